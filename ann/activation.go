@@ -1,6 +1,7 @@
 package ann
 
 import (
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -44,9 +45,42 @@ func (a Activation) chain(out, gradient []float64) {
 	}
 }
 
+// Step is the perceptron's activation: 1 if z ≥ 0, and otherwise 0.
+func Step(z float64) float64 {
+	if z >= 0 {
+		return 1
+	}
+	return 0
+}
+
 // Sigmoid returns 1/(1+e⁻ᶻ).
 func Sigmoid(z float64) float64 {
 	return 1 / (1 + math.Exp(-z))
+}
+
+// SigmoidDerivative returns the slope of [Sigmoid] at z, σ(z)·(1−σ(z)).
+func SigmoidDerivative(z float64) float64 {
+	// The slope is even, and 1−σ loses no digits on the side where σ is small.
+	y := Sigmoid(-math.Abs(z))
+	return y * (1 - y)
+}
+
+// Softmax writes to dst, and returns, probabilities proportional to the
+// exponentials of the logits. A nil dst is allocated; dst may be logits itself.
+func Softmax(dst, logits []float64) ([]float64, error) {
+	if len(logits) == 0 {
+		return nil, fmt.Errorf("%w: no logits", ErrShape)
+	}
+	if err := checkVector("logits", logits, len(logits)); err != nil {
+		return nil, err
+	}
+	dst, err := destination(dst, len(logits))
+	if err != nil {
+		return nil, err
+	}
+	copy(dst, logits)
+	softmax(dst)
+	return dst, nil
 }
 
 // softmax turns logits into probabilities, in place. Taking the largest logit

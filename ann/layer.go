@@ -3,6 +3,7 @@ package ann
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/gonum"
@@ -41,6 +42,13 @@ func newLayer(inputs, outputs int, activation Activation, rng *rand.Rand) layer 
 		}
 	}
 	return l
+}
+
+// clone returns a copy that shares no storage with l.
+func (l *layer) clone() layer {
+	c := *l
+	c.weights, c.biases = slices.Clone(l.weights), slices.Clone(l.biases)
+	return c
 }
 
 // sum writes each unit's weighted sum, W·in + b, to sums.

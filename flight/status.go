@@ -1,0 +1,87 @@
+package flight
+
+import (
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+)
+
+// Supervision is the supervisor's state. Recordings store its number, so new
+// states go at the end.
+type Supervision uint8
+
+// The supervisor's states.
+const (
+	Standby   Supervision = iota // the vehicle has not been ours yet
+	Active                       // the law flies with its whole correction
+	Fading                       // the correction did harm and is being taken out
+	Baseline                     // the baseline flies alone
+	Returning                    // the correction is being brought back
+	HandBack                     // the autopilot must take the vehicle; final
+	Released                     // someone else has the vehicle; final
+)
+
+func (s Supervision) String() string {
+	return nameOf(int(s), "standby", "active", "fading", "baseline", "returning", "hand-back", "released")
+}
+
+// Final reports whether the supervisor has given the vehicle up for good.
+func (s Supervision) Final() bool { return s == HandBack || s == Released }
+
+// Reason says why the supervisor left [Active]. Recordings store its number, so
+// new reasons go at the end.
+type Reason uint8
+
+// Reasons to fade the correction, then reasons to give the vehicle up.
+const (
+	NoReason Reason = iota
+	Oscillation
+	Saturation
+	PoorPrediction
+	StaleData
+	BadSensors
+	InvalidPosition
+	TiltLimit
+	DistanceLimit
+	Unstable
+	PilotTakeover
+)
+
+func (r Reason) String() string {
+	return nameOf(int(r), "none", "oscillation", "lasting saturation", "prediction worse than none",
+		"stale data", "bad sensor data", "invalid position estimate", "tilt limit", "distance limit",
+		"oscillation without the correction", "pilot took over")
+}
+
+func nameOf(i int, names ...string) string {
+	if i >= len(names) {
+		return "unknown"
+	}
+	return names[i]
+}
+
+// Status is the controller's account of one tick.
+type Status struct {
+	Supervision Supervision
+	Reason      Reason
+	Share       float64 // how much of the correction is applied, 0 to 1
+
+	Airborne  bool // the controller's own judgement, which a flickering flag does not sway
+	Learning  bool
+	Saturated bool // the actuators could not deliver all that was asked
+	Rejected  bool // the sample or setpoint was bad or missing, and the last command was held
+
+	Target Rotation // the attitude that the attitude law followed; errors are scored against it
+
+	Disturbance     r3.Vec // rad/s², body: measured angular acceleration less the modelled, smoothed
+	Prediction      r3.Vec // rad/s², body: the law's estimate of it, applied or not
+	Correction      r3.Vec // rad/s², body: what was added to the baseline
+	ForceCorrection r3.Vec // m/s², world: what was added to the position loop
+
+	HiddenNorm float64 // Euclidean norm of the attitude network's hidden weights
+	OutputNorm float64 // and of its output weights
+
+	Delay         time.Duration // estimated, from a command to its first effect
+	Response      Axes          // estimated actuator gain over the nominal, by body axis
+	HoverThrottle float64       // estimated, 0 to 1; with BodyRates output only
+}

@@ -1,0 +1,33 @@
+package flight
+
+import (
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+)
+
+// Truth is a simulator's real state, for scores and plots. No law sees it.
+type Truth struct {
+	Known    bool     // false when no simulator of ours is flying
+	Attitude Rotation // body to world
+	Rate     r3.Vec   // rad/s, body
+	Position r3.Vec   // m, world
+	Velocity r3.Vec   // m/s, world
+	Wind     r3.Vec   // m/s, world: where the air is going
+	Motors   Motors   // as last commanded, by us or by an autopilot
+	Grounded bool
+}
+
+// Tick is everything about one pass of the loop. Scores, recordings and
+// reports are all made from a series of them.
+type Tick struct {
+	State    State
+	Setpoint Setpoint
+	Command  Command
+	Status   Status
+	Truth    Truth
+	Scored   bool // the tick belongs to the scored part of a scenario
+
+	Latency  time.Duration // wall clock, from the sample's arrival to the command's sending
+	Lateness time.Duration // wall clock, by which the tick came after it was due
+}

@@ -3,6 +3,7 @@ package flight
 import (
 	"embed"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -22,6 +23,18 @@ func BuiltIn(name string) (Airframe, error) {
 	text, err := builtIn.ReadFile("airframes/" + name + ".toml")
 	if err != nil {
 		return Airframe{}, fmt.Errorf("no built-in airframe is called %q: choose from %s", name, strings.Join(AirframeNames(), ", "))
+	}
+	return ParseAirframe(text)
+}
+
+// LoadAirframe returns the built-in airframe of that name, or else reads that file.
+func LoadAirframe(nameOrPath string) (Airframe, error) {
+	if a, err := BuiltIn(nameOrPath); err == nil {
+		return a, nil
+	}
+	text, err := os.ReadFile(nameOrPath)
+	if err != nil {
+		return Airframe{}, err
 	}
 	return ParseAirframe(text)
 }

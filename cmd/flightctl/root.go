@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+// commands holds the constructor of every command, in the order of the help.
+var commands = []func() *cobra.Command{
+	// simulator
+
+	// vehicles
+
+	// text streams
+
+	// logs
+
+	// reports
+
+	// reference
+}
+
+func init() { cobra.EnableCommandSorting = false }
+
+// version is set by the release build, with -ldflags "-X main.version=…".
+var version string
+
+// The exit codes that users' scripts rely on.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// usageError is a mistake on the command line, as opposed to a failed flight or a bad input.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// run is the whole program, and returns its exit code.
+func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := newRoot()
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	started := false
+	onStart(root, func() { started = true })
+
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitDone
+	case errors.Is(err, context.Canceled):
+		fmt.Fprintln(stderr, "flightctl: interrupted")
+		return exitFailed
+	case !started || errors.As(err, &usageError{}):
+		fmt.Fprintf(stderr, "flightctl: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+		return exitUsage
+	}
+	fmt.Fprintf(stderr, "flightctl: %v\n", err)
+	return exitFailed
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "flightctl",
+		Short: "A quadrotor attitude controller that learns at every tick",
+		Long: `flightctl flies a quadrotor with a geometric law and a network that learns the
+wind and the model's errors at every tick. The same loop runs in the built-in
+simulator, through PX4, and over a text stream.
+
+Results go to standard output and diagnostics to standard error. The exit code
+is 0 when done, 1 when the flight or an input failed, and 2 for wrong usage.`,
+		Example: `  flightctl sim                    compare pid and adaptive in turbulent wind
+  flightctl list                   show the scenarios, laws and airframes
+  flightctl hil attitude --sitl    fly PX4 SITL in the same wind`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	for _, newCommand := range commands {
+		root.AddCommand(newCommand())
+	}
+	return root
+}
+
+// onStart calls f when a command's own work begins. Any error before that is cobra's, about usage.
+func onStart(cmd *cobra.Command, f func()) {
+	if work := cmd.RunE; work != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			f()
+			return work(cmd, args)
+		}
+	}
+	for _, child := range cmd.Commands() {
+		onStart(child, f)
+	}
+}
+
+func buildVersion() string {
+	if version != "" {
+		return version
+	}
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,109 @@
+// Package sim is a seeded quadrotor simulator: a rigid body with rotor
+// aerodynamics, lagging motors, Dryden wind, noisy sensors, faults and ground
+// contact. It runs on simulated time only, and a step allocates nothing.
+//
+// A flight alternates [Vehicle.Sense] and [Vehicle.Step]. A [Vehicle] is also a
+// source and a sink for the control loop. Wind, sensors and faults each draw on
+// a random stream of their own, so that every law meets the same wind.
+//
+// Frames and units are those of package flight. The ground passes through the
+// world's origin.
+package sim
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// Config describes a [Vehicle]. Only Airframe is required.
+type Config struct {
+	Airframe flight.Airframe // the true plant, which a law's model need not match
+	Period   time.Duration   // of a step; 4 ms if zero
+	Delay    time.Duration   // in all, from a sample to the first effect of its command
+	Seed     uint64
+	Wind     Wind
+	Noise    *Noise // [BenchmarkNoise] if nil
+	Start    Start
+	Faults   []Fault
+
+	// Outside, if set, is asked before each step for a force, N, and a torque,
+	// N·m, both in the body frame, to hold through that step.
+	Outside func(now time.Duration) (force, torque r3.Vec)
+
+	// RateLoop, if set, makes [Vehicle.Send] fly a command's body rates and
+	// throttle through a [RateLoop], in place of its motor speeds.
+	RateLoop *RateLoopConfig
+}
+
+// Start is the pose at time zero. The zero value rests on level ground, facing
+// north, with the motors off.
+type Start struct {
+	Height float64 // m; if positive, the vehicle starts level and still, its motors at hover speed
+	Yaw    float64 // rad, clockwise from north
+	Slope  float64 // rad, by which the ground rises towards the north
+}
+
+const (
+	defaultPeriod = 4 * time.Millisecond
+	minPeriod     = 10 * time.Microsecond
+	maxPeriod     = time.Second
+	maxDelay      = 10 * time.Second
+	maxSlope      = 30 * flight.Degree
+)
+
+func (c *Config) validate() error {
+	switch {
+	case c.Period < minPeriod || c.Period > maxPeriod:
+		return fmt.Errorf("the simulator's period is %v: it must be from %v to %v", c.Period, minPeriod, maxPeriod)
+	case c.Delay < 0 || c.Delay > maxDelay:
+		return fmt.Errorf("the delay is %v: it must be from 0 to %v", c.Delay, maxDelay)
+	case !nonNegative(c.Start.Height) || !nonNegative(math.Abs(c.Start.Yaw)):
+		return errors.New("the starting height and yaw must be finite, and the height not negative")
+	case !between(c.Start.Slope, -maxSlope, maxSlope):
+		return fmt.Errorf("the slope is %.3g°: it must be within ±%.0f°", c.Start.Slope/flight.Degree, maxSlope/flight.Degree)
+	}
+	for i, fault := range c.Faults {
+		if err := fault.validate(); err != nil {
+			return fmt.Errorf("fault %d: %w", i+1, err)
+		}
+	}
+	return errors.Join(c.Airframe.Validate(), c.Wind.validate(), c.Noise.validate())
+}
+
+// between is false for NaN.
+func between(x, low, high float64) bool { return x >= low && x <= high }
+
+func nonNegative(values ...float64) bool {
+	for _, x := range values {
+		if !between(x, 0, math.MaxFloat64) {
+			return false
+		}
+	}
+	return true
+}
+
+// stream names one of a seed's independent random sequences.
+type stream byte
+
+const (
+	windStream stream = iota + 1
+	sensorStream
+	vibrationStream
+	plantStream
+)
+
+func (s stream) random(seed uint64) *rand.Rand {
+	// Seeds are small neighbouring numbers, which a cipher spreads over the fast generator's state.
+	key := [32]byte{8: byte(s)}
+	binary.LittleEndian.PutUint64(key[:], seed)
+	spread := rand.NewChaCha8(key)
+	return rand.New(rand.NewPCG(spread.Uint64(), spread.Uint64()))
+}

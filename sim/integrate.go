@@ -1,0 +1,118 @@
+package sim
+
+import (
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// The longest substeps. The legs are much stiffer than anything in flight.
+const (
+	airSubstep    = 4 * time.Millisecond
+	groundSubstep = time.Millisecond
+)
+
+// body is the state of the rigid body.
+type body struct {
+	position r3.Vec // m, world, of the true centre of mass
+	velocity r3.Vec // m/s, world
+	attitude flight.Rotation
+	rate     r3.Vec // rad/s, body
+}
+
+// point returns the world position and velocity of a point that is fixed in the
+// body, given from the centre of mass.
+func (b *body) point(arm r3.Vec) (position, velocity r3.Vec) {
+	if arm == (r3.Vec{}) {
+		return b.position, b.velocity
+	}
+	return r3.Add(b.position, b.attitude.ToWorld(arm)), r3.Add(b.velocity, b.attitude.ToWorld(r3.Cross(b.rate, arm)))
+}
+
+type acceleration struct {
+	specific r3.Vec // m/s², body: all forces but gravity, over the mass
+	linear   r3.Vec // m/s², world
+	angular  r3.Vec // rad/s², body
+}
+
+// span is a part of a step during which one command is in force.
+type span struct {
+	substep
+	count int // of substeps
+	age   int // of that command, in steps
+}
+
+// substep holds what depends only on a substep's length.
+type substep struct {
+	length   float64 // s
+	up, down motorLag
+}
+
+func newSubstep(rotors *flight.Rotors, length float64) substep {
+	return substep{length, newMotorLag(length, rotors.LagUp), newMotorLag(length, rotors.LagDown)}
+}
+
+func splitStep(rotors *flight.Rotors, period, delay, longest time.Duration) []span {
+	var spans []span
+	add := func(length time.Duration, age int) {
+		if count := int((length + longest - 1) / longest); count > 0 {
+			spans = append(spans, span{newSubstep(rotors, length.Seconds()/float64(count)), count, age})
+		}
+	}
+	add(delay%period, int(delay/period)+1)
+	add(period-delay%period, int(delay/period))
+	return spans
+}
+
+// integrate advances by the midpoint rule, to where the wind is air. The
+// acceleration at the end serves both the accelerometer and the next substep,
+// so each costs two evaluations.
+func (v *Vehicle) integrate(step *substep, target *flight.Motors, air r3.Vec) {
+	meanSpeed := v.motors.advance(step, target)
+	b, h := &v.body, step.length
+	middle := body{
+		position: along(b.position, h/2, b.velocity),
+		velocity: along(b.velocity, h/2, v.accel.linear),
+		attitude: turn(b.attitude, r3.Scale(h/2, b.rate)),
+		rate:     along(b.rate, h/2, v.accel.angular),
+	}
+	accel := v.accelerate(&middle, &meanSpeed, r3.Scale(0.5, r3.Add(v.air, air)))
+
+	b.position = along(b.position, h, along(b.velocity, h/2, accel.linear))
+	b.velocity = along(b.velocity, h, accel.linear)
+	b.attitude = turn(b.attitude, r3.Scale(h, along(b.rate, h/2, accel.angular)))
+	b.rate = along(b.rate, h, accel.angular)
+
+	v.air = air
+	v.ground.grip(b, v.plant.centre)
+	v.accel = v.accelerate(b, &v.motors.speed, air)
+}
+
+// accelerate is Newton's and Euler's equations.
+func (v *Vehicle) accelerate(b *body, speed *flight.Motors, air r3.Vec) acceleration {
+	p := &v.plant
+	force, torque := p.wrench(speed, b.attitude.ToBody(r3.Sub(b.velocity, air)), b.rate)
+	if v.ground.near {
+		legForce, legTorque := v.ground.wrench(b, p.centre)
+		force, torque = r3.Add(force, legForce), r3.Add(torque, legTorque)
+	}
+	specific := r3.Scale(1/p.mass, force)
+	linear := b.attitude.ToWorld(specific)
+	linear.Z += flight.Gravity
+	gyroscopic := r3.Cross(b.rate, p.inertia.times(b.rate))
+	return acceleration{specific, linear, p.inverse.times(r3.Sub(torque, gyroscopic))}
+}
+
+// along returns from + scale·direction.
+func along(from r3.Vec, scale float64, direction r3.Vec) r3.Vec {
+	return r3.Vec{X: from.X + scale*direction.X, Y: from.Y + scale*direction.Y, Z: from.Z + scale*direction.Z}
+}
+
+// turn returns q turned by a small body rotation vector. The series for the
+// tangent is good to the angle's fifth power, and needs no trigonometry.
+func turn(q flight.Rotation, by r3.Vec) flight.Rotation {
+	by = r3.Scale(0.5+r3.Norm2(by)*(1.0/24), by)
+	return q.Mul(flight.Rotation{Real: 1, Imag: by.X, Jmag: by.Y, Kmag: by.Z}).Unit()
+}

@@ -1,0 +1,157 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// Vehicle is a simulated quadrotor in its world. It is not safe for concurrent use.
+type Vehicle struct {
+	period   time.Duration
+	now      time.Duration
+	outside  func(time.Duration) (force, torque r3.Vec)
+	faults   []Fault // yet to happen, in order
+	rateLoop *RateLoop
+
+	plant   plant
+	motors  motors
+	ground  ground
+	wind    windField
+	sensors sensors
+
+	body  body
+	accel acceleration // of body, now
+	air   r3.Vec       // m/s, world: the wind now
+
+	// A delay that is not a whole number of periods changes the command within
+	// a step, which then has two spans. Near the ground they are cut finer.
+	inAir, nearGround []span
+}
+
+// New validates cfg and returns the vehicle at time zero.
+func New(cfg Config) (*Vehicle, error) {
+	cfg.Period = cmp.Or(cfg.Period, defaultPeriod)
+	if cfg.Noise == nil {
+		cfg.Noise = new(BenchmarkNoise())
+	}
+	if err := cfg.validate(); err != nil {
+		return nil, err
+	}
+	rotors := &cfg.Airframe.Rotors
+	v := &Vehicle{
+		period:     cfg.Period,
+		outside:    cfg.Outside,
+		faults:     slices.SortedStableFunc(slices.Values(cfg.Faults), func(a, b Fault) int { return cmp.Compare(a.At, b.At) }),
+		plant:      newPlant(&cfg.Airframe),
+		motors:     newMotors(rotors, int(cfg.Delay/cfg.Period)),
+		ground:     newGround(&cfg.Airframe, cfg.Start.Slope),
+		wind:       newWindField(cfg.Wind, cfg.Seed),
+		sensors:    newSensors(*cfg.Noise, cfg.Seed, cfg.Period),
+		inAir:      splitStep(rotors, cfg.Period, cfg.Delay, airSubstep),
+		nearGround: splitStep(rotors, cfg.Period, cfg.Delay, groundSubstep),
+	}
+	if cfg.RateLoop != nil {
+		rateLoop := *cfg.RateLoop
+		rateLoop.Period = cfg.Period
+		var err error
+		if v.rateLoop, err = NewRateLoop(rateLoop); err != nil {
+			return nil, err
+		}
+	}
+	v.place(cfg.Start)
+	v.sensors.estimate = v.body.attitude
+	v.sample()
+	return v, nil
+}
+
+func (v *Vehicle) place(start Start) {
+	v.air = v.wind.at(0)
+	v.body.attitude = flight.FromEuler(0, 0, start.Yaw)
+	v.body.position.Z = -start.Height
+	if start.Height == 0 {
+		v.body.attitude = flight.FromEuler(0, start.Slope, 0).Mul(v.body.attitude)
+	}
+	v.applyDueFaults()
+	v.ground.near = start.Height == 0
+	v.ground.grip(&v.body, v.plant.centre)
+	if start.Height > 0 {
+		v.motors.fill(min(1, v.plant.rotors.Speed(v.plant.mass*flight.Gravity/4)))
+	}
+	v.accel = v.accelerate(&v.body, &v.motors.speed, v.air)
+	if start.Height == 0 {
+		resting := newSubstep(&v.plant.rotors, groundSubstep.Seconds())
+		for range settlingTime / groundSubstep {
+			v.integrate(&resting, &flight.Motors{}, v.air)
+		}
+	}
+}
+
+// Time returns how much simulated time has passed.
+func (v *Vehicle) Time() time.Duration { return v.now }
+
+// Period returns the length of a step.
+func (v *Vehicle) Period() time.Duration { return v.period }
+
+// Sense returns what the sensors report now. It is the same until the next step.
+func (v *Vehicle) Sense() flight.State { return v.sensors.reading }
+
+// Truth returns the real state now. Position and velocity are those of the
+// sensors, which stay at the airframe's nominal centre of mass.
+func (v *Vehicle) Truth() flight.Truth {
+	position, velocity := v.body.point(r3.Scale(-1, v.plant.centre))
+	return flight.Truth{
+		Known:    true,
+		Attitude: v.body.attitude,
+		Rate:     v.body.rate,
+		Position: position,
+		Velocity: velocity,
+		Wind:     v.air,
+		Motors:   v.motors.commanded(0),
+		Grounded: v.ground.touching,
+	}
+}
+
+// Step sends a command towards the motors and advances by one period. Speeds
+// are held to the rotors' range, and all zero stops the motors.
+func (v *Vehicle) Step(command flight.Motors) {
+	v.motors.push(command)
+	if v.outside != nil {
+		v.plant.outsideForce, v.plant.outsideTorque = v.outside(v.now)
+	}
+	spans := v.inAir
+	if v.ground.approach(&v.body, v.period.Seconds()) {
+		spans = v.nearGround
+	}
+	start, air := v.air, v.wind.at(v.now+v.period)
+	change, elapsed := r3.Scale(1/v.period.Seconds(), r3.Sub(air, start)), 0.0
+	for i := range spans {
+		span := &spans[i]
+		target := v.motors.target(span.age)
+		for range span.count {
+			elapsed += span.length
+			v.integrate(&span.substep, &target, along(start, elapsed, change))
+		}
+	}
+	v.now += v.period
+	if v.applyDueFaults() {
+		v.accel = v.accelerate(&v.body, &v.motors.speed, v.air)
+	}
+	v.sample()
+}
+
+// Next returns [Vehicle.Sense] at once, which makes v a source for the control loop.
+func (v *Vehicle) Next(time.Duration) (flight.State, error) { return v.sensors.reading, nil }
+
+// Send steps with a command, which makes v a sink for the control loop.
+func (v *Vehicle) Send(command flight.Command) error {
+	if v.rateLoop != nil {
+		command.Motors = v.rateLoop.Step(command.Rate, command.Throttle, v.sensors.reading.Rate, v.ground.touching)
+	}
+	v.Step(command.Motors)
+	return nil
+}

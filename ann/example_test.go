@@ -176,6 +176,34 @@ func ExampleNetwork_threeClassSpiral() {
 	// Output: right on at least 98% of new points: true
 }
 
+// A sine wave slides along while the network sees one sample of it at a time.
+// The network that goes on learning follows it; a copy that stopped does not.
+func Example_online() {
+	const steps = 20000
+	rng := rand.New(rand.NewPCG(1, 2))
+	net := must(ann.New(ann.Config{Sizes: []int{1, 16, 1}, Output: ann.LinearUnits, Seed: 1}))
+	sampleAt := func(phase float64) ann.Sample {
+		x := 4*rng.Float64() - 2
+		return ann.Sample{Input: []float64{x}, Target: []float64{math.Sin(x + phase)}}
+	}
+	for range steps {
+		must(net.Train(sampleAt(0), 0.1))
+	}
+
+	stopped := net.Clone()
+	var learningLoss, stoppedLoss float64
+	for i := range steps {
+		s := sampleAt(math.Pi * float64(i) / steps)
+		learningLoss += must(net.Train(s, 0.1)) // scored before it learns from s
+		stoppedLoss += must(stopped.Loss(s))
+	}
+	fmt.Printf("RMS error while learning: %.2f\n", math.Sqrt(2*learningLoss/steps))
+	fmt.Printf("RMS error once stopped:   %.2f\n", math.Sqrt(2*stoppedLoss/steps))
+	// Output:
+	// RMS error while learning: 0.05
+	// RMS error once stopped:   1.00
+}
+
 func ExampleLoad() {
 	var file bytes.Buffer
 	net := must(ann.New(ann.Config{Sizes: []int{4, 3, 2}, Output: ann.LinearUnits}))

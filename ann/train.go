@@ -165,16 +165,19 @@ func (n *Network) backpropagate(s Sample, rate float64) (loss float64, err error
 	floats.SubTo(n.deltas[last], n.outputs[last], s.Target)
 	for i := last; i >= 0; i-- {
 		l, delta := &n.layers[i], n.deltas[i]
-		// Cross-entropy cancels the derivative of the output's activation:
-		// output − target is already the delta.
+		var inGradient []float64
+		if i > 0 {
+			inGradient = n.deltas[i-1]
+		}
 		if i < last || n.loss == SquaredErrorLoss {
-			l.activation.chain(n.outputs[i], delta)
+			l.backward(n.outputs[i], delta, inGradient)
+		} else if i > 0 {
+			// Cross-entropy cancels the derivative of the output's activation:
+			// output − target is already the delta.
+			l.propagate(delta, inGradient)
 		}
 		if !safeStep(n.inputOf(i, s.Input), delta, rate) {
 			return 0, errOverflow
-		}
-		if i > 0 {
-			l.propagate(delta, n.deltas[i-1])
 		}
 	}
 	return loss, nil

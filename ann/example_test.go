@@ -200,8 +200,8 @@ func Example_online() {
 	fmt.Printf("RMS error while learning: %.2f\n", math.Sqrt(2*learningLoss/steps))
 	fmt.Printf("RMS error once stopped:   %.2f\n", math.Sqrt(2*stoppedLoss/steps))
 	// Output:
-	// RMS error while learning: 0.05
-	// RMS error once stopped:   1.00
+	// RMS error while learning: 0.06
+	// RMS error once stopped:   1.05
 }
 
 func ExampleLoad() {

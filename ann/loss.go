@@ -47,7 +47,7 @@ func BinaryCrossEntropy(probability, target float64) (float64, error) {
 	if err := checkProbabilities("target", []float64{target}, 1); err != nil {
 		return 0, err
 	}
-	logYes := max(math.Log(probability), logFloor)
+	logYes := logProbability(probability)
 	logNo := max(math.Log1p(-probability), logFloor)
 	return math.Abs(target*logYes + (1-target)*logNo), nil // negation would make −0
 }
@@ -64,9 +64,15 @@ func CrossEntropy(probabilities, target []float64) (float64, error) {
 	}
 	var loss float64
 	for i, p := range probabilities {
-		loss -= target[i] * max(math.Log(p), logFloor)
+		loss -= target[i] * logProbability(p)
 	}
 	return loss, nil
+}
+
+// logProbability goes by way of Log2, because Log is inaccurate for subnormal
+// numbers on amd64.
+func logProbability(p float64) float64 {
+	return max(math.Log2(p)*math.Ln2, logFloor)
 }
 
 func squaredError(out, target []float64) float64 {

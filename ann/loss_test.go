@@ -29,6 +29,7 @@ func TestScalarFunctionsAtExtremes(t *testing.T) {
 		"binary, nearly right":   {must(BinaryCrossEntropy(tail, 0)), tail},
 		"binary, nearly wrong":   {must(BinaryCrossEntropy(tail, 1)), 40},
 		"binary, soft target":    {must(BinaryCrossEntropy(0.25, 0.5)), math.Log(16.0/3) / 2},
+		"binary, subnormal":      {must(BinaryCrossEntropy(0x1p-1060, 1)), 1060 * math.Ln2},
 		"classes, right":         {must(CrossEntropy([]float64{0, 1}, []float64{0, 1})), 0},
 		"classes, wrong":         {must(CrossEntropy([]float64{0, 1}, []float64{1, 0})), 744.4400719213812},
 		"classes, soft target":   {must(CrossEntropy([]float64{0.25, 0.75}, []float64{0.5, 0.5})), math.Log(16.0/3) / 2},

@@ -1,16 +1,25 @@
 package flight
 
 import (
+	"bytes"
 	"embed"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // AirframeFormat is the version of the airframe file that this release writes.
 const AirframeFormat = 1
+
+const maxAirframeBytes = 64 << 10
 
 //go:embed airframes/*.toml
 var builtIn embed.FS
@@ -29,25 +38,52 @@ func BuiltIn(name string) (Airframe, error) {
 
 // LoadAirframe returns the built-in airframe of that name, or else reads that file.
 func LoadAirframe(nameOrPath string) (Airframe, error) {
-	if a, err := BuiltIn(nameOrPath); err == nil {
-		return a, nil
+	if slices.Contains(AirframeNames(), nameOrPath) {
+		return BuiltIn(nameOrPath)
 	}
-	text, err := os.ReadFile(nameOrPath)
+	file, err := os.Open(nameOrPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Airframe{}, fmt.Errorf("airframe %q is neither a file nor built in: give a file's path, or one of %s",
+			nameOrPath, strings.Join(AirframeNames(), ", "))
+	} else if err != nil {
+		return Airframe{}, fmt.Errorf("airframe: %w", err)
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, maxAirframeBytes+1))
+	if err != nil {
+		return Airframe{}, fmt.Errorf("airframe: %w", err)
+	}
+	a, err := ParseAirframe(text)
+	if err != nil {
+		return Airframe{}, fmt.Errorf("airframe %s: %w", nameOrPath, err)
+	}
+	return a, nil
+}
+
+// ParseAirframe reads an airframe file of at most 64 KiB, and derives what it
+// leaves out. It refuses an unknown or missing key and an impossible value.
+func ParseAirframe(text []byte) (Airframe, error) {
+	if len(text) > maxAirframeBytes {
+		return Airframe{}, errors.New("it is over 64 KiB, so it is no airframe file; `flightctl airframe x500` prints one")
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
 	if err != nil {
 		return Airframe{}, err
 	}
-	return ParseAirframe(text)
+	a, err := decodeAirframe(text)
+	if err != nil {
+		return Airframe{}, withLine(err, text)
+	}
+	return a, nil
 }
 
-// ParseAirframe reads an airframe file, and derives what it leaves out.
-func ParseAirframe(text []byte) (Airframe, error) {
+func decodeAirframe(text []byte) (Airframe, error) {
+	if err := checkKeys(text); err != nil {
+		return Airframe{}, err
+	}
 	// Each default depends on what the file gives before it, so the file is laid over them in turn.
 	a := Airframe{Aero: Aero{Wind: 5}, Loop: Loop{Delay: 0.004}}
-	for _, derive := range []func(){
-		func() {},
-		func() { a.Gains = a.DefaultGains(); a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop() },
-		func() { a.Tuning = DefaultTuning(a.Gains) },
-	} {
+	for _, derive := range []func(){func() {}, a.deriveGains, a.deriveTuning} {
 		derive()
 		if err := toml.Unmarshal(text, &a); err != nil {
 			return Airframe{}, err
@@ -56,10 +92,43 @@ func ParseAirframe(text []byte) (Airframe, error) {
 	return a, a.Validate()
 }
 
-// Validate names a value that no quadrotor can have.
-func (a *Airframe) Validate() error {
-	if a.Mass <= 0 {
-		return fmt.Errorf("mass_kg is %g: it must be positive", a.Mass)
+func (a *Airframe) deriveGains() {
+	a.Gains = a.DefaultGains()
+	a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
+}
+
+func (a *Airframe) deriveTuning() { a.Tuning = DefaultTuning(a.Gains) }
+
+// Marshal returns a as a commented airframe file that holds every value.
+func (a *Airframe) Marshal() ([]byte, error) {
+	current := *a
+	current.Format = AirframeFormat
+	return toml.Marshal(current)
+}
+
+// Template is [Airframe.Marshal] for a file to be edited. Values that would be
+// derived anyway are commented out, so that they follow the edits.
+func (a *Airframe) Template() ([]byte, error) {
+	derived := *a
+	derived.deriveTuning()
+	derived.deriveGains()
+	blank := *a
+	blank.Gains, blank.Loop.RateGain, blank.Loop.RateLag, blank.Tuning = Gains{}, Axes{}, Axes{}, Tuning{}
+
+	var lines [3][][]byte
+	for i, version := range []*Airframe{a, &derived, &blank} {
+		text, err := version.Marshal()
+		if err != nil {
+			return nil, err
+		}
+		lines[i] = slices.Collect(bytes.Lines(text))
 	}
-	return nil
+	var text []byte
+	for i, line := range lines[0] {
+		if bytes.Equal(line, lines[1][i]) && !bytes.Equal(line, lines[2][i]) {
+			text = append(text, "# "...)
+		}
+		text = append(text, line...)
+	}
+	return text, nil
 }

@@ -34,6 +34,16 @@ func (tr Trajectory) Place(origin r3.Vec, heading float64) Trajectory {
 	}
 }
 
+// Then returns a trajectory that follows tr for a time, and then next from its start.
+func (tr Trajectory) Then(after time.Duration, next Trajectory) Trajectory {
+	return func(t time.Duration) flight.Setpoint {
+		if t < after {
+			return tr(t)
+		}
+		return next(t - after)
+	}
+}
+
 // OnStation returns the trajectory with [flight.HoldStation] in place of
 // [flight.HoldHeight], so that a real vehicle does not drift away with the wind.
 func (tr Trajectory) OnStation() Trajectory {

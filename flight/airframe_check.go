@@ -1,0 +1,166 @@
+package flight
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+	"unicode"
+)
+
+// Validate names a value that no quadrotor can have, by its key in the file.
+func (a *Airframe) Validate() error {
+	for _, check := range []func() error{a.checkName, a.checkRanges, a.checkRotors, a.checkInertia, a.checkTuning} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Airframe) checkName() error {
+	if a.Name == "" || len(a.Name) > 64 || strings.ContainsFunc(a.Name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return badKey("name", "must be 1 to 64 printable characters")
+	}
+	return nil
+}
+
+// span is the range of every number under one key.
+type span struct {
+	key      string
+	values   []float64
+	min, max float64
+}
+
+func (s span) check() error {
+	for _, v := range s.values {
+		if math.IsNaN(v) || v < s.min || v > s.max {
+			verb := "is"
+			if len(s.values) > 1 {
+				verb = "holds"
+			}
+			return badKey(s.key, "%s %g: it must be from %g to %g, in the unit that the key or its comment names", verb, v, s.min, s.max)
+		}
+	}
+	return nil
+}
+
+// checkRanges is wide enough for any real vehicle, and narrow enough to catch grams and milliseconds.
+func (a *Airframe) checkRanges() error {
+	one := func(v float64) []float64 { return []float64{v} }
+	r, aero := &a.Rotors, &a.Aero
+	var positions []float64
+	for _, at := range r.Positions {
+		positions = append(positions, at[:]...)
+	}
+	for _, s := range []span{
+		{"mass_kg", one(a.Mass), 0.001, 1000},
+		{"inertia_kg_m2", a.Inertia[:], 1e-9, 1e4},
+		{"rotors.positions_m", positions, -5, 5},
+		{"rotors.max_speed_rad_s", one(r.MaxSpeed), 1, 1e5},
+		{"rotors.min_speed_rad_s", one(r.MinSpeed), 0, r.MaxSpeed},
+		{"rotors.max_thrust_n", one(r.MaxThrust), 0.001, 1e4},
+		{"rotors.thrust_curve", one(r.Curve), 0, 1},
+		{"rotors.yaw_torque_per_thrust_m", one(r.YawArm), 1e-4, 1},
+		{"rotors.lag_up_s", one(r.LagUp), 0.001, 1},
+		{"rotors.lag_down_s", one(r.LagDown), 0.001, 1},
+		{"aero.rotor_drag", one(aero.RotorDrag), 0, 1},
+		{"aero.axial_drag", one(aero.AxialDrag), 0, 1},
+		{"aero.edge_lift", one(aero.EdgeLift), 0, 1},
+		{"aero.flapping", one(aero.Flapping), 0, 1},
+		{"aero.body_drag", aero.BodyDrag[:], 0, 100},
+		{"aero.pressure_centre_m", aero.PressureCentre[:], -5, 5},
+		{"aero.linear_drag", one(aero.LinearDrag), 0, 1000},
+		{"aero.angular_drag", one(aero.AngularDrag), 0, 1000},
+		{"aero.wind_m_s", one(aero.Wind), 0, 40},
+		{"loop.delay_s", one(a.Loop.Delay), 0, 0.5},
+		{"loop.hover_throttle", one(a.Loop.HoverThrottle), 0, 0.95},
+	} {
+		if err := s.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (a *Airframe) checkRotors() error {
+	r := &a.Rotors
+	for i, corner := range []struct {
+		name           string
+		forward, right float64
+	}{{"front right", 1, 1}, {"rear left", -1, -1}, {"front left", 1, -1}, {"rear right", -1, 1}} {
+		const leastArm = 0.001 // m
+		if at := r.Positions[i]; at[0]*corner.forward < leastArm || at[1]*corner.right < leastArm {
+			return badKey("rotors.positions_m", "puts rotor %d at %g m forward and %g m right, but it must be the %s one: "+
+				"the order is front right, rear left, front left, rear right", i+1, at[0], at[1], corner.name)
+		}
+	}
+	const leastMargin, mostMargin = 1.05, 50 // full thrust over weight
+	full, idle := 4*r.MaxThrust, 4*r.Thrust(r.MinSpeed/r.MaxSpeed)
+	lifts := fmt.Sprintf("is %g, so four rotors lift %.3g N, and mass_kg weighs %.3g N", r.MaxThrust, full, a.Weight())
+	switch {
+	case full < leastMargin*a.Weight():
+		return badKey("rotors.max_thrust_n", "%s: it cannot hover with thrust to spare; check both values and their units", lifts)
+	case full > mostMargin*a.Weight():
+		return badKey("rotors.max_thrust_n", "%s: no quadrotor is that strong; give newtons, not grams", lifts)
+	case idle >= a.Weight():
+		return badKey("rotors.min_speed_rad_s", "is %g, at which the rotors lift %.3g N, more than the weight: it could never descend; lower it",
+			r.MinSpeed, idle)
+	}
+	return nil
+}
+
+// checkInertia compares the inertia with the mass and the size, which exposes a wrong unit.
+func (a *Airframe) checkInertia() error {
+	arm := a.Rotors.Arm()
+	atRotors := a.Mass * arm * arm
+	sum := a.Inertia[0] + a.Inertia[1] + a.Inertia[2]
+	for _, inertia := range a.Inertia {
+		if inertia < atRotors/500 || inertia > atRotors*10 {
+			return badKey("inertia_kg_m2", "holds %g, but %g kg with arms of %.3g m has about %.2g kg·m²: check the units of all three",
+				inertia, a.Mass, arm, atRotors/5)
+		}
+		// No body has more than the sum of the other two. Estimates are rough, hence the factor.
+		if inertia > 3*(sum-inertia) {
+			return badKey("inertia_kg_m2", "holds %g, but no body has more about one axis than about the other two together", inertia)
+		}
+	}
+	return nil
+}
+
+func (a *Airframe) checkTuning() error {
+	spans := []span{
+		{"loop.rate_gain_per_s", a.Loop.RateGain[:], 1e-3, 1e4},
+		{"loop.rate_lag_s", a.Loop.RateLag[:], 0, 2},
+		{"gains.attitude_per_s2", a.Gains.Attitude[:], 1e-3, 1e4},
+		{"gains.rate_per_s", a.Gains.Rate[:], 1e-3, 500},
+		{"gains.position_per_s2", a.Gains.Position[:], 1e-3, 1e3},
+		{"gains.velocity_per_s", a.Gains.Velocity[:], 1e-3, 100},
+	}
+	for _, law := range TunedLaws() {
+		for _, knob := range a.Knobs(law) {
+			// Users may go well beyond the range that the tuner searches.
+			spans = append(spans, span{law + "." + knob.Name, []float64{*knob.Value}, 0, 100 * knob.Max})
+		}
+	}
+	for _, key := range keysOf(reflect.ValueOf(a.Tuning), "") {
+		if key.value.CanFloat() {
+			spans = append(spans, span{key.name, []float64{key.value.Float()}, 0, 1e9})
+		}
+	}
+	for _, s := range spans {
+		if err := s.check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Arm returns the rotors' mean distance from the body's z axis, m.
+func (r *Rotors) Arm() float64 {
+	sum := 0.0
+	for _, at := range r.Positions {
+		sum += math.Hypot(at[0], at[1])
+	}
+	return sum / 4
+}

@@ -1,0 +1,125 @@
+package scenario
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/loop"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim"
+)
+
+// Height is where a simulated flight starts, m above the ground.
+const Height = 10
+
+// Config describes one simulated flight. Scenario and Controller.Airframe are required.
+type Config struct {
+	Scenario Scenario
+	// Controller holds the law, its output and period, and the nominal airframe.
+	// The law is told nothing of Delay, Plant or the scenario's own changes.
+	Controller controller.Config
+	Seed       uint64 // of the wind, noise and reference, and of the networks unless Controller names one
+
+	Delay time.Duration               // on top of the airframe's own
+	Plant func(sim.Config) sim.Config // applied after the scenario's changes; [sim.Randomise] is one
+
+	// RateLoop describes the autopilot under a controller with body-rate output.
+	RateLoop sim.RateLoopConfig
+
+	// Observe, if set, sees every tick. It must not keep the pointer.
+	Observe func(*flight.Tick)
+}
+
+// ControllerConfig returns Controller with the defaults that [Fly] gives it.
+func (c *Config) ControllerConfig() controller.Config {
+	cfg := c.Controller
+	cfg.Law = cmp.Or(cfg.Law, "adaptive")
+	cfg.Period = cmp.Or(cfg.Period, 4*time.Millisecond)
+	cfg.Seed = cmp.Or(cfg.Seed, c.Seed)
+	if cfg.Output == flight.BodyRates {
+		// These are the parameters of an autopilot that is set up for the nominal airframe.
+		hover := flight.ThrustCurve(c.RateLoop.ThrustCurve, cfg.Airframe.Rotors.Speed(cfg.Airframe.Weight()/4))
+		cfg.Autopilot.HoverThrottle = cmp.Or(cfg.Autopilot.HoverThrottle, hover)
+		cfg.Autopilot.ThrustCurve = cmp.Or(cfg.Autopilot.ThrustCurve, c.RateLoop.ThrustCurve)
+	}
+	return cfg
+}
+
+// Fly flies a scenario from a hover at [Height] and scores the true state. A
+// crash ends the flight and is an outcome, not an error. The same Config gives
+// the same result. If ctx is cancelled, Fly returns the result so far and ctx's error.
+func Fly(ctx context.Context, cfg Config) (Result, error) {
+	control, err := controller.New(cfg.ControllerConfig())
+	if err != nil {
+		return Result{}, err
+	}
+	return FlyWith(ctx, cfg, control)
+}
+
+// FlyWith is [Fly] with a controller that the caller made from
+// [Config.ControllerConfig], in order to read its weights afterwards.
+func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (Result, error) {
+	s, nominal := &cfg.Scenario, cfg.ControllerConfig()
+	if s.Reference == nil || s.Duration <= s.Unscored {
+		return Result{}, errors.New("the scenario needs a reference, and a duration longer than its unscored start")
+	}
+	reference, err := s.Reference(&nominal.Airframe, cfg.Seed)
+	if err != nil {
+		return Result{}, err
+	}
+	reference = reference.Place(r3.Vec{Z: -Height}, 0)
+	world := cfg.world(&nominal)
+	vehicle, err := sim.New(world)
+	if err != nil {
+		return Result{}, fmt.Errorf("the simulated vehicle: %w", err)
+	}
+
+	score := NewScore(s.ScoredOn, Truth, &nominal.Airframe)
+	summary, err := loop.Run(ctx, loop.Config{
+		Source: vehicle, Sink: vehicle, Truth: vehicle.Truth, Controller: control, Period: nominal.Period,
+		Guide: func(flight.State, flight.Status) loop.Guidance {
+			now := vehicle.Time()
+			return loop.Guidance{Setpoint: reference(now), Scored: now >= s.Unscored, Done: now > s.Duration || score.crash != ""}
+		},
+		Observe: func(tick *flight.Tick) {
+			score.Add(tick)
+			if !tick.Scored {
+				score.watchForCrash(tick)
+			}
+			if cfg.Observe != nil {
+				cfg.Observe(tick)
+			}
+		},
+	})
+
+	result := score.Result()
+	result.Scenario, result.Law, result.Airframe = s.Name, nominal.Law, nominal.Airframe.Name
+	result.Seed, result.Wind = cfg.Seed, Figure(world.Wind.Mean)
+	switch {
+	case result.Crashed:
+	case err != nil:
+		result.Outcome = "interrupted"
+	case summary.Last.Supervision.Final():
+		result.Outcome = "handed back: " + summary.Last.Reason.String()
+	}
+	return result, err
+}
+
+func (c *Config) world(nominal *controller.Config) sim.Config {
+	world := c.Scenario.World(&nominal.Airframe, c.Seed)
+	world.Period, world.Start.Height = nominal.Period, Height
+	world.Delay += c.Delay
+	if nominal.Output == flight.BodyRates {
+		world.RateLoop = &c.RateLoop
+	}
+	if c.Plant != nil {
+		world = c.Plant(world)
+	}
+	return world
+}

@@ -1,15 +1,26 @@
 // Package loop is the one control loop. The simulator, PX4, a text stream and a
 // recording differ only in the [Source] and [Sink] at its ends.
+//
+// The loop ticks on the arrival of each due sample, so that no command waits
+// for a timer. What is due is judged by the samples' own times: a faster stream
+// is thinned to the loop's rate, and a slower one is flown sample by sample.
+// When a sample is missing the loop ticks on a deadline, with the last state
+// marked overdue, and the controller's supervisor decides how long that may last.
 package loop
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/realtime"
 )
 
 // Source gives the loop its samples.
@@ -18,6 +29,14 @@ type Source interface {
 	// for at most patience on the wall clock, and then returns
 	// os.ErrDeadlineExceeded. It returns io.EOF when no more will come.
 	Next(patience time.Duration) (flight.State, error)
+}
+
+// LiveSource is a [Source] whose samples come on the wall clock. With any other
+// source the loop never reads the clock, and measures no latency.
+type LiveSource interface {
+	Source
+	// Arrived returns when the sample that Next last returned reached this program.
+	Arrived() time.Time
 }
 
 // Sink takes the loop's commands. Send must not block.
@@ -35,13 +54,25 @@ type Guidance struct {
 	Done     bool // the flight is over; Setpoint is not flown
 }
 
-// Config wires a loop.
+// Config wires a loop. The first four fields are required.
 type Config struct {
 	Source     Source
 	Sink       Sink
 	Guide      Guide
 	Controller *controller.Controller
-	Period     time.Duration
+
+	// Period is the time between ticks, on the source's clock; 4 ms if zero.
+	Period time.Duration
+	// Patience is how long after a tick's sample, on the wall clock, the next
+	// counts as missing; two periods if zero. A world in lockstep, which may run
+	// at any speed, needs seconds.
+	Patience time.Duration
+	// EverySample makes each sample a tick, whatever its time. It suits a source
+	// that has chosen them already, such as a recording.
+	EverySample bool
+	// RealTime runs the loop on a thread of its own, with real-time priority and
+	// locked memory where the system permits them.
+	RealTime bool
 
 	// Truth, if set, fills in each tick's truth after its sample is taken.
 	Truth func() flight.Truth
@@ -50,40 +81,116 @@ type Config struct {
 	Observe func(*flight.Tick)
 }
 
-// Summary is the account of a finished loop.
-type Summary struct {
-	Ticks int
-	Last  flight.Status
+const (
+	defaultPeriod    = 4 * time.Millisecond
+	firstSampleLimit = 5 * time.Second
+)
+
+// ErrNoSamples says that the source was silent from the start.
+var ErrNoSamples = fmt.Errorf("no sample came in the loop's first %v", firstSampleLimit)
+
+// PanicError is a panic on the control thread. Nothing more has been sent to
+// the sink, and the caller must now hand the vehicle back.
+type PanicError struct {
+	Value any
+	Stack []byte
 }
 
+func (e *PanicError) Error() string { return fmt.Sprintf("the control loop panicked: %v", e.Value) }
+
 // Run ticks until the guide is done, the source ends, the supervisor gives the
-// vehicle up or ctx is cancelled.
-func Run(ctx context.Context, cfg Config) (Summary, error) {
-	var tick flight.Tick
-	var sum Summary
-	for ctx.Err() == nil && !tick.Status.Supervision.Final() {
-		state, err := cfg.Source.Next(2 * cfg.Period)
-		if errors.Is(err, io.EOF) {
-			return sum, nil
+// vehicle up or ctx is cancelled. The summary holds whatever the error.
+func Run(ctx context.Context, cfg Config) (summary Summary, err error) {
+	if cfg.Source == nil || cfg.Sink == nil || cfg.Guide == nil || cfg.Controller == nil {
+		return summary, errors.New("a loop needs a source, a sink, a guide and a controller")
+	}
+	if cfg.Period < 0 || cfg.Patience < 0 {
+		return summary, fmt.Errorf("the loop's period is %v and its patience %v: neither may be negative", cfg.Period, cfg.Patience)
+	}
+	cfg.Period = cmp.Or(cfg.Period, defaultPeriod)
+	cfg.Patience = cmp.Or(cfg.Patience, 2*cfg.Period)
+
+	r := runner{Config: cfg, schedule: schedule{period: cfg.Period}, watch: newWatch(&cfg)}
+	if cfg.RealTime {
+		thread := realtime.Enter()
+		defer thread.Leave()
+		r.summary.Priority, r.summary.LockedMemory = thread.Priority, thread.LockedMemory
+	}
+	defer func() {
+		if value := recover(); value != nil {
+			err = &PanicError{Value: value, Stack: debug.Stack()}
+		}
+		summary = r.summary
+		summary.Last = r.tick.Status
+		r.watch.report(&summary)
+	}()
+	return summary, r.run(ctx)
+}
+
+type runner struct {
+	Config
+	schedule schedule
+	watch    watch
+	tick     flight.Tick
+	summary  Summary
+}
+
+func (r *runner) run(ctx context.Context) error {
+	tick := &r.tick
+	for !tick.Status.Supervision.Final() {
+		if err := r.await(ctx); errors.Is(err, io.EOF) {
+			return nil
 		} else if err != nil {
-			return sum, err
+			return err
 		}
-		guidance := cfg.Guide(state, tick.Status)
+		guidance := r.Guide(tick.State, tick.Status)
 		if guidance.Done {
-			return sum, nil
+			return nil
 		}
-		tick.State, tick.Setpoint, tick.Scored = state, guidance.Setpoint, guidance.Scored
-		if cfg.Truth != nil {
-			tick.Truth = cfg.Truth()
+		tick.Setpoint, tick.Scored = guidance.Setpoint, guidance.Scored
+		if r.Truth != nil {
+			tick.Truth = r.Truth()
 		}
-		tick.Command, tick.Status = cfg.Controller.Step(state, tick.Setpoint)
-		if err := cfg.Sink.Send(tick.Command); err != nil {
-			return sum, err
+		tick.Command, tick.Status = r.Controller.Step(tick.State, tick.Setpoint)
+		if err := r.Sink.Send(tick.Command); err != nil {
+			return err
 		}
-		sum.Ticks, sum.Last = sum.Ticks+1, tick.Status
-		if cfg.Observe != nil {
-			cfg.Observe(&tick)
+		r.watch.sent(tick)
+		r.summary.Ticks++
+		if r.Observe != nil {
+			r.Observe(tick)
 		}
 	}
-	return sum, ctx.Err()
+	return nil
+}
+
+// await returns when a tick is due, with its state in r.tick.
+func (r *runner) await(ctx context.Context) error {
+	for ctx.Err() == nil {
+		patience := r.watch.patience()
+		state, err := r.Source.Next(patience)
+		switch {
+		case err == nil && (r.EverySample || r.schedule.take(state.Time)):
+			r.tick.State = state
+			r.watch.sampled(&r.tick)
+			return nil
+		case err == nil:
+			// Samples that do not advance the time must not keep the watchdog quiet.
+			if r.summary.Skipped++; patience > 0 {
+				continue
+			}
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return err
+		}
+		if r.watch.expired(&r.tick); r.summary.Ticks == 0 {
+			// There is no state to hold yet, and no supervisor to end the wait.
+			if r.tick.State.Overdue >= firstSampleLimit {
+				return ErrNoSamples
+			}
+			continue
+		}
+		r.summary.Overdue++
+		return nil
+	}
+	return ctx.Err()
 }

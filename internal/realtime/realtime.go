@@ -1,0 +1,63 @@
+// Package realtime wakes a thread on time, and measures how well that went.
+//
+// On Linux it sleeps to absolute times, and takes SCHED_FIFO and locked memory
+// where they are permitted. Elsewhere it has a locked thread and Go's timers.
+package realtime
+
+import (
+	"runtime"
+	"time"
+)
+
+// Thread is a goroutine's hold on its operating-system thread.
+type Thread struct {
+	Priority     bool // it runs before every ordinary thread
+	LockedMemory bool // the process cannot be paged out
+
+	undo []func()
+}
+
+// Enter locks the calling goroutine to its thread, and gives that what the
+// system permits. The same goroutine must call [Thread.Leave].
+func Enter() *Thread {
+	runtime.LockOSThread()
+	t := &Thread{}
+	t.elevate()
+	return t
+}
+
+// Leave undoes [Enter].
+func (t *Thread) Leave() {
+	for _, undo := range t.undo {
+		undo()
+	}
+	runtime.UnlockOSThread()
+}
+
+// Ticker wakes on a fixed grid, so that lateness does not add up.
+type Ticker struct {
+	period time.Duration
+	due    time.Time
+	missed int
+}
+
+// NewTicker returns a ticker whose first tick is one period from now.
+func NewTicker(period time.Duration) *Ticker { return &Ticker{period: period, due: time.Now()} }
+
+// Wait sleeps until the next tick, and returns when that was due. Ticks that
+// are already a whole period old are dropped, not made up in a burst.
+func (t *Ticker) Wait() time.Time {
+	due := t.advance(time.Now())
+	sleepUntil(due)
+	return due
+}
+
+func (t *Ticker) advance(now time.Time) time.Time {
+	periods := max(1, now.Sub(t.due)/t.period)
+	t.missed += int(periods) - 1
+	t.due = t.due.Add(periods * t.period)
+	return t.due
+}
+
+// Missed returns how many ticks have been dropped.
+func (t *Ticker) Missed() int { return t.missed }

@@ -1,0 +1,189 @@
+package standin
+
+import (
+	"math"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+func (v *Vehicle) baseMode() common.MAV_MODE_FLAG {
+	mode := common.MAV_MODE_FLAG_CUSTOM_MODE_ENABLED
+	if v.Armed {
+		mode |= common.MAV_MODE_FLAG_SAFETY_ARMED
+	}
+	if v.cfg.HITL {
+		mode |= common.MAV_MODE_FLAG_HIL_ENABLED
+	}
+	if v.Mode.manual() {
+		mode |= common.MAV_MODE_FLAG_MANUAL_INPUT_ENABLED | common.MAV_MODE_FLAG_STABILIZE_ENABLED
+	}
+	if v.Mode.auto() {
+		mode |= common.MAV_MODE_FLAG_AUTO_ENABLED | common.MAV_MODE_FLAG_STABILIZE_ENABLED | common.MAV_MODE_FLAG_GUIDED_ENABLED
+	}
+	return mode
+}
+
+func (v *Vehicle) readyToArm() bool {
+	return v.hasHeight() && v.Faults.Preflight == "" && v.canRun(v.Mode)
+}
+
+func heartbeat(v *Vehicle) message.Message {
+	m := &common.MessageHeartbeat{
+		Type: v.cfg.Type, Autopilot: common.MAV_AUTOPILOT_PX4, BaseMode: v.baseMode(), CustomMode: uint32(v.Mode), MavlinkVersion: 3,
+	}
+	switch {
+	case v.Armed && v.failsafe:
+		m.SystemStatus = common.MAV_STATE_CRITICAL
+	case v.Armed:
+		m.SystemStatus = common.MAV_STATE_ACTIVE
+	case v.readyToArm():
+		m.SystemStatus = common.MAV_STATE_STANDBY
+	}
+	return m
+}
+
+func systemStatus(v *Vehicle) message.Message {
+	const sensors = common.MAV_SYS_STATUS_SENSOR_3D_GYRO | common.MAV_SYS_STATUS_SENSOR_3D_ACCEL |
+		common.MAV_SYS_STATUS_SENSOR_3D_MAG | common.MAV_SYS_STATUS_SENSOR_ABSOLUTE_PRESSURE
+	m := &common.MessageSysStatus{
+		OnboardControlSensorsPresent: sensors, OnboardControlSensorsEnabled: sensors, OnboardControlSensorsHealth: sensors,
+		Load: 300, VoltageBattery: 16200, CurrentBattery: -1, BatteryRemaining: 100,
+	}
+	if v.readyToArm() {
+		m.OnboardControlSensorsHealth |= common.MAV_SYS_STATUS_PREARM_CHECK
+	}
+	if !v.Faults.NoPilot {
+		m.OnboardControlSensorsPresent |= common.MAV_SYS_STATUS_SENSOR_RC_RECEIVER
+		m.OnboardControlSensorsEnabled |= common.MAV_SYS_STATUS_SENSOR_RC_RECEIVER
+		m.OnboardControlSensorsHealth |= common.MAV_SYS_STATUS_SENSOR_RC_RECEIVER
+	}
+	return m
+}
+
+func version(*Vehicle) message.Message {
+	return &common.MessageAutopilotVersion{
+		Capabilities: common.MAV_PROTOCOL_CAPABILITY_MAVLINK2 | common.MAV_PROTOCOL_CAPABILITY_SET_ATTITUDE_TARGET |
+			common.MAV_PROTOCOL_CAPABILITY_PARAM_ENCODE_BYTEWISE,
+		FlightSwVersion: 1<<24 | 17<<16 | uint32(common.FIRMWARE_VERSION_TYPE_OFFICIAL),
+	}
+}
+
+// PX4 asks these two questions of its own, which are easy to mistake for answers.
+func timesync(v *Vehicle) message.Message { return &common.MessageTimesync{Ts1: int64(v.uptime())} }
+
+func ping(v *Vehicle) message.Message {
+	return &common.MessagePing{TimeUsec: uint64(v.uptime().Microseconds()), Seq: uint32(v.uptime().Seconds())}
+}
+
+func (v *Vehicle) sampleMillis() uint32 { return uint32(v.reported.Time.Milliseconds()) }
+
+func (v *Vehicle) sampleMicros() uint64 { return uint64(v.reported.Time.Microseconds()) }
+
+func quaternionAttitude(v *Vehicle) message.Message {
+	q := floats4(v.reported.Attitude)
+	m := &common.MessageAttitudeQuaternion{TimeBootMs: v.sampleMillis(), Q1: q[0], Q2: q[1], Q3: q[2], Q4: q[3]}
+	m.Rollspeed, m.Pitchspeed, m.Yawspeed = floats3(v.reported.Rate)
+	return m
+}
+
+func eulerAttitude(v *Vehicle) message.Message {
+	roll, pitch, yaw := v.reported.Attitude.Euler()
+	m := &common.MessageAttitude{TimeBootMs: v.sampleMillis(), Roll: float32(roll), Pitch: float32(pitch), Yaw: float32(yaw)}
+	m.Rollspeed, m.Pitchspeed, m.Yawspeed = floats3(v.reported.Rate)
+	return m
+}
+
+func highresIMU(v *Vehicle) message.Message {
+	m := &common.MessageHighresImu{TimeUsec: v.sampleMicros(), FieldsUpdated: imuFields}
+	m.Xacc, m.Yacc, m.Zacc = floats3(v.reported.Accel)
+	m.Xgyro, m.Ygyro, m.Zgyro = floats3(v.reported.Rate)
+	return m
+}
+
+func localPosition(v *Vehicle) message.Message {
+	m := &common.MessageLocalPositionNed{TimeBootMs: v.sampleMillis()}
+	m.X, m.Y, m.Z = floats3(v.reported.Position)
+	m.Vx, m.Vy, m.Vz = floats3(v.reported.Velocity)
+	return m
+}
+
+func globalPosition(v *Vehicle) message.Message {
+	return &common.MessageGlobalPositionInt{TimeBootMs: v.sampleMillis(), RelativeAlt: int32(-1000 * v.reported.Position.Z)}
+}
+
+func odometry(v *Vehicle) message.Message {
+	m := &common.MessageOdometry{
+		TimeUsec: v.sampleMicros(), FrameId: common.MAV_FRAME_LOCAL_NED, ChildFrameId: common.MAV_FRAME_LOCAL_NED,
+		Q: floats4(v.reported.Attitude), ResetCounter: v.reported.Resets, EstimatorType: common.MAV_ESTIMATOR_TYPE_AUTOPILOT,
+	}
+	m.X, m.Y, m.Z = floats3(v.reported.Position)
+	m.Vx, m.Vy, m.Vz = floats3(v.reported.Velocity)
+	m.Rollspeed, m.Pitchspeed, m.Yawspeed = floats3(v.reported.Rate)
+	return m
+}
+
+// attitudeTarget repeats the attitude loop's last setpoint. In rate offboard
+// that loop does not run, so its time and thrust stand still.
+func attitudeTarget(v *Vehicle) message.Message {
+	t := &v.target
+	m := &common.MessageAttitudeTarget{TimeBootMs: uint32(t.at.Milliseconds()), Q: floats4(t.attitude), Thrust: float32(t.throttle)}
+	m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate = floats3(t.rate)
+	return m
+}
+
+func estimatorStatus(v *Vehicle) message.Message {
+	m := &common.MessageEstimatorStatus{TimeUsec: v.sampleMicros(), Flags: common.ESTIMATOR_ATTITUDE, PosHorizAccuracy: 0.2, PosVertAccuracy: 0.3}
+	if v.hasHeight() {
+		m.Flags |= common.ESTIMATOR_VELOCITY_VERT | common.ESTIMATOR_POS_VERT_ABS
+	}
+	if v.hasPosition() {
+		m.Flags |= common.ESTIMATOR_VELOCITY_HORIZ | common.ESTIMATOR_POS_HORIZ_REL | common.ESTIMATOR_POS_HORIZ_ABS |
+			common.ESTIMATOR_PRED_POS_HORIZ_REL | common.ESTIMATOR_PRED_POS_HORIZ_ABS
+	} else {
+		m.Flags |= common.ESTIMATOR_CONST_POS_MODE
+	}
+	return m
+}
+
+func extendedState(v *Vehicle) message.Message {
+	m := &common.MessageExtendedSysState{LandedState: common.MAV_LANDED_STATE_IN_AIR}
+	switch {
+	case v.Landed || v.Faults.SaysLanded:
+		m.LandedState = common.MAV_LANDED_STATE_ON_GROUND
+	case v.Mode == Takeoff:
+		m.LandedState = common.MAV_LANDED_STATE_TAKEOFF
+	case v.Mode == Land:
+		m.LandedState = common.MAV_LANDED_STATE_LANDING
+	}
+	return m
+}
+
+func hitlActuators(v *Vehicle) message.Message {
+	if !v.cfg.HITL || v.Faults.NoActuators {
+		return nil
+	}
+	return v.actuatorControls()
+}
+
+func (v *Vehicle) actuatorControls() *common.MessageHilActuatorControls {
+	m := &common.MessageHilActuatorControls{TimeUsec: uint64(v.uptime().Microseconds()), Mode: v.baseMode()}
+	if v.cfg.Simulator != nil {
+		m.Flags = common.HIL_ACTUATOR_CONTROLS_FLAGS_LOCKSTEP
+	}
+	if !v.Faults.ZeroActuators {
+		for i, motor := range v.Motors {
+			m.Controls[i] = float32(math.Round(motor*1000) / 1000) // PX4 goes through PWM microseconds
+		}
+	}
+	return m
+}
+
+func floats3(v r3.Vec) (x, y, z float32) { return float32(v.X), float32(v.Y), float32(v.Z) }
+
+func floats4(q flight.Rotation) [4]float32 {
+	return [4]float32{float32(q.Real), float32(q.Imag), float32(q.Jmag), float32(q.Kmag)}
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 // The values that the flags accept.
@@ -16,6 +17,7 @@ const (
 	minRate     = 50   // Hz
 	maxRate     = 2000 // Hz
 	maxWind     = 40   // m/s
+	minDuration = 100 * time.Millisecond
 	maxDuration = 24 * time.Hour
 )
 
@@ -26,7 +28,6 @@ type controlFlags struct {
 	seed     uint64
 	rate     float64
 	record   string
-	report   string
 
 	laws []string // that this command accepts
 }
@@ -41,7 +42,6 @@ func (f *controlFlags) register(cmd *cobra.Command, defaultAirframe string, extr
 	flags.Uint64Var(&f.seed, "seed", 101, "seed `N` of everything random; a seed repeats exactly in the simulator")
 	flags.Float64Var(&f.rate, "rate", 250, "control rate in `Hz`")
 	flags.StringVar(&f.record, "record", "", "record every tick in this new `file`")
-	flags.StringVar(&f.report, "report", "", "write an HTML report to this new `file`")
 }
 
 // config checks the flags and returns the controller that they describe, with torque output.
@@ -55,6 +55,62 @@ func (f *controlFlags) config() (controller.Config, error) {
 	airframe, err := loadAirframe(f.airframe)
 	period := time.Duration(float64(time.Second) / f.rate)
 	return controller.Config{Airframe: airframe, Law: f.law, Period: period, Seed: f.seed}, err
+}
+
+// flightFlags are the argument and flags of every command that flies a scenario.
+type flightFlags struct {
+	controlFlags
+	wind     float64
+	duration time.Duration
+	json     bool
+}
+
+// register adds the optional scenario argument and every flag but --wind.
+func (f *flightFlags) register(cmd *cobra.Command, defaultAirframe string, extraLaws ...string) {
+	f.controlFlags.register(cmd, defaultAirframe, extraLaws...)
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.ValidArgsFunction = completeFirst(scenario.Names())
+	cmd.Flags().DurationVar(&f.duration, "duration", 0, "length of the scenario, such as 30s (default: its own)")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print the result as JSON")
+}
+
+// registerWind adds --wind, for a command that simulates the air.
+func (f *flightFlags) registerWind(cmd *cobra.Command) {
+	cmd.Flags().Float64Var(&f.wind, "wind", 0, "mean wind in `m/s` (default: the scenario's, or else the airframe's)")
+}
+
+// scenario returns the scenario that args name, as the flags change it.
+func (f *flightFlags) scenario(cmd *cobra.Command, args []string, byDefault string) (scenario.Scenario, error) {
+	name := byDefault
+	if len(args) > 0 {
+		name = args[0]
+	}
+	s, err := scenario.Named(name)
+	if err != nil {
+		return s, usageError{err}
+	}
+	return f.adjust(cmd, s)
+}
+
+// adjust applies --duration and --wind to s.
+func (f *flightFlags) adjust(cmd *cobra.Command, s scenario.Scenario) (scenario.Scenario, error) {
+	if cmd.Flags().Changed("duration") {
+		shortest := minDuration
+		if s.ScoredOn == scenario.Flip {
+			shortest = s.Duration // it must not end upside down
+		}
+		if f.duration < shortest || f.duration > maxDuration {
+			return s, usagef("--duration is %v: give %s from %v to 24h", f.duration, s.Name, shortest)
+		}
+		s = s.WithDuration(f.duration)
+	}
+	if cmd.Flags().Changed("wind") {
+		if !between(f.wind, 0, maxWind) {
+			return s, usagef("--wind is %g: give 0 to %d m/s", f.wind, maxWind)
+		}
+		s = s.WithWind(f.wind)
+	}
+	return s, nil
 }
 
 func addAirframeFlag(cmd *cobra.Command, value *string, byDefault string) {
@@ -73,6 +129,16 @@ func loadAirframe(nameOrPath string) (flight.Airframe, error) {
 // completeWith makes the shell offer names for a flag. It fails only for a flag that does not exist.
 func completeWith(cmd *cobra.Command, flag string, names []string) {
 	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+}
+
+// completeFirst makes the shell offer names for a command's only argument.
+func completeFirst(names []string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+		if len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
 }
 
 func oneOf(kind, name string, names []string) error {

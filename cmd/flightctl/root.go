@@ -13,6 +13,7 @@ import (
 // commands holds the constructor of every command, in the order of the help.
 var commands = []func() *cobra.Command{
 	// simulator
+	newSimCommand,
 
 	// vehicles
 
@@ -23,6 +24,8 @@ var commands = []func() *cobra.Command{
 	// reports
 
 	// reference
+	newListCommand,
+	newAirframeCommand,
 }
 
 func init() { cobra.EnableCommandSorting = false }

@@ -1,0 +1,127 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/sim"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+const maxExtraDelay = time.Second
+
+type simFlags struct {
+	flightFlags
+	delay       time.Duration
+	bodyRates   bool
+	randomPlant bool
+}
+
+func newSimCommand() *cobra.Command {
+	var f simFlags
+	cmd := &cobra.Command{
+		Use:   "sim [SCENARIO]",
+		Short: "Fly in the built-in simulator",
+		Long: `Fly a scenario (attitude, unless named) in the built-in simulator and score the
+true state. With no --law, pid and adaptive fly in the same wind and are compared;
+--json then prints an array, and --record keeps the adaptive flight.`,
+		Example: `  flightctl sim
+  flightctl sim figure8 --wind 12 --seed 7
+  flightctl sim agile --law indi --delay 20ms --json
+  flightctl sim backflip --law adaptive --record flip.ulg`,
+		RunE: f.run,
+	}
+	f.register(cmd, "x500")
+	f.registerWind(cmd)
+	cmd.Flags().Lookup("law").DefValue = ""
+	cmd.Flags().DurationVar(&f.delay, "delay", 0, "extra delay before the motors, such as 20ms, of which the law is not told")
+	addBodyRatesFlag(cmd, &f.bodyRates)
+	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "draw the true vehicle from the seed, as bench --plants does")
+	return cmd
+}
+
+func addBodyRatesFlag(cmd *cobra.Command, value *bool) {
+	cmd.Flags().BoolVar(value, "body-rates", false, "command body rates through a model of PX4's rate loop, in place of the motors")
+}
+
+func outputFor(bodyRates bool) flight.Output {
+	if bodyRates {
+		return flight.BodyRates
+	}
+	return flight.Torque
+}
+
+func (f *simFlags) run(cmd *cobra.Command, args []string) error {
+	cfg, err := f.flight(cmd, args)
+	if err != nil {
+		return err
+	}
+	status := newStatusLine(cmd.ErrOrStderr())
+	results, err := f.flyAll(cmd.Context(), cfg, status, !cmd.Flags().Changed("law"))
+	status.Close()
+	if len(results) == 0 {
+		return err
+	}
+	out := cmd.OutOrStdout()
+	err = errors.Join(err, printResults(out, f.json, results...), failures(results...))
+	if err == nil && len(results) == 2 && !f.json {
+		printComparison(out, cfg.Scenario.ScoredOn, &results[0], &results[1])
+	}
+	return err
+}
+
+func (f *simFlags) flight(cmd *cobra.Command, args []string) (scenario.Config, error) {
+	cfg := scenario.Config{Seed: f.seed, Delay: f.delay}
+	if f.delay < 0 || f.delay > maxExtraDelay {
+		return cfg, usagef("--delay is %v: give 0s to %v", f.delay, maxExtraDelay)
+	}
+	var err error
+	if cfg.Scenario, err = f.scenario(cmd, args, "attitude"); err != nil {
+		return cfg, err
+	}
+	if cfg.Controller, err = f.config(); err != nil {
+		return cfg, err
+	}
+	cfg.Controller.Output = outputFor(f.bodyRates)
+	if f.randomPlant {
+		cfg.Plant = sim.Randomise
+	}
+	// A scenario that this airframe cannot fly is refused before any file is made.
+	_, err = cfg.Scenario.Reference(&cfg.Controller.Airframe, cfg.Seed)
+	return cfg, err
+}
+
+// flyAll flies the chosen law and, to compare, pid, whose result then comes first.
+func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *statusLine, compare bool) ([]scenario.Result, error) {
+	watch, err := f.watch(status, flightlog.Header{
+		Config: cfg.ControllerConfig(), Scenario: cfg.Scenario.Name, Source: "sim", Simulated: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	cfg.Observe = watch.Observe
+	chosen, err := scenario.Fly(ctx, cfg)
+	err = errors.Join(err, watch.Close())
+	switch {
+	case chosen.Outcome == "":
+		return nil, err
+	case err != nil || !compare:
+		return []scenario.Result{chosen}, err
+	}
+	cfg.Controller.Law, cfg.Controller.Weights, cfg.Observe = "pid", nil, nil
+	rival, err := scenario.Fly(ctx, cfg)
+	return []scenario.Result{rival, chosen}, err
+}
+
+func printComparison(w io.Writer, on scenario.Quantity, rival, ours *scenario.Result) {
+	if on != scenario.Flip {
+		fmt.Fprintf(w, "\n%s has %.2f of %s's %s error.\n", ours.Law, ours.ErrorOn(on)/rival.ErrorOn(on), rival.Law, on)
+	}
+}

@@ -1,0 +1,35 @@
+package mavlink
+
+import "sync"
+
+// Counters account for everything that the link dropped.
+type Counters struct {
+	Frames     int `json:"frames"`     // received from the vehicle
+	Corrupt    int `json:"corrupt"`    // failed the checksum, or were cut short
+	Unsigned   int `json:"unsigned"`   // not signed with our key
+	Replayed   int `json:"replayed"`   // signed, but their time did not advance
+	Foreign    int `json:"foreign"`    // from another system or address
+	Late       int `json:"late"`       // samples repeated or out of order
+	Skipped    int `json:"skipped"`    // samples replaced by a newer one before they were used
+	Unsent     int `json:"unsent"`     // replaced by a newer message, or refused by the link
+	Reconnects int `json:"reconnects"` // of a TCP or serial link
+}
+
+// tally is Counters that several goroutines add to.
+type tally struct {
+	mu sync.Mutex
+	Counters
+}
+
+// add counts one in counter, which is a field of t.
+func (t *tally) add(counter *int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	*counter++
+}
+
+func (t *tally) read() Counters {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.Counters
+}

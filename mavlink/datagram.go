@@ -1,0 +1,74 @@
+package mavlink
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"sync"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+)
+
+const (
+	maxDatagram = 1 << 16
+	// A UDP write waits only when the network interface itself has stalled.
+	datagramPatience = 2 * time.Millisecond
+)
+
+// datagrams is a UDP socket. It writes on the caller's goroutine, which saves
+// each command a hop.
+type datagrams struct {
+	*codec
+	conn *net.UDPConn
+
+	mu   sync.Mutex // keeps frames in the order of their signatures
+	peer netip.AddrPort
+	out  []byte
+}
+
+func listen(place string, c *codec) (*datagrams, error) {
+	conn, err := net.ListenPacket("udp", place)
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen for an autopilot: %w: close the program that has the port "+
+			"(another flightctl, MAVSDK or MAVROS), or name a free port on an address of this computer", err)
+	}
+	return &datagrams{codec: c, conn: conn.(*net.UDPConn)}, nil
+}
+
+func (d *datagrams) run(r receiver) {
+	buffer := make([]byte, maxDatagram)
+	for {
+		n, from, err := d.conn.ReadFromUDPAddrPort(buffer)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
+			continue // Windows reports an unreachable peer here
+		}
+		d.decoder.scan(buffer[:n], n, func(p packet) { r.receive(p, from) })
+		r.caughtUp()
+	}
+}
+
+func (d *datagrams) answer(peer netip.AddrPort) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.peer = peer
+}
+
+func (d *datagrams) send(_ lane, msg message.Message) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if !d.peer.IsValid() {
+		return nil
+	}
+	d.out = d.encoder.append(d.out[:0], msg)
+	_ = d.conn.SetWriteDeadline(time.Now().Add(datagramPatience)) // fails only when the write will too
+	if _, err := d.conn.WriteToUDPAddrPort(d.out, d.peer); err != nil {
+		d.tally.add(&d.tally.Unsent)
+	}
+	return nil
+}
+
+func (d *datagrams) close() error { return d.conn.Close() }

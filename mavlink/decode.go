@@ -1,0 +1,161 @@
+package mavlink
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"encoding/binary"
+	"slices"
+	"sync"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialect"
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/frame"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+	"github.com/bluenviron/gomavlib/v3/pkg/x25"
+)
+
+// The parts of a frame around its payload, in bytes.
+const (
+	headerV1      = 6
+	headerV2      = 10
+	checksumSize  = 2
+	signatureSize = 13 // link id, 6 of time, 6 of hash
+	hashSize      = 6
+)
+
+var messages = sync.OnceValue(func() *dialect.ReadWriter {
+	rw := &dialect.ReadWriter{Dialect: common.Dialect}
+	if err := rw.Initialize(); err != nil {
+		panic(err) // the dialect is compiled in
+	}
+	return rw
+})
+
+// packet is a frame that passed its checks. It points into the decoder's input.
+type packet struct {
+	system, component, sequence uint8
+	id                          uint32
+	v2, signed                  bool
+	link                        uint8  // of the signature
+	signedAt                    uint64 // in the signature's units
+	size                        int    // bytes on the wire
+	payload                     []byte
+}
+
+// decode returns the packet's message, or nil if its length is wrong.
+func (p *packet) decode() message.Message {
+	// Clipped, since the codec pads a short payload by appending to it.
+	msg, err := messages().GetMessage(p.id).Read(&message.MessageRaw{ID: p.id, Payload: slices.Clip(p.payload)}, p.v2)
+	if err != nil {
+		return nil
+	}
+	return msg
+}
+
+// decoder finds frames in bytes. After a false start it tries again from the
+// next byte, so damage costs only the frames that it touches. (The codec's own
+// reader consumes whatever a false start claims, good frames included.)
+type decoder struct {
+	key      *Key
+	tally    *tally
+	signedAt map[[3]uint8]uint64 // by system, component and link: the newest signature's time
+}
+
+// scan delivers each frame in data, and returns the tail that may be the start
+// of one. A frame that starts in the first stale bytes is not waited for.
+func (d *decoder) scan(data []byte, stale int, deliver func(packet)) []byte {
+	for at := 0; at < len(data); at++ {
+		if data[at] != frame.V2MagicByte && data[at] != frame.V1MagicByte {
+			continue
+		}
+		p, result := parseFrame(data[at:])
+		switch {
+		case result == partial && at >= stale:
+			return data[at:]
+		case result == partial || result == damaged:
+			d.tally.add(&d.tally.Corrupt)
+		case result == whole:
+			if d.trusts(p, data[at:at+p.size]) {
+				deliver(p)
+			}
+			at += p.size - 1
+		}
+	}
+	return nil
+}
+
+type parseResult uint8
+
+const (
+	whole   parseResult = iota
+	partial             // more bytes are needed
+	damaged             // the checksum is wrong
+	unknown             // no message that we could check
+)
+
+func parseFrame(data []byte) (packet, parseResult) {
+	p, header := packet{v2: data[0] == frame.V2MagicByte}, headerV1
+	if p.v2 {
+		header = headerV2
+	}
+	if len(data) < header {
+		return p, partial
+	}
+	if p.v2 {
+		if data[2]&^frame.V2FlagSigned != 0 {
+			return p, unknown
+		}
+		p.signed = data[2] == frame.V2FlagSigned
+		p.sequence, p.system, p.component = data[4], data[5], data[6]
+		p.id = binary.LittleEndian.Uint32(data[6:]) >> 8
+	} else {
+		p.sequence, p.system, p.component, p.id = data[2], data[3], data[4], uint32(data[5])
+	}
+	kind := messages().GetMessage(p.id)
+	if kind == nil {
+		return p, unknown
+	}
+	end := header + int(data[1])
+	p.size = end + checksumSize
+	if p.signed {
+		p.size += signatureSize
+	}
+	if len(data) < p.size {
+		return p, partial
+	}
+	sum := x25.New()
+	sum.Write(data[1:end])
+	sum.Write([]byte{kind.CRCExtra()})
+	if sum.Sum16() != binary.LittleEndian.Uint16(data[end:]) {
+		return p, damaged
+	}
+	p.payload = data[header:end]
+	if p.signed {
+		p.link, p.signedAt = data[end+checksumSize], binary.LittleEndian.Uint64(data[end+checksumSize+1:])&(1<<48-1)
+	}
+	return p, whole
+}
+
+// trusts reports whether a frame is signed with our key, if we have one, and is
+// no repeat of an earlier one.
+func (d *decoder) trusts(p packet, raw []byte) bool {
+	if d.key == nil {
+		return true
+	}
+	signed, hash := raw[:len(raw)-hashSize], raw[len(raw)-hashSize:]
+	want := sha256.Sum256(slices.Concat(d.key[:], signed))
+	if !p.signed || subtle.ConstantTimeCompare(hash, want[:hashSize]) != 1 {
+		d.tally.add(&d.tally.Unsigned)
+		return false
+	}
+	sender := [3]uint8{p.system, p.component, p.link}
+	if last, heard := d.signedAt[sender]; heard && p.signedAt <= last {
+		d.tally.add(&d.tally.Replayed)
+		return false
+	}
+	if d.signedAt == nil {
+		d.signedAt = map[[3]uint8]uint64{}
+	}
+	d.signedAt[sender] = p.signedAt
+	return true
+}

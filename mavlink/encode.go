@@ -1,0 +1,71 @@
+package mavlink
+
+import (
+	"bytes"
+	"sync"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/frame"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+)
+
+const (
+	ourComponent = uint8(common.MAV_COMP_ID_ONBOARD_COMPUTER)
+	// strangerSystem is our system id until we join a vehicle and take its own.
+	strangerSystem = 254
+	signatureUnit  = 10 * time.Microsecond
+)
+
+var signatureEpoch = time.Date(2015, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// encoder numbers and signs outgoing frames. (The codec's stream writer can give
+// two frames the same signature time, and PX4 then drops the second.)
+type encoder struct {
+	key *Key
+
+	mu       sync.Mutex
+	system   uint8
+	sequence uint8
+	signedAt uint64
+	out      bytes.Buffer
+	writer   frame.Writer
+}
+
+func newEncoder(key *Key) *encoder {
+	e := &encoder{key: key, system: strangerSystem}
+	e.writer = frame.Writer{ByteWriter: &e.out, DialectRW: messages()}
+	_ = e.writer.Initialize() // fails only without a ByteWriter
+	return e
+}
+
+// join makes us a component of the system that sent p.
+func (e *encoder) join(p packet) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.system = p.system
+	// A companion computer often has no idea of the date, and PX4 refuses times behind its own.
+	e.signedAt = max(e.signedAt, p.signedAt)
+}
+
+// append adds msg's frame to b.
+func (e *encoder) append(b []byte, msg message.Message) []byte {
+	kind := messages().GetMessage(msg.GetID())
+	f := frame.V2Frame{ComponentID: ourComponent, Message: kind.Write(msg, true)}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	f.SystemID, f.SequenceNumber = e.system, e.sequence
+	e.sequence++
+	if e.key != nil {
+		f.IncompatibilityFlag = frame.V2FlagSigned
+	}
+	f.Checksum = f.GenerateChecksum(kind.CRCExtra())
+	if e.key != nil {
+		e.signedAt = max(e.signedAt+1, uint64(max(0, time.Since(signatureEpoch)/signatureUnit)))
+		f.SignatureTimestamp = e.signedAt
+		f.Signature = f.GenerateSignature((*frame.V2Key)(e.key))
+	}
+	e.out.Reset()
+	_ = e.writer.Write(&f) // an encoded message into memory cannot fail
+	return append(b, e.out.Bytes()...)
+}

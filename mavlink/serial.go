@@ -1,0 +1,48 @@
+package mavlink
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"go.bug.st/serial"
+)
+
+// OpenSerial opens the serial port that url names, for any protocol. Reads and
+// writes block; Close ends a pending read.
+func OpenSerial(url string) (io.ReadWriteCloser, error) {
+	a, err := parseAddress(url)
+	if err != nil {
+		return nil, err
+	}
+	if a.scheme != "serial" {
+		return nil, fmt.Errorf("%q is not a serial port: use serial:///dev/ttyACM0?baud=921600", url)
+	}
+	return openSerial(a)
+}
+
+func openSerial(a address) (io.ReadWriteCloser, error) {
+	port, err := serial.Open(a.place, &serial.Mode{BaudRate: a.baud})
+	if err == nil {
+		return port, nil
+	}
+	remedy := "check the cable and the name"
+	if cause, ok := errors.AsType[*serial.PortError](err); ok {
+		switch cause.Code() {
+		case serial.PermissionDenied:
+			remedy = "join the group that owns it, usually dialout, and log in again"
+		case serial.PortBusy:
+			remedy = "close the program that has it, such as a ground station"
+		}
+	}
+	return nil, fmt.Errorf("cannot open the serial port %q: %w: %s (%s)", a.place, err, remedy, portsFound())
+}
+
+func portsFound() string {
+	ports, err := serial.GetPortsList()
+	if err != nil || len(ports) == 0 {
+		return "no serial ports found"
+	}
+	return "ports found: " + strings.Join(ports, ", ")
+}

@@ -1,0 +1,162 @@
+package mavlink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+)
+
+// ErrTooSlow is wrapped by the error for a link that cannot carry [MinRate].
+var ErrTooSlow = errors.New("the link is too slow to control on")
+
+// Streams is what the autopilot was measured to send, on its own clock.
+type Streams struct {
+	Planned  float64       // Hz: the attitude rate asked for, once fitted to the baud rate
+	Attitude float64       // Hz
+	IMU      float64       // Hz
+	Position float64       // Hz
+	Interval time.Duration // between samples: a median, which lost frames do not move
+	Bytes    float64       // a second, of all messages
+}
+
+// traffic counts what arrives during a measurement.
+type traffic struct {
+	frames      map[uint32]int
+	bytes       int
+	signed      bool
+	first, last time.Duration
+	intervals   []time.Duration // kept until full
+}
+
+func newTraffic(samples int) traffic {
+	return traffic{frames: map[uint32]int{}, intervals: make([]time.Duration, 0, samples)}
+}
+
+func (t *traffic) count(p packet) {
+	t.frames[p.id]++
+	t.bytes += p.size
+	t.signed = p.signed
+}
+
+func (t *traffic) sampled(at time.Duration) {
+	if t.first == 0 {
+		t.first = at
+	} else if len(t.intervals) < cap(t.intervals) {
+		t.intervals = append(t.intervals, at-t.last)
+	}
+	t.last = at
+}
+
+// SetStreams asks for a sample every period, or as often as the link can carry,
+// and measures what comes. If too little does, it slows the streams that we do
+// not need. [Vehicle.Close] undoes all this.
+func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams, error) {
+	const enough = 0.85 // of the planned rate
+	v.mu.Lock()
+	hil, signed := v.status.HIL, v.traffic.signed
+	v.mu.Unlock()
+	rate, lean, err := fitRate(1/period.Seconds(), v.address.baud, hil, signed)
+	if err != nil {
+		return Streams{}, err
+	}
+	p := newPlan(rate, lean, hil)
+	got, rates, err := v.try(ctx, p, rate)
+	if err != nil {
+		return got, err
+	}
+	crowded := v.address.baud > 0 && got.Bytes > usableShare*float64(v.address.baud)/bitsPerByte
+	if crowded || got.Attitude < enough*rate {
+		// PX4 slows every stream alike to fit its cap, so whatever we give up speeds the attitude.
+		p = newPlan(rate, lean || got.Attitude < rate/2, hil)
+		if got, _, err = v.try(ctx, append(p.spare(rates), p...), rate); err != nil {
+			return got, err
+		}
+	}
+	if got.Attitude == 0 {
+		return got, errors.New("the autopilot sends no attitude: its estimator is not running, so check its sensors")
+	}
+	// Lost frames are no reason to refuse, so the spacing is judged and not the count.
+	if got.Interval.Seconds() > 1/(enough*MinRate) {
+		return got, fmt.Errorf("%w: %.0f samples a second came in %.0f bytes, and %d are needed; %.0f need %d bytes a second: "+
+			"set MAV_n_RATE for this port to at least that, or to 0 for a twentieth of the baud rate",
+			ErrTooSlow, got.Attitude, got.Bytes, MinRate, rate, newPlan(rate, lean, hil).bytes(signed))
+	}
+	return got, nil
+}
+
+// spare returns a slow rate for each fast stream that p does not need.
+func (p plan) spare(rates map[uint32]float64) (slowed plan) {
+	const slow = 1 // Hz: enough for a ground station that shares the link
+	for _, id := range slices.Sorted(maps.Keys(rates)) {
+		if rates[id] > 3*slow && !slices.ContainsFunc(p, func(d demand) bool { return d.id == id }) {
+			slowed = append(slowed, demand{id: id, rate: slow})
+		}
+	}
+	return slowed
+}
+
+// try asks for p and measures the result, also as a rate for each message id.
+func (v *Vehicle) try(ctx context.Context, p plan, planned float64) (Streams, map[uint32]float64, error) {
+	const (
+		settling = 200 * time.Millisecond
+		window   = time.Second
+	)
+	got := Streams{Planned: planned}
+	for _, d := range p {
+		if d.unasked {
+			continue
+		}
+		v.mu.Lock()
+		v.retimed[d.id] = true
+		v.mu.Unlock()
+		// Older firmware refuses streams that it lacks. The measurement shows whether that matters.
+		if err := v.insist(ctx, intervalCommand(d.id, 1e6/d.rate), attempts, nil); errors.Is(err, errUnconfirmed) {
+			return got, nil, errors.New("the autopilot is heard but does not answer: check the wire to its receive pin, " +
+				"and whether it requires a signing key (MAV_SIGN_CFG)")
+		} else if err != nil && !errors.Is(err, ErrRefused) {
+			return got, nil, err
+		}
+	}
+	if err := v.Sleep(ctx, settling); err != nil {
+		return got, nil, err
+	}
+	v.mu.Lock()
+	v.traffic = newTraffic(int(2 * planned))
+	v.mu.Unlock()
+	if err := v.Sleep(ctx, window); err != nil {
+		return got, nil, err
+	}
+
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	t, rates := &v.traffic, map[uint32]float64{}
+	if len(t.intervals) == 0 {
+		return got, rates, nil
+	}
+	got.Interval = median(t.intervals)
+	seconds := (t.last - t.first + got.Interval).Seconds()
+	for id, n := range t.frames {
+		rates[id] = float64(n) / seconds
+	}
+	got.Attitude, got.IMU, got.Position, got.Bytes = rates[attitudeID], rates[imuID], rates[positionID], float64(t.bytes)/seconds
+	return got, rates, nil
+}
+
+func (v *Vehicle) restoreStreams() {
+	v.mu.Lock()
+	ids := slices.Sorted(maps.Keys(v.retimed))
+	v.mu.Unlock()
+	for _, id := range ids {
+		v.say(v.addressed(intervalCommand(id, 0)))
+	}
+}
+
+// intervalCommand takes an interval of 0 to mean the default.
+func intervalCommand(id uint32, microseconds float64) common.MessageCommandLong {
+	return common.MessageCommandLong{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(microseconds)}
+}

@@ -183,10 +183,10 @@ func (w *tickWriter) write(e *entry) {
 	}
 	w.last = *e
 	if e.Truth.Known {
-		w.message = encode(w.message, w.truth)
+		w.message = encodeSlots(w.message, w.truth)
 		w.log.Data(w.truthID, w.message)
 	}
-	w.message = encode(w.message, w.tick)
+	w.message = encodeSlots(w.message, w.tick)
 	w.log.Data(w.tickID, w.message)
 	if w.written++; w.written%ticksPerSync == 0 {
 		w.log.Sync()

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/ulog"
 )
 
 // The topics of a recording. A tick's truth, if any, comes just before it.
@@ -106,28 +107,27 @@ func (s slot) single() slot {
 	return s
 }
 
-// stored returns the ULog type of s's values, and the size of one.
-func (s slot) stored() (kind string, size int) {
+func (s slot) kind() ulog.Type {
 	switch s.values[0].(type) {
 	case *float64:
-		return "double", 8
+		return ulog.Float64
 	case *rounded:
-		return "float", 4
+		return ulog.Float32
 	case *time.Duration:
-		return "int64_t", 8
+		return ulog.Int64
 	case *uint64:
-		return "uint64_t", 8
+		return ulog.Uint64
 	case *bool:
-		return "bool", 1
+		return ulog.Bool
 	}
-	return "uint8_t", 1
+	return ulog.Uint8
 }
 
 // declare returns the fields of a topic's format.
 func declare(slots []slot) []string {
 	var fields []string
 	for _, s := range slots {
-		kind, _ := s.stored()
+		kind := s.kind().String()
 		if len(s.values) > 1 {
 			kind = fmt.Sprintf("%s[%d]", kind, len(s.values))
 		}
@@ -136,9 +136,9 @@ func declare(slots []slot) []string {
 	return append(fields, "uint32_t crc32")
 }
 
-// encode lays slots out in b, as declare says. The checksum lets replay tell a
+// encodeSlots lays slots out in b, as declare says. The checksum lets replay tell a
 // damaged file from a changed law.
-func encode(b []byte, slots []slot) []byte {
+func encodeSlots(b []byte, slots []slot) []byte {
 	b = b[:0]
 	for _, s := range slots {
 		for _, value := range s.values {
@@ -164,25 +164,45 @@ func encode(b []byte, slots []slot) []byte {
 	return binary.LittleEndian.AppendUint32(b, crc32.ChecksumIEEE(b))
 }
 
-// decode fills s's values from the start of b.
-func (s slot) decode(b []byte) {
-	_, size := s.stored()
-	for _, value := range s.values {
-		switch v := value.(type) {
-		case *float64:
-			*v = math.Float64frombits(binary.LittleEndian.Uint64(b))
-		case *rounded:
-			*v = rounded(math.Float32frombits(binary.LittleEndian.Uint32(b)))
-		case *time.Duration:
-			*v = time.Duration(binary.LittleEndian.Uint64(b))
-		case *uint64:
-			*v = binary.LittleEndian.Uint64(b)
-		case *uint8:
-			*v = b[0]
-		case *bool:
-			*v = b[0] != 0
+// slotBinding ties one number of a topic in a file to the value that it fills.
+type slotBinding struct {
+	field ulog.Field
+	value any
+}
+
+// bindSlots finds the slots in a topic by name, and leaves out those that it lacks.
+func bindSlots(topic *ulog.Topic, slots []slot) []slotBinding {
+	var found []slotBinding
+	for _, s := range slots {
+		for i, value := range s.values {
+			path := s.name
+			if len(s.values) > 1 {
+				path = fmt.Sprintf("%s[%d]", s.name, i)
+			}
+			if field, ok := topic.Field(path); ok {
+				found = append(found, slotBinding{field, value})
+			}
 		}
-		b = b[size:]
+	}
+	return found
+}
+
+func decodeSlots(data []byte, bindings []slotBinding) {
+	for _, b := range bindings {
+		switch v := b.value.(type) {
+		case *float64:
+			*v = b.field.Float(data)
+		case *rounded:
+			*v = rounded(b.field.Float(data))
+		case *time.Duration:
+			*v = time.Duration(b.field.Int(data))
+		case *uint64:
+			*v = uint64(b.field.Int(data))
+		case *uint8:
+			*v = uint8(b.field.Int(data))
+		case *bool:
+			*v = b.field.Int(data) != 0
+		}
 	}
 }
 

@@ -22,10 +22,9 @@ type Writer struct {
 
 // NewWriter starts a log whose clock reads start, in microseconds.
 func NewWriter(w io.Writer, start uint64) *Writer {
-	const flagBits = 40 // bytes, all zero: nothing appended, nothing optional
 	out := &Writer{out: bufio.NewWriterSize(w, 1<<16)}
-	out.put(binary.LittleEndian.AppendUint64([]byte("ULog\x01\x12\x35\x01"), start))
-	out.emit('B', make([]byte, flagBits))
+	out.put(binary.LittleEndian.AppendUint64([]byte(Magic+"\x01"), start))
+	out.emit('B', make([]byte, flagsSize)) // nothing appended, nothing optional
 	return out
 }
 
@@ -79,7 +78,7 @@ func (w *Writer) Dropout(d time.Duration) {
 }
 
 // Sync marks a place from which a reader can go on after damage.
-func (w *Writer) Sync() { w.emit('S', []byte{0x2f, 0x73, 0x13, 0x20, 0x25, 0x0c, 0xbb, 0x12}) }
+func (w *Writer) Sync() { w.emit('S', []byte(SyncMagic)) }
 
 // Flush writes out what is buffered, and returns the first error so far.
 func (w *Writer) Flush() error {

@@ -34,6 +34,10 @@ type Config struct {
 	Start    Start
 	Faults   []Fault
 
+	// Held stops the clock of the wind and the faults at zero until
+	// [Vehicle.Begin], for a scenario that starts after a take-off.
+	Held bool
+
 	// Outside, if set, is asked before each step for a force, N, and a torque,
 	// N·m, both in the body frame, to hold through that step.
 	Outside func(now time.Duration) (force, torque r3.Vec)

@@ -55,7 +55,7 @@ func (f *Fault) validate() error {
 
 // applyDueFaults reports whether there were any.
 func (v *Vehicle) applyDueFaults() (applied bool) {
-	for ; len(v.faults) > 0 && v.faults[0].At <= v.now; v.faults = v.faults[1:] {
+	for ; len(v.faults) > 0 && v.faults[0].At <= v.elapsed; v.faults = v.faults[1:] {
 		v.apply(&v.faults[0])
 		applied = true
 	}

@@ -14,6 +14,8 @@ import (
 type Vehicle struct {
 	period   time.Duration
 	now      time.Duration
+	elapsed  time.Duration // of the wind and the faults
+	held     bool
 	outside  func(time.Duration) (force, torque r3.Vec)
 	faults   []Fault // yet to happen, in order
 	rateLoop *RateLoop
@@ -45,6 +47,7 @@ func New(cfg Config) (*Vehicle, error) {
 	rotors := &cfg.Airframe.Rotors
 	v := &Vehicle{
 		period:     cfg.Period,
+		held:       cfg.Held,
 		outside:    cfg.Outside,
 		faults:     slices.SortedStableFunc(slices.Values(cfg.Faults), func(a, b Fault) int { return cmp.Compare(a.At, b.At) }),
 		plant:      newPlant(&cfg.Airframe),
@@ -94,6 +97,9 @@ func (v *Vehicle) place(start Start) {
 // Time returns how much simulated time has passed.
 func (v *Vehicle) Time() time.Duration { return v.now }
 
+// Begin starts the wind and the faults of a vehicle that is [Config.Held].
+func (v *Vehicle) Begin() { v.held = false }
+
 // Period returns the length of a step.
 func (v *Vehicle) Period() time.Duration { return v.period }
 
@@ -127,7 +133,10 @@ func (v *Vehicle) Step(command flight.Motors) {
 	if v.ground.approach(&v.body, v.period.Seconds()) {
 		spans = v.nearGround
 	}
-	start, air := v.air, v.wind.at(v.now+v.period)
+	if !v.held {
+		v.elapsed += v.period
+	}
+	start, air := v.air, v.wind.at(v.elapsed)
 	change, elapsed := r3.Scale(1/v.period.Seconds(), r3.Sub(air, start)), 0.0
 	for i := range spans {
 		span := &spans[i]

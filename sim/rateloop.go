@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
@@ -148,7 +147,11 @@ func (o *outputs) add(amount float64, direction *outputs) {
 
 // share returns how much of direction o holds.
 func (o *outputs) share(direction *outputs) float64 {
-	return floats.Dot(o[:], direction[:]) / floats.Dot(direction[:], direction[:])
+	var dot, length2 float64
+	for i, d := range direction {
+		dot, length2 = dot+o[i]*d, length2+d*d
+	}
+	return dot / length2
 }
 
 func (o *outputs) shedThrust() {

@@ -25,6 +25,8 @@ type Info struct {
 	Airborne time.Duration
 	Segments []Span // one for each boot of the vehicle
 	Flights  []Span // when it was airborne
+	// AirborneBy says what Airborne and Flights rest on. It is empty if the log gives no means to tell.
+	AirborneBy string
 
 	Signals    [signalCount]SignalInfo // by [Signal]
 	Parameters map[string]float64      // as first logged
@@ -46,7 +48,7 @@ type SignalInfo struct {
 	Source string        // its topic, message or column in the file
 	Stored int           // samples in the file
 	Count  int           // those that were usable, and so were delivered
-	Rate   float64       // Hz: the mean over intervals shorter than a second, or over all if none is
+	Rate   float64       // Hz: the mean, leaving out gaps of a second or more unless they are the rule
 	MaxGap time.Duration // the longest interval within a segment
 }
 

@@ -40,6 +40,14 @@ const (
 	signalCount
 )
 
+// Notes take their turn among the samples, and so get a time and a segment.
+// They are never delivered. Value[0] is their index in [Info].
+const (
+	messageNote = signalCount + iota
+	changeNote
+	noteEnd
+)
+
 // signals describes each [Signal].
 var signals = [signalCount]struct {
 	name  string
@@ -75,7 +83,8 @@ func (s Signal) lasting() bool { return s >= Armed }
 
 // Sample is one value of one signal.
 type Sample struct {
-	Time    time.Duration // on the log's clock
+	Time    time.Duration // when it became known, on the log's clock
+	Age     time.Duration // by then, of the measurement behind it; zero if the log does not say
 	Value   [4]float64    // as the [Signal] describes; unused places are zero
 	Segment int           // counts the reboots before it
 	Signal  Signal

@@ -1,0 +1,158 @@
+package flightlog
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/flightctl/flightctl/internal/ulog"
+)
+
+// ulogSource turns the records of a ULog into samples.
+type ulogSource struct {
+	in       *ulog.Reader
+	out      *Reader
+	decoders []func(*ulog.Record) // by topic index; nil for a topic that is not used
+	ranks    [signalCount]int     // of the best source of each signal so far; 0 before any
+	previous [signalCount][4]float64
+	resets   float64
+	now      time.Duration // of the last record used, for those that have no stamp
+	release  string
+	commit   string
+}
+
+func newULogSource(stream io.Reader, out *Reader) (*ulogSource, error) {
+	in, err := ulog.NewReader(stream)
+	if err != nil {
+		return nil, err
+	}
+	u := &ulogSource{in: in, out: out, now: micros(in.Start)}
+	out.timeline.opened = u.now
+	return u, nil
+}
+
+func (u *ulogSource) advance() error {
+	for {
+		rec, err := u.in.Next()
+		if err != nil {
+			return err
+		}
+		if rec.Kind != ulog.Data {
+			u.describe(rec)
+			return nil
+		}
+		if decode := u.decoders[rec.Topic.Index]; decode != nil {
+			u.now = micros(rec.Time)
+			decode(rec)
+			return nil
+		}
+	}
+}
+
+// describe takes in a record other than data.
+func (u *ulogSource) describe(rec *ulog.Record) {
+	info := &u.out.info
+	switch rec.Kind {
+	case ulog.Subscribe:
+		u.decoders = append(u.decoders, u.decoder(rec.Topic))
+	case ulog.Restart:
+		u.out.timeline.finish()
+		*u = ulogSource{in: u.in, out: u.out, now: micros(rec.Time)}
+		u.out.timeline.opened = u.now
+	case ulog.Text:
+		u.out.message(micros(rec.Time), int(rec.Level), string(rec.Data))
+	case ulog.Dropout:
+		info.Dropouts, info.Dropped = info.Dropouts+1, info.Dropped+micros(rec.Time)
+	case ulog.Parameter:
+		if value, ok := rec.Number(); ok && !math.IsNaN(value-value) {
+			u.out.parameter(u.now, rec.Key, value)
+			if rec.Key == "MAV_TYPE" && info.Vehicle == 0 {
+				info.Vehicle = Vehicle(value)
+			}
+		}
+	case ulog.Info:
+		u.identify(rec)
+	}
+}
+
+func (u *ulogSource) identify(rec *ulog.Record) {
+	info := &u.out.info
+	switch rec.Key {
+	case "sys_name":
+		info.System = clipped(string(rec.Data))
+	case "ver_hw":
+		info.Hardware = clipped(string(rec.Data))
+	case "ver_sw":
+		u.commit = clipped(string(rec.Data))
+		info.Firmware = firmware(u.release, u.commit)
+	case "ver_sw_release":
+		if version, ok := rec.Number(); ok {
+			u.release = releaseName(uint32(version))
+			info.Firmware = firmware(u.release, u.commit)
+		}
+	}
+}
+
+// releaseName spells a version as ULog and MAVLink both pack it: major, minor, patch and maturity.
+func releaseName(packed uint32) string {
+	if packed == 0 {
+		return ""
+	}
+	maturity := [...]string{"-dev", "-alpha", "-beta", "-rc"}[packed&0xff>>6]
+	if packed&0xff == 0xff {
+		maturity = ""
+	}
+	return fmt.Sprintf("v%d.%d.%d%s", packed>>24, packed>>16&0xff, packed>>8&0xff, maturity)
+}
+
+func firmware(release, commit string) string {
+	const hashLength, shortHash = 40, 8
+	if len(commit) == hashLength {
+		commit = commit[:shortHash]
+	}
+	if release == "" || commit == "" {
+		return release + commit
+	}
+	return release + " (" + commit + ")"
+}
+
+// decoder returns what turns a topic's data into samples, or nil if it has none.
+func (u *ulogSource) decoder(topic *ulog.Topic) func(*ulog.Record) {
+	stamp, timed := topic.Field("timestamp")
+	if !timed || stamp.Type != ulog.Uint64 {
+		return nil
+	}
+	return u.px4Decoder(topic)
+}
+
+// emit passes on a sample of a record, unless the damage after the record reaches into it.
+func (u *ulogSource) emit(rec *ulog.Record, s *Sample, origin string) {
+	previous := &u.previous[s.Signal]
+	if rec.Suspect && !s.looksIntact(previous) {
+		return
+	}
+	*previous = s.Value
+	u.out.emit(s, origin)
+}
+
+// looksIntact is stricter than possible. Overwritten bytes read as zero, as NaN
+// or as a number of any magnitude, which a live signal seldom becomes at once.
+func (s *Sample) looksIntact(previous *[4]float64) bool {
+	for i, v := range s.Value {
+		was := previous[i]
+		same := v == was || math.IsNaN(v) && math.IsNaN(was)
+		if live := math.Abs(v) > 1e-9 && math.Abs(v-was) < 2+math.Abs(was)/2; !same && !live {
+			return false
+		}
+	}
+	if s.Signal == Attitude || s.Signal == AttitudeSetpoint {
+		return math.Abs(s.Rotation().Norm()-1) < 1e-4
+	}
+	return s.possible()
+}
+
+func (u *ulogSource) faults() []string {
+	d := u.in.Damage
+	return damageFaults(d.Places, d.Bytes, d.First, d.Cut)
+}

@@ -1,0 +1,232 @@
+package mavlink
+
+import (
+	"math"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// TelemetryKind says what a [Telemetry] holds.
+type TelemetryKind uint8
+
+// The kinds of telemetry, with their values. Frames and units are those of package flight.
+const (
+	TelemetryAttitude         TelemetryKind = iota // w, x, y, z
+	TelemetryRate                                  // rad/s, from the estimator
+	TelemetryGyro                                  // rad/s, from the sensor
+	TelemetryAccel                                 // m/s²
+	TelemetryPosition                              // m
+	TelemetryVelocity                              // m/s
+	TelemetryAttitudeSetpoint                      // w, x, y, z
+	TelemetryRateSetpoint                          // rad/s
+	TelemetryPositionSetpoint                      // m, then yaw
+	TelemetryTorque                                // −1 to 1
+	TelemetryThrottle                              // 0 to 1
+	TelemetryOutputs                               // µs of PWM, motors 1 to 4
+	TelemetryArmed                                 // 0 or 1
+	TelemetryAirborne                              // 0 or 1
+	TelemetryVehicle                               // MAV_TYPE; Text names the autopilot
+	TelemetryVersion                               // major, minor, patch and maturity, a byte each
+	TelemetryParameter                             // its value; Text is its name
+	TelemetryText                                  // the severity of Text
+	TelemetryReboot                                // the vehicle's clock has started again
+	TelemetryOtherVehicle                          // the system id of a vehicle that is left out
+)
+
+// Telemetry is one thing that a vehicle said.
+type Telemetry struct {
+	Time   time.Duration // of its arrival, on the ground station's clock
+	Kind   TelemetryKind
+	Value  [4]float64
+	Text   string
+	Source string // the message's name
+	// Rank orders the messages that tell the same thing: 0 is the best.
+	Rank int
+}
+
+// tlogVehicle follows the first vehicle that a log hears from.
+type tlogVehicle struct {
+	found             bool
+	system, component byte
+	px4, armed        bool
+	uptime            map[uint32]uint32 // ms, by message
+	now               time.Duration
+	told              []Telemetry
+}
+
+func (v *tlogVehicle) tell(kind TelemetryKind, source string, rank int, values ...float64) *Telemetry {
+	t := Telemetry{Time: v.now, Kind: kind, Source: source, Rank: rank}
+	copy(t.Value[:], values)
+	v.told = append(v.told, t)
+	return &v.told[len(v.told)-1]
+}
+
+func (v *tlogVehicle) hear(e *tlogEntry, at time.Duration) []Telemetry {
+	v.told, v.now = v.told[:0], at
+	m, err := e.decode()
+	if err != nil {
+		return nil // MAVLink 1 at another length: a different message under the same number
+	}
+	beat, isBeat := m.(*common.MessageHeartbeat)
+	isAutopilot := isBeat && beat.Autopilot != common.MAV_AUTOPILOT_INVALID && beat.Type != common.MAV_TYPE_GCS
+	// An autopilot's data may come before its first heartbeat.
+	if !v.found && (isAutopilot || !isBeat && e.component == byte(common.MAV_COMP_ID_AUTOPILOT1) && onlyVehiclesSend(m)) {
+		v.found, v.system, v.component, v.uptime = true, e.system, e.component, map[uint32]uint32{}
+	}
+	switch {
+	case v.found && e.system == v.system && e.component == v.component:
+		v.hearState(m)
+		v.hearControl(m)
+		v.hearStatus(m)
+	case isAutopilot && e.system != v.system:
+		v.tell(TelemetryOtherVehicle, "HEARTBEAT", 0, float64(e.system))
+	}
+	return v.told
+}
+
+func onlyVehiclesSend(m message.Message) bool {
+	switch m.(type) {
+	case *common.MessageAttitude, *common.MessageAttitudeQuaternion, *common.MessageRawImu,
+		*common.MessageHighresImu, *common.MessageLocalPositionNed, *common.MessageGlobalPositionInt:
+		return true
+	}
+	return false
+}
+
+// checkUptime finds a reboot. Each message is compared with its own kind, since
+// some are stamped long before they are sent.
+func (v *tlogVehicle) checkUptime(m message.Message, ms uint32) {
+	const reordering = 2000 // ms
+	if last := v.uptime[m.GetID()]; last > reordering && ms < last-reordering {
+		clear(v.uptime)
+		v.armed = false
+		v.tell(TelemetryReboot, "", 0)
+	}
+	v.uptime[m.GetID()] = ms
+}
+
+func (v *tlogVehicle) tellFloats(kind TelemetryKind, source string, rank int, values ...float32) {
+	t := v.tell(kind, source, rank)
+	for i, value := range values {
+		t.Value[i] = float64(value)
+	}
+}
+
+func (v *tlogVehicle) tellScaled(kind TelemetryKind, source string, rank int, scale float64, x, y, z int16) {
+	v.tell(kind, source, rank, scale*float64(x), scale*float64(y), scale*float64(z))
+}
+
+func (v *tlogVehicle) tellEuler(kind TelemetryKind, source string, rank int, roll, pitch, yaw float64) {
+	q := flight.FromEuler(roll, pitch, yaw)
+	v.tell(kind, source, rank, q.Real, q.Imag, q.Jmag, q.Kmag)
+}
+
+func (v *tlogVehicle) tellFlag(kind TelemetryKind, source string, rank int, on bool) {
+	if t := v.tell(kind, source, rank); on {
+		t.Value[0] = 1
+	}
+}
+
+func (v *tlogVehicle) hearState(m message.Message) {
+	const milli, milliG, centi = 1e-3, 9.80665e-3, 1e-2
+	switch m := m.(type) {
+	case *common.MessageAttitude:
+		v.checkUptime(m, m.TimeBootMs)
+		v.tellEuler(TelemetryAttitude, "ATTITUDE", 0, float64(m.Roll), float64(m.Pitch), float64(m.Yaw))
+		v.tellFloats(TelemetryRate, "ATTITUDE", 0, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
+	case *common.MessageAttitudeQuaternion:
+		v.checkUptime(m, m.TimeBootMs)
+		v.tellFloats(TelemetryAttitude, "ATTITUDE_QUATERNION", 1, m.Q1, m.Q2, m.Q3, m.Q4)
+		v.tellFloats(TelemetryRate, "ATTITUDE_QUATERNION", 1, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
+	case *common.MessageHighresImu:
+		if m.Id == 0 {
+			v.tellFloats(TelemetryGyro, "HIGHRES_IMU", 0, m.Xgyro, m.Ygyro, m.Zgyro)
+			v.tellFloats(TelemetryAccel, "HIGHRES_IMU", 0, m.Xacc, m.Yacc, m.Zacc)
+		}
+	case *common.MessageScaledImu:
+		v.checkUptime(m, m.TimeBootMs)
+		v.tellScaled(TelemetryGyro, "SCALED_IMU", 1, milli, m.Xgyro, m.Ygyro, m.Zgyro)
+		v.tellScaled(TelemetryAccel, "SCALED_IMU", 1, milliG, m.Xacc, m.Yacc, m.Zacc)
+	case *common.MessageRawImu:
+		// Its units are the sender's choice. ArduPilot, which alone streams it, uses those of SCALED_IMU.
+		if m.Id == 0 && !v.px4 {
+			v.tellScaled(TelemetryGyro, "RAW_IMU", 2, milli, m.Xgyro, m.Ygyro, m.Zgyro)
+			v.tellScaled(TelemetryAccel, "RAW_IMU", 2, milliG, m.Xacc, m.Yacc, m.Zacc)
+		}
+	case *common.MessageLocalPositionNed:
+		v.checkUptime(m, m.TimeBootMs)
+		v.tellFloats(TelemetryPosition, "LOCAL_POSITION_NED", 0, m.X, m.Y, m.Z)
+		v.tellFloats(TelemetryVelocity, "LOCAL_POSITION_NED", 0, m.Vx, m.Vy, m.Vz)
+	case *common.MessageGlobalPositionInt:
+		const clearOfGround = 1000 // mm
+		v.checkUptime(m, m.TimeBootMs)
+		v.tell(TelemetryPosition, "GLOBAL_POSITION_INT", 1, math.NaN(), math.NaN(), -milli*float64(m.RelativeAlt))
+		v.tellScaled(TelemetryVelocity, "GLOBAL_POSITION_INT", 1, centi, m.Vx, m.Vy, m.Vz)
+		v.tellFlag(TelemetryAirborne, "armed and 1 m above home", 1, v.armed && m.RelativeAlt > clearOfGround)
+	}
+}
+
+func (v *tlogVehicle) hearControl(m message.Message) {
+	switch m := m.(type) {
+	case *common.MessageAttitudeTarget:
+		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE == 0 {
+			v.tellFloats(TelemetryAttitudeSetpoint, "ATTITUDE_TARGET", 0, m.Q[:]...)
+		}
+		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE == 0 {
+			v.tellFloats(TelemetryRateSetpoint, "ATTITUDE_TARGET", 0, m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate)
+		}
+	case *common.MessageNavControllerOutput:
+		if !v.px4 { // which fills it in for wings only
+			v.tellEuler(TelemetryAttitudeSetpoint, "NAV_CONTROLLER_OUTPUT", 1,
+				float64(m.NavRoll)*flight.Degree, float64(m.NavPitch)*flight.Degree, float64(m.NavBearing)*flight.Degree)
+		}
+	case *common.MessagePositionTargetLocalNed:
+		if m.CoordinateFrame == common.MAV_FRAME_LOCAL_NED && m.TypeMask&common.POSITION_TARGET_TYPEMASK_X_IGNORE == 0 {
+			v.tellFloats(TelemetryPositionSetpoint, "POSITION_TARGET_LOCAL_NED", 0, m.X, m.Y, m.Z, m.Yaw)
+		}
+	case *common.MessageActuatorControlTarget:
+		if m.GroupMlx == 0 {
+			v.tellFloats(TelemetryTorque, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[:3]...)
+			v.tellFloats(TelemetryThrottle, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[3])
+		}
+	case *common.MessageVfrHud:
+		v.tell(TelemetryThrottle, "VFR_HUD", 1, float64(m.Throttle)/100)
+	case *common.MessageServoOutputRaw:
+		if m.Port == 0 {
+			v.tell(TelemetryOutputs, "SERVO_OUTPUT_RAW", 0,
+				float64(m.Servo1Raw), float64(m.Servo2Raw), float64(m.Servo3Raw), float64(m.Servo4Raw))
+		}
+	}
+}
+
+func (v *tlogVehicle) hearStatus(m message.Message) {
+	switch m := m.(type) {
+	case *common.MessageHeartbeat:
+		v.px4, v.armed = m.Autopilot == common.MAV_AUTOPILOT_PX4, m.BaseMode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0
+		vehicle := v.tell(TelemetryVehicle, "HEARTBEAT", 0, float64(m.Type))
+		if v.px4 {
+			vehicle.Text = "PX4"
+		} else if m.Autopilot == common.MAV_AUTOPILOT_ARDUPILOTMEGA {
+			vehicle.Text = "ArduPilot"
+		}
+		v.tellFlag(TelemetryArmed, "HEARTBEAT", 0, v.armed)
+	case *common.MessageExtendedSysState:
+		if m.LandedState != common.MAV_LANDED_STATE_UNDEFINED {
+			v.tellFlag(TelemetryAirborne, "EXTENDED_SYS_STATE", 0, m.LandedState != common.MAV_LANDED_STATE_ON_GROUND)
+		}
+	case *common.MessageAutopilotVersion:
+		v.tell(TelemetryVersion, "AUTOPILOT_VERSION", 0, float64(m.FlightSwVersion))
+	case *common.MessageStatustext:
+		v.tell(TelemetryText, "STATUSTEXT", 0, float64(m.Severity&7)).Text = m.Text
+	case *common.MessageParamValue:
+		value := float64(m.ParamValue)
+		if v.px4 && m.ParamType != common.MAV_PARAM_TYPE_REAL32 {
+			value = float64(int32(math.Float32bits(m.ParamValue))) // PX4 sends an integer's bytes in the float
+		}
+		v.tell(TelemetryParameter, "PARAM_VALUE", 0, value).Text = m.ParamId
+	}
+}

@@ -89,6 +89,12 @@ func (w *World) SendSensors(s Sensors) error {
 	return w.link.send(sensorLane, msg)
 }
 
+// SendClock sends a HIL_SENSOR with no new reading, which only moves the clock
+// of an autopilot in lockstep. It does not wait for the link.
+func (w *World) SendClock(now time.Duration) error {
+	return w.link.send(sensorLane, &common.MessageHilSensor{TimeUsec: uint64(now.Microseconds())})
+}
+
 // SendFix sends HIL_GPS, as a good three-dimensional fix. It does not wait for the link.
 func (w *World) SendFix(f Fix) error {
 	centi := func(x float64) int16 { return int16(math.Round(max(math.MinInt16, min(math.MaxInt16, 100*x)))) }

@@ -113,8 +113,12 @@ func (a *Airframe) Template() ([]byte, error) {
 	derived.deriveTuning()
 	derived.deriveGains()
 	blank := *a
-	blank.Gains, blank.Loop.RateGain, blank.Loop.RateLag, blank.Tuning = Gains{}, Axes{}, Axes{}, Tuning{}
+	blank.Loop.RateGain, blank.Loop.RateLag, blank.Tuning = Axes{}, Axes{}, Tuning{}
+	if a.Gains == derived.Gains {
+		blank.Gains = Gains{} // all or none: half of a pair of gains must not move alone
+	}
 
+	// The three files match line for line. A line is derivable if it differs in the blank one.
 	var lines [3][][]byte
 	for i, version := range []*Airframe{a, &derived, &blank} {
 		text, err := version.Marshal()

@@ -14,6 +14,8 @@ import (
 var commands = []func() *cobra.Command{
 	// simulator
 	newSimCommand,
+	newBenchCommand,
+	newTuneCommand,
 
 	// vehicles
 

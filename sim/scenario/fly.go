@@ -3,7 +3,6 @@ package scenario
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -66,10 +65,7 @@ func Fly(ctx context.Context, cfg Config) (Result, error) {
 // [Config.ControllerConfig], in order to read its weights afterwards.
 func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (Result, error) {
 	s, nominal := &cfg.Scenario, cfg.ControllerConfig()
-	if s.Reference == nil || s.Duration <= s.Unscored {
-		return Result{}, errors.New("the scenario needs a reference, and a duration longer than its unscored start")
-	}
-	reference, err := s.Reference(&nominal.Airframe, cfg.Seed)
+	reference, err := s.reference(&nominal.Airframe, cfg.Seed)
 	if err != nil {
 		return Result{}, err
 	}

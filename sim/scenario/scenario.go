@@ -174,6 +174,14 @@ func (s *Scenario) World(nominal *flight.Airframe, seed uint64) sim.Config {
 	return world
 }
 
+// reference checks s before it asks for its setpoints.
+func (s *Scenario) reference(a *flight.Airframe, seed uint64) (trajectory.Trajectory, error) {
+	if s.Reference == nil || s.Duration <= s.Unscored {
+		return nil, fmt.Errorf("the scenario %q needs a reference, and a duration longer than its unscored start", s.Name)
+	}
+	return s.Reference(a, seed)
+}
+
 func fixed(tr trajectory.Trajectory) func(*flight.Airframe, uint64) (trajectory.Trajectory, error) {
 	return func(*flight.Airframe, uint64) (trajectory.Trajectory, error) { return tr, nil }
 }

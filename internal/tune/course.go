@@ -1,0 +1,142 @@
+package tune
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+// MinSeeds gives each scenario of a loop one flight.
+const MinSeeds = 5
+
+// The limits are tighter than the benchmark's, so that those hold on other seeds.
+// The position loop moves the thrust in every scenario, so it is left a little activity.
+const (
+	attitudeActivity = 0.96 * scenario.ActivityLimit
+	positionActivity = 0.98 * scenario.ActivityLimit
+	delayedError     = 0.9 // of pd's
+
+	delayedCase    = "attitude+20ms"
+	delayedFlights = 4
+)
+
+var scoredCases = map[scenario.Quantity][]string{
+	scenario.Attitude: {"level", "attitude", "agile", "payload", "rotor-damage"},
+	scenario.Position: {"hover", "figure8@4.2", "figure8@8.5", "figure8@12.1"},
+}
+
+// Trial is how one set of parameters flew.
+type Trial struct {
+	Error    float64 // geometric mean over the scored flights, degrees or m
+	Activity float64 // over pd's, in the scenario where that is highest
+	Delayed  float64 // error over pd's, with the extra delay
+	Crashes  int     // in flights that pd survives
+
+	excess float64 // by which the limits are passed, as a sum of logarithms
+}
+
+// WithinLimits reports whether the trial keeps the benchmark's rules.
+func (t Trial) WithinLimits() bool {
+	return t.Crashes == 0 && t.Activity <= scenario.ActivityLimit && t.Delayed < 1
+}
+
+// cost is steep enough beyond a limit that its minimum lies on it.
+func (t Trial) cost() float64 { return math.Log(t.Error) + 5*t.excess }
+
+func (t Trial) betterThan(other Trial) bool {
+	if t.excess != other.excess {
+		return t.excess < other.excess
+	}
+	return t.Error < other.Error
+}
+
+// course is the flights of one evaluation, and how pd flew them.
+type course struct {
+	loop    scenario.Quantity
+	flights []scenario.Config // the scored ones first; the rest only guard the limits
+	scored  int
+	pd      []scenario.Result
+}
+
+func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, seeds int) (*course, error) {
+	c := &course{loop: loop, scored: seeds}
+	standard := scenario.Standard()
+	add := func(names []string, flights int) {
+		for i := range flights {
+			s := standard[slices.IndexFunc(standard, func(s scenario.Scenario) bool { return s.Name == names[i%len(names)] })]
+			c.flights = append(c.flights, scenario.Config{Scenario: s, Seed: uint64(i + 1)})
+		}
+	}
+	add(scoredCases[loop], seeds)
+	add([]string{delayedCase}, delayedFlights)
+	if loop == scenario.Position {
+		add(scoredCases[scenario.Attitude], len(scoredCases[scenario.Attitude]))
+	}
+	var err error
+	if c.pd, err = c.fly(ctx, a, "pd"); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(c.pd[:c.scored], func(r scenario.Result) bool { return !r.Crashed }) {
+		return nil, fmt.Errorf("the baseline alone (pd) crashes in every %s flight, so there is nothing to tune against: "+
+			"check the airframe's [gains], motor lag and wind_m_s", loop)
+	}
+	return c, nil
+}
+
+func (c *course) fly(ctx context.Context, a *flight.Airframe, law string) ([]scenario.Result, error) {
+	return scenario.FlyAll(ctx, len(c.flights), func(i int) scenario.Config {
+		cfg := c.flights[i]
+		cfg.Controller = controller.Config{Airframe: *a, Law: law}
+		return cfg
+	}, nil)
+}
+
+func (c *course) try(ctx context.Context, a *flight.Airframe, law string) (Trial, error) {
+	results, err := c.fly(ctx, a, law)
+	if err != nil {
+		return Trial{}, err
+	}
+	return c.judge(results), nil
+}
+
+func (c *course) judge(results []scenario.Result) Trial {
+	type sums struct{ law, pd float64 }
+	var t Trial
+	var errs []float64
+	var delayed sums
+	activity := map[string]sums{}
+	for i, r := range results {
+		pd := &c.pd[i]
+		if i < c.scored {
+			errs = append(errs, r.ErrorOn(c.loop))
+		}
+		if r.Crashed && !pd.Crashed {
+			t.Crashes++
+		}
+		switch {
+		case r.Scenario == delayedCase:
+			delayed = sums{delayed.law + r.ErrorOn(scenario.Attitude), delayed.pd + pd.ErrorOn(scenario.Attitude)}
+		case !r.Crashed && !pd.Crashed:
+			sum := activity[r.Scenario]
+			activity[r.Scenario] = sums{sum.law + float64(r.Activity), sum.pd + float64(pd.Activity)}
+		}
+	}
+	for _, sum := range activity {
+		t.Activity = max(t.Activity, sum.law/sum.pd)
+	}
+	t.Error, t.Delayed = stat.GeometricMean(errs, nil), delayed.law/delayed.pd
+
+	activityLimit := attitudeActivity
+	if c.loop == scenario.Position {
+		activityLimit = positionActivity
+	}
+	t.excess = float64(t.Crashes) + math.Log(max(1, t.Activity/activityLimit)) + math.Log(max(1, t.Delayed/delayedError))
+	return t
+}

@@ -1,0 +1,149 @@
+package hil
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+)
+
+// Wall-clock waits. They are long, since a busy host must only slow the flight.
+const (
+	actuatorPatience = 500 * time.Millisecond // before PX4 is given another step
+	answerPatience   = 250 * time.Millisecond // before the control loop is left behind
+	maxSilence       = 10 * time.Second
+)
+
+const (
+	// bootSpeed limits the clock until PX4 answers, since nothing else does.
+	bootSpeed = 2
+	// idleSpeed limits it while no control loop is in step with it.
+	idleSpeed = 25
+	// bootLimit is how long PX4 may take, in simulated time, to answer at all.
+	bootLimit = 60 * time.Second
+	// streamingPhase is when, within a step, PX4 is let stream its sample.
+	streamingPhase = Step - time.Millisecond
+)
+
+// lockstep is SITL's clock. A step goes round the whole loop before the next
+// begins: sensors, PX4's estimator and rate loop, its telemetry, our law, and our
+// command's arrival. So the flight is the same however busy the host is.
+type lockstep struct {
+	*simulator
+	speed  float64       // at most; no limit if zero
+	period time.Duration // of the control loop
+
+	booted  bool          // PX4 has begun to answer
+	silence time.Duration // since it last did, on the wall clock
+	givenUp time.Duration // the control loop's last answer when it was left behind
+	timer   *time.Timer
+}
+
+func (l *lockstep) run(ctx context.Context) error {
+	l.timer = time.NewTimer(0)
+	defer l.timer.Stop()
+	for next := time.Now(); ctx.Err() == nil; {
+		if err := l.advance(1); err != nil {
+			return fmt.Errorf("PX4 has left the simulator: %w", err)
+		}
+		if err := l.awaitActuators(); err != nil {
+			return err
+		}
+		l.watchActuators()
+		inStep, err := l.awaitCommand(ctx)
+		if err != nil {
+			return err
+		}
+		next = l.pace(next, inStep)
+	}
+	return nil
+}
+
+func (l *lockstep) awaitActuators() error {
+	patience := time.Duration(0)
+	if l.booted {
+		patience = actuatorPatience
+	}
+	for {
+		a, err := l.world.NextActuators(patience)
+		switch {
+		case err == nil:
+			l.actuate(a)
+			// An answer to an earlier step would leave us one ahead for good.
+			if !l.booted || a.Time >= l.vehicle.Time() {
+				l.booted, l.silence = true, 0
+				return nil
+			}
+		case !errors.Is(err, os.ErrDeadlineExceeded):
+			return errors.New("PX4 has closed its connection to the simulator")
+		case l.silence >= maxSilence:
+			return fmt.Errorf("PX4 has not answered the simulator for %v: see its console", maxSilence)
+		case !l.booted && l.vehicle.Time() > bootLimit:
+			return errors.New("PX4 connected, but sends no HIL_ACTUATOR_CONTROLS: start it with airframe 10016 (make px4_sitl none_iris), and see its console")
+		default:
+			l.silence += patience
+			return nil
+		}
+	}
+}
+
+// awaitCommand returns once PX4 has read our answer to this step's sample, and
+// reports whether the control loop is giving any.
+func (l *lockstep) awaitCommand(ctx context.Context) (inStep bool, err error) {
+	if !l.booted {
+		return false, nil
+	}
+	// PX4's telemetry thread wakes when the clock moves, and would race the
+	// estimator for the new sample. Moving the clock again, late in the step,
+	// wakes it when the sample is ready, and leaves it asleep at the next.
+	now := l.vehicle.Time()
+	if err := l.world.SendClock(now + streamingPhase); err != nil {
+		return false, fmt.Errorf("PX4 has left the simulator: %w", err)
+	}
+	answered := l.snapshot().answered
+	inStep = answered != l.givenUp
+	l.timer.Reset(answerPatience)
+	for inStep && answered < now && now-answered >= l.period {
+		select {
+		case <-l.ticked:
+			answered = l.snapshot().answered
+		case <-l.timer.C:
+			l.givenUp, inStep = answered, false
+		case <-ctx.Done():
+			return false, nil
+		}
+	}
+	if inStep {
+		_ = l.autopilot.Barrier(answerPatience) // a lost echo costs this step its certainty, and no more
+	}
+	return inStep, nil
+}
+
+// pace waits out a step that should have begun at start, and returns when the next should.
+func (l *lockstep) pace(start time.Time, inStep bool) time.Time {
+	speed := l.speed
+	if !l.booted {
+		speed = limit(speed, bootSpeed)
+	} else if !inStep {
+		speed = limit(speed, idleSpeed)
+	}
+	now := time.Now()
+	if speed == 0 {
+		return now
+	}
+	// A short delay is made up, since sleeps run late. A long one is not.
+	if earliest := now.Add(-2 * Step); start.Before(earliest) {
+		start = earliest
+	}
+	next := start.Add(time.Duration(float64(Step) / speed))
+	time.Sleep(next.Sub(now))
+	return next
+}
+
+func limit(speed, most float64) float64 {
+	if speed == 0 {
+		return most
+	}
+	return min(speed, most)
+}

@@ -1,0 +1,146 @@
+package hil
+
+import (
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/sim"
+)
+
+// Step is the period of the simulated sensors, which is the one that PX4 expects.
+const Step = 4 * time.Millisecond
+
+// actuatorGrace is how long the motors may be unheard of, or stay at zero under
+// throttle, in simulated time.
+const actuatorGrace = 2 * time.Second
+
+var (
+	errNoActuators = errors.New("the autopilot is armed but sends no HIL_ACTUATOR_CONTROLS: set SYS_HITL to 1 and choose a HITL airframe " +
+		"(SYS_AUTOSTART 1001), let this port send more than 5000 bytes a second (MAV_n_RATE), check that the firmware has pwm_out_sim, and reboot")
+	errZeroActuators = errors.New("the autopilot is armed and under throttle, but all its motor outputs are zero: " +
+		"assign motors 1 to 4 to the first four outputs, by setting HIL_ACT_FUNC1 to 4 (in SITL, PWM_MAIN_FUNC1 to 4) to 101, 102, 103 and 104")
+)
+
+// simulator is the vehicle that an autopilot flies. One goroutine steps it, by
+// one of the two clocks; the control loop and the guard see it through shared.
+type simulator struct {
+	vehicle     *sim.Vehicle
+	world       *mavlink.World
+	autopilot   *mavlink.Vehicle
+	instruments instruments
+	fail        func(error) // ends the flight; the vehicle flies on while it is handed back
+
+	motors             flight.Motors
+	heardAt, turningAt time.Duration // when actuators last came, and were last as they should be
+
+	ticked chan struct{} // a token after each tick of the control loop
+
+	mu sync.Mutex
+	shared
+}
+
+type shared struct {
+	now      time.Duration
+	truth    flight.Truth
+	begun    bool
+	fixDelay time.Duration
+	riddle   *riddle
+
+	answered time.Duration // the time of the last sample that the control loop saw
+	throttle float64       // that it then commanded, if the vehicle was ours
+}
+
+func newSimulator(cfg sim.Config, autopilot *mavlink.Vehicle, fail func(error)) (*simulator, error) {
+	// The delay from a sample to the motors is no model here: the link and the autopilot make it.
+	cfg.Period, cfg.Delay, cfg.Held = Step, 0, true
+	vehicle, err := sim.New(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &simulator{
+		vehicle: vehicle, autopilot: autopilot, fail: fail, ticked: make(chan struct{}, 1),
+		instruments: instruments{random: rand.New(rand.NewPCG(cfg.Seed, 0x5e45))},
+	}, nil
+}
+
+// advance flies the given number of steps on the last motor command, and sends
+// what the sensors then read.
+func (s *simulator) advance(steps int) error {
+	for range steps {
+		s.vehicle.Step(s.motors)
+		s.instruments.record(new(s.vehicle.Sense()))
+	}
+	reading, truth := s.vehicle.Sense(), s.vehicle.Truth()
+
+	s.mu.Lock()
+	s.now, s.truth = reading.Time, truth
+	begun, fixDelay, riddle := s.begun, s.fixDelay, s.riddle
+	s.mu.Unlock()
+
+	if begun {
+		s.vehicle.Begin()
+	}
+	if riddle != nil {
+		seen, _ := s.autopilot.Latest()
+		reading.Rate.Z += riddle.step(reading.Time, seen.Rate.Z)
+	}
+	if fix, ok := s.instruments.fix(reading.Time, fixDelay); ok {
+		if err := s.world.SendFix(fix); err != nil {
+			return err
+		}
+	}
+	return s.world.SendSensors(s.instruments.sensors(&reading, &truth))
+}
+
+// actuate takes the autopilot's newest motor command.
+func (s *simulator) actuate(a mavlink.Actuators) {
+	s.motors, s.heardAt = flight.Motors{}, s.vehicle.Time()
+	if a.Armed {
+		s.motors = a.Motors
+	}
+}
+
+// watchActuators fails a flight that cannot leave the ground for want of motors.
+func (s *simulator) watchActuators() {
+	const someThrottle = 0.05
+	now, state := s.vehicle.Time(), s.snapshot()
+	if state.throttle < someThrottle || s.motors != (flight.Motors{}) {
+		s.turningAt = now
+	}
+	switch {
+	case now-s.turningAt < actuatorGrace:
+	case now-s.heardAt >= actuatorGrace:
+		s.fail(errNoActuators)
+	default:
+		s.fail(errZeroActuators)
+	}
+}
+
+func (s *simulator) snapshot() shared {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.shared
+}
+
+func (s *simulator) update(change func(*shared)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.shared)
+}
+
+// observe tells the simulator that the control loop has sent its command.
+func (s *simulator) observe(tick *flight.Tick) {
+	s.update(func(state *shared) {
+		if state.answered, state.throttle = tick.State.Time, 0; tick.State.Authority == flight.Ours {
+			state.throttle = tick.Command.Throttle
+		}
+	})
+	select {
+	case s.ticked <- struct{}{}:
+	default:
+	}
+}

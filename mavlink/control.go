@@ -16,10 +16,24 @@ import (
 
 var errCommand = errors.New("a command was not finite or was out of range, and was not sent")
 
+type sample struct {
+	state   flight.State
+	arrived time.Time
+}
+
 // Next returns the newest sample that has not been returned yet. After patience
 // on the wall clock it returns os.ErrDeadlineExceeded. It returns [ErrRebooted]
 // once the autopilot has restarted, and io.EOF once the link is closed.
-func (v *Vehicle) Next(patience time.Duration) (flight.State, error) { return v.samples.take(patience) }
+func (v *Vehicle) Next(patience time.Duration) (flight.State, error) {
+	s, err := v.samples.take(patience)
+	if err == nil {
+		v.arrived = s.arrived
+	}
+	return s.state, err
+}
+
+// Arrived returns when the sample that Next last returned was read from the link.
+func (v *Vehicle) Arrived() time.Time { return v.arrived }
 
 // Latest returns the newest sample without taking it, and whether there is one.
 func (v *Vehicle) Latest() (flight.State, bool) {

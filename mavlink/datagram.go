@@ -46,8 +46,9 @@ func (d *datagrams) run(r receiver) {
 		} else if err != nil {
 			continue // Windows reports an unreachable peer here
 		}
+		read := time.Now()
 		d.decoder.scan(buffer[:n], n, func(p packet) { r.receive(p, from) })
-		r.caughtUp()
+		r.caughtUp(read)
 	}
 }
 

@@ -68,7 +68,7 @@ func (v *Vehicle) receive(p packet, from netip.AddrPort) {
 	case *common.MessageSysStatus:
 		v.status.Ready = msg.OnboardControlSensorsHealth&common.MAV_SYS_STATUS_PREARM_CHECK != 0
 	case *common.MessageAttitudeQuaternion:
-		v.sample(msg)
+		v.noteAttitude(msg)
 	case *common.MessageTimesync:
 		v.echoed(msg)
 	case *common.MessageHilActuatorControls:
@@ -116,7 +116,7 @@ func (s *Status) describe(beat *common.MessageHeartbeat) {
 	s.Mode = Mode(beat.CustomMode)
 }
 
-func (v *Vehicle) sample(msg *common.MessageAttitudeQuaternion) {
+func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {
 	switch v.estimator.advance(msg) {
 	case lateSample:
 		v.tally.add(&v.tally.Late)
@@ -148,9 +148,9 @@ func (v *Vehicle) latest() flight.State {
 	return state
 }
 
-func (v *Vehicle) caughtUp() {
+func (v *Vehicle) caughtUp(read time.Time) {
 	v.mu.Lock()
-	if v.fresh && v.samples.put(v.latest()) {
+	if v.fresh && v.samples.put(sample{v.latest(), read}) {
 		v.tally.add(&v.tally.Skipped)
 	}
 	now, system, component := v.status.Time, v.status.System, v.component

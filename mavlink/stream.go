@@ -67,14 +67,14 @@ func (s *stream) run(r receiver) {
 func (s *stream) read(conn io.Reader, r receiver) {
 	buffer := make([]byte, maxDatagram)
 	deliver := func(p packet) { r.receive(p, netip.AddrPort{}) }
-	for held, heard := 0, time.Now(); ; heard = time.Now() {
+	for held, heard := 0, time.Now(); ; {
 		n, err := conn.Read(buffer[held:])
-		stale := 0
-		if time.Since(heard) > frameTimeout {
+		read, stale := time.Now(), 0
+		if read.Sub(heard) > frameTimeout {
 			stale = held
 		}
-		held = copy(buffer, s.decoder.scan(buffer[:held+n], stale, deliver))
-		r.caughtUp()
+		held, heard = copy(buffer, s.decoder.scan(buffer[:held+n], stale, deliver)), read
+		r.caughtUp(read)
 		if err != nil {
 			return
 		}

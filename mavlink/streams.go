@@ -14,6 +14,9 @@ import (
 // ErrTooSlow is wrapped by the error for a link that cannot carry [MinRate].
 var ErrTooSlow = errors.New("the link is too slow to control on")
 
+// ErrNoAttitude says that the autopilot answers, but streams no attitude.
+var ErrNoAttitude = errors.New("the autopilot sends no attitude: its estimator is not running, so check its sensors")
+
 // Streams is what the autopilot was measured to send, on its own clock.
 type Streams struct {
 	Planned  float64       // Hz: the attitude rate asked for, once fitted to the baud rate
@@ -78,7 +81,7 @@ func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams
 		}
 	}
 	if got.Attitude == 0 {
-		return got, errors.New("the autopilot sends no attitude: its estimator is not running, so check its sensors")
+		return got, ErrNoAttitude
 	}
 	// Lost frames are no reason to refuse, so the spacing is judged and not the count.
 	if got.Interval.Seconds() > 1/(enough*MinRate) {

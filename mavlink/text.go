@@ -5,9 +5,10 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/internal/plain"
 )
 
 const (
@@ -37,12 +38,7 @@ func (t *texts) add(m *common.MessageStatustext) {
 // printable returns each different line once, with nothing that a terminal would obey.
 func (t *texts) printable() (lines []string) {
 	for _, line := range t.lines {
-		line = strings.TrimSpace(strings.Map(func(r rune) rune {
-			if unicode.IsPrint(r) {
-				return r
-			}
-			return ' '
-		}, line))
+		line = plain.Line(strings.TrimSpace(line))
 		if line != "" && !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}

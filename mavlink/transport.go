@@ -36,8 +36,8 @@ type transport interface {
 // receiver is called on a transport's reading goroutine.
 type receiver interface {
 	receive(p packet, from netip.AddrPort)
-	// caughtUp follows the last frame of each read.
-	caughtUp()
+	// caughtUp follows the last frame of each read, and is given its time.
+	caughtUp(read time.Time)
 }
 
 // codec is what the transports share.

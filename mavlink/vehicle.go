@@ -32,6 +32,7 @@ type Options struct {
 // Status is what an autopilot has lately said about itself.
 type Status struct {
 	System      uint8
+	Chosen      bool   // by the URL, and not for being heard first
 	PX4         bool   // and not another autopilot
 	Type        string // of vehicle, such as "quadrotor"
 	Multicopter bool
@@ -45,6 +46,7 @@ type Status struct {
 
 	Time      time.Duration // the newest reading of its clock
 	RoundTrip time.Duration // on that clock, from a sample to the arrival of our answer; a median
+	Probes    int           // that RoundTrip is the median of
 	Rebooted  bool          // since we joined it; it then gives no more samples
 	Others    int           // autopilots on the link that are being ignored
 }
@@ -59,7 +61,8 @@ type Vehicle struct {
 	link     transport
 	address  address
 	patience time.Duration
-	samples  slot[flight.State]
+	samples  slot[sample]
+	arrived  time.Time // of the sample that Next last returned
 	world    World
 
 	stop    chan struct{}
@@ -100,7 +103,7 @@ func Connect(ctx context.Context, url string, opts Options) (*Vehicle, error) {
 func Open(url string, opts Options) (*Vehicle, error) {
 	v := &Vehicle{
 		codec: newCodec(opts.Key), patience: cmp.Or(opts.Patience, 5*time.Second),
-		samples: newSlot[flight.State](), stop: make(chan struct{}),
+		samples: newSlot[sample](), stop: make(chan struct{}),
 		others: map[sender]bool{}, retimed: map[uint32]bool{}, answers: newAnswers(), traffic: newTraffic(0),
 	}
 	var err error
@@ -173,7 +176,7 @@ func (v *Vehicle) Status() Status {
 	defer v.mu.Unlock()
 	s := v.status
 	s.Valid, s.Airborne, s.Others = v.estimator.state.Valid, v.estimator.latelyAirborne(), len(v.others)
-	if len(v.trips) > 0 {
+	if s.Chosen, s.Probes = v.address.system != 0, len(v.trips); s.Probes > 0 {
 		s.RoundTrip = median(v.trips)
 	}
 	return s

@@ -120,7 +120,7 @@ func (w *World) receive(p packet, _ netip.AddrPort) {
 	}
 }
 
-func (*World) caughtUp() {}
+func (*World) caughtUp(time.Time) {}
 
 func (w *World) actuate(msg *common.MessageHilActuatorControls) {
 	a := Actuators{Time: microseconds(msg.TimeUsec), Armed: msg.Mode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0}

@@ -1,0 +1,220 @@
+package mission
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/flightctl/flightctl/controller/loop"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+// Outcomes that callers tell from the rest.
+const (
+	Completed   = "completed"
+	Interrupted = "interrupted"
+)
+
+// Result is the account of a flight.
+type Result struct {
+	Outcome  string       // [Completed], or why not
+	Landed   bool         // by us, and the vehicle is disarmed
+	HandedTo mavlink.Mode // that PX4 was seen in at the end; Offboard if it never left
+	Loop     loop.Summary
+}
+
+// flying is the state of one call of Fly.
+type flying struct {
+	*Mission
+	guide   guide
+	observe func(*flight.Tick)
+	news    news
+	sendErr error // under PX4Law, of the last target
+
+	touchedDown chan struct{}
+	askedToArm  bool // the conductor's, until it has ended
+}
+
+// Fly flies the mission, and shows every tick to observe, which may be nil, on
+// the control thread. However the flight ends, even by ctx or a panic, Fly returns
+// only after it has handed the vehicle back or failed to. The result holds
+// whatever the error; a flight that was cut short in good order is no error.
+func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
+	if m.flown {
+		return Result{Outcome: "not flown"}, errors.New("a mission is flown only once")
+	}
+	m.flown = true
+	f := &flying{
+		Mission: m, observe: observe, guide: guide{cfg: &m.cfg, depth: m.depth},
+		news: newNews(), touchedDown: make(chan struct{}),
+	}
+	cfg := loop.Config{
+		Source: m.vehicle, Sink: f, Guide: f.guide.guide, Controller: m.control,
+		Period: m.Controller.Period, RealTime: m.cfg.RealTime, Truth: m.cfg.Truth, Observe: f.ticked,
+	}
+	if m.cfg.Lockstep {
+		cfg.Patience = 5 * time.Second
+	}
+
+	running, stop := context.WithCancelCause(ctx)
+	var conductor, reporter sync.WaitGroup
+	conductor.Go(func() { stopOnFailure(running, stop, f.conduct) })
+	reporter.Go(func() { stopOnFailure(running, stop, f.report) })
+	summary, err := loop.Run(running, cfg)
+	if errors.Is(err, running.Err()) {
+		err = context.Cause(running)
+	}
+	stop(nil)
+	conductor.Wait()
+
+	result := Result{Loop: summary}
+	handBackErr := f.handBack(context.WithoutCancel(ctx), &result)
+	reporter.Wait()
+	f.drainNews()
+	interrupted := ctx.Err() != nil && errors.Is(err, context.Cause(ctx))
+	result.Outcome = f.outcome(&result, err, interrupted)
+	if interrupted || errors.Is(err, errDelayGrew) {
+		err = nil
+	}
+	if result.Outcome == Completed && handBackErr != nil {
+		result.Outcome = "not handed back"
+	}
+	if f.guide.phase != waiting {
+		m.vehicle.Announce("flightctl: "+result.Outcome, result.Outcome != Completed)
+	}
+	return result, errors.Join(err, handBackErr)
+}
+
+// stopOnFailure runs a task beside the loop. Its error or panic stops the loop,
+// so that the vehicle is handed back.
+func stopOnFailure(ctx context.Context, stop context.CancelCauseFunc, task func(context.Context) error) {
+	defer func() {
+		if value := recover(); value != nil {
+			stop(fmt.Errorf("a task beside the control loop panicked: %v", value))
+		}
+	}()
+	if err := task(ctx); err != nil {
+		stop(err)
+	}
+}
+
+func (f *flying) outcome(result *Result, err error, interrupted bool) string {
+	last, now := &result.Loop.Last, f.vehicle.Status()
+	switch {
+	case f.guide.phase == finished:
+		return Completed
+	case now.Rebooted:
+		return mavlink.ErrRebooted.Error()
+	case interrupted:
+		return Interrupted
+	case err != nil:
+		return err.Error()
+	case f.guide.fault != "":
+		return f.guide.fault
+	case last.Supervision == flight.Released && !now.Armed:
+		return "the vehicle was disarmed"
+	case last.Supervision == flight.Released:
+		return fmt.Sprintf("%v, or a failsafe did", last.Reason)
+	case last.Supervision == flight.HandBack:
+		return fmt.Sprintf("handed back: %v", last.Reason)
+	}
+	return "the link was closed"
+}
+
+// Send is the loop's sink.
+func (f *flying) Send(c flight.Command) error {
+	if f.cfg.Controller.Law == PX4Law {
+		return f.sendErr // the target attitude is known only to ticked
+	}
+	if f.guide.phase != waiting && f.guide.state.Authority != flight.Ours {
+		return nil // someone else flies now
+	}
+	return f.vehicle.Send(c)
+}
+
+// ticked runs on the control thread.
+func (f *flying) ticked(tick *flight.Tick) {
+	if f.cfg.Controller.Law == PX4Law && tick.Status.Supervision != flight.Released {
+		yawRate := tick.Setpoint.YawRate
+		if tick.Setpoint.Hold != flight.HoldPosition {
+			yawRate = tick.Setpoint.Attitude.ToWorld(tick.Setpoint.Rate).Z
+		}
+		f.sendErr = f.vehicle.SendAttitude(tick.Status.Target, yawRate, tick.Command.Throttle)
+	}
+	f.guide.throttle = tick.Command.Throttle
+	if f.guide.phase == landed && f.news.phase != landed {
+		close(f.touchedDown)
+	}
+	f.news.note(tick, f.guide.phase)
+	if f.observe != nil {
+		f.observe(tick)
+	}
+}
+
+// conduct holds the conversation that starts and ends a flight from the ground.
+func (f *flying) conduct(ctx context.Context) error {
+	if !f.cfg.Arm {
+		f.cfg.Say("ready: waiting for the pilot to select Offboard on an armed vehicle")
+	} else if err := f.arm(ctx); err != nil {
+		return err
+	}
+	select {
+	case <-f.touchedDown:
+		return f.disarm(ctx)
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+func (f *flying) arm(ctx context.Context) error {
+	const (
+		streaming = 500 * time.Millisecond // PX4 wants setpoints before it is asked for Offboard
+		reviewing = 3 * time.Second        // and runs its checks again in the new mode
+	)
+	v := f.vehicle
+	if f.cfg.Guard != nil {
+		if err := f.cfg.Guard(ctx); err != nil {
+			return err
+		}
+	}
+	if err := v.Sleep(ctx, streaming); err != nil {
+		return err
+	}
+	if v.Status().Armed {
+		return errors.New("someone else has armed the vehicle, so it is left alone")
+	}
+	if err := v.SetMode(ctx, mavlink.Offboard); err != nil {
+		return err
+	}
+	if err := v.Sleep(ctx, streaming); err != nil {
+		return err
+	}
+	if _, err := v.Wait(ctx, reviewing, func(s mavlink.Status) bool { return s.Ready }); err != nil {
+		return err
+	}
+	f.cfg.Say("arming")
+	f.askedToArm = true
+	return v.Arm(ctx, mavlink.Offboard)
+}
+
+// disarm asks until PX4's own land detector agrees.
+func (f *flying) disarm(ctx context.Context) (err error) {
+	const (
+		tries = 10
+		pause = 500 * time.Millisecond
+	)
+	for range tries {
+		if _, err = f.vehicle.Wait(ctx, pause, func(s mavlink.Status) bool { return !s.Armed }); err != nil {
+			return err
+		}
+		if state, _ := f.vehicle.Latest(); state.Airborne && state.Authority != flight.Disarmed {
+			err = errors.New("PX4 does not agree that the vehicle has landed")
+		} else if err = f.vehicle.Disarm(ctx); !errors.Is(err, mavlink.ErrRefused) {
+			break
+		}
+	}
+	return err
+}

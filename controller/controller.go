@@ -1,4 +1,3 @@
-// Package controller turns states and setpoints into commands.
 package controller
 
 import (
@@ -9,46 +8,203 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// Law is being written.
-type Law interface{}
+// Controller flies one vehicle. It is not safe for concurrent use.
+type Controller struct {
+	cfg        Config
+	law        Law
+	navigation navigation
+	position   positionLoop
+	handover   handover
+	actuators  actuators
+	ground     ground
+	samples    sampleWatch
+	harm       harmWatch
+	supervisor supervisor
 
-// Weights is what the adaptive law has learned. It is stored as JSON.
-type Weights struct {
-	Format   int    `json:"format"`
-	Airframe string `json:"airframe"`
+	situation Situation // of the last good sample; kept here so that no tick allocates
+	started   bool
+	last      flown
+	flying    bool          // the last tick closed the loop
+	rejected  time.Duration // how long the samples have been bad
+	origin    r3.Vec        // m, world: where the vehicle became ours
+	anchored  bool          // origin is known
+	command   flight.Command
+	status    flight.Status
 }
 
-// Controller is being written.
-type Controller struct{}
-
-// New validates cfg. It refuses Weights of another format, airframe or output.
-func New(_ Config) (*Controller, error) { return &Controller{}, nil }
-
-// Step is one tick.
-func (c *Controller) Step(s flight.State, _ flight.Setpoint) (flight.Command, flight.Status) {
-	return flight.Command{}, flight.Status{Target: s.Attitude}
+// New checks cfg and allocates all that the controller will need.
+func New(cfg Config) (*Controller, error) {
+	if err := cfg.complete(); err != nil {
+		return nil, err
+	}
+	c := &Controller{cfg: cfg, position: newPositionLoop(&cfg.Airframe)}
+	var err error
+	if c.actuators, err = newActuators(&cfg); err != nil {
+		return nil, err
+	}
+	if c.law, err = newLaw(&cfg); err != nil {
+		return nil, err
+	}
+	c.situation.MomentLimit, c.situation.ForceLimit = correctionLimits(&cfg.Airframe, &c.actuators.allocator)
+	c.status.Target = flight.Level()
+	return c, nil
 }
 
-// Weights returns a copy of what has been learned, or nil if the law has no weights.
-func (c *Controller) Weights() *Weights { return nil }
-
-// Forecaster runs the adaptive law's learner beside commands that someone else gave.
-type Forecaster struct{}
-
-// Forecast is one step of a [Forecaster], in rad/s² in the body frame.
-type Forecast struct {
-	Residual   r3.Vec        // over the step that just ended: measured less modelled, unfiltered
-	Prediction r3.Vec        // of the residual to come, made before anything later was seen
-	Horizon    time.Duration // how far ahead Prediction looks
-	Learning   bool
+// correctionLimits leave the baseline part of the vehicle's authority, whatever a law asks for.
+func correctionLimits(a *flight.Airframe, rotors *allocator) (moment, force flight.Axes) {
+	const share = 0.6
+	moment = flight.AxesOf(r3.Scale(share, a.Inertia.Divide(rotors.authority(a.Weight()).Vec())))
+	return moment, flight.Axes{flight.Gravity, flight.Gravity, share * flight.Gravity}
 }
 
-// NewForecaster takes the lag and delay from cfg.Airframe, and the sample period from cfg.Period.
-func NewForecaster(_ Config) (*Forecaster, error) { return &Forecaster{}, nil }
+// Step is one tick. Its command is always finite and in range. A sample or
+// setpoint that is bad, or does not advance the time, teaches nothing and gets
+// the last command again, which before the first good one is motors off.
+func (c *Controller) Step(state flight.State, sp flight.Setpoint) (flight.Command, flight.Status) {
+	if state.Check() != nil || sp.Check() != nil || c.started && state.Time <= c.situation.State.Time {
+		return c.hold(&state)
+	}
+	s := &c.situation
+	reset := c.sense(&state, &sp)
+	c.supervisor.obeyed(state.Authority == flight.Ours)
+	c.enforceLimits()
 
-// Step takes a sample, the setpoint in force (zero if unknown), and the angular
-// acceleration, rad/s², and thrust, N, that were commanded after the sample.
-// It learns only while the state says that it is airborne.
-func (f *Forecaster) Step(_ flight.State, _ flight.Setpoint, _ r3.Vec, _ float64) Forecast {
-	return Forecast{}
+	c.status = flight.Status{Target: s.State.Attitude, Airborne: c.ground.airborne}
+	switch {
+	case state.Authority != flight.Ours:
+		c.command = c.mirror()
+	case c.grounded():
+		c.command = c.idle()
+	default:
+		c.command = c.fly(reset)
+	}
+	c.report()
+	return c.command, c.status
+}
+
+// Applied says that the vehicle got cmd, and not what the last Step returned.
+// A replay calls it with the recorded command, so that rounding cannot build up.
+func (c *Controller) Applied(cmd flight.Command) {
+	c.command = cmd
+	if c.flying {
+		c.actuators.take(cmd)
+	}
+}
+
+// fly closes the loop: position, then attitude, each with the law's correction.
+func (c *Controller) fly(reset bool) flight.Command {
+	s, status := &c.situation, &c.status
+	share := c.supervisor.share
+	if c.cfg.Shadow {
+		share = 0
+	}
+	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
+		status.ForceCorrection = r3.Scale(share, bounded(c.law.CorrectPosition(s), s.ForceLimit))
+	}
+	t := c.aim(status.ForceCorrection, reset)
+	s.track(&t)
+
+	if c.ground.airborne {
+		correction := bounded(c.law.CorrectAttitude(s), s.MomentLimit)
+		c.supervisor.advance(s.Step, c.harm.observe(s, correction))
+		status.Prediction, status.Correction = r3.Scale(-1, correction), r3.Scale(share, correction)
+	}
+	cmd, saturated := c.actuators.command(s, status.Correction, t.thrust, c.ground.airborne)
+	s.Saturated = saturated || c.position.limited
+	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, share, s.Learn, saturated
+	c.last = flown{t.attitude, t.thrust, s.Setpoint.Hold}
+	c.flying = true
+	return cmd
+}
+
+// flown is the target of the last tick, which a handover starts from.
+type flown struct {
+	attitude flight.Rotation
+	thrust   float64 // m/s²
+	hold     flight.Hold
+}
+
+// aim returns the attitude law's target, without a step where we take the
+// vehicle over, the kind of setpoint changes or the estimator resets.
+func (c *Controller) aim(correction r3.Vec, reset bool) target {
+	s := &c.situation
+	from := c.last
+	if reset {
+		from.attitude = s.State.Attitude
+	}
+	changed := s.Setpoint.Hold != from.hold
+	if changed {
+		c.position.begin(from.attitude)
+	}
+	t := c.position.aim(s, correction)
+	if s.Setpoint.Hold == flight.HoldAttitude {
+		t.thrust = s.Setpoint.Thrust / c.cfg.Airframe.Mass
+		from.thrust = t.thrust
+	}
+	// A simulator or rig that starts with us, or from rest, gets what it asks for at once.
+	if (changed || reset) && (c.flying || c.cfg.Output == flight.BodyRates) {
+		c.handover.begin(&t, from.attitude, from.thrust)
+	}
+	c.handover.apply(s.Step, &t)
+	return t
+}
+
+// grounded reports whether the loop must stay open: the setpoint asks for no
+// thrust, or an autopilot's vehicle has yet to lift off.
+func (c *Controller) grounded() bool {
+	sp := &c.situation.Setpoint
+	noThrust := sp.Hold == flight.Idle || sp.Hold == flight.HoldAttitude && sp.Thrust == 0
+	return !c.ground.airborne && (noThrust || c.cfg.Output == flight.BodyRates)
+}
+
+// idle asks for no rotation on the ground, however the vehicle stands.
+func (c *Controller) idle() flight.Command {
+	s := &c.situation
+	var cmd flight.Command
+	if c.cfg.Output == flight.BodyRates && s.Setpoint.Hold != flight.Idle {
+		cmd.Throttle = c.ground.liftOff(s.Step, &s.State, &s.Setpoint)
+	}
+	return c.openLoop(cmd)
+}
+
+// mirror returns a command that would change nothing, since PX4 wants setpoints
+// before it hands the vehicle over, and obeys the last of them when it does.
+func (c *Controller) mirror() flight.Command {
+	s := &c.situation.State
+	var cmd flight.Command
+	if c.cfg.Output == flight.BodyRates && c.ground.airborne {
+		cmd.Throttle = min(1, c.actuators.throttle.collective(flight.Gravity))
+		if s.Valid.Has(flight.HasThrottle) {
+			cmd.Throttle = s.Throttle
+		}
+	}
+	return c.openLoop(cmd)
+}
+
+func (c *Controller) openLoop(cmd flight.Command) flight.Command {
+	s := &c.situation
+	thrust := c.actuators.throttle.thrust(cmd.Throttle)
+	cmd.Thrust = thrust * c.cfg.Airframe.Mass
+	c.actuators.rest(s.State.Rate, thrust)
+	c.last, c.flying, s.Saturated = flown{attitude: s.State.Attitude, thrust: thrust}, false, false
+	return cmd
+}
+
+func bounded(correction r3.Vec, limit flight.Axes) r3.Vec {
+	if !flight.Finite(correction) {
+		return r3.Vec{}
+	}
+	return clampAxes(correction, limit)
+}
+
+func (c *Controller) report() {
+	status := &c.status
+	status.Supervision, status.Reason = c.supervisor.state, c.supervisor.reason
+	status.Disturbance = c.harm.disturbance.value()
+	if c.cfg.Output == flight.BodyRates {
+		status.HoverThrottle = c.actuators.throttle.collective(flight.Gravity)
+	}
+	if law, ok := c.law.(*adaptive); ok {
+		law.report(status)
+	}
 }

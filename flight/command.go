@@ -11,6 +11,8 @@ const (
 	BodyRates               // an autopilot's rate loop: all that stock PX4 allows
 )
 
+func (o Output) String() string { return nameOf(int(o), "torque", "body-rate") }
+
 // Motors holds each rotor's speed over its maximum, 0 to 1.
 type Motors [4]float64
 

@@ -2,13 +2,73 @@ package flight
 
 // Tuning holds what `flightctl tune` fits: the parameters of each law.
 type Tuning struct {
-	PID PIDTuning `toml:"pid" comment:"Optional, like the tables below. Fitted by flightctl tune."`
+	PID      PIDTuning      `toml:"pid" comment:"Optional, like the tables below. Fitted by flightctl tune."`
+	MRAC     MRACTuning     `toml:"mrac"`
+	INDI     INDITuning     `toml:"indi"`
+	L1       L1Tuning       `toml:"l1"`
+	Adaptive AdaptiveTuning `toml:"adaptive"`
 }
 
-// PIDTuning holds the parameters of the pid law.
+// PIDTuning holds the gains on the integral of rate error + mix · attitude
+// error, and on its like in position.
 type PIDTuning struct {
-	Integral         float64 `toml:"integral_per_s2"`
-	PositionIntegral float64 `toml:"position_integral_per_s2"`
+	Gain    float64 `toml:"gain_per_s2"`
+	YawGain float64 `toml:"yaw_gain_per_s2"`
+	Mix     float64 `toml:"mix_per_s"`
+
+	PositionGain float64 `toml:"position_gain_per_s2"`
+	HeightGain   float64 `toml:"height_gain_per_s2"`
+	PositionMix  float64 `toml:"position_mix_per_s"`
+}
+
+// MRACTuning holds the classical network's learning rates. Its output bias is
+// pid's integral, with the same parameters.
+type MRACTuning struct {
+	PIDTuning
+	OutputRate float64 `toml:"output_rate" comment:"Over the gain of the bias."`
+	HiddenRate float64 `toml:"hidden_rate"`
+	Leak       float64 `toml:"leak_per_s"`
+
+	PositionOutputRate float64 `toml:"position_output_rate"`
+	PositionHiddenRate float64 `toml:"position_hidden_rate"`
+}
+
+// INDITuning holds INDI's second-order filters.
+type INDITuning struct {
+	Bandwidth    float64 `toml:"bandwidth_rad_s"`
+	YawBandwidth float64 `toml:"yaw_bandwidth_rad_s"`
+	Damping      float64 `toml:"damping"`
+
+	PositionBandwidth float64 `toml:"position_bandwidth_rad_s"`
+	HeightBandwidth   float64 `toml:"height_bandwidth_rad_s"`
+	PositionDamping   float64 `toml:"position_damping"`
+}
+
+// L1Tuning holds L1's predictor pole and its filters, each two first-order stages.
+type L1Tuning struct {
+	Pole         float64 `toml:"pole_rad_s"`
+	Bandwidth    float64 `toml:"bandwidth_rad_s"`
+	YawBandwidth float64 `toml:"yaw_bandwidth_rad_s"`
+	Smoothing    float64 `toml:"smoothing_rad_s"`
+
+	PositionBandwidth float64 `toml:"position_bandwidth_rad_s"`
+	HeightBandwidth   float64 `toml:"height_bandwidth_rad_s"`
+	PositionSmoothing float64 `toml:"position_smoothing_rad_s"`
+}
+
+// AdaptiveTuning holds the parameters of the two learners.
+type AdaptiveTuning struct {
+	Attitude LearnerTuning `toml:"attitude"`
+	Position LearnerTuning `toml:"position"`
+}
+
+// LearnerTuning holds the parameters of one network and its residual filter.
+type LearnerTuning struct {
+	Bandwidth  float64 `toml:"bandwidth_rad_s" comment:"Of the residual filter."`
+	ZBandwidth float64 `toml:"z_bandwidth_rad_s" comment:"The same for yaw or height."`
+	Lead       float64 `toml:"lead" comment:"Share of the filter's and the actuators' lag that the filter looks ahead."`
+	Drift      float64 `toml:"drift_per_s" comment:"How fast the output weights are taken to change."`
+	HiddenRate float64 `toml:"hidden_rate" comment:"Step of backpropagation in the hidden layer."`
 }
 
 // Knob is one tunable parameter. Its range is positive, and is searched on a
@@ -20,21 +80,91 @@ type Knob struct {
 	Position bool // it belongs to the position loop, not the attitude loop
 }
 
+// TunedLaws names the laws that have parameters.
+func TunedLaws() []string { return []string{"pid", "mrac", "indi", "l1", "adaptive"} }
+
 // Knobs returns the parameters of the named law, pointing into t.
 func (t *Tuning) Knobs(law string) []Knob {
-	if law == "pid" {
+	switch law {
+	case "pid":
+		return t.PID.knobs()
+	case "mrac":
+		m := &t.MRAC
+		return append(m.knobs(),
+			Knob{"output_rate", &m.OutputRate, 0.001, 100, false},
+			Knob{"hidden_rate", &m.HiddenRate, 0.001, 100, false},
+			Knob{"leak_per_s", &m.Leak, 0.0001, 10, false},
+			Knob{"position_output_rate", &m.PositionOutputRate, 0.001, 100, true},
+			Knob{"position_hidden_rate", &m.PositionHiddenRate, 0.001, 100, true})
+	case "indi":
+		n := &t.INDI
 		return []Knob{
-			{"integral_per_s2", &t.PID.Integral, 1, 300, false},
-			{"position_integral_per_s2", &t.PID.PositionIntegral, 0.1, 100, true},
+			{"bandwidth_rad_s", &n.Bandwidth, 1, 500, false},
+			{"yaw_bandwidth_rad_s", &n.YawBandwidth, 0.5, 500, false},
+			{"damping", &n.Damping, 0.2, 10, false},
+			{"position_bandwidth_rad_s", &n.PositionBandwidth, 0.5, 500, true},
+			{"height_bandwidth_rad_s", &n.HeightBandwidth, 0.5, 500, true},
+			{"position_damping", &n.PositionDamping, 0.2, 10, true},
 		}
+	case "l1":
+		l := &t.L1
+		return []Knob{
+			{"pole_rad_s", &l.Pole, 0.01, 200, false},
+			{"bandwidth_rad_s", &l.Bandwidth, 0.5, 500, false},
+			{"yaw_bandwidth_rad_s", &l.YawBandwidth, 0.2, 500, false},
+			{"smoothing_rad_s", &l.Smoothing, 2, 1000, false},
+			{"position_bandwidth_rad_s", &l.PositionBandwidth, 0.2, 500, true},
+			{"height_bandwidth_rad_s", &l.HeightBandwidth, 0.2, 500, true},
+			{"position_smoothing_rad_s", &l.PositionSmoothing, 2, 1000, true},
+		}
+	case "adaptive":
+		return append(t.Adaptive.Attitude.knobs("attitude.", false), t.Adaptive.Position.knobs("position.", true)...)
 	}
 	return nil
 }
 
-// TunedLaws names the laws that have parameters.
-func TunedLaws() []string { return []string{"pid", "mrac", "indi", "l1", "adaptive"} }
+func (p *PIDTuning) knobs() []Knob {
+	return []Knob{
+		{"gain_per_s2", &p.Gain, 0.1, 2000, false},
+		{"yaw_gain_per_s2", &p.YawGain, 0.1, 2000, false},
+		{"mix_per_s", &p.Mix, 0.1, 200, false},
+		{"position_gain_per_s2", &p.PositionGain, 0.01, 500, true},
+		{"height_gain_per_s2", &p.HeightGain, 0.01, 2000, true},
+		{"position_mix_per_s", &p.PositionMix, 0.05, 100, true},
+	}
+}
+
+func (l *LearnerTuning) knobs(table string, position bool) []Knob {
+	return []Knob{
+		{table + "bandwidth_rad_s", &l.Bandwidth, 0.5, 200, position},
+		{table + "z_bandwidth_rad_s", &l.ZBandwidth, 0.5, 200, position},
+		{table + "lead", &l.Lead, 0.02, 1.5, position},
+		{table + "drift_per_s", &l.Drift, 1e-5, 10, position},
+		{table + "hidden_rate", &l.HiddenRate, 1e-3, 100, position},
+	}
+}
 
 // DefaultTuning returns cautious parameters for an airframe with these gains.
-func DefaultTuning(_ Gains) Tuning {
-	return Tuning{PID: PIDTuning{Integral: 30, PositionIntegral: 3}}
+func DefaultTuning(g Gains) Tuning {
+	tilt, yaw, travel := g.Rate[0], g.Rate[2], g.Velocity[0]
+	integral := PIDTuning{
+		Gain: 0.25 * tilt * tilt, YawGain: 0.25 * yaw * yaw, Mix: 0.3 * tilt,
+		PositionGain: 0.4 * travel * travel, HeightGain: travel * travel, PositionMix: 0.4 * travel,
+	}
+	return Tuning{
+		PID:  integral,
+		MRAC: MRACTuning{PIDTuning: integral, OutputRate: 0.3, HiddenRate: 0.3, Leak: 0.01, PositionOutputRate: 0.3, PositionHiddenRate: 0.3},
+		INDI: INDITuning{
+			Bandwidth: 2.2 * tilt, YawBandwidth: 1.5 * yaw, Damping: 0.8,
+			PositionBandwidth: 4 * travel, HeightBandwidth: 5 * travel, PositionDamping: 0.8,
+		},
+		L1: L1Tuning{
+			Pole: 0.5, Bandwidth: 1.4 * tilt, YawBandwidth: 0.6 * yaw, Smoothing: 8 * tilt,
+			PositionBandwidth: 2.5 * travel, HeightBandwidth: 3 * travel, PositionSmoothing: 12 * travel,
+		},
+		Adaptive: AdaptiveTuning{
+			Attitude: LearnerTuning{Bandwidth: 1.6 * tilt, ZBandwidth: yaw, Lead: 0.4, Drift: 0.01, HiddenRate: 0.3},
+			Position: LearnerTuning{Bandwidth: 3 * travel, ZBandwidth: 4 * travel, Lead: 0.5, Drift: 0.01, HiddenRate: 0.3},
+		},
+	}
 }

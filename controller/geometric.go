@@ -1,0 +1,72 @@
+package controller
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// target is what the attitude law follows, with derivatives in its own body frame.
+type target struct {
+	attitude flight.Rotation
+	rate     r3.Vec  // rad/s
+	accel    r3.Vec  // rad/s²
+	jerk     r3.Vec  // rad/s³
+	thrust   float64 // m/s², over the nominal mass
+}
+
+// track fills in the errors and feed-forward of Lee, Leok and McClamroch's law
+// on SO(3) (arXiv 1003.2005).
+func (s *Situation) track(t *target) {
+	offset := s.State.Attitude.To(t.attitude)
+	s.AttitudeError = attitudeError(offset)
+	s.TargetRate = offset.ToWorld(t.rate)
+	s.TargetAccel = r3.Sub(offset.ToWorld(t.accel), r3.Cross(s.State.Rate, s.TargetRate))
+	s.TargetJerk = offset.ToWorld(t.jerk)
+	s.RateError = r3.Sub(s.State.Rate, s.TargetRate)
+}
+
+// attitudeError splits the rotation to the target into a tilt and then a twist,
+// and returns their angles. Unlike the paper's error it does not vanish at
+// 180°, and a large heading error cannot turn the thrust the wrong way.
+func attitudeError(offset flight.Rotation) r3.Vec {
+	w, x, y, z := offset.Real, offset.Imag, offset.Jmag, offset.Kmag
+	upright := math.Sqrt(w*w + z*z)
+	if upright < 1e-9 {
+		return r3.Scale(-math.Pi, r3.Vec{X: x, Y: y})
+	}
+	tilt := flight.Rotation{Real: upright, Imag: (w*x - y*z) / upright, Jmag: (w*y + x*z) / upright}.Log()
+	return r3.Vec{X: -tilt.X, Y: -tilt.Y, Z: -2 * math.Atan2(z*math.Copysign(1, w), math.Abs(w))}
+}
+
+// gyroscopic returns the angular acceleration that a torque must add for a
+// spinning body to keep its rate, rad/s².
+func gyroscopic(inertia flight.Axes, rate r3.Vec) r3.Vec {
+	return inertia.Divide(r3.Cross(rate, inertia.Times(rate)))
+}
+
+// handover hides a step in the target, by letting the difference die away.
+type handover struct {
+	turn   r3.Vec  // rad, world
+	thrust float64 // m/s²
+}
+
+const handoverLag = 0.3 // s
+
+// begin makes the next target start at the given attitude and thrust.
+func (h *handover) begin(next *target, attitude flight.Rotation, thrust float64) {
+	h.turn, h.thrust = attitude.Mul(next.attitude.Inverse()).Log(), thrust-next.thrust
+}
+
+func (h *handover) apply(dt float64, t *target) {
+	if r3.Norm2(h.turn)+h.thrust*h.thrust < 1e-12 {
+		return
+	}
+	t.attitude = flight.Exp(h.turn).Mul(t.attitude)
+	t.rate = addScaled(t.rate, -1/handoverLag, t.attitude.ToBody(h.turn))
+	t.thrust = max(0, t.thrust+h.thrust)
+	left := 1 - approach(dt, handoverLag)
+	h.turn, h.thrust = r3.Scale(left, h.turn), left*h.thrust
+}

@@ -1,0 +1,49 @@
+package controller
+
+import "github.com/flightctl/flightctl/flight"
+
+// ground judges whether the vehicle is in the air, and lifts it off.
+type ground struct {
+	airborne bool
+	doubt    float64 // s for which it has seemed to be on the ground
+	ramp     float64 // collective, while an autopilot's vehicle is being lifted off
+}
+
+// judge takes the modelled thrust, m/s². The landed flag flickers in real
+// flights, so under an autopilot, where the judgement cuts the throttle, only an
+// Idle setpoint ends a flight.
+func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust float64, output flight.Output) {
+	flagged := s.Valid.Has(flight.HasAirborne)
+	seemsAirborne := s.Airborne
+	if !flagged {
+		seemsAirborne = output == flight.BodyRates || thrust > 0.7*flight.Gravity || g.airborne && thrust > 0.25*flight.Gravity
+	}
+	switch {
+	case s.Authority == flight.Disarmed, s.Authority == flight.Ours && sp.Hold == flight.Idle:
+		*g = ground{}
+	case s.Authority == flight.Ours && g.ramp > 0:
+		// PX4 clears its flag as soon as the throttle rises, so only motion will do.
+		const liftOff = 0.2 // m/s
+		if s.Velocity.Z < -liftOff && thrust > 0 {
+			*g = ground{airborne: true}
+		}
+	case seemsAirborne:
+		*g = ground{airborne: true}
+	case s.Authority != flight.Ours || output == flight.Torque:
+		g.doubt += dt
+		g.airborne, g.ramp = g.airborne && g.doubt < 1, 0
+	}
+}
+
+// liftOff returns the collective on the ground. It rises, from nothing, only
+// while the setpoint climbs, because the throttle of a hover is not yet known.
+func (g *ground) liftOff(dt float64, s *flight.State, sp *flight.Setpoint) float64 {
+	const above = 0.3 // m
+	climbs := sp.Hold != flight.HoldAttitude && (sp.Velocity.Z < 0 || sp.Position.Z < s.Position.Z-above)
+	if climbs && s.Valid.Has(flight.HasClimbRate) {
+		g.ramp = min(1, g.ramp+dt*(0.1+0.5*g.ramp))
+	} else {
+		g.ramp = max(0, g.ramp-dt)
+	}
+	return g.ramp
+}

@@ -1,0 +1,79 @@
+package controller
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// harmWatch looks for signs that a correction makes the flight worse. It sees
+// only what goes into and comes out of a law, so it serves them all.
+type harmWatch struct {
+	swings    [3]swingCounter
+	saturated float64 // share of the last second
+
+	disturbance, prediction smoothedVec // rad/s², filtered alike
+	without, with           float64     // mean square of the disturbance, and of what the prediction left
+}
+
+// observe takes the law's correction, whether or not it is being applied.
+func (h *harmWatch) observe(s *Situation, correction r3.Vec) flight.Reason {
+	dt := s.Step
+	oscillating := false
+	for i, e := range flight.AxesOf(s.RateError) {
+		oscillating = h.swings[i].count(dt, e) || oscillating
+	}
+
+	h.saturated -= approach(dt, 1) * h.saturated
+	if s.Saturated {
+		h.saturated += approach(dt, 1)
+	}
+
+	if s.Learn {
+		slow, memory := newSecondOrder(dt, 12, 0.7), approach(dt, 1)
+		h.disturbance.follow(slow, s.MomentResidual)
+		h.prediction.follow(slow, r3.Scale(-1, correction))
+		h.without += memory * (r3.Norm2(h.disturbance.value()) - h.without)
+		h.with += memory * (r3.Norm2(r3.Sub(h.disturbance.value(), h.prediction.value())) - h.with)
+	}
+
+	const harmless = 2 // rad/s²: a smaller miss is not worth the fade
+	switch {
+	case oscillating:
+		return flight.Oscillation
+	case h.saturated > 0.8:
+		return flight.Saturation
+	case h.with > 1.5*h.without+harmless*harmless:
+		return flight.PoorPrediction
+	}
+	return flight.NoReason
+}
+
+// swingCounter counts how often in a row a rate error swings from side to side.
+// A gust or a step in the setpoint swings it once or twice; instability does not stop.
+type swingCounter struct {
+	fast, slow float64 // rad/s: low-passed against vibration, and its mean
+	side       float64
+	since      float64 // s since the last swing
+	swings     int
+}
+
+func (c *swingCounter) count(dt, rateError float64) (oscillating bool) {
+	const (
+		amplitude   = 0.3  // rad/s
+		slowestHalf = 0.45 // s: half a period
+		enough      = 7
+	)
+	c.fast += approach(dt, 0.012) * (rateError - c.fast)
+	c.slow += approach(dt, 0.3) * (c.fast - c.slow)
+	if c.since += dt; c.since > slowestHalf {
+		c.swings = 0
+	}
+	if swing := c.fast - c.slow; math.Abs(swing) > amplitude && swing*c.side <= 0 {
+		c.side, c.since = swing, 0
+		c.swings++
+	}
+	return c.swings >= enough
+}

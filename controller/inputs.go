@@ -1,0 +1,53 @@
+package controller
+
+import (
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// The networks' inputs: whatever can see the cause of a disturbance, each scaled
+// to about 1. mrac gets the same ones as adaptive.
+
+const attitudeInputCount = 18
+
+type attitudeInputs struct {
+	quick, steady r3.Vec // m/s², body: the accelerometer, low-passed twice over
+	values        [attitudeInputCount]float64
+}
+
+func (in *attitudeInputs) read(s *Situation) []float64 {
+	// Sideways force is rotor drag, and so airspeed. Two lags let the network
+	// trade the accelerometer's noise against its delay.
+	accel := r3.Add(s.State.Accel, r3.Vec{Z: s.Thrust})
+	if !s.State.Valid.Has(flight.HasAccel) {
+		accel = r3.Vec{}
+	}
+	in.quick = toward(in.quick, accel, approach(s.Step, 0.012))
+	in.steady = toward(in.steady, in.quick, approach(s.Step, 0.04))
+	down := s.State.Attitude.ToBody(r3.Vec{Z: 1})
+	in.values = [...]float64{
+		in.quick.X, in.quick.Y, in.steady.X, in.steady.Y, in.steady.Z / 2,
+		s.Thrust/2 - flight.Gravity/2, 3 * down.X, 3 * down.Y,
+		s.TargetRate.X, s.TargetRate.Y, s.TargetRate.Z,
+		s.TargetAccel.X / 5, s.TargetAccel.Y / 5, s.TargetAccel.Z,
+		s.TargetJerk.X / 30, s.TargetJerk.Y / 30, s.TargetJerk.Z / 5,
+		0,
+	}
+	return in.values[:]
+}
+
+const positionInputCount = 12
+
+type positionInputs struct{ values [positionInputCount]float64 }
+
+func (in *positionInputs) read(s *Situation) []float64 {
+	sp := &s.Setpoint
+	in.values = [...]float64{
+		sp.Velocity.X, sp.Velocity.Y, sp.Velocity.Z,
+		sp.Accel.X / 2, sp.Accel.Y / 2, sp.Accel.Z / 2,
+		sp.Jerk.X / 4, sp.Jerk.Y / 4, sp.Jerk.Z / 4,
+		sp.Snap.X / 8, sp.Snap.Y / 8, sp.Snap.Z / 8,
+	}
+	return in.values[:]
+}

@@ -1,0 +1,38 @@
+package controller
+
+import (
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// pid integrates s = e_Ω + c·e_R, as in Goodarzi, Lee and Lee's geometric PID,
+// and its like in position. It stops at saturation and is bounded.
+type pid struct {
+	tuning        flight.PIDTuning
+	moment, force r3.Vec
+}
+
+func (p *pid) CorrectAttitude(s *Situation) r3.Vec {
+	if s.Learn && !s.Saturated {
+		p.moment = clampAxes(addScaled(p.moment, s.Step, p.momentRate(s)), s.MomentLimit)
+	}
+	return p.moment
+}
+
+func (p *pid) CorrectPosition(s *Situation) r3.Vec {
+	if s.Learn && !s.Saturated {
+		p.force = clampAxes(addScaled(p.force, s.Step, p.forceRate(s)), s.ForceLimit)
+	}
+	return p.force
+}
+
+func (p *pid) momentRate(s *Situation) r3.Vec {
+	t := &p.tuning
+	return flight.Axes{-t.Gain, -t.Gain, -t.YawGain}.Times(addScaled(s.RateError, t.Mix, s.AttitudeError))
+}
+
+func (p *pid) forceRate(s *Situation) r3.Vec {
+	t := &p.tuning
+	return flight.Axes{-t.PositionGain, -t.PositionGain, -t.HeightGain}.Times(addScaled(s.VelocityError, t.PositionMix, s.PositionError))
+}

@@ -1,0 +1,127 @@
+package controller
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+const (
+	maxLean      = 1.2                   // tangent of the steepest tilt that the loop asks for: 50°
+	minLift      = 0.15 * flight.Gravity // m/s²: an autopilot has no torque without some thrust
+	closingSpeed = 3                     // m/s at which a far setpoint is approached
+
+	stationBandwidth = 0.6 // rad/s: well below the attitude scenarios that fly on top of it
+)
+
+// positionLoop turns a setpoint into a target for the attitude law.
+type positionLoop struct {
+	gains     flight.Gains
+	maxThrust float64 // m/s²
+	thrustLag float64 // s
+	shaping   float64 // rad/s
+
+	// The horizontal acceleration that feedback asks for. The filter yields its
+	// rate too, which spares the attitude loop most of its lag.
+	demand  smoothedVec
+	station r3.Vec // m/s², world: the lean that HoldStation has found the wind to need
+	limited bool   // the last target was cut to what the vehicle can do
+}
+
+func newPositionLoop(a *flight.Airframe) positionLoop {
+	return positionLoop{
+		gains:     a.Gains,
+		maxThrust: 0.95 * 4 * a.Rotors.MaxThrust / a.Mass,
+		thrustLag: a.Rotors.Lag() + a.Loop.Delay,
+		shaping:   3 * a.Gains.Rate[0],
+	}
+}
+
+// begin starts the loop from the lean that the vehicle has.
+func (p *positionLoop) begin(attitude flight.Rotation) {
+	down := attitude.Down()
+	p.station = shorten(r3.Scale(-flight.Gravity/max(0.5, down.Z), horizontal(down)), flight.Gravity/2)
+	p.demand.rest(p.station)
+}
+
+// aim returns the target for this tick. correction is an acceleration, m/s² in the world frame.
+func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
+	sp := &s.Setpoint
+	t := target{attitude: sp.Attitude, rate: sp.Rate, accel: sp.AngularAccel, jerk: sp.AngularJerk}
+	p.limited = false
+	if sp.Hold == flight.HoldAttitude {
+		return t
+	}
+	closing := p.gains.Velocity.Divide(p.gains.Position.Times(s.PositionError))
+	closing = r3.Add(shorten(horizontal(closing), closingSpeed), r3.Vec{Z: clamp(closing.Z, -closingSpeed, closingSpeed)})
+	feedback := r3.Sub(correction, p.gains.Velocity.Times(r3.Add(s.VelocityError, closing)))
+	wanted := flight.Gravity - sp.Accel.Z - feedback.Z
+	lift := clamp(wanted, minLift, p.maxThrust)
+	p.limited = lift != wanted
+
+	switch sp.Hold {
+	case flight.HoldStation:
+		p.keepStation(s, &t)
+	case flight.HoldPosition:
+		t = p.steer(s, horizontal(feedback), lift)
+	}
+	// Height comes first, so the thrust makes up for the tilt that the vehicle
+	// has now. Past 60° that would mostly push it sideways, and it fades out.
+	upright := max(1e-9, s.State.Attitude.Down().Z)
+	t.thrust = max(minLift, (lift-p.thrustLag*sp.Jerk.Z)*min(1/upright, 4*upright))
+	return t
+}
+
+func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target {
+	sp := &s.Setpoint
+	room := min(maxLean*lift, math.Sqrt(max(minLift*minLift, p.maxThrust*p.maxThrust-lift*lift)))
+	wanted := r3.Add(horizontal(sp.Accel), feedback)
+	p.limited = p.limited || length(wanted) > room
+	p.demand.follow(newSecondOrder(s.Step, p.shaping, 0.8), r3.Sub(shorten(wanted, room), horizontal(sp.Accel)))
+
+	push := r3.Add(horizontal(sp.Accel), p.demand.value())
+	push.Z = -lift
+	return pointThrust(push, r3.Add(sp.Jerk, p.demand.rate()), sp.Snap, sp.Yaw, sp.YawRate)
+}
+
+// keepStation leans the commanded attitude by a slow, critically damped PID.
+func (p *positionLoop) keepStation(s *Situation, t *target) {
+	const w = stationBandwidth
+	offset, speed := shorten(horizontal(s.PositionError), 10), horizontal(s.VelocityError)
+	p.station = shorten(addScaled(p.station, -s.Step*w*w*w/3, offset), flight.Gravity*0.7)
+	wanted := addScaled(addScaled(p.station, -w*w, offset), -1.5*w, speed)
+	before := p.demand.rate()
+	p.demand.follow(newSecondOrder(s.Step, 6*w, 0.8), shorten(wanted, flight.Gravity*0.7))
+
+	push := p.demand.value()
+	push.Z = -flight.Gravity
+	lean := pointThrust(push, p.demand.rate(), r3.Scale(1/s.Step, r3.Sub(p.demand.rate(), before)), 0, 0)
+	leanRate := t.attitude.ToBody(lean.rate)
+	t.accel = r3.Add(r3.Add(t.accel, t.attitude.ToBody(lean.accel)), r3.Cross(leanRate, t.rate))
+	t.rate = r3.Add(t.rate, leanRate)
+	t.attitude = lean.attitude.Mul(t.attitude)
+}
+
+// pointThrust returns the attitude whose thrust lies along push, a specific
+// force in the world frame with an upward part, and the rate and acceleration
+// that follow from push's two derivatives.
+func pointThrust(push, jerk, snap r3.Vec, yaw, yawRate float64) target {
+	size := length(push)
+	down := r3.Scale(-1/size, push)
+	across := func(v r3.Vec) r3.Vec { return r3.Scale(-1/size, addScaled(v, -r3.Dot(v, down), down)) }
+	downRate := across(jerk)
+	downAccel := addScaled(across(snap), 2*r3.Dot(jerk, down)/size, downRate)
+
+	tilt := flight.Rotation{Real: 1 + down.Z, Imag: -down.Y, Jmag: down.X}.Unit()
+	attitude := tilt.Mul(flight.Exp(r3.Vec{Z: yaw}))
+	rate, accel := r3.Cross(down, downRate), r3.Cross(down, downAccel)
+	// The shortest tilt itself spins about the thrust when the lean changes direction.
+	spin := yawRate - rate.Z/(1+down.Z)
+	return target{
+		attitude: attitude,
+		rate:     attitude.ToBody(addScaled(rate, spin, down)),
+		accel:    attitude.ToBody(addScaled(addScaled(accel, spin, downRate), -accel.Z/(1+down.Z), down)),
+	}
+}

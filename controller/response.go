@@ -1,0 +1,42 @@
+package controller
+
+// response models one actuator: a delay, then a first-order lag.
+type response struct {
+	delay, lag float64 // s
+	output     float64
+
+	// Past commands, each with how long it was held. The index wraps by itself.
+	past   [256]struct{ command, held float64 }
+	newest uint8
+}
+
+// advance holds a command for dt and returns the mean output over that time.
+// feedback is what the actuator subtracts from the command on its own side of
+// the delay, as a rate loop does the measured rate.
+func (r *response) advance(dt, command, feedback float64) float64 {
+	r.newest++
+	r.past[r.newest].command, r.past[r.newest].held = command, dt
+	before := r.output
+	r.output += approach(dt, r.lag) * (r.arriving(dt) - feedback - r.output)
+	return (before + r.output) / 2
+}
+
+// arriving returns the mean of the commands that came out of the delay during the last dt.
+func (r *response) arriving(dt float64) float64 {
+	skip, need, sum := r.delay, dt, 0.0
+	for age := range uint8(len(r.past) - 1) {
+		entry := &r.past[r.newest-age]
+		if entry.held == 0 || entry.held-skip >= need {
+			return (sum + need*entry.command) / dt
+		}
+		used := max(0, entry.held-skip)
+		skip, need, sum = max(0, skip-entry.held), need-used, sum+used*entry.command
+	}
+	return (sum + need*r.past[r.newest+1].command) / dt
+}
+
+// rest sets the actuator as if it had always been given this command.
+func (r *response) rest(command, feedback float64) {
+	r.past[r.newest].command, r.past[r.newest].held = command, 0
+	r.output = command - feedback
+}

@@ -1,0 +1,70 @@
+package controller
+
+import (
+	"cmp"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// throttle converts between thrust and an autopilot's collective. It learns the
+// scale from the accelerometer, since MPC_THR_HOVER may be an untouched default.
+type throttle struct {
+	rotorCurve     float64
+	autopilotCurve float64
+	motors         response // of the share of full thrust
+
+	// Running means of that share, and of the specific force that it gave in g.
+	share, load float64
+	watched     float64 // s
+}
+
+func newThrottle(cfg *Config) throttle {
+	a := &cfg.Airframe
+	t := throttle{
+		rotorCurve:     a.Rotors.Curve,
+		autopilotCurve: cfg.Autopilot.ThrustCurve,
+		motors:         response{delay: cfg.delay(), lag: a.Rotors.Lag()},
+		share:          a.Weight() / (4 * a.Rotors.MaxThrust),
+		load:           1,
+	}
+	if hover := cmp.Or(a.Loop.HoverThrottle, cfg.Autopilot.HoverThrottle); hover > 0 {
+		t.share = t.shareOf(hover)
+	}
+	return t
+}
+
+func (t *throttle) shareOf(collective float64) float64 {
+	return flight.ThrustCurve(t.rotorCurve, flight.InverseThrustCurve(t.autopilotCurve, collective))
+}
+
+// hoverShare returns the share of full thrust that holds a hover.
+func (t *throttle) hoverShare() float64 { return clamp(t.share/t.load, 0.005, 0.95) }
+
+// collective returns the throttle for a thrust in m/s². It may exceed 1.
+func (t *throttle) collective(thrust float64) float64 {
+	share := t.hoverShare() * thrust / flight.Gravity
+	return flight.ThrustCurve(t.autopilotCurve, flight.InverseThrustCurve(t.rotorCurve, share))
+}
+
+// thrust is the inverse of collective.
+func (t *throttle) thrust(collective float64) float64 {
+	return t.shareOf(collective) / t.hoverShare() * flight.Gravity
+}
+
+// advance takes the collective that was in force for dt, and learns from it if
+// the vehicle was in free flight.
+func (t *throttle) advance(dt, collective float64, s *flight.State, flying bool) {
+	share := t.motors.advance(dt, t.shareOf(collective), 0)
+	load := -s.Accel.Z / flight.Gravity
+	if !s.Valid.Has(flight.HasAccel) {
+		load = 1 / max(0.5, s.Attitude.Down().Z)
+	}
+	if !flying || load < 0.4 || load > 2.5 {
+		return
+	}
+	// The first samples replace the guess; later ones follow a draining battery.
+	const memory = 4 // s
+	t.watched = min(t.watched+dt, memory)
+	t.share += dt / t.watched * (share - t.share)
+	t.load += dt / t.watched * (load - t.load)
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-const gyroLag = 0.004 // s: 40 Hz, the cut-off that PX4 gives its own rate feedback
+const gyroLag = 0.006 // s: about as late as the filter on PX4's own rate feedback
 
 // maxRate bounds a body-rate command, rad/s: enough for a flip, and PX4's own bound on yaw.
 var maxRate = flight.Axes{25, 25, 3.5}
@@ -23,7 +23,7 @@ type actuators struct {
 	allocator allocator
 	throttle  throttle
 	rateGain  flight.Axes // 1/s: of the autopilot's rate loop; zero with Torque output
-	lead      flight.Axes // s: from a sample to the mean effect of its command
+	lead      flight.Axes // s: delay and lag
 
 	rateError r3.Vec // rad/s, body, low-passed
 
@@ -43,7 +43,7 @@ func newActuators(cfg *Config) (actuators, error) {
 		axes: cfg.responses(), lift: response{delay: cfg.delay(), lag: a.Rotors.Lag()},
 	}
 	for i := range 3 {
-		act.lead[i] = act.axes[i].delay + act.axes[i].lag + cfg.Period.Seconds()/2
+		act.lead[i] = act.axes[i].delay + act.axes[i].lag
 		if cfg.Output == flight.BodyRates {
 			act.rateGain[i] = a.Loop.RateGain[i] * cmp.Or(cfg.Autopilot.RateGainScale[i], 1)
 		}
@@ -78,7 +78,7 @@ func (a *actuators) rest(rate r3.Vec, thrust float64) {
 // command returns the baseline plus a correction, rad/s², at a thrust, m/s².
 func (a *actuators) command(s *Situation, correction r3.Vec, thrust float64, airborne bool) (cmd flight.Command, saturated bool) {
 	// The reference's jerk makes up for the time that the actuators take.
-	accel := r3.Add(r3.Add(s.TargetAccel, a.lead.Times(s.TargetJerk)), correction)
+	accel := r3.Add(addScaled(s.TargetAccel, s.Step/2, s.TargetJerk), r3.Add(a.lead.Times(s.TargetJerk), correction))
 	accel = r3.Add(accel, gyroscopic(a.inertia, s.State.Rate))
 	stiffness := a.gains.Attitude.Times(s.AttitudeError)
 

@@ -172,13 +172,16 @@ func (c *Controller) idle() flight.Command {
 func (c *Controller) mirror() flight.Command {
 	s := &c.situation.State
 	var cmd flight.Command
-	if c.cfg.Output == flight.BodyRates && c.ground.airborne {
+	if c.ground.airborne {
 		cmd.Throttle = min(1, c.actuators.throttle.collective(flight.Gravity))
 		if s.Valid.Has(flight.HasThrottle) {
 			cmd.Throttle = s.Throttle
 		}
 	}
-	return c.openLoop(cmd)
+	if cmd = c.openLoop(cmd); c.cfg.Output == flight.Torque {
+		return flight.Command{}
+	}
+	return cmd
 }
 
 func (c *Controller) openLoop(cmd flight.Command) flight.Command {

@@ -19,7 +19,9 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	s.Step = min(longestStep, (now.Time - before.Time).Seconds())
 	if !c.started {
 		before, s.Step, c.started = *now, c.cfg.Period.Seconds(), true
-		c.last = flown{attitude: now.Attitude, thrust: flight.Gravity}
+		c.ground.judge(0, now, sp, 0, c.cfg.Output)
+		c.command = c.mirror()
+		c.actuators.throttle.rest(c.command.Throttle)
 		c.navigation.begin(now)
 	}
 	if sp.Hold != flight.Idle && sp.Hold != flight.HoldPosition {

@@ -51,6 +51,8 @@ func (t *throttle) thrust(collective float64) float64 {
 	return t.shareOf(collective) / t.hoverShare() * flight.Gravity
 }
 
+func (t *throttle) rest(collective float64) { t.motors.rest(t.shareOf(collective), 0) }
+
 // advance takes the collective that was in force for dt, and learns from it if
 // the vehicle was in free flight.
 func (t *throttle) advance(dt, collective float64, s *flight.State, flying bool) {

@@ -18,6 +18,9 @@ import (
 // New fields do not change it.
 const RecordingFormat = 1
 
+// recorderName is the [Info.System] of a recording.
+const recorderName = "flightctl"
+
 // The information keys of a recording.
 const (
 	formatKey    = "flightctl_format"
@@ -61,7 +64,7 @@ func (h *Header) write(w *ulog.Writer) error {
 	if err != nil {
 		return err
 	}
-	w.Info("sys_name", "flightctl")
+	w.Info("sys_name", recorderName)
 	w.Info(formatKey, strconv.Itoa(RecordingFormat))
 	w.Info(headerSumKey, checksum(string(text)))
 	w.Text(headerKey, string(text))

@@ -1,0 +1,127 @@
+package flightlog
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+)
+
+// What a log must show before its estimates are given out.
+const (
+	minFlight       = 8    // s that can be used
+	minMotion       = 0.15 // rad/s, RMS, in roll and in pitch
+	maxGainMargin   = 0.15 // of the effectiveness
+	maxTimingMargin = 0.01 // s, on lag plus delay
+)
+
+// ErrUninformative marks a flight that does not show how the vehicle responds.
+var ErrUninformative = errors.New("the log does not determine the vehicle")
+
+var axisNames = [3]string{"roll", "pitch", "yaw"}
+
+// Identification is how a vehicle answered its commands in one log.
+type Identification struct {
+	Drive   Drive   `json:"command"`
+	Rate    float64 `json:"rate_hz"` // of the samples that were used
+	Seconds float64 `json:"used_s"`
+
+	// Hover is the thrust command that holds the vehicle's weight: 0 to 1, or
+	// in N with [PhysicalTorque].
+	Hover Estimate `json:"hover_thrust"`
+	// Effectiveness is angular acceleration, rad/s², per unit of [Drive], in
+	// roll, pitch and yaw. Yaw is nil if the log does not determine it.
+	Effectiveness [3]*Estimate `json:"effectiveness"`
+
+	// A log shows the sum of lag and delay far better than it shows either.
+	// With [RateCommand] they are those of the autopilot's rate loop.
+	Lag          Estimate `json:"motor_lag_s"`
+	Delay        Estimate `json:"delay_s"`
+	LagPlusDelay Estimate `json:"lag_plus_delay_s"`
+
+	Warnings []string `json:"warnings"`
+
+	axes        [3]axisModel
+	thrustCurve float64    // THR_MDL_FAC
+	gainScale   [3]float64 // of the autopilot's rate loop, over its default
+}
+
+// Identify estimates how the vehicle answers its commands. It does not guess:
+// a log with too little motion gives [ErrUninformative], with what to do next.
+func (t *Trace) Identify() (*Identification, error) {
+	c, err := t.channels()
+	if err != nil {
+		return nil, err
+	}
+	return t.identify(t.motion(c))
+}
+
+// identify returns whatever it could estimate along with an error.
+func (t *Trace) identify(m *motion) (*Identification, error) {
+	id := &Identification{
+		Drive: m.drive, Rate: 1 / m.step, Seconds: m.seconds(), Hover: m.hover(),
+		Warnings: append([]string{}, t.Info.Warnings...), thrustCurve: m.thrustCurve,
+	}
+	if t.Header != nil {
+		id.gainScale = t.Header.Config.Autopilot.RateGainScale
+	}
+	var faults []string
+	if id.Seconds < minFlight {
+		faults = append(faults, fmt.Sprintf("%.1f s of flight can be used, and %d s are needed", id.Seconds, minFlight))
+	}
+	for axis, name := range axisNames {
+		model, solved := m.axis(axis).solve()
+		if solved {
+			id.axes[axis] = model
+		}
+		fault := judge(model, solved, m.spread(axis), axis)
+		switch {
+		case fault == "":
+			id.Effectiveness[axis] = &model.gain
+		case name == "yaw":
+			id.Warnings = append(id.Warnings, "yaw is not identified: "+fault)
+		case id.Seconds >= minFlight:
+			faults = append(faults, name+" "+fault)
+		}
+	}
+	if len(faults) == 0 {
+		roll, pitch := &id.axes[0], &id.axes[1]
+		share := 1 / (1 + math.Pow(roll.total.Margin/pitch.total.Margin, 2))
+		id.Lag, id.Delay = combine(roll.lag, pitch.lag, share), combine(roll.delay, pitch.delay, share)
+		if id.LagPlusDelay = combine(roll.total, pitch.total, share); id.LagPlusDelay.Margin > maxTimingMargin {
+			faults = append(faults, fmt.Sprintf("lag plus delay is known only to ±%.0f ms", 1000*id.LagPlusDelay.Margin))
+		}
+		if !id.Hover.within(maxGainMargin) {
+			faults = append(faults, "the vehicle is never near a hover for long enough")
+		}
+	}
+	if len(faults) > 0 {
+		return id, t.decline(faults, id.Rate)
+	}
+	if v := t.Info.Vehicle; v != 0 && v != Quadrotor {
+		id.Warnings = append(id.Warnings, fmt.Sprintf("the vehicle is a %s, and an airframe file describes a quadrotor that responds like it", v))
+	}
+	return id, nil
+}
+
+// judge says why an axis's model is not to be trusted, if it is not.
+func judge(model axisModel, solved bool, motion float64, axis int) string {
+	switch {
+	case axis != 2 && motion < minMotion:
+		return fmt.Sprintf("has too little motion (%.3f rad/s RMS, and %g is needed)", motion, minMotion)
+	case !solved:
+		return "shows no clear response to its commands"
+	case !model.gain.within(maxGainMargin):
+		return fmt.Sprintf("has too little motion beside the noise (its effectiveness is known only to ±%.0f%%)", 100*model.gain.Margin/model.gain.Value)
+	}
+	return ""
+}
+
+func (t *Trace) decline(faults []string, rate float64) error {
+	const fly = "rock the vehicle briskly in roll, pitch and yaw for 30 s"
+	remedy := fly
+	if t.Info.System != recorderName {
+		remedy = fmt.Sprintf("it has commands at %.0f Hz; %s, and %s", rate, profileAdvice, fly)
+	}
+	return fmt.Errorf("%w: %s; %s", ErrUninformative, strings.Join(faults, "; "), remedy)
+}

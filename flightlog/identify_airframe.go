@@ -1,0 +1,113 @@
+package flightlog
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// Size is what no log can tell, since commands and motion show only ratios.
+// A zero field keeps the base airframe's value.
+type Size struct {
+	Mass float64 // kg
+	Arm  float64 // m, from the centre to a rotor
+}
+
+// Airframe returns an airframe that responds as the logged vehicle did. Mass,
+// geometry, thrust curve and aerodynamics come from base, scaled to size: they
+// change the numbers in the file, but not that response. With [PhysicalTorque],
+// base must be the airframe that the controller was given.
+//
+// Gains and tuning are the defaults for the result.
+func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airframe, error) {
+	a := base
+	r := &a.Rotors
+	speed := flight.InverseThrustCurve(id.thrustCurve, id.Hover.Value)
+	if a.Loop.HoverThrottle = id.Hover.Value; id.Drive == PhysicalTorque {
+		speed, a.Loop.HoverThrottle = r.Speed(id.Hover.Value/4), 0
+	}
+	r.MaxThrust = a.Weight() / 4 / flight.ThrustCurve(r.Curve, speed)
+	r.MinSpeed = min(r.MinSpeed, speed*r.MaxSpeed/3)
+	a.Loop.Delay = id.Delay.Value
+
+	if id.Drive == RateCommand {
+		a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
+		for axis, gain := range id.Effectiveness {
+			if gain != nil {
+				a.Loop.RateGain[axis] = gain.Value / cmp.Or(id.gainScale[axis], 1)
+				a.Loop.RateLag[axis] = max(shortestLag, id.axes[axis].total.Value-a.Loop.Delay)
+			}
+		}
+	} else {
+		r.LagUp, r.LagDown = id.Lag.Value, id.Lag.Value
+		a.Inertia = id.inertia(&a, &base, speed)
+		a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
+	}
+	resize(&a, size)
+	a.Gains = a.DefaultGains()
+	a.Tuning = flight.DefaultTuning(a.Gains)
+	if err := a.Validate(); err != nil {
+		return a, fmt.Errorf("the estimates do not fit the base airframe: %w", err)
+	}
+	return a, nil
+}
+
+// inertia returns what gives a's rotors, around a hover at that speed, the
+// effectiveness that was found. Without yaw's, the body keeps base's proportions.
+func (id *Identification) inertia(a, base *flight.Airframe, speed float64) flight.Axes {
+	torque := unitTorque(&a.Rotors, speed, id.thrustCurve)
+	if id.Drive == PhysicalTorque {
+		scale := a.Rotors.MaxThrust / base.Rotors.MaxThrust
+		torque = flight.Axes{scale, scale, scale}
+	}
+	var inertia flight.Axes
+	for axis, gain := range id.Effectiveness {
+		if gain == nil {
+			inertia[axis] = base.Inertia[axis] * (inertia[0] + inertia[1]) / (base.Inertia[0] + base.Inertia[1])
+		} else {
+			inertia[axis] = torque[axis] / gain.Value
+		}
+	}
+	return inertia
+}
+
+// unitTorque returns the torque, N·m, that PX4's quad X allocation makes of a
+// normalised torque of 1, around a rotor speed and with THR_MDL_FAC at curve.
+func unitTorque(r *flight.Rotors, speed, curve float64) (torque flight.Axes) {
+	slope := func(curve float64) float64 { return 2*curve*speed + 1 - curve }
+	thrust := r.MaxThrust * slope(r.Curve) / slope(curve)
+	for _, at := range r.Positions {
+		torque[0] += thrust * tiltShare * math.Abs(at[1])
+		torque[1] += thrust * tiltShare * math.Abs(at[0])
+		torque[2] += thrust * r.YawArm
+	}
+	return torque
+}
+
+// resize scales forces with mass, and moments with mass and length, which
+// leaves every acceleration as it was.
+func resize(a *flight.Airframe, size Size) {
+	r, air := &a.Rotors, &a.Aero
+	var arm float64
+	for _, at := range r.Positions {
+		arm += math.Hypot(at[0], at[1]) / 4
+	}
+	heavier, longer := cmp.Or(size.Mass, a.Mass)/a.Mass, cmp.Or(size.Arm, arm)/arm
+	a.Mass = cmp.Or(size.Mass, a.Mass)
+	for _, force := range []*float64{&r.MaxThrust, &air.RotorDrag, &air.AxialDrag, &air.EdgeLift, &air.LinearDrag} {
+		*force *= heavier
+	}
+	air.Flapping *= heavier * longer
+	air.AngularDrag *= heavier * longer
+	r.YawArm *= longer
+	for axis := range 3 {
+		a.Inertia[axis] *= heavier * longer
+		air.BodyDrag[axis] *= heavier
+		air.PressureCentre[axis] *= longer
+		for i := range r.Positions {
+			r.Positions[i][axis] *= longer
+		}
+	}
+}

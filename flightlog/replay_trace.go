@@ -1,0 +1,197 @@
+package flightlog
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+)
+
+const (
+	maxTraceSamples = 20_000_000 // about 1 GB: two hours of every signal at 250 Hz
+	minCommandRate  = 40         // Hz, below which the motors' response is lost between samples
+	rebootGap       = 2 * Stale  // put between the segments of a trace
+)
+
+// profileAdvice says how to get a log that can be used.
+const profileAdvice = `on PX4, set SDLOG_PROFILE to 17 (the default set and "High rate"), reboot and fly again`
+
+// ErrNoFlight marks a log in which the vehicle never leaves the ground.
+var ErrNoFlight = errors.New("the log holds no flight")
+
+// Trace is a whole log in memory, for what needs more than one pass over it.
+// Its clock starts at zero with the log, and runs on through reboots.
+type Trace struct {
+	Info    *Info
+	Flights []Span  // when the vehicle was airborne, on the trace's clock
+	Header  *Header // nil unless flightctl recorded the log
+
+	samples []Sample
+}
+
+// LoadTrace reads any log that [Open] does.
+func LoadTrace(path string, opts Options) (*Trace, error) {
+	r, err := Open(path, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	t := &Trace{}
+	for {
+		s, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if len(t.samples) == maxTraceSamples {
+			return nil, fmt.Errorf("%s has over %d million samples: cut out the flight that matters", path, maxTraceSamples/1_000_000)
+		}
+		t.samples = append(t.samples, s)
+	}
+	t.Info = r.Info()
+	t.joinSegments()
+	if t.Info.System == recorderName {
+		// Without its header, a recording is still a log like any other.
+		if recording, err := OpenRecording(path); err == nil {
+			t.Header = &recording.Header
+			recording.Close()
+		}
+	}
+	return t, nil
+}
+
+func (t *Trace) joinSegments() {
+	shifts := map[int]time.Duration{}
+	var start time.Duration
+	for _, s := range t.Info.Segments {
+		shifts[s.Segment] = start - s.Start
+		start += s.End - s.Start + rebootGap
+	}
+	for i := range t.samples {
+		t.samples[i].Time += shifts[t.samples[i].Segment]
+	}
+	for _, f := range t.Info.Flights {
+		t.Flights = append(t.Flights, Span{f.Segment, f.Start + shifts[f.Segment], f.End + shifts[f.Segment]})
+	}
+}
+
+// Samples returns one signal's samples, in order.
+func (t *Trace) Samples(signal Signal) []Sample {
+	var found []Sample
+	for _, s := range t.samples {
+		if s.Signal == signal {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+func (t *Trace) has(signal Signal) bool { return t.Info.Signals[signal].Count > 1 }
+
+func (t *Trace) rate(signal Signal) float64 { return t.Info.Signals[signal].Rate }
+
+// aloft reports whether a moment is in a flight, and at least clear of both its ends.
+func (t *Trace) aloft(at, clear time.Duration) bool {
+	for _, f := range t.Flights {
+		if at >= f.Start+clear && at <= f.End-clear {
+			return true
+		}
+	}
+	return false
+}
+
+// Drive says what a log's commands are.
+type Drive string
+
+// What can be identified, and its unit.
+const (
+	NormalisedTorque Drive = "normalised torque" // an autopilot's, −1 to 1
+	PhysicalTorque   Drive = "torque"            // N·m, as the controller believed
+	RateCommand      Drive = "rate error"        // rad/s, given to an autopilot's rate loop
+)
+
+// channels names the signals that tie commands to motion.
+type channels struct {
+	drive                 Drive
+	command, thrust, rate Signal
+}
+
+// channels refuses a log that is not of a multicopter's flight, or names all that it lacks.
+func (t *Trace) channels() (channels, error) {
+	if v := t.Info.Vehicle; v != 0 && !v.Multicopter() {
+		return channels{}, fmt.Errorf("the log is of a %s (MAV_TYPE %d), not a multicopter", v, v)
+	}
+	if len(t.Flights) == 0 && t.Info.Signals[Airborne].Count > 0 {
+		return channels{}, ErrNoFlight
+	}
+	c := channels{NormalisedTorque, TorqueCommand, Throttle, Rate}
+	switch {
+	case t.has(Torque):
+		c = channels{PhysicalTorque, Torque, Thrust, Rate}
+	case t.Info.System == recorderName && t.has(RateSetpoint):
+		c.drive, c.command = RateCommand, RateSetpoint
+	}
+	if t.rate(Rate) < 0.9*t.rate(c.command) && t.rate(Gyro) > t.rate(Rate) {
+		c.rate = Gyro
+	}
+	var lacks []string
+	for _, need := range []struct {
+		signal Signal
+		name   string
+		rate   float64
+	}{
+		{c.command, "torque commands", minCommandRate}, {c.rate, "body rates", minCommandRate},
+		{c.thrust, "thrust commands", 0}, {Attitude, "attitudes", 0},
+	} {
+		// A logger's jitter takes a little off its nominal rate.
+		if rate := t.rate(need.signal); !t.has(need.signal) {
+			lacks = append(lacks, "no "+need.name)
+		} else if rate < 0.98*need.rate {
+			lacks = append(lacks, fmt.Sprintf("%s at only %.1f Hz, where %g Hz is needed", need.name, rate, need.rate))
+		}
+	}
+	switch {
+	case len(lacks) > 0:
+		return c, fmt.Errorf("the log has %s: %s", strings.Join(lacks, ", and "), t.advice())
+	case len(t.Flights) == 0:
+		return c, ErrNoFlight
+	}
+	return c, nil
+}
+
+func (t *Trace) advice() string {
+	switch {
+	case t.Info.Format == Tlog:
+		return "telemetry is too sparse, so use the autopilot's own ULog; " + profileAdvice
+	case t.Info.Format == CSV:
+		return "a CSV needs the columns torque_x, torque_y, torque_z and thrust, or use the autopilot's own ULog; " + profileAdvice
+	case t.Info.System == recorderName:
+		return "record at a higher --rate with one of flightctl's laws, or use the autopilot's own ULog; " + profileAdvice
+	}
+	return profileAdvice
+}
+
+// instants calls visit at each command that has a new body rate, at no more
+// than about 250 Hz. It returns the usual time between the calls, s.
+func (t *Trace) instants(c channels, visit func(command, rate Sample, known *Latest)) float64 {
+	const shortest = 3200 * time.Microsecond
+	var known Latest
+	var steps []float64
+	last, pending := -time.Hour, false
+	for i, s := range t.samples {
+		known.Update(s)
+		pending = pending || s.Signal == c.command
+		if !pending || i+1 < len(t.samples) && t.samples[i+1].Time == s.Time {
+			continue
+		}
+		pending = false
+		command, _ := known.Get(c.command)
+		if rate, ok := known.Get(c.rate); ok && rate.Time-last >= shortest {
+			steps, last = append(steps, (rate.Time-last).Seconds()), rate.Time
+			visit(command, rate, &known)
+		}
+	}
+	return median(steps)
+}

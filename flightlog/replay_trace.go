@@ -123,7 +123,7 @@ func (t *Trace) channels() (channels, error) {
 	if v := t.Info.Vehicle; v != 0 && !v.Multicopter() {
 		return channels{}, fmt.Errorf("the log is of a %s (MAV_TYPE %d), not a multicopter", v, v)
 	}
-	if len(t.Flights) == 0 && t.Info.Signals[Airborne].Count > 0 {
+	if len(t.Flights) == 0 && t.Info.AirborneBy != "" {
 		return channels{}, ErrNoFlight
 	}
 	c := channels{NormalisedTorque, TorqueCommand, Throttle, Rate}
@@ -174,7 +174,8 @@ func (t *Trace) advice() string {
 }
 
 // instants calls visit at each command that has a new body rate, at no more
-// than about 250 Hz. It returns the usual time between the calls, s.
+// than about 250 Hz. The rate's time is that of its measurement. It returns the
+// usual time between the calls, s.
 func (t *Trace) instants(c channels, visit func(command, rate Sample, known *Latest)) float64 {
 	const shortest = 3200 * time.Microsecond
 	var known Latest
@@ -188,7 +189,8 @@ func (t *Trace) instants(c channels, visit func(command, rate Sample, known *Lat
 		}
 		pending = false
 		command, _ := known.Get(c.command)
-		if rate, ok := known.Get(c.rate); ok && rate.Time-last >= shortest {
+		rate, ok := known.Get(c.rate)
+		if rate.Time -= rate.Age; ok && rate.Time-last >= shortest {
 			steps, last = append(steps, (rate.Time-last).Seconds()), rate.Time
 			visit(command, rate, &known)
 		}

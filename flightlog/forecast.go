@@ -33,7 +33,7 @@ type Model struct {
 	Delay         float64     `json:"delay_s"`
 	TimingBasis   Basis       `json:"timing_basis"`
 
-	// Airframe responds as the model says.
+	// Airframe has the model's lag and delay and, if a quadrotor can, its effectiveness.
 	Airframe flight.Airframe `json:"-"`
 
 	hover float64
@@ -77,8 +77,12 @@ func (t *Trace) modelled(base flight.Airframe) (*motion, *Model, error) {
 		id.Effectiveness[axis] = &Estimate{Value: model.Effectiveness[axis]}
 	}
 	id.Hover.Value, id.Lag.Value, id.Delay.Value = model.hover, model.Lag, model.Delay
-	model.Airframe, err = id.Airframe(base, Size{})
-	return m, model, err
+	if model.Airframe, err = id.Airframe(base, Size{}); err != nil {
+		// Disturbances are accelerations, so of the airframe only the timing must be right.
+		model.Airframe = base
+		model.Airframe.Rotors.LagUp, model.Airframe.Rotors.LagDown, model.Airframe.Loop.Delay = model.Lag, model.Lag, model.Delay
+	}
+	return m, model, nil
 }
 
 // Forecast says how much of a log's disturbance the adaptive law's learner

@@ -28,6 +28,11 @@ func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airf
 	if a.Loop.HoverThrottle = id.Hover.Value; id.Drive == PhysicalTorque {
 		speed, a.Loop.HoverThrottle = r.Speed(id.Hover.Value/4), 0
 	}
+	// A real motor idles well above zero, so a very low hover does not imply the strength that a square law would.
+	const strongest = 20 // full thrust over weight
+	if flight.ThrustCurve(r.Curve, speed) < 1.0/strongest {
+		r.Curve = max(0, (speed-1.0/strongest)/(speed-speed*speed))
+	}
 	r.MaxThrust = a.Weight() / 4 / flight.ThrustCurve(r.Curve, speed)
 	r.MinSpeed = min(r.MinSpeed, speed*r.MaxSpeed/3)
 	a.Loop.Delay = id.Delay.Value
@@ -90,11 +95,7 @@ func unitTorque(r *flight.Rotors, speed, curve float64) (torque flight.Axes) {
 // leaves every acceleration as it was.
 func resize(a *flight.Airframe, size Size) {
 	r, air := &a.Rotors, &a.Aero
-	var arm float64
-	for _, at := range r.Positions {
-		arm += math.Hypot(at[0], at[1]) / 4
-	}
-	heavier, longer := cmp.Or(size.Mass, a.Mass)/a.Mass, cmp.Or(size.Arm, arm)/arm
+	heavier, longer := cmp.Or(size.Mass, a.Mass)/a.Mass, cmp.Or(size.Arm, r.Arm())/r.Arm()
 	a.Mass = cmp.Or(size.Mass, a.Mass)
 	for _, force := range []*float64{&r.MaxThrust, &air.RotorDrag, &air.AxialDrag, &air.EdgeLift, &air.LinearDrag} {
 		*force *= heavier

@@ -109,6 +109,7 @@ func (r *Recording) Replay(opts ReplayOptions) (*Comparison, error) {
 			continue
 		}
 		command, status := control.Step(tick.State, tick.Setpoint)
+		control.Applied(tick.Command)
 		c.add(tick.State.Time, answer(tick.Command, tick.Status), answer(command, status))
 		if opts.Observe != nil {
 			opts.Observe(&tick, command)

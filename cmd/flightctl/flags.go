@@ -28,6 +28,7 @@ type controlFlags struct {
 	seed     uint64
 	rate     float64
 	record   string
+	weights  weightsFlags
 
 	laws []string // that this command accepts
 }
@@ -42,6 +43,7 @@ func (f *controlFlags) register(cmd *cobra.Command, defaultAirframe string, extr
 	flags.Uint64Var(&f.seed, "seed", 101, "seed `N` of everything random; a seed repeats exactly in the simulator")
 	flags.Float64Var(&f.rate, "rate", 250, "control rate in `Hz`")
 	flags.StringVar(&f.record, "record", "", "record every tick in this new `file`")
+	f.weights.register(cmd)
 }
 
 // config checks the flags and returns the controller that they describe, with torque output.
@@ -52,9 +54,13 @@ func (f *controlFlags) config() (controller.Config, error) {
 	if !between(f.rate, minRate, maxRate) {
 		return controller.Config{}, usagef("--rate is %g: give %d to %d Hz", f.rate, minRate, maxRate)
 	}
+	weights, err := f.weights.read(f.law)
+	if err != nil {
+		return controller.Config{}, err
+	}
 	airframe, err := loadAirframe(f.airframe)
 	period := time.Duration(float64(time.Second) / f.rate)
-	return controller.Config{Airframe: airframe, Law: f.law, Period: period, Seed: f.seed}, err
+	return controller.Config{Airframe: airframe, Law: f.law, Period: period, Seed: f.seed, Weights: weights}, err
 }
 
 // flightFlags are the argument and flags of every command that flies a scenario.

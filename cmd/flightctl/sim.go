@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/sim"
@@ -100,6 +101,10 @@ func (f *simFlags) flight(cmd *cobra.Command, args []string) (scenario.Config, e
 
 // flyAll flies the chosen law and, to compare, pid, whose result then comes first.
 func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *statusLine, compare bool) ([]scenario.Result, error) {
+	control, err := controller.New(cfg.ControllerConfig())
+	if err != nil {
+		return nil, err
+	}
 	watch, err := f.watch(status, flightlog.Header{
 		Config: cfg.ControllerConfig(), Scenario: cfg.Scenario.Name, Source: "sim", Simulated: true,
 	})
@@ -107,8 +112,8 @@ func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *stat
 		return nil, err
 	}
 	cfg.Observe = watch.Observe
-	chosen, err := scenario.Fly(ctx, cfg)
-	err = errors.Join(err, watch.Close())
+	chosen, err := scenario.FlyWith(ctx, cfg, control)
+	err = errors.Join(err, watch.Close(control.Weights()))
 	switch {
 	case chosen.Outcome == "":
 		return nil, err

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 )
@@ -12,20 +15,24 @@ import (
 type watch struct {
 	status   *statusLine
 	recorder *flightlog.Recorder // nil without --record
+	weights  *os.File            // nil without --save-weights
 	path     string
 	warned   bool
 }
 
 // watch opens the files of the flight that header describes.
 func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watch, error) {
-	w := &watch{status: status, path: f.record}
+	weights, err := f.weights.reserve()
+	if err != nil {
+		return nil, err
+	}
+	w := &watch{status: status, weights: weights, path: f.record}
 	if f.record == "" {
 		return w, nil
 	}
 	header.Version = buildVersion()
-	var err error
 	if w.recorder, err = flightlog.Create(f.record, header); err != nil {
-		return nil, fmt.Errorf("--record: %w", err)
+		return nil, errors.Join(fmt.Errorf("--record: %w", err), saveWeights(weights, nil))
 	}
 	return w, nil
 }
@@ -43,8 +50,13 @@ func (w *watch) Observe(tick *flight.Tick) {
 	}
 }
 
-// Close finishes the files. Call it once, after the flight and before closing the status line.
-func (w *watch) Close() error {
+// Close finishes the files, given what the controller has learned. Call it once,
+// after the flight and before closing the status line.
+func (w *watch) Close(learned *controller.Weights) error {
+	return errors.Join(saveWeights(w.weights, learned), w.closeRecording())
+}
+
+func (w *watch) closeRecording() error {
 	if w.recorder == nil {
 		return nil
 	}

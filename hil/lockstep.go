@@ -31,8 +31,7 @@ const (
 // command's arrival. So the flight is the same however busy the host is.
 type lockstep struct {
 	*simulator
-	speed  float64       // at most; no limit if zero
-	period time.Duration // of the control loop
+	speed float64 // at most; no limit if zero
 
 	booted  bool          // PX4 has begun to answer
 	silence time.Duration // since it last did, on the wall clock
@@ -101,10 +100,11 @@ func (l *lockstep) awaitCommand(ctx context.Context) (inStep bool, err error) {
 	if err := l.world.SendClock(now + streamingPhase); err != nil {
 		return false, fmt.Errorf("PX4 has left the simulator: %w", err)
 	}
-	answered := l.snapshot().answered
+	state := l.snapshot()
+	answered := state.answered
 	inStep = answered != l.givenUp
 	l.timer.Reset(answerPatience)
-	for inStep && answered < now && now-answered >= l.period {
+	for inStep && now-answered >= state.period {
 		select {
 		case <-l.ticked:
 			answered = l.snapshot().answered

@@ -28,8 +28,17 @@ func (t Timing) String() string {
 		t.Steps, t.Missed, t.P99.Round(time.Microsecond), t.Max.Round(time.Microsecond))
 }
 
-// runRealTime is HITL's clock. wait sleeps until the next step and returns when that was due.
-func (s *simulator) runRealTime(ctx context.Context, wait func() time.Time) (timing Timing, err error) {
+// runRealTime is HITL's clock.
+func (s *simulator) runRealTime(ctx context.Context, ownThread bool) (timing Timing, err error) {
+	var wait func() time.Time // until the next step; it returns when that was due
+	if ownThread {
+		defer realtime.Enter().Leave()
+		wait = realtime.NewTicker(Step).Wait
+	} else {
+		ticker := time.NewTicker(Step)
+		defer ticker.Stop()
+		wait = func() time.Time { return <-ticker.C }
+	}
 	var lateness realtime.Histogram
 	for last := wait(); ctx.Err() == nil; {
 		due := wait()

@@ -1,6 +1,7 @@
 package hil
 
 import (
+	"context"
 	"errors"
 	"math/rand/v2"
 	"sync"
@@ -50,11 +51,12 @@ type shared struct {
 	fixDelay time.Duration
 	riddle   *riddle
 
+	period   time.Duration // of the control loop
 	answered time.Duration // the time of the last sample that the control loop saw
 	throttle float64       // that it then commanded, if the vehicle was ours
 }
 
-func newSimulator(cfg sim.Config, autopilot *mavlink.Vehicle, fail func(error)) (*simulator, error) {
+func newSimulator(cfg sim.Config, world *mavlink.World, autopilot *mavlink.Vehicle, fail func(error)) (*simulator, error) {
 	// The delay from a sample to the motors is no model here: the link and the autopilot make it.
 	cfg.Period, cfg.Delay, cfg.Held = Step, 0, true
 	vehicle, err := sim.New(cfg)
@@ -62,9 +64,21 @@ func newSimulator(cfg sim.Config, autopilot *mavlink.Vehicle, fail func(error)) 
 		return nil, err
 	}
 	return &simulator{
-		vehicle: vehicle, autopilot: autopilot, fail: fail, ticked: make(chan struct{}, 1),
+		vehicle: vehicle, world: world, autopilot: autopilot, fail: fail, ticked: make(chan struct{}, 1),
 		instruments: instruments{random: rand.New(rand.NewPCG(cfg.Seed, 0x5e45))},
 	}, nil
+}
+
+// matchFixDelay makes satellite fixes as late as the autopilot takes them to be.
+func (s *simulator) matchFixDelay(ctx context.Context) error {
+	// PX4 has one name or the other, by its version.
+	values, err := s.autopilot.Parameters(ctx, "SENS_GPS0_DELAY", "EKF2_GPS_DELAY")
+	for _, milliseconds := range values {
+		s.update(func(state *shared) {
+			state.fixDelay = max(0, min(maxFixDelay, time.Duration(milliseconds)*time.Millisecond))
+		})
+	}
+	return err
 }
 
 // advance flies the given number of steps on the last motor command, and sends

@@ -18,6 +18,7 @@ var commands = []func() *cobra.Command{
 	newTuneCommand,
 
 	// vehicles
+	newHILCommand,
 
 	// text streams
 

@@ -97,12 +97,20 @@ func Describe(path string, options Options) (*Info, error) {
 		return nil, err
 	}
 	defer r.Close()
-	for r.next() != nil {
-	}
-	if !errors.Is(r.err, io.EOF) {
-		return nil, r.err
+	if err := r.Skip(); err != nil {
+		return nil, err
 	}
 	return r.Info(), nil
+}
+
+// Skip reads the rest of the log, for its [Info] alone.
+func (r *Reader) Skip() error {
+	for r.next() != nil {
+	}
+	if errors.Is(r.err, io.EOF) {
+		return nil
+	}
+	return r.err
 }
 
 // Close closes the file that [Open] opened.

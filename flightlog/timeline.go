@@ -97,7 +97,7 @@ func (t *timeline) settle(need int) {
 			t.stop()
 			continue
 		case s.Signal.lasting():
-			// A state that was set long ago still holds.
+			// A state that was set long ago still holds, and a note is kept whatever its stamp.
 			s.Time = t.now
 			t.accept(s)
 		case s.Time > t.now || t.last[s.Signal] != never:

@@ -17,6 +17,7 @@ type ulogSource struct {
 	ranks    [signalCount]int     // of the best source of each signal so far; 0 before any
 	previous [signalCount][4]float64
 	resets   float64
+	corrupt  int           // ticks of our own that fail their checksum
 	now      time.Duration // of the last record used, for those that have no stamp
 	release  string
 	commit   string
@@ -58,7 +59,7 @@ func (u *ulogSource) describe(rec *ulog.Record) {
 		u.decoders = append(u.decoders, u.decoder(rec.Topic))
 	case ulog.Restart:
 		u.out.timeline.finish()
-		*u = ulogSource{in: u.in, out: u.out, now: micros(rec.Time)}
+		*u = ulogSource{in: u.in, out: u.out, corrupt: u.corrupt, now: micros(rec.Time)}
 		u.out.timeline.opened = u.now
 	case ulog.Text:
 		u.out.message(micros(rec.Time), int(rec.Level), string(rec.Data))
@@ -123,6 +124,9 @@ func (u *ulogSource) decoder(topic *ulog.Topic) func(*ulog.Record) {
 	if !timed || stamp.Type != ulog.Uint64 {
 		return nil
 	}
+	if topic.Name == tickTopic {
+		return u.tickDecoder(topic)
+	}
 	return u.px4Decoder(topic)
 }
 
@@ -154,5 +158,9 @@ func (s *Sample) looksIntact(previous *[4]float64) bool {
 
 func (u *ulogSource) faults() []string {
 	d := u.in.Damage
-	return damageFaults(d.Places, d.Bytes, d.First, d.Cut)
+	faults := damageFaults(d.Places, d.Bytes, d.First, d.Cut)
+	if u.corrupt > 0 {
+		faults = append(faults, "left out "+count(u.corrupt, "tick")+" with a wrong checksum")
+	}
+	return faults
 }

@@ -23,6 +23,7 @@ var commands = []func() *cobra.Command{
 	// text streams
 
 	// logs
+	newLogCommand,
 
 	// reports
 

@@ -1,6 +1,9 @@
 package mavlink
 
-import "sync"
+import (
+	"fmt"
+	"sync"
+)
 
 // Counters account for everything that the link dropped.
 type Counters struct {
@@ -13,6 +16,23 @@ type Counters struct {
 	Skipped    int `json:"skipped"`    // samples replaced by a newer one before they were used
 	Unsent     int `json:"unsent"`     // replaced by a newer message, or refused by the link
 	Reconnects int `json:"reconnects"` // of a TCP or serial link
+}
+
+// String lists the counters that are not zero.
+func (c Counters) String() string {
+	text := fmt.Sprintf("%d frames", c.Frames)
+	for _, counter := range []struct {
+		n    int
+		what string
+	}{
+		{c.Corrupt, "corrupt"}, {c.Unsigned, "unsigned"}, {c.Replayed, "replayed"}, {c.Foreign, "from others"},
+		{c.Late, "late"}, {c.Skipped, "samples skipped"}, {c.Unsent, "unsent"}, {c.Reconnects, "reconnections"},
+	} {
+		if counter.n > 0 {
+			text += fmt.Sprintf(", %d %s", counter.n, counter.what)
+		}
+	}
+	return text
 }
 
 // tally is Counters that several goroutines add to.

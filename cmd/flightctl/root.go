@@ -18,6 +18,8 @@ var commands = []func() *cobra.Command{
 	newTuneCommand,
 
 	// vehicles
+	newFlyCommand,
+	newCheckCommand,
 	newHILCommand,
 
 	// text streams

@@ -9,18 +9,28 @@ import (
 	"go.bug.st/serial"
 )
 
-// OpenSerial opens the serial port that url names, for any protocol. Reads and
-// writes block; Close ends a pending read.
-func OpenSerial(url string) (io.ReadWriteCloser, error) {
+// OpenSerial opens the serial port that url names, for any protocol, and returns
+// it with its baud rate. Reads and writes block; Close ends a pending read.
+func OpenSerial(url string) (port io.ReadWriteCloser, baud int, err error) {
 	a, err := parseAddress(url)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	if a.scheme != "serial" {
-		return nil, fmt.Errorf("%q is not a serial port: use serial:///dev/ttyACM0?baud=921600", url)
+		return nil, 0, notSerialError(url)
 	}
-	return openSerial(a)
+	port, err = openSerial(a)
+	return port, a.baud, err
 }
+
+// notSerialError is an [ErrURL] that does not suggest the other kinds of link.
+type notSerialError string
+
+func (url notSerialError) Error() string {
+	return fmt.Sprintf("%q is not a serial port: use serial:///dev/ttyACM0?baud=921600", string(url))
+}
+
+func (notSerialError) Unwrap() error { return ErrURL }
 
 func openSerial(a address) (io.ReadWriteCloser, error) {
 	port, err := serial.Open(a.place, &serial.Mode{BaudRate: a.baud})

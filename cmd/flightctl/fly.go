@@ -119,10 +119,11 @@ func (f *flyFlags) chosen(cmd *cobra.Command, args []string) (scenario.Scenario,
 		}
 		return s, err
 	}
-	plan, err := mission.LoadPlan(f.trajectory)
+	own, duration, err := flightlog.LoadTrajectory(f.trajectory)
 	if err != nil {
-		return scenario.Scenario{}, err
+		return scenario.Scenario{}, fmt.Errorf("--trajectory: %w", err)
 	}
+	plan := mission.OwnPlan(own, duration)
 	s, err := f.adjust(cmd, scenario.Following(filepath.Base(f.trajectory), plan.Setpoint, plan.Duration))
 	if err == nil && s.Duration > plan.Duration {
 		err = usagef("--duration is %v, and the trajectory lasts only %v", s.Duration, plan.Duration)
@@ -161,7 +162,7 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg mission.Co
 		shadow.add(tick)
 		watch.Observe(tick)
 	})
-	err = errors.Join(err, watch.Close())
+	err = errors.Join(err, watch.Close(m.Weights()))
 	result := newFlyResult(score.Result(), &flown, v.Counters())
 	result.Recording = f.record
 	if f.shadow {

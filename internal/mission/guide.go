@@ -5,6 +5,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
@@ -43,13 +44,13 @@ type guide struct {
 	depth float64 // m, that the plan goes below its start
 
 	phase  phase
-	leg    trajectory.Trajectory // the phase's setpoints, in frame
+	leg    trajectory.Trajectory // the phase's setpoints
 	since  time.Duration
 	length time.Duration
 	fault  string // why the guide gave up, if it did
 
-	frame      frame
-	state      flight.State // the last good sample
+	anchor     controller.Anchor // hides the estimator's resets from all the rest
+	state      flight.State      // the last good sample
 	fromGround bool
 	home       trajectory.Pose // where the vehicle became ours
 	start      trajectory.Pose // of the plan
@@ -58,14 +59,13 @@ type guide struct {
 }
 
 func (g *guide) guide(s flight.State, status flight.Status) loop.Guidance {
-	if s.Check() == nil && s.Time > g.state.Time {
-		g.frame.follow(&g.state, &s)
+	if s = g.anchor.Steady(s); s.Check() == nil && s.Time > g.state.Time {
 		g.state = s.Cleaned()
 		g.advance(&status)
 	}
 	t := g.state.Time - g.since
 	return loop.Guidance{
-		Setpoint: g.frame.estimated(g.setpoint(t)),
+		Setpoint: g.anchor.Move(g.setpoint(t)),
 		Scored:   g.phase == performing && t >= g.cfg.Plan.Unscored && s.Authority == flight.Ours,
 		Done:     g.phase == finished || g.fault != "",
 	}
@@ -77,8 +77,7 @@ func (g *guide) setpoint(t time.Duration) flight.Setpoint {
 		return flight.Setpoint{Hold: flight.Idle, Attitude: flight.Level()}
 	case liftingOff:
 		sp := trajectory.Hover()(0)
-		here := g.frame.pose(&g.state)
-		sp.Position, sp.Yaw, sp.Velocity.Z = here.Position, here.Yaw, -liftOffSpeed
+		sp.Position, sp.Yaw, sp.Velocity.Z = g.state.Position, g.state.Attitude.Yaw(), -liftOffSpeed
 		return sp
 	default:
 		return g.leg(t)
@@ -87,7 +86,7 @@ func (g *guide) setpoint(t time.Duration) flight.Setpoint {
 
 func (g *guide) advance(status *flight.Status) {
 	s := &g.state
-	here, t := g.frame.pose(s), s.Time-g.since
+	here, t := trajectory.Pose{Position: s.Position, Yaw: s.Attitude.Yaw()}, s.Time-g.since
 	switch g.phase {
 	case waiting:
 		g.wait(here, status)
@@ -200,6 +199,11 @@ func (g *guide) goBack(here trajectory.Pose) {
 		moveTo(low)
 	}
 	g.begin(returning, leg, length+settleTime/2)
+}
+
+// level returns the last good heading with no tilt, as the estimator now sees it.
+func (g *guide) level() flight.Rotation {
+	return g.anchor.Move(flight.Setpoint{Attitude: flight.FromEuler(0, 0, g.state.Attitude.Yaw())}).Attitude
 }
 
 // inAir reports whether the vehicle needs thrust.

@@ -77,7 +77,7 @@ func (f *flying) holdLevel(ctx context.Context, inAir bool, throttle float64) {
 		blind = 300 * time.Millisecond // any longer would only put off PX4's failsafe
 	)
 	v := f.vehicle
-	level := flight.FromEuler(0, 0, f.guide.state.Attitude.Yaw())
+	level := f.guide.level()
 	for heard := time.Now(); ctx.Err() == nil && v.Status().Mode == mavlink.Offboard; {
 		// An error here is the link's, and LeaveOffboard will report it.
 		if inAir {

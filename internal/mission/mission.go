@@ -107,10 +107,11 @@ func Prepare(ctx context.Context, v *mavlink.Vehicle, cfg Config) (*Mission, err
 
 	m := &Mission{Controller: cfg.Controller, Report: report, cfg: cfg, vehicle: v, depth: depth}
 	m.Controller.Period, m.Controller.Autopilot = report.period, report.autopilot()
-	if m.Controller.Law == PX4Law {
-		m.Controller.Law = "pd" // for the position loop above PX4's
+	control := m.Controller
+	if control.Law == PX4Law {
+		control.Law = "pd" // for the position loop above PX4's
 	}
-	if m.control, err = controller.New(m.Controller); err != nil {
+	if m.control, err = controller.New(control); err != nil {
 		return nil, err
 	}
 	if !cfg.Arm && depth > 0 {

@@ -27,6 +27,12 @@ type Plan struct {
 	Compass bool
 }
 
+// OwnPlan returns the plan for a trajectory in a user's own coordinates. Its
+// first position becomes the start, and its north stays north.
+func OwnPlan(tr trajectory.Trajectory, duration time.Duration) Plan {
+	return Plan{Setpoint: tr.Place(r3.Scale(-1, tr(0).Position), 0), Duration: duration, Compass: true}
+}
+
 // heading returns where the nose points at the start, rad.
 func (p *Plan) heading() float64 {
 	sp := p.Setpoint(0)
@@ -38,7 +44,11 @@ func (p *Plan) heading() float64 {
 
 // survey checks the plan against cfg, and returns how far it goes below its start, m.
 func (p *Plan) survey(cfg *Config) (depth float64, err error) {
-	const step = 20 * time.Millisecond
+	const (
+		step       = 20 * time.Millisecond
+		maxSpeed   = 20 // m/s
+		maxTurning = 6  // rad/s
+	)
 	if p.Setpoint == nil || p.Duration <= 0 {
 		return 0, errors.New("the flight has no plan")
 	}
@@ -48,6 +58,7 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 		climb.Z = -cfg.Height
 	}
 	var down, sinkRate float64
+	before := p.Setpoint(0)
 	for t := time.Duration(0); t <= p.Duration; t += step {
 		sp := p.Setpoint(t)
 		if err := sp.Check(); err != nil {
@@ -64,10 +75,17 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 		depth = max(depth, down)
 		distance := r3.Norm(r3.Add(climb, r3.Vec{X: sp.Position.X, Y: sp.Position.Y, Z: down}))
 
+		speed, turning := pace(&before, &sp, step)
+		before = sp
+
 		var fault string
 		switch full := 4 * airframe.Rotors.MaxThrust; {
 		case sp.Hold == flight.Idle:
 			fault = "stops the motors"
+		case speed > maxSpeed:
+			fault = fmt.Sprintf("moves at %.0f m/s, and the most is %d: look for a jump in position, or times that are not in seconds", speed, maxSpeed)
+		case turning > maxTurning && !sp.Aerobatic:
+			fault = fmt.Sprintf("turns at %.0f rad/s, and the most is %d: look for a jump, or angles that are not in radians", turning, maxTurning)
 		case limits.Tilt > 0 && tilt > limits.Tilt && !sp.Aerobatic:
 			fault = fmt.Sprintf("needs %.0f° of tilt, and the limit is %.0f°: make it gentler, or raise --max-tilt", tilt/flight.Degree, limits.Tilt/flight.Degree)
 		case thrust > full:
@@ -82,6 +100,16 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 		return 0, fmt.Errorf("at %.2f s the flight %s", t.Seconds(), fault)
 	}
 	return depth, nil
+}
+
+// pace returns how fast a plan moves, m/s, and turns, rad/s, over a step or by its own account.
+func pace(before, sp *flight.Setpoint, step time.Duration) (speed, turning float64) {
+	speed, turning = r3.Norm(sp.Velocity), max(r3.Norm(sp.Rate), math.Abs(sp.YawRate))
+	if before.Hold == sp.Hold {
+		turn := max(before.Attitude.To(sp.Attitude).Angle(), math.Abs(math.Remainder(sp.Yaw-before.Yaw, 2*math.Pi)))
+		speed, turning = max(speed, r3.Norm(r3.Sub(sp.Position, before.Position))/step.Seconds()), max(turning, turn/step.Seconds())
+	}
+	return speed, turning
 }
 
 // effort returns the tilt, rad, and thrust, N, that the plan needs in still air at t.

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Validate names a value that no quadrotor can have, by its key in the file.
@@ -19,7 +20,8 @@ func (a *Airframe) Validate() error {
 }
 
 func (a *Airframe) checkName() error {
-	if a.Name == "" || len(a.Name) > 64 || strings.ContainsFunc(a.Name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	drivesTerminal := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
+	if a.Name == "" || utf8.RuneCountInString(a.Name) > 64 || strings.ContainsFunc(a.Name, drivesTerminal) {
 		return badKey("name", "must be 1 to 64 printable characters")
 	}
 	return nil

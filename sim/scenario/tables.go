@@ -54,7 +54,7 @@ func (c *Comparison) writeCells(w io.Writer, title string, scoredOn []Quantity, 
 
 func (c *Comparison) activity(cell *Cell) string {
 	text := formatFigure("%.2f", cell.Activity)
-	if pd := c.Cell(cell.Scenario, "pd"); pd != nil && pd != cell {
+	if pd := c.Cell(cell.Scenario, "pd"); pd != nil && pd != cell && cell.Activity.Known() {
 		text += formatFigure(" (%.2f)", cell.Activity/pd.Activity)
 	}
 	return text

@@ -1,0 +1,70 @@
+package flight
+
+import (
+	"math"
+	"testing"
+)
+
+func mustBuiltIn(t testing.TB, name string) Airframe {
+	t.Helper()
+	a, err := BuiltIn(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+func TestWrenchSigns(t *testing.T) {
+	rotors := mustBuiltIn(t, "x500").Rotors
+	// Roll right, pitch up and yaw right are positive.
+	for rotor, want := range [4]Axes{{-0.174, 0.174, 0.016}, {0.174, -0.174, 0.016}, {0.174, 0.174, -0.016}, {-0.174, -0.174, -0.016}} {
+		var thrusts [4]float64
+		thrusts[rotor] = 1
+		if thrust, torque := rotors.Wrench(thrusts); thrust != 1 || !near(torque, want.Vec()) {
+			t.Errorf("1 N on rotor %d gives %g N and %v N·m, want %v", rotor+1, thrust, torque, want)
+		}
+	}
+}
+
+func TestSpeedInvertsThrust(t *testing.T) {
+	for _, curve := range []float64{0, 1e-9, 0.3, 1} {
+		rotors := Rotors{MaxThrust: 8, Curve: curve}
+		for _, speed := range []float64{0, 1e-6, 0.4, 1} {
+			if got := rotors.Speed(rotors.Thrust(speed)); math.Abs(got-speed) > 1e-12 {
+				t.Errorf("curve %g: speed %g came back as %g", curve, speed, got)
+			}
+		}
+		if rotors.Thrust(1) != 8 || rotors.Speed(-1) != 0 {
+			t.Errorf("curve %g: full thrust %g, speed for negative thrust %g", curve, rotors.Thrust(1), rotors.Speed(-1))
+		}
+	}
+}
+
+// Routh's criterion for s²(τs + 1) + k_Ω s + k_R is k_Ω > τ k_R.
+func TestDerivedGainsAreStableBehindAnyLag(t *testing.T) {
+	a := mustBuiltIn(t, "x500")
+	for lag := 0.002; lag < 0.5; lag *= 1.5 {
+		a.Rotors.LagUp, a.Rotors.LagDown = lag, lag
+		g := a.DefaultGains()
+		for axis := range 3 {
+			if margin := g.Rate[axis] / ((lag + a.Loop.Delay) * g.Attitude[axis]); margin < 2 {
+				t.Errorf("lag %.3f s, axis %d: the margin is only %.2f", lag, axis, margin)
+			}
+		}
+	}
+}
+
+func TestKnobsAreKeysOfTheFile(t *testing.T) {
+	a := mustBuiltIn(t, "x500")
+	fields := map[string]any{}
+	for _, key := range a.keys() {
+		fields[key.name] = key.value.Addr().Interface()
+	}
+	for _, law := range TunedLaws() {
+		for _, knob := range a.Knobs(law) {
+			if fields[law+"."+knob.Name] != knob.Value || knob.Min <= 0 || knob.Max <= knob.Min {
+				t.Errorf("%s.%s does not name its field, or %g to %g is no range", law, knob.Name, knob.Min, knob.Max)
+			}
+		}
+	}
+}

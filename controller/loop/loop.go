@@ -73,6 +73,9 @@ type Config struct {
 	// RealTime runs the loop on a thread of its own, with real-time priority and
 	// locked memory where the system permits them.
 	RealTime bool
+	// Anchored hides the estimator's resets of heading and position from the
+	// guide, and moves its setpoints to match: see [controller.Anchor].
+	Anchored bool
 
 	// Truth, if set, fills in each tick's truth after its sample is taken.
 	Truth func() flight.Truth
@@ -131,6 +134,7 @@ type runner struct {
 	Config
 	schedule schedule
 	watch    watch
+	anchor   controller.Anchor
 	tick     flight.Tick
 	summary  Summary
 }
@@ -143,7 +147,7 @@ func (r *runner) run(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		guidance := r.Guide(tick.State, tick.Status)
+		guidance := r.guide()
 		if guidance.Done {
 			return nil
 		}
@@ -164,10 +168,20 @@ func (r *runner) run(ctx context.Context) error {
 	return nil
 }
 
+func (r *runner) guide() Guidance {
+	if !r.Anchored {
+		return r.Guide(r.tick.State, r.tick.Status)
+	}
+	guidance := r.Guide(r.anchor.Steady(r.tick.State), r.tick.Status)
+	guidance.Setpoint = r.anchor.Move(guidance.Setpoint)
+	return guidance
+}
+
 // await returns when a tick is due, with its state in r.tick.
 func (r *runner) await(ctx context.Context) error {
 	for ctx.Err() == nil {
 		patience := r.watch.patience()
+		newest := r.schedule.last
 		state, err := r.Source.Next(patience)
 		switch {
 		case err == nil && (r.EverySample || r.schedule.take(state.Time)):
@@ -176,7 +190,8 @@ func (r *runner) await(ctx context.Context) error {
 			return nil
 		case err == nil:
 			// Samples that do not advance the time must not keep the watchdog quiet.
-			if r.summary.Skipped++; patience > 0 {
+			// A simulated source takes no time to repeat one, so its deadline is now.
+			if r.summary.Skipped++; state.Time > newest || r.watch.live != nil && patience > 0 {
 				continue
 			}
 		case !errors.Is(err, os.ErrDeadlineExceeded):

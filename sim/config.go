@@ -43,7 +43,8 @@ type Config struct {
 	Outside func(now time.Duration) (force, torque r3.Vec)
 
 	// RateLoop, if set, makes [Vehicle.Send] fly a command's body rates and
-	// throttle through a [RateLoop], in place of its motor speeds.
+	// throttle through a [RateLoop], in place of its motor speeds. Delay is
+	// then the link's: it holds back those commands, and not the rate loop's own.
 	RateLoop *RateLoopConfig
 }
 

@@ -94,3 +94,20 @@ func TestMixingKeepsTiltBeforeThrustAndYaw(t *testing.T) {
 		}
 	}
 }
+
+func TestALinksDelayLeavesTheRateLoopAlone(t *testing.T) {
+	roll := func(delay time.Duration) r3.Vec {
+		cfg := hovering(t)
+		cfg.Delay, cfg.RateLoop = delay, &RateLoopConfig{ThrustCurve: 0.3}
+		v := start(t, cfg)
+		command := flight.Command{Rate: r3.Vec{X: 0.5}, Throttle: flight.ThrustCurve(0.3, v.Truth().Motors[0])}
+		for v.Time() < delay.Truncate(tick)+5*tick {
+			_ = v.Send(command)
+		}
+		return v.Truth().Rate
+	}
+	nearVec(t, "response behind 100 ms", roll(100*time.Millisecond), roll(0), 1e-12)
+	if prompt, late := roll(0).X, roll(time.Millisecond).X; late > 0.97*prompt || late < 0.85*prompt {
+		t.Errorf("after 20 ms the rate is %.3g, and behind 1 ms more it is %.3g", prompt, late)
+	}
+}

@@ -12,13 +12,13 @@ import (
 
 // Vehicle is a simulated quadrotor in its world. It is not safe for concurrent use.
 type Vehicle struct {
-	period   time.Duration
-	now      time.Duration
-	elapsed  time.Duration // of the wind and the faults
-	held     bool
-	outside  func(time.Duration) (force, torque r3.Vec)
-	faults   []Fault // yet to happen, in order
-	rateLoop *RateLoop
+	period    time.Duration
+	now       time.Duration
+	elapsed   time.Duration // of the wind and the faults
+	held      bool
+	outside   func(time.Duration) (force, torque r3.Vec)
+	faults    []Fault    // yet to happen, in order
+	autopilot *autopilot // nil without Config.RateLoop
 
 	plant   plant
 	motors  motors
@@ -44,29 +44,30 @@ func New(cfg Config) (*Vehicle, error) {
 	if err := cfg.validate(); err != nil {
 		return nil, err
 	}
-	rotors := &cfg.Airframe.Rotors
+	rotors, motorDelay := &cfg.Airframe.Rotors, cfg.Delay
+	if cfg.RateLoop != nil {
+		motorDelay = 0
+	}
 	v := &Vehicle{
 		period:     cfg.Period,
 		held:       cfg.Held,
 		outside:    cfg.Outside,
 		faults:     slices.SortedStableFunc(slices.Values(cfg.Faults), func(a, b Fault) int { return cmp.Compare(a.At, b.At) }),
 		plant:      newPlant(&cfg.Airframe),
-		motors:     newMotors(rotors, int(cfg.Delay/cfg.Period)),
+		motors:     newMotors(rotors, int(motorDelay/cfg.Period)),
 		ground:     newGround(&cfg.Airframe, cfg.Start.Slope),
 		wind:       newWindField(cfg.Wind, cfg.Seed),
 		sensors:    newSensors(*cfg.Noise, cfg.Seed, cfg.Period),
-		inAir:      splitStep(rotors, cfg.Period, cfg.Delay, airSubstep),
-		nearGround: splitStep(rotors, cfg.Period, cfg.Delay, groundSubstep),
+		inAir:      splitStep(rotors, cfg.Period, motorDelay, airSubstep),
+		nearGround: splitStep(rotors, cfg.Period, motorDelay, groundSubstep),
 	}
+	v.place(cfg.Start)
 	if cfg.RateLoop != nil {
-		rateLoop := *cfg.RateLoop
-		rateLoop.Period = cfg.Period
 		var err error
-		if v.rateLoop, err = NewRateLoop(rateLoop); err != nil {
+		if v.autopilot, err = newAutopilot(&cfg, v.motors.speed[0]); err != nil {
 			return nil, err
 		}
 	}
-	v.place(cfg.Start)
 	v.sensors.estimate = v.body.attitude
 	v.sample()
 	return v, nil
@@ -158,8 +159,8 @@ func (v *Vehicle) Next(time.Duration) (flight.State, error) { return v.sensors.r
 
 // Send steps with a command, which makes v a sink for the control loop.
 func (v *Vehicle) Send(command flight.Command) error {
-	if v.rateLoop != nil {
-		command.Motors = v.rateLoop.Step(command.Rate, command.Throttle, v.sensors.reading.Rate, v.ground.touching)
+	if v.autopilot != nil {
+		command.Motors = v.autopilot.step(&command, v.sensors.reading.Rate, v.ground.touching)
 	}
 	v.Step(command.Motors)
 	return nil

@@ -23,6 +23,7 @@ var commands = []func() *cobra.Command{
 	newHILCommand,
 
 	// text streams
+	newPipeCommand,
 
 	// logs
 	newLogCommand,

@@ -155,6 +155,7 @@ func (v *Vehicle) caughtUp(read time.Time) {
 	}
 	now, system, component := v.status.Time, v.status.System, v.component
 	probe := v.fresh && now-v.probed >= probeEvery
+	beat := probe && now/time.Second != v.probed/time.Second
 	if probe {
 		v.probed = now
 	}
@@ -170,6 +171,9 @@ func (v *Vehicle) caughtUp(read time.Time) {
 		v.say(&common.MessageTimesync{Ts1: int64(now), TargetSystem: system, TargetComponent: component})
 		// A second between heartbeats is too long to go on believing that the vehicle is ours.
 		v.say(v.addressed(request(heartbeatID)))
+	}
+	if beat {
+		v.heartbeat(common.MAV_TYPE_ONBOARD_CONTROLLER)
 	}
 }
 

@@ -185,12 +185,17 @@ func (v *Vehicle) Status() Status {
 // Counters returns the account of what the link has dropped.
 func (v *Vehicle) Counters() Counters { return v.tally.read() }
 
-// beat announces us once a second. A USB port stays silent until it hears this.
+// beat announces us once a second while no samples come to pace that. A USB port
+// stays silent until it hears a heartbeat.
 func (v *Vehicle) beat() {
 	second := time.NewTicker(time.Second)
 	defer second.Stop()
-	for {
-		v.heartbeat(common.MAV_TYPE_ONBOARD_CONTROLLER)
+	for last := time.Duration(0); ; {
+		if now := v.Status().Time; now == last {
+			v.heartbeat(common.MAV_TYPE_ONBOARD_CONTROLLER)
+		} else {
+			last = now
+		}
 		select {
 		case <-v.stop:
 			return

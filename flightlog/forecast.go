@@ -17,9 +17,9 @@ type Basis string
 
 // From the most to the least trustworthy.
 const (
-	Identified Basis = "identified"     // from this log, as [Trace.Identify] would
-	Rough      Basis = "roughly fitted" // to this log, too loosely for Identify
-	Assumed    Basis = "the airframe's" // the log says nothing
+	Identified Basis = "identified" // from this log, as [Trace.Identify] would
+	Rough      Basis = "rough"      // fitted to this log, too loosely for Identify
+	Assumed    Basis = "assumed"    // the base airframe's, since the log says nothing
 )
 
 // Model turns a log's commands into the angular acceleration that they should

@@ -54,7 +54,7 @@ func (t *Trace) motion(c channels) *motion {
 		}
 	})
 	for k := range m.usable {
-		m.usable[k] = m.usable[k] && k+1 < len(m.times) && m.times[k+1]-m.times[k] < 2.5*m.step
+		m.usable[k] = m.usable[k] && k+1 < len(m.times) && m.times[k+1]-m.times[k] < longestStep*m.step
 	}
 	hold := loopPeriod
 	if t.Header != nil {

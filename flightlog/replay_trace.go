@@ -4,13 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
+
+	"gonum.org/v1/gonum/stat"
 )
 
 const (
 	maxTraceSamples = 20_000_000 // about 1 GB: two hours of every signal at 250 Hz
 	minCommandRate  = 40         // Hz, below which the motors' response is lost between samples
+	longestStep     = 2.5        // usual steps: more is a gap in the log
 	rebootGap       = 2 * Stale  // put between the segments of a trace
 )
 
@@ -175,7 +179,7 @@ func (t *Trace) advice() string {
 
 // instants calls visit at each command that has a new body rate, at no more
 // than about 250 Hz. The rate's time is that of its measurement. It returns the
-// usual time between the calls, s.
+// mean time between the calls, s.
 func (t *Trace) instants(c channels, visit func(command, rate Sample, known *Latest)) float64 {
 	const shortest = 3200 * time.Microsecond
 	var known Latest
@@ -195,5 +199,6 @@ func (t *Trace) instants(c channels, visit func(command, rate Sample, known *Lat
 			visit(command, rate, &known)
 		}
 	}
-	return median(steps)
+	gap := longestStep * median(steps)
+	return stat.Mean(slices.DeleteFunc(steps, func(step float64) bool { return step > gap }), nil)
 }

@@ -27,6 +27,8 @@ var commands = []func() *cobra.Command{
 
 	// logs
 	newLogCommand,
+	newReplayCommand,
+	newIdentifyCommand,
 
 	// reports
 

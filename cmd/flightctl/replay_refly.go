@@ -1,0 +1,66 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/internal/refly"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base *flight.Airframe) error {
+	warnOf(cmd, trace.Info.Warnings)
+	plan, err := refly.Prepare(trace, *base)
+	if err != nil {
+		return err
+	}
+	status := newStatusLine(cmd.ErrOrStderr())
+	results, err := f.flyLaws(cmd.Context(), plan, status)
+	status.Close()
+	if err != nil {
+		return err
+	}
+	out, from, to := cmd.OutOrStdout(), plan.Span.Start.Seconds(), plan.Span.End.Seconds()
+	if f.json {
+		return errors.Join(printJSON(out, struct {
+			Mode       string            `json:"mode"`
+			Simulation bool              `json:"simulation"`
+			From       float64           `json:"from_s"`
+			To         float64           `json:"to_s"`
+			Logged     float64           `json:"logged_attitude_rms_deg"`
+			Model      *flightlog.Model  `json:"model"`
+			Flights    []scenario.Result `json:"flights"`
+		}{"refly", true, from, to, plan.LoggedDeg, plan.Model, results}), failures(results...))
+	}
+	fmt.Fprintf(out, "A simulation, not a flight: the log's setpoints and disturbance from %.1f s to %.1f s.\n", from, to)
+	if err := printResults(out, false, results...); err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "\nThe logged flight's attitude error was %.3f° RMS. That is no fair rival: here the\n"+
+		"setpoints are smoothed and known in advance, and the vehicle is a model.\n", plan.LoggedDeg)
+	printModel(out, plan.Model, base.Name)
+	return failures(results...)
+}
+
+// flyLaws flies the chosen law or, if there is none, pid and adaptive.
+func (f *replayFlags) flyLaws(ctx context.Context, plan *refly.Plan, status *statusLine) ([]scenario.Result, error) {
+	cfg := controller.Config{Airframe: plan.Model.Airframe, Law: cmp.Or(f.law, "adaptive"), Seed: f.seed}
+	watch, err := (&controlFlags{record: f.record}).watch(status, flightlog.Header{Config: cfg, Scenario: "refly", Source: "sim", Simulated: true})
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := plan.Fly(ctx, cfg, watch.Observe)
+	if err = errors.Join(err, watch.Close(nil)); err != nil || f.law != "" {
+		return []scenario.Result{chosen}, err
+	}
+	cfg.Law = "pid"
+	rival, err := plan.Fly(ctx, cfg, nil)
+	return []scenario.Result{rival, chosen}, err
+}

@@ -1,0 +1,137 @@
+package flightlog_test
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/internal/ulog"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+func succeed[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+// flightOf describes a simulated flight of the x500.
+func flightOf(t testing.TB, name, law string, duration time.Duration) scenario.Config {
+	return scenario.Config{
+		Scenario:   succeed(scenario.Named(name))(t).WithDuration(duration),
+		Controller: controller.Config{Airframe: succeed(flight.BuiltIn("x500"))(t), Law: law},
+		Seed:       101,
+	}
+}
+
+func ticksOf(t testing.TB, cfg scenario.Config) (ticks []flight.Tick) {
+	t.Helper()
+	cfg.Observe = func(tick *flight.Tick) { ticks = append(ticks, *tick) }
+	if result := succeed(scenario.Fly(t.Context(), cfg))(t); result.Outcome != scenario.Completed {
+		t.Fatalf("the flight ended as %q", result.Outcome)
+	}
+	return ticks
+}
+
+// recordingOf flies cfg and returns the path of its recording.
+func recordingOf(t testing.TB, cfg scenario.Config) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "flight.ulg")
+	recorder := succeed(flightlog.Create(path, flightlog.Header{Config: cfg.ControllerConfig(), Simulated: true}))(t)
+	for _, tick := range ticksOf(t, cfg) {
+		recorder.Record(&tick)
+	}
+	if err := recorder.Close(); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+// autopilotLog says how to log a flight through the model of PX4's rate loop.
+type autopilotLog struct {
+	every    int // ticks between samples
+	vehicle  int32
+	grounded bool
+	without  string // a topic
+}
+
+// of flies cfg and returns the log that PX4 would have written.
+func (l autopilotLog) of(t testing.TB, cfg scenario.Config) *flightlog.Trace {
+	t.Helper()
+	cfg.Controller.Output = flight.BodyRates
+	ticks := ticksOf(t, cfg)
+	path := filepath.Join(t.TempDir(), "px4.ulg")
+	file := succeed(os.Create(path))(t)
+	defer file.Close()
+
+	const boot = 5e6 // µs
+	w := ulog.NewWriter(file, boot)
+	w.Info("sys_name", "PX4")
+	w.Parameter("MAV_TYPE", cmp.Or(l.vehicle, 2))
+	topics := [][2]string{
+		{"vehicle_attitude", "float[4] q"}, {"vehicle_attitude_setpoint", "float[4] q_d"},
+		{"vehicle_angular_velocity", "float[3] xyz"}, {"vehicle_acceleration", "float[3] xyz"},
+		{"vehicle_thrust_setpoint", "float[3] xyz"}, {"vehicle_torque_setpoint", "float[3] xyz"},
+		{"vehicle_land_detected", "float landed"},
+	}
+	for _, topic := range topics {
+		w.Define(topic[0], []string{"uint64_t timestamp", topic[1]})
+	}
+	for _, topic := range topics {
+		w.Subscribe(topic[0])
+	}
+	landed := 0.0
+	if l.grounded {
+		landed = 1
+	}
+	for k := 0; k+1 < len(ticks); k += l.every {
+		s, target, u := &ticks[k].State, ticks[k].Status.Target, ticks[k+1].Truth.Motors
+		for id, values := range [][]float64{
+			{s.Attitude.Real, s.Attitude.Imag, s.Attitude.Jmag, s.Attitude.Kmag},
+			{target.Real, target.Imag, target.Jmag, target.Kmag},
+			{s.Rate.X, s.Rate.Y, s.Rate.Z}, {s.Accel.X, s.Accel.Y, s.Accel.Z},
+			{0, 0, -(u[0] + u[1] + u[2] + u[3]) / 4},
+			{(u[1] + u[2] - u[0] - u[3]) / math.Sqrt(8), (u[0] + u[2] - u[1] - u[3]) / math.Sqrt(8), (u[0] + u[1] - u[2] - u[3]) / 4},
+			{landed},
+		} {
+			data := binary.LittleEndian.AppendUint64(nil, boot+uint64(s.Time.Microseconds()))
+			for _, v := range values {
+				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(v)))
+			}
+			if topics[id][0] != l.without {
+				w.Data(uint16(id), data)
+			}
+		}
+	}
+	if err := w.Flush(); err != nil {
+		t.Fatal(err)
+	}
+	return succeed(flightlog.LoadTrace(path, flightlog.Options{}))(t)
+}
+
+// trueEffectiveness is the angular acceleration that a normalised torque gives a hovering a.
+func trueEffectiveness(a *flight.Airframe) flight.Axes {
+	const nudge = 1e-4
+	hover := a.Rotors.Speed(a.Weight() / 4)
+	var found flight.Axes
+	for axis, mix := range [3][4]float64{{-0.707, 0.707, 0.707, -0.707}, {0.707, -0.707, 0.707, -0.707}, {1, 1, -1, -1}} {
+		var thrusts [4]float64
+		for i := range thrusts {
+			thrusts[i] = a.Rotors.Thrust(hover+nudge*mix[i]) - a.Rotors.Thrust(hover)
+		}
+		_, torque := a.Rotors.Wrench(thrusts)
+		found[axis] = flight.AxesOf(a.Inertia.Divide(torque))[axis] / nudge
+	}
+	return found
+}

@@ -72,13 +72,14 @@ func newSimulator(cfg sim.Config, world *mavlink.World, autopilot *mavlink.Vehic
 // matchFixDelay makes satellite fixes as late as the autopilot takes them to be.
 func (s *simulator) matchFixDelay(ctx context.Context) error {
 	// PX4 has one name or the other, by its version.
-	values, err := s.autopilot.Parameters(ctx, "SENS_GPS0_DELAY", "EKF2_GPS_DELAY")
-	for _, milliseconds := range values {
-		s.update(func(state *shared) {
-			state.fixDelay = max(0, min(maxFixDelay, time.Duration(milliseconds)*time.Millisecond))
-		})
+	for _, name := range []string{"SENS_GPS0_DELAY", "EKF2_GPS_DELAY"} {
+		values, err := s.autopilot.Parameters(ctx, name)
+		if milliseconds, known := values[name]; known || err != nil {
+			s.update(func(state *shared) { state.fixDelay = max(0, min(maxFixDelay, time.Duration(milliseconds)*time.Millisecond)) })
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // advance flies the given number of steps on the last motor command, and sends

@@ -119,7 +119,9 @@ func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) 
 	}
 	defer prepared.Close()
 
-	watch, err := f.watch(status, flightlog.Header{Config: prepared.Controller, Scenario: cfg.Scenario.Name, Source: "hil", Simulated: f.sitl})
+	header := flightlog.Header{Config: prepared.Controller, Scenario: cfg.Scenario.Name, Source: "hil", Simulated: f.sitl}
+	header.Config.Law = cfg.Controller.Law // under PX4's own law, our body rates are not flown
+	watch, err := f.watch(status, header)
 	if err != nil {
 		return hil.Result{}, err
 	}

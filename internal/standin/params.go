@@ -8,7 +8,8 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 )
 
-// PX4's defaults for the parameters that a companion computer asks about.
+// PX4's defaults for the parameters that a companion computer asks about. Only
+// the receiver's delay differs, since this estimator allows for none.
 var (
 	floatParams = map[string]float64{
 		"MC_ROLLRATE_P": 0.15, "MC_ROLLRATE_I": 0.2, "MC_ROLLRATE_D": 0.003, "MC_ROLLRATE_K": 1, "MC_ROLLRATE_FF": 0,
@@ -25,7 +26,7 @@ var (
 		"MAV_0_RATE": 1200, "MAV_1_RATE": 0, "MAV_2_RATE": 0, "MAV_0_CONFIG": 101, "MAV_1_CONFIG": 0, "MAV_2_CONFIG": 0,
 		"COM_RC_OVERRIDE": 1, "COM_RC_IN_MODE": 3, "COM_OBL_RC_ACT": 0, "COM_RCL_EXCEPT": 0, "NAV_DLL_ACT": 0, "NAV_RCL_ACT": 2,
 		"RC_MAP_FLTMODE": 0, "RC_MAP_OFFB_SW": 0, "RC_MAP_KILL_SW": 0, "RC_MAP_FLTM_BTN": 0,
-		"MC_AIRMODE": 0, "CA_ROTOR_COUNT": 4, "IMU_GYRO_RATEMAX": 400,
+		"SENS_GPS0_DELAY": 0, "MC_AIRMODE": 0, "CA_ROTOR_COUNT": 4, "IMU_GYRO_RATEMAX": 400,
 	}
 )
 

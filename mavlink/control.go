@@ -19,6 +19,7 @@ var errCommand = errors.New("a command was not finite or was out of range, and w
 type sample struct {
 	state   flight.State
 	arrived time.Time
+	number  int
 }
 
 // Next returns the newest sample that has not been returned yet. After patience
@@ -26,14 +27,18 @@ type sample struct {
 // once the autopilot has restarted, and io.EOF once the link is closed.
 func (v *Vehicle) Next(patience time.Duration) (flight.State, error) {
 	s, err := v.samples.take(patience)
-	if err == nil {
-		v.arrived = s.arrived
+	if err != nil {
+		return flight.State{}, err
 	}
-	return s.state, err
+	if v.taken.number > 0 {
+		v.tally.addMany(&v.tally.Skipped, s.number-v.taken.number-1)
+	}
+	v.taken = s
+	return s.state, nil
 }
 
 // Arrived returns when the sample that Next last returned was read from the link.
-func (v *Vehicle) Arrived() time.Time { return v.arrived }
+func (v *Vehicle) Arrived() time.Time { return v.taken.arrived }
 
 // Latest returns the newest sample without taking it, and whether there is one.
 func (v *Vehicle) Latest() (flight.State, bool) {

@@ -42,10 +42,12 @@ type tally struct {
 }
 
 // add counts one in counter, which is a field of t.
-func (t *tally) add(counter *int) {
+func (t *tally) add(counter *int) { t.addMany(counter, 1) }
+
+func (t *tally) addMany(counter *int, n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	*counter++
+	*counter += n
 }
 
 func (t *tally) read() Counters {

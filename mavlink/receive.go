@@ -39,11 +39,25 @@ func idOf[M any, P interface {
 
 var heartbeatID = idOf[common.MessageHeartbeat]()
 
+// understood holds the messages worth decoding. The rest would only be garbage
+// to collect, and the collector delays the control thread.
+var understood = func() map[uint32]bool {
+	ids := map[uint32]bool{
+		idOf[common.MessageParamValue](): true, idOf[common.MessageAutopilotVersion](): true, idOf[common.MessageStatustext](): true,
+	}
+	for _, d := range newPlan(MinRate, false, true) {
+		ids[d.id] = true
+	}
+	return ids
+}()
+
 func (v *Vehicle) receive(p packet, from netip.AddrPort) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if !v.admit(p, from) {
-		v.tally.add(&v.tally.Foreign)
+		if v.overheard = true; v.joined {
+			v.tally.add(&v.tally.Foreign)
+		}
 		return
 	}
 	v.tally.add(&v.tally.Frames)
@@ -54,6 +68,9 @@ func (v *Vehicle) receive(p packet, from netip.AddrPort) {
 	late := behind > 0 && behind < reorderDepth
 	if !late {
 		v.sequence = p.sequence
+	}
+	if !understood[p.id] {
+		return
 	}
 	switch msg := p.decode().(type) {
 	case *common.MessageHeartbeat:
@@ -126,10 +143,7 @@ func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {
 		v.status.Rebooted, v.status.Armed, v.probed = true, false, 0
 		v.samples.end(ErrRebooted)
 	case newSample:
-		if v.fresh {
-			v.tally.add(&v.tally.Skipped)
-		}
-		v.fresh = true
+		v.fresh, v.sampled = true, v.sampled+1
 	}
 	v.status.Time = v.estimator.state.Time
 	v.traffic.sampled(v.status.Time)
@@ -150,8 +164,8 @@ func (v *Vehicle) latest() flight.State {
 
 func (v *Vehicle) caughtUp(read time.Time) {
 	v.mu.Lock()
-	if v.fresh && v.samples.put(sample{v.latest(), read}) {
-		v.tally.add(&v.tally.Skipped)
+	if v.fresh {
+		v.samples.put(sample{v.latest(), read, v.sampled})
 	}
 	now, system, component := v.status.Time, v.status.System, v.component
 	probe := v.fresh && now-v.probed >= probeEvery

@@ -17,18 +17,16 @@ func newSlot[T any]() slot[T] {
 	return slot[T]{values: make(chan T, 1), timer: time.NewTimer(0)}
 }
 
-// put reports whether it replaced a value that had not been taken.
-func (s *slot[T]) put(value T) (replaced bool) {
+// put replaces a value that has not been taken.
+func (s *slot[T]) put(value T) {
 	if s.ended {
-		return false
+		return
 	}
 	select {
 	case <-s.values:
-		replaced = true
 	default:
 	}
 	s.values <- value
-	return replaced
 }
 
 // end makes take return err once the slot is empty.

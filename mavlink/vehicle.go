@@ -62,7 +62,7 @@ type Vehicle struct {
 	address  address
 	patience time.Duration
 	samples  slot[sample]
-	arrived  time.Time // of the sample that Next last returned
+	taken    sample // the last that Next returned
 	world    World
 
 	stop    chan struct{}
@@ -79,6 +79,8 @@ type Vehicle struct {
 	sequence  uint8 // of the newest frame
 	estimator estimator
 	fresh     bool // the estimator has a sample that samples lacks
+	sampled   int  // samples so far
+	overheard bool // some frame was not our vehicle's
 	probed    time.Duration
 	trips     []time.Duration // the latest round trips
 	traffic   traffic
@@ -141,7 +143,7 @@ func (v *Vehicle) Await(ctx context.Context) error {
 		return err
 	}
 	v.mu.Lock()
-	others := len(v.others)
+	others, overheard := len(v.others), v.overheard
 	v.mu.Unlock()
 	counters := v.Counters()
 	remedy := "start PX4, and check that it sends MAVLink to this address"
@@ -150,7 +152,7 @@ func (v *Vehicle) Await(ctx context.Context) error {
 		remedy = fmt.Sprintf("%d frames came that were not signed with the key: give PX4 the same key", counters.Unsigned)
 	case others > 0:
 		remedy = fmt.Sprintf("autopilots were heard, but none is system %d: check MAV_SYS_ID", v.address.system)
-	case counters.Foreign > 0:
+	case overheard:
 		remedy = "MAVLink was heard, but only from ground stations or accessories: check that the autopilot is on and routed here"
 	case v.address.baud > 0:
 		remedy = fmt.Sprintf("check that it is powered, and runs MAVLink on that port (MAV_n_CONFIG) at %d baud (SER_*_BAUD)", v.address.baud)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/internal/mission"
@@ -26,6 +27,7 @@ type flyFlags struct {
 	trajectory string
 
 	height, maxTiltDeg, maxDistance float64
+	maxSilence                      time.Duration
 }
 
 func newFlyCommand() *cobra.Command {
@@ -58,6 +60,7 @@ Every flight is recorded, in the current folder unless --record names a file.`,
 	flags.Float64Var(&f.height, "height", mission.DefaultHeight, "climb this many `metres` after a take-off")
 	flags.Float64Var(&f.maxTiltDeg, "max-tilt", 60, "hand back beyond this many `degrees` of tilt, except in a flip")
 	flags.Float64Var(&f.maxDistance, "max-distance", 30, "hand back beyond this many `metres` from the start")
+	flags.DurationVar(&f.maxSilence, "max-silence", 200*time.Millisecond, "hand back after this long without a good sample")
 	return cmd
 }
 
@@ -88,6 +91,8 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 		return s, cfg, usagef("--max-tilt is %g: give 5 to 90 degrees", f.maxTiltDeg)
 	case !between(f.maxDistance, 1, 10_000):
 		return s, cfg, usagef("--max-distance is %g: give 1 to 10000 m", f.maxDistance)
+	case f.maxSilence < 50*time.Millisecond || f.maxSilence > 10*time.Second:
+		return s, cfg, usagef("--max-silence is %v: give 50ms to 10s", f.maxSilence)
 	case f.noRecord && f.record != "":
 		return s, cfg, usagef("give --record or --no-record, not both")
 	case f.shadow && f.law == mission.PX4Law:
@@ -99,7 +104,7 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 		return s, cfg, err
 	}
 	cfg.Controller.Shadow = f.shadow
-	cfg.Controller.Limits.Tilt, cfg.Controller.Limits.Distance = f.maxTiltDeg*flight.Degree, f.maxDistance
+	cfg.Controller.Limits = controller.Limits{Tilt: f.maxTiltDeg * flight.Degree, Distance: f.maxDistance, Silence: f.maxSilence}
 	if s, err = f.chosen(cmd, args); err != nil {
 		return s, cfg, err
 	}
@@ -144,6 +149,9 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg mission.Co
 	}
 	defer v.Close()
 	status.Say(fmt.Sprintf("checking system %d on %s", v.Status().System, v.Address()))
+	if s.Plant != nil {
+		status.Say(s.Name + " flies its path only: what it does to the vehicle happens in sim and hil")
+	}
 	m, err := mission.Prepare(ctx, v, cfg)
 	if err != nil {
 		return unflown(err)

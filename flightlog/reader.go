@@ -64,6 +64,7 @@ func Open(path string, options Options) (*Reader, error) {
 
 // NewReader is [Open] for a stream.
 func NewReader(stream io.Reader, options Options) (*Reader, error) {
+	file := randomAccess(stream)
 	in := bufio.NewReaderSize(stream, sniffSize)
 	head, err := in.Peek(sniffSize)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -80,7 +81,7 @@ func NewReader(stream io.Reader, options Options) (*Reader, error) {
 	case options.Columns != nil:
 		err = fmt.Errorf("a column map is for CSV, and this is a %s file", r.info.Format)
 	case r.info.Format == ULog:
-		r.source, err = newULogSource(in, r)
+		r.source, err = newULogSource(in, file, r)
 	default:
 		r.source = newTlogSource(in, r)
 	}
@@ -88,6 +89,19 @@ func NewReader(stream io.Reader, options Options) (*Reader, error) {
 		return nil, err
 	}
 	return r, nil
+}
+
+// randomAccess returns stream if it is a whole file that can be read at any place, and otherwise nil.
+func randomAccess(stream io.Reader) io.ReaderAt {
+	if file, ok := stream.(interface {
+		io.ReaderAt
+		io.Seeker
+	}); ok {
+		if at, err := file.Seek(0, io.SeekCurrent); err == nil && at == 0 {
+			return file
+		}
+	}
+	return nil
 }
 
 // Describe reads a whole log for its [Info].

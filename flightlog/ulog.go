@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/flightctl/flightctl/internal/ulog"
@@ -13,8 +14,9 @@ import (
 type ulogSource struct {
 	in       *ulog.Reader
 	out      *Reader
-	decoders []func(*ulog.Record) // by topic index; nil for a topic that is not used
-	ranks    [signalCount]int     // of the best source of each signal so far; 0 before any
+	sorted   *ulog.Interleaver // if set, it stands in for in
+	topics   []topicDecoder    // by index
+	ranks    [signalCount]int  // of the best source of each signal so far; 0 before any
 	previous [signalCount][4]float64
 	resets   float64
 	corrupt  int           // ticks of our own that fail their checksum
@@ -23,19 +25,37 @@ type ulogSource struct {
 	commit   string
 }
 
-func newULogSource(stream io.Reader, out *Reader) (*ulogSource, error) {
+type topicDecoder struct {
+	known  bool
+	decode func(*ulog.Record) // nil for a topic that is not used
+}
+
+// newULogSource reads stream. File is the same bytes, or nil if they can only be read in order.
+func newULogSource(stream io.Reader, file io.ReaderAt, out *Reader) (*ulogSource, error) {
 	in, err := ulog.NewReader(stream)
 	if err != nil {
 		return nil, err
 	}
 	u := &ulogSource{in: in, out: out, now: micros(in.Start)}
 	out.timeline.opened = u.now
+	if file != nil {
+		u.sorted = ulog.Interleave(in, file, func(topic *ulog.Topic) bool {
+			return slices.ContainsFunc(px4Sources, func(p px4Source) bool { return p.topic == topic.Name })
+		})
+	}
 	return u, nil
+}
+
+func (u *ulogSource) next() (*ulog.Record, error) {
+	if u.sorted != nil {
+		return u.sorted.Next()
+	}
+	return u.in.Next()
 }
 
 func (u *ulogSource) advance() error {
 	for {
-		rec, err := u.in.Next()
+		rec, err := u.next()
 		if err != nil {
 			return err
 		}
@@ -43,9 +63,16 @@ func (u *ulogSource) advance() error {
 			u.describe(rec)
 			return nil
 		}
-		if decode := u.decoders[rec.Topic.Index]; decode != nil {
+		for len(u.topics) <= rec.Topic.Index {
+			u.topics = append(u.topics, topicDecoder{})
+		}
+		topic := &u.topics[rec.Topic.Index]
+		if !topic.known {
+			*topic = topicDecoder{true, u.decoder(rec.Topic)}
+		}
+		if topic.decode != nil {
 			u.now = micros(rec.Time)
-			decode(rec)
+			topic.decode(rec)
 			return nil
 		}
 	}
@@ -55,8 +82,6 @@ func (u *ulogSource) advance() error {
 func (u *ulogSource) describe(rec *ulog.Record) {
 	info := &u.out.info
 	switch rec.Kind {
-	case ulog.Subscribe:
-		u.decoders = append(u.decoders, u.decoder(rec.Topic))
 	case ulog.Restart:
 		u.out.timeline.finish()
 		*u = ulogSource{in: u.in, out: u.out, corrupt: u.corrupt, now: micros(rec.Time)}

@@ -3,6 +3,7 @@
 package plain
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -25,10 +26,7 @@ func Line(text string) string {
 
 // Cell is [Line] for a CSV cell. Text that a spreadsheet would run as a formula
 // gets a leading apostrophe.
-func Cell(text string) string {
-	cell := Line(text)
-	if strings.IndexAny(strings.TrimSpace(cell), "=+-@") == 0 {
-		return "'" + cell
-	}
-	return cell
-}
+func Cell(text string) string { return formula.ReplaceAllString(Line(text), "$1'$2") }
+
+// Where the list separator is a semicolon, a spreadsheet starts a new cell after one.
+var formula = regexp.MustCompile(`(^|;)([\pZ"]*[=+@-])`)

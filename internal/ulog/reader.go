@@ -96,6 +96,7 @@ type Reader struct {
 	count   int      // of topics
 	origin  int64    // offset of the current file header
 	record  Record
+	only    *Topic // if set, this is a part of a file, read for this topic's data alone
 }
 
 // NewReader reads the file's header.
@@ -139,6 +140,10 @@ func (r *Reader) Next() (*Record, error) {
 			}
 			r.in.skip(len(message))
 			return rec, nil
+		}
+		if r.only != nil {
+			r.in.skip(len(message))
+			continue
 		}
 		*rec = Record{Suspect: suspect}
 		wanted, err := r.decode(message, rec)

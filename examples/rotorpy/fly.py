@@ -38,8 +38,10 @@ HEADER = ("time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z,accel_x,accel_y,accel_z,"
 
 
 def hovering():
-    return dict(x=np.zeros(3), v=np.zeros(3), q=np.array([0.0, 0.0, 0.0, 1.0]), w=np.zeros(3),
-                wind=np.zeros(3), rotor_speeds=HOVER.copy())
+    """Return the vehicle and its state. Told its first step, RotorPy runs faster."""
+    return (Multirotor(X500, integrator_kwargs=dict(method="RK45", first_step=DT)),
+            dict(x=np.zeros(3), v=np.zeros(3), q=np.array([0.0, 0.0, 0.0, 1.0]), w=np.zeros(3),
+                 wind=np.zeros(3), rotor_speeds=HOVER.copy()))
 
 
 def scalar_first(rotation):
@@ -78,7 +80,7 @@ def fly(args, law, seed):
     rng = np.random.default_rng(seed)  # every law meets the same wind and noise
     times = np.arange(0, args.duration, DT)
     targets, rates, accels = reference(rng, times)
-    vehicle, state = Multirotor(X500), hovering()
+    vehicle, state = hovering()
     speeds, errors, changes = HOVER, [], []
 
     with subprocess.Popen([args.flightctl, "pipe", "--law", law], text=True, bufsize=1,
@@ -115,7 +117,7 @@ def fly(args, law, seed):
 
 def steps_per_second(steps=1000):
     """Time RotorPy's vehicle alone, with no wind model, sensors or controller."""
-    vehicle, state = Multirotor(X500), hovering()
+    vehicle, state = hovering()
     state["wind"] = np.array([10.0, 0.0, 0.0])
     start = time.perf_counter()
     for _ in range(steps):

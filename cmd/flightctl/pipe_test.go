@@ -99,10 +99,8 @@ func TestPipeFliesStreamsOfAnyRate(t *testing.T) {
 	}
 	pd := level(4*time.Millisecond, "pd")
 	for _, hertz := range []time.Duration{50, 100, 250, 400, 1000} {
-		got := level(time.Second/hertz, "adaptive")
-		t.Logf("%d Hz: %.3f°, against pd's %.3f° at 250 Hz", hertz, got, pd)
-		if got > pd/2 {
-			t.Fail()
+		if got := level(time.Second/hertz, "adaptive"); !between(got, 0, pd/4) {
+			t.Errorf("%d Hz: %.3f°, against pd's %.3f° at 250 Hz", hertz, got, pd)
 		}
 	}
 }

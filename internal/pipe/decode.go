@@ -97,8 +97,8 @@ func (d *decoder) decode(l *line) (s sample, err error) {
 	return s, err
 }
 
-// longestLeap is the step in time that is believed without a second line. One
-// garbled time, if believed, would make every true one after it seem old.
+// longestLeap is the step in time, beyond what bad lines explain, that is believed
+// without a second line. One garbled time would make every true one seem old.
 const longestLeap = time.Second
 
 // timeline follows the time column.
@@ -120,7 +120,7 @@ func (t *timeline) advance(to time.Duration) error {
 		t.started = true
 	case step <= 0:
 		return fmt.Errorf("time is %v s, which is not after %v s", to.Seconds(), t.now.Seconds())
-	case step > longestLeap && !confirms:
+	case !confirms && step-time.Duration(t.lines-1)*t.interval() > longestLeap:
 		t.leap = to
 		return fmt.Errorf("time leaps from %v s to %v s: it must be in seconds, and the next line must confirm a gap of over %v",
 			t.now.Seconds(), to.Seconds(), longestLeap)

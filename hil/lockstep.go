@@ -10,9 +10,12 @@ import (
 
 // Wall-clock waits. They are long, since a busy host must only slow the flight.
 const (
-	actuatorPatience = 500 * time.Millisecond // before PX4 is given another step
-	answerPatience   = 250 * time.Millisecond // before the control loop is left behind
-	maxSilence       = 10 * time.Second
+	px4Patience  = 250 * time.Millisecond  // for its part of a step, before it is given another
+	loopPatience = 1500 * time.Millisecond // for the control loop's, before it is taken to have ended
+	maxSilence   = 10 * time.Second
+
+	// idlePatience is short, since PX4 needs its clock to move in order to obey some commands.
+	idlePatience = 10 * time.Millisecond
 )
 
 const (
@@ -62,7 +65,7 @@ func (l *lockstep) run(ctx context.Context) error {
 func (l *lockstep) awaitActuators() error {
 	patience := time.Duration(0)
 	if l.booted {
-		patience = actuatorPatience
+		patience = px4Patience
 	}
 	for {
 		a, err := l.world.NextActuators(patience)
@@ -100,24 +103,44 @@ func (l *lockstep) awaitCommand(ctx context.Context) (inStep bool, err error) {
 	if err := l.world.SendClock(now + streamingPhase); err != nil {
 		return false, fmt.Errorf("PX4 has left the simulator: %w", err)
 	}
-	state := l.snapshot()
-	answered := state.answered
-	inStep = answered != l.givenUp
-	l.timer.Reset(answerPatience)
-	for inStep && now-answered >= state.period {
-		select {
-		case <-l.ticked:
-			answered = l.snapshot().answered
-		case <-l.timer.C:
-			l.givenUp, inStep = answered, false
-		case <-ctx.Done():
-			return false, nil
-		}
-	}
+	inStep, patience := l.awaitTick(ctx, now), idlePatience
 	if inStep {
-		_ = l.autopilot.Barrier(answerPatience) // a lost echo costs this step its certainty, and no more
+		patience = px4Patience
+	}
+	if l.autopilot.Status().System != 0 {
+		_ = l.autopilot.Barrier(patience) // a lost echo costs this step its certainty, and no more
 	}
 	return inStep, nil
+}
+
+// awaitTick waits for the control loop's tick, if one is due, and reports
+// whether the loop is running.
+func (l *lockstep) awaitTick(ctx context.Context, now time.Duration) bool {
+	const maxLost = 3 // samples in a row
+	state := l.snapshot()
+	if state.answered == l.givenUp {
+		return false
+	}
+	l.timer.Reset(px4Patience)
+	for sampled := false; now-state.answered >= state.period; state = l.snapshot() {
+		select {
+		case <-l.ticked:
+		case <-ctx.Done():
+			return false
+		case <-l.timer.C:
+			switch {
+			case !sampled && l.autopilot.Status().Time >= now:
+				sampled = true
+				l.timer.Reset(loopPatience)
+			case !sampled && now-state.answered < maxLost*state.period:
+				return true
+			default:
+				l.givenUp = state.answered
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // pace waits out a step that should have begun at start, and returns when the next should.

@@ -75,7 +75,9 @@ func (s *simulator) matchFixDelay(ctx context.Context) error {
 	for _, name := range []string{"SENS_GPS0_DELAY", "EKF2_GPS_DELAY"} {
 		values, err := s.autopilot.Parameters(ctx, name)
 		if milliseconds, known := values[name]; known || err != nil {
-			s.update(func(state *shared) { state.fixDelay = max(0, min(maxFixDelay, time.Duration(milliseconds)*time.Millisecond)) })
+			s.update(func(state *shared) {
+				state.fixDelay = max(0, min(maxFixDelay, time.Duration(milliseconds)*time.Millisecond))
+			})
 			return err
 		}
 	}

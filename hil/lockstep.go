@@ -12,7 +12,7 @@ import (
 const (
 	px4Patience  = 250 * time.Millisecond  // for its part of a step, before it is given another
 	loopPatience = 1500 * time.Millisecond // for the control loop's, before it is taken to have ended
-	maxSilence   = 10 * time.Second
+	maxSilence   = 4 * time.Second
 
 	// idlePatience is short, since PX4 needs its clock to move in order to obey some commands.
 	idlePatience = 10 * time.Millisecond

@@ -87,25 +87,22 @@ func (s *simulator) matchFixDelay(ctx context.Context) error {
 // advance flies the given number of steps on the last motor command, and sends
 // what the sensors then read.
 func (s *simulator) advance(steps int) error {
+	state := s.snapshot()
+	if state.begun {
+		s.vehicle.Begin()
+	}
 	for range steps {
 		s.vehicle.Step(s.motors)
 		s.instruments.record(new(s.vehicle.Sense()))
 	}
 	reading, truth := s.vehicle.Sense(), s.vehicle.Truth()
+	s.update(func(state *shared) { state.now, state.truth = reading.Time, truth })
 
-	s.mu.Lock()
-	s.now, s.truth = reading.Time, truth
-	begun, fixDelay, riddle := s.begun, s.fixDelay, s.riddle
-	s.mu.Unlock()
-
-	if begun {
-		s.vehicle.Begin()
-	}
-	if riddle != nil {
+	if state.riddle != nil {
 		seen, _ := s.autopilot.Latest()
-		reading.Rate.Z += riddle.step(reading.Time, seen.Rate.Z)
+		reading.Rate.Z += state.riddle.step(reading.Time, seen.Rate.Z)
 	}
-	if fix, ok := s.instruments.fix(reading.Time, fixDelay); ok {
+	if fix, ok := s.instruments.fix(reading.Time, state.fixDelay); ok {
 		if err := s.world.SendFix(fix); err != nil {
 			return err
 		}

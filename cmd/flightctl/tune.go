@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -83,10 +82,8 @@ func (f *tuneFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	// The file is claimed first, so that minutes of work do not end in a refusal.
-	file, err := os.OpenFile(f.output, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists, and is never overwritten: give --output another name", f.output)
-	} else if err != nil {
+	file, err := createNew("--output", f.output)
+	if err != nil {
 		return err
 	}
 	written, err := f.fit(cmd, &airframe, file)

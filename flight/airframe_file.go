@@ -8,12 +8,14 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"gonum.org/v1/gonum/spatial/r3"
 )
 
 // AirframeFormat is the version of the airframe file that this release writes.
@@ -78,7 +80,8 @@ func ParseAirframe(text []byte) (Airframe, error) {
 }
 
 func decodeAirframe(text []byte) (Airframe, error) {
-	if err := checkKeys(text); err != nil {
+	given, err := checkKeys(text)
+	if err != nil {
 		return Airframe{}, err
 	}
 	// Each default depends on what the file gives before it, so the file is laid over them in turn.
@@ -89,7 +92,27 @@ func decodeAirframe(text []byte) (Airframe, error) {
 			return Airframe{}, err
 		}
 	}
+	// A vehicle that felt no wind would make every simulated flight, and all tuning, look better than it is.
+	if !slices.ContainsFunc(keysOf(reflect.ValueOf(a.Aero), "aero."), func(k schemaKey) bool { return given[k.name] && k.name != "aero.wind_m_s" }) {
+		if err := a.Validate(); err != nil {
+			return Airframe{}, err
+		}
+		a.deriveAero()
+	}
 	return a, a.Validate()
+}
+
+// deriveAero scales the x500's aerodynamics: a rotor's forces with the mass, and lengths with the arm.
+func (a *Airframe) deriveAero() {
+	r := &a.Rotors
+	perMass := a.Mass / (4 * r.MaxSpeed * r.Speed(a.Weight()/4))
+	size := r.Arm() / 0.246
+	a.Aero = Aero{
+		RotorDrag: 0.12 * perMass, AxialDrag: 0.179 * perMass, EdgeLift: 0.006 * perMass, Flapping: 0.006 * perMass * size,
+		BodyDrag:       AxesOf(r3.Scale(size*size, r3.Vec{X: 0.025, Y: 0.025, Z: 0.035})),
+		PressureCentre: Axes{0, 0, -0.01 * size},
+		Wind:           a.Aero.Wind,
+	}
 }
 
 func (a *Airframe) deriveGains() {

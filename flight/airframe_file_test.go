@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	encodings "golang.org/x/text/encoding/unicode"
 )
 
@@ -48,6 +49,21 @@ func TestFormat1IsReadAndTheRestDerived(t *testing.T) {
 	want.deriveTuning()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAFileWithoutAerodynamicsGetsTheX500sScaled(t *testing.T) {
+	x500 := mustBuiltIn(t, "x500")
+	text, err := x500.Marshal()
+	if err != nil {
+		t.Fatal(err)
+	}
+	bare, _, _ := strings.Cut(string(text), "[aero]")
+	if diff := cmp.Diff(x500.Aero, mustParse(t, bare+"[aero]\nwind_m_s = 10").Aero, cmpopts.EquateApprox(0.01, 0)); diff != "" {
+		t.Error(diff)
+	}
+	if got := mustParse(t, bare+"[aero]\nrotor_drag = 0").Aero; got != (Aero{Wind: 5}) {
+		t.Errorf("a file that asks for no drag got %+v", got)
 	}
 }
 

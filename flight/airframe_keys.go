@@ -52,20 +52,21 @@ func required(key string) bool {
 
 // checkKeys compares a file's keys and their shapes with [Airframe]. The TOML
 // decoder alone would pad a short array with zeros, and cut a long one.
-func checkKeys(text []byte) error {
+// It returns the keys and tables that the file gives.
+func checkKeys(text []byte) (given map[string]bool, err error) {
 	var document map[string]any
 	if err := toml.Unmarshal(text, &document); err != nil {
-		return err
+		return nil, err
 	}
 	if format, ok := document["format"].(int64); ok && format != AirframeFormat {
-		return badKey("format", "is %d, and this flightctl reads format %d: use the release that wrote the file", format, AirframeFormat)
+		return nil, badKey("format", "is %d, and this flightctl reads format %d: use the release that wrote the file", format, AirframeFormat)
 	}
 	schema, given := new(Airframe).keys(), map[string]bool{}
 	if err := checkTable(document, "", schema, given); err != nil {
-		return err
+		return nil, err
 	}
 	if !given["format"] {
-		return fmt.Errorf("format is missing: begin the file with format = %d; `flightctl airframe x500` prints a whole one", AirframeFormat)
+		return nil, fmt.Errorf("format is missing: begin the file with format = %d; `flightctl airframe x500` prints a whole one", AirframeFormat)
 	}
 	var missing []string
 	for _, key := range schema {
@@ -74,9 +75,9 @@ func checkKeys(text []byte) error {
 		}
 	}
 	if missing != nil {
-		return fmt.Errorf("add the missing %s; `flightctl airframe x500` prints a whole file", strings.Join(missing, ", "))
+		return nil, fmt.Errorf("add the missing %s; `flightctl airframe x500` prints a whole file", strings.Join(missing, ", "))
 	}
-	return nil
+	return given, nil
 }
 
 func checkTable(table map[string]any, prefix string, schema []schemaKey, given map[string]bool) error {

@@ -59,7 +59,7 @@ func TestWrongUsageExitsWithTwoAndARemedy(t *testing.T) {
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
-		if cmd.Runnable() && !strings.Contains(cmd.Example, cmd.CommandPath()) {
+		if !cmd.HasSubCommands() && !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 		for line := range strings.Lines(cmd.Example) {

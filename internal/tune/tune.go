@@ -170,10 +170,10 @@ func minimise(start []float64, budget int, cost func([]float64) (float64, error)
 			return value + outside
 		},
 		Status: func() (optimize.Status, error) {
-			if err != nil || budget == 0 {
-				return optimize.FunctionEvaluationLimit, nil
+			if budget == 0 {
+				return optimize.FunctionEvaluationLimit, err
 			}
-			return optimize.NotTerminated, nil
+			return optimize.NotTerminated, err
 		},
 	}
 	sizes := []float64{0.15, -0.1, 0.05, -0.25, 0.3, -0.03}

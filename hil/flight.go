@@ -27,8 +27,8 @@ const readyPatience = 60 * time.Second
 // Config describes a flight. Scenario and Controller.Airframe are required.
 type Config struct {
 	Scenario scenario.Scenario
-	// Controller holds the law, which may be [PX4Law], its period, which must be
-	// at least [Step], and the airframe that is simulated.
+	// Controller holds the law, which may be [PX4Law], its period, which is rounded
+	// to a whole number of steps, and the airframe that is simulated.
 	Controller controller.Config
 	Seed       uint64 // of the wind, noise and reference, and of the networks unless Controller names one
 
@@ -58,6 +58,7 @@ func (c *Config) mission() (mission.Config, error) {
 	case !between(c.Speed, 0, math.MaxFloat64):
 		return cfg, fmt.Errorf("the speed is %g: it must be positive, or zero for no limit", c.Speed)
 	}
+	cfg.Controller.Period = cfg.Controller.Period.Round(Step)
 	reference, err := c.Scenario.Reference(&c.Controller.Airframe, c.Seed)
 	if err != nil {
 		return cfg, err

@@ -69,7 +69,7 @@ func TestSpeedLimitsTheClockAndRateThinsTheTicks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		autopilot, conn, link := sitlStandIn(t, standin.Config{})
 		cfg := config(t, "level", "pd", 2*time.Second)
-		cfg.Speed, cfg.Controller.Period = 1.5, 10*time.Millisecond
+		cfg.Speed, cfg.Controller.Period = 1.5, 12*time.Millisecond
 		start := time.Now() // the bubble's clock, which computing does not move
 		var scored int
 		flySITL(t, conn, link, cfg, func(tick *flight.Tick) {

@@ -1,0 +1,29 @@
+package hil_test
+
+import (
+	"testing"
+
+	"github.com/flightctl/flightctl/hil"
+	"github.com/flightctl/flightctl/internal/px4test"
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+func TestRealHITLFirmware(t *testing.T) {
+	for _, name := range []string{"attitude", "figure8"} {
+		t.Run(name, func(t *testing.T) {
+			results := map[string]hil.Result{}
+			for _, law := range []string{"adaptive", "pd"} {
+				t.Run(law, func(t *testing.T) {
+					board := px4test.HITL(t, nil)
+					cfg := config(t, name, law, 0)
+					cfg.RealTime = true
+					results[law] = flyHITL(t, open(t, "serial://"+board.Device+"?baud=921600", mavlink.Options{}), cfg).completed(t)
+					t.Log(results[law].Simulator)
+				})
+			}
+			if adaptive, pd := results["adaptive"], results["pd"]; len(results) == 2 && adaptive.TiltDeg > 0.5*pd.TiltDeg {
+				t.Errorf("tilt error: adaptive %.3f°, pd %.3f°", adaptive.TiltDeg, pd.TiltDeg)
+			}
+		})
+	}
+}

@@ -74,6 +74,8 @@ type csvSource struct {
 	boot    float64  // the last value in the segment column
 
 	good, bad int
+	last      time.Duration // of the last good row
+	reversals int           // rows that were earlier than the one before
 	firstBad  error
 	shortest  int // length of the last cell, over the good rows
 	cut       bool
@@ -114,9 +116,13 @@ func newCSVSource(stream io.Reader, columns *ColumnMap, out *Reader) (*csvSource
 
 func (c *csvSource) advance() error {
 	cells, err := c.table.next()
-	if errors.Is(err, io.EOF) && c.bad > c.good {
+	const fewReversals = 20
+	switch {
+	case errors.Is(err, io.EOF) && c.bad > c.good:
 		return fmt.Errorf("%d of %s cannot be read; the first is %w", c.bad, count(c.bad+c.good, "row"), c.firstBad)
-	} else if err != nil {
+	case c.reversals > fewReversals && c.reversals > c.good/4:
+		return fmt.Errorf("time goes back on %d of the first %d rows: sort them by time", c.reversals, c.good)
+	case err != nil:
 		return err
 	}
 	boot, err := c.parse(cells)
@@ -133,6 +139,11 @@ func (c *csvSource) advance() error {
 			c.out.timeline.finish()
 			c.boot = boot
 		}
+		at := c.samples[0].Time
+		if at < c.last {
+			c.reversals++
+		}
+		c.last = at
 		c.deliver()
 	}
 	return nil

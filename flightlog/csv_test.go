@@ -60,6 +60,8 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 
 func TestCSVRefusalsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
+		strings.Repeat("a,", maxColumns):                      "more columns than the limit",
+		csvHeader + csvRows(9, -0.01, 50):                     "sort them by time",
 		"Title\ntime,qw,qx,qy,qz\n":                           "line 2: the header lacks gyro_x, gyro_y, gyro_z",
 		"time,Time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z\n":        "names time twice",
 		"sp_qw," + csvHeader:                                  "lacks sp_qx",

@@ -162,14 +162,18 @@ func (u *ulogSource) read(b *px4Binding, rec *ulog.Record, age time.Duration) {
 	if *best != 0 && *best < b.rank {
 		return
 	}
+	s := Sample{Time: u.now, Age: age, Signal: b.signal}
+	values := s.Value[:]
+	if b.convert != nil {
+		values = b.values[:]
+	}
 	for i, field := range b.layout {
-		b.values[i] = field.Float(rec.Data)
+		values[i] = field.Float(rec.Data)
 	}
 	if b.convert != nil {
 		b.convert(&b.values)
-		clear(b.values[signals[b.signal].width:4])
+		copy(s.Value[:signals[b.signal].width], values)
 	}
-	s := Sample{Time: u.now, Age: age, Signal: b.signal, Value: [4]float64(b.values[:])}
 	if b.signal == Outputs && *best != b.rank && !b.drivesMotors(s.Value) {
 		return
 	}

@@ -21,7 +21,8 @@ import (
 // Limits on a CSV file.
 const (
 	maxLine     = 1 << 20 // bytes
-	maxPreamble = 100     // lines above the header
+	maxColumns  = 10000
+	maxPreamble = 100 // lines above the header
 )
 
 // table reads CSV as people save it: with any line ending and separator, with
@@ -34,7 +35,8 @@ type table struct {
 	separator  rune
 	header     []string
 	cells      []string
-	decimal    byte // the file's decimal mark, once a number has shown it
+	quoted     bufio.Reader // spares each line with quotes a new buffer
+	decimal    byte         // the file's decimal mark, once a number has shown it
 }
 
 // openTable finds the header: the first line that bind accepts. If none is, the
@@ -48,6 +50,9 @@ func openTable(stream io.Reader, bind func(cells []string) (known int, err error
 		t.line++
 		for _, t.separator = range ",;\t|" {
 			cells := t.split(strings.TrimPrefix(t.lines.Text(), "#"))
+			if len(cells) > maxColumns {
+				return nil, fmt.Errorf("line %d has more columns than the limit of %d", t.line, maxColumns)
+			}
 			known, err := bind(cells)
 			if err == nil {
 				t.header = slices.Clone(withoutBlankEnd(cells))
@@ -104,7 +109,8 @@ func (t *table) split(line string) []string {
 		t.cells = slices.AppendSeq(t.cells[:0], strings.SplitSeq(line, string(t.separator)))
 		return t.cells
 	}
-	quoted := csv.NewReader(strings.NewReader(line))
+	t.quoted.Reset(strings.NewReader(line))
+	quoted := csv.NewReader(&t.quoted)
 	quoted.Comma, quoted.LazyQuotes, quoted.TrimLeadingSpace = t.separator, true, t.separator != '\t'
 	cells, _ := quoted.Read() // with lazy quotes, any line is some record
 	return cells

@@ -17,12 +17,17 @@ import (
 	"time"
 )
 
-// loggedTopics imitates what PX4 logs by default: the topics that we read, at
-// their usual rates, and as much again in topics that we step over.
-var loggedTopics = []struct {
+type loggedTopic struct {
 	name, fields string
 	hz, floats   int
-}{
+}
+
+// usedTopics is how many of loggedTopics give samples.
+const usedTopics = 9
+
+// loggedTopics imitates what PX4 logs by default: the topics that we read, at
+// their usual rates, and as much again in topics that we step over.
+var loggedTopics = []loggedTopic{
 	{"sensor_combined", "float[3] gyro_rad;float[3] accelerometer_m_s2;float[4] rest;", 200, 10},
 	{"vehicle_attitude", "float[4] q;float[7] rest;", 20, 11},
 	{"vehicle_angular_velocity", "float[3] xyz;float[5] rest;", 50, 8},
@@ -37,9 +42,9 @@ var loggedTopics = []struct {
 	{"ekf2_timestamps", "float[3] rest;", 200, 3},
 }
 
-func writeLargeULog(b *testing.B, size int) string {
+func writeLargeULog(b *testing.B, size int, topics []loggedTopic) string {
 	log := newULog(0)
-	for _, topic := range loggedTopics {
+	for _, topic := range topics {
 		log.message('F', topic.name+":uint64_t timestamp;"+topic.fields)
 	}
 	path := filepath.Join(b.TempDir(), "large.ulg")
@@ -49,7 +54,7 @@ func writeLargeULog(b *testing.B, size int) string {
 	}
 	out, halves := bufio.NewWriter(file), packed(slices.Repeat([]float32{0.5}, 50))
 	for tick, written := 1, 0; written < size; tick++ {
-		for i, topic := range loggedTopics {
+		for i, topic := range topics {
 			if tick%(200/topic.hz) == 0 {
 				log.data(topic.name, uint64(tick*5000-i*7%5*300), halves[:4*topic.floats])
 			}
@@ -83,6 +88,11 @@ func timeReading(b *testing.B, path string) (time.Duration, int) {
 // BenchmarkULogAgainstPyulog reads one 50 MB file with both, in turn, and
 // compares the best times. Python's start-up is not counted. PYTHON names the interpreter.
 func BenchmarkULogAgainstPyulog(b *testing.B) {
+	b.Run("usual", func(b *testing.B) { racePyulog(b, loggedTopics) })
+	b.Run("nothing-to-skip", func(b *testing.B) { racePyulog(b, loggedTopics[:usedTopics]) })
+}
+
+func racePyulog(b *testing.B, topics []loggedTopic) {
 	const size, script = 50e6, `import sys, time, pyulog
 start = time.perf_counter()
 log = pyulog.ULog(sys.argv[1])
@@ -91,7 +101,7 @@ print(time.perf_counter() - start, len(log.get_dataset("vehicle_attitude").data[
 	if exec.Command(python, "-c", "import pyulog").Run() != nil {
 		b.Skipf("%s has no pyulog", python)
 	}
-	path := writeLargeULog(b, size)
+	path := writeLargeULog(b, size, topics)
 	var ours, theirs []float64
 	for b.Loop() {
 		took, attitudes := timeReading(b, path)
@@ -113,7 +123,7 @@ print(time.perf_counter() - start, len(log.get_dataset("vehicle_attitude").data[
 func BenchmarkULogSize(b *testing.B) {
 	for _, megabytes := range []int{50, 500} {
 		b.Run(fmt.Sprint(megabytes, "MB"), func(b *testing.B) {
-			path := writeLargeULog(b, megabytes*1e6)
+			path := writeLargeULog(b, megabytes*1e6, loggedTopics)
 			runtime.GC()
 			b.SetBytes(int64(megabytes) * 1e6)
 			b.ReportAllocs()

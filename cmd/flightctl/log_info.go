@@ -100,12 +100,16 @@ func printLogOverview(w io.Writer, info *flightlog.Info) {
 	table.Flush()
 }
 
-// logClock counts seconds from the start of the log, or of the segment if the clock restarted with it.
+// logClock counts seconds from the start of the log. Where the clock restarts, segments are laid end to end.
 func logClock(info *flightlog.Info, segment int, at time.Duration) float64 {
 	if info.Format == flightlog.Tlog {
 		segment = 0
 	}
-	return (at - info.Segments[segment].Start).Seconds()
+	at -= info.Segments[segment].Start
+	for _, earlier := range info.Segments[:segment] {
+		at += earlier.End - earlier.Start
+	}
+	return at.Seconds()
 }
 
 func listSpans(info *flightlog.Info, spans []flightlog.Span) string {

@@ -123,7 +123,8 @@ func (r *Reader) frame() (message []byte, suspect bool, err error) {
 			continue
 		}
 		if whole {
-			return b[:length], true, nil
+			suspect := !r.unknownChain(length)
+			return r.in.peek(length)[:length], suspect, nil
 		}
 		// A section before appended data may stop anywhere.
 		if !r.in.nextSection() {
@@ -131,6 +132,22 @@ func (r *Reader) frame() (message []byte, suspect bool, err error) {
 			return nil, false, cmp.Or(r.in.failure(), io.EOF)
 		}
 	}
+}
+
+// unknownChain reports whether messages of unknown types lead from offset at to a known one, or to the end.
+func (r *Reader) unknownChain(at int) bool {
+	const longest = 16
+	for range longest {
+		b := r.in.peek(at + probeSize)
+		if len(b) < at {
+			return false
+		}
+		s, length := r.judge(b[at:])
+		if at += length; s != unknown || at > windowSize/2 {
+			return s >= partial
+		}
+	}
+	return false
 }
 
 // findCertain returns where a message certainly starts within b[1:end], or 0.

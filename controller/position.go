@@ -21,7 +21,7 @@ type positionLoop struct {
 	gains     flight.Gains
 	maxThrust float64 // m/s²
 	thrustLag float64 // s
-	shaping   float64 // rad/s
+	shaping, ff, zeta   float64 // rad/s
 
 	// The horizontal acceleration that feedback asks for. The filter yields its
 	// rate too, which spares the attitude loop most of its lag.
@@ -35,7 +35,7 @@ func newPositionLoop(a *flight.Airframe) positionLoop {
 		gains:     a.Gains,
 		maxThrust: 0.95 * 4 * a.Rotors.MaxThrust / a.Mass,
 		thrustLag: a.Rotors.Lag() + a.Loop.Delay,
-		shaping:   3 * a.Gains.Rate[0],
+		shaping:   x("shape", 3) * a.Gains.Rate[0], ff: x("ff", 0), zeta: x("zeta", 0.8),
 	}
 }
 
@@ -65,7 +65,7 @@ func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
 	case flight.HoldStation:
 		p.keepStation(s, &t)
 	case flight.HoldPosition:
-		t = p.steer(s, horizontal(feedback), lift)
+		t = p.steer(s, feedback, lift)
 	}
 	// Height comes first, so the thrust makes up for the tilt that the vehicle
 	// has now. Past 60° that would mostly push it sideways, and it fades out.
@@ -77,13 +77,16 @@ func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
 func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target {
 	sp := &s.Setpoint
 	room := min(maxLean*lift, math.Sqrt(max(minLift*minLift, p.maxThrust*p.maxThrust-lift*lift)))
-	wanted := r3.Add(horizontal(sp.Accel), feedback)
+	wanted := horizontal(r3.Add(sp.Accel, feedback))
 	p.limited = p.limited || length(wanted) > room
-	p.demand.follow(newSecondOrder(s.Step, p.shaping, 0.8), r3.Sub(shorten(wanted, room), horizontal(sp.Accel)))
+	wanted = r3.Add(shorten(wanted, room), r3.Vec{Z: flight.Gravity - lift})
 
-	push := r3.Add(horizontal(sp.Accel), p.demand.value())
-	push.Z = -lift
-	return pointThrust(push, r3.Add(sp.Jerk, p.demand.rate()), sp.Snap, sp.Yaw, sp.YawRate)
+	before := p.demand.rate()
+	p.demand.follow(newSecondOrder(s.Step, p.shaping, p.zeta), r3.Sub(wanted, sp.Accel))
+	push := r3.Add(sp.Accel, p.demand.value())
+	push.Z = min(-minLift, push.Z-flight.Gravity)
+	snap := addScaled(sp.Snap, p.ff/s.Step, r3.Sub(p.demand.rate(), before))
+	return pointThrust(push, r3.Add(sp.Jerk, p.demand.rate()), snap, sp.Yaw, sp.YawRate)
 }
 
 // keepStation leans the commanded attitude by a slow, critically damped PID.

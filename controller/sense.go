@@ -39,14 +39,12 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	}
 
 	c.actuators.explain(s, before.Rate)
-	wasAirborne := c.ground.airborne
 	c.ground.judge(s.Step, now, sp, s.Thrust, c.cfg.Output)
 	inAir := c.ground.airborne && (now.Airborne || !now.Valid.Has(flight.HasAirborne))
 	s.Learn = trusted && inAir && c.flying && now.Authority == flight.Ours
 	if c.cfg.Output == flight.BodyRates {
-		liftedOff := c.ground.airborne && !wasAirborne && c.command.Throttle > 0
 		known := before.Authority == flight.Ours && c.flying || before.Authority == flight.Theirs && before.Valid.Has(flight.HasThrottle)
-		c.actuators.throttle.advance(s.Step, c.command.Throttle, now, trusted && (inAir && known || liftedOff))
+		c.actuators.throttle.advance(s.Step, c.command.Throttle, now, trusted && inAir && known, c.ground.ramp > 0)
 		if !c.flying && c.command.Throttle > 0 {
 			// The scale may just have been learned, so the thrust to start from is found again.
 			c.openLoop(c.command)

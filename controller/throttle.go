@@ -54,19 +54,28 @@ func (t *throttle) thrust(collective float64) float64 {
 func (t *throttle) rest(collective float64) { t.motors.rest(t.shareOf(collective), 0) }
 
 // advance takes the collective that was in force for dt, and learns from it if
-// the vehicle was in free flight.
-func (t *throttle) advance(dt, collective float64, s *flight.State, flying bool) {
+// the vehicle was in free flight or on its way off the ground.
+func (t *throttle) advance(dt, collective float64, s *flight.State, flying, lifting bool) {
+	const (
+		shortest = 0.3 // s of memory: with less, an unmodelled delay would make the estimate run away
+		longest  = 4   // s: enough to follow a draining battery
+	)
 	share := t.motors.advance(dt, t.shareOf(collective), 0)
 	load := -s.Accel.Z / flight.Gravity
 	if !s.Valid.Has(flight.HasAccel) {
 		load = 1 / max(0.5, s.Attitude.Down().Z)
 	}
-	if !flying || load < 0.4 || load > 2.5 {
+	switch {
+	case lifting:
+		// The ground carries the rest of the weight, so the throttle that ends the ramp is a hover's.
+		t.watched = 0.05
+	case !flying || share < 0.2*t.hoverShare() && t.watched > 0:
 		return
+	case t.watched == 0:
+		t.share, t.watched = share, shortest
+	default:
+		t.watched = clamp(t.watched+dt, shortest, longest)
 	}
-	// The first samples replace the guess; later ones follow a draining battery.
-	const memory = 4 // s
-	t.watched = min(t.watched+dt, memory)
-	t.share += dt / t.watched * (share - t.share)
-	t.load += dt / t.watched * (load - t.load)
+	t.share += approach(dt, t.watched) * (share - t.share)
+	t.load += approach(dt, t.watched) * (clamp(load, 0.05, 8) - t.load)
 }

@@ -1,8 +1,6 @@
 package controller
 
 import (
-	"cmp"
-
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
@@ -24,14 +22,17 @@ type actuators struct {
 	throttle  throttle
 	rateGain  flight.Axes // 1/s: of the autopilot's rate loop; zero with Torque output
 	lead      flight.Axes // s: delay and lag
+	haste     float64     // by which a slow motor is overdriven: its lag over [flight.Rotors.TorqueLag]
 
 	rateError r3.Vec // rad/s, body, low-passed
+	spun      r3.Vec // rad/s², body: what the motors will give once the delay is over
 
 	// The command in force, as accelerations, and the nominal models that it drives.
-	drive  flight.Axes // rad/s²
-	thrust float64     // m/s²
-	axes   [3]response
-	lift   response
+	drive   flight.Axes // rad/s²
+	planned flight.Axes // the feed-forward's part of drive
+	thrust  float64     // m/s²
+	axes    [3]response
+	lift    response
 }
 
 func newActuators(cfg *Config) (actuators, error) {
@@ -39,14 +40,11 @@ func newActuators(cfg *Config) (actuators, error) {
 	allocator, err := newAllocator(a.Rotors)
 	act := actuators{
 		output: cfg.Output, mass: a.Mass, inertia: a.Inertia, gains: a.Gains,
-		allocator: allocator, throttle: newThrottle(cfg),
+		allocator: allocator, throttle: newThrottle(cfg), rateGain: cfg.rateGain(), haste: a.Rotors.Lag() / a.Rotors.TorqueLag(),
 		axes: cfg.responses(), lift: response{delay: cfg.delay(), lag: a.Rotors.Lag()},
 	}
-	for i := range 3 {
+	for i := range act.lead {
 		act.lead[i] = act.axes[i].delay + act.axes[i].lag
-		if cfg.Output == flight.BodyRates {
-			act.rateGain[i] = a.Loop.RateGain[i] * cmp.Or(cfg.Autopilot.RateGainScale[i], 1)
-		}
 	}
 	return act, err
 }
@@ -54,21 +52,24 @@ func newActuators(cfg *Config) (actuators, error) {
 // explain runs the models over the last step and fills in what they leave
 // unexplained. before is the body rate at the start of that step.
 func (a *actuators) explain(s *Situation, before r3.Vec) {
-	mean := toward(before, s.State.Rate, 0.5)
-	s.AngularAccel = addScaled(gyroscopic(a.inertia, mean), 1/s.Step, r3.Sub(s.State.Rate, before))
+	s.gyroscopic = gyroscopic(a.inertia, toward(before, s.State.Rate, 0.5))
+	s.AngularAccel = addScaled(s.gyroscopic, 1/s.Step, r3.Sub(s.State.Rate, before))
 	s.drive, s.feedback = a.drive, flight.AxesOf(a.rateGain.Times(before))
+	s.plannedDrive, s.plannedFeedback = a.planned, flight.AxesOf(a.rateGain.Times(s.TargetRate))
 	var modelled flight.Axes
 	for i := range a.axes {
 		modelled[i] = a.axes[i].advance(s.Step, s.drive[i], s.feedback[i])
 	}
 	s.MomentResidual = r3.Sub(s.AngularAccel, modelled.Vec())
+	a.spun = toward(a.spun, a.drive.Vec(), approach(s.Step, a.axes[0].lag))
 	a.lift.advance(s.Step, a.thrust, 0)
 	s.Thrust = a.lift.output
 }
 
 // rest sets the models to a steady rate and thrust, while we do not drive the vehicle.
 func (a *actuators) rest(rate r3.Vec, thrust float64) {
-	a.drive, a.thrust, a.rateError = flight.AxesOf(a.rateGain.Times(rate)), thrust, r3.Vec{}
+	a.drive, a.planned, a.thrust = flight.AxesOf(a.rateGain.Times(rate)), flight.Axes{}, thrust
+	a.rateError, a.spun = r3.Vec{}, r3.Vec{}
 	for i := range a.axes {
 		a.axes[i].rest(a.drive[i], a.drive[i])
 	}
@@ -78,21 +79,23 @@ func (a *actuators) rest(rate r3.Vec, thrust float64) {
 // command returns the baseline plus a correction, rad/s², at a thrust, m/s².
 func (a *actuators) command(s *Situation, correction r3.Vec, thrust float64, airborne bool) (cmd flight.Command, saturated bool) {
 	// The reference's jerk makes up for the time that the actuators take.
-	accel := r3.Add(addScaled(s.TargetAccel, s.Step/2, s.TargetJerk), r3.Add(a.lead.Times(s.TargetJerk), correction))
-	accel = r3.Add(accel, gyroscopic(a.inertia, s.State.Rate))
+	ahead := r3.Add(addScaled(s.TargetAccel, s.Step/2, s.TargetJerk), a.lead.Times(s.TargetJerk))
+	ahead = r3.Add(ahead, gyroscopic(a.inertia, s.State.Rate))
 	stiffness := a.gains.Attitude.Times(s.AttitudeError)
 
 	if a.output == flight.Torque {
+		a.planned = flight.AxesOf(ahead)
 		a.rateError = toward(a.rateError, s.RateError, approach(s.Step, gyroLag))
-		accel = r3.Sub(accel, r3.Add(stiffness, a.gains.Rate.Times(a.rateError)))
-		cmd, saturated = a.allocator.allocate(a.mass*thrust, a.inertia.Times(accel), airborne)
+		accel := r3.Sub(r3.Add(ahead, correction), r3.Add(stiffness, a.gains.Rate.Times(a.rateError)))
+		cmd, saturated = a.allocator.allocate(a.mass*thrust, a.inertia.Times(toward(a.spun, accel, a.haste)), airborne)
 		a.take(cmd)
 		return cmd, saturated
 	}
 
 	// The autopilot's rate loop supplies the damping, and turns a rate error into acceleration.
-	rate := r3.Sub(s.TargetRate, a.gains.Rate.Divide(stiffness))
-	rate = addScaled(r3.Add(rate, a.rateGain.Divide(accel)), a.lift.delay+s.Step/2, s.TargetAccel)
+	rate := r3.Add(addScaled(s.TargetRate, a.lift.delay+s.Step/2, s.TargetAccel), a.rateGain.Divide(ahead))
+	a.planned = flight.AxesOf(a.rateGain.Times(rate))
+	rate = r3.Sub(r3.Add(rate, a.rateGain.Divide(correction)), a.gains.Rate.Divide(stiffness))
 	collective := a.throttle.collective(thrust)
 	cmd.Rate, cmd.Throttle = clampAxes(rate, maxRate), min(1, collective)
 	cmd.Thrust = a.mass * a.throttle.thrust(cmd.Throttle)
@@ -102,7 +105,7 @@ func (a *actuators) command(s *Situation, correction r3.Vec, thrust float64, air
 
 // take makes cmd the command that drives the models.
 func (a *actuators) take(cmd flight.Command) {
-	a.drive, a.thrust = flight.AxesOf(a.inertia.Divide(cmd.Torque)), cmd.Thrust/a.mass
+	a.drive, a.thrust = flight.AxesOf(toward(a.spun, a.inertia.Divide(cmd.Torque), 1/a.haste)), cmd.Thrust/a.mass
 	if a.output == flight.BodyRates {
 		a.drive = flight.AxesOf(a.rateGain.Times(cmd.Rate))
 	}

@@ -6,60 +6,142 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/ann"
 	"github.com/flightctl/flightctl/flight"
 )
 
+// adaptive is our law. In each loop a network predicts the disturbance, and a
+// residual filter answers what it missed. Both work through a model of the
+// actuators that is estimated in flight.
 type adaptive struct {
 	attitudeIn    attitudeInputs
 	positionIn    positionInputs
-	moment, force *learner
-	axes          [3]identifier
-	actuator      [3]response
-	thrusters     [3]response
-	age, warm     float64
-	identify      bool
+	moment, force canceller
+
+	identifiers [3]identifier
+	planned     [3]response // what the feed-forward alone would have given
+	lastTarget  r3.Vec      // rad/s², body
+
+	boldness              float64 // share of the tuned bandwidths that is in use
+	ceiling               float64 // and that may be
+	share                 float64 // of the correction, at the last tick
+	warm, expo, dk, start float64
+}
+
+// canceller is one loop's network with its three residual filters.
+type canceller struct {
+	*learner
+	filters   [3]residualFilter
+	actuators [3]actuator
+	pace      flight.Axes // share of the tuned recovery that each actuator can bear
 }
 
 func newAdaptive(cfg *Config) (*adaptive, error) {
-	a := &adaptive{warm: x("warm", 2), identify: x("id", 1) > 0}
-	frame := &cfg.Airframe
+	a := &adaptive{ceiling: 1, warm: x("warm", 1.2), expo: x("expo", 0.35), dk: x("dk", 20), boldness: x("start", 0.25)}
+	frame, gains := &cfg.Airframe, &cfg.Airframe.Gains
+	turn := actuator{gain: 1, delay: cfg.delay() + x("pdel", 0.5)*shapingLag(frame), lag: x("plag", 0.5) * shapingLag(frame)}
+	a.force.actuators = [3]actuator{turn, turn, {gain: 1, delay: cfg.delay(), lag: frame.Rotors.Lag()}}
 	for i, nominal := range cfg.responses() {
-		a.axes[i] = newIdentifier(nominal)
+		a.identifiers[i] = newIdentifier(nominal.lag, nominal.delay)
+		a.moment.filters[i].baseline = reaction{stiffness: gains.Attitude[i], damping: gains.Rate[i]}
+		if rateGain := cfg.rateGain()[i]; rateGain > 0 {
+			a.moment.filters[i].baseline = reaction{stiffness: rateGain * gains.Attitude[i] / gains.Rate[i], innerDamping: rateGain}
+		}
+		a.force.filters[i].baseline = reaction{stiffness: gains.Position[i], damping: gains.Velocity[i]}
 	}
-	turn := response{delay: cfg.delay(), lag: x("plag", 0.04)}
-	a.thrusters = [3]response{turn, turn, {delay: cfg.delay(), lag: frame.Rotors.Lag()}}
+	attitude, position := frame.Adaptive.Attitude, frame.Adaptive.Position
+	if cfg.Output == flight.BodyRates {
+		// An autopilot's rate loop has filters of its own that the model leaves out.
+		attitude.Recovery *= x("rr", 0.5)
+		attitude.ZRecovery *= x("rz", 0.4)
+		attitude.Bandwidth *= x("ro", 0.6)
+		attitude.ZBandwidth *= x("rzo", 0.5)
+		position.Recovery *= x("rp", 0.7)
+		position.ZRecovery *= x("rp", 0.7)
+	}
+
 	var err error
-	if a.moment, err = newLearner(cfg, frame.Adaptive.Attitude, attitudeInputCount, cfg.Seed, x("focus", 1)*math.Sqrt(frame.Gains.Attitude[0]), x("spread", 3)); err != nil {
+	network := ann.OnlineConfig{Inputs: attitudeInputCount, Seed: cfg.Seed, Spread: x("spread", 3)}
+	if a.moment.learner, err = newLearner(cfg, attitude, network, x("focus", 2.5)*math.Sqrt(gains.Attitude[0])); err != nil {
 		return nil, err
 	}
-	if a.force, err = newLearner(cfg, frame.Adaptive.Position, positionInputCount, cfg.Seed+1, x("pfocus", 1)*math.Sqrt(frame.Gains.Position[0]), x("pspread", 0.3)); err != nil {
+	network = ann.OnlineConfig{Inputs: positionInputCount, Seed: cfg.Seed + 1, Spread: x("pspread", 0.3)}
+	if a.force.learner, err = newLearner(cfg, position, network, x("pfocus", 2)*math.Sqrt(gains.Position[0])); err != nil {
 		return nil, err
 	}
 	return a, a.load(cfg)
 }
 
 func (a *adaptive) CorrectAttitude(s *Situation) r3.Vec {
-	var residual, gain flight.Axes
-	measured, accel, jerk := flight.AxesOf(s.AngularAccel), flight.AxesOf(s.TargetAccel), flight.AxesOf(s.TargetJerk)
-	for i := range a.axes {
-		id := &a.axes[i]
-		residual[i] = id.explain(s.Step, measured[i], s.drive[i], s.feedback[i], s.Learn && a.identify)
-		late := id.model.lag + id.model.delay - id.nominal[1] - id.nominal[2]
-		residual[i] += (id.gain-1)*accel[i] - id.gain*late*jerk[i]
-		a.actuator[i].delay, a.actuator[i].lag, gain[i] = id.model.delay, id.model.lag, -id.gain
+	a.dare(s)
+	// The mean of what the reference wanted over the last step.
+	wanted := flight.AxesOf(addScaled(s.gyroscopic, 0.5, r3.Add(a.lastTarget, s.TargetAccel)))
+	a.lastTarget = s.TargetAccel
+	var residual flight.Axes
+	for i, measured := range flight.AxesOf(s.AngularAccel) {
+		id, plan := &a.identifiers[i], &a.planned[i]
+		residual[i] = id.explain(s.Step, measured, s.drive[i], s.feedback[i], s.Learn)
+		// Feed-forward that comes late or weak is a disturbance too, and one that the inputs foretell.
+		plan.delay, plan.lag = id.delay, id.lag
+		residual[i] += id.gain*plan.advance(s.Step, s.plannedDrive[i], s.plannedFeedback[i]) - wanted[i]
+
+		// A weaker or slower actuator needs more motor for the same pace, and a later one more trust in the model.
+		effort := min(1, id.gain*id.nominal.lag/id.lag)
+		a.moment.pace[i] = math.Sqrt(math.Sqrt(effort)) * (0.75 + 0.25*effort) / (1 + a.dk*max(0, id.delay-0.004))
+		a.moment.actuators[i] = id.actuator
 	}
-	if s.Learn {
-		a.age += s.Step
-	}
-	return gain.Divide(a.moment.forecast(s.Step, a.attitudeIn.read(s), residual.Vec(), s.Learn, &a.actuator, min(1, a.age/a.warm)))
+	return a.moment.cancel(s, a.attitudeIn.read(s), residual, s.slip, s.MomentLimit, a.boldness)
 }
 
 func (a *adaptive) CorrectPosition(s *Situation) r3.Vec {
-	return r3.Scale(-1, a.force.forecast(s.Step, a.positionIn.read(s), s.ForceResidual, s.Learn, &a.thrusters, min(1, a.age/a.warm)))
+	late := 1 / (1 + a.dk*max(0, a.delay()-0.004))
+	a.force.pace = flight.Axes{late, late, late}
+	a.force.actuators[2].delay = a.delay()
+	return a.force.cancel(s, a.positionIn.read(s), flight.AxesOf(s.ForceResidual), r3.Vec{}, s.ForceLimit, a.boldness)
 }
+
+// dare raises the bandwidths while the actuators are being identified, and
+// settles for less each time that the supervisor has had to step in.
+func (a *adaptive) dare(s *Situation) {
+	const (
+		timid   = 0.25
+		forgive = 120 // s
+	)
+	if s.Share < a.share && s.Share == 0 {
+		a.boldness, a.ceiling = timid, max(timid, 0.7*a.ceiling)
+	}
+	if a.share = s.Share; s.Learn {
+		a.ceiling += approach(s.Step, forgive) * (1 - a.ceiling)
+		a.boldness += approach(s.Step, a.warm) * (a.ceiling - a.boldness)
+	}
+}
+
+// cancel returns the correction for a residual acceleration.
+func (c *canceller) cancel(s *Situation, input []float64, residual flight.Axes, slip r3.Vec, limit flight.Axes, boldness float64) r3.Vec {
+	left := c.update(s.Step, input, residual, &c.actuators, s.Learn)
+	t := &c.tuning
+	bandwidth, recovery := flight.Axes{t.Bandwidth, t.Bandwidth, t.ZBandwidth}, flight.Axes{t.Recovery, t.Recovery, t.ZRecovery}
+	var correction flight.Axes
+	for i, slipped := range flight.AxesOf(slip) {
+		f, a := &c.filters[i], c.actuators[i]
+		f.limit = 2 * limit[i]
+		f.advance(s.Step, a)
+		if s.Learn && c.ablation != NoResidualFilter {
+			f.observe(s.Step, left[i], slipped, bandwidth[i]*(1+boldness)/2)
+		}
+		answer := f.steer(s.Step, recovery[i]*boldness*c.pace[i], a.gain, c.ablation != NoLookAhead)
+		correction[i] = (answer - c.prediction[i]) / a.gain
+	}
+	return correction.Vec()
+}
+
+// delay returns the estimated delay of roll and pitch, s.
+func (a *adaptive) delay() float64 { return (a.identifiers[0].delay + a.identifiers[1].delay) / 2 }
 
 func (a *adaptive) report(status *flight.Status) {
 	status.HiddenNorm, status.OutputNorm = a.moment.net.Norms()
-	status.Delay = time.Duration((a.axes[0].model.delay + a.axes[1].model.delay) / 2 * float64(time.Second))
-	status.Response = flight.Axes{a.axes[0].gain, a.axes[1].gain, a.axes[2].gain}
+	status.Delay = time.Duration(a.delay() * float64(time.Second))
+	for i := range a.identifiers {
+		status.Response[i] = a.identifiers[i].gain
+	}
 }

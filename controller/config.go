@@ -52,6 +52,7 @@ type Ablation string
 
 // The ablations that the benchmark publishes.
 const (
+	NoNetwork        Ablation = "no-network"
 	NoHiddenLayer    Ablation = "no-hidden-layer"
 	FrozenHidden     Ablation = "frozen-hidden-layer"
 	NoLookAhead      Ablation = "no-look-ahead"
@@ -60,7 +61,7 @@ const (
 
 // Ablations lists every [Ablation].
 func Ablations() []Ablation {
-	return []Ablation{NoHiddenLayer, FrozenHidden, NoLookAhead, NoResidualFilter}
+	return []Ablation{NoNetwork, NoHiddenLayer, FrozenHidden, NoLookAhead, NoResidualFilter}
 }
 
 // complete fills in the defaults and checks the rest.
@@ -105,10 +106,20 @@ func (cfg *Config) delay() float64 {
 // responses returns the nominal model of each body axis.
 func (cfg *Config) responses() (axes [3]response) {
 	for i := range axes {
-		axes[i] = response{delay: cfg.delay(), lag: cfg.Airframe.Rotors.Lag()}
+		axes[i] = response{delay: cfg.delay(), lag: cfg.Airframe.Rotors.TorqueLag()}
 		if cfg.Output == flight.BodyRates {
 			axes[i].lag = cfg.Airframe.Loop.RateLag[i]
 		}
 	}
 	return axes
+}
+
+// rateGain returns the gain of the autopilot's rate loop, 1/s, or zero if there is none.
+func (cfg *Config) rateGain() (gain flight.Axes) {
+	if cfg.Output == flight.BodyRates {
+		for i, scale := range cfg.Autopilot.RateGainScale {
+			gain[i] = cfg.Airframe.Loop.RateGain[i] * cmp.Or(scale, 1)
+		}
+	}
+	return gain
 }

@@ -94,12 +94,11 @@ func (c *Controller) Applied(cmd flight.Command) {
 // fly closes the loop: position, then attitude, each with the law's correction.
 func (c *Controller) fly(reset bool) flight.Command {
 	s, status := &c.situation, &c.status
-	share := c.supervisor.share
-	if c.cfg.Shadow {
-		share = 0
+	if s.Share = c.supervisor.share; c.cfg.Shadow {
+		s.Share = 0
 	}
 	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
-		status.ForceCorrection = r3.Scale(share, bounded(c.law.CorrectPosition(s), s.ForceLimit))
+		status.ForceCorrection = r3.Scale(s.Share, bounded(c.law.CorrectPosition(s), s.ForceLimit))
 	}
 	t := c.aim(status.ForceCorrection, reset)
 	s.track(&t)
@@ -107,21 +106,14 @@ func (c *Controller) fly(reset bool) flight.Command {
 	if c.ground.airborne {
 		correction := bounded(c.law.CorrectAttitude(s), s.MomentLimit)
 		c.supervisor.advance(s.Step, c.harm.observe(s, correction))
-		status.Prediction, status.Correction = r3.Scale(-1, correction), r3.Scale(share, correction)
+		status.Prediction, status.Correction = r3.Scale(-1, correction), r3.Scale(s.Share, correction)
 	}
 	cmd, saturated := c.actuators.command(s, status.Correction, t.thrust, c.ground.airborne)
 	s.Saturated = saturated || c.position.limited
-	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, share, s.Learn, saturated
+	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, s.Share, s.Learn, saturated
 	c.last = flown{t.attitude, t.thrust, s.Setpoint.Hold}
 	c.flying = true
 	return cmd
-}
-
-// flown is the target of the last tick, which a handover starts from.
-type flown struct {
-	attitude flight.Rotation
-	thrust   float64 // m/s²
-	hold     flight.Hold
 }
 
 // aim returns the attitude law's target, without a step where we take the

@@ -71,3 +71,27 @@ func (s *smoothedVec) value() r3.Vec { return r3.Vec{X: s[0].value, Y: s[1].valu
 func (s *smoothedVec) rate() r3.Vec  { return r3.Vec{X: s[0].rate, Y: s[1].rate, Z: s[2].rate} }
 
 func (s *smoothedVec) rest(at r3.Vec) { *s = smoothedVec{{value: at.X}, {value: at.Y}, {value: at.Z}} }
+
+// band is one step of a band-pass filter with a gain of 1 at its centre.
+type band struct {
+	secondOrder
+	washout, scale float64
+}
+
+// newBand takes the centre, and a second, lower corner that steepens the low side, in rad/s.
+func newBand(dt, centre, corner float64) band {
+	const damping = 0.7
+	return band{newSecondOrder(dt, centre, damping), approach(dt, 1/corner), 2 * damping / centre}
+}
+
+// bandPass is the state of one signal in a band.
+type bandPass struct {
+	mean float64
+	smoothed
+}
+
+func (b *bandPass) pass(f *band, input float64) float64 {
+	b.mean += f.washout * (input - b.mean)
+	b.follow(f.secondOrder, input-b.mean)
+	return b.rate * f.scale
+}

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"math"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -15,6 +16,7 @@ type Forecaster struct {
 	law       *adaptive
 	samples   sampleWatch
 	situation Situation
+	horizon   time.Duration
 	started   bool
 }
 
@@ -40,6 +42,13 @@ func NewForecaster(cfg Config) (*Forecaster, error) {
 	if f.law, err = newAdaptive(&cfg); err != nil {
 		return nil, err
 	}
+	for i := range f.actuators.axes {
+		// Someone else's commands were not overdriven.
+		f.actuators.axes[i].lag = cfg.Airframe.Rotors.Lag()
+		f.law.moment.actuators[i] = actuator{gain: 1, lag: cfg.Airframe.Rotors.Lag(), delay: cfg.delay()}
+		f.law.moment.filters[i].limit = math.Inf(1)
+	}
+	f.horizon = time.Duration((cfg.delay()+cfg.Airframe.Rotors.Lag())*float64(time.Second)) + cfg.Period/2
 	return f, nil
 }
 
@@ -48,7 +57,7 @@ func NewForecaster(cfg Config) (*Forecaster, error) {
 // It learns only while the state says that it is airborne.
 func (f *Forecaster) Step(state flight.State, sp flight.Setpoint, accel r3.Vec, thrust float64) Forecast {
 	s := &f.situation
-	out := Forecast{Horizon: time.Duration(f.actuators.lead[0] * float64(time.Second))}
+	out := Forecast{Horizon: f.horizon}
 	if state.Check() != nil || sp.Check() != nil || !flight.Finite(accel) || !inRange(0, 1e9, thrust) || f.started && state.Time <= s.State.Time {
 		return out
 	}
@@ -60,10 +69,28 @@ func (f *Forecaster) Step(state flight.State, sp flight.Setpoint, accel r3.Vec, 
 		trusted, _ := f.samples.inspect(s.Step, &before, &s.State, &j)
 		f.actuators.explain(s, before.Rate)
 		out.Residual, out.Learning = s.MomentResidual, trusted && state.Airborne
-		// Nothing is corrected here, so the best guess is wanted, not one that makes up for earlier misses.
-		out.Prediction = f.law.moment.forecast(s.Step, f.law.attitudeIn.read(s), s.MomentResidual, out.Learning, &f.actuators.axes, 0)
+		out.Prediction = f.foresee(out.Learning)
 	}
 	f.started = true
 	f.actuators.drive, f.actuators.thrust = flight.AxesOf(accel), thrust/f.actuators.mass
 	return out
+}
+
+// foresee returns the network's prediction plus the disturbance that it has left.
+// Nothing is corrected here, so there is no earlier miss to make up for.
+func (f *Forecaster) foresee(learn bool) r3.Vec {
+	s, moment := &f.situation, &f.law.moment
+	residual := flight.AxesOf(s.MomentResidual)
+	left := moment.update(s.Step, f.law.attitudeIn.read(s), residual, &moment.actuators, learn)
+	prediction := moment.prediction
+	for i := range prediction {
+		// The identifier's whitening bandwidth is the one that best predicts the next sample.
+		id, filter := &f.law.identifiers[i], &moment.filters[i]
+		id.explain(s.Step, left[i], 0, 0, learn)
+		if learn {
+			filter.observe(s.Step, left[i], 0, id.bandwidth)
+		}
+		prediction[i] += filter.disturbance
+	}
+	return prediction.Vec()
 }

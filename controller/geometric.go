@@ -49,24 +49,33 @@ func gyroscopic(inertia flight.Axes, rate r3.Vec) r3.Vec {
 
 // handover hides a step in the target, by letting the difference die away.
 type handover struct {
-	turn   r3.Vec  // rad, world
-	thrust float64 // m/s²
+	active bool
+	turn   smoothedVec // rad, world
+	thrust smoothed    // m/s²
 }
 
-const handoverLag = 0.3 // s
-
-// begin makes the next target start at the given attitude and thrust.
-func (h *handover) begin(next *target, attitude flight.Rotation, thrust float64) {
-	h.turn, h.thrust = attitude.Mul(next.attitude.Inverse()).Log(), thrust-next.thrust
+// begin makes the next target start where another left off.
+func (h *handover) begin(next, from *target) {
+	turn := flight.AxesOf(from.attitude.Mul(next.attitude.Inverse()).Log())
+	rate := flight.AxesOf(r3.Sub(from.attitude.ToWorld(from.rate), next.attitude.ToWorld(next.rate)))
+	for i := range h.turn {
+		h.turn[i] = smoothed{turn[i], rate[i]}
+	}
+	h.active, h.thrust = true, smoothed{value: from.thrust - next.thrust}
 }
 
 func (h *handover) apply(dt float64, t *target) {
-	if r3.Norm2(h.turn)+h.thrust*h.thrust < 1e-12 {
+	if !h.active {
 		return
 	}
-	t.attitude = flight.Exp(h.turn).Mul(t.attitude)
-	t.rate = addScaled(t.rate, -1/handoverLag, t.attitude.ToBody(h.turn))
-	t.thrust = max(0, t.thrust+h.thrust)
-	left := 1 - approach(dt, handoverLag)
-	h.turn, h.thrust = r3.Scale(left, h.turn), left*h.thrust
+	const bandwidth = 8 // rad/s
+	turn, rate := h.turn.value(), h.turn.rate()
+	decay := newSecondOrder(dt, bandwidth, 1)
+	h.turn.follow(decay, r3.Vec{})
+	t.attitude = flight.Exp(turn).Mul(t.attitude)
+	t.rate = r3.Add(t.rate, t.attitude.ToBody(rate))
+	t.accel = addScaled(t.accel, 1/dt, t.attitude.ToBody(r3.Sub(h.turn.rate(), rate)))
+	t.thrust = max(0, t.thrust+h.thrust.value)
+	h.thrust.follow(decay, 0)
+	h.active = r3.Norm2(turn)+r3.Norm2(rate)+h.thrust.value*h.thrust.value > 1e-12
 }

@@ -32,6 +32,8 @@ type Situation struct {
 	Learn bool
 	// Saturated is true when the last command could not be delivered in full.
 	Saturated bool
+	// Share is how much of the correction the supervisor lets through, 0 to 1.
+	Share float64
 
 	Thrust        float64 // m/s²: what the modelled motors give, over the mass
 	PositionError r3.Vec  // m, world: estimate less setpoint
@@ -48,9 +50,12 @@ type Situation struct {
 	MomentResidual r3.Vec // rad/s², body: AngularAccel less what the modelled actuators gave
 	MomentLimit    flight.Axes
 
-	// What drove the actuators over the last step, rad/s² by body axis, for a
-	// law that keeps its own model of them: see [response.advance].
-	drive, feedback flight.Axes
+	// For a law that keeps its own model of the actuators. All are over the last
+	// step, in the body frame.
+	drive, feedback               flight.Axes // rad/s², as in [response.advance]
+	plannedDrive, plannedFeedback flight.Axes // the same, of the feed-forward alone
+	gyroscopic                    r3.Vec      // rad/s²
+	slip                          r3.Vec      // rad: the attitude's change less the gyro's integral
 }
 
 // Laws names the built-in laws.

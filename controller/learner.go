@@ -10,8 +10,8 @@ import (
 
 const (
 	hiddenUnits = 12
-	weightBound = 100
-	depth       = 64
+	weightBound = 100 // of an output weight, per unit of input
+	longestPast = 64  // ticks of features that are kept, to learn across the delay
 )
 
 // X is for experiments.
@@ -24,120 +24,144 @@ func x(name string, value float64) float64 {
 	return value
 }
 
+// learner trains a network, at every tick, to predict a residual acceleration
+// in time for the actuators to cancel it.
+//
+// The features pass through the actuators' delay and lag before they meet the
+// residual, so the network learns to look that far ahead. Both then pass through
+// the band in which an unforeseen disturbance does harm: slower ones are left to
+// the residual filter, and faster ones move nothing.
 type learner struct {
-	tuning                        flight.LearnerTuning
-	ablation                      Ablation
-	net                           *ann.Online
-	focus                         float64 // rad/s
-	damping, corr, floor, washout float64
+	net      *ann.Online
+	tuning   flight.LearnerTuning
+	ablation Ablation
+	focus    float64 // rad/s, the centre of that band
 
-	features, before, change []float64
-	prediction               flight.Axes
-	applied                  [3]response
-	leftover                 smoothedVec
+	past          [longestPast][]float64 // features, in a ring
+	ticks         int
+	meanStep      float64 // s
+	sent, arrived []float64
+	bands         []bandPass
+	inBand        []float64
+	change        []float64
 
-	past     [depth][]float64
-	newest   int
-	lagged   []float64
-	bands    []band
-	banded   []float64
-	target   [3]band
-	goal     flight.Axes
-	miss     flight.Axes
-	step     flight.Axes
-	variance float64
-	meanStep float64
-	started  bool
+	residuals  [3]bandPass
+	goal, miss flight.Axes
+	variance   float64 // of miss
+
+	prediction, step flight.Axes
+	applied          [3]response
+	mode             int
 }
 
-type band struct {
-	slow float64
-	smoothed
-}
-
-func (b *band) pass(f secondOrder, wash, scale, input float64) float64 {
-	b.slow += wash * (input - b.slow)
-	b.follow(f, input-b.slow)
-	return b.rate * scale
-}
-
-func newLearner(cfg *Config, tuning flight.LearnerTuning, inputs int, seed uint64, focus, spread float64) (*learner, error) {
-	hidden := int(x("hidden", hiddenUnits))
+func newLearner(cfg *Config, tuning flight.LearnerTuning, network ann.OnlineConfig, focus float64) (*learner, error) {
+	network.Hidden, network.Outputs, network.Bound = int(x("hidden", hiddenUnits)), 3, weightBound
 	if cfg.Ablation == NoHiddenLayer {
-		hidden = 0
+		network.Hidden = 0
 	}
-	net, err := ann.NewOnline(ann.OnlineConfig{Inputs: inputs, Hidden: hidden, Outputs: 3, Seed: seed, Spread: spread, Bound: weightBound})
+	net, err := ann.NewOnline(network)
 	if err != nil {
 		return nil, err
 	}
 	n := net.Width()
-	l := &learner{tuning: tuning, ablation: cfg.Ablation, net: net, focus: focus, meanStep: cfg.Period.Seconds(), variance: 0.1,
-		damping: x("damping", 0.8), corr: x("corr", 0.1), floor: x("floor", 1e-4), washout: x("washout", 0.3) * focus,
-		features: make([]float64, n), before: make([]float64, n), change: make([]float64, n), lagged: make([]float64, n),
-		bands: make([]band, n), banded: make([]float64, n)}
+	l := &learner{
+		net: net, tuning: tuning, ablation: cfg.Ablation, focus: focus, meanStep: cfg.Period.Seconds(), variance: 0.1,
+		arrived: make([]float64, n), bands: make([]bandPass, n), inBand: make([]float64, n), change: make([]float64, n),
+		mode: int(x("mode", 0)),
+	}
 	for i := range l.past {
 		l.past[i] = make([]float64, n)
 	}
 	return l, nil
 }
 
-// forecast returns the disturbance that a command given now will meet.
-func (l *learner) forecast(dt float64, input []float64, residual r3.Vec, learn bool, actuator *[3]response, boldness float64) r3.Vec {
-	l.features, l.before = l.before, l.features
-	l.net.Features(l.features, input)
-	if !l.started {
-		l.started = true
-		copy(l.before, l.features)
-		copy(l.lagged, l.features)
-		for i := range l.past {
-			copy(l.past[i], l.features)
-		}
-		for i := range l.bands {
-			l.bands[i].slow = l.features[i]
-		}
-	}
-	l.meanStep += 0.05 * (dt - l.meanStep)
-	l.newest++
-	copy(l.past[l.newest%depth], l.features)
+func (l *learner) ago(ticks int) []float64 { return l.past[(l.ticks+longestPast-ticks)%longestPast] }
 
-	t := &l.tuning
-	var out flight.Axes
-	r := flight.AxesOf(residual)
-	for i, bandwidth := range (flight.Axes{t.Bandwidth, t.Bandwidth, t.ZBandwidth}) {
-		a := &l.applied[i]
-		a.delay, a.lag = actuator[i].delay, actuator[i].lag
-		left := r[i] - a.advance(dt, l.prediction[i], 0)
-		if learn {
-			l.leftover[i].follow(newSecondOrder(dt, bandwidth, l.damping), left)
-			out[i] = boldness * t.Lead * (2*l.damping/bandwidth + a.delay + a.lag + dt) * l.leftover[i].rate
-		}
-		out[i] += l.leftover[i].value
+// update learns from the residual of the last step and predicts the one to come.
+// It returns what the earlier predictions left of the residual.
+func (l *learner) update(dt float64, input []float64, residual flight.Axes, actuators *[3]actuator, learn bool) (left flight.Axes) {
+	if l.ablation == NoNetwork {
+		return residual
 	}
-
+	for i, a := range actuators {
+		l.applied[i].delay, l.applied[i].lag = a.delay, a.lag
+		left[i] = residual[i] - l.applied[i].advance(dt, l.prediction[i], 0)
+	}
+	l.ticks++
+	l.meanStep += (dt - l.meanStep) / 20
+	l.net.Features(l.ago(0), input)
+	if l.ticks == 1 {
+		l.begin()
+	}
+	l.filter(dt, residual, actuators[0], learn)
 	if learn {
-		delay, lag := actuator[0].delay, actuator[0].lag
-		back := min(depth-1, 1+int(delay/l.meanStep+0.5))
-		old := l.past[(l.newest+depth-back)%depth]
-		f, wash, share, scale := newSecondOrder(dt, l.focus, 0.7), approach(dt, 1/l.washout), approach(dt, lag), 1.4/l.focus
-		for i, v := range old {
-			mean := l.lagged[i]
-			l.lagged[i] += share * (v - mean)
-			l.banded[i] = l.bands[i].pass(f, wash, scale, (mean+l.lagged[i])/2)
-		}
-		for i := range r {
-			l.goal[i] = l.target[i].pass(f, wash, scale, r[i])
-		}
-		l.net.Output(l.miss[:], l.banded)
-		square := r3.Norm2(r3.Sub(l.goal.Vec(), l.miss.Vec())) / 3
-		l.variance += approach(dt, 0.5) * (square - l.variance)
-		l.net.Fit(l.miss[:], l.banded, l.goal[:], (max(l.variance, square/2)+l.floor)*l.corr/dt, t.Drift*dt)
-		if l.ablation != FrozenHidden {
-			l.net.Backpropagate(old, l.miss[:], t.HiddenRate*dt*0.01)
+		l.learn(dt)
+	}
+	l.predict(dt)
+	return left
+}
+
+// begin sets the filters as if the first sample had always held.
+func (l *learner) begin() {
+	first := l.ago(0)
+	for _, features := range l.past {
+		copy(features, first)
+	}
+	copy(l.arrived, first)
+	if l.ablation != NoResidualFilter {
+		for i, f := range first {
+			l.bands[i].mean = f
 		}
 	}
+}
 
-	floats.SubTo(l.change, l.features, l.before)
-	l.net.Output(l.step[:], l.change)
-	floats.Add(l.prediction[:], l.step[:])
-	return r3.Add(l.prediction.Vec(), out.Vec())
+func (l *learner) filter(dt float64, residual flight.Axes, a actuator, trusted bool) {
+	if l.ablation == NoLookAhead {
+		a.delay, a.lag = 0, 0
+	}
+	l.sent = l.ago(min(longestPast-1, 1+int(a.delay/l.meanStep+0.5)))
+	filter, share := newBand(dt, l.focus, l.focus/4), approach(dt, a.lag)
+	pass := func(b *bandPass, value float64) float64 { return b.pass(&filter, value) }
+	if l.ablation == NoResidualFilter {
+		// Nothing else will cancel a slow disturbance, so the band reaches down to zero.
+		pass = func(b *bandPass, value float64) float64 {
+			b.follow(filter.secondOrder, value)
+			return b.value
+		}
+	}
+	for i, feature := range l.sent {
+		change := share * (feature - l.arrived[i])
+		l.inBand[i] = pass(&l.bands[i], l.arrived[i]+change/2)
+		l.arrived[i] += change
+	}
+	for i := range residual {
+		if trusted {
+			l.goal[i] = pass(&l.residuals[i], residual[i])
+		}
+	}
+}
+
+func (l *learner) learn(dt float64) {
+	const correlation = 0.1 // s: samples closer than this tell little more than one does
+	l.net.Output(l.miss[:], l.inBand)
+	square := r3.Norm2(r3.Sub(l.goal.Vec(), l.miss.Vec())) / 3
+	l.variance += approach(dt, 0.5) * (square - l.variance)
+	// A sudden large miss is a blow that no input foretold, so it counts for less.
+	variance := (max(l.variance, square/2) + 1e-4) * max(1, correlation/dt)
+	l.net.Fit(l.miss[:], l.inBand, l.goal[:], variance, l.tuning.Drift*dt)
+	if l.ablation != FrozenHidden {
+		l.net.Backpropagate(l.sent, l.miss[:], l.tuning.HiddenRate*dt*0.01)
+	}
+}
+
+// predict moves the prediction by what the inputs' change is worth. Were it the
+// network's whole output, each step of the weights would jolt the vehicle.
+func (l *learner) predict(dt float64) {
+	if l.ablation == NoResidualFilter {
+		l.net.Output(l.prediction[:], l.ago(0))
+		return
+	}
+	const handOver = 5 // s in which a lasting prediction passes to the residual filter
+	l.net.Output(l.step[:], floats.SubTo(l.change, l.ago(0), l.ago(1)))
+	floats.AddScaledTo(l.prediction[:], l.step[:], 1-approach(dt, handOver), l.prediction[:])
 }

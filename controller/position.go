@@ -13,6 +13,7 @@ const (
 	minLift      = 0.15 * flight.Gravity // m/s²: an autopilot has no torque without some thrust
 	closingSpeed = 3                     // m/s at which a far setpoint is approached
 
+	shapingDamping   = 0.8
 	stationBandwidth = 0.6 // rad/s: well below the attitude scenarios that fly on top of it
 )
 
@@ -21,7 +22,7 @@ type positionLoop struct {
 	gains     flight.Gains
 	maxThrust float64 // m/s²
 	thrustLag float64 // s
-	shaping, ff, zeta   float64 // rad/s
+	shaping   float64 // rad/s
 
 	// The horizontal acceleration that feedback asks for. The filter yields its
 	// rate too, which spares the attitude loop most of its lag.
@@ -35,9 +36,12 @@ func newPositionLoop(a *flight.Airframe) positionLoop {
 		gains:     a.Gains,
 		maxThrust: 0.95 * 4 * a.Rotors.MaxThrust / a.Mass,
 		thrustLag: a.Rotors.Lag() + a.Loop.Delay,
-		shaping:   x("shape", 3) * a.Gains.Rate[0], ff: x("ff", 0), zeta: x("zeta", 0.8),
+		shaping:   2 * shapingDamping / shapingLag(a),
 	}
 }
+
+// shapingLag returns how late the vehicle's lean follows the position loop's demand, s.
+func shapingLag(a *flight.Airframe) float64 { return 1.07 / a.Gains.Rate[0] }
 
 // begin starts the loop from the lean that the vehicle has.
 func (p *positionLoop) begin(attitude flight.Rotation) {
@@ -82,10 +86,11 @@ func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target
 	wanted = r3.Add(shorten(wanted, room), r3.Vec{Z: flight.Gravity - lift})
 
 	before := p.demand.rate()
-	p.demand.follow(newSecondOrder(s.Step, p.shaping, p.zeta), r3.Sub(wanted, sp.Accel))
+	p.demand.follow(newSecondOrder(s.Step, p.shaping, shapingDamping), r3.Sub(wanted, sp.Accel))
 	push := r3.Add(sp.Accel, p.demand.value())
 	push.Z = min(-minLift, push.Z-flight.Gravity)
-	snap := addScaled(sp.Snap, p.ff/s.Step, r3.Sub(p.demand.rate(), before))
+	// Half of the demand's acceleration: the whole would sharpen the attitude loop's resonance under delay.
+	snap := addScaled(sp.Snap, 0.5/s.Step, r3.Sub(p.demand.rate(), before))
 	return pointThrust(push, r3.Add(sp.Jerk, p.demand.rate()), snap, sp.Yaw, sp.YawRate)
 }
 

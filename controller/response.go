@@ -40,3 +40,17 @@ func (r *response) rest(command, feedback float64) {
 	r.past[r.newest].command, r.past[r.newest].held = command, 0
 	r.output = command - feedback
 }
+
+// pending yields the commands that are still within the delay, oldest first,
+// each after how long it will be in force.
+func (r *response) pending(yield func(dt, command float64) bool) {
+	count, span := uint8(0), 0.0
+	for ; span < r.delay && int(count) < len(r.past)-1 && r.past[r.newest-count].held > 0; count++ {
+		span += r.past[r.newest-count].held
+	}
+	for arrived := max(0, span-r.delay); count > 0; count, arrived = count-1, 0 {
+		if entry := &r.past[r.newest-count+1]; !yield(entry.held-arrived, entry.command) {
+			return
+		}
+	}
+}

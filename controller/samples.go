@@ -61,7 +61,7 @@ func (w *sampleWatch) inspect(dt float64, before, now *flight.State, j *jump) (t
 	case j.attitude, j.position, now.Resets != before.Resets, dt > longGap:
 		w.distrust = 0.1
 	case w.frozen > 0.03, disagreement > 8*flight.Degree, length(now.Accel) > clipping,
-		length(r3.Sub(now.Rate, before.Rate)) > wildAccel*dt:
+		length(r3.Sub(now.Rate, before.Rate)) > wildAccel*(dt+0.002):
 		w.distrust = max(w.distrust, 0.02)
 	}
 	return w.distrust <= 0, w.frozen > 0.1 || disagreement > 20*flight.Degree

@@ -29,6 +29,7 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	}
 
 	j := findJump(s.Step, &before, now)
+	s.slip = j.turn
 	trusted, failed := c.samples.inspect(s.Step, &before, now, &j)
 	if failed && c.flying {
 		c.giveUp(flight.BadSensors)

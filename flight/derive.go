@@ -6,7 +6,7 @@ import "gonum.org/v1/gonum/spatial/r3"
 // behind the airframe's motor lag and delay. Inertia is already divided out.
 func (a *Airframe) DefaultGains() Gains {
 	// Feed-forward hides no lag from the feedback, so the crossover must stay well below it.
-	rate := min(14, 0.75/(a.Rotors.Lag()+a.Loop.Delay+0.03))
+	rate := min(14, 0.75/(a.Rotors.TorqueLag()+a.Loop.Delay+0.03))
 	yaw := rate * 8 / 14
 	velocity := rate * 0.3
 	position := velocity * velocity / 2.5

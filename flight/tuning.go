@@ -66,7 +66,8 @@ type AdaptiveTuning struct {
 type LearnerTuning struct {
 	Bandwidth  float64 `toml:"bandwidth_rad_s" comment:"Of the residual filter."`
 	ZBandwidth float64 `toml:"z_bandwidth_rad_s" comment:"The same for yaw or height."`
-	Lead       float64 `toml:"lead" comment:"Share of the filter's and the actuators' lag that the filter looks ahead."`
+	Recovery   float64 `toml:"recovery_rad_s" comment:"How fast it undoes the error that it came too late to prevent."`
+	ZRecovery  float64 `toml:"z_recovery_rad_s"`
 	Drift      float64 `toml:"drift_per_s" comment:"How fast the output weights are taken to change."`
 	HiddenRate float64 `toml:"hidden_rate" comment:"Step of backpropagation in the hidden layer."`
 }
@@ -138,7 +139,8 @@ func (l *LearnerTuning) knobs(table string, position bool) []Knob {
 	return []Knob{
 		{table + "bandwidth_rad_s", &l.Bandwidth, 0.5, 200, position},
 		{table + "z_bandwidth_rad_s", &l.ZBandwidth, 0.5, 200, position},
-		{table + "lead", &l.Lead, 0.02, 1.5, position},
+		{table + "recovery_rad_s", &l.Recovery, 0.5, 200, position},
+		{table + "z_recovery_rad_s", &l.ZRecovery, 0.5, 200, position},
 		{table + "drift_per_s", &l.Drift, 1e-5, 10, position},
 		{table + "hidden_rate", &l.HiddenRate, 1e-3, 100, position},
 	}
@@ -163,8 +165,8 @@ func DefaultTuning(g Gains) Tuning {
 			PositionBandwidth: 2.5 * travel, HeightBandwidth: 3 * travel, PositionSmoothing: 12 * travel,
 		},
 		Adaptive: AdaptiveTuning{
-			Attitude: LearnerTuning{Bandwidth: 1.6 * tilt, ZBandwidth: yaw, Lead: 0.4, Drift: 0.01, HiddenRate: 0.3},
-			Position: LearnerTuning{Bandwidth: 3 * travel, ZBandwidth: 4 * travel, Lead: 0.5, Drift: 0.01, HiddenRate: 0.3},
+			Attitude: LearnerTuning{Bandwidth: 6 * tilt, ZBandwidth: 5 * yaw, Recovery: 4 * tilt, ZRecovery: 3 * yaw, Drift: 0.01, HiddenRate: 0.3},
+			Position: LearnerTuning{Bandwidth: 6 * travel, ZBandwidth: 10 * travel, Recovery: 1.7 * travel, ZRecovery: 3 * travel, Drift: 0.01, HiddenRate: 0.3},
 		},
 	}
 }

@@ -33,6 +33,7 @@ type canceller struct {
 	*learner
 	filters   [3]residualFilter
 	actuators [3]actuator
+	lastTime  time.Duration
 	pace      flight.Axes // share of the tuned recovery that each actuator can bear
 }
 
@@ -118,6 +119,10 @@ func (a *adaptive) dare(s *Situation) {
 
 // cancel returns the correction for a residual acceleration.
 func (c *canceller) cancel(s *Situation, input []float64, residual flight.Axes, slip r3.Vec, limit flight.Axes, boldness float64) r3.Vec {
+	if gap := (s.State.Time - c.lastTime).Seconds(); gap > longGap {
+		c.restart()
+	}
+	c.lastTime = s.State.Time
 	left := c.update(s.Step, input, residual, &c.actuators, s.Learn)
 	t := &c.tuning
 	bandwidth, recovery := flight.Axes{t.Bandwidth, t.Bandwidth, t.ZBandwidth}, flight.Axes{t.Recovery, t.Recovery, t.ZRecovery}
@@ -133,6 +138,15 @@ func (c *canceller) cancel(s *Situation, input []float64, residual flight.Axes, 
 		correction[i] = (answer - c.prediction[i]) / a.gain
 	}
 	return correction.Vec()
+}
+
+// restart keeps the weights and forgets the rest, after a time in which the loop was not flown.
+func (c *canceller) restart() {
+	c.ticks, c.prediction, c.applied, c.residuals = 0, flight.Axes{}, [3]response{}, [3]bandPass{}
+	clear(c.bands)
+	for i := range c.filters {
+		c.filters[i].restart()
+	}
 }
 
 // delay returns the estimated delay of roll and pitch, s.

@@ -23,7 +23,8 @@ type Controller struct {
 
 	situation Situation // of the last good sample; kept here so that no tick allocates
 	started   bool
-	last      flown
+	target    target        // of the last tick
+	held      flight.Hold   // and what its setpoint held
 	flying    bool          // the last tick closed the loop
 	rejected  time.Duration // how long the samples have been bad
 	origin    r3.Vec        // m, world: where the vehicle became ours
@@ -103,7 +104,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	t := c.aim(status.ForceCorrection, reset)
 	s.track(&t)
 
-	if c.ground.airborne {
+	if c.ground.airborne && !s.touching {
 		correction := bounded(c.law.CorrectAttitude(s), s.MomentLimit)
 		c.supervisor.advance(s.Step, c.harm.observe(s, correction))
 		status.Prediction, status.Correction = r3.Scale(-1, correction), r3.Scale(s.Share, correction)
@@ -111,8 +112,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	cmd, saturated := c.actuators.command(s, status.Correction, t.thrust, c.ground.airborne)
 	s.Saturated = saturated || c.position.limited
 	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, s.Share, s.Learn, saturated
-	c.last = flown{t.attitude, t.thrust, s.Setpoint.Hold}
-	c.flying = true
+	c.target, c.held, c.flying = t, s.Setpoint.Hold, true
 	return cmd
 }
 
@@ -120,11 +120,11 @@ func (c *Controller) fly(reset bool) flight.Command {
 // vehicle over, the kind of setpoint changes or the estimator resets.
 func (c *Controller) aim(correction r3.Vec, reset bool) target {
 	s := &c.situation
-	from := c.last
+	from := c.target
 	if reset {
 		from.attitude = s.State.Attitude
 	}
-	changed := s.Setpoint.Hold != from.hold
+	changed := s.Setpoint.Hold != c.held
 	if changed {
 		c.position.begin(from.attitude)
 	}
@@ -135,7 +135,7 @@ func (c *Controller) aim(correction r3.Vec, reset bool) target {
 	}
 	// A simulator or rig that starts with us, or from rest, gets what it asks for at once.
 	if (changed || reset) && (c.flying || c.cfg.Output == flight.BodyRates) {
-		c.handover.begin(&t, from.attitude, from.thrust)
+		c.handover.begin(&t, &from)
 	}
 	c.handover.apply(s.Step, &t)
 	return t
@@ -181,7 +181,8 @@ func (c *Controller) openLoop(cmd flight.Command) flight.Command {
 	thrust := c.actuators.throttle.thrust(cmd.Throttle)
 	cmd.Thrust = thrust * c.cfg.Airframe.Mass
 	c.actuators.rest(s.State.Rate, thrust)
-	c.last, c.flying, s.Saturated = flown{attitude: s.State.Attitude, thrust: thrust}, false, false
+	c.target = target{attitude: s.State.Attitude, rate: s.State.Rate, thrust: thrust}
+	c.held, c.flying, s.Saturated = flight.Idle, false, false
 	return cmd
 }
 

@@ -68,13 +68,12 @@ func (h *handover) apply(dt float64, t *target) {
 	if !h.active {
 		return
 	}
-	const bandwidth = 8 // rad/s
+	const bandwidth = 7 // rad/s
 	turn, rate := h.turn.value(), h.turn.rate()
 	decay := newSecondOrder(dt, bandwidth, 1)
 	h.turn.follow(decay, r3.Vec{})
 	t.attitude = flight.Exp(turn).Mul(t.attitude)
 	t.rate = r3.Add(t.rate, t.attitude.ToBody(rate))
-	t.accel = addScaled(t.accel, 1/dt, t.attitude.ToBody(r3.Sub(h.turn.rate(), rate)))
 	t.thrust = max(0, t.thrust+h.thrust.value)
 	h.thrust.follow(decay, 0)
 	h.active = r3.Norm2(turn)+r3.Norm2(rate)+h.thrust.value*h.thrust.value > 1e-12

@@ -6,6 +6,7 @@ import "github.com/flightctl/flightctl/flight"
 type ground struct {
 	airborne bool
 	doubt    float64 // s for which it has seemed to be on the ground
+	contact  float64 // s for which a landing vehicle is still taken to touch the ground
 	ramp     float64 // collective, while an autopilot's vehicle is being lifted off
 }
 
@@ -28,11 +29,21 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 			*g = ground{airborne: true}
 		}
 	case seemsAirborne:
-		*g = ground{airborne: true}
+		g.airborne, g.doubt, g.ramp = true, 0, 0
 	case s.Authority != flight.Ours || output == flight.Torque:
 		g.doubt += dt
 		g.airborne, g.ramp = g.airborne && g.doubt < 1, 0
 	}
+}
+
+// touching reports whether a landing has stopped sinking. It outlasts a bounce.
+func (g *ground) touching(s *Situation) bool {
+	const slowest = 0.2 // m/s
+	g.contact -= s.Step
+	if sp := &s.Setpoint; sp.Landing && sp.Velocity.Z > slowest && s.PositionError.Z < 0 && s.VelocityError.Z < -0.6*sp.Velocity.Z {
+		g.contact = 0.3
+	}
+	return g.contact > 0
 }
 
 // liftOff returns the collective on the ground. It rises, from nothing, only

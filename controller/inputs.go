@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
@@ -38,7 +40,7 @@ func (in *attitudeInputs) read(s *Situation) []float64 {
 		s.TargetAccel.X / 5, s.TargetAccel.Y / 5, s.TargetAccel.Z,
 		jerk.X / 30, jerk.Y / 30, jerk.Z / 10,
 	}
-	return in.values[:]
+	return confined(in.values[:])
 }
 
 const positionInputCount = 12
@@ -53,5 +55,17 @@ func (in *positionInputs) read(s *Situation) []float64 {
 		sp.Jerk.X / 4, sp.Jerk.Y / 4, sp.Jerk.Z / 4,
 		sp.Snap.X / 8, sp.Snap.Y / 8, sp.Snap.Z / 8,
 	}
-	return in.values[:]
+	return confined(in.values[:])
+}
+
+// confined clips the inputs, so that a step in the setpoint or a knock on the
+// accelerometer cannot take a network far beyond what it has seen.
+func confined(inputs []float64) []float64 {
+	const reach = 8
+	for i, v := range inputs {
+		if v > reach || v < -reach {
+			inputs[i] = math.Copysign(reach, v)
+		}
+	}
+	return inputs
 }

@@ -50,6 +50,8 @@ type Situation struct {
 	MomentResidual r3.Vec // rad/s², body: AngularAccel less what the modelled actuators gave
 	MomentLimit    flight.Axes
 
+	touching bool // the ground has begun to take the weight
+
 	// For a law that keeps its own model of the actuators. All are over the last
 	// step, in the body frame.
 	drive, feedback               flight.Axes // rad/s², as in [response.advance]

@@ -11,6 +11,7 @@ import (
 const (
 	maxLean      = 1.2                   // tangent of the steepest tilt that the loop asks for: 50°
 	minLift      = 0.15 * flight.Gravity // m/s²: an autopilot has no torque without some thrust
+	maxJerk      = 16                    // m/s³ that feedback may ask for: a lean of about 90° a second
 	closingSpeed = 3                     // m/s at which a far setpoint is approached
 
 	shapingDamping   = 0.8
@@ -65,6 +66,10 @@ func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
 	lift := clamp(wanted, minLift, p.maxThrust)
 	p.limited = lift != wanted
 
+	if s.touching {
+		// Leaning into the wind would now tip the vehicle over its legs.
+		feedback = r3.Vec{}
+	}
 	switch sp.Hold {
 	case flight.HoldStation:
 		p.keepStation(s, &t)
@@ -86,7 +91,8 @@ func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target
 	wanted = r3.Add(shorten(wanted, room), r3.Vec{Z: flight.Gravity - lift})
 
 	before := p.demand.rate()
-	p.demand.follow(newSecondOrder(s.Step, p.shaping, shapingDamping), r3.Sub(wanted, sp.Accel))
+	step := shorten(r3.Sub(r3.Sub(wanted, sp.Accel), p.demand.value()), maxJerk*2*shapingDamping/p.shaping)
+	p.demand.follow(newSecondOrder(s.Step, p.shaping, shapingDamping), r3.Add(p.demand.value(), step))
 	push := r3.Add(sp.Accel, p.demand.value())
 	push.Z = min(-minLift, push.Z-flight.Gravity)
 	// Half of the demand's acceleration: the whole would sharpen the attitude loop's resonance under delay.

@@ -8,6 +8,9 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
+// longGap is a time between samples, s, over which nothing can be followed.
+const longGap = 0.15
+
 // jump is a step in the estimate that the vehicle did not make.
 type jump struct {
 	turn     r3.Vec // rad, body: how far the attitude moved, beyond what the gyro says
@@ -41,7 +44,6 @@ type sampleWatch struct {
 // sensors have failed outright.
 func (w *sampleWatch) inspect(dt float64, before, now *flight.State, j *jump) (trusted, failed bool) {
 	const (
-		longGap   = 0.1                 // s
 		clipping  = 12 * flight.Gravity // m/s²: near the range of a usual accelerometer
 		wildAccel = 3000                // rad/s²
 	)

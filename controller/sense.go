@@ -49,7 +49,7 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 		if !c.flying && c.command.Throttle > 0 {
 			// The scale may just have been learned, so the thrust to start from is found again.
 			c.openLoop(c.command)
-			s.Thrust = c.last.thrust
+			s.Thrust = c.target.thrust
 		}
 	}
 
@@ -64,6 +64,8 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	if !now.Valid.Has(flight.HasHeight) {
 		s.PositionError.Z, s.VelocityError.Z = 0, 0
 	}
+	s.touching = c.ground.touching(s)
+	s.Learn = s.Learn && !s.touching
 	return j.attitude && c.cfg.Output == flight.BodyRates
 }
 

@@ -44,6 +44,8 @@ type Setpoint struct {
 
 	// Aerobatic lifts the supervisor's tilt limit, as a flip needs.
 	Aerobatic bool
+	// Landing says that a descent which stops has met the ground.
+	Landing bool
 }
 
 const maxDerivative = 1e6 // in SI units, for whatever has no tighter bound

@@ -48,7 +48,7 @@ func tickSlots(e *entry, output flight.Output) []slot {
 		scalar("airborne", &s.Airborne), scalar("valid", (*uint8)(&s.Valid)),
 		scalar("authority", (*uint8)(&s.Authority)), scalar("resets", &s.Resets),
 
-		scalar("sp_hold", (*uint8)(&sp.Hold)), scalar("sp_aerobatic", &sp.Aerobatic),
+		scalar("sp_hold", (*uint8)(&sp.Hold)), scalar("sp_aerobatic", &sp.Aerobatic), scalar("sp_landing", &sp.Landing),
 		rotation("sp_q", &sp.Attitude), vector("sp_rate", &sp.Rate), vector("sp_angacc", &sp.AngularAccel),
 		vector("sp_angjerk", &sp.AngularJerk), scalar("sp_thrust", &sp.Thrust),
 		vector("sp_pos", &sp.Position), vector("sp_vel", &sp.Velocity), vector("sp_acc", &sp.Accel),

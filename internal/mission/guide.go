@@ -80,7 +80,9 @@ func (g *guide) setpoint(t time.Duration) flight.Setpoint {
 		sp.Position, sp.Yaw, sp.Velocity.Z = g.state.Position, g.state.Attitude.Yaw(), -liftOffSpeed
 		return sp
 	default:
-		return g.leg(t)
+		sp := g.leg(t)
+		sp.Landing = g.phase == landing
+		return sp
 	}
 }
 

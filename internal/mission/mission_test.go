@@ -1,0 +1,398 @@
+package mission_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/trajectory"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/mission"
+	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+// trial is one mission on the stand-in, in simulated time.
+type trial struct {
+	vehicle standin.Config
+	mission mission.Config
+	// pilot, if set, acts beside the flight. started closes when the plan begins.
+	pilot   func(a *standin.Autopilot, started <-chan struct{}, interrupt func())
+	observe func(*flight.Tick)
+}
+
+type ending struct {
+	mission.Result
+	err     error
+	vehicle standin.Status // three seconds later
+	said    string
+	scored  int
+}
+
+func builtIn(t *testing.T, name string) flight.Airframe {
+	t.Helper()
+	airframe, err := flight.BuiltIn(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return airframe
+}
+
+func (tr trial) fly(t *testing.T) (end ending) {
+	t.Helper()
+	cfg := tr.mission
+	if cfg.Controller.Airframe.Name == "" {
+		cfg.Controller.Airframe = builtIn(t, "x500")
+	}
+	if cfg.Plan.Setpoint == nil {
+		cfg.Plan = mission.Plan{Setpoint: trajectory.Hover(), Duration: 3 * time.Second}
+	}
+	synctest.Test(t, func(t *testing.T) {
+		cable := standin.NewCable()
+		autopilot := standin.Start(t, tr.vehicle, cable)
+		v, err := mavlink.Connect(t.Context(), "stand-in", mavlink.Options{Dial: cable.Dial})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer v.Close()
+		var mu sync.Mutex
+		started := make(chan struct{})
+		cfg.Started = func(time.Duration) { close(started) }
+		cfg.Say = func(text string) {
+			mu.Lock()
+			defer mu.Unlock()
+			end.said += text + "\n"
+		}
+		ctx, interrupt := context.WithTimeout(t.Context(), 3*time.Minute)
+		defer interrupt()
+		var pilot sync.WaitGroup
+		var m *mission.Mission
+		if m, end.err = mission.Prepare(ctx, v, cfg); end.err == nil {
+			if tr.pilot != nil {
+				pilot.Go(func() { tr.pilot(autopilot, started, interrupt) })
+			}
+			end.Result, end.err = m.Fly(ctx, func(tick *flight.Tick) {
+				if tick.Scored {
+					end.scored++
+				}
+				if tr.observe != nil {
+					tr.observe(tick)
+				}
+			})
+		}
+		select {
+		case <-started:
+		default:
+			close(started)
+		}
+		pilot.Wait()
+		time.Sleep(3 * time.Second)
+		end.vehicle = autopilot.Status()
+	})
+	if v := &end.vehicle; v.BadSetpoints > 0 || v.ParamSets > 0 || v.Failsafes > 0 {
+		t.Errorf("%d bad setpoints, %d parameters set, %d failsafes", v.BadSetpoints, v.ParamSets, v.Failsafes)
+	}
+	return end
+}
+
+func (e *ending) expect(t *testing.T, outcome string, mode standin.Mode, armed bool) {
+	t.Helper()
+	if !strings.Contains(e.Outcome, outcome) || e.vehicle.Mode != mode || e.vehicle.Armed != armed {
+		t.Fatalf("ended with %q (%v) in %v, armed %v; want %q in %v, armed %v\n%s", e.Outcome, e.err, e.vehicle.Mode, e.vehicle.Armed, outcome, mode, armed, e.said)
+	}
+}
+
+func (e *ending) expectLanding(t *testing.T) {
+	t.Helper()
+	e.expect(t, mission.Completed, standin.Hold, false)
+	if away := r3.Norm(e.vehicle.Truth.Position); e.err != nil || !e.Landed || away > 1 || e.vehicle.Impact > 0.8 || e.vehicle.Armings != 1 {
+		t.Errorf("landed %v, %.2f m away, at %.2f m/s, after %d armings: %v", e.Landed, away, e.vehicle.Impact, e.vehicle.Armings, e.err)
+	}
+}
+
+func (e *ending) expectRefusal(t *testing.T, cause string) {
+	t.Helper()
+	if e.err == nil || !strings.Contains(e.err.Error(), cause) {
+		t.Errorf("got the error %v, want %q", e.err, cause)
+	}
+	if e.vehicle.Armings > 0 || slices.Contains(e.vehicle.Modes, standin.Offboard) {
+		t.Errorf("armed %d times, through the modes %v", e.vehicle.Armings, e.vehicle.Modes)
+	}
+}
+
+func selectOffboard(a *standin.Autopilot) {
+	time.Sleep(time.Second)
+	a.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
+}
+
+func TestLandsWhereItTookOff(t *testing.T) {
+	for _, law := range []string{"adaptive", "pid", mission.PX4Law} {
+		t.Run(law, func(t *testing.T) {
+			tr := trial{vehicle: standin.Config{Wind: 3, Heading: 2}, mission: mission.Config{Arm: true, Stay: true}}
+			tr.mission.Controller.Law = law
+			tr.mission.Plan = mission.Plan{Setpoint: trajectory.Level(), Duration: 4 * time.Second, Unscored: time.Second}
+			end := tr.fly(t)
+			end.expectLanding(t)
+			if yaw := end.vehicle.Truth.Attitude.Yaw(); math.Abs(yaw-2) > 0.15 || end.scored < 745 || end.scored > 751 {
+				t.Errorf("heading %.2f rad, %d ticks scored", yaw, end.scored)
+			}
+			if !slices.Contains(end.vehicle.Heard, "flightctl: active") {
+				t.Errorf("a ground station heard only %q", end.vehicle.Heard)
+			}
+		})
+	}
+}
+
+func TestFliesWhateverTheHoverThrottle(t *testing.T) {
+	for _, hover := range []float64{0.13, 0.77} {
+		t.Run(fmt.Sprint(hover), func(t *testing.T) {
+			airframe := builtIn(t, "x500")
+			gain := airframe.Weight() / 4 / hover / airframe.Rotors.MaxThrust
+			airframe.Rotors.MaxThrust *= gain
+			params := map[string]float64{"THR_MDL_FAC": 1, "MPC_THR_MIN": 0.02, "MPC_MANTHR_MIN": 0.02}
+			for _, axis := range []string{"ROLL", "PITCH", "YAW"} {
+				params["MC_"+axis+"RATE_K"] = 1.5 / gain // as its owner would have tuned it
+			}
+			tr := trial{vehicle: standin.Config{Airframe: airframe, Params: params}, mission: mission.Config{Arm: true, Stay: true}}
+			tr.mission.Controller.Airframe = airframe
+			end := tr.fly(t)
+			if end.expectLanding(t); !strings.Contains(end.said, "MPC_THR_HOVER is 0.50") {
+				t.Errorf("no warning in:\n%s", end.said)
+			}
+		})
+	}
+}
+
+func TestTakesOverInFlightWithoutAJolt(t *testing.T) {
+	var heights []float64
+	end := trial{
+		vehicle: standin.Config{Height: 10, Wind: 4, Heading: -1}, mission: mission.Config{Stay: true},
+		pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
+			time.Sleep(5 * time.Second)
+			if a.Status().Mode != standin.Hold {
+				t.Error("it did not wait for the pilot")
+			}
+			selectOffboard(a)
+		},
+		observe: func(tick *flight.Tick) { heights = append(heights, tick.State.Position.Z) },
+	}.fly(t)
+	end.expect(t, mission.Completed, standin.Hold, true)
+	if span := slices.Max(heights) - slices.Min(heights); span > 0.5 || end.vehicle.PeakRate > 1.5 || end.Landed || end.HandedTo != mavlink.Hold {
+		t.Errorf("the height spanned %.2f m and the rates reached %.2f rad/s: %+v", span, end.vehicle.PeakRate, end.Result)
+	}
+}
+
+func TestNeverArmsUnasked(t *testing.T) {
+	end := trial{pilot: func(a *standin.Autopilot, _ <-chan struct{}, interrupt func()) {
+		selectOffboard(a)
+		time.Sleep(10 * time.Second)
+		interrupt()
+	}}.fly(t)
+	if end.Outcome != mission.Interrupted || slices.Contains(end.vehicle.Commands, common.MAV_CMD_COMPONENT_ARM_DISARM) {
+		t.Errorf("%s, after the commands %v", end.Outcome, slices.Compact(end.vehicle.Commands))
+	}
+}
+
+func TestTakesOffWhenThePilotArmsInOffboard(t *testing.T) {
+	end := trial{mission: mission.Config{Stay: true}, pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
+		selectOffboard(a)
+		a.Do(func(v *standin.Vehicle) { v.Arm() })
+	}}.fly(t)
+	end.expectLanding(t)
+}
+
+func TestHandBackFallsThroughItsModes(t *testing.T) {
+	for mode, faults := range map[standin.Mode]standin.Faults{
+		standin.Hold: {}, standin.Altitude: {NoPosition: true}, standin.Land: {NoPosition: true, NoPilot: true},
+	} {
+		t.Run(mode.String(), func(t *testing.T) {
+			end := trial{
+				mission: mission.Config{Arm: true, Height: 10},
+				pilot: func(a *standin.Autopilot, started <-chan struct{}, interrupt func()) {
+					<-started
+					a.Do(func(v *standin.Vehicle) { v.Faults = faults })
+					interrupt()
+				},
+			}.fly(t)
+			if end.expect(t, mission.Interrupted, mode, true); end.err != nil || uint32(end.HandedTo) != uint32(mode) {
+				t.Errorf("handed to %v: %v", end.HandedTo, end.err)
+			}
+		})
+	}
+}
+
+func TestInterruptAtAnyMomentLeavesPX4InCharge(t *testing.T) {
+	for after := 400 * time.Millisecond; after < 7*time.Second; after += after / 4 {
+		end := trial{
+			vehicle: standin.Config{Faults: standin.Faults{Delay: 16 * time.Millisecond}}, mission: mission.Config{Arm: true},
+			pilot: func(_ *standin.Autopilot, _ <-chan struct{}, interrupt func()) {
+				time.Sleep(after)
+				interrupt()
+			},
+		}.fly(t)
+		v := &end.vehicle
+		if end.Outcome != mission.Interrupted || end.err != nil || v.Mode == standin.Offboard || v.Armed && v.Truth.Grounded || v.Impact > 1 {
+			t.Errorf("after %v: %s (%v), in %v, armed %v, grounded %v, impact %.1f m/s", after, end.Outcome, end.err, v.Mode, v.Armed, v.Truth.Grounded, v.Impact)
+		}
+	}
+}
+
+func TestPanicHandsBack(t *testing.T) {
+	end := trial{mission: mission.Config{Arm: true}, observe: func(tick *flight.Tick) {
+		if tick.Scored {
+			panic("a bug")
+		}
+	}}.fly(t)
+	if end.expect(t, "a bug", standin.Hold, true); end.err == nil || end.vehicle.Truth.Position.Z > -4 {
+		t.Errorf("at %v: %v", end.vehicle.Truth.Position, end.err)
+	}
+}
+
+func TestLimitHandsBack(t *testing.T) {
+	tr := trial{mission: mission.Config{Arm: true}, vehicle: standin.Config{Wind: 6}}
+	tr.mission.Plan = mission.Plan{Setpoint: trajectory.Level(), Duration: 30 * time.Second}
+	tr.mission.Controller.Limits.Distance = 8
+	end := tr.fly(t)
+	if end.expect(t, "distance limit", standin.Hold, true); !slices.Contains(end.vehicle.Heard, "flightctl: hand-back: distance limit") {
+		t.Errorf("a ground station heard only %q", end.vehicle.Heard)
+	}
+}
+
+func TestPilotWhoComesBackIsNotLeftWithoutAController(t *testing.T) {
+	end := trial{
+		mission: mission.Config{Arm: true},
+		pilot: func(a *standin.Autopilot, started <-chan struct{}, _ func()) {
+			<-started
+			a.Do(func(v *standin.Vehicle) { v.SetMode(standin.Position) })
+			time.Sleep(300 * time.Millisecond)
+			a.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
+		},
+	}.fly(t)
+	end.expect(t, "pilot took over", standin.Hold, true)
+}
+
+func TestDelayThatGrowsInFlightHandsBack(t *testing.T) {
+	tr := trial{mission: mission.Config{Arm: true, Height: 10}}
+	tr.pilot = func(a *standin.Autopilot, started <-chan struct{}, _ func()) {
+		<-started
+		a.Do(func(v *standin.Vehicle) { v.Faults.Delay = 50 * time.Millisecond })
+	}
+	end := tr.fly(t)
+	end.expect(t, "round trip", standin.Hold, true)
+}
+
+func TestSinkingPlanHandsBackAboveTheGround(t *testing.T) {
+	tr := trial{mission: mission.Config{Arm: true, Height: 8}}
+	weight := builtIn(t, "x500").Mass * flight.Gravity
+	tr.mission.Plan = mission.Plan{Duration: 20 * time.Second, Setpoint: func(time.Duration) flight.Setpoint {
+		return flight.Setpoint{Hold: flight.HoldAttitude, Attitude: flight.Level(), Thrust: weight}
+	}}
+	tr.pilot = func(a *standin.Autopilot, started <-chan struct{}, _ func()) {
+		<-started
+		a.Do(func(v *standin.Vehicle) { v.Force.Z = 3 })
+	}
+	end := tr.fly(t)
+	if end.expect(t, "sank", standin.Hold, true); end.vehicle.Truth.Grounded {
+		t.Error("it reached the ground")
+	}
+}
+
+func TestOwnPlanKeepsItsNorth(t *testing.T) {
+	north, length := trajectory.Move(trajectory.Pose{Position: r3.Vec{X: 100, Z: -40}}, trajectory.Pose{Position: r3.Vec{X: 103, Z: -40}}, 2)
+	var last flight.State
+	end := trial{
+		vehicle: standin.Config{Heading: 2}, mission: mission.Config{Arm: true, Stay: true, Plan: mission.OwnPlan(north, length)},
+		observe: func(tick *flight.Tick) {
+			if tick.Scored {
+				last = tick.State
+			}
+		},
+	}.fly(t)
+	end.expectLanding(t)
+	if r3.Norm(r3.Sub(last.Position, r3.Vec{X: 3, Z: -mission.DefaultHeight})) > 0.3 || math.Abs(last.Attitude.Yaw()) > 0.1 {
+		t.Errorf("the plan ended at %v, heading %.2f rad", last.Position, last.Attitude.Yaw())
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	delayed := func(roundTrip time.Duration) standin.Config {
+		return standin.Config{Faults: standin.Faults{Delay: roundTrip / 2}}
+	}
+	second := func(v *standin.Vehicle) {
+		v.Inject(standin.Frame(&common.MessageHeartbeat{Type: common.MAV_TYPE_QUADROTOR, Autopilot: common.MAV_AUTOPILOT_PX4}, 9, 1))
+	}
+	for _, c := range []struct {
+		cause   string
+		vehicle standin.Config
+		guard   func(context.Context) error
+	}{
+		{cause: "not a multicopter", vehicle: standin.Config{Type: common.MAV_TYPE_FIXED_WING}},
+		{cause: "round trip is", vehicle: delayed(64 * time.Millisecond)},
+		{cause: "round trip is", vehicle: delayed(150 * time.Millisecond)},
+		{cause: "round trip is", vehicle: delayed(300 * time.Millisecond)},
+		{cause: "MAV_n_RATE", vehicle: standin.Config{DataRate: 1200}},
+		{cause: "no valid position", vehicle: standin.Config{Faults: standin.Faults{NoPosition: true}}},
+		{cause: "battery low", vehicle: standin.Config{Faults: standin.Faults{Preflight: "battery low"}}},
+		{cause: "already armed", vehicle: standin.Config{Height: 10}},
+		{cause: "?system=N", vehicle: standin.Config{Script: func(v *standin.Vehicle) {
+			if v.Time > time.Second {
+				second(v)
+			}
+		}}},
+		{cause: "a decoy", guard: func(context.Context) error { return errors.New("a decoy") }},
+	} {
+		t.Run(c.cause, func(t *testing.T) {
+			end := trial{vehicle: c.vehicle, mission: mission.Config{Arm: true, Guard: c.guard, Patience: 3 * time.Second}}.fly(t)
+			end.expectRefusal(t, c.cause)
+		})
+	}
+}
+
+func TestPlansBeyondTheLimits(t *testing.T) {
+	airframe := builtIn(t, "x500")
+	path := func(at func(seconds float64) r3.Vec) trajectory.Trajectory {
+		return func(t time.Duration) flight.Setpoint {
+			return flight.Setpoint{Hold: flight.HoldPosition, Attitude: flight.Level(), Position: at(t.Seconds())}
+		}
+	}
+	held := func(roll, load float64) trajectory.Trajectory {
+		return func(time.Duration) flight.Setpoint {
+			return flight.Setpoint{Hold: flight.HoldAttitude, Attitude: flight.FromEuler(roll, 0, 0), Thrust: load * airframe.Weight()}
+		}
+	}
+	flip, err := trajectory.Backflip(&airframe)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		want string
+		plan trajectory.Trajectory
+	}{
+		{"", flip},
+		{"", trajectory.FigureEight(2.5, 1.5, 6280*time.Millisecond)},
+		{"--max-distance", path(func(s float64) r3.Vec { return r3.Vec{X: s * s / 2} })},
+		{"--height", path(func(s float64) r3.Vec { return r3.Vec{Z: s / 2} })},
+		{"jump in position", path(func(s float64) r3.Vec { return r3.Vec{Y: 0.5 * math.Floor(s)} })},
+		{"N of thrust", path(func(s float64) r3.Vec { return r3.Vec{X: 1 - math.Cos(4.5*s)} })},
+		{"--max-tilt", held(1.2, 1)},
+		{"--height", held(0, 0.9)},
+		{"not finite", path(func(float64) r3.Vec { return r3.Vec{X: math.NaN()} })},
+	} {
+		cfg := mission.Config{Arm: true, Plan: mission.Plan{Setpoint: c.plan, Duration: 10 * time.Second}}
+		cfg.Controller.Airframe, cfg.Controller.Limits.Tilt, cfg.Controller.Limits.Distance = airframe, 68*flight.Degree, 30
+		if err := cfg.Validate(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %s", err, cmp.Or(c.want, "none"))
+		}
+	}
+}

@@ -1,0 +1,162 @@
+package mavlink
+
+import (
+	"bytes"
+	"net/netip"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/frame"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+	"github.com/bluenviron/gomavlib/v3/pkg/streamwriter"
+	"pgregory.net/rapid"
+)
+
+// framed returns the frame that the codec's own writer makes of each message.
+func framed(tb testing.TB, version streamwriter.Version, key *Key, msgs ...message.Message) (frames [][]byte) {
+	tb.Helper()
+	var out bytes.Buffer
+	fw := &frame.Writer{ByteWriter: &out, DialectRW: messages()}
+	w := &streamwriter.Writer{FrameWriter: fw, Version: version, SystemID: 1, Key: (*frame.V2Key)(key)}
+	if fw.Initialize() != nil || w.Initialize() != nil {
+		tb.Fatal("no writer")
+	}
+	for _, msg := range msgs {
+		if key != nil {
+			time.Sleep(2 * signatureUnit)
+		}
+		if err := w.Write(msg); err != nil {
+			tb.Fatal(err)
+		}
+		frames = append(frames, bytes.Clone(out.Bytes()))
+		out.Reset()
+	}
+	return frames
+}
+
+func attitudes(n int) (msgs []message.Message) {
+	for i := range n {
+		msgs = append(msgs, &common.MessageAttitudeQuaternion{TimeBootMs: uint32(i + 1), Q1: 1})
+	}
+	return msgs
+}
+
+// stampsIn feeds chunks to a decoder as a stream does, and returns the attitudes' times.
+func stampsIn(c *codec, chunks ...[]byte) (stamps []uint32) {
+	deliver := func(p packet) {
+		if msg, ok := p.decode().(*common.MessageAttitudeQuaternion); ok {
+			stamps = append(stamps, msg.TimeBootMs)
+		}
+	}
+	var held []byte
+	for _, chunk := range chunks {
+		held = c.decoder.scan(slices.Concat(held, chunk), 0, deliver)
+	}
+	c.decoder.scan(held, len(held), deliver)
+	return stamps
+}
+
+func TestDamageCostsOnlyItsOwnFrame(t *testing.T) {
+	f := framed(t, streamwriter.V2, nil, attitudes(3)...)
+	flipped := bytes.Clone(f[1])
+	flipped[12] ^= 1
+	longer := bytes.Clone(f[1])
+	longer[1] = 255
+	for name, damage := range map[string][]byte{
+		"stray start byte": {frame.V2MagicByte}, "stray old start byte": {frame.V1MagicByte}, "half a frame": f[1][:13],
+		"flipped bit": flipped, "wrong length": longer, "text": []byte("NuttShell (NSH)\r\nnsh> "),
+	} {
+		if got := stampsIn(newCodec(nil), slices.Concat(f[0], damage, f[2])); !slices.Equal(got, []uint32{1, 3}) {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}
+
+func TestFramesSurviveAnySplit(t *testing.T) {
+	all := slices.Concat(slices.Concat(framed(t, streamwriter.V1, nil, attitudes(2)...), framed(t, streamwriter.V2, &Key{1}, attitudes(3)...))...)
+	rapid.Check(t, func(t *rapid.T) {
+		chunks := slices.Collect(slices.Chunk(all, rapid.IntRange(1, len(all)).Draw(t, "size")))
+		if got := stampsIn(newCodec(nil), chunks...); !slices.Equal(got, []uint32{1, 2, 1, 2, 3}) {
+			t.Fatalf("got %v", got)
+		}
+	})
+}
+
+func TestSignaturesMustMatchAndAdvance(t *testing.T) {
+	key := &Key{1}
+	good := framed(t, streamwriter.V2, key, attitudes(3)...)
+	wrong, bare := framed(t, streamwriter.V2, &Key{2}, attitudes(9)...)[8], framed(t, streamwriter.V2, nil, attitudes(9)...)[8]
+	c := newCodec(key)
+	got := stampsIn(c, good[0], good[0], wrong, bare, good[2], good[1])
+	if n := c.tally.read(); !slices.Equal(got, []uint32{1, 3}) || n.Replayed != 2 || n.Unsigned != 2 {
+		t.Errorf("got %v with %+v", got, n)
+	}
+}
+
+func TestOurSignaturesSatisfyTheCodecAndNeverShareATime(t *testing.T) {
+	key := &Key{1}
+	e := newEncoder(key)
+	e.join(packet{system: 9, signedAt: 1 << 47}) // an autopilot whose clock is far ahead
+	var wire []byte
+	for _, msg := range attitudes(50) {
+		wire = e.append(wire, msg)
+	}
+	r := frame.Reader{ByteReader: bytes.NewReader(wire), DialectRW: messages(), InKey: (*frame.V2Key)(key)}
+	if err := r.Initialize(); err != nil {
+		t.Fatal(err)
+	}
+	last := uint64(1 << 47)
+	for range 50 {
+		got, err := r.Read()
+		if err != nil {
+			t.Fatal(err)
+		}
+		f := got.(*frame.V2Frame)
+		if f.SignatureTimestamp <= last || f.SystemID != 9 {
+			t.Fatalf("system %d signed at %d after %d", f.SystemID, f.SignatureTimestamp, last)
+		}
+		last = f.SignatureTimestamp
+	}
+}
+
+func FuzzDecoder(f *testing.F) {
+	good := framed(f, streamwriter.V2, nil, attitudes(2)...)
+	f.Add(good[0][:9], 3)
+	f.Add(framed(f, streamwriter.V2, &Key{1}, attitudes(1)...)[0], 50)
+	f.Fuzz(func(t *testing.T, noise []byte, size int) {
+		// A frame that the noise completes may swallow one of ours, but not this many.
+		tail := bytes.Repeat(good[1], 20)
+		chunks := slices.Collect(slices.Chunk(slices.Concat(noise, tail), max(1, size)))
+		if got := stampsIn(newCodec(nil), chunks...); len(got) == 0 || got[len(got)-1] != 2 {
+			t.Errorf("lost the stream after the noise: got %v", got)
+		}
+		if got := stampsIn(newCodec(&Key{7}), chunks...); len(got) != 0 {
+			t.Errorf("accepted %v without the key", got)
+		}
+	})
+}
+
+// FuzzMessages goes behind the checksum, which the decoder's fuzzer seldom passes.
+func FuzzMessages(f *testing.F) {
+	for id := range understood {
+		f.Add(id, bytes.Repeat([]byte{0xff}, 60), []byte{1})
+	}
+	f.Fuzz(func(t *testing.T, id uint32, first, second []byte) {
+		v := &Vehicle{codec: newCodec(nil), link: &datagrams{}, samples: newSlot[sample](), answers: newAnswers(), traffic: newTraffic(2), joined: true}
+		v.world.actuators = newSlot[Actuators]()
+		for _, payload := range [][]byte{first, second, first} {
+			v.receive(packet{id: id, v2: true, payload: payload}, netip.AddrPort{})
+			v.caughtUp(time.Time{})
+		}
+		for _, line := range v.answers.texts.printable() {
+			if bytes.ContainsAny([]byte(line), "\x1b\r\n") {
+				t.Errorf("%q is not safe to print", line)
+			}
+		}
+		if a, err := v.world.NextActuators(0); err == nil && !(slices.Min(a.Motors[:]) >= 0 && slices.Max(a.Motors[:]) <= 1) {
+			t.Errorf("motors %v", a.Motors)
+		}
+	})
+}

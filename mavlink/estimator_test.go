@@ -1,0 +1,104 @@
+package mavlink
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+func attitudeAt(ms uint32, yaw, yawRate float64) *common.MessageAttitudeQuaternion {
+	sin, cos := math.Sincos(yaw / 2)
+	return &common.MessageAttitudeQuaternion{TimeBootMs: ms, Q1: float32(cos), Q4: float32(sin), Yawspeed: float32(yawRate)}
+}
+
+func TestSampleTakesTheIMUsMicroseconds(t *testing.T) {
+	var e estimator
+	e.note(&common.MessageHighresImu{TimeUsec: 5_000_730, Zacc: -9})
+	e.advance(attitudeAt(5001, 0, 0))
+	if s := e.state; s.Time != 5_000_730*time.Microsecond || !s.Valid.Has(flight.HasAccel) || s.Accel.Z != -9 {
+		t.Errorf("got %+v", s)
+	}
+	e.advance(attitudeAt(5005, 0, 0)) // its IMU sample was lost
+	if e.state.Time != 5005*time.Millisecond {
+		t.Errorf("got %v", e.state.Time)
+	}
+}
+
+func TestPositionIsValidOnlyWhileFreshAndVouchedFor(t *testing.T) {
+	const good = common.ESTIMATOR_POS_HORIZ_REL | common.ESTIMATOR_VELOCITY_HORIZ | common.ESTIMATOR_POS_VERT_ABS | common.ESTIMATOR_VELOCITY_VERT
+	var e estimator
+	expect := func(ms uint32, want flight.Signals) {
+		t.Helper()
+		if e.advance(attitudeAt(ms, 0, 0)); e.state.Valid != want {
+			t.Errorf("at %d ms: valid is %07b, want %07b", ms, e.state.Valid, want)
+		}
+	}
+	e.note(&common.MessageLocalPositionNed{TimeBootMs: 1000, X: 1, Vx: 10})
+	expect(1000, 0)
+	e.note(&common.MessageEstimatorStatus{TimeUsec: 1e6, Flags: good})
+	expect(1008, flight.HasNavigation)
+	if x := e.state.Position.X; math.Abs(x-1.08) > 1e-6 {
+		t.Errorf("the position was carried forward to %g", x)
+	}
+	e.note(&common.MessageEstimatorStatus{TimeUsec: 1.1e6, Flags: common.ESTIMATOR_POS_VERT_ABS | common.ESTIMATOR_VELOCITY_VERT})
+	e.note(&common.MessageEstimatorStatus{TimeUsec: 1e6, Flags: good}) // overtaken
+	expect(1100, flight.HasHeight|flight.HasClimbRate)
+	expect(1600, 0)
+}
+
+func TestResetsAreToldFromMotion(t *testing.T) {
+	var e estimator
+	for i := range 100 {
+		e.advance(attitudeAt(uint32(1000+4*i), 15*0.004*float64(i), 15))
+		e.note(&common.MessageLocalPositionNed{TimeBootMs: uint32(1000 + 40*i), X: 0.8 * float32(i), Vx: 20})
+	}
+	if e.state.Resets != 0 {
+		t.Fatalf("fast motion counted as %d resets", e.state.Resets)
+	}
+	for name, jump := range map[string]func(*estimator){
+		"heading":  func(e *estimator) { e.advance(attitudeAt(1004, 4*flight.Degree, 0)) },
+		"position": func(e *estimator) { e.note(&common.MessageLocalPositionNed{TimeBootMs: 1004, Z: 0.3}) },
+		"velocity": func(e *estimator) { e.note(&common.MessageLocalPositionNed{TimeBootMs: 1004, Vy: 1}) },
+		"counter":  func(e *estimator) { e.note(&common.MessageOdometry{TimeUsec: 2, ResetCounter: 8}) },
+	} {
+		e = estimator{}
+		e.note(&common.MessageLocalPositionNed{TimeBootMs: 1000})
+		e.note(&common.MessageOdometry{TimeUsec: 1, ResetCounter: 7})
+		e.advance(attitudeAt(1000, 0, 0))
+		jump(&e)
+		if e.resets != 1 {
+			t.Errorf("%s: %d resets", name, e.resets)
+		}
+	}
+}
+
+func TestRebootIsToldFromOldFrames(t *testing.T) {
+	var e estimator
+	var got []sampleKind
+	for _, ms := range []uint32{9000, 9000, 8996, 100, 9004, 104, 108, 9008, 200, 204, 208, 212} {
+		got = append(got, e.advance(attitudeAt(ms, 0, 0)))
+	}
+	fresh, late := newSample, lateSample
+	if want := []sampleKind{fresh, late, late, late, fresh, late, late, fresh, late, late, clockRestarted, fresh}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestTextsAreJoinedAndMadeSafe(t *testing.T) {
+	var all texts
+	for _, m := range []common.MessageStatustext{
+		{Text: strings.Repeat("a", 50), Id: 1}, {Text: "b\t", Id: 1, ChunkSeq: 1}, {Text: "b\t", Id: 1, ChunkSeq: 1},
+		{Text: "chatter", Severity: common.MAV_SEVERITY_INFO}, {Text: "\x1b[2Jc"}, {Text: "\x1b[2Jc"},
+	} {
+		all.add(&m)
+	}
+	if got, want := all.printable(), []string{strings.Repeat("a", 50) + "b", `\x1b[2Jc`}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,32 @@
+package mavlink_test
+
+import (
+	"testing"
+
+	"github.com/creack/pty"
+	"golang.org/x/term"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+func TestSerialPort(t *testing.T) {
+	master, slave, err := pty.Open()
+	must(t, err)
+	defer slave.Close()
+	_, err = term.MakeRaw(int(slave.Fd()))
+	must(t, err)
+	autopilot := standin.Start(t, standin.Config{}, standin.Paced(master, 921600))
+
+	v, err := mavlink.Connect(t.Context(), slave.Name(), mavlink.Options{Patience: patience})
+	must(t, err)
+	defer v.Close()
+	_, err = v.Next(patience)
+	must(t, err)
+	must(t, v.Send(flight.Command{Throttle: 0.25}))
+	must(t, v.Barrier(patience))
+	if got := autopilot.Status().Setpoints; got != 1 {
+		t.Errorf("%d setpoints arrived", got)
+	}
+}

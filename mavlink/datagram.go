@@ -11,11 +11,7 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 )
 
-const (
-	maxDatagram = 1 << 16
-	// A UDP write waits only when the network interface itself has stalled.
-	datagramPatience = 2 * time.Millisecond
-)
+const maxDatagram = 1 << 16
 
 // datagrams is a UDP socket. It writes on the caller's goroutine, which saves
 // each command a hop.
@@ -23,9 +19,9 @@ type datagrams struct {
 	*codec
 	conn *net.UDPConn
 
-	mu   sync.Mutex // keeps frames in the order of their signatures
-	peer netip.AddrPort
-	out  []byte
+	mu    sync.Mutex         // keeps frames in the order of their signatures
+	write func([]byte) error // nil until there is a peer
+	out   []byte
 }
 
 func listen(place string, c *codec) (*datagrams, error) {
@@ -55,18 +51,17 @@ func (d *datagrams) run(r receiver) {
 func (d *datagrams) answer(peer netip.AddrPort) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.peer = peer
+	d.write = writerTo(d.conn, peer)
 }
 
 func (d *datagrams) send(_ lane, msg message.Message) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if !d.peer.IsValid() {
+	if d.write == nil {
 		return nil
 	}
 	d.out = d.encoder.append(d.out[:0], msg)
-	_ = d.conn.SetWriteDeadline(time.Now().Add(datagramPatience)) // fails only when the write will too
-	if _, err := d.conn.WriteToUDPAddrPort(d.out, d.peer); err != nil {
+	if err := d.write(d.out); err != nil {
 		d.tally.add(&d.tally.Unsent)
 	}
 	return nil

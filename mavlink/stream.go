@@ -108,7 +108,12 @@ func (s *stream) write(conn io.Writer, lost <-chan struct{}) {
 		if s.baud > 0 {
 			backlog := max(0, time.Until(sent)) + time.Duration(len(out))*bitsPerByte*time.Second/time.Duration(s.baud)
 			sent = time.Now().Add(backlog)
-			time.Sleep(backlog - maxBacklog)
+			if backlog > maxBacklog {
+				select {
+				case <-lost:
+				case <-time.After(backlog - maxBacklog):
+				}
+			}
 		}
 	}
 }

@@ -26,6 +26,7 @@ const period = 4 * time.Millisecond
 func linked(t *testing.T, cfg standin.Config, opts mavlink.Options, test func(*testing.T, *mavlink.Vehicle, *standin.Autopilot)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))) // signatures count from 2015
 		cable := standin.NewCable()
 		opts.Dial = cable.Dial
 		autopilot := standin.Start(t, cfg, cable)

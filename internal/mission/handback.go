@@ -18,7 +18,7 @@ func (f *flying) handBack(ctx context.Context, result *Result) error {
 	inAir := f.guide.inAir(last)
 	released := last.Supervision == flight.Released
 	var err error
-	if !released && (f.cfg.Arm || v.Status().Armed) {
+	if !released && (f.cfg.Arm || f.guide.phase != waiting || v.Status().Armed) {
 		err = f.leave(ctx, inAir, last.HoverThrottle)
 	}
 	if err == nil && !released && !inAir && (f.askedToArm || f.guide.fromGround) {

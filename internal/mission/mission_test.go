@@ -176,6 +176,7 @@ func TestFliesWhateverTheHoverThrottle(t *testing.T) {
 
 func TestTakesOverInFlightWithoutAJolt(t *testing.T) {
 	var heights []float64
+	var peak float64
 	end := trial{
 		vehicle: standin.Config{Height: 10, Wind: 4, Heading: -1}, mission: mission.Config{Stay: true},
 		pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
@@ -185,11 +186,16 @@ func TestTakesOverInFlightWithoutAJolt(t *testing.T) {
 			}
 			selectOffboard(a)
 		},
-		observe: func(tick *flight.Tick) { heights = append(heights, tick.State.Position.Z) },
+		observe: func(tick *flight.Tick) {
+			heights = append(heights, tick.State.Position.Z)
+			if tick.State.Authority == flight.Ours {
+				peak = max(peak, r3.Norm(tick.State.Rate))
+			}
+		},
 	}.fly(t)
 	end.expect(t, mission.Completed, standin.Hold, true)
-	if span := slices.Max(heights) - slices.Min(heights); span > 0.5 || end.vehicle.PeakRate > 1.5 || end.Landed || end.HandedTo != mavlink.Hold {
-		t.Errorf("the height spanned %.2f m and the rates reached %.2f rad/s: %+v", span, end.vehicle.PeakRate, end.Result)
+	if span := slices.Max(heights) - slices.Min(heights); span > 0.3 || peak > 0.7 || end.Landed || end.HandedTo != mavlink.Hold {
+		t.Errorf("the height spanned %.2f m and the rates reached %.2f rad/s; handed to %v", span, peak, end.HandedTo)
 	}
 }
 

@@ -1,0 +1,16 @@
+//go:build !unix
+
+package mavlink
+
+import (
+	"net"
+	"net/netip"
+)
+
+// writerTo returns a function that sends a datagram to peer.
+func writerTo(conn *net.UDPConn, peer netip.AddrPort) func([]byte) error {
+	return func(b []byte) error {
+		_, err := conn.WriteToUDPAddrPort(b, peer)
+		return err
+	}
+}

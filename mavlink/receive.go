@@ -193,10 +193,10 @@ func (v *Vehicle) caughtUp(read time.Time) {
 
 func (v *Vehicle) echoed(msg *common.MessageTimesync) {
 	switch {
-	case msg.Tc1 == 0 || !forUs(msg.TargetSystem, msg.TargetComponent, v.status.System):
+	case !forUs(msg.TargetSystem, msg.TargetComponent, v.status.System):
 	case msg.Ts1 < 0:
 		v.answers.barrier = max(v.answers.barrier, -msg.Ts1)
-	case msg.Ts1 <= int64(v.probed) && msg.Tc1 >= msg.Ts1:
+	case msg.Ts1 > 0 && msg.Ts1 <= int64(v.probed) && msg.Tc1 >= msg.Ts1:
 		v.trips = append(v.trips[max(0, len(v.trips)+1-tripsKept):], time.Duration(msg.Tc1-msg.Ts1))
 	}
 }

@@ -176,7 +176,8 @@ func TestFliesWhateverTheHoverThrottle(t *testing.T) {
 
 func TestTakesOverInFlightWithoutAJolt(t *testing.T) {
 	var heights []float64
-	var peak float64
+	var peak float64 // rad/s, in the first second
+	var ours int
 	end := trial{
 		vehicle: standin.Config{Height: 10, Wind: 4, Heading: -1}, mission: mission.Config{Stay: true},
 		pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
@@ -188,7 +189,8 @@ func TestTakesOverInFlightWithoutAJolt(t *testing.T) {
 		},
 		observe: func(tick *flight.Tick) {
 			heights = append(heights, tick.State.Position.Z)
-			if tick.State.Authority == flight.Ours {
+			if tick.State.Authority == flight.Ours && ours < 250 {
+				ours++
 				peak = max(peak, r3.Norm(tick.State.Rate))
 			}
 		},

@@ -28,6 +28,9 @@ type decoder struct {
 }
 
 func newDecoder(header *line) (*decoder, error) {
+	if strings.Contains(header.text, "\r") {
+		return nil, errors.New("lines end in a carriage return alone: end them with a line feed")
+	}
 	d := &decoder{}
 	err := d.split(header)
 	if err != nil {

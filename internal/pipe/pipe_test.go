@@ -166,10 +166,11 @@ func TestSpellingsOfOneStreamGiveOneAnswer(t *testing.T) {
 func TestInputThatCannotBeFlownIsRefused(t *testing.T) {
 	const state = "time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z"
 	for input, want := range map[string]string{
-		"":                                    "empty",
-		good(0):                               "must name the columns",
-		strings.ReplaceAll(header, ",", ";"):  "commas",
-		state:                                 "no setpoint",
+		"":                                   "empty",
+		good(0):                              "must name the columns",
+		strings.ReplaceAll(header, ",", ";"): "commas",
+		state:                                "no setpoint",
+		strings.TrimSpace(header) + "\r" + good(0): "line feed",
 		"qw," + header:                        "twice",
 		state + ",sp_pos_x,sp_pos_y,sp_pos_z": "pos_x, pos_y, pos_z, which a position setpoint needs",
 		strings.Repeat("x", maxLine+1):        "64 KiB",

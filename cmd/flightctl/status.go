@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/term"
@@ -33,14 +35,18 @@ type statusLine struct {
 	stop     chan struct{}
 	printer  sync.WaitGroup
 
+	brokenPipe chan os.Signal // never read
+
 	supervision flight.Supervision // as of the last tick
 }
 
 func newStatusLine(stderr io.Writer) *statusLine {
 	s := &statusLine{
 		out: stderr, messages: make(chan func() string, messageQueue),
-		ticks: make(chan flight.Tick, 1), stop: make(chan struct{}),
+		ticks: make(chan flight.Tick, 1), stop: make(chan struct{}), brokenPipe: make(chan os.Signal, 1),
 	}
+	// Ctrl-C also ends a tee that reads us. Unless this is caught, the next message would kill the hand-back.
+	signal.Notify(s.brokenPipe, syscall.SIGPIPE)
 	s.printer.Go(s.print)
 	return s
 }
@@ -77,6 +83,7 @@ func (s *statusLine) Observe(tick *flight.Tick) {
 func (s *statusLine) Close() {
 	close(s.stop)
 	s.printer.Wait()
+	signal.Stop(s.brokenPipe)
 }
 
 func (s *statusLine) print() {

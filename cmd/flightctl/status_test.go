@@ -5,6 +5,8 @@ package main
 import (
 	"bufio"
 	"io"
+	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -83,5 +85,26 @@ func TestStatusLineIsLiveOnATerminalAndThenErased(t *testing.T) {
 	}
 	if rest, err := lines.ReadString('\n'); err != nil || !strings.HasSuffix(rest, eraseLine+"result\r\n") {
 		t.Errorf("got %q, %v", rest, err)
+	}
+}
+
+// Only a process's real standard error raises the signal, so the test runs itself.
+func TestAFlightOutlivesTheReaderOfItsMessages(t *testing.T) {
+	if os.Getenv("FLIGHTCTL_TEST_CHILD") != "" {
+		status := newStatusLine(os.Stderr)
+		status.Say("handing back")
+		status.Close()
+		return
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader.Close()
+	defer writer.Close()
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env, child.Stderr = append(os.Environ(), "FLIGHTCTL_TEST_CHILD=1"), writer
+	if err := child.Run(); err != nil {
+		t.Error(err)
 	}
 }

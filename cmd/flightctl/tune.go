@@ -45,7 +45,7 @@ result repeats exactly. It takes minutes; Ctrl-C keeps the fits that are finishe
 	completeWith(cmd, "law", flight.TunedLaws())
 	flags.StringVar(&f.loop, "loop", "both", "`loop` to fit: attitude, position or both")
 	completeWith(cmd, "loop", tunedLoops)
-	flags.IntVar(&f.Budget, "budget", 60, "`evaluations` for each law and loop")
+	flags.IntVar(&f.Budget, "budget", 100, "`evaluations` for each law and loop")
 	flags.IntVar(&f.Seeds, "seeds", scenario.TuningSeeds, "`number` of seeds, and so of scored flights in an evaluation")
 	flags.BoolVar(&f.FromDefaults, "from-defaults", false, "start from the derived parameters, not the airframe's")
 	flags.StringVarP(&f.output, "output", "o", "", "write the airframe to this new `file` (default: standard output)")

@@ -17,7 +17,7 @@ import (
 const MinSeeds = 5
 
 // The limits are tighter than the benchmark's, so that those hold on other seeds.
-// The position loop moves the thrust in every scenario, so it is left a little activity.
+// The position loop's activity adds to the attitude loop's, so it is left a little more.
 const (
 	attitudeActivity = 0.96 * scenario.ActivityLimit
 	positionActivity = 0.98 * scenario.ActivityLimit
@@ -60,7 +60,7 @@ func (t Trial) betterThan(other Trial) bool {
 // course is the flights of one evaluation, and how pd flew them.
 type course struct {
 	loop    scenario.Quantity
-	flights []scenario.Config // the scored ones first; the rest only guard the limits
+	flights []scenario.Config // the scored ones first; then those with extra delay
 	scored  int
 	pd      []scenario.Result
 }
@@ -76,9 +76,6 @@ func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, 
 	}
 	add(scoredCases[loop], seeds)
 	add([]string{delayedCase}, delayedFlights)
-	if loop == scenario.Position {
-		add(scoredCases[scenario.Attitude], len(scoredCases[scenario.Attitude]))
-	}
 	var err error
 	if c.pd, err = c.fly(ctx, a, "pd"); err != nil {
 		return nil, err

@@ -119,7 +119,8 @@ func Describe(path string, options Options) (*Info, error) {
 
 // Skip reads the rest of the log, for its [Info] alone.
 func (r *Reader) Skip() error {
-	for r.next() != nil {
+	for !r.finished {
+		r.next()
 	}
 	if errors.Is(r.err, io.EOF) {
 		return nil

@@ -6,11 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
-	"sync"
 	"time"
 
-	"github.com/bluenviron/gomavlib/v3/pkg/dialect"
-	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 	"github.com/bluenviron/gomavlib/v3/pkg/frame"
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 	"github.com/bluenviron/gomavlib/v3/pkg/x25"
@@ -20,17 +17,9 @@ import (
 // MAVLink frame. gomavlib's own reader of them cannot go on after damage.
 const (
 	tlogStampSize = 8
-	tlogMaxEntry  = tlogStampSize + 10 + 255 + 2 + 13
+	tlogMaxEntry  = tlogStampSize + headerV2 + 255 + checksumSize + signatureSize
 	tlogMaxStamp  = 4e15 // µs: the year 2096
 )
-
-var tlogDialect = sync.OnceValue(func() *dialect.ReadWriter {
-	rw := &dialect.ReadWriter{Dialect: common.Dialect}
-	if err := rw.Initialize(); err != nil {
-		panic(err) // the dialect is compiled in
-	}
-	return rw
-})
 
 // tlogEntry is a view of one entry's bytes.
 type tlogEntry struct {
@@ -54,21 +43,20 @@ func startsTlogEntry(b []byte) bool {
 
 // parseTlogEntry reports false unless b starts with a whole entry.
 func parseTlogEntry(b []byte) (e tlogEntry, ok bool) {
-	const v1Header, v2Header, checksum, signature = 6, 10, 2, 13
-	if len(b) < tlogStampSize+v1Header+checksum || !startsTlogEntry(b) {
+	if len(b) < tlogStampSize+headerV1+checksumSize || !startsTlogEntry(b) {
 		return e, false
 	}
 	f := b[tlogStampSize:]
-	header, trailer := v1Header, checksum
+	header, trailer := headerV1, checksumSize
 	if e.v2 = f[0] == frame.V2MagicByte; e.v2 {
-		header += v2Header - v1Header
-		trailer += int(f[2]&frame.V2FlagSigned) * signature
+		header = headerV2
+		trailer += int(f[2]&frame.V2FlagSigned) * signatureSize
 	}
 	end := header + int(f[1])
 	if e.size = tlogStampSize + end + trailer; len(b) < e.size {
 		return e, false
 	}
-	e.stamp, e.payload, e.summed = binary.BigEndian.Uint64(b), f[header:end], f[1:end+checksum]
+	e.stamp, e.payload, e.summed = binary.BigEndian.Uint64(b), f[header:end], f[1:end+checksumSize]
 	e.system, e.component, e.id = f[3], f[4], uint32(f[5])
 	if e.v2 {
 		e.system, e.component, e.id = f[5], f[6], binary.LittleEndian.Uint32(f[6:])>>8
@@ -78,11 +66,11 @@ func parseTlogEntry(b []byte) (e tlogEntry, ok bool) {
 
 // verified reports whether the entry is a message of the common dialect with the right checksum.
 func (e *tlogEntry) verified() bool {
-	codec := tlogDialect().GetMessage(e.id)
+	codec := messages().GetMessage(e.id)
 	if codec == nil {
 		return false
 	}
-	end := len(e.summed) - 2
+	end := len(e.summed) - checksumSize
 	sum := x25.New()
 	sum.Write(e.summed[:end])
 	sum.Write([]byte{codec.CRCExtra()})
@@ -92,7 +80,7 @@ func (e *tlogEntry) verified() bool {
 func (e *tlogEntry) decode() (message.Message, error) {
 	// The decoder pads a short payload in place.
 	raw := &message.MessageRaw{ID: e.id, Payload: bytes.Clone(e.payload)}
-	return tlogDialect().GetMessage(e.id).Read(raw, e.v2)
+	return messages().GetMessage(e.id).Read(raw, e.v2)
 }
 
 // findTlogEntry returns where the first verified entry starts in b[:end], or −1.

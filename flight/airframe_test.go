@@ -47,7 +47,7 @@ func TestDerivedGainsAreStableBehindAnyLag(t *testing.T) {
 		a.Rotors.LagUp, a.Rotors.LagDown = lag, lag
 		g := a.DefaultGains()
 		for axis := range 3 {
-			if margin := g.Rate[axis] / ((lag + a.Loop.Delay) * g.Attitude[axis]); margin < 2 {
+			if margin := g.Rate[axis] / ((a.Rotors.TorqueLag() + a.Loop.Delay) * g.Attitude[axis]); margin < 2 {
 				t.Errorf("lag %.3f s, axis %d: the margin is only %.2f", lag, axis, margin)
 			}
 		}

@@ -39,8 +39,8 @@ type pushy r3.Vec
 func (pushy) CorrectPosition(*controller.Situation) r3.Vec   { return r3.Vec{} }
 func (p pushy) CorrectAttitude(*controller.Situation) r3.Vec { return r3.Vec(p) }
 
-func TestEveryScenarioIsCompleted(t *testing.T) {
-	airframes := []string{"x500", "sih"}
+func TestEveryScenarioIsCompletedOnEveryAirframe(t *testing.T) {
+	airframes := flight.AirframeNames()
 	if testing.Short() {
 		airframes = airframes[:1]
 	}

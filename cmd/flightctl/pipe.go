@@ -3,8 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -83,8 +81,6 @@ func (f *pipeFlags) run(cmd *cobra.Command, _ []string) error {
 
 func (f *pipeFlags) open(cmd *cobra.Command) (*pipe.Peer, error) {
 	if f.connect == "" {
-		// A peer that goes away must end the flight with an error, and its recording whole.
-		signal.Ignore(syscall.SIGPIPE)
 		return pipe.Open(cmd.Context(), cmd.InOrStdin(), cmd.OutOrStdout())
 	}
 	port, baud, err := mavlink.OpenSerial(f.connect)

@@ -38,7 +38,7 @@ func newPlan(rate float64, lean, hil bool) plan {
 	if lean {
 		imu, position, slow = rate/2, max(rate/5, MinRate/2), 5
 	}
-	probes := 1 / probeEvery.Seconds()
+	polls := 1 / pollEvery.Seconds()
 	p := plan{
 		// PX4 sends new streams in the order asked for, and these should precede the attitude that uses them.
 		{id: imuID, payload: 63, rate: imu},
@@ -51,9 +51,9 @@ func newPlan(rate float64, lean, hil bool) plan {
 		{id: idOf[common.MessageCurrentMode](), payload: 9, rate: 5 * slow},
 		{id: attitudeID, payload: 48, rate: rate},
 
-		{id: heartbeatID, payload: 9, rate: probes + 1, unasked: true},
-		{id: idOf[common.MessageCommandAck](), payload: 10, rate: probes, unasked: true},
-		{id: idOf[common.MessageTimesync](), payload: 18, rate: probes, unasked: true},
+		{id: heartbeatID, payload: 9, rate: polls + 1, unasked: true},
+		{id: idOf[common.MessageCommandAck](), payload: 10, rate: polls, unasked: true},
+		{id: idOf[common.MessageTimesync](), payload: 18, rate: 1 / probeEvery.Seconds(), unasked: true},
 	}
 	if hil {
 		p = append(p, demand{id: actuatorsID, payload: 81, rate: 200, unasked: true})

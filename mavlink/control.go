@@ -47,6 +47,17 @@ func (v *Vehicle) Latest() (flight.State, bool) {
 	return v.latest(), v.estimator.attitudeAt.set
 }
 
+// Delay returns the shorter of the last two round trips. It shows a lasting rise
+// sooner than [Status.RoundTrip] does, and is cheap enough for every tick.
+func (v *Vehicle) Delay() time.Duration {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if n := len(v.trips); n >= 2 {
+		return min(v.trips[n-1], v.trips[n-2])
+	}
+	return 0
+}
+
 // Send gives PX4's rate loop a command's body rates and throttle. It does not
 // wait for the link; it returns [ErrStalled] if nothing is getting through.
 func (v *Vehicle) Send(c flight.Command) error {

@@ -11,7 +11,10 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 )
 
-const maxDatagram = 1 << 16
+const (
+	maxDatagram = 1 << 16
+	maxBatch    = 512 // datagrams, so that a flood cannot hold the samples back
+)
 
 // datagrams is a UDP socket. It writes on the caller's goroutine, which saves
 // each command a hop.
@@ -35,16 +38,24 @@ func listen(place string, c *codec) (*datagrams, error) {
 
 func (d *datagrams) run(r receiver) {
 	buffer := make([]byte, maxDatagram)
-	for {
+	pending := pendingOn(d.conn)
+	var began time.Time
+	for batch := 0; ; {
 		n, from, err := d.conn.ReadFromUDPAddrPort(buffer)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		} else if err != nil {
 			continue // Windows reports an unreachable peer here
 		}
-		read := time.Now()
+		if batch++; batch == 1 {
+			began = time.Now()
+		}
 		d.decoder.scan(buffer[:n], n, func(p packet) { r.receive(p, from) })
-		r.caughtUp(read)
+		// After a stall the socket holds old samples, which must not be flown on the way to the newest.
+		if batch == maxBatch || !pending() {
+			r.caughtUp(began)
+			batch = 0
+		}
 	}
 }
 

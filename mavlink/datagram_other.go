@@ -14,3 +14,6 @@ func writerTo(conn *net.UDPConn, peer netip.AddrPort) func([]byte) error {
 		return err
 	}
 }
+
+// pendingOn cannot look ahead here, so each datagram counts as the newest.
+func pendingOn(*net.UDPConn) func() bool { return func() bool { return false } }

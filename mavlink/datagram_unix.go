@@ -34,3 +34,12 @@ func writerTo(conn *net.UDPConn, peer netip.AddrPort) func([]byte) error {
 		return err
 	}
 }
+
+// pendingOn returns a function that reports whether a datagram is waiting to be read.
+func pendingOn(conn *net.UDPConn) func() bool {
+	var peeked [1]byte
+	var empty error
+	peek := func(fd uintptr) { _, _, empty = syscall.Recvfrom(int(fd), peeked[:], syscall.MSG_PEEK) }
+	raw, closed := conn.SyscallConn()
+	return func() bool { return closed == nil && raw.Control(peek) == nil && empty == nil }
+}

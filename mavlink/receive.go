@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	probeEvery   = 100 * time.Millisecond
-	tripsKept    = 9
+	probeEvery   = 50 * time.Millisecond
+	pollEvery    = 2 * probeEvery
+	tripsKept    = 19
 	maxOthers    = 255
 	reorderDepth = 32 // frames
 )
@@ -169,6 +170,7 @@ func (v *Vehicle) caughtUp(read time.Time) {
 	}
 	now, system, component := v.status.Time, v.status.System, v.component
 	probe := v.fresh && now-v.probed >= probeEvery
+	poll := probe && now/pollEvery != v.probed/pollEvery
 	beat := probe && now/time.Second != v.probed/time.Second
 	if probe {
 		v.probed = now
@@ -183,6 +185,8 @@ func (v *Vehicle) caughtUp(read time.Time) {
 	if probe {
 		// The answer carries PX4's clock at the arrival of this, and so the whole delay of a command.
 		v.say(&common.MessageTimesync{Ts1: int64(now), TargetSystem: system, TargetComponent: component})
+	}
+	if poll {
 		// A second between heartbeats is too long to go on believing that the vehicle is ours.
 		v.say(v.addressed(request(heartbeatID)))
 	}

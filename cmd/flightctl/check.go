@@ -29,7 +29,19 @@ func (f *linkFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.wait, "wait", 5*time.Second, "how long to wait for an autopilot")
 }
 
+// connect opens the link and waits for an autopilot.
 func (f *linkFlags) connect(ctx context.Context) (*mavlink.Vehicle, error) {
+	v, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	if err := v.Await(ctx); err != nil {
+		return nil, errors.Join(err, v.Close())
+	}
+	return v, nil
+}
+
+func (f *linkFlags) open() (*mavlink.Vehicle, error) {
 	if f.wait <= 0 {
 		return nil, usagef("--wait is %v: give a time such as 30s", f.wait)
 	}
@@ -40,7 +52,7 @@ func (f *linkFlags) connect(ctx context.Context) (*mavlink.Vehicle, error) {
 			return nil, err
 		}
 	}
-	v, err := mavlink.Connect(ctx, f.url, opts)
+	v, err := mavlink.Open(f.url, opts)
 	if errors.Is(err, mavlink.ErrURL) {
 		err = usageError{err}
 	}

@@ -18,6 +18,8 @@ const (
 	Interrupted = "interrupted"
 )
 
+var errDelayGrew = errors.New("handed back: the link's round trip grew too long")
+
 // Result is the account of a flight.
 type Result struct {
 	Outcome  string       // [Completed], or why not
@@ -126,6 +128,10 @@ func (f *flying) outcome(result *Result, err error, interrupted bool) string {
 
 // Send is the loop's sink.
 func (f *flying) Send(c flight.Command) error {
+	// The margin keeps a link that was just good enough from failing on its jitter.
+	if delay := f.vehicle.Delay(); delay > maxRoundTrip*3/2 {
+		return fmt.Errorf("%w (%d ms)", errDelayGrew, delay.Milliseconds())
+	}
 	if f.cfg.Controller.Law == PX4Law {
 		return f.sendErr // the target attitude is known only to ticked
 	}

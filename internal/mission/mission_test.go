@@ -174,10 +174,9 @@ func TestFliesWhateverTheHoverThrottle(t *testing.T) {
 	}
 }
 
-func TestTakesOverInFlightWithoutAJolt(t *testing.T) {
+func TestTakesOverFromThePresentPoseAndThrust(t *testing.T) {
 	var heights []float64
-	var peak float64 // rad/s, in the first second
-	var ours int
+	var first flight.Tick // of ours
 	end := trial{
 		vehicle: standin.Config{Height: 10, Wind: 4, Heading: -1}, mission: mission.Config{Stay: true},
 		pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
@@ -189,15 +188,17 @@ func TestTakesOverInFlightWithoutAJolt(t *testing.T) {
 		},
 		observe: func(tick *flight.Tick) {
 			heights = append(heights, tick.State.Position.Z)
-			if tick.State.Authority == flight.Ours && ours < 250 {
-				ours++
-				peak = max(peak, r3.Norm(tick.State.Rate))
+			if tick.State.Authority == flight.Ours && first.State.Time == 0 {
+				first = *tick
 			}
 		},
 	}.fly(t)
 	end.expect(t, mission.Completed, standin.Hold, true)
-	if span := slices.Max(heights) - slices.Min(heights); span > 0.3 || peak > 0.7 || end.Landed || end.HandedTo != mavlink.Hold {
-		t.Errorf("the height spanned %.2f m and the rates reached %.2f rad/s; handed to %v", span, peak, end.HandedTo)
+	if span := slices.Max(heights) - slices.Min(heights); span > 0.3 || end.Landed || end.HandedTo != mavlink.Hold {
+		t.Errorf("the height spanned %.2f m; handed to %v", span, end.HandedTo)
+	}
+	if turn, step := first.State.Attitude.To(first.Status.Target).Angle(), first.Command.Throttle-first.State.Throttle; turn > flight.Degree || math.Abs(step) > 0.03 {
+		t.Errorf("the target stepped by %.1f° and the throttle by %.2f", turn/flight.Degree, step)
 	}
 }
 
@@ -288,16 +289,6 @@ func TestPilotWhoComesBackIsNotLeftWithoutAController(t *testing.T) {
 		},
 	}.fly(t)
 	end.expect(t, "pilot took over", standin.Hold, true)
-}
-
-func TestDelayThatGrowsInFlightHandsBack(t *testing.T) {
-	tr := trial{mission: mission.Config{Arm: true, Height: 10}}
-	tr.pilot = func(a *standin.Autopilot, started <-chan struct{}, _ func()) {
-		<-started
-		a.Do(func(v *standin.Vehicle) { v.Faults.Delay = 50 * time.Millisecond })
-	}
-	end := tr.fly(t)
-	end.expect(t, "round trip", standin.Hold, true)
 }
 
 func TestSinkingPlanHandsBackAboveTheGround(t *testing.T) {

@@ -2,7 +2,6 @@ package mission
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -19,8 +18,6 @@ const (
 	// hoverSlip is the share by which MPC_THR_HOVER may be off before it is worth a warning.
 	hoverSlip = 0.25
 )
-
-var errDelayGrew = errors.New("handed back: the link's round trip grew too long")
 
 // bulletin is what one tick has to tell the world.
 type bulletin struct {
@@ -64,16 +61,12 @@ func (n *news) note(tick *flight.Tick, now phase) {
 	}
 }
 
-// report passes the news on, and watches the link's delay.
+// report passes the news on.
 func (f *flying) report(ctx context.Context) error {
 	for {
 		select {
 		case b := <-f.news.queue:
 			f.tell(b)
-			// The margin keeps a link that was just good enough from failing on its jitter.
-			if trip := f.vehicle.Status().RoundTrip; trip > maxRoundTrip*3/2 {
-				return fmt.Errorf("%w (%d ms)", errDelayGrew, trip.Milliseconds())
-			}
 		case <-ctx.Done():
 			f.drainNews()
 			return nil

@@ -71,7 +71,9 @@ func (f *flyFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	status := newStatusLine(cmd.ErrOrStderr())
 	cfg.Say = status.Say
-	result, err := f.fly(cmd.Context(), &s, cfg, status)
+	ctx, stop := endFlightOnSignals(cmd.Context())
+	defer stop()
+	result, err := f.fly(ctx, &s, cfg, status)
 	status.Close()
 
 	result.Scenario, result.Law, result.Airframe, result.Seed = s.Name, f.law, cfg.Controller.Airframe.Name, f.seed

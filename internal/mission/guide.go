@@ -152,12 +152,15 @@ func (g *guide) wait(here trajectory.Pose, status *flight.Status) {
 		return
 	}
 	g.home = here
-	if g.cfg.Arm || !s.Airborne && !status.Airborne && s.Valid.Has(flight.HasAirborne) {
-		g.fromGround = true
-		g.begin(spooling, nil, 0)
+	if s.Airborne || status.Airborne || !s.Valid.Has(flight.HasAirborne) {
+		g.approach(brake(here, s.Velocity))
 		return
 	}
-	g.approach(brake(here, s.Velocity))
+	g.fromGround = true
+	g.begin(spooling, nil, 0)
+	if g.cfg.tooDeep(g.depth) {
+		g.fault = fmt.Sprintf("not taking off: the flight goes %.1f m below its start, so raise --height", g.depth)
+	}
 }
 
 // approach flies a leg that ends in a hover, turns to the plan's heading and settles.

@@ -114,7 +114,7 @@ func Prepare(ctx context.Context, v *mavlink.Vehicle, cfg Config) (*Mission, err
 	if m.control, err = controller.New(control); err != nil {
 		return nil, err
 	}
-	if !cfg.Arm && depth > 0 {
+	if !cfg.Arm && depth >= 0.1 {
 		cfg.Say(fmt.Sprintf("the flight goes %.1f m below where it is taken over", depth))
 	}
 	return m, nil

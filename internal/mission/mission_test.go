@@ -221,6 +221,17 @@ func TestTakesOffWhenThePilotArmsInOffboard(t *testing.T) {
 	end.expectLanding(t)
 }
 
+func TestStaysOnTheGroundIfThePlanWouldMeetIt(t *testing.T) {
+	down, length := trajectory.Move(trajectory.Pose{}, trajectory.Pose{Position: r3.Vec{Z: 8}}, 2)
+	end := trial{mission: mission.Config{Plan: mission.OwnPlan(down, length)}, pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
+		selectOffboard(a)
+		a.Do(func(v *standin.Vehicle) { v.Arm() })
+	}}.fly(t)
+	if v := &end.vehicle; !strings.Contains(end.Outcome, "not taking off") || v.Armed || v.Mode == standin.Offboard || v.Impact > 0 {
+		t.Errorf("%s: armed %v in %v, impact %g m/s", end.Outcome, v.Armed, v.Mode, v.Impact)
+	}
+}
+
 func TestHandBackFallsThroughItsModes(t *testing.T) {
 	for mode, faults := range map[standin.Mode]standin.Faults{
 		standin.Hold: {}, standin.Altitude: {NoPosition: true}, standin.Land: {NoPosition: true, NoPilot: true},

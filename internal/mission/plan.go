@@ -92,7 +92,7 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 			fault = fmt.Sprintf("needs %.1f N of thrust, and %s has %.1f N: make it gentler", thrust, airframe.Name, full)
 		case limits.Distance > 0 && distance > limits.Distance:
 			fault = fmt.Sprintf("is %.1f m from the start, and the limit is %g m: make it smaller, or raise --max-distance", distance, limits.Distance)
-		case cfg.Arm && down > max(0, cfg.Height-clearance)+0.01:
+		case cfg.Arm && cfg.tooDeep(down):
 			fault = fmt.Sprintf("is %.1f m below its start, which is %g m above the ground: raise --height", down, cfg.Height)
 		default:
 			continue
@@ -100,6 +100,13 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 		return 0, fmt.Errorf("at %.2f s the flight %s", t.Seconds(), fault)
 	}
 	return depth, nil
+}
+
+// tooDeep reports whether a point so far below the plan's start, m, is too near
+// the ground after a take-off.
+func (c *Config) tooDeep(depth float64) bool {
+	const rounding = 0.01
+	return depth > max(0, c.Height-clearance)+rounding
 }
 
 // pace returns how fast a plan moves, m/s, and turns, rad/s, over a step or by its own account.

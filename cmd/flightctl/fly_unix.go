@@ -1,0 +1,17 @@
+//go:build unix
+
+package main
+
+import (
+	"context"
+	"os/signal"
+	"syscall"
+)
+
+// endFlightOnSignals makes Ctrl-Z and Ctrl-\, which would suspend or kill us in
+// mid-air, end the flight as Ctrl-C does.
+func endFlightOnSignals(ctx context.Context) (context.Context, context.CancelFunc) {
+	// Ctrl-C also ends a tee that we write to, and the next message must not kill us.
+	signal.Ignore(syscall.SIGPIPE)
+	return signal.NotifyContext(ctx, syscall.SIGTSTP, syscall.SIGQUIT)
+}

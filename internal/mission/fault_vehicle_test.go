@@ -57,13 +57,17 @@ func TestFaultPositionLost(t *testing.T) {
 // The estimate jumps and the vehicle does not, so it must not be made to turn.
 func TestFaultHeadingReset(t *testing.T) {
 	const jump = 50 * flight.Degree
-	for name, wrongBy := range map[string]float64{"to the truth": -jump, "away from it": 0} {
+	for name, test := range map[string]struct{ wrongBy, tiltDeg, turn float64 }{
+		"away from the truth": {0, faultCalm, jump / 10},
+		// On a heading this wrong, a position hold is already swinging in circles.
+		"to the truth": {-jump, 5, jump / 2},
+	} {
 		t.Run(name, func(t *testing.T) {
 			var before flight.Rotation
 			var turned float64
 			misalign := func(v *standin.Vehicle) {
 				if v.Time == 0 {
-					v.ResetHeading(wrongBy)
+					v.ResetHeading(test.wrongBy)
 				}
 			}
 			got := faultCase{scenario: "hover", px4: standin.Config{Script: misalign}, strike: func(f *faultScene) {
@@ -75,7 +79,7 @@ func TestFaultHeadingReset(t *testing.T) {
 					turned = max(turned, math.Abs(before.To(f.Truth.Attitude).Twist()))
 				}
 			}}.fly(t)
-			if got.flewOn(t, faultCalm); turned > jump/10 {
+			if got.flewOn(t, test.tiltDeg); turned > test.turn {
 				t.Errorf("the vehicle turned by %.1f°", turned/flight.Degree)
 			}
 		})

@@ -21,8 +21,12 @@ import (
 // PX4Law names PX4's own attitude loop, which can be flown in place of a law.
 const PX4Law = mission.PX4Law
 
-// readyPatience allows for an estimator that has only now been given sensors.
-const readyPatience = 60 * time.Second
+const (
+	// readyPatience allows for an estimator that has only now been given sensors.
+	readyPatience = 60 * time.Second
+	// hostStall is the silence that a HITL flight bears: when the host stalls, so does the vehicle.
+	hostStall = 800 * time.Millisecond
+)
 
 // Config describes a flight. Scenario and Controller.Airframe are required.
 type Config struct {
@@ -31,6 +35,8 @@ type Config struct {
 	// to a whole number of steps, and the airframe that is simulated.
 	Controller controller.Config
 	Seed       uint64 // of the wind, noise and reference, and of the networks unless Controller names one
+
+	Height float64 // m, of the climb before the scenario; [scenario.Height] if zero
 
 	// Speed limits SITL's clock, in times real time. With zero it runs as fast as it can.
 	Speed float64
@@ -48,13 +54,15 @@ func (c Config) Validate() error {
 }
 
 func (c *Config) mission() (mission.Config, error) {
-	cfg := mission.Config{Controller: c.Controller, Arm: true, Height: scenario.Height, Patience: readyPatience, Say: c.Say}
+	cfg := mission.Config{Controller: c.Controller, Arm: true, Height: cmp.Or(c.Height, scenario.Height), Patience: readyPatience, Say: c.Say}
 	cfg.Controller.Seed, cfg.Controller.Period = cmp.Or(c.Controller.Seed, c.Seed), cmp.Or(c.Controller.Period, Step)
 	switch {
 	case c.Scenario.Reference == nil:
 		return cfg, errors.New("the flight has no scenario")
 	case cfg.Controller.Period < Step:
 		return cfg, fmt.Errorf("the control period is %v, but the simulated sensors give a sample only every %v", cfg.Controller.Period, Step)
+	case !between(c.Height, 0, math.MaxFloat64):
+		return cfg, fmt.Errorf("the height is %g m: it must be positive", c.Height)
 	case !between(c.Speed, 0, math.MaxFloat64):
 		return cfg, fmt.Errorf("the speed is %g: it must be positive, or zero for no limit", c.Speed)
 	}
@@ -71,7 +79,8 @@ func (c *Config) mission() (mission.Config, error) {
 // estimate, beside the true tilt.
 type Result struct {
 	scenario.Result
-	Landed    bool // and disarmed
+	Landed    bool         // and disarmed
+	Mode      mavlink.Mode // at the end
 	Loop      loop.Summary
 	Simulator Timing // in HITL
 }
@@ -125,6 +134,7 @@ func HITL(ctx context.Context, autopilot *mavlink.Vehicle, cfg Config) (*Flight,
 		return nil, err
 	}
 	plan.RealTime = cfg.RealTime
+	plan.Controller.Limits.Silence = cmp.Or(plan.Controller.Limits.Silence, hostStall)
 	f.run(func(ctx context.Context) (err error) {
 		f.timing, err = f.simulator.runRealTime(ctx, cfg.RealTime)
 		return err
@@ -206,7 +216,7 @@ func (f *Flight) whileSound(ctx context.Context) (_ context.Context, release fun
 	}
 }
 
-// Fly arms, climbs to [scenario.Height], flies the scenario and lands. The wind's
+// Fly arms, climbs, flies the scenario and lands. The wind's
 // gusts and the scenario's faults are timed from its start. Fly shows every tick
 // to observe, which may be nil, on the control thread. The result holds whatever
 // the error; a crash or a hand-back is an outcome and not an error.
@@ -225,7 +235,7 @@ func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, e
 	f.stop()
 	f.running.Wait()
 
-	r := Result{Result: score.Result(), Landed: flown.Landed, Loop: flown.Loop, Simulator: f.timing}
+	r := Result{Result: score.Result(), Landed: flown.Landed, Mode: flown.HandedTo, Loop: flown.Loop, Simulator: f.timing}
 	r.Scenario, r.Law, r.Airframe = f.cfg.Scenario.Name, cmp.Or(f.cfg.Controller.Law, "adaptive"), f.Controller.Airframe.Name
 	r.Seed, r.Wind = f.cfg.Seed, scenario.Figure(f.wind)
 	switch {

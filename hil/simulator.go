@@ -19,11 +19,12 @@ const Step = 4 * time.Millisecond
 // throttle, in simulated time.
 const actuatorGrace = 2 * time.Second
 
+const assignMotors = "set HIL_ACT_FUNC1 to HIL_ACT_FUNC4 (in SITL, PWM_MAIN_FUNC1 to 4) to motors 1 to 4, which are 101 to 104"
+
 var (
-	errNoActuators = errors.New("the autopilot is armed but sends no HIL_ACTUATOR_CONTROLS: set SYS_HITL to 1 and choose a HITL airframe " +
-		"(SYS_AUTOSTART 1001), let this port send more than 5000 bytes a second (MAV_n_RATE), check that the firmware has pwm_out_sim, and reboot")
-	errZeroActuators = errors.New("the autopilot is armed and under throttle, but all its motor outputs are zero: " +
-		"assign motors 1 to 4 to the first four outputs, by setting HIL_ACT_FUNC1 to 4 (in SITL, PWM_MAIN_FUNC1 to 4) to 101, 102, 103 and 104")
+	errNoActuators = errors.New("the autopilot is armed but sends no HIL_ACTUATOR_CONTROLS: " + assignMotors +
+		"; let this port send more than 5000 bytes a second (MAV_n_RATE); check that the firmware has pwm_out_sim; then reboot")
+	errZeroActuators = errors.New("the autopilot is armed and under throttle, but all its motor outputs are zero: " + assignMotors)
 )
 
 // simulator is the vehicle that an autopilot flies. One goroutine steps it, by

@@ -12,7 +12,9 @@ import (
 
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/hil"
+	"github.com/flightctl/flightctl/internal/mission"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 const (
@@ -24,10 +26,9 @@ const (
 type hilFlags struct {
 	flightFlags
 	sitl               bool
-	connect            string
+	link               linkFlags
 	simulator, control string
-	speed              float64
-	wait               time.Duration
+	speed, height      float64
 }
 
 func newHILCommand() *cobra.Command {
@@ -51,11 +52,13 @@ until it has been seen to follow the simulator's own gyro.`,
 	f.registerWind(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.sitl, "sitl", false, "fly PX4 SITL, in lockstep")
-	flags.StringVar(&f.connect, "connect", "", "fly the flight controller at this `URL`, in real time")
+	flags.StringVar(&f.link.url, "connect", "", "fly the flight controller at this `URL`, in real time")
+	flags.StringVar(&f.link.keyFile, "key", "", "sign MAVLink with the key in this `file`, and refuse what is not signed")
+	flags.Float64Var(&f.height, "height", scenario.Height, "climb this many `metres` before the scenario")
 	flags.Float64Var(&f.speed, "speed", 0, "with --sitl, run at most `X` times real time (default: as fast as it can)")
 	flags.StringVar(&f.simulator, "simulator", "127.0.0.1:4560", "with --sitl, the TCP `address` that PX4 connects to")
 	flags.StringVar(&f.control, "control", "udp://127.0.0.1:14540", "with --sitl, the `URL` of its offboard link")
-	flags.DurationVar(&f.wait, "wait", 10*time.Second, "how long to wait for the autopilot")
+	flags.DurationVar(&f.link.wait, "wait", 10*time.Second, "how long to wait for the autopilot")
 	return cmd
 }
 
@@ -68,28 +71,29 @@ func (f *hilFlags) run(cmd *cobra.Command, args []string) error {
 	cfg.Say = status.Say
 	result, err := f.fly(cmd.Context(), cfg, status)
 	status.Close()
-	if result.Outcome == "" {
-		return err
-	}
+
+	result.Scenario, result.Law, result.Airframe, result.Seed = cfg.Scenario.Name, f.law, cfg.Controller.Airframe.Name, f.seed
 	if err == nil {
 		err = failures(result.Result)
 	}
-	return errors.Join(err, printResults(cmd.OutOrStdout(), f.json, result.Result))
+	return errors.Join(result.print(cmd.OutOrStdout(), f.json), err)
 }
 
 func (f *hilFlags) flight(cmd *cobra.Command, args []string) (cfg hil.Config, err error) {
 	given := cmd.Flags().Changed
 	switch {
-	case f.sitl == (f.connect != ""):
+	case f.sitl == (f.link.url != ""):
 		return cfg, usagef("give either --sitl, for PX4 on this computer, or --connect URL, for a flight controller")
 	case !f.sitl && (given("speed") || given("simulator") || given("control")):
 		return cfg, usagef("--speed, --simulator and --control go with --sitl: a flight controller runs in real time, on one link")
 	case given("speed") && !between(f.speed, minSpeed, maxSpeed):
 		return cfg, usagef("--speed is %g: give %g to %d", f.speed, minSpeed, maxSpeed)
-	case f.wait <= 0:
-		return cfg, usagef("--wait is %v: give a time such as 30s", f.wait)
+	case !between(f.height, 1, 120):
+		return cfg, usagef("--height is %g: give 1 to 120 m", f.height)
+	case f.link.wait <= 0:
+		return cfg, usagef("--wait is %v: give a time such as 30s", f.link.wait)
 	}
-	cfg = hil.Config{Seed: f.seed, Speed: f.speed, RealTime: true}
+	cfg = hil.Config{Seed: f.seed, Height: f.height, Speed: f.speed, RealTime: true}
 	if cfg.Scenario, err = f.scenario(cmd, args, "attitude"); err != nil {
 		return cfg, err
 	}
@@ -102,34 +106,37 @@ func (f *hilFlags) flight(cmd *cobra.Command, args []string) (cfg hil.Config, er
 	return cfg, cfg.Validate()
 }
 
-// fly returns a result with no outcome if the flight never began.
-func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) (hil.Result, error) {
-	url, patience, prepare := f.connect, f.wait, hil.HITL
-	if f.sitl {
-		url, patience, prepare = f.control, sitlBoot, f.prepareSITL
+func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) (flyResult, error) {
+	unflown := func(err error) (flyResult, error) {
+		result := flyResult{Result: scenario.NewScore(cfg.Scenario.ScoredOn, scenario.Estimate, &cfg.Controller.Airframe).Result()}
+		result.Outcome = err.Error()
+		return result, err
 	}
-	autopilot, err := mavlink.Open(url, mavlink.Options{Patience: patience})
+	link, prepare := f.link, hil.HITL
+	if f.sitl {
+		link.url, link.wait, prepare = f.control, sitlBoot, f.prepareSITL
+	}
+	autopilot, err := link.open()
 	if err != nil {
-		return hil.Result{}, err
+		return unflown(err)
 	}
 	defer autopilot.Close()
 	prepared, err := prepare(ctx, autopilot, cfg)
 	if err != nil {
-		return hil.Result{}, err
+		return unflown(err)
 	}
 	defer prepared.Close()
-
-	header := flightlog.Header{Config: prepared.Controller, Scenario: cfg.Scenario.Name, Source: "hil", Simulated: f.sitl}
-	header.Config.Law = cfg.Controller.Law // under PX4's own law, our body rates are not flown
-	watch, err := f.watch(status, header)
+	watch, err := f.watch(status, flightlog.Header{Config: prepared.Controller, Scenario: cfg.Scenario.Name, Source: "hil", Simulated: f.sitl})
 	if err != nil {
-		return hil.Result{}, err
+		return unflown(err)
 	}
-	result, err := prepared.Fly(ctx, watch.Observe)
-	status.Say(result.Loop.Timing())
+
+	flown, err := prepared.Fly(ctx, watch.Observe)
 	if !f.sitl {
-		status.Say(result.Simulator.String())
+		status.Say(flown.Simulator.String())
 	}
+	result := newFlyResult(flown.Result, &mission.Result{Outcome: flown.Outcome, Landed: flown.Landed, HandedTo: flown.Mode, Loop: flown.Loop}, autopilot.Counters())
+	result.Recording = f.record
 	return result, errors.Join(err, watch.Close(prepared.Weights()))
 }
 
@@ -140,7 +147,7 @@ func (f *hilFlags) prepareSITL(ctx context.Context, autopilot *mavlink.Vehicle, 
 	}
 	defer listener.Close()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	if err := listener.(*net.TCPListener).SetDeadline(time.Now().Add(f.wait)); err != nil {
+	if err := listener.(*net.TCPListener).SetDeadline(time.Now().Add(f.link.wait)); err != nil {
 		return nil, err
 	}
 	cfg.Say(fmt.Sprintf("waiting for PX4 SITL on TCP %s", listener.Addr()))
@@ -148,7 +155,7 @@ func (f *hilFlags) prepareSITL(ctx context.Context, autopilot *mavlink.Vehicle, 
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, fmt.Errorf("no autopilot connected to TCP %s within %v: start PX4 SITL with `make px4_sitl none_iris`, "+
-			"or restart it if it has flown, since it connects only once", listener.Addr(), f.wait)
+			"or restart it if it has flown, since it connects only once", listener.Addr(), f.link.wait)
 	case err != nil:
 		return nil, errors.Join(ctx.Err(), err)
 	}

@@ -1,5 +1,3 @@
-//go:build unix
-
 package px4test
 
 import (
@@ -8,8 +6,9 @@ import (
 )
 
 // isolate gives cmd a process group, and returns a function that kills it. PX4's
-// start-up script runs in children, which would outlive it.
+// start-up script runs in children, which would outlive it, and a test that times
+// out runs no clean-up.
 func isolate(cmd *exec.Cmd) (kill func()) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
 	return func() { _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 }

@@ -38,7 +38,10 @@ func HITL(tb testing.TB, params map[string]float64) *PX4 {
 			tb.Fatal(err)
 		}
 		// The estimator waits for a share of the uptime, so the board is given a clock that has just started.
-		args := []string{"--map-root-user", "--time", fmt.Sprint("--monotonic=", 1-uptime.Sec), px4[0], "-s", script}
+		args := []string{"--time", fmt.Sprint("--monotonic=", 1-uptime.Sec), px4[0], "-s", script}
+		if os.Geteuid() != 0 {
+			args = append([]string{"--map-root-user"}, args...) // root would lose PX4's real-time priorities by it
+		}
 		cmd := exec.Command("unshare", append(args, px4[1:]...)...)
 		cmd.Env = []string{"HITL_DEVICE=" + boardDevice}
 		return cmd

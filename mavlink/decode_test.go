@@ -1,6 +1,7 @@
 package mavlink
 
 import (
+	"bufio"
 	"bytes"
 	"net/netip"
 	"slices"
@@ -103,7 +104,7 @@ func TestOurSignaturesSatisfyTheCodecAndNeverShareATime(t *testing.T) {
 	for _, msg := range attitudes(50) {
 		wire = e.append(wire, msg)
 	}
-	r := frame.Reader{ByteReader: bytes.NewReader(wire), DialectRW: messages(), InKey: (*frame.V2Key)(key)}
+	r := frame.Reader{BufByteReader: bufio.NewReader(bytes.NewReader(wire)), DialectRW: messages(), InKey: (*frame.V2Key)(key)}
 	if err := r.Initialize(); err != nil {
 		t.Fatal(err)
 	}

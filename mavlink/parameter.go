@@ -2,7 +2,6 @@ package mavlink
 
 import (
 	"context"
-	"fmt"
 	"math"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
@@ -41,16 +40,6 @@ func (v *Vehicle) Parameters(ctx context.Context, names ...string) (map[string]f
 		}
 	}
 	return values, nil
-}
-
-// Parameter reads one parameter.
-func (v *Vehicle) Parameter(ctx context.Context, name string) (float64, error) {
-	values, err := v.Parameters(ctx, name)
-	value, known := values[name]
-	if err == nil && !known {
-		err = fmt.Errorf("the autopilot did not answer for its parameter %s", name)
-	}
-	return value, err
 }
 
 // Firmware returns the autopilot's version, or "" if it does not say.

@@ -134,9 +134,6 @@ func Open(url string, opts Options) (*Vehicle, error) {
 // Address returns the link's URL, with the port that it was given if it asked for any.
 func (v *Vehicle) Address() string { return v.address.String() }
 
-// Baud returns the speed of a serial link, and 0 for any other.
-func (v *Vehicle) Baud() int { return v.address.baud }
-
 // Await waits for an autopilot's first heartbeat.
 func (v *Vehicle) Await(ctx context.Context) error {
 	if found, err := v.until(ctx, v.patience, func() bool { return v.joined }); found || err != nil {

@@ -1,6 +1,7 @@
 package mavlink_test
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"io"
@@ -199,7 +200,7 @@ func TestOnlyTheNewestCommandWaitsAndAStallIsReported(t *testing.T) {
 		}})
 		must(t, err)
 		defer v.Close()
-		r := frame.Reader{ByteReader: theirs}
+		r := frame.Reader{BufByteReader: bufio.NewReader(theirs)}
 		must(t, r.Initialize())
 		synctest.Wait() // the first heartbeat now blocks the line
 		for i := range 50 {

@@ -11,7 +11,5 @@ import (
 // endFlightOnSignals makes Ctrl-Z and Ctrl-\, which would suspend or kill us in
 // mid-air, end the flight as Ctrl-C does.
 func endFlightOnSignals(ctx context.Context) (context.Context, context.CancelFunc) {
-	// Ctrl-C also ends a tee that we write to, and the next message must not kill us.
-	signal.Ignore(syscall.SIGPIPE)
 	return signal.NotifyContext(ctx, syscall.SIGTSTP, syscall.SIGQUIT)
 }

@@ -38,7 +38,7 @@ func Check(ctx context.Context, v *mavlink.Vehicle, needs Needs) (Report, error)
 		r.add("firmware", NoGo, "flightctl speaks only to PX4", "system %d is not a PX4 autopilot", r.Status.System)
 		return r, nil
 	}
-	if r.checkType(); r.Err() != nil {
+	if r.checkType(); !r.Status.Multicopter {
 		return r, nil
 	}
 	if r.Status.Ours() {

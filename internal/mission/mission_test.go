@@ -40,9 +40,9 @@ type ending struct {
 	scored  int
 }
 
-func builtIn(t *testing.T, name string) flight.Airframe {
+func x500(t *testing.T) flight.Airframe {
 	t.Helper()
-	airframe, err := flight.BuiltIn(name)
+	airframe, err := flight.BuiltIn("x500")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -53,7 +53,7 @@ func (tr trial) fly(t *testing.T) (end ending) {
 	t.Helper()
 	cfg := tr.mission
 	if cfg.Controller.Airframe.Name == "" {
-		cfg.Controller.Airframe = builtIn(t, "x500")
+		cfg.Controller.Airframe = x500(t)
 	}
 	if cfg.Plan.Setpoint == nil {
 		cfg.Plan = mission.Plan{Setpoint: trajectory.Hover(), Duration: 3 * time.Second}
@@ -157,7 +157,7 @@ func TestLandsWhereItTookOff(t *testing.T) {
 func TestFliesWhateverTheHoverThrottle(t *testing.T) {
 	for _, hover := range []float64{0.13, 0.77} {
 		t.Run(fmt.Sprint(hover), func(t *testing.T) {
-			airframe := builtIn(t, "x500")
+			airframe := x500(t)
 			gain := airframe.Weight() / 4 / hover / airframe.Rotors.MaxThrust
 			airframe.Rotors.MaxThrust *= gain
 			params := map[string]float64{"THR_MDL_FAC": 1, "MPC_THR_MIN": 0.02, "MPC_MANTHR_MIN": 0.02}
@@ -304,7 +304,7 @@ func TestPilotWhoComesBackIsNotLeftWithoutAController(t *testing.T) {
 
 func TestSinkingPlanHandsBackAboveTheGround(t *testing.T) {
 	tr := trial{mission: mission.Config{Arm: true, Height: 8}}
-	weight := builtIn(t, "x500").Mass * flight.Gravity
+	weight := x500(t).Mass * flight.Gravity
 	tr.mission.Plan = mission.Plan{Duration: 20 * time.Second, Setpoint: func(time.Duration) flight.Setpoint {
 		return flight.Setpoint{Hold: flight.HoldAttitude, Attitude: flight.Level(), Thrust: weight}
 	}}
@@ -370,7 +370,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestPlansBeyondTheLimits(t *testing.T) {
-	airframe := builtIn(t, "x500")
+	airframe := x500(t)
 	path := func(at func(seconds float64) r3.Vec) trajectory.Trajectory {
 		return func(t time.Duration) flight.Setpoint {
 			return flight.Setpoint{Hold: flight.HoldPosition, Attitude: flight.Level(), Position: at(t.Seconds())}

@@ -1,6 +1,7 @@
 package ann
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -30,16 +31,18 @@ const hiddenBound = 8
 // its gradient step is scaled by a covariance, as in recursive least squares, so
 // it learns in a few samples what plain descent takes thousands for.
 //
+// It has no output bias: the hidden units, or a constant input, supply one.
+//
 // [Online.Learn] is the whole update. Its parts are exported for callers that
-// filter the features or the error in between. No method allocates, except those
-// that copy the weights, and a step that is not finite changes nothing.
+// filter the features or the error in between. Those parts panic on a slice of
+// the wrong length, and skip a step that is not finite. Learning never allocates.
 type Online struct {
 	cfg        OnlineConfig
 	hidden     layer
 	output     layer // on the features: the inputs, then the hidden units
 	covariance covariance
 
-	features, gradient, miss, extended []float64
+	features, gradient, miss []float64
 }
 
 // NewOnline returns an untrained network, whose outputs are zero.
@@ -67,7 +70,45 @@ func NewOnline(cfg OnlineConfig) (*Online, error) {
 	for i := range n.hidden.biases {
 		n.hidden.biases[i] = math.Copysign(1+rng.Float64()/2, rng.Float64()-0.5)
 	}
+	// Halved, the first weights keep the units smooth over inputs that reach well past 1.
+	floats.Scale(0.5, n.hidden.weights)
 	return n, nil
+}
+
+// Predict writes the response to input to dst, and returns it. A nil dst is allocated.
+func (n *Online) Predict(dst, input []float64) ([]float64, error) {
+	if err := checkVector("input", input, n.cfg.Inputs); err != nil {
+		return nil, err
+	}
+	dst, err := destination(dst, n.cfg.Outputs)
+	if err != nil {
+		return nil, err
+	}
+	n.Features(n.features, input)
+	n.Output(dst, n.features)
+	return dst, nil
+}
+
+// Pace says how an [Online] network learns from one sample.
+type Pace struct {
+	Noise      float64 // variance of the target's own error; positive
+	Drift      float64 // variance by which each output weight may have changed since the last sample
+	HiddenRate float64 // step of backpropagation in the hidden layer
+}
+
+// Learn updates both layers from one sample.
+func (n *Online) Learn(s Sample, pace Pace) error {
+	if err := cmp.Or(checkVector("input", s.Input, n.cfg.Inputs), checkVector("target", s.Target, n.cfg.Outputs)); err != nil {
+		return err
+	}
+	if !finite([]float64{pace.Noise, pace.Drift, pace.HiddenRate}) || pace.Noise <= 0 || min(pace.Drift, pace.HiddenRate) < 0 {
+		return fmt.Errorf("%w: in the pace %+v, the noise must be positive and the rest not negative", ErrRange, pace)
+	}
+	n.Features(n.features, s.Input)
+	n.Miss(n.miss, n.features, s.Target)
+	n.Backpropagate(n.features, n.miss, pace.HiddenRate)
+	n.Fit(n.features, n.miss, pace.Noise, pace.Drift)
+	return nil
 }
 
 // Width returns the number of features.
@@ -84,12 +125,15 @@ func (n *Online) Features(dst, input []float64) {
 // Output writes the output layer's response to features.
 func (n *Online) Output(dst, features []float64) { n.output.forward(features, dst) }
 
-// Fit moves the output weights so that features give target, whose own error
-// has the given variance. It first adds drift to the variance of each weight.
-// It writes target less the output, before the step, to miss.
-func (n *Online) Fit(miss, features, target []float64, variance, drift float64) {
-	n.output.forward(features, miss)
-	floats.SubTo(miss, target, miss)
+// Miss writes target less the output layer's response to features.
+func (n *Online) Miss(dst, features, target []float64) {
+	n.output.forward(features, dst)
+	floats.SubTo(dst, target, dst)
+}
+
+// Fit moves the output weights against the miss that these features gave, by
+// recursive least squares. variance and drift are as in [Pace].
+func (n *Online) Fit(features, miss []float64, variance, drift float64) {
 	if !finite(miss) {
 		return
 	}

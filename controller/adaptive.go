@@ -22,10 +22,9 @@ type adaptive struct {
 	planned     [3]response // what the feed-forward alone would have given
 	lastTarget  r3.Vec      // rad/s², body
 
-	boldness              float64 // share of the tuned bandwidths that is in use
-	ceiling               float64 // and that may be
-	share                 float64 // of the correction, at the last tick
-	warm, expo, dk, start float64
+	boldness float64 // share of the tuned bandwidths that is in use
+	ceiling  float64 // and that may be
+	share    float64 // of the correction, at the last tick
 }
 
 // canceller is one loop's network with its three residual filters.
@@ -38,9 +37,11 @@ type canceller struct {
 }
 
 func newAdaptive(cfg *Config) (*adaptive, error) {
-	a := &adaptive{ceiling: 1, warm: x("warm", 1.2), expo: x("expo", 0.35), dk: x("dk", 20), boldness: x("start", 0.25)}
+	a := &adaptive{boldness: timid, ceiling: 1}
 	frame, gains := &cfg.Airframe, &cfg.Airframe.Gains
-	turn := actuator{gain: 1, delay: cfg.delay() + x("pdel", 0.5)*shapingLag(frame), lag: x("plag", 0.5) * shapingLag(frame)}
+	// The lean follows its demand through a second-order filter, here half delay and half lag.
+	half := shapingDamping / shapingBandwidth(cfg)
+	turn := actuator{gain: 1, delay: cfg.delay() + half, lag: half}
 	a.force.actuators = [3]actuator{turn, turn, {gain: 1, delay: cfg.delay(), lag: frame.Rotors.Lag()}}
 	for i, nominal := range cfg.responses() {
 		a.identifiers[i] = newIdentifier(nominal.lag, nominal.delay)
@@ -50,24 +51,14 @@ func newAdaptive(cfg *Config) (*adaptive, error) {
 		}
 		a.force.filters[i].baseline = reaction{stiffness: gains.Position[i], damping: gains.Velocity[i]}
 	}
-	attitude, position := frame.Adaptive.Attitude, frame.Adaptive.Position
-	if cfg.Output == flight.BodyRates {
-		// An autopilot's rate loop has filters of its own that the model leaves out.
-		attitude.Recovery *= x("rr", 0.5)
-		attitude.ZRecovery *= x("rz", 0.4)
-		attitude.Bandwidth *= x("ro", 0.6)
-		attitude.ZBandwidth *= x("rzo", 0.5)
-		position.Recovery *= x("rp", 0.7)
-		position.ZRecovery *= x("rp", 0.7)
-	}
 
 	var err error
-	network := ann.OnlineConfig{Inputs: attitudeInputCount, Seed: cfg.Seed, Spread: x("spread", 3)}
-	if a.moment.learner, err = newLearner(cfg, attitude, network, x("focus", 2.5)*math.Sqrt(gains.Attitude[0])); err != nil {
+	network := ann.OnlineConfig{Inputs: attitudeInputCount, Seed: cfg.Seed, Spread: 3}
+	if a.moment.learner, err = newLearner(cfg, frame.Adaptive.Attitude, network, 2.5*math.Sqrt(gains.Attitude[0])); err != nil {
 		return nil, err
 	}
-	network = ann.OnlineConfig{Inputs: positionInputCount, Seed: cfg.Seed + 1, Spread: x("pspread", 0.3)}
-	if a.force.learner, err = newLearner(cfg, position, network, x("pfocus", 2)*math.Sqrt(gains.Position[0])); err != nil {
+	network = ann.OnlineConfig{Inputs: positionInputCount, Seed: cfg.Seed + 1, Spread: 0.3}
+	if a.force.learner, err = newLearner(cfg, frame.Adaptive.Position, network, 4*math.Sqrt(gains.Position[0])); err != nil {
 		return nil, err
 	}
 	return a, a.load(cfg)
@@ -86,26 +77,33 @@ func (a *adaptive) CorrectAttitude(s *Situation) r3.Vec {
 		plan.delay, plan.lag = id.delay, id.lag
 		residual[i] += id.gain*plan.advance(s.Step, s.plannedDrive[i], s.plannedFeedback[i]) - wanted[i]
 
-		// A weaker or slower actuator needs more motor for the same pace, and a later one more trust in the model.
-		effort := min(1, id.gain*id.nominal.lag/id.lag)
-		a.moment.pace[i] = math.Sqrt(math.Sqrt(effort)) * (0.75 + 0.25*effort) / (1 + a.dk*max(0, id.delay-0.004))
+		// A weaker or slower actuator needs more motor for the same pace.
+		strength := min(1, id.gain*id.nominal.lag/id.lag)
+		a.moment.pace[i] = math.Sqrt(math.Sqrt(strength)) * (3 + strength) / 4 * paceAt(id.delay)
 		a.moment.actuators[i] = id.actuator
 	}
 	return a.moment.cancel(s, a.attitudeIn.read(s), residual, s.slip, s.MomentLimit, a.boldness)
 }
 
 func (a *adaptive) CorrectPosition(s *Situation) r3.Vec {
-	late := 1 / (1 + a.dk*max(0, a.delay()-0.004))
+	late := paceAt(a.delay())
 	a.force.pace = flight.Axes{late, late, late}
 	a.force.actuators[2].delay = a.delay()
-	return a.force.cancel(s, a.positionIn.read(s), flight.AxesOf(s.ForceResidual), r3.Vec{}, s.ForceLimit, a.boldness)
+	residual := flight.AxesOf(addScaled(s.ForceResidual, 1/s.Step, s.sped))
+	return a.force.cancel(s, a.positionIn.read(s), residual, s.moved, s.ForceLimit, a.boldness)
 }
+
+// paceAt slows the recovery as the delay, s, grows, since more then rests on the model.
+func paceAt(delay float64) float64 { return 1 / (1 + 20*max(0, delay-0.004)) }
+
+// timid is the boldness at take-off and after a fade.
+const timid = 0.25
 
 // dare raises the bandwidths while the actuators are being identified, and
 // settles for less each time that the supervisor has had to step in.
 func (a *adaptive) dare(s *Situation) {
 	const (
-		timid   = 0.25
+		warmUp  = 1.2 // s
 		forgive = 120 // s
 	)
 	if s.Share < a.share && s.Share == 0 {
@@ -113,7 +111,7 @@ func (a *adaptive) dare(s *Situation) {
 	}
 	if a.share = s.Share; s.Learn {
 		a.ceiling += approach(s.Step, forgive) * (1 - a.ceiling)
-		a.boldness += approach(s.Step, a.warm) * (a.ceiling - a.boldness)
+		a.boldness += approach(s.Step, warmUp) * (a.ceiling - a.boldness)
 	}
 }
 
@@ -134,7 +132,9 @@ func (c *canceller) cancel(s *Situation, input []float64, residual flight.Axes, 
 		if s.Learn && c.ablation != NoResidualFilter {
 			f.observe(s.Step, left[i], slipped, bandwidth[i]*(1+boldness)/2)
 		}
-		answer := f.steer(s.Step, recovery[i]*boldness*c.pace[i], a.gain, c.ablation != NoLookAhead)
+		// Any slower, and it would hold the baseline back.
+		slowest := 1.5 * math.Sqrt(f.baseline.stiffness)
+		answer := f.steer(s.Step, max(slowest, recovery[i]*boldness*c.pace[i]), a.gain, c.ablation != NoLookAhead)
 		correction[i] = (answer - c.prediction[i]) / a.gain
 	}
 	return correction.Vec()

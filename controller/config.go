@@ -72,6 +72,7 @@ func (cfg *Config) complete() error {
 	if err := cfg.Airframe.Validate(); err != nil {
 		return err
 	}
+	cfg.Airframe.Tuning = *cfg.Airframe.TuningFor(cfg.Output)
 	cfg.Airframe.Aero = flight.Aero{} // so that no law can know the plant's aerodynamics
 
 	px4, adaptive := &cfg.Autopilot, cfg.Law == "adaptive" && cfg.NewLaw == nil

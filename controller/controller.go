@@ -24,6 +24,7 @@ type Controller struct {
 	situation Situation // of the last good sample; kept here so that no tick allocates
 	started   bool
 	target    target        // of the last tick
+	pastAccel r3.Vec        // rad/s², body: the setpoint's, low-passed
 	held      flight.Hold   // and what its setpoint held
 	flying    bool          // the last tick closed the loop
 	rejected  time.Duration // how long the samples have been bad
@@ -38,7 +39,7 @@ func New(cfg Config) (*Controller, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	c := &Controller{cfg: cfg, position: newPositionLoop(&cfg.Airframe)}
+	c := &Controller{cfg: cfg, position: newPositionLoop(&cfg)}
 	var err error
 	if c.actuators, err = newActuators(&cfg); err != nil {
 		return nil, err
@@ -124,7 +125,7 @@ func (c *Controller) aim(correction r3.Vec, reset bool) target {
 	if reset {
 		from.attitude = s.State.Attitude
 	}
-	changed := s.Setpoint.Hold != c.held
+	changed := s.Setpoint.Hold != c.held || s.touching
 	if changed {
 		c.position.begin(from.attitude)
 	}
@@ -137,7 +138,9 @@ func (c *Controller) aim(correction r3.Vec, reset bool) target {
 	if (changed || reset) && (c.flying || c.cfg.Output == flight.BodyRates) {
 		c.handover.begin(&t, &from)
 	}
-	c.handover.apply(s.Step, &t)
+	if !s.touching {
+		c.handover.apply(s.Step, &t)
+	}
 	return t
 }
 

@@ -15,7 +15,6 @@ const attitudeInputCount = 17
 
 type attitudeInputs struct {
 	quick, steady r3.Vec // m/s², body: the accelerometer, low-passed twice over
-	target        r3.Vec // rad/s², body: the reference's acceleration, low-passed
 	values        [attitudeInputCount]float64
 }
 
@@ -28,16 +27,14 @@ func (in *attitudeInputs) read(s *Situation) []float64 {
 	}
 	in.quick = toward(in.quick, accel, approach(s.Step, 0.012))
 	in.steady = toward(in.steady, in.quick, approach(s.Step, 0.04))
-	// The jerk is found here, since a caller of pipe has no column to give it in.
-	const jerkLag = 0.01 // s
-	in.target = toward(in.target, s.TargetAccel, approach(s.Step, jerkLag))
-	jerk := r3.Scale(1/jerkLag, r3.Sub(s.TargetAccel, in.target))
+	// The setpoint, not the target: feedback's share of that is noisy, and would close a loop through the network.
+	rate, wanted, jerk := s.Setpoint.Rate, s.Setpoint.AngularAccel, s.Setpoint.AngularJerk
 	down := s.State.Attitude.ToBody(r3.Vec{Z: 1})
 	in.values = [...]float64{
 		in.quick.X, in.quick.Y, in.steady.X, in.steady.Y, in.steady.Z / 2,
 		s.Thrust/2 - flight.Gravity/2, 3 * down.X, 3 * down.Y,
-		s.TargetRate.X, s.TargetRate.Y, s.TargetRate.Z,
-		s.TargetAccel.X / 5, s.TargetAccel.Y / 5, s.TargetAccel.Z,
+		rate.X, rate.Y, rate.Z,
+		wanted.X / 5, wanted.Y / 5, wanted.Z,
 		jerk.X / 30, jerk.Y / 30, jerk.Z / 10,
 	}
 	return confined(in.values[:])

@@ -58,6 +58,10 @@ type Situation struct {
 	plannedDrive, plannedFeedback flight.Axes // the same, of the feed-forward alone
 	gyroscopic                    r3.Vec      // rad/s²
 	slip                          r3.Vec      // rad: the attitude's change less the gyro's integral
+
+	// How far the smoothed position, m, and velocity, m/s, moved beyond what the
+	// accelerometer says, over the last step and in the world frame.
+	moved, sped r3.Vec
 }
 
 // Laws names the built-in laws.

@@ -14,16 +14,6 @@ const (
 	longestPast = 64  // ticks of features that are kept, to learn across the delay
 )
 
-// X is for experiments.
-var X = map[string]float64{}
-
-func x(name string, value float64) float64 {
-	if v, ok := X[name]; ok {
-		return v
-	}
-	return value
-}
-
 // learner trains a network, at every tick, to predict a residual acceleration
 // in time for the actuators to cancel it.
 //
@@ -51,11 +41,10 @@ type learner struct {
 
 	prediction, step flight.Axes
 	applied          [3]response
-	mode             int
 }
 
 func newLearner(cfg *Config, tuning flight.LearnerTuning, network ann.OnlineConfig, focus float64) (*learner, error) {
-	network.Hidden, network.Outputs, network.Bound = int(x("hidden", hiddenUnits)), 3, weightBound
+	network.Hidden, network.Outputs, network.Bound = hiddenUnits, 3, weightBound
 	if cfg.Ablation == NoHiddenLayer {
 		network.Hidden = 0
 	}
@@ -67,7 +56,6 @@ func newLearner(cfg *Config, tuning flight.LearnerTuning, network ann.OnlineConf
 	l := &learner{
 		net: net, tuning: tuning, ablation: cfg.Ablation, focus: focus, meanStep: cfg.Period.Seconds(), variance: 0.1,
 		arrived: make([]float64, n), bands: make([]bandPass, n), inBand: make([]float64, n), change: make([]float64, n),
-		mode: int(x("mode", 0)),
 	}
 	for i := range l.past {
 		l.past[i] = make([]float64, n)
@@ -143,15 +131,15 @@ func (l *learner) filter(dt float64, residual flight.Axes, a actuator, trusted b
 
 func (l *learner) learn(dt float64) {
 	const correlation = 0.1 // s: samples closer than this tell little more than one does
-	l.net.Output(l.miss[:], l.inBand)
-	square := r3.Norm2(r3.Sub(l.goal.Vec(), l.miss.Vec())) / 3
+	l.net.Miss(l.miss[:], l.inBand, l.goal[:])
+	square := r3.Norm2(l.miss.Vec()) / 3
 	l.variance += approach(dt, 0.5) * (square - l.variance)
 	// A sudden large miss is a blow that no input foretold, so it counts for less.
-	variance := (max(l.variance, square/2) + 1e-4) * max(1, correlation/dt)
-	l.net.Fit(l.miss[:], l.inBand, l.goal[:], variance, l.tuning.Drift*dt)
+	variance := max(l.variance, square/2)
 	if l.ablation != FrozenHidden {
-		l.net.Backpropagate(l.sent, l.miss[:], l.tuning.HiddenRate*dt*0.01)
+		l.net.Backpropagate(l.sent, l.miss[:], l.tuning.HiddenRate*dt/(1+variance))
 	}
+	l.net.Fit(l.inBand, l.miss[:], (variance+1e-4)*max(1, correlation/dt), l.tuning.Drift*dt)
 }
 
 // predict moves the prediction by what the inputs' change is worth. Were it the

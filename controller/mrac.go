@@ -56,7 +56,7 @@ func newMRACNetwork(inputs int, seed uint64) (mracNetwork, error) {
 
 func (n *mracNetwork) step(s *Situation, input []float64, miss r3.Vec, outputRate, hiddenRate, leak float64) r3.Vec {
 	n.net.Features(n.features, input)
-	if s.Learn && !s.Saturated {
+	if s.integrating() {
 		n.miss = flight.AxesOf(miss)
 		n.net.Backpropagate(n.features, n.miss[:], hiddenRate*s.Step)
 		n.net.Descend(n.features, n.miss[:], outputRate*s.Step, min(1, leak*s.Step))

@@ -28,27 +28,36 @@ type positionLoop struct {
 	// The horizontal acceleration that feedback asks for. The filter yields its
 	// rate too, which spares the attitude loop most of its lag.
 	demand  smoothedVec
-	station r3.Vec // m/s², world: the lean that HoldStation has found the wind to need
-	limited bool   // the last target was cut to what the vehicle can do
+	station r3.Vec  // m/s², world: the lean that HoldStation has found the wind to need
+	twist   float64 // rad by which the heading has given way
+	limited bool    // the last target was cut to what the vehicle can do
 }
 
-func newPositionLoop(a *flight.Airframe) positionLoop {
+func newPositionLoop(cfg *Config) positionLoop {
+	a := &cfg.Airframe
 	return positionLoop{
 		gains:     a.Gains,
 		maxThrust: 0.95 * 4 * a.Rotors.MaxThrust / a.Mass,
 		thrustLag: a.Rotors.Lag() + a.Loop.Delay,
-		shaping:   2 * shapingDamping / shapingLag(a),
+		shaping:   shapingBandwidth(cfg),
 	}
 }
 
-// shapingLag returns how late the vehicle's lean follows the position loop's demand, s.
-func shapingLag(a *flight.Airframe) float64 { return 1.07 / a.Gains.Rate[0] }
+// shapingBandwidth returns how fast the vehicle can follow a change of lean, rad/s.
+func shapingBandwidth(cfg *Config) float64 {
+	bandwidth := 2 * cfg.Airframe.Gains.Rate[0]
+	if cfg.Output == flight.BodyRates {
+		return min(bandwidth, cfg.rateGain()[0])
+	}
+	return bandwidth
+}
 
 // begin starts the loop from the lean that the vehicle has.
 func (p *positionLoop) begin(attitude flight.Rotation) {
 	down := attitude.Down()
 	p.station = shorten(r3.Scale(-flight.Gravity/max(0.5, down.Z), horizontal(down)), flight.Gravity/2)
 	p.demand.rest(p.station)
+	p.twist = 0
 }
 
 // aim returns the target for this tick. correction is an acceleration, m/s² in the world frame.
@@ -66,14 +75,13 @@ func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
 	lift := clamp(wanted, minLift, p.maxThrust)
 	p.limited = lift != wanted
 
-	if s.touching {
-		// Leaning into the wind would now tip the vehicle over its legs.
-		feedback = r3.Vec{}
-	}
-	switch sp.Hold {
-	case flight.HoldStation:
+	switch {
+	case s.touching:
+		// The ground now sets the attitude. Fighting it would tip the vehicle over its legs.
+		t = target{attitude: s.State.Attitude}
+	case sp.Hold == flight.HoldStation:
 		p.keepStation(s, &t)
-	case flight.HoldPosition:
+	case sp.Hold == flight.HoldPosition:
 		t = p.steer(s, feedback, lift)
 	}
 	// Height comes first, so the thrust makes up for the tilt that the vehicle
@@ -95,9 +103,16 @@ func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target
 	p.demand.follow(newSecondOrder(s.Step, p.shaping, shapingDamping), r3.Add(p.demand.value(), step))
 	push := r3.Add(sp.Accel, p.demand.value())
 	push.Z = min(-minLift, push.Z-flight.Gravity)
-	// Half of the demand's acceleration: the whole would sharpen the attitude loop's resonance under delay.
-	snap := addScaled(sp.Snap, 0.5/s.Step, r3.Sub(p.demand.rate(), before))
-	return pointThrust(push, r3.Add(sp.Jerk, p.demand.rate()), snap, sp.Yaw, sp.YawRate)
+	snap := addScaled(sp.Snap, 1/s.Step, r3.Sub(p.demand.rate(), before))
+
+	// A lean that changes direction spins the frame about the thrust. Yaw is too
+	// weak to follow that at once, so the heading gives way and then returns.
+	const twistLag = 0.7 // s
+	t, spin := pointThrust(push, r3.Add(sp.Jerk, p.demand.rate()), snap, sp.Yaw+p.twist)
+	twistRate := -spin - p.twist/twistLag
+	t.rate.Z, t.accel.Z = sp.YawRate-p.twist/twistLag, -twistRate/twistLag
+	p.twist += s.Step * twistRate
+	return t
 }
 
 // keepStation leans the commanded attitude by a slow, critically damped PID.
@@ -111,7 +126,8 @@ func (p *positionLoop) keepStation(s *Situation, t *target) {
 
 	push := p.demand.value()
 	push.Z = -flight.Gravity
-	lean := pointThrust(push, p.demand.rate(), r3.Scale(1/s.Step, r3.Sub(p.demand.rate(), before)), 0, 0)
+	lean, spin := pointThrust(push, p.demand.rate(), r3.Scale(1/s.Step, r3.Sub(p.demand.rate(), before)), 0)
+	lean.rate.Z = spin
 	leanRate := t.attitude.ToBody(lean.rate)
 	t.accel = r3.Add(r3.Add(t.accel, t.attitude.ToBody(lean.accel)), r3.Cross(leanRate, t.rate))
 	t.rate = r3.Add(t.rate, leanRate)
@@ -119,9 +135,10 @@ func (p *positionLoop) keepStation(s *Situation, t *target) {
 }
 
 // pointThrust returns the attitude whose thrust lies along push, a specific
-// force in the world frame with an upward part, and the rate and acceleration
-// that follow from push's two derivatives.
-func pointThrust(push, jerk, snap r3.Vec, yaw, yawRate float64) target {
+// force in the world frame with an upward part, and the roll and pitch motion
+// that follows from push's two derivatives. spin is the rate about the thrust,
+// rad/s, that would keep the yaw constant.
+func pointThrust(push, jerk, snap r3.Vec, yaw float64) (t target, spin float64) {
 	size := length(push)
 	down := r3.Scale(-1/size, push)
 	across := func(v r3.Vec) r3.Vec { return r3.Scale(-1/size, addScaled(v, -r3.Dot(v, down), down)) }
@@ -129,13 +146,8 @@ func pointThrust(push, jerk, snap r3.Vec, yaw, yawRate float64) target {
 	downAccel := addScaled(across(snap), 2*r3.Dot(jerk, down)/size, downRate)
 
 	tilt := flight.Rotation{Real: 1 + down.Z, Imag: -down.Y, Jmag: down.X}.Unit()
-	attitude := tilt.Mul(flight.Exp(r3.Vec{Z: yaw}))
-	rate, accel := r3.Cross(down, downRate), r3.Cross(down, downAccel)
-	// The shortest tilt itself spins about the thrust when the lean changes direction.
-	spin := yawRate - rate.Z/(1+down.Z)
-	return target{
-		attitude: attitude,
-		rate:     attitude.ToBody(addScaled(rate, spin, down)),
-		accel:    attitude.ToBody(addScaled(addScaled(accel, spin, downRate), -accel.Z/(1+down.Z), down)),
-	}
+	t.attitude = tilt.Mul(flight.Exp(r3.Vec{Z: yaw}))
+	rate := r3.Cross(down, downRate)
+	t.rate, t.accel = t.attitude.ToBody(rate), t.attitude.ToBody(r3.Cross(down, downAccel))
+	return t, -rate.Z / (1 + down.Z)
 }

@@ -28,6 +28,8 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 		s.Setpoint.Attitude = sp.Attitude.Unit()
 	}
 
+	c.findJerk()
+
 	j := findJump(s.Step, &before, now)
 	s.slip = j.turn
 	trusted, failed := c.samples.inspect(s.Step, &before, now, &j)
@@ -54,6 +56,7 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	}
 
 	accel := c.navigation.update(s.Step, now, s.Thrust)
+	s.moved, s.sped = c.navigation.moved, c.navigation.sped
 	s.ForceResidual = r3.Sub(addScaled(accel, s.Thrust, now.Attitude.Down()), r3.Vec{Z: flight.Gravity})
 	s.PositionError = r3.Sub(c.navigation.position, sp.Position)
 	s.VelocityError = r3.Sub(c.navigation.velocity, sp.Velocity)
@@ -67,6 +70,21 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	s.touching = c.ground.touching(s)
 	s.Learn = s.Learn && !s.touching
 	return j.attitude && c.cfg.Output == flight.BodyRates
+}
+
+// findJerk differentiates the setpoint's angular acceleration where its jerk is
+// not given, as in the text protocol, so that every law can lead the motors.
+func (c *Controller) findJerk() {
+	const lag = 0.006 // s
+	s := &c.situation
+	if s.Setpoint.Hold != c.held {
+		c.pastAccel = s.Setpoint.AngularAccel
+	}
+	jerk := r3.Scale(approach(s.Step, lag)/s.Step, r3.Sub(s.Setpoint.AngularAccel, c.pastAccel))
+	c.pastAccel = addScaled(c.pastAccel, s.Step, jerk)
+	if s.Setpoint.AngularJerk == (r3.Vec{}) {
+		s.Setpoint.AngularJerk = jerk
+	}
 }
 
 // hold answers a tick that has no usable sample.

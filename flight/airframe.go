@@ -20,6 +20,15 @@ type Airframe struct {
 	Gains  Gains  `toml:"gains" comment:"Optional. The baseline of every law; derived from the motor lag when absent."`
 
 	Tuning
+	BodyRates Tuning `toml:"body_rates" comment:"Optional. The same laws when they command PX4's rate loop."`
+}
+
+// TuningFor returns the parameters that the laws fly on with an output.
+func (a *Airframe) TuningFor(output Output) *Tuning {
+	if output == BodyRates {
+		return &a.BodyRates
+	}
+	return &a.Tuning
 }
 
 // Rotors describes the four rotors and their motors.

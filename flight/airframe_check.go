@@ -3,7 +3,6 @@ package flight
 import (
 	"fmt"
 	"math"
-	"reflect"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -133,21 +132,18 @@ func (a *Airframe) checkInertia() error {
 func (a *Airframe) checkTuning() error {
 	spans := []span{
 		{"loop.rate_gain_per_s", a.Loop.RateGain[:], 1e-3, 1e4},
-		{"loop.rate_lag_s", a.Loop.RateLag[:], 0, 2},
+		{"loop.rate_lag_s", a.Loop.RateLag[:], 1e-4, 2},
 		{"gains.attitude_per_s2", a.Gains.Attitude[:], 1e-3, 1e4},
 		{"gains.rate_per_s", a.Gains.Rate[:], 1e-3, 500},
 		{"gains.position_per_s2", a.Gains.Position[:], 1e-3, 1e3},
 		{"gains.velocity_per_s", a.Gains.Velocity[:], 1e-3, 100},
 	}
 	for _, law := range TunedLaws() {
-		for _, knob := range a.Knobs(law) {
+		rates := a.BodyRates.Knobs(law)
+		for i, knob := range a.Knobs(law) {
 			// Users may go well beyond the range that the tuner searches.
-			spans = append(spans, span{law + "." + knob.Name, []float64{*knob.Value}, 0, 100 * knob.Max})
-		}
-	}
-	for _, key := range keysOf(reflect.ValueOf(a.Tuning), "") {
-		if key.value.CanFloat() {
-			spans = append(spans, span{key.name, []float64{key.value.Float()}, 0, 1e9})
+			key, low, high := law+"."+knob.Name, knob.Min/100, knob.Max*100
+			spans = append(spans, span{key, []float64{*knob.Value}, low, high}, span{"body_rates." + key, []float64{*rates[i].Value}, low, high})
 		}
 	}
 	for _, s := range spans {

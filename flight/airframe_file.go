@@ -120,7 +120,9 @@ func (a *Airframe) deriveGains() {
 	a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
 }
 
-func (a *Airframe) deriveTuning() { a.Tuning = DefaultTuning(a.Gains) }
+func (a *Airframe) deriveTuning() {
+	a.Tuning, a.BodyRates = DefaultTuning(a.Gains, Torque), DefaultTuning(a.Gains, BodyRates)
+}
 
 // Marshal returns a as a commented airframe file that holds every value.
 func (a *Airframe) Marshal() ([]byte, error) {
@@ -136,7 +138,7 @@ func (a *Airframe) Template() ([]byte, error) {
 	derived.deriveTuning()
 	derived.deriveGains()
 	blank := *a
-	blank.Loop.RateGain, blank.Loop.RateLag, blank.Tuning = Axes{}, Axes{}, Tuning{}
+	blank.Loop.RateGain, blank.Loop.RateLag, blank.Tuning, blank.BodyRates = Axes{}, Axes{}, Tuning{}, Tuning{}
 	if a.Gains == derived.Gains {
 		blank.Gains = Gains{} // all or none: half of a pair of gains must not move alone
 	}

@@ -119,7 +119,8 @@ func (t *Tuning) Knobs(law string) []Knob {
 			{"position_smoothing_rad_s", &l.PositionSmoothing, 2, 1000, true},
 		}
 	case "adaptive":
-		return append(t.Adaptive.Attitude.knobs("attitude.", false), t.Adaptive.Position.knobs("position.", true)...)
+		// Past 12 rad/s the position loop would win in the simulator by a margin that a strong gust takes away.
+		return append(t.Adaptive.Attitude.knobs("attitude.", 150, false), t.Adaptive.Position.knobs("position.", 12, true)...)
 	}
 	return nil
 }
@@ -135,20 +136,24 @@ func (p *PIDTuning) knobs() []Knob {
 	}
 }
 
-func (l *LearnerTuning) knobs(table string, position bool) []Knob {
+func (l *LearnerTuning) knobs(table string, fastest float64, position bool) []Knob {
 	return []Knob{
-		{table + "bandwidth_rad_s", &l.Bandwidth, 0.5, 200, position},
-		{table + "z_bandwidth_rad_s", &l.ZBandwidth, 0.5, 200, position},
-		{table + "recovery_rad_s", &l.Recovery, 0.5, 200, position},
-		{table + "z_recovery_rad_s", &l.ZRecovery, 0.5, 200, position},
-		{table + "drift_per_s", &l.Drift, 1e-5, 10, position},
-		{table + "hidden_rate", &l.HiddenRate, 1e-3, 100, position},
+		{table + "bandwidth_rad_s", &l.Bandwidth, 2, 200, position},
+		{table + "z_bandwidth_rad_s", &l.ZBandwidth, 2, 200, position},
+		{table + "recovery_rad_s", &l.Recovery, 2, fastest, position},
+		{table + "z_recovery_rad_s", &l.ZRecovery, 2, 1.5 * fastest, position},
+		{table + "drift_per_s", &l.Drift, 1e-4, 1, position},
+		{table + "hidden_rate", &l.HiddenRate, 0.1, 100, position},
 	}
 }
 
 // DefaultTuning returns cautious parameters for an airframe with these gains.
-func DefaultTuning(g Gains) Tuning {
+func DefaultTuning(g Gains, output Output) Tuning {
 	tilt, yaw, travel := g.Rate[0], g.Rate[2], g.Velocity[0]
+	if output == BodyRates {
+		// An autopilot's rate loop has filters of its own that no model here includes.
+		tilt, yaw, travel = 0.7*tilt, 0.75*yaw, 0.75*travel
+	}
 	integral := PIDTuning{
 		Gain: 0.25 * tilt * tilt, YawGain: 0.25 * yaw * yaw, Mix: 0.3 * tilt,
 		PositionGain: 0.4 * travel * travel, HeightGain: travel * travel, PositionMix: 0.4 * travel,
@@ -165,8 +170,8 @@ func DefaultTuning(g Gains) Tuning {
 			PositionBandwidth: 2.5 * travel, HeightBandwidth: 3 * travel, PositionSmoothing: 12 * travel,
 		},
 		Adaptive: AdaptiveTuning{
-			Attitude: LearnerTuning{Bandwidth: 6 * tilt, ZBandwidth: 5 * yaw, Recovery: 4 * tilt, ZRecovery: 3 * yaw, Drift: 0.01, HiddenRate: 0.3},
-			Position: LearnerTuning{Bandwidth: 6 * travel, ZBandwidth: 10 * travel, Recovery: 1.7 * travel, ZRecovery: 3 * travel, Drift: 0.01, HiddenRate: 0.3},
+			Attitude: LearnerTuning{Bandwidth: 6 * tilt, ZBandwidth: 5 * yaw, Recovery: 4 * tilt, ZRecovery: 3 * yaw, Drift: 0.01, HiddenRate: 3},
+			Position: LearnerTuning{Bandwidth: 4 * travel, ZBandwidth: 8 * travel, Recovery: 2 * travel, ZRecovery: 3 * travel, Drift: 0.01, HiddenRate: 3},
 		},
 	}
 }

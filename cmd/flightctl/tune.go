@@ -18,6 +18,7 @@ const maxBudget = 100_000
 type tuneFlags struct {
 	tune.Config
 	airframe, loop, output string
+	bodyRates              bool
 }
 
 var tunedLoops = []string{"attitude", "position", "both"}
@@ -35,6 +36,7 @@ Every law gets the same optimiser, budget and seeds, and the same two limits: mo
 activity at most 1.6 times pd's, and less error than pd with 20 ms more delay. The
 result repeats exactly. It takes minutes; Ctrl-C keeps the fits that are finished.`,
 		Example: `  flightctl tune --airframe mine.toml --output tuned.toml
+  flightctl tune --airframe tuned.toml --body-rates --law adaptive --output px4.toml
   flightctl tune --law adaptive --loop attitude --budget 40 --output quick.toml`,
 		Args: cobra.NoArgs,
 		RunE: f.run,
@@ -47,6 +49,7 @@ result repeats exactly. It takes minutes; Ctrl-C keeps the fits that are finishe
 	completeWith(cmd, "loop", tunedLoops)
 	flags.IntVar(&f.Budget, "budget", 100, "`evaluations` for each law and loop")
 	flags.IntVar(&f.Seeds, "seeds", scenario.TuningSeeds, "`number` of seeds, and so of scored flights in an evaluation")
+	flags.BoolVar(&f.bodyRates, "body-rates", false, "fit the parameters that fly and hil use, through a model of PX4's rate loop")
 	flags.BoolVar(&f.FromDefaults, "from-defaults", false, "start from the derived parameters, not the airframe's")
 	flags.StringVarP(&f.output, "output", "o", "", "write the airframe to this new `file` (default: standard output)")
 	return cmd
@@ -58,6 +61,9 @@ func (f *tuneFlags) check() (err error) {
 		return usagef("--budget is %d: give 1 to %d", f.Budget, maxBudget)
 	case f.Seeds < tune.MinSeeds || f.Seeds > scenario.TuningSeeds:
 		return usagef("--seeds is %d: give %d to %d", f.Seeds, tune.MinSeeds, scenario.TuningSeeds)
+	}
+	if f.bodyRates {
+		f.Output = flight.BodyRates
 	}
 	f.Loops = []scenario.Quantity{scenario.Attitude, scenario.Position}
 	if f.loop != "both" {
@@ -125,8 +131,12 @@ func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe, out io.Writer) (
 
 func printFit(w io.Writer, fit *tune.Fit) {
 	unit := map[scenario.Quantity]string{scenario.Attitude: "°", scenario.Position: " m"}[fit.Loop]
-	fmt.Fprintf(w, "%s, %s loop: error %.3g%s, from %.3g%s; activity %.2f of pd's; delayed error %.2f of pd's; %d crashes\n",
-		fit.Law, fit.Loop, fit.After.Error, unit, fit.Before.Error, unit, fit.After.Activity, fit.After.Delayed, fit.After.Crashes)
+	fmt.Fprintf(w, "%s, %s loop: error %.3g%s, from %.3g%s; activity %.2f of pd's; ",
+		fit.Law, fit.Loop, fit.After.Error, unit, fit.Before.Error, unit, fit.After.Activity)
+	if fit.After.Delayed > 0 {
+		fmt.Fprintf(w, "delayed error %.2f of pd's; ", fit.After.Delayed)
+	}
+	fmt.Fprintf(w, "%d crashes\n", fit.After.Crashes)
 	for _, knob := range fit.Knobs {
 		note := ""
 		if *knob.Value <= 1.01*knob.Min || *knob.Value >= 0.99*knob.Max {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -17,13 +18,9 @@ import (
 const MinSeeds = 5
 
 // The limits are tighter than the benchmark's, so that those hold on other seeds.
-// The position loop's activity adds to the attitude loop's, so it is left a little more.
 const (
-	attitudeActivity = 0.96 * scenario.ActivityLimit
-	positionActivity = 0.98 * scenario.ActivityLimit
-	delayedError     = 0.9 // of pd's
-
-	delayedCase    = "attitude+20ms"
+	activityLimit  = 0.96 * scenario.ActivityLimit
+	delayedError   = 0.9 // of pd's
 	delayedFlights = 4
 )
 
@@ -36,7 +33,7 @@ var scoredCases = map[scenario.Quantity][]string{
 type Trial struct {
 	Error    float64 // geometric mean over the scored flights, degrees or m
 	Activity float64 // over pd's, in the scenario where that is highest
-	Delayed  float64 // error over pd's, with the extra delay
+	Delayed  float64 // error over pd's, with the extra delay; zero where none is flown
 	Crashes  int     // in flights that pd survives
 
 	excess float64 // by which the limits are passed, as a sum of logarithms
@@ -60,22 +57,27 @@ func (t Trial) betterThan(other Trial) bool {
 // course is the flights of one evaluation, and how pd flew them.
 type course struct {
 	loop    scenario.Quantity
+	output  flight.Output
 	flights []scenario.Config // the scored ones first; then those with extra delay
 	scored  int
 	pd      []scenario.Result
 }
 
-func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, seeds int) (*course, error) {
-	c := &course{loop: loop, scored: seeds}
+func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, output flight.Output, seeds int) (*course, error) {
+	c := &course{loop: loop, output: output, scored: seeds}
 	standard := scenario.Standard()
-	add := func(names []string, flights int) {
+	add := func(names []string, flights int, delay time.Duration) {
 		for i := range flights {
 			s := standard[slices.IndexFunc(standard, func(s scenario.Scenario) bool { return s.Name == names[i%len(names)] })]
-			c.flights = append(c.flights, scenario.Config{Scenario: s, Seed: uint64(i + 1)})
+			c.flights = append(c.flights, scenario.Config{Scenario: s, Seed: uint64(i + 1), Delay: delay})
 		}
 	}
-	add(scoredCases[loop], seeds)
-	add([]string{delayedCase}, delayedFlights)
+	add(scoredCases[loop], seeds, 0)
+	if loop == scenario.Attitude {
+		add([]string{"attitude"}, delayedFlights, scenario.DelayLimit)
+	} else if output == flight.BodyRates {
+		add([]string{"hover"}, delayedFlights, scenario.DelayLimit)
+	}
 	var err error
 	if c.pd, err = c.fly(ctx, a, "pd"); err != nil {
 		return nil, err
@@ -90,7 +92,7 @@ func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, 
 func (c *course) fly(ctx context.Context, a *flight.Airframe, law string) ([]scenario.Result, error) {
 	return scenario.FlyAll(ctx, len(c.flights), func(i int) scenario.Config {
 		cfg := c.flights[i]
-		cfg.Controller = controller.Config{Airframe: *a, Law: law}
+		cfg.Controller = controller.Config{Airframe: *a, Law: law, Output: c.output}
 		return cfg
 	}, nil)
 }
@@ -117,9 +119,13 @@ func (c *course) judge(results []scenario.Result) Trial {
 		if r.Crashed && !pd.Crashed {
 			t.Crashes++
 		}
+		// Real links have delay, so a law for PX4 must bear it without the supervisor's help.
+		if c.output == flight.BodyRates && r.Interventions > pd.Interventions {
+			t.excess += 0.02
+		}
 		switch {
-		case r.Scenario == delayedCase:
-			delayed = sums{delayed.law + r.ErrorOn(scenario.Attitude), delayed.pd + pd.ErrorOn(scenario.Attitude)}
+		case i >= c.scored:
+			delayed = sums{delayed.law + r.ErrorOn(c.loop), delayed.pd + pd.ErrorOn(c.loop)}
 		case !r.Crashed && !pd.Crashed:
 			sum := activity[r.Scenario]
 			activity[r.Scenario] = sums{sum.law + float64(r.Activity), sum.pd + float64(pd.Activity)}
@@ -128,12 +134,10 @@ func (c *course) judge(results []scenario.Result) Trial {
 	for _, sum := range activity {
 		t.Activity = max(t.Activity, sum.law/sum.pd)
 	}
-	t.Error, t.Delayed = stat.GeometricMean(errs, nil), delayed.law/delayed.pd
-
-	activityLimit := attitudeActivity
-	if c.loop == scenario.Position {
-		activityLimit = positionActivity
+	if t.Error = stat.GeometricMean(errs, nil); delayed.pd > 0 {
+		t.Delayed = delayed.law / delayed.pd
 	}
-	t.excess = float64(t.Crashes) + math.Log(max(1, t.Activity/activityLimit)) + math.Log(max(1, t.Delayed/delayedError))
+
+	t.excess += float64(t.Crashes) + math.Log(max(1, t.Activity/activityLimit)) + math.Log(max(1, t.Delayed/delayedError))
 	return t
 }

@@ -18,6 +18,7 @@ import (
 type Config struct {
 	Laws   []string
 	Loops  []scenario.Quantity // of Attitude and Position, in the order in which they are fitted
+	Output flight.Output       // which of the airframe's two sets of parameters is fitted
 	Budget int                 // evaluations for each law and loop
 	Seeds  int                 // scored flights in an evaluation, one on each seed from 1
 	// FromDefaults starts from the derived parameters, whatever the airframe holds.
@@ -60,7 +61,7 @@ func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
 	for _, law := range cfg.Laws {
 		working := *a
 		if cfg.FromDefaults {
-			reset(&working, law, cfg.Loops)
+			reset(&working, law, &cfg)
 		}
 		for _, loop := range cfg.Loops {
 			if len(knobsOf(&working.Tuning, law, loop)) == 0 {
@@ -68,7 +69,7 @@ func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
 			}
 			if courses[loop] == nil {
 				var err error
-				if courses[loop], err = newCourse(ctx, a, loop, cfg.Seeds); err != nil {
+				if courses[loop], err = newCourse(ctx, a, loop, cfg.Output, cfg.Seeds); err != nil {
 					return fits, err
 				}
 			}
@@ -89,23 +90,24 @@ func knobsOf(t *flight.Tuning, law string, loop scenario.Quantity) []flight.Knob
 	return slices.DeleteFunc(t.Knobs(law), func(k flight.Knob) bool { return k.Position != (loop == scenario.Position) })
 }
 
-func reset(a *flight.Airframe, law string, loops []scenario.Quantity) {
-	defaults := flight.DefaultTuning(a.Gains)
-	for _, loop := range loops {
+func reset(a *flight.Airframe, law string, cfg *Config) {
+	defaults := flight.DefaultTuning(a.Gains, cfg.Output)
+	for _, loop := range cfg.Loops {
 		from := knobsOf(&defaults, law, loop)
-		for i, knob := range knobsOf(&a.Tuning, law, loop) {
+		for i, knob := range knobsOf(a.TuningFor(cfg.Output), law, loop) {
 			*knob.Value = *from[i].Value
 		}
 	}
 }
 
 func fitLoop(ctx context.Context, a *flight.Airframe, law string, c *course, cfg *Config) (Fit, error) {
-	fit := Fit{Law: law, Loop: c.loop, Knobs: knobsOf(&a.Tuning, law, c.loop)}
+	tuning := a.TuningFor(cfg.Output)
+	fit := Fit{Law: law, Loop: c.loop, Knobs: knobsOf(tuning, law, c.loop)}
 	trials := map[flight.Tuning]Trial{}
-	best := a.Tuning
+	best := *tuning
 	err := minimise(pointOf(fit.Knobs), cfg.Budget, func(point []float64) (float64, error) {
 		setKnobs(fit.Knobs, point)
-		trial, known := trials[a.Tuning]
+		trial, known := trials[*tuning]
 		if !known {
 			var err error
 			if trial, err = c.try(ctx, a, law); err != nil {
@@ -117,14 +119,14 @@ func fitLoop(ctx context.Context, a *flight.Airframe, law string, c *course, cfg
 			fit.Before = trial
 		}
 		if first || trial.betterThan(fit.After) {
-			fit.After, best = trial, a.Tuning
+			fit.After, best = trial, *tuning
 		}
-		if trials[a.Tuning] = trial; cfg.Evaluated != nil {
+		if trials[*tuning] = trial; cfg.Evaluated != nil {
 			cfg.Evaluated()
 		}
 		return trial.cost(), nil
 	})
-	a.Tuning = best
+	*tuning = best
 	return fit, err
 }
 

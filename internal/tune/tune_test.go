@@ -47,7 +47,7 @@ func TestCoursesUseOnlyTuningSeedsAndEveryScenario(t *testing.T) {
 		t.Skip("flies fifty flights")
 	}
 	for loop, names := range scoredCases {
-		c, err := newCourse(t.Context(), new(x500(t)), loop, scenario.TuningSeeds)
+		c, err := newCourse(t.Context(), new(x500(t)), loop, flight.Torque, scenario.TuningSeeds)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -57,7 +57,10 @@ func TestCoursesUseOnlyTuningSeedsAndEveryScenario(t *testing.T) {
 				t.Errorf("%s flew seed %d", r.Scenario, r.Seed)
 			}
 		}
-		for _, name := range append(slices.Clone(names), delayedCase) {
+		if last := c.flights[len(c.flights)-1]; loop == scenario.Attitude && last.Delay != scenario.DelayLimit {
+			t.Errorf("the attitude course ends with %v of extra delay", last.Delay)
+		}
+		for _, name := range names {
 			if flown[name] < 4 {
 				t.Errorf("the %s course flies %s %d times", loop, name, flown[name])
 			}
@@ -70,7 +73,7 @@ func TestBreakingALimitLosesToAnyError(t *testing.T) {
 		return []scenario.Result{
 			{Scenario: "level", AttitudeDeg: err, Activity: activity},
 			{Scenario: "agile", AttitudeDeg: err, Activity: 10, Crashed: crashed},
-			{Scenario: delayedCase, AttitudeDeg: delayed, Activity: 50},
+			{Scenario: "attitude", AttitudeDeg: delayed, Activity: 50},
 		}
 	}
 	c := course{loop: scenario.Attitude, scored: 2, pd: flights(2, 1, 2, false)}

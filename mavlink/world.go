@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
@@ -41,7 +42,7 @@ type Actuators struct {
 }
 
 // World is a simulator's end of a link: sensors go out and actuators come in.
-// Only the newest of each is kept.
+// On a vehicle's own link, only the newest of each is kept.
 type World struct {
 	link      transport
 	actuators slot[Actuators]
@@ -86,25 +87,34 @@ func (w *World) SendSensors(s Sensors) error {
 	if s.Slow {
 		msg.FieldsUpdated = withSlow
 	}
-	return w.link.send(sensorLane, msg)
+	return w.send(sensorLane, msg)
 }
 
 // SendClock sends a HIL_SENSOR with no new reading, which only moves the clock
 // of an autopilot in lockstep. It does not wait for the link.
 func (w *World) SendClock(now time.Duration) error {
-	return w.link.send(sensorLane, &common.MessageHilSensor{TimeUsec: uint64(now.Microseconds())})
+	return w.send(sensorLane, &common.MessageHilSensor{TimeUsec: uint64(now.Microseconds())})
 }
 
 // SendFix sends HIL_GPS, as a good three-dimensional fix. It does not wait for the link.
 func (w *World) SendFix(f Fix) error {
 	centi := func(x float64) int16 { return int16(math.Round(max(math.MinInt16, min(math.MaxInt16, 100*x)))) }
 	course := math.Mod(math.Atan2(f.Velocity.Y, f.Velocity.X)/flight.Degree+360, 360)
-	return w.link.send(fixLane, &common.MessageHilGps{
+	return w.send(fixLane, &common.MessageHilGps{
 		TimeUsec: uint64(f.Time.Microseconds()), FixType: 3, SatellitesVisible: 12, Eph: 30, Epv: 40,
 		Lat: int32(math.Round(f.LatitudeDeg * 1e7)), Lon: int32(math.Round(f.LongitudeDeg * 1e7)), Alt: int32(math.Round(f.Altitude * 1e3)),
 		Vn: centi(f.Velocity.X), Ve: centi(f.Velocity.Y), Vd: centi(f.Velocity.Z),
 		Vel: uint16(centi(math.Hypot(f.Velocity.X, f.Velocity.Y))), Cog: uint16(course * 100),
 	})
+}
+
+// send queues what goes to SITL, whose clock waits, so that nothing there is stale.
+// PX4 designs its gyro filters from its first few samples, and one lost then mistunes them.
+func (w *World) send(l lane, msg message.Message) error {
+	if w.done != nil {
+		l = conversation
+	}
+	return w.link.send(l, msg)
 }
 
 // NextActuators returns the newest HIL_ACTUATOR_CONTROLS that has not been

@@ -55,34 +55,24 @@ func TestFaultPositionLost(t *testing.T) {
 }
 
 // The estimate jumps and the vehicle does not, so it must not be made to turn.
+// The second reset undoes the first: on a heading that stayed this wrong any
+// position hold would swing in circles, and an estimator would soon notice.
 func TestFaultHeadingReset(t *testing.T) {
 	const jump = 50 * flight.Degree
-	for name, test := range map[string]struct{ wrongBy, tiltDeg, turn float64 }{
-		"away from the truth": {0, faultCalm, jump / 10},
-		// On a heading this wrong, a position hold is already swinging in circles.
-		"to the truth": {-jump, 5, jump / 2},
-	} {
-		t.Run(name, func(t *testing.T) {
-			var before flight.Rotation
-			var turned float64
-			misalign := func(v *standin.Vehicle) {
-				if v.Time == 0 {
-					v.ResetHeading(test.wrongBy)
-				}
-			}
-			got := faultCase{scenario: "hover", px4: standin.Config{Script: misalign}, strike: func(f *faultScene) {
-				if f.at(0) {
-					before = f.Truth.Attitude
-					f.ResetHeading(jump)
-				}
-				if f.Mode == standin.Offboard {
-					turned = max(turned, math.Abs(before.To(f.Truth.Attitude).Twist()))
-				}
-			}}.fly(t)
-			if got.flewOn(t, test.tiltDeg); turned > test.turn {
-				t.Errorf("the vehicle turned by %.1f°", turned/flight.Degree)
-			}
-		})
+	var before, turned float64
+	got := faultCase{scenario: "hover", strike: func(f *faultScene) {
+		switch {
+		case f.at(0):
+			before = f.Truth.Attitude.Twist()
+			f.ResetHeading(jump)
+		case f.at(time.Second):
+			f.ResetHeading(-jump)
+		case f.Mode == standin.Offboard:
+			turned = max(turned, math.Abs(f.Truth.Attitude.Twist()-before))
+		}
+	}}.fly(t)
+	if got.flewOn(t, faultCalm); turned > jump/10 {
+		t.Errorf("the vehicle turned by %.1f°", turned/flight.Degree)
 	}
 }
 

@@ -26,6 +26,43 @@ type sample struct {
 // on the wall clock it returns os.ErrDeadlineExceeded. It returns [ErrRebooted]
 // once the autopilot has restarted, and io.EOF once the link is closed.
 func (v *Vehicle) Next(patience time.Duration) (flight.State, error) {
+	v.attend()
+	return v.take(patience)
+}
+
+// Direct is a [Vehicle] whose Next reads a UDP link on the caller's own thread.
+// A thread with real-time priority then waits for no ordinary one.
+type Direct struct{ *Vehicle }
+
+// Next is [Vehicle.Next].
+func (d Direct) Next(patience time.Duration) (flight.State, error) {
+	d.attend()
+	deadline := time.Now().Add(patience)
+	// The first read does not wait: there may be a sample already, and a newer one behind it.
+	for wait := time.Duration(0); d.link.readHere(d.Vehicle, wait); {
+		state, err := d.take(0)
+		if wait = time.Until(deadline); wait <= 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
+			return state, err
+		}
+	}
+	return d.take(time.Until(deadline))
+}
+
+// attend does the chores of the last sample taken, now that they delay no command.
+func (v *Vehicle) attend() {
+	v.mu.Lock()
+	at := v.taken.state.Time
+	current := v.status.Time-at <= probeEvery && !v.status.Rebooted
+	if current {
+		v.attended = at
+	}
+	v.mu.Unlock()
+	if current {
+		v.probe(at)
+	}
+}
+
+func (v *Vehicle) take(patience time.Duration) (flight.State, error) {
 	s, err := v.samples.take(patience)
 	if err != nil {
 		return flight.State{}, err

@@ -6,21 +6,18 @@ import (
 	"net"
 	"net/netip"
 	"sync"
-	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 )
 
-const (
-	maxDatagram = 1 << 16
-	maxBatch    = 512 // datagrams, so that a flood cannot hold the samples back
-)
+const maxDatagram = 1 << 16
 
 // datagrams is a UDP socket. It writes on the caller's goroutine, which saves
 // each command a hop.
 type datagrams struct {
 	*codec
-	conn *net.UDPConn
+	conn   *net.UDPConn
+	socket socket
 
 	mu    sync.Mutex         // keeps frames in the order of their signatures
 	write func([]byte) error // nil until there is a peer
@@ -33,36 +30,17 @@ func listen(place string, c *codec) (*datagrams, error) {
 		return nil, fmt.Errorf("cannot listen for an autopilot: %w: close the program that has the port "+
 			"(another flightctl, MAVSDK or MAVROS), or name a free port on an address of this computer", err)
 	}
-	return &datagrams{codec: c, conn: conn.(*net.UDPConn)}, nil
-}
-
-func (d *datagrams) run(r receiver) {
-	buffer := make([]byte, maxDatagram)
-	pending := pendingOn(d.conn)
-	var began time.Time
-	for batch := 0; ; {
-		n, from, err := d.conn.ReadFromUDPAddrPort(buffer)
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
-			continue // Windows reports an unreachable peer here
-		}
-		if batch++; batch == 1 {
-			began = time.Now()
-		}
-		d.decoder.scan(buffer[:n], n, func(p packet) { r.receive(p, from) })
-		// After a stall the socket holds old samples, which must not be flown on the way to the newest.
-		if batch == maxBatch || !pending() {
-			r.caughtUp(began)
-			batch = 0
-		}
+	d := &datagrams{codec: c, conn: conn.(*net.UDPConn)}
+	if err := d.socket.open(d.conn); err != nil {
+		return nil, errors.Join(err, conn.Close())
 	}
+	return d, nil
 }
 
 func (d *datagrams) answer(peer netip.AddrPort) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.write = writerTo(d.conn, peer)
+	d.write = d.writerTo(peer)
 }
 
 func (d *datagrams) send(_ lane, msg message.Message) error {

@@ -141,7 +141,7 @@ func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {
 		return
 	case clockRestarted:
 		// Until its next heartbeat, assume what is true of any autopilot that has just started.
-		v.status.Rebooted, v.status.Armed, v.probed = true, false, 0
+		v.status.Rebooted, v.status.Armed, v.probed, v.attended = true, false, 0, 0
 		v.samples.end(ErrRebooted)
 	case newSample:
 		v.fresh, v.sampled = true, v.sampled+1
@@ -165,32 +165,42 @@ func (v *Vehicle) latest() flight.State {
 
 func (v *Vehicle) caughtUp(read time.Time) {
 	v.mu.Lock()
-	if v.fresh {
+	fresh, now := v.fresh, v.status.Time
+	if fresh {
 		v.samples.put(sample{v.latest(), read, v.sampled})
-	}
-	now, system, component := v.status.Time, v.status.System, v.component
-	probe := v.fresh && now-v.probed >= probeEvery
-	poll := probe && now/pollEvery != v.probed/pollEvery
-	beat := probe && now/time.Second != v.probed/time.Second
-	if probe {
-		v.probed = now
 	}
 	v.fresh = false
 	if v.changed != nil {
 		close(v.changed)
 		v.changed = nil
 	}
+	// While a loop takes the samples, it probes once its command has gone.
+	unattended := v.attended == 0 || now-v.attended > probeEvery
 	v.mu.Unlock()
-
-	if probe {
-		// The answer carries PX4's clock at the arrival of this, and so the whole delay of a command.
-		v.say(&common.MessageTimesync{Ts1: int64(now), TargetSystem: system, TargetComponent: component})
+	if fresh && unattended {
+		v.probe(now)
 	}
-	if poll {
+}
+
+// probe sends whatever is due at the sample of this time.
+func (v *Vehicle) probe(now time.Duration) {
+	v.mu.Lock()
+	last, system, component := v.probed, v.status.System, v.component
+	due := now-last >= probeEvery
+	if due {
+		v.probed = now
+	}
+	v.mu.Unlock()
+	if !due {
+		return
+	}
+	// The answer carries PX4's clock at the arrival of this, and so the whole delay of a command.
+	v.say(&common.MessageTimesync{Ts1: int64(now), TargetSystem: system, TargetComponent: component})
+	if now/pollEvery != last/pollEvery {
 		// A second between heartbeats is too long to go on believing that the vehicle is ours.
 		v.say(v.addressed(request(heartbeatID)))
 	}
-	if beat {
+	if now/time.Second != last/time.Second {
 		v.heartbeat(common.MAV_TYPE_ONBOARD_CONTROLLER)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -101,11 +102,31 @@ func TestLinksThatCannotOpen(t *testing.T) {
 	}
 }
 
+func TestDirectReadingSharesTheSocket(t *testing.T) {
+	v, address := listening(t, "")
+	direct := mavlink.Direct{Vehicle: v}
+	if _, err := direct.Next(time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("on a silent link: got %v", err)
+	}
+	standin.Start(t, standin.Config{Uptime: time.Second}, standin.DialUDP(t, address))
+	var last time.Duration
+	for range 10 {
+		s, err := direct.Next(patience)
+		if must(t, err); s.Time <= last {
+			t.Errorf("%v came after %v", s.Time, last)
+		}
+		last = s.Time
+	}
+	must(t, v.Barrier(patience)) // the link reads for itself again
+}
+
 func TestCloseEndsNext(t *testing.T) {
 	v, _ := listening(t, "")
 	go v.Close()
-	if _, err := v.Next(patience); !errors.Is(err, io.EOF) {
-		t.Errorf("got %v", err)
+	for _, source := range []loop.Source{mavlink.Direct{Vehicle: v}, v} {
+		if _, err := source.Next(patience); !errors.Is(err, io.EOF) {
+			t.Errorf("%T: got %v", source, err)
+		}
 	}
 }
 
@@ -127,7 +148,7 @@ func BenchmarkSampleToCommand(b *testing.B) {
 	start, _ := v.Latest()
 
 	summary, err := loop.Run(b.Context(), loop.Config{
-		Source: v, Sink: v, Controller: control, RealTime: true,
+		Source: mavlink.Direct{Vehicle: v}, Sink: v, Controller: control, RealTime: true,
 		Guide: func(flight.State, flight.Status) loop.Guidance {
 			return loop.Guidance{Setpoint: flight.Setpoint{Hold: flight.HoldPosition, Position: start.Position}, Done: !b.Loop()}
 		},

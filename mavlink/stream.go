@@ -156,6 +156,8 @@ func (s *stream) send(l lane, msg message.Message) error {
 	return nil
 }
 
+func (*stream) readHere(receiver, time.Duration) bool { return false }
+
 func (*stream) answer(netip.AddrPort) {}
 
 // disconnect closes the connection and forgets what was waiting for it.

@@ -26,6 +26,9 @@ const (
 type transport interface {
 	// run reads until close, and tells r what it finds.
 	run(r receiver)
+	// readHere does run's work once on the caller's thread, waiting for at most
+	// patience. It reports whether it can.
+	readHere(r receiver, patience time.Duration) bool
 	// send never waits for the peer. It fails only if the link has stalled.
 	send(lane, message.Message) error
 	// answer makes peer the only address that is written to.
@@ -33,7 +36,7 @@ type transport interface {
 	close() error
 }
 
-// receiver is called on a transport's reading goroutine.
+// receiver is called by a transport, from one goroutine at a time.
 type receiver interface {
 	receive(p packet, from netip.AddrPort)
 	// caughtUp follows the last frame of each read, and is given its time.

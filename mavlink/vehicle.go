@@ -78,9 +78,10 @@ type Vehicle struct {
 	status    Status
 	sequence  uint8 // of the newest frame
 	estimator estimator
-	fresh     bool // the estimator has a sample that samples lacks
-	sampled   int  // samples so far
-	overheard bool // some frame was not our vehicle's
+	fresh     bool          // the estimator has a sample that samples lacks
+	sampled   int           // samples so far
+	overheard bool          // some frame was not our vehicle's
+	attended  time.Duration // the time of the last sample that a loop has dealt with
 	probed    time.Duration
 	trips     []time.Duration // the latest round trips
 	traffic   traffic
@@ -124,6 +125,8 @@ func Open(url string, opts Options) (*Vehicle, error) {
 	v.world = World{link: v.link, actuators: newSlot[Actuators]()}
 	v.running.Go(func() {
 		v.link.run(v)
+		v.mu.Lock()
+		defer v.mu.Unlock()
 		v.samples.end(io.EOF)
 		v.world.actuators.end(io.EOF)
 	})

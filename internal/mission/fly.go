@@ -59,6 +59,8 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	}
 	if m.cfg.Lockstep {
 		cfg.Patience = 5 * time.Second
+	} else if m.cfg.RealTime {
+		cfg.Source = mavlink.Direct{Vehicle: m.vehicle}
 	}
 
 	running, stop := context.WithCancelCause(ctx)

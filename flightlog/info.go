@@ -98,3 +98,15 @@ func (v Vehicle) String() string {
 	}
 	return "other vehicle"
 }
+
+// Shifts returns what to add to each segment's times, for one clock that starts
+// at zero with the log and runs on through reboots.
+func (i *Info) Shifts() map[int]time.Duration {
+	shifts := map[int]time.Duration{}
+	var start time.Duration
+	for _, s := range i.Segments {
+		shifts[s.Segment] = start - s.Start
+		start += s.End - s.Start + rebootGap
+	}
+	return shifts
+}

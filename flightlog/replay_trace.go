@@ -67,12 +67,7 @@ func LoadTrace(path string, opts Options) (*Trace, error) {
 }
 
 func (t *Trace) joinSegments() {
-	shifts := map[int]time.Duration{}
-	var start time.Duration
-	for _, s := range t.Info.Segments {
-		shifts[s.Segment] = start - s.Start
-		start += s.End - s.Start + rebootGap
-	}
+	shifts := t.Info.Shifts()
 	for i := range t.samples {
 		t.samples[i].Time += shifts[t.samples[i].Segment]
 	}

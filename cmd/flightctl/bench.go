@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/report"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -20,6 +21,7 @@ type benchFlags struct {
 	firstSeed                           uint64
 	seeds, plants                       int
 	ablations, margins, bodyRates, json bool
+	report                              *reportFlag
 }
 
 func newBenchCommand() *cobra.Command {
@@ -33,7 +35,7 @@ and the ratio to the best rival. The result does not depend on the number of cor
 
 The whole benchmark takes minutes. A crash is a result, and leaves the exit code 0.`,
 		Example: `  flightctl bench
-  flightctl bench attitude hover --law indi,adaptive --seeds 10
+  flightctl bench attitude hover --law indi,adaptive --seeds 10 --report bench.html
   flightctl bench --law adaptive --ablations
   flightctl bench --plants 1000
   flightctl bench --airframe crazyflie --json > crazyflie.json`,
@@ -51,6 +53,7 @@ The whole benchmark takes minutes. A crash is a result, and leaves the exit code
 	flags.BoolVar(&f.margins, "delay-margin", false, "search for each law's delay margin (default: when no scenario is named)")
 	addBodyRatesFlag(cmd, &f.bodyRates)
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+	f.report = addReportFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("plants", "seeds")
 	return cmd
 }
@@ -66,6 +69,9 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) error {
 	progress.clear()
 	if err != nil {
 		return err
+	}
+	if f.report.wanted() {
+		f.report.page = report.Benchmark(comparison)
 	}
 	if f.json {
 		return printJSON(cmd.OutOrStdout(), comparison)

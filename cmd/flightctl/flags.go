@@ -29,6 +29,7 @@ type controlFlags struct {
 	rate     float64
 	record   string
 	weights  weightsFlags
+	report   *reportFlag
 
 	laws []string // that this command accepts
 }
@@ -44,6 +45,7 @@ func (f *controlFlags) register(cmd *cobra.Command, defaultAirframe string, extr
 	flags.Float64Var(&f.rate, "rate", 250, "control rate in `Hz`")
 	flags.StringVar(&f.record, "record", "", "record every tick in this new `file`")
 	f.weights.register(cmd)
+	f.report = addReportFlag(cmd)
 }
 
 // config checks the flags and returns the controller that they describe, with torque output.

@@ -76,6 +76,7 @@ func (f *hilFlags) run(cmd *cobra.Command, args []string) error {
 	if err == nil {
 		err = failures(result.Result)
 	}
+	f.report.results = []scenario.Result{result.Result}
 	return errors.Join(result.print(cmd.OutOrStdout(), f.json), err)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/internal/plain"
+	"github.com/flightctl/flightctl/internal/report"
 )
 
 type replayFlags struct {
@@ -23,6 +24,7 @@ type replayFlags struct {
 	law             string
 	seed            uint64
 	record          string
+	report          *reportFlag
 }
 
 func newReplayCommand() *cobra.Command {
@@ -40,7 +42,7 @@ that it foresaw, next to no prediction and the best low-pass filter.
 With --refly, fly the log's attitude setpoints and recovered disturbance in the
 simulator. With no --law, pid and adaptive are compared.`,
 		Example: `  flightctl replay flip.ulg
-  flightctl replay px4.ulg --json
+  flightctl replay px4.ulg --report px4.html
   flightctl replay px4.ulg --refly --law indi`,
 		Args: cobra.ExactArgs(1),
 		RunE: f.run,
@@ -55,6 +57,7 @@ simulator. With no --law, pid and adaptive are compared.`,
 	completeWith(cmd, "law", controller.Laws())
 	flags.StringVar(&f.record, "record", "", "with --refly, record the simulated flight in this new `file`")
 	flags.Uint64Var(&f.seed, "seed", 101, "seed `N` of the networks and of simulated sensor noise")
+	f.report = addReportFlag(cmd)
 	return cmd
 }
 
@@ -81,7 +84,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 		recording, err := flightlog.OpenRecording(path)
 		if err == nil {
 			defer recording.Close()
-			return f.compare(cmd, recording)
+			return f.compare(cmd, path, recording)
 		} else if !errors.Is(err, flightlog.ErrNotRecording) {
 			return err
 		}
@@ -93,15 +96,20 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if f.refly {
 		return f.flyAgain(cmd, trace, &base)
 	}
-	return f.foresee(cmd, trace, &base)
+	return f.foresee(cmd, path, trace, &base)
 }
 
-func (f *replayFlags) compare(cmd *cobra.Command, recording *flightlog.Recording) error {
+func (f *replayFlags) compare(cmd *cobra.Command, path string, recording *flightlog.Recording) error {
 	if f.series || f.airframe != "" {
 		return usagef("a recording is replayed on its own airframe, and has no series: add --forecast to treat it like anyone's log")
 	}
-	c, err := recording.Replay(flightlog.ReplayOptions{Tolerance: f.tolerance})
+	var differences report.Differences
+	c, err := recording.Replay(flightlog.ReplayOptions{Tolerance: f.tolerance, Observe: differences.Observe})
 	if err != nil {
+		return err
+	}
+	show := func(flown *report.Flight) *report.Page { return report.Replay(flown, c, &differences) }
+	if err := f.report.showLog(cmd.Context(), path, flightlog.Options{}, show); err != nil {
 		return err
 	}
 	warnOf(cmd, c.Warnings)
@@ -128,12 +136,16 @@ func (f *replayFlags) compare(cmd *cobra.Command, recording *flightlog.Recording
 	return verdict
 }
 
-func (f *replayFlags) foresee(cmd *cobra.Command, trace *flightlog.Trace, base *flight.Airframe) error {
+func (f *replayFlags) foresee(cmd *cobra.Command, path string, trace *flightlog.Trace, base *flight.Airframe) error {
 	warnOf(cmd, trace.Info.Warnings)
 	forecast, err := trace.Forecast(controller.Config{Airframe: *base, Seed: f.seed})
 	if errors.Is(err, flightlog.ErrNoFlight) {
 		return fmt.Errorf("%w, so the network learned nothing from it", err)
 	} else if err != nil {
+		return err
+	}
+	show := func(flown *report.Flight) *report.Page { return report.Forecast(flown, forecast) }
+	if err := f.report.showLog(cmd.Context(), path, flightlog.Options{}, show); err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()

@@ -24,6 +24,7 @@ func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base 
 	status := newStatusLine(cmd.ErrOrStderr())
 	results, err := f.flyLaws(cmd.Context(), plan, status)
 	status.Close()
+	f.report.results = results
 	if err != nil {
 		return err
 	}
@@ -52,7 +53,8 @@ func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base 
 // flyLaws flies the chosen law or, if there is none, pid and adaptive.
 func (f *replayFlags) flyLaws(ctx context.Context, plan *refly.Plan, status *statusLine) ([]scenario.Result, error) {
 	cfg := controller.Config{Airframe: plan.Model.Airframe, Law: cmp.Or(f.law, "adaptive"), Seed: f.seed}
-	watch, err := (&controlFlags{record: f.record}).watch(status, flightlog.Header{Config: cfg, Scenario: "refly", Source: "sim", Simulated: true})
+	header := flightlog.Header{Config: cfg, Scenario: "refly", Source: "sim", Simulated: true}
+	watch, err := (&controlFlags{record: f.record, report: f.report}).watch(status, header)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +62,7 @@ func (f *replayFlags) flyLaws(ctx context.Context, plan *refly.Plan, status *sta
 	if err = errors.Join(err, watch.Close(nil)); err != nil || f.law != "" {
 		return []scenario.Result{chosen}, err
 	}
-	cfg.Law = "pid"
-	rival, err := plan.Fly(ctx, cfg, nil)
+	cfg.Law, header.Config.Law = "pid", "pid"
+	rival, err := plan.Fly(ctx, cfg, f.report.follow(header))
 	return []scenario.Result{rival, chosen}, err
 }

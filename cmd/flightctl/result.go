@@ -5,29 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strings"
 	"text/tabwriter"
 
 	"github.com/flightctl/flightctl/internal/plain"
+	"github.com/flightctl/flightctl/internal/report"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
-
-// resultRows are the figures of a flight as people read them.
-var resultRows = []struct {
-	label, format string
-	figure        func(*scenario.Result) scenario.Figure
-}{
-	{"attitude error, RMS", "%.3f°", func(r *scenario.Result) scenario.Figure { return r.AttitudeDeg }},
-	{"  tilt", "%.3f°", func(r *scenario.Result) scenario.Figure { return r.TiltDeg }},
-	{"  yaw", "%.3f°", func(r *scenario.Result) scenario.Figure { return r.YawDeg }},
-	{"attitude error, peak", "%.2f°", func(r *scenario.Result) scenario.Figure { return r.PeakDeg }},
-	{"true tilt error, RMS", "%.3f°", func(r *scenario.Result) scenario.Figure { return r.TrueTiltDeg }},
-	{"position error, RMS", "%.3f m", func(r *scenario.Result) scenario.Figure { return r.Position }},
-	{"rotation", "%.0f°", func(r *scenario.Result) scenario.Figure { return r.RotationDeg }},
-	{"height lost", "%.2f m", func(r *scenario.Result) scenario.Figure { return r.HeightLost }},
-	{"final position error", "%.2f m", func(r *scenario.Result) scenario.Figure { return r.FinalError }},
-	{"motor activity", "%.2f rad/s", func(r *scenario.Result) scenario.Figure { return r.Activity }},
-}
 
 // printResults prints flights of one scenario side by side. In JSON, one flight
 // is an object and several are an array.
@@ -55,16 +39,8 @@ func printResults(w io.Writer, asJSON bool, results ...scenario.Result) error {
 	}
 	row("law", func(r *scenario.Result) string { return r.Law })
 	row("outcome", func(r *scenario.Result) string { return plain.Line(r.Outcome) })
-	for _, line := range resultRows {
-		if !slices.ContainsFunc(results, func(r scenario.Result) bool { return line.figure(&r).Known() }) {
-			continue
-		}
-		row(line.label, func(r *scenario.Result) string {
-			if figure := line.figure(r); figure.Known() {
-				return fmt.Sprintf(line.format, figure)
-			}
-			return "-"
-		})
+	for _, cells := range report.Figures(results...) {
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return table.Flush()
 }

@@ -31,6 +31,7 @@ var commands = []func() *cobra.Command{
 	newIdentifyCommand,
 
 	// reports
+	newReportCommand,
 
 	// reference
 	newListCommand,

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -31,9 +32,10 @@ func newSimCommand() *cobra.Command {
 		Use:   "sim [SCENARIO]",
 		Short: "Fly in the built-in simulator",
 		Long: `Fly a scenario (attitude, unless named) in the built-in simulator and score the
-true state. With no --law, pid and adaptive fly in the same wind and are compared;
---json then prints an array, and --record keeps the adaptive flight.`,
+true state. Several laws (pid and adaptive, with no --law) fly in the same wind and
+are compared; --json then prints an array, and --record keeps the last one's flight.`,
 		Example: `  flightctl sim
+  flightctl sim --law pid,indi,adaptive --report wind.html
   flightctl sim figure8 --wind 12 --seed 7
   flightctl sim agile --law indi --delay 20ms --json
   flightctl sim backflip --law adaptive --record flip.ulg`,
@@ -41,7 +43,8 @@ true state. With no --law, pid and adaptive fly in the same wind and are compare
 	}
 	f.register(cmd, "x500")
 	f.registerWind(cmd)
-	cmd.Flags().Lookup("law").DefValue = ""
+	law := cmd.Flags().Lookup("law")
+	f.law, law.DefValue, law.Usage = "pid,adaptive", "pid,adaptive", "control `laws` to fly: "+strings.Join(f.laws, ", ")
 	cmd.Flags().DurationVar(&f.delay, "delay", 0, "extra delay before the motors, such as 20ms, of which the law is not told")
 	addBodyRatesFlag(cmd, &f.bodyRates)
 	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "draw the true vehicle from the seed, as bench --plants does")
@@ -60,20 +63,27 @@ func outputFor(bodyRates bool) flight.Output {
 }
 
 func (f *simFlags) run(cmd *cobra.Command, args []string) error {
+	laws, err := chooseLaws(strings.Split(f.law, ","), f.laws)
+	if err != nil {
+		return err
+	}
+	rivals := laws[:len(laws)-1]
+	f.law = laws[len(rivals)]
 	cfg, err := f.flight(cmd, args)
 	if err != nil {
 		return err
 	}
 	status := newStatusLine(cmd.ErrOrStderr())
-	results, err := f.flyAll(cmd.Context(), cfg, status, !cmd.Flags().Changed("law"))
+	results, err := f.flyAll(cmd.Context(), cfg, status, rivals)
 	status.Close()
+	f.report.results = results
 	if len(results) == 0 {
 		return err
 	}
 	out := cmd.OutOrStdout()
 	err = errors.Join(err, printResults(out, f.json, results...), failures(results...))
-	if err == nil && len(results) == 2 && !f.json {
-		printComparison(out, cfg.Scenario.ScoredOn, &results[0], &results[1])
+	if err == nil && !f.json {
+		printComparison(out, cfg.Scenario.ScoredOn, results[:len(rivals)], &results[len(rivals)])
 	}
 	return err
 }
@@ -99,34 +109,43 @@ func (f *simFlags) flight(cmd *cobra.Command, args []string) (scenario.Config, e
 	return cfg, err
 }
 
-// flyAll flies the chosen law and, to compare, pid, whose result then comes first.
-func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *statusLine, compare bool) ([]scenario.Result, error) {
+// flyAll flies the chosen law and then its rivals, whose results come first.
+func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *statusLine, rivals []string) ([]scenario.Result, error) {
 	control, err := controller.New(cfg.ControllerConfig())
 	if err != nil {
 		return nil, err
 	}
-	watch, err := f.watch(status, flightlog.Header{
-		Config: cfg.ControllerConfig(), Scenario: cfg.Scenario.Name, Source: "sim", Simulated: true,
-	})
+	header := flightlog.Header{Config: cfg.ControllerConfig(), Scenario: cfg.Scenario.Name, Source: "sim", Simulated: true}
+	watch, err := f.watch(status, header)
 	if err != nil {
 		return nil, err
 	}
 	cfg.Observe = watch.Observe
 	chosen, err := scenario.FlyWith(ctx, cfg, control)
 	err = errors.Join(err, watch.Close(control.Weights()))
-	switch {
-	case chosen.Outcome == "":
+	if chosen.Outcome == "" {
 		return nil, err
-	case err != nil || !compare:
-		return []scenario.Result{chosen}, err
 	}
-	cfg.Controller.Law, cfg.Controller.Weights, cfg.Observe = "pid", nil, nil
-	rival, err := scenario.Fly(ctx, cfg)
-	return []scenario.Result{rival, chosen}, err
+	var results []scenario.Result
+	for _, law := range rivals {
+		if err != nil {
+			break
+		}
+		cfg.Controller.Law, cfg.Controller.Weights, header.Config.Law = law, nil, law
+		cfg.Observe = f.report.follow(header)
+		var rival scenario.Result
+		rival, err = scenario.Fly(ctx, cfg)
+		results = append(results, rival)
+	}
+	return append(results, chosen), err
 }
 
-func printComparison(w io.Writer, on scenario.Quantity, rival, ours *scenario.Result) {
-	if on != scenario.Flip {
-		fmt.Fprintf(w, "\n%s has %.2f of %s's %s error.\n", ours.Law, ours.ErrorOn(on)/rival.ErrorOn(on), rival.Law, on)
+func printComparison(w io.Writer, on scenario.Quantity, rivals []scenario.Result, ours *scenario.Result) {
+	if on == scenario.Flip || len(rivals) == 0 {
+		return
+	}
+	fmt.Fprintln(w)
+	for _, rival := range rivals {
+		fmt.Fprintf(w, "%s has %.2f of %s's %s error.\n", ours.Law, ours.ErrorOn(on)/rival.ErrorOn(on), rival.Law, on)
 	}
 }

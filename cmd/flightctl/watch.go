@@ -16,6 +16,7 @@ type watch struct {
 	status   *statusLine
 	recorder *flightlog.Recorder // nil without --record
 	weights  *os.File            // nil without --save-weights
+	report   func(*flight.Tick)
 	path     string
 	warned   bool
 }
@@ -27,19 +28,20 @@ func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watc
 		return nil, err
 	}
 	w := &watch{status: status, weights: weights, path: f.record}
-	if f.record == "" {
-		return w, nil
+	if f.record != "" {
+		header.Version = buildVersion()
+		if w.recorder, err = flightlog.Create(f.record, header); err != nil {
+			return nil, errors.Join(fmt.Errorf("--record: %w", err), saveWeights(weights, nil))
+		}
 	}
-	header.Version = buildVersion()
-	if w.recorder, err = flightlog.Create(f.record, header); err != nil {
-		return nil, errors.Join(fmt.Errorf("--record: %w", err), saveWeights(weights, nil))
-	}
+	w.report = f.report.follow(header)
 	return w, nil
 }
 
 // Observe takes every tick, on the control thread.
 func (w *watch) Observe(tick *flight.Tick) {
 	w.status.Observe(tick)
+	w.report(tick)
 	if w.recorder == nil {
 		return
 	}

@@ -2,54 +2,79 @@ package scenario
 
 import (
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
 )
 
+// Table is part of a [Comparison], as people read it.
+type Table struct {
+	Title string
+	Head  []string // nil if the columns need no names
+	Rows  [][]string
+}
+
 // String returns the comparison as tables of plain text.
 func (c *Comparison) String() string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s, seeds %d to %d", c.Airframe, c.FirstSeed, c.FirstSeed+uint64(c.Seeds)-1)
-	if c.BodyRates {
-		fmt.Fprint(w, ", body-rate output")
+	fmt.Fprintf(w, "%s, %s\n", c.Airframe, c.Conditions())
+	for _, t := range c.Tables() {
+		fmt.Fprintf(w, "\n%s\n", t.Title)
+		if t.Head != nil {
+			fmt.Fprintln(w, strings.Join(t.Head, "\t"))
+		}
+		for _, row := range t.Rows {
+			fmt.Fprintln(w, strings.Join(row, "\t"))
+		}
 	}
-	if c.RandomPlants {
-		fmt.Fprint(w, ", a random plant for each")
-	}
-	fmt.Fprintln(w)
-
-	c.writeCells(w, fmt.Sprintf("RMS attitude error, degrees: mean ± 95%% interval; a crash counts as %d", crashAngle),
-		[]Quantity{Attitude}, func(cell *Cell) string { return plusOrMinus(cell.Error, 1) })
-	c.writeCells(w, fmt.Sprintf("RMS position error, cm: mean ± 95%% interval; a crash counts as %d", 100*crashDistance),
-		[]Quantity{Position}, func(cell *Cell) string { return plusOrMinus(cell.Error, 100) })
-	c.writeCells(w, "Flips completed",
-		[]Quantity{Flip}, func(cell *Cell) string { return fmt.Sprintf("%d of %d", cell.Completed, c.Seeds) })
-	c.writeCells(w, "Motor activity, rad/s per tick (and over pd's)", []Quantity{Attitude, Position}, c.activity)
-	c.writeSafety(w)
-	writeRatios(w, c.Subject+"'s error over the best rival's (95% interval)", c.Ratios)
-	writeRatios(w, c.Subject+"'s error over its own with a part left out (95% interval)", c.Ablations)
-	c.writeOnlyCrashes(w)
 	_ = w.Flush() // a strings.Builder cannot fail
 	return text.String()
 }
 
-func (c *Comparison) writeCells(w io.Writer, title string, scoredOn []Quantity, format func(*Cell) string) {
-	heading := fmt.Sprintf("\n%s\n\t%s\n", title, strings.Join(c.Laws, "\t"))
+// Conditions names the seeds, and whatever else sets this comparison apart.
+func (c *Comparison) Conditions() string {
+	text := fmt.Sprintf("seeds %d to %d", c.FirstSeed, c.FirstSeed+uint64(c.Seeds)-1)
+	if c.BodyRates {
+		text += ", body-rate output"
+	}
+	if c.RandomPlants {
+		text += ", a random plant for each"
+	}
+	return text
+}
+
+// Tables returns every table that has a row.
+func (c *Comparison) Tables() []Table {
+	return slices.DeleteFunc([]Table{
+		c.cellTable(fmt.Sprintf("RMS attitude error, degrees: mean ± 95%% interval; a crash counts as %d", crashAngle),
+			[]Quantity{Attitude}, func(cell *Cell) string { return plusOrMinus(cell.Error, 1) }),
+		c.cellTable(fmt.Sprintf("RMS position error, cm: mean ± 95%% interval; a crash counts as %d", 100*crashDistance),
+			[]Quantity{Position}, func(cell *Cell) string { return plusOrMinus(cell.Error, 100) }),
+		c.cellTable("Flips completed",
+			[]Quantity{Flip}, func(cell *Cell) string { return fmt.Sprintf("%d of %d", cell.Completed, c.Seeds) }),
+		c.cellTable("Motor activity, rad/s per tick (and over pd's)", []Quantity{Attitude, Position}, c.activity),
+		c.safetyTable(),
+		ratioTable(c.Subject+"'s error over the best rival's (95% interval)", c.Ratios),
+		ratioTable(c.Subject+"'s error over its own with a part left out (95% interval)", c.Ablations),
+		c.onlyCrashesTable(),
+	}, func(t Table) bool { return len(t.Rows) == 0 })
+}
+
+func (c *Comparison) cellTable(title string, scoredOn []Quantity, format func(*Cell) string) Table {
+	t := Table{Title: title, Head: append([]string{""}, c.Laws...)}
 	for cells := range slices.Chunk(c.Cells, len(c.Laws)) {
 		if !slices.Contains(scoredOn, cells[0].ScoredOn) {
 			continue
 		}
-		fmt.Fprint(w, heading, cells[0].Scenario)
-		heading = ""
+		row := []string{cells[0].Scenario}
 		for i := range cells {
-			fmt.Fprint(w, "\t", format(&cells[i]))
+			row = append(row, format(&cells[i]))
 		}
-		fmt.Fprintln(w)
+		t.Rows = append(t.Rows, row)
 	}
+	return t
 }
 
 func (c *Comparison) activity(cell *Cell) string {
@@ -60,14 +85,14 @@ func (c *Comparison) activity(cell *Cell) string {
 	return text
 }
 
-func (c *Comparison) writeSafety(w io.Writer) {
-	fmt.Fprintf(w, "\nRobustness\n\t%s\n", strings.Join(c.Laws, "\t"))
+func (c *Comparison) safetyTable() Table {
+	t := Table{Title: "Robustness", Head: append([]string{""}, c.Laws...)}
 	row := func(label string, cell func(law int) string) {
-		fmt.Fprint(w, label)
+		cells := []string{label}
 		for law := range c.Laws {
-			fmt.Fprint(w, "\t", cell(law))
+			cells = append(cells, cell(law))
 		}
-		fmt.Fprintln(w)
+		t.Rows = append(t.Rows, cells)
 	}
 	total := func(count func(*Cell) int) func(int) string {
 		return func(law int) string {
@@ -87,29 +112,29 @@ func (c *Comparison) writeSafety(w io.Writer) {
 		row("extra delay survived", func(law int) string { return formatFigure("%g ms", c.Margins[law].Survives) })
 		row("  and better than pd", func(law int) string { return formatFigure("%g ms", c.Margins[law].BeatsPD) })
 	}
+	return t
 }
 
-func writeRatios(w io.Writer, title string, ratios []Ratio) {
-	if len(ratios) > 0 {
-		fmt.Fprintf(w, "\n%s\n", title)
-	}
+func ratioTable(title string, ratios []Ratio) Table {
+	t := Table{Title: title}
 	for _, r := range ratios {
-		fmt.Fprintf(w, "%s\t%s", r.Scope, formatFigure("%.3f", r.Mean))
+		ratio := formatFigure("%.3f", r.Mean)
 		if r.Low.Known() {
-			fmt.Fprintf(w, " (%.3f to %.3f)", r.Low, r.High)
+			ratio += fmt.Sprintf(" (%.3f to %.3f)", r.Low, r.High)
 		}
-		fmt.Fprintf(w, "\t%s\n", r.Over)
+		t.Rows = append(t.Rows, []string{r.Scope, ratio, r.Over})
 	}
+	return t
 }
 
-func (c *Comparison) writeOnlyCrashes(w io.Writer) {
-	heading := "\nSeeds that crashed where pid survived\n"
+func (c *Comparison) onlyCrashesTable() Table {
+	t := Table{Title: "Seeds that crashed where pid survived"}
 	for _, cell := range c.Cells {
 		if len(cell.OnlyCrashes) > 0 {
-			fmt.Fprintf(w, "%s%s\t%s\t%s\n", heading, cell.Scenario, cell.Law, strings.Trim(fmt.Sprint(cell.OnlyCrashes), "[]"))
-			heading = ""
+			t.Rows = append(t.Rows, []string{cell.Scenario, cell.Law, strings.Trim(fmt.Sprint(cell.OnlyCrashes), "[]")})
 		}
 	}
+	return t
 }
 
 // plusOrMinus gives the mean to three significant digits, and the interval to as many places.

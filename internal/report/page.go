@@ -1,0 +1,114 @@
+// Package report draws flights, logs and benchmarks as one self-contained HTML
+// page: a verdict, the key figures, then plots.
+//
+// A [Flight] comes from a [Collector], a recording or a log. [Flights],
+// [Replay], [Forecast] and [Benchmark] each make a [Page].
+package report
+
+import (
+	_ "embed"
+	"errors"
+	"html/template"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgimg"
+
+	"github.com/flightctl/flightctl/internal/plain"
+)
+
+// Page is a finished report.
+type Page struct {
+	content
+	headline *chart // the one plot that says most
+}
+
+// content is what the template shows.
+type content struct {
+	Title, Subtitle string
+	Tone            tone
+	Verdict         string
+	Warnings        []string
+	Tiles           []tile
+	Tables          []table
+	Sections        []section
+	Version         string
+}
+
+// tone colours a verdict, whose words say the same.
+type tone string
+
+const (
+	neutral tone = "neutral"
+	good    tone = "good"
+	bad     tone = "bad"
+)
+
+// tile is a key figure, in large type.
+type tile struct{ Value, Label string }
+
+type table struct {
+	Title string
+	Head  []string
+	Rows  []row
+	Prose bool // its last column is text of any length
+}
+
+type row struct {
+	Cells []string
+	Grave bool
+}
+
+type section struct {
+	Title, Caption string
+	Charts         []*chart
+	Tables         []table
+}
+
+// addSection leaves out empty charts, and a section that has nothing to show.
+func (p *Page) addSection(s section) {
+	s.Charts = slices.DeleteFunc(s.Charts, func(c *chart) bool { return len(c.panels) == 0 })
+	if len(s.Charts)+len(s.Tables) > 0 {
+		p.Sections = append(p.Sections, s)
+	}
+}
+
+//go:embed page.html
+var pageHTML string
+
+// Write writes what the extension of name asks for: the headline plot alone as
+// .svg or .png, and otherwise the page. It is signed with the program's version.
+func (p *Page) Write(w io.Writer, name, version string) error {
+	extension := strings.ToLower(filepath.Ext(name))
+	if extension != ".svg" && extension != ".png" {
+		return p.writeHTML(w, version)
+	}
+	if len(p.headline.panels) == 0 {
+		return errors.New("there is nothing to plot")
+	}
+	if extension == ".svg" {
+		_, err := w.Write(p.headline.svg())
+		return err
+	}
+	canvas := vgimg.NewWith(vgimg.UseWH(p.headline.width, p.headline.height()), vgimg.UseDPI(144))
+	p.headline.draw(draw.New(canvas))
+	_, err := vgimg.PngCanvas{Canvas: canvas}.WriteTo(w)
+	return err
+}
+
+func (p *Page) writeHTML(w io.Writer, version string) error {
+	page, err := template.New("page").Funcs(template.FuncMap{
+		"plain": plain.Line,
+		"svg":   func(c *chart) template.HTML { return template.HTML(c.svg()) }, // vgsvg escapes all text
+		"half":  func(c *chart) bool { return c.width < fullWidth },
+	}).Parse(pageHTML)
+	if err != nil {
+		return err
+	}
+	shown := p.content
+	shown.Version = version
+	return page.Execute(w, shown)
+}

@@ -1,0 +1,294 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+var axisNames = [3]string{"roll", "pitch", "yaw"}
+
+// sections returns every plot of the flights. Those without data come out empty.
+func (l lineup) sections() []section {
+	attitude := section{
+		Title: "Attitude", Charts: l.each(attitudeChart),
+		Caption: "Euler angles against the attitude that the law was following. Yaw is unwrapped.",
+	}
+	tracking := section{
+		Title: "Tracking error", Charts: []*chart{l.errorChart()},
+		Caption: "The angle between attitude and setpoint, and its parts about the body's axes. However long the flight, each line keeps its peaks.",
+	}
+	if len(l) > 1 {
+		attitude, tracking = tracking, attitude
+	}
+	return []section{
+		attitude, tracking,
+		{Title: "Body rates", Charts: l.each(rateChart), Caption: "What the autopilot's rate loop was asked for, and what the gyro measured."},
+		l.windSection(),
+		{
+			Title: "Disturbance and prediction", Charts: l.each(disturbanceChart),
+			Caption: "The measured angular acceleration that the commands do not explain, smoothed, against the law's own estimate of it. " +
+				"The estimate is not smoothed, and the adaptive law's looks ahead.",
+		},
+		{
+			Title: "Learning", Charts: l.each(learningChart),
+			Caption: "The Euclidean norms of the attitude network's weights, and the delay that the law has identified.",
+		},
+		{Title: "Motors", Charts: l.each(motorChart), Caption: "Commands, in PX4's quad X order: 1 front right, 2 rear left, 3 front left, 4 rear right."},
+		{
+			Title: "Error spectrum", Charts: []*chart{l.spectrumChart()},
+			Caption: "The attitude error of the scored part, all axes together, by Welch's method in 4 s Hann windows. A narrow peak is an oscillation.",
+		},
+		{Title: "Path", Charts: l.pathCharts(), Caption: "The ground track, with a dot at its start, and the height above the local origin."},
+		{
+			Title: "Timing", Charts: l.each(timingChart),
+			Caption: "The time between attitude samples and, where flightctl flew on the wall clock, how promptly its loop answered them.",
+		},
+		{
+			Title: "Events", Charts: l.each(shareChart), Tables: l.eventTables(),
+			Caption: "The supervisor's changes of state, with the share of the correction that it allowed, or the messages of a logged vehicle.",
+		},
+	}
+}
+
+// each draws a chart for every flight, side by side and to the same scales.
+func (l lineup) each(fill func(*chart, *entry)) []*chart {
+	build := func(width vg.Length) []*chart {
+		var charts []*chart
+		for i := range l {
+			c := l[i : i+1].timeChart(width)
+			if len(l) > 1 {
+				c.title = l[i].label
+			}
+			if fill(c, &l[i]); len(c.panels) > 0 {
+				charts = append(charts, c)
+			}
+		}
+		shareScales(charts)
+		return charts
+	}
+	if charts := build(halfWidth); len(charts) > 1 {
+		return charts
+	}
+	return build(fullWidth)
+}
+
+func (l lineup) timeChart(width vg.Length) *chart {
+	c := &chart{width: width, x: axis{label: "time (s)", fromZero: true}}
+	for _, e := range l {
+		c.x.include(0, e.duration)
+	}
+	return c
+}
+
+// shading marks what the figures leave out.
+func (e *entry) shading() []band {
+	if e.log != nil {
+		return []band{{"on the ground", shadeGrey, e.unscored.spans()}}
+	}
+	return []band{{"not scored", shadeGrey, e.unscored.spans()}}
+}
+
+// overlay adds a panel with one line for each flight.
+func (l lineup) overlay(c *chart, y axis, of func(*entry) *series) *panel {
+	var curves []curve
+	var shading []band
+	for i := range l {
+		curves = append(curves, c.over(l[i].label, solid(l[i].color), of(&l[i])))
+	}
+	if len(l) == 1 {
+		curves[0].name = ""
+	}
+	if len(l) == 1 || l.oneTask() && l.sameWind() {
+		shading = l.subject().shading()
+	}
+	return c.add(y, shading, curves...)
+}
+
+func (l lineup) addMainError(c *chart) *panel {
+	if l.all(func(e *entry) bool { return e.scoredOn == scenario.Position }) {
+		return l.overlay(c, axis{label: "position error (m)", fromZero: true}, func(e *entry) *series { return &e.positionError })
+	}
+	return l.addAttitudeError(c)
+}
+
+func (l lineup) addAttitudeError(c *chart) *panel {
+	return l.overlay(c, axis{label: "attitude error (°)", fromZero: true}, func(e *entry) *series { return &e.attitudeError })
+}
+
+// headline is the plot that can stand alone: the error of each law, over the wind that all met.
+func (l lineup) headline() *chart {
+	named := slices.Clone(l)
+	for i := range named {
+		if value, text, _ := named[i].mainError(); named[i].failed() {
+			named[i].label += ": not completed"
+		} else if value.Known() {
+			named[i].label += ": " + text + " RMS"
+		}
+	}
+	c := l.timeChart(fullWidth * 0.85)
+	c.title, _ = l.title()
+	if r := &l.subject().Result; r.Wind.Known() {
+		c.title += fmt.Sprintf(", simulated, in a mean wind of %g m/s (seed %d)", r.Wind, r.Seed)
+	}
+	p := named.addMainError(c)
+	if len(c.panels) == 0 {
+		attitudeChart(c, l.subject())
+		return c
+	}
+	p.height, p.curves[0].name = 190, cmp.Or(p.curves[0].name, named[0].label)
+	if e := l.subject(); l.sameWind() && !e.windSpeed.silent() {
+		c.add(axis{label: "wind (m/s)", fromZero: true}, e.shading(), c.over("", solid(grey), &e.windSpeed)).height = 60
+	}
+	return c
+}
+
+func (l lineup) errorChart() *chart {
+	c := l.timeChart(fullWidth)
+	main := l.addMainError(c)
+	if main.height = 170; l.all(func(e *entry) bool { return e.scoredOn == scenario.Position }) {
+		l.addAttitudeError(c)
+	}
+	for i, name := range axisNames {
+		l.overlay(c, axis{label: name + " error (°)"}, func(e *entry) *series { return &e.errorByAxis[i] }).height = 76
+	}
+	return c
+}
+
+func attitudeChart(c *chart, e *entry) {
+	for i, name := range axisNames {
+		c.add(axis{label: name + " (°)"}, e.shading(), c.over("attitude", solid(e.color), &e.attitude[i]), c.over("setpoint", dashed(ink), &e.target[i]))
+	}
+}
+
+func rateChart(c *chart, e *entry) {
+	for i, name := range axisNames {
+		c.add(axis{label: name + " rate (°/s)"}, e.shading(), c.over("measured", solid(e.color), &e.rate[i]), c.over("commanded", dashed(ink), &e.rateTarget[i]))
+	}
+}
+
+func (l lineup) windSection() section {
+	s := section{Title: "Wind", Caption: "The simulator's true wind, by where the air is going. No law sees it."}
+	if len(l) > 1 && l.sameWind() {
+		l, s.Caption = l[:1], s.Caption+" Every flight met this same wind."
+	}
+	s.Charts = l.each(func(c *chart, e *entry) {
+		if !e.windSpeed.silent() {
+			c.add(axis{label: "wind (m/s)"}, e.shading(), c.over("north", solid(blue), &e.wind[0]), c.over("east", solid(orange), &e.wind[1]),
+				c.over("down", solid(green), &e.wind[2]), c.over("speed", solid(ink), &e.windSpeed)).height = 130
+		}
+	})
+	return s
+}
+
+func disturbanceChart(c *chart, e *entry) {
+	for i, name := range axisNames {
+		curves := []curve{c.over("disturbance", solid(silver), &e.disturbance[i]), c.over("best low-pass filter", solid(vermillion), &e.lowPass[i])}
+		if !e.prediction[i].silent() {
+			curves = append(curves, c.over("prediction", solid(e.color), &e.prediction[i]))
+		}
+		curves[0].line.Width = 2
+		c.add(axis{label: name + " (rad/s²)"}, e.shading(), curves...)
+	}
+}
+
+func learningChart(c *chart, e *entry) {
+	c.add(axis{label: "hidden norm"}, e.shading(), c.over("", solid(e.color), &e.hiddenNorm)).height = 76
+	c.add(axis{label: "output norm", fromZero: true}, e.shading(), c.over("", solid(e.color), &e.outputNorm)).height = 76
+	if !e.delay.silent() {
+		c.add(axis{label: "delay (ms)", fromZero: true}, e.shading(), c.over("", solid(e.color), &e.delay)).height = 60
+	}
+}
+
+func motorChart(c *chart, e *entry) {
+	bands := append(e.shading(), band{"saturated", shadeWarm, e.saturated.spans()})
+	four := func(motors *[4]series) (curves []curve) {
+		for i := range motors {
+			curves = append(curves, c.over(fmt.Sprint("motor ", i+1), solid(palette[i]), &motors[i]))
+		}
+		return curves
+	}
+	whole := func(label string) axis { return axis{label: label, fromZero: true, high: 1, used: true} }
+	c.add(whole("motors (0 to 1)"), bands, four(&e.motors)...).height = 150
+	c.add(axis{label: "outputs (driver's units)"}, bands, four(&e.outputs)...).height = 150
+	c.add(whole("throttle (0 to 1)"), bands, c.over("", solid(ink), &e.throttle))
+}
+
+func (l lineup) spectrumChart() *chart {
+	c := &chart{width: fullWidth, left: leftMargin + 10, x: axis{label: "frequency (Hz)", log: true}}
+	var curves []curve
+	for _, e := range l {
+		if density := e.errorSpectrum.density(); len(density) > 0 {
+			curves = append(curves, curve{name: e.label, line: solid(e.color), runs: []plotter.XYs{density}})
+		}
+	}
+	c.add(axis{label: "attitude error (°/√Hz)", log: true}, nil, curves...).height = 190
+	return c
+}
+
+// pathCharts overlays flights of one task, and gives any other its own pair of charts.
+func (l lineup) pathCharts() []*chart {
+	if len(l) > 1 && !l.oneTask() {
+		var charts []*chart
+		for i := range l {
+			for _, c := range l[i : i+1].pathCharts() {
+				c.title = l[i].label
+				charts = append(charts, c)
+			}
+		}
+		return charts
+	}
+	above, side := &chart{width: halfWidth, x: axis{label: "east (m)"}, square: true}, l.timeChart(halfWidth)
+	var tracks, heights []curve
+	for i, e := range l {
+		if points := e.path.points; len(points) > 0 {
+			start := marker(0)
+			start.Color = e.color
+			tracks = append(tracks, curve{name: e.label, line: solid(e.color), runs: []plotter.XYs{points}}, curve{marker: start, points: points[:1]})
+		}
+		heights = append(heights, side.over(e.label, solid(e.color), &l[i].height))
+	}
+	if planned := l.subject().plannedPath.points; len(planned) > 0 && len(tracks) > 0 {
+		tracks = append(tracks, curve{name: "setpoint", line: dashed(ink), runs: []plotter.XYs{planned}})
+	}
+	above.add(axis{label: "north (m)"}, nil, tracks...).height = 240
+	side.add(axis{label: "height (m)"}, nil, append(heights, side.over("setpoint", dashed(ink), &l.subject().heightSet))...).height = 240
+	return []*chart{above, side}
+}
+
+func timingChart(c *chart, e *entry) {
+	c.add(axis{label: "interval (ms)", fromZero: true}, e.shading(), c.over("between samples", solid(grey), &e.interval))
+	c.add(axis{label: "time taken (ms)", fromZero: true}, e.shading(),
+		c.over("from sample to command", solid(blue), &e.latency), c.over("by which the tick was late", solid(orange), &e.lateness))
+}
+
+func shareChart(c *chart, e *entry) {
+	if e.Result.Interventions > 0 {
+		c.add(axis{label: "share (0 to 1)", fromZero: true, high: 1, used: true}, e.shading(), c.over("", solid(e.color), &e.share)).height = 70
+	}
+}
+
+func (l lineup) eventTables() []table {
+	var tables []table
+	for _, e := range l {
+		t := table{Head: []string{"time (s)", "event"}, Prose: true}
+		if len(l) > 1 {
+			t.Title = e.label
+		}
+		for i, ev := range e.events {
+			if e.omitted > 0 && i == maxEvents/2 {
+				t.Rows = append(t.Rows, row{Cells: []string{"", fmt.Sprintf("… %d more …", e.omitted)}})
+			}
+			t.Rows = append(t.Rows, row{[]string{fmt.Sprintf("%.2f", ev.at), fmt.Sprintf("%.300s", ev.text)}, ev.grave})
+		}
+		if len(t.Rows) > 0 {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}

@@ -1,0 +1,250 @@
+package report
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+const tickQueue = 4096
+
+// Collector gathers a flight while it is flown, on a goroutine of its own.
+type Collector struct {
+	queue     chan flight.Tick
+	simulated bool
+	dropped   int
+	done      chan struct{}
+	gatherer  *gatherer
+}
+
+// Collect starts to gather the flight that h describes.
+func Collect(h flightlog.Header) *Collector {
+	c := &Collector{queue: make(chan flight.Tick, tickQueue), simulated: h.Simulated, done: make(chan struct{}), gatherer: newGatherer(&h)}
+	go func() {
+		defer close(c.done)
+		for tick := range c.queue {
+			c.gatherer.add(&tick)
+		}
+	}()
+	return c
+}
+
+// Observe queues a copy of tick, and does not allocate. When the queue is full
+// it drops the tick and counts it, unless the flight runs on simulated time.
+func (c *Collector) Observe(tick *flight.Tick) {
+	if c.simulated {
+		c.queue <- *tick
+		return
+	}
+	select {
+	case c.queue <- *tick:
+	default:
+		c.dropped++
+	}
+}
+
+// Close returns the flight. Call it once, after the last tick.
+func (c *Collector) Close() *Flight {
+	close(c.queue)
+	<-c.done
+	f := c.gatherer.finish()
+	if c.dropped > 0 {
+		f.warnings = append(f.warnings, fmt.Sprintf("the plots lack %d ticks, for which this computer was too busy", c.dropped))
+	}
+	return f
+}
+
+// ReadRecording gathers the rest of one of flightctl's recordings, from the file of that name.
+func ReadRecording(ctx context.Context, name string, r *flightlog.Recording) (*Flight, error) {
+	g := newGatherer(&r.Header)
+	for ctx.Err() == nil {
+		tick, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			f := g.finish()
+			f.name, f.warnings = name, r.Warnings()
+			return f, nil
+		} else if err != nil {
+			return nil, err
+		}
+		g.add(&tick)
+	}
+	return nil, ctx.Err()
+}
+
+// gatherer turns ticks into a Flight.
+type gatherer struct {
+	*Flight
+	header *flightlog.Header
+	view   scenario.View
+	score  *scenario.Score
+
+	started       bool
+	start, sample time.Duration // of the first good sample and the last, on the source's clock
+	status        flight.Status // of the last tick
+	saturations   int
+	scored        int
+}
+
+func newGatherer(h *flightlog.Header) *gatherer {
+	period := cmp.Or(h.Config.Period, 4*time.Millisecond)
+	g := &gatherer{
+		Flight: &Flight{scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(1 / period.Seconds())},
+		header: h, view: scenario.Estimate,
+	}
+	if h.Source == "sim" {
+		g.view, g.simulated = scenario.Truth, true
+	}
+	if s, err := scenario.Named(h.Scenario); err == nil {
+		g.scoredOn = s.ScoredOn
+	}
+	g.score = scenario.NewScore(g.scoredOn, g.view, &h.Config.Airframe)
+	g.facts = []fact{
+		{"flown by", fmt.Sprintf("flightctl %s, at %.0f Hz", h.Source, 1/period.Seconds())},
+		{"output", h.Config.Output.String()},
+		{"scored on", map[scenario.View]string{scenario.Truth: "the true state", scenario.Estimate: "the estimate"}[g.view]},
+	}
+	return g
+}
+
+func (g *gatherer) add(tick *flight.Tick) {
+	g.score.Add(tick)
+	state, status := &tick.State, &tick.Status
+	// A rejected sample's time is not to be trusted.
+	if !status.Rejected {
+		if !g.started {
+			g.started, g.start = true, state.Time
+		} else if tick.Latency > 0 {
+			g.interval.add(state.Time.Seconds()-g.start.Seconds(), milliseconds(state.Time-g.sample))
+		}
+		g.sample = state.Time
+	}
+	g.duration = max(g.duration, g.sample.Seconds()-g.start.Seconds()+state.Overdue.Seconds())
+	t := g.duration
+
+	g.addSupervision(t, status)
+	if tick.Latency > 0 {
+		g.latency.add(t, milliseconds(tick.Latency))
+		g.lateness.add(t, milliseconds(tick.Lateness))
+		g.latencies.Add(tick.Latency)
+	}
+	if status.Rejected {
+		return
+	}
+	g.unscored.addFlag(t, !tick.Scored)
+	flying := state.Authority == flight.Ours && tick.Setpoint.Hold != flight.Idle
+	g.addMotion(t, tick, flying)
+	if truth := &tick.Truth; truth.Known {
+		addVector(&g.wind, t, truth.Wind)
+		g.windSpeed.add(t, r3.Norm(truth.Wind))
+	}
+	if motors := cmp.Or(tick.Command.Motors, tick.Truth.Motors); motors != (flight.Motors{}) {
+		addMotors(&g.motors, t, motors)
+	}
+	// PX4's own law flies none of the commands that the controller works out.
+	if flying && g.header.Config.Law != "px4" {
+		g.addControl(t, tick)
+	}
+}
+
+func (g *gatherer) addSupervision(t float64, status *flight.Status) {
+	if now := status.Supervision; now != g.status.Supervision {
+		e := event{at: t, text: "supervisor: " + now.String(), grave: now == flight.Fading || now == flight.HandBack}
+		if status.Reason != flight.NoReason && now != flight.Active && now != flight.Returning {
+			e.text += " (" + status.Reason.String() + ")"
+		}
+		g.addEvent(e)
+	}
+	g.status = *status
+}
+
+func (g *gatherer) addMotion(t float64, tick *flight.Tick, flying bool) {
+	state, sp := &tick.State, &tick.Setpoint
+	attitude, position := state.Attitude.Unit(), unknownVector()
+	if state.Valid.Has(flight.HasPosition) {
+		position.X, position.Y = state.Position.X, state.Position.Y
+	}
+	if state.Valid.Has(flight.HasHeight) {
+		position.Z = state.Position.Z
+	}
+	if g.view == scenario.Truth {
+		attitude, position = tick.Truth.Attitude, tick.Truth.Position
+	}
+	var target *flight.Rotation
+	wanted := unknownVector()
+	if flying {
+		target = &tick.Status.Target
+		switch sp.Hold {
+		case flight.HoldPosition:
+			wanted = sp.Position
+		case flight.HoldHeight, flight.HoldStation:
+			wanted.Z = sp.Position.Z
+		}
+	}
+	g.addAttitude(t, attitude, target, tick.Scored)
+	g.addPosition(t, position, wanted)
+}
+
+func (g *gatherer) addControl(t float64, tick *flight.Tick) {
+	status := &tick.Status
+	if g.header.Config.Output == flight.BodyRates {
+		addVector(&g.rate, t, degrees(tick.State.Rate))
+		addVector(&g.rateTarget, t, degrees(tick.Command.Rate))
+		g.throttle.add(t, tick.Command.Throttle)
+	}
+	g.saturated.addFlag(t, status.Saturated)
+	if tick.Scored {
+		g.scored++
+		if status.Saturated {
+			g.saturations++
+		}
+	}
+	if !status.Airborne {
+		return
+	}
+	addVector(&g.disturbance, t, status.Disturbance)
+	addVector(&g.prediction, t, status.Prediction)
+	g.share.add(t, status.Share)
+	if status.HiddenNorm > 0 {
+		g.hiddenNorm.add(t, status.HiddenNorm)
+		g.outputNorm.add(t, status.OutputNorm)
+		g.delay.add(t, milliseconds(status.Delay))
+	}
+}
+
+func (g *gatherer) finish() *Flight {
+	cfg, r := &g.header.Config, g.score.Result()
+	r.Scenario, r.Law, r.Airframe, r.Seed = g.header.Scenario, cmp.Or(cfg.Law, "adaptive"), cfg.Airframe.Name, cfg.Seed
+	switch {
+	case !r.Crashed && g.status.Supervision == flight.HandBack:
+		r.Outcome = "handed back: " + g.status.Reason.String()
+	case r.Outcome == scenario.Completed:
+		r.Outcome = ""
+	}
+	g.Result = r
+
+	g.facts = append(g.facts, fact{"length", fmt.Sprintf("%.1f s, of which %.1f s scored", g.duration, r.ScoredSeconds)})
+	if math.Abs(g.start.Seconds()) >= 0.05 {
+		g.facts = append(g.facts, fact{"time zero", fmt.Sprintf("%.2f s on the vehicle's clock", g.start.Seconds())})
+	}
+	if g.scored > 0 {
+		g.facts = append(g.facts,
+			fact{"saturated", fmt.Sprintf("%.1f%% of scored ticks", 100*float64(g.saturations)/float64(g.scored))},
+			fact{"supervisor's interventions", fmt.Sprint(r.Interventions)})
+	}
+	if !g.latency.silent() {
+		g.facts = append(g.facts, fact{"sample to command", g.latencies.Percentiles().String()})
+	}
+	return g.Flight
+}
+
+func milliseconds(d time.Duration) float64 { return 1000 * d.Seconds() }

@@ -1,7 +1,9 @@
 // Package realtime wakes a thread on time, and measures how well that went.
 //
 // On Linux it sleeps to absolute times, and takes SCHED_FIFO and locked memory
-// where they are permitted. Elsewhere it has a locked thread and Go's timers.
+// where they are permitted. The process's other threads then share that priority,
+// so they should have little to compute; with one processor, none takes it.
+// Elsewhere it has a locked thread and Go's timers.
 package realtime
 
 import (
@@ -11,7 +13,7 @@ import (
 
 // Thread is a goroutine's hold on its operating-system thread.
 type Thread struct {
-	Priority     bool // it runs before every ordinary thread
+	Priority     bool // the process runs before every ordinary one
 	LockedMemory bool // the process cannot be paged out
 
 	undo []func()

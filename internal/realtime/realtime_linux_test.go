@@ -2,6 +2,7 @@ package realtime
 
 import (
 	"fmt"
+	"maps"
 	"os/exec"
 	"runtime"
 	"strings"
@@ -30,6 +31,33 @@ func TestLeaveGivesThePriorityBack(t *testing.T) {
 	}
 }
 
+// One thread above the others would spin for them in Go's runtime, and starve them.
+func TestAllThreadsShareThePriority(t *testing.T) {
+	priorities := func() map[uint32]bool {
+		found := map[uint32]bool{}
+		ids, _ := threadIDs()
+		for _, id := range ids {
+			if attr, err := unix.SchedGetAttr(id, 0); err == nil {
+				found[attr.Priority] = true
+			}
+		}
+		return found
+	}
+	before := priorities()
+	first := Enter()
+	left := make(chan struct{})
+	go func() {
+		Enter().Leave()
+		close(left)
+	}()
+	<-left
+	during := priorities()
+	first.Leave()
+	if after := priorities(); len(during) != 1 || during[0] == first.Priority || !maps.Equal(after, before) {
+		t.Errorf("the priorities went from %v to %v to %v, with Priority %v", before, during, after, first.Priority)
+	}
+}
+
 // BenchmarkTimer wakes at 1 kHz. If cyclictest is installed and may run, it does
 // the same at the same time and priority. Use -benchtime 30s.
 func BenchmarkTimer(b *testing.B) {
@@ -41,9 +69,7 @@ func BenchmarkTimer(b *testing.B) {
 	}
 	var printed strings.Builder
 	peer.Stdout = &printed
-	started := make(chan error)
-	go func() { started <- peer.Start() }() // from another thread, whose priority it will inherit
-	peerErr := <-started
+	peerErr := peer.Start()
 
 	var lateness Histogram
 	ticker := NewTicker(time.Millisecond)

@@ -48,7 +48,7 @@ func (t *Trace) modelled(base flight.Airframe) (*motion, *Model, error) {
 	if c.drive == RateCommand {
 		return nil, nil, errors.New("the recording has no torque commands, since the autopilot made those: use the autopilot's own ULog of the flight")
 	}
-	m := t.motion(c)
+	m := t.finest(c)
 	id, declined := t.identify(m)
 	model := &Model{Drive: c.drive, Lag: id.Lag.Value, Delay: id.Delay.Value, TimingBasis: Identified}
 	if declined != nil {
@@ -58,7 +58,7 @@ func (t *Trace) modelled(base flight.Airframe) (*motion, *Model, error) {
 		}
 	}
 	speed := base.Rotors.Speed(base.Weight() / 4)
-	hover, torque := flight.ThrustCurve(m.thrustCurve, speed), unitTorque(&base.Rotors, speed, m.thrustCurve)
+	hover, torque := flight.ThrustCurve(m.allocation.curve, speed), m.allocation.unitTorque(&base.Rotors, speed)
 	if c.drive == PhysicalTorque {
 		hover, torque = base.Weight(), flight.Axes{1, 1, 1}
 	}
@@ -125,19 +125,28 @@ type ForecastPoint struct {
 // and cfg's airframe stands in for whatever the log does not determine. A log
 // without a flight teaches it nothing, and gives [ErrNoFlight].
 func (t *Trace) Forecast(cfg controller.Config) (*Forecast, error) {
-	m, model, err := t.modelled(cfg.Airframe)
+	_, model, err := t.modelled(cfg.Airframe)
 	if err != nil {
 		return nil, err
 	}
-	learner, err := controller.NewForecaster(controller.Config{
-		Airframe: model.Airframe, Period: time.Duration(math.Round(m.step*1e6)) * time.Microsecond, Seed: cfg.Seed, Ablation: cfg.Ablation,
-	})
+	// Restored commands draw on later samples, so the learner gets only the logged ones.
+	c, err := t.channels()
+	if err != nil {
+		return nil, err
+	}
+	c.closest = 3200 * time.Microsecond // about the rate that it flies at
+	m := t.motion(c, t.Samples(c.command))
+	cfg.Airframe, cfg.Period = model.Airframe, time.Duration(math.Round(m.step*1e6))*time.Microsecond
+	// It holds each command until the next, which is itself a delay if the logger skipped some.
+	cfg.Airframe.Loop.Delay = max(0, model.Delay-max(0, m.step-m.commands[0].hold)/2)
+	learner, err := controller.NewForecaster(cfg)
 	if err != nil {
 		return nil, fmt.Errorf("the learner: %w", err)
 	}
 	f := &Forecast{Model: model, Rate: 1 / m.step, Warnings: append([]string{}, t.Info.Warnings...)}
 	var steps []controller.Forecast
-	t.instants(m.channels, func(command, rate Sample, known *Latest) {
+	t.instants(c, func(rate Sample, known *Latest) {
+		command, _ := known.Get(m.command)
 		k := len(steps)
 		state, ok := known.State()
 		if m.usable[k] = m.usable[k] && ok; !ok {
@@ -145,7 +154,7 @@ func (t *Trace) Forecast(cfg controller.Config) (*Forecast, error) {
 			return
 		}
 		state.Time, state.Rate = rate.Time, rate.Vec()
-		state.Airborne, state.Valid = t.aloft(rate.Time, 0), state.Valid|flight.HasAirborne
+		state.Airborne, state.Valid = m.usable[k], state.Valid|flight.HasAirborne
 		thrust := model.Airframe.Weight() * max(0, m.thrusts[k]) / model.hover
 		step := learner.Step(state, setpointOf(known, thrust), model.Effectiveness.Times(command.Vec()), thrust)
 		if steps = append(steps, step); step.Learning {
@@ -154,7 +163,7 @@ func (t *Trace) Forecast(cfg controller.Config) (*Forecast, error) {
 		}
 	})
 	if f.score(m, steps); len(f.Series) == 0 {
-		return nil, fmt.Errorf("%w that is long enough to score: the first and last %v of each are left out", ErrNoFlight, groundClearance)
+		return nil, fmt.Errorf("%w that is long enough to score: take-off and landing are left out", ErrNoFlight)
 	}
 	return f, nil
 }
@@ -188,7 +197,7 @@ func (t *Trace) Disturbances(base flight.Airframe) ([]Disturbance, *Model, error
 		measured[axis], driven[axis] = m.accelerations(axis), m.commands[axis].means(m.times, model.Delay, model.Lag)
 	}
 	for axis := range m.sideways {
-		side[axis] = m.sideways[axis].means(m.times, 0, shortestLag)
+		side[axis] = m.sideways[axis].means(m.times, 0, 0)
 	}
 	at := func(v [3][]float64, k int) r3.Vec { return r3.Vec{X: v[0][k], Y: v[1][k], Z: v[2][k]} }
 	var found []Disturbance

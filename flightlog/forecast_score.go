@@ -44,18 +44,15 @@ func (f *Forecast) score(m *motion, steps []controller.Forecast) {
 // filters at all cutoffs, it keeps the one that turns out best on this axis.
 func (f *Forecast) fitLowPass(axis int, step float64, steps []controller.Forecast, scored []int) {
 	best := math.Inf(1)
-	filtered := make([]float64, len(steps))
+	residuals := make([]float64, len(steps))
+	for k := range steps {
+		residuals[k] = flight.AxesOf(steps[k].Residual)[axis]
+	}
 	for _, cutoff := range floats.LogSpan(make([]float64, 48), 0.01, 0.5/step) {
-		for k := range steps {
-			filtered[k] = flight.AxesOf(steps[k].Residual)[axis]
-		}
-		blend := 1 - math.Exp(-2*math.Pi*cutoff*step)
+		filtered := residuals
 		for range 2 {
-			var state, cost float64
-			for k, x := range filtered {
-				state += blend * (x - state)
-				filtered[k] = state
-			}
+			filtered = lowPassed(filtered, cutoff, step)
+			var cost float64
 			for i, k := range scored {
 				miss := f.Series[i].Disturbance[axis] - filtered[k]
 				cost += miss * miss

@@ -10,8 +10,10 @@ import (
 // What a log must show before its estimates are given out.
 const (
 	minFlight       = 8    // s that can be used
-	minMotion       = 0.15 // rad/s, RMS, in roll and in pitch
+	minMotion       = 0.1  // rad/s, RMS, in roll and in pitch
+	anyMotion       = 0.02 // rad/s, RMS: less is not worth even a rough fit
 	maxGainMargin   = 0.15 // of the effectiveness
+	maxYawMargin    = 0.1  // yaw is moved less, and errs by more than its margin shows
 	maxTimingMargin = 0.01 // s, on lag plus delay
 )
 
@@ -41,9 +43,9 @@ type Identification struct {
 
 	Warnings []string `json:"warnings"`
 
-	axes        [3]axisModel
-	thrustCurve float64    // THR_MDL_FAC
-	gainScale   [3]float64 // of the autopilot's rate loop, over its default
+	axes       [3]axisModel
+	allocation allocation
+	gainScale  [3]float64 // of the autopilot's rate loop, over its default
 }
 
 // Identify estimates how the vehicle answers its commands. It does not guess:
@@ -53,14 +55,18 @@ func (t *Trace) Identify() (*Identification, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.identify(t.motion(c))
+	id, err := t.identify(t.finest(c))
+	if err != nil {
+		return nil, err
+	}
+	return id, nil
 }
 
 // identify returns whatever it could estimate along with an error.
 func (t *Trace) identify(m *motion) (*Identification, error) {
 	id := &Identification{
 		Drive: m.drive, Rate: 1 / m.step, Seconds: m.seconds(), Hover: m.hover(),
-		Warnings: append([]string{}, t.Info.Warnings...), thrustCurve: m.thrustCurve,
+		Warnings: append([]string{}, t.Info.Warnings...), allocation: m.allocation,
 	}
 	if t.Header != nil {
 		id.gainScale = t.Header.Config.Autopilot.RateGainScale
@@ -69,18 +75,32 @@ func (t *Trace) identify(m *motion) (*Identification, error) {
 	if id.Seconds < minFlight {
 		faults = append(faults, fmt.Sprintf("%.1f s of flight can be used, and %d s are needed", id.Seconds, minFlight))
 	}
+	if m.thinned {
+		faults = append(faults, fmt.Sprintf("it has torque commands at %.0f Hz, and needs those or the gyro at %d Hz", t.rate(m.command), fullRate))
+	}
+	hopeless := len(faults) > 0
 	for axis, name := range axisNames {
-		model, solved := m.axis(axis).solve()
+		model, solved, motion := axisModel{}, false, m.spread(axis)
+		if motion >= anyMotion {
+			model, solved = m.spectra(axis).solve()
+		}
+		if m.restored {
+			model.gain.widen(restoredGainError * model.gain.Value)
+			for _, timing := range []*Estimate{&model.lag, &model.delay, &model.total} {
+				timing.widen(restoredTimingError)
+			}
+		}
 		if solved {
 			id.axes[axis] = model
 		}
-		fault := judge(model, solved, m.spread(axis), axis)
+		fault := judge(model, solved, motion, axis)
 		switch {
+		case hopeless:
 		case fault == "":
 			id.Effectiveness[axis] = &model.gain
 		case name == "yaw":
 			id.Warnings = append(id.Warnings, "yaw is not identified: "+fault)
-		case id.Seconds >= minFlight:
+		default:
 			faults = append(faults, name+" "+fault)
 		}
 	}
@@ -96,7 +116,7 @@ func (t *Trace) identify(m *motion) (*Identification, error) {
 		}
 	}
 	if len(faults) > 0 {
-		return id, t.decline(faults, id.Rate)
+		return id, t.decline(faults)
 	}
 	if v := t.Info.Vehicle; v != 0 && v != Quadrotor {
 		id.Warnings = append(id.Warnings, fmt.Sprintf("the vehicle is a %s, and an airframe file describes a quadrotor that responds like it", v))
@@ -109,19 +129,20 @@ func judge(model axisModel, solved bool, motion float64, axis int) string {
 	switch {
 	case axis != 2 && motion < minMotion:
 		return fmt.Sprintf("has too little motion (%.3f rad/s RMS, and %g is needed)", motion, minMotion)
-	case !solved:
+	case motion < anyMotion:
+		return "hardly moves"
+	case !solved, axis != 2 && model.total.Value < 2*shortestLag:
 		return "shows no clear response to its commands"
-	case !model.gain.within(maxGainMargin):
+	case !model.gain.within(maxGainMargin), axis == 2 && !model.gain.within(maxYawMargin):
 		return fmt.Sprintf("has too little motion beside the noise (its effectiveness is known only to ±%.0f%%)", 100*model.gain.Margin/model.gain.Value)
 	}
 	return ""
 }
 
-func (t *Trace) decline(faults []string, rate float64) error {
-	const fly = "rock the vehicle briskly in roll, pitch and yaw for 30 s"
-	remedy := fly
+func (t *Trace) decline(faults []string) error {
+	remedy := "Rock the vehicle briskly in roll, pitch and yaw for 30 s"
 	if t.Info.System != recorderName {
-		remedy = fmt.Sprintf("it has commands at %.0f Hz; %s, and %s", rate, profileAdvice, fly)
+		remedy += ", and log at full rate: " + profileAdvice
 	}
-	return fmt.Errorf("%w: %s; %s", ErrUninformative, strings.Join(faults, "; "), remedy)
+	return fmt.Errorf("%w: %s.\n%s", ErrUninformative, strings.Join(faults, "; "), remedy)
 }

@@ -3,7 +3,6 @@ package flightlog
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	"github.com/flightctl/flightctl/flight"
 )
@@ -24,7 +23,7 @@ type Size struct {
 func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airframe, error) {
 	a := base
 	r := &a.Rotors
-	speed := flight.InverseThrustCurve(id.thrustCurve, id.Hover.Value)
+	speed := flight.InverseThrustCurve(id.allocation.curve, id.Hover.Value)
 	if a.Loop.HoverThrottle = id.Hover.Value; id.Drive == PhysicalTorque {
 		speed, a.Loop.HoverThrottle = r.Speed(id.Hover.Value/4), 0
 	}
@@ -48,7 +47,7 @@ func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airf
 	} else {
 		r.LagUp, r.LagDown = id.Lag.Value, id.Lag.Value
 		a.Inertia = id.inertia(&a, &base, speed)
-		a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
+		a.Loop.RateGain, a.Loop.RateLag = id.rateLoop(a, speed)
 	}
 	resize(&a, size)
 	a.Gains = a.DefaultGains()
@@ -62,7 +61,7 @@ func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airf
 // inertia returns what gives a's rotors, around a hover at that speed, the
 // effectiveness that was found. Without yaw's, the body keeps base's proportions.
 func (id *Identification) inertia(a, base *flight.Airframe, speed float64) flight.Axes {
-	torque := unitTorque(&a.Rotors, speed, id.thrustCurve)
+	torque := id.allocation.unitTorque(&a.Rotors, speed)
 	if id.Drive == PhysicalTorque {
 		scale := a.Rotors.MaxThrust / base.Rotors.MaxThrust
 		torque = flight.Axes{scale, scale, scale}
@@ -78,17 +77,14 @@ func (id *Identification) inertia(a, base *flight.Airframe, speed float64) fligh
 	return inertia
 }
 
-// unitTorque returns the torque, N·m, that PX4's quad X allocation makes of a
-// normalised torque of 1, around a rotor speed and with THR_MDL_FAC at curve.
-func unitTorque(r *flight.Rotors, speed, curve float64) (torque flight.Axes) {
-	slope := func(curve float64) float64 { return 2*curve*speed + 1 - curve }
-	thrust := r.MaxThrust * slope(r.Curve) / slope(curve)
-	for _, at := range r.Positions {
-		torque[0] += thrust * tiltShare * math.Abs(at[1])
-		torque[1] += thrust * tiltShare * math.Abs(at[0])
-		torque[2] += thrust * r.YawArm
+// rateLoop returns the response of PX4's rate loop on a. The default assumes a
+// square frame, so the logged allocation's difference is passed on as inertia.
+func (id *Identification) rateLoop(a flight.Airframe, speed float64) (gain, lag flight.Axes) {
+	logged, square := id.allocation.unitTorque(&a.Rotors, speed), squareAllocation().unitTorque(&a.Rotors, speed)
+	for axis := range a.Inertia {
+		a.Inertia[axis] *= square[axis] / logged[axis]
 	}
-	return torque
+	return a.DefaultRateLoop()
 }
 
 // resize scales forces with mass, and moments with mass and length, which

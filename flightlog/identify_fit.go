@@ -2,252 +2,262 @@ package flightlog
 
 import (
 	"math"
+	"math/cmplx"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/optimize"
+	"gonum.org/v1/gonum/stat"
 )
 
 // One axis is modelled as
 //
 //	angular acceleration = gain · lag(delay(command)) + Σ weight · aid + noise
 //
-// The command answers the noise, through the vehicle's own controller, so plain
-// least squares would be biased towards that controller's inverse. Fitting an
-// autoregressive model of the noise along with the rest removes the bias: this
-// is the direct prediction-error method (Ljung, System Identification, ch. 13).
-
-// The first parameters of a fit. The aids' weights follow, then the noise model.
-const (
-	atGain = iota
-	atDelay
-	atLag
-	atAids
-)
+// and fitted by maximum likelihood in the frequency domain (Whittle's form),
+// which leaves out the rotors' vibration. The command answers the noise through
+// the vehicle's own controller, so least squares would be drawn towards that
+// controller's inverse. The likelihood of a closed loop has one more term,
+// log |1 + loop gain|², which cancels that pull.
 
 const (
+	resamplings  = 10    // parts of the flight that are left out in turn, for the margins
 	longestDelay = 0.15  // s
 	shortestLag  = 0.002 // s
 	longestLag   = 0.3   // s
-	noiseMemory  = 0.12  // s spanned by the noise model
-	blockLength  = 1.0   // s: stretches this long are taken to err independently
 )
-
-// axisFit is the problem for one axis. Row k spans edges k and k+1.
-type axisFit struct {
-	edges    []float64 // s
-	step     float64   // s, usual between edges
-	measured []float64 // rad/s², mean over each row
-	usable   []bool
-	command  waveform
-	feedback *waveform // if set, subtracted from the command after its delay
-	aids     [][]float64
-
-	order   int       // of the noise model
-	blocks  [][]int   // of the rows that follow order usable rows
-	weights []float64 // of each block
-}
 
 // axisModel is the answer for one axis.
 type axisModel struct {
 	gain, delay, lag, total Estimate
 }
 
-// solve returns false if the data cannot tell the parameters apart.
-func (f *axisFit) solve() (axisModel, bool) {
-	f.order = max(8, int(noiseMemory/f.step))
-	f.divide()
-	if len(f.blocks) < 3 {
+// guess holds a fit's free numbers, each on a scale where any value is allowed.
+type guess []float64
+
+func (g guess) gain() float64  { return math.Exp(g[0]) }
+func (g guess) delay() float64 { return longestDelay * g[1] * g[1] / (longestDelay*100 + g[1]*g[1]) }
+func (g guess) lag() float64   { return shortestLag + longestLag/(1+math.Exp(-g[2])) }
+
+// noise returns the power of the noise at ω rad/s: gusts, which fade with
+// frequency, and the differentiated noise of a gyro with a gentle filter.
+func (g guess) noise(omega float64) float64 {
+	fading, filter := 2+math.Tanh(g[4]), math.Tanh(g[6])/2
+	return math.Exp(g[3]-fading*math.Log(omega/10)) + math.Exp(g[5]+filter*omega*omega/(120*120))*omega*omega/(60*60)
+}
+
+// solve returns false if the data show no response.
+func (s *spectra) solve() (axisModel, bool) {
+	if len(s.windows) < 4 {
 		return axisModel{}, false
 	}
-	// The cost can have several minima, so the descent starts from a fast and a slow motor.
-	var p []float64
-	for _, lag := range []float64{0.02, 0.07} {
-		start := make([]float64, atAids+len(f.aids)+f.order)
-		start[atDelay], start[atLag] = lag/3, lag
-		f.descend(start, len(start)-f.order, 1, atDelay, atLag)
-		if f.descend(start, len(start), 30); p == nil || f.cost(start) < f.cost(p) {
-			p = start
+	weights := slices.Repeat([]float64{1}, len(s.windows))
+	all := s.pool(weights)
+	gain, power := all.scale()
+
+	// The likelihood can have several peaks, so the search starts from several vehicles.
+	var best guess
+	for _, start := range [][2]float64{{0.2, -2}, {1, -2.8}, {1, -1.4}, {4, -2}} {
+		g := all.fit(guess{math.Log(start[0] * gain), 0.7, start[1], power - 2, 0, power - 1, 0})
+		if all.plausible(g) && (best == nil || all.cost(g) < all.cost(best)) {
+			best = g
 		}
 	}
-	f.discountRoughBlocks(p)
-	f.descend(p, len(p), 30)
-	return f.assess(p)
-}
-
-func (f *axisFit) divide() {
-	var block []int
-	run := 0
-	for k, usable := range f.usable {
-		if run++; !usable {
-			run = 0
-		}
-		if run > f.order {
-			block = append(block, k)
-		}
-		if float64(len(block))*f.step >= blockLength {
-			f.blocks, f.weights, block = append(f.blocks, block), append(f.weights, 1), nil
-		}
+	if best == nil {
+		return axisModel{}, false
 	}
-}
-
-// drive returns what the motors make of the command in each row.
-func (f *axisFit) drive(delay, lag float64) []float64 {
-	drive := f.command.means(f.edges, delay, lag)
-	if f.feedback != nil {
-		floats.Sub(drive, f.feedback.means(f.edges, 0, lag))
-	}
-	return drive
-}
-
-// unexplained returns the noise that p implies.
-func (f *axisFit) unexplained(p []float64) []float64 {
-	noise := slices.Clone(f.measured)
-	floats.AddScaled(noise, -p[atGain], f.drive(p[atDelay], p[atLag]))
-	for i, aid := range f.aids {
-		floats.AddScaled(noise, -p[atAids+i], aid)
-	}
-	return noise
-}
-
-// whiten returns the part of column[k] that p's noise model does not foresee.
-func (f *axisFit) whiten(p, column []float64, k int) float64 {
-	return column[k] - floats.Dot(p[len(p)-f.order:], column[k-f.order:k])
-}
-
-func (f *axisFit) blockCosts(p []float64) []float64 {
-	noise, costs := f.unexplained(p), make([]float64, len(f.blocks))
-	for b, block := range f.blocks {
-		for _, k := range block {
-			e := f.whiten(p, noise, k)
-			costs[b] += e * e
+	// A rough stretch, such as a bump or a gust, counts for less.
+	for range 2 {
+		roughness := all.roughness(best)
+		usual := median(roughness)
+		for i := range weights {
+			weights[i] = usual / max(roughness[i], usual/2)
 		}
+		all = s.pool(weights)
+		best = all.fit(best)
 	}
-	return costs
+	m := s.jackknife(best, weights)
+	return m, m.gain.Margin > 0 && all.plausible(best)
 }
 
-func (f *axisFit) cost(p []float64) float64 { return floats.Dot(f.blockCosts(p), f.weights) }
-
-// discountRoughBlocks keeps a bump or a spell of saturation from ruling the fit.
-func (f *axisFit) discountRoughBlocks(p []float64) {
-	costs := f.blockCosts(p)
-	if usual := median(costs); usual > 0 {
-		for b, cost := range costs {
-			f.weights[b] = usual / max(cost, usual)
-		}
+// jackknife finds the margins from how far the answer moves when a part of the
+// flight is left out.
+func (s *spectra) jackknife(best guess, weights []float64) axisModel {
+	parts := min(resamplings, len(weights)/2)
+	var others []guess
+	for part := range parts {
+		rest := slices.Clone(weights)
+		clear(rest[part*len(rest)/parts : (part+1)*len(rest)/parts])
+		start := slices.Clone(best)
+		start[1] = max(0.3, math.Abs(start[1])) // no search leaves a delay of exactly zero
+		others = append(others, s.pool(rest).fit(start))
 	}
+	estimate := func(value func(guess) float64) Estimate {
+		var values []float64
+		for _, g := range others {
+			values = append(values, value(g))
+		}
+		return Estimate{value(best), confidence(parts) * stat.PopStdDev(values, nil) * math.Sqrt(float64(parts-1))}
+	}
+	total := func(g guess) float64 { return g.delay() + g.lag() }
+	return axisModel{estimate(guess.gain), estimate(guess.delay), estimate(guess.lag), estimate(total)}
 }
 
-// linearise returns the Gauss–Newton approximation of the cost's curvature at
-// p, and the downhill gradient of each block, one to a row.
-func (f *axisFit) linearise(p []float64) (curvature *mat.SymDense, gradients *mat.Dense) {
-	const nudge = 5e-4 // s
-	slope := func(delay, lag float64) []float64 {
-		d := f.drive(p[atDelay]+delay, p[atLag]+lag)
-		floats.Sub(d, f.drive(p[atDelay]-delay, p[atLag]-lag))
-		floats.Scale(p[atGain]/(2*nudge), d)
-		return d
-	}
-	columns := append([][]float64{f.drive(p[atDelay], p[atLag]), slope(nudge, 0), slope(0, nudge)}, f.aids...)
-	noise := f.unexplained(p)
-	curvature, gradients = mat.NewSymDense(len(p), nil), mat.NewDense(len(f.blocks), len(p), nil)
-	jacobian := mat.NewDense(len(f.blocks[0]), len(p), nil)
-	for b, block := range f.blocks {
-		for i, k := range block {
-			row := jacobian.RawRowView(i)
-			for c, column := range columns {
-				row[c] = f.whiten(p, column, k)
-			}
-			copy(row[len(columns):], noise[k-f.order:k])
-			floats.AddScaled(gradients.RawRowView(b), f.weights[b]*f.whiten(p, noise, k), row)
-		}
-		curvature.SymRankK(curvature, f.weights[b], jacobian.T())
-	}
-	return curvature, gradients
+// pooled holds the mean cross-spectra of weighted windows: all that the likelihood needs.
+type pooled struct {
+	*spectra
+	cross [][][]complex128 // by frequency, then a pair of columns
 }
 
-// descend improves p by Levenberg–Marquardt steps. It moves only the first
-// count parameters, less those that are held.
-func (f *axisFit) descend(p []float64, count, steps int, held ...int) {
-	damping, cost := 1e-6, f.cost(p)
-	for range steps {
-		curvature, gradients := f.linearise(p)
-		downhill := make([]float64, len(p))
-		for b := range f.blocks {
-			floats.Add(downhill, gradients.RawRowView(b))
-		}
-		for i := range p {
-			atBound := downhill[i] < 0 && (i == atDelay && p[i] == 0 || i == atLag && p[i] == shortestLag)
-			if i >= count || slices.Contains(held, i) || atBound {
-				downhill[i] = 0
-				for j := range p {
-					curvature.SetSym(i, j, 0)
+func (s *spectra) pool(weights []float64) *pooled {
+	p := &pooled{spectra: s}
+	count := float64(len(slices.DeleteFunc(slices.Clone(weights), func(w float64) bool { return w == 0 })))
+	for f := range s.omega {
+		cross := make([][]complex128, s.columns)
+		for i := range cross {
+			cross[i] = make([]complex128, s.columns)
+			for w, window := range s.windows {
+				row := complex(weights[w]/count, 0) * cmplx.Conj(window[f][i])
+				for j, x := range window[f] {
+					cross[i][j] += row * x
 				}
 			}
 		}
-		before := cost
-		for ; cost == before && damping < 1e3; damping *= 10 {
-			var step mat.VecDense
-			step.MulVec(invert(curvature, damping), mat.NewVecDense(len(p), downhill))
-			next := floats.AddTo(make([]float64, len(p)), p, step.RawVector().Data)
-			next[atDelay] = max(0, min(longestDelay, next[atDelay]))
-			next[atLag] = max(shortestLag, min(longestLag, next[atLag]))
-			if c := f.cost(next); c < cost {
-				copy(p, next)
-				cost, damping = c, max(damping/100, 1e-10)
+		p.cross = append(p.cross, cross)
+	}
+	return p
+}
+
+// scale returns a first guess at the gain, and the log of the measured power.
+func (p *pooled) scale() (gain, power float64) {
+	var measured, commanded float64
+	var powers []float64
+	for f, cross := range p.cross {
+		powers = append(powers, real(cross[measuredColumn][measuredColumn]))
+		if p.omega[f] < 30 {
+			measured, commanded = measured+powers[f], commanded+real(cross[commandColumn][commandColumn])
+		}
+	}
+	return math.Sqrt(measured / commanded), math.Log(median(powers))
+}
+
+func (p *pooled) fit(start guess) guess {
+	cost := func(x []float64) float64 { return p.cost(x) }
+	problem := optimize.Problem{
+		Func: cost,
+		Grad: func(grad, x []float64) { fd.Gradient(grad, cost, x, &fd.Settings{Formula: fd.Central}) },
+	}
+	// A search that rounding ends early still returns its best point, and the margins judge that.
+	result, _ := optimize.Minimize(problem, start, &optimize.Settings{GradientThreshold: 1e-4, MajorIterations: 100}, &optimize.BFGS{})
+	if result == nil || !(result.F <= cost(start)) {
+		return start
+	}
+	return result.X
+}
+
+// cost is the negative log likelihood of one window, with the best weights for the aids.
+func (p *pooled) cost(g guess) float64 {
+	var cost float64
+	for f, blend := range p.blends(g) {
+		var power complex128
+		for i, row := range p.cross[f] {
+			for j, x := range row {
+				power += cmplx.Conj(blend[i]) * x * blend[j]
 			}
 		}
-		if before-cost <= 1e-6*cost {
-			return
-		}
+		noise, distance := g.noise(p.omega[f]), cmplx.Abs(1+p.loopGain(f, blend))
+		cost += real(power)/noise + math.Log(noise/(distance*distance))
 	}
+	if math.IsNaN(cost) || math.IsInf(cost, 0) {
+		return math.MaxFloat32
+	}
+	return cost
 }
 
-// invert returns the inverse of m with its diagonal raised by a fraction. It is
-// zero for a parameter that has no effect, and NaN if m is not finite.
-func invert(m *mat.SymDense, damping float64) *mat.SymDense {
-	n := m.SymmetricDim()
-	scale := make([]float64, n)
-	for i := range n {
-		if d := m.At(i, i); d > 0 {
-			scale[i] = 1 / math.Sqrt(d)
+func (p *pooled) loopGain(f int, blend []complex128) complex128 {
+	return (blend[commandColumn]*p.answer[f] + blend[rateColumn]) * p.integral[f]
+}
+
+// plausible is false for a fit that ran into a limit, or whose loop could not
+// fly. The controller's inverse explains any calm flight, as such a loop.
+func (p *pooled) plausible(g guess) bool {
+	const (
+		leastDistance = 0.25 // of the loop gain from −1
+		mostAtTop     = 0.7  // loop gain at the top of the band
+		knownFrom     = 12   // rad/s: slower feedback is not in the answer
+	)
+	for f, blend := range p.blends(g) {
+		loop := p.loopGain(f, blend)
+		if p.omega[f] > knownFrom && cmplx.Abs(1+loop) < leastDistance || f == len(p.omega)-1 && cmplx.Abs(loop) > mostAtTop {
+			return false
 		}
 	}
-	unit := mat.NewSymDense(n, nil)
-	for i := range n {
-		for j := range i {
-			unit.SetSym(i, j, m.At(i, j)*scale[i]*scale[j])
+	return g.delay() < 0.9*longestDelay && g.lag() < 0.9*longestLag
+}
+
+// blends returns, for each frequency, the weights of the columns that sum to the noise.
+func (p *pooled) blends(g guess) [][]complex128 {
+	gain, delay, lag := complex(g.gain(), 0), complex(g.delay(), 0), complex(g.lag(), 0)
+	aids := p.columns - aidColumns
+	normal, pull := mat.NewSymDense(aids, nil), mat.NewVecDense(aids, nil)
+	blends := make([][]complex128, len(p.omega))
+	for f, omega := range p.omega {
+		s, blend := complex(0, omega), make([]complex128, p.columns)
+		lagged := complex(p.held[f], 0) / (1 + s*lag)
+		motors := lagged * cmplx.Exp(-s*delay)
+		blend[measuredColumn], blend[commandColumn] = 1, -gain*motors
+		// A window sees the response to a command a little later than the command.
+		blend[commandSlopeColumn] = -gain * motors * (delay + lag/(1+s*lag))
+		if p.rateLoop {
+			blend[rateColumn], blend[rateSlopeColumn] = gain*lagged, gain*lagged*lag/(1+s*lag)
 		}
-		unit.SetSym(i, i, 1+damping)
+		for i := aidColumns; i < p.columns; i++ {
+			if blend[i] = 1; i == aidColumns {
+				blend[i] = motors
+			}
+		}
+		weight := 1 / g.noise(omega)
+		for i := aidColumns; i < p.columns; i++ {
+			for j, x := range p.cross[f][i] {
+				term := weight * real(cmplx.Conj(blend[i])*x*blend[j])
+				if a, b := i-aidColumns, j-aidColumns; b < 0 {
+					pull.SetVec(a, pull.AtVec(a)-term)
+				} else if b >= a {
+					normal.SetSym(a, b, normal.At(a, b)+term)
+				}
+			}
+		}
+		blends[f] = blend
+	}
+	for a := range aids {
+		normal.SetSym(a, a, normal.At(a, a)*(1+1e-9)+1e-12) // an aid may be all zeros
 	}
 	var factors mat.Cholesky
-	if !factors.Factorize(unit) || factors.InverseTo(unit) != nil {
-		floats.AddConst(math.NaN(), scale)
+	weights := mat.NewVecDense(aids, nil)
+	if factors.Factorize(normal) {
+		_ = factors.SolveVecTo(weights, pull) // it warns only of aids on very different scales
 	}
-	for i := range n {
-		for j := range i + 1 {
-			unit.SetSym(i, j, unit.At(i, j)*scale[i]*scale[j])
+	for _, blend := range blends {
+		for a := range aids {
+			blend[aidColumns+a] *= complex(weights.AtVec(a), 0)
 		}
 	}
-	return unit
+	return blends
 }
 
-// assess finds the margins from how much the blocks disagree, which holds even
-// where the noise model does not.
-func (f *axisFit) assess(p []float64) (axisModel, bool) {
-	curvature, gradients := f.linearise(p)
-	var pulls mat.Dense // of each block on each parameter
-	pulls.Mul(gradients, invert(curvature, 1e-10))
-	estimate := func(parameters ...int) (e Estimate) {
-		pull := make([]float64, len(f.blocks))
-		for _, i := range parameters {
-			e.Value += p[i]
-			floats.Add(pull, mat.Col(nil, i, &pulls))
+// roughness returns each window's noise over the expected.
+func (p *pooled) roughness(g guess) []float64 {
+	roughness := make([]float64, len(p.windows))
+	for f, blend := range p.blends(g) {
+		expected := g.noise(p.omega[f]) * float64(len(p.omega))
+		for w, window := range p.windows {
+			var noise complex128
+			for i, x := range window[f] {
+				noise += blend[i] * x
+			}
+			roughness[w] += real(noise*cmplx.Conj(noise)) / expected
 		}
-		n := float64(len(pull))
-		e.Margin = confidence(len(pull)) * floats.Norm(pull, 2) * math.Sqrt(n/(n-1))
-		return e
 	}
-	m := axisModel{estimate(atGain), estimate(atDelay), estimate(atLag), estimate(atDelay, atLag)}
-	return m, m.gain.Value > 0 && m.gain.Margin > 0 && m.total.Margin > 0 && p[atDelay] < longestDelay && p[atLag] < longestLag
+	return roughness
 }

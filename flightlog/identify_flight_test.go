@@ -9,10 +9,13 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/internal/ulog"
+	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -60,17 +63,40 @@ func recordingOf(t testing.TB, cfg scenario.Config) string {
 
 // autopilotLog says how to log a flight through the model of PX4's rate loop.
 type autopilotLog struct {
-	every    int // ticks between samples
+	every    int // ticks between samples of all but sensor_combined
 	vehicle  int32
 	grounded bool
 	without  string // a topic
 }
 
+// throughRateLoop flies cfg with its whole delay between the rate loop and the
+// motors, where a log can show it. Each tick's command holds the rate loop's answer.
+func throughRateLoop(t testing.TB, cfg scenario.Config) (ticks []flight.Tick) {
+	t.Helper()
+	cfg.Controller.Output = flight.BodyRates
+	nominal := cfg.ControllerConfig()
+	world := cfg.Scenario.World(&nominal.Airframe, cfg.Seed)
+	world.Period, world.Start.Height = nominal.Period, 100
+	if cfg.Plant != nil {
+		world = cfg.Plant(world)
+	}
+	vehicle, control := succeed(sim.New(world))(t), succeed(controller.New(nominal))(t)
+	rateLoop := succeed(sim.NewRateLoop(sim.RateLoopConfig{Period: nominal.Period}))(t)
+	reference := succeed(cfg.Scenario.Reference(&nominal.Airframe, cfg.Seed))(t).Place(r3.Vec{Z: -world.Start.Height}, 0)
+	for vehicle.Time() < cfg.Scenario.Duration {
+		tick := flight.Tick{State: vehicle.Sense()}
+		tick.Command, tick.Status = control.Step(tick.State, reference(vehicle.Time()))
+		tick.Command.Motors = rateLoop.Step(tick.Command.Rate, tick.Command.Throttle, tick.State.Rate, false)
+		vehicle.Step(tick.Command.Motors)
+		ticks = append(ticks, tick)
+	}
+	return ticks
+}
+
 // of flies cfg and returns the log that PX4 would have written.
 func (l autopilotLog) of(t testing.TB, cfg scenario.Config) *flightlog.Trace {
 	t.Helper()
-	cfg.Controller.Output = flight.BodyRates
-	ticks := ticksOf(t, cfg)
+	ticks := throughRateLoop(t, cfg)
 	path := filepath.Join(t.TempDir(), "px4.ulg")
 	file := succeed(os.Create(path))(t)
 	defer file.Close()
@@ -81,7 +107,7 @@ func (l autopilotLog) of(t testing.TB, cfg scenario.Config) *flightlog.Trace {
 	w.Parameter("MAV_TYPE", cmp.Or(l.vehicle, 2))
 	topics := [][2]string{
 		{"vehicle_attitude", "float[4] q"}, {"vehicle_attitude_setpoint", "float[4] q_d"},
-		{"vehicle_angular_velocity", "float[3] xyz"}, {"vehicle_acceleration", "float[3] xyz"},
+		{"vehicle_angular_velocity", "float[3] xyz"}, {"sensor_combined", "float[3] gyro_rad;float[3] accelerometer_m_s2"},
 		{"vehicle_thrust_setpoint", "float[3] xyz"}, {"vehicle_torque_setpoint", "float[3] xyz"},
 		{"vehicle_land_detected", "float landed"},
 	}
@@ -95,12 +121,12 @@ func (l autopilotLog) of(t testing.TB, cfg scenario.Config) *flightlog.Trace {
 	if l.grounded {
 		landed = 1
 	}
-	for k := 0; k+1 < len(ticks); k += l.every {
-		s, target, u := &ticks[k].State, ticks[k].Status.Target, ticks[k+1].Truth.Motors
+	for k, tick := range ticks {
+		s, target, u := &tick.State, tick.Status.Target, tick.Command.Motors
 		for id, values := range [][]float64{
 			{s.Attitude.Real, s.Attitude.Imag, s.Attitude.Jmag, s.Attitude.Kmag},
 			{target.Real, target.Imag, target.Jmag, target.Kmag},
-			{s.Rate.X, s.Rate.Y, s.Rate.Z}, {s.Accel.X, s.Accel.Y, s.Accel.Z},
+			{s.Rate.X, s.Rate.Y, s.Rate.Z}, {s.Rate.X, s.Rate.Y, s.Rate.Z, s.Accel.X, s.Accel.Y, s.Accel.Z},
 			{0, 0, -(u[0] + u[1] + u[2] + u[3]) / 4},
 			{(u[1] + u[2] - u[0] - u[3]) / math.Sqrt(8), (u[0] + u[2] - u[1] - u[3]) / math.Sqrt(8), (u[0] + u[1] - u[2] - u[3]) / 4},
 			{landed},
@@ -109,7 +135,7 @@ func (l autopilotLog) of(t testing.TB, cfg scenario.Config) *flightlog.Trace {
 			for _, v := range values {
 				data = binary.LittleEndian.AppendUint32(data, math.Float32bits(float32(v)))
 			}
-			if topics[id][0] != l.without {
+			if name := topics[id][0]; name != l.without && (k%l.every == 0 || name == "sensor_combined") {
 				w.Data(uint16(id), data)
 			}
 		}

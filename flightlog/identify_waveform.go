@@ -22,7 +22,11 @@ func (w *waveform) means(edges []float64, delay, lag float64) []float64 {
 	if len(w.times) == 0 || len(means) == 0 {
 		return means
 	}
-	now, lagged, i := min(w.times[0], edges[0]-delay), w.values[0], 0
+	// The lag has forgotten whatever came long before the first edge.
+	now := edges[0] - delay - 10*lag
+	i, _ := slices.BinarySearch(w.times, now)
+	i = max(0, i-1)
+	lagged := w.values[i]
 	for k, edge := range edges {
 		before, area := lagged, 0.0
 		for end := edge - delay; now < end; {
@@ -33,8 +37,9 @@ func (w *waveform) means(edges []float64, delay, lag float64) []float64 {
 			next := min(until, end)
 			dt := next - now
 			area += (value + slope*dt/2) * dt
-			settled := value - slope*lag
-			lagged = settled + slope*dt + (lagged-settled)*math.Exp(-dt/lag)
+			if settled := value - slope*lag; lag > 0 {
+				lagged = settled + slope*dt + (lagged-settled)*math.Exp(-dt/lag)
+			}
 			now = next
 		}
 		if k > 0 {
@@ -42,6 +47,16 @@ func (w *waveform) means(edges []float64, delay, lag float64) []float64 {
 		}
 	}
 	return means
+}
+
+// at returns w's values at rising times.
+func (w *waveform) at(times []float64) []float64 {
+	values := make([]float64, len(times))
+	for k, now := range times {
+		i, _ := slices.BinarySearch(w.times, now)
+		values[k], _, _ = w.piece(max(0, i-1), now)
+	}
+	return values
 }
 
 // piece returns the straight piece of w that runs on from now, after sample i.
@@ -69,6 +84,8 @@ func (e Estimate) within(fraction float64) bool {
 	return e.Value > 0 && e.Margin <= fraction*e.Value
 }
 
+func (e *Estimate) widen(margin float64) { e.Margin = math.Hypot(e.Margin, margin) }
+
 // combine averages two estimates of one quantity. Their disagreement widens the margin.
 func combine(a, b Estimate, shareOfA float64) Estimate {
 	shareOfB := 1 - shareOfA
@@ -89,4 +106,15 @@ func median(values []float64) float64 {
 		return 0
 	}
 	return slices.Sorted(slices.Values(values))[len(values)/2]
+}
+
+// lowPassed returns samples, step seconds apart, through a first-order filter with a cutoff in Hz.
+func lowPassed(samples []float64, cutoff, step float64) []float64 {
+	out, blend := make([]float64, len(samples)), 1-math.Exp(-2*math.Pi*cutoff*step)
+	var state float64
+	for k, x := range samples {
+		state += blend * (x - state)
+		out[k] = state
+	}
+	return out
 }

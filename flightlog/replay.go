@@ -90,6 +90,9 @@ func (r *Recording) Replay(opts ReplayOptions) (*Comparison, error) {
 		opts.Configure(&cfg)
 	}
 	c := &Comparison{Law: cmp.Or(cfg.Law, "adaptive"), Tolerance: cmp.Or(opts.Tolerance, DefaultTolerance)}
+	if c.Law == autopilotLaw {
+		return nil, errAutopilotFlew
+	}
 	if cfg.NewLaw == nil && !slices.Contains(controller.Laws(), c.Law) {
 		return nil, fmt.Errorf("the law that flew, %s, is not one of flightctl's, so it cannot be run again", plain.Line(c.Law))
 	}

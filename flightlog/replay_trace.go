@@ -1,6 +1,7 @@
 package flightlog
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,10 +20,15 @@ const (
 )
 
 // profileAdvice says how to get a log that can be used.
-const profileAdvice = `on PX4, set SDLOG_PROFILE to 17 (the default set and "High rate"), reboot and fly again`
+const profileAdvice = `on PX4, set SDLOG_PROFILE to 17 (the default set and "High rate") and reboot`
 
 // ErrNoFlight marks a log in which the vehicle never leaves the ground.
 var ErrNoFlight = errors.New("the log holds no flight")
+
+// autopilotLaw is the law in the header of a flight on PX4's own loops.
+const autopilotLaw = "px4"
+
+var errAutopilotFlew = errors.New("PX4's own loops flew, and their commands are not in the recording: use PX4's own ULog of the flight")
 
 // Trace is a whole log in memory, for what needs more than one pass over it.
 // Its clock starts at zero with the log, and runs on through reboots.
@@ -91,15 +97,32 @@ func (t *Trace) has(signal Signal) bool { return t.Info.Signals[signal].Count > 
 
 func (t *Trace) rate(signal Signal) float64 { return t.Info.Signals[signal].Rate }
 
-// aloft reports whether a moment is in a flight, and at least clear of both its ends.
-func (t *Trace) aloft(at, clear time.Duration) bool {
+func covers(spans []Span, at time.Duration) bool {
+	return slices.ContainsFunc(spans, func(s Span) bool { return at >= s.Start && at <= s.End })
+}
+
+// freeFlights trims from each flight the time when the legs may touch. PX4 calls
+// a vehicle airborne from when its motors spool up until well after touchdown.
+func (t *Trace) freeFlights(thrust Signal) (free []Span) {
+	const (
+		carrying        = 0.9 // of the flight's usual thrust
+		takeOff, bounce = time.Second, 2 * time.Second
+	)
+	all := t.Samples(thrust)
 	for _, f := range t.Flights {
-		if at >= f.Start+clear && at <= f.End-clear {
-			return true
+		from, _ := slices.BinarySearchFunc(all, f.Start, byTime)
+		to, _ := slices.BinarySearchFunc(all, f.End, byTime)
+		samples := all[from:max(from, to)]
+		least := carrying * median(waveformOf(samples, 0, 0).values)
+		samples = slices.DeleteFunc(slices.Clone(samples), func(s Sample) bool { return s.Value[0] < least })
+		if len(samples) > 0 {
+			free = append(free, Span{f.Segment, samples[0].Time + takeOff, samples[len(samples)-1].Time - bounce})
 		}
 	}
-	return false
+	return free
 }
+
+func byTime(s Sample, at time.Duration) int { return cmp.Compare(s.Time, at) }
 
 // Drive says what a log's commands are.
 type Drive string
@@ -115,6 +138,9 @@ const (
 type channels struct {
 	drive                 Drive
 	command, thrust, rate Signal
+
+	restored bool          // there is a command for every body rate, logged or not
+	closest  time.Duration // that two instants may be
 }
 
 // channels refuses a log that is not of a multicopter's flight, or names all that it lacks.
@@ -125,10 +151,13 @@ func (t *Trace) channels() (channels, error) {
 	if len(t.Flights) == 0 && t.Info.AirborneBy != "" {
 		return channels{}, ErrNoFlight
 	}
-	c := channels{NormalisedTorque, TorqueCommand, Throttle, Rate}
+	if t.Header != nil && t.Header.Config.Law == autopilotLaw {
+		return channels{}, errAutopilotFlew
+	}
+	c := channels{drive: NormalisedTorque, command: TorqueCommand, thrust: Throttle, rate: Rate, closest: 800 * time.Microsecond}
 	switch {
 	case t.has(Torque):
-		c = channels{PhysicalTorque, Torque, Thrust, Rate}
+		c.drive, c.command, c.thrust = PhysicalTorque, Torque, Thrust
 	case t.Info.System == recorderName && t.has(RateSetpoint):
 		c.drive, c.command = RateCommand, RateSetpoint
 	}
@@ -172,28 +201,30 @@ func (t *Trace) advice() string {
 	return profileAdvice
 }
 
-// instants calls visit at each command that has a new body rate, at no more
-// than about 250 Hz. The rate's time is that of its measurement. It returns the
-// mean time between the calls, s.
-func (t *Trace) instants(c channels, visit func(command, rate Sample, known *Latest)) float64 {
-	const shortest = 3200 * time.Microsecond
+// instants calls visit at each command that has a new body rate, whose time is
+// then that of its measurement. It returns the mean and the median time
+// between the calls, s.
+func (t *Trace) instants(c channels, visit func(rate Sample, known *Latest)) (mean, usual float64) {
+	pace := c.command
+	if c.restored {
+		pace = c.rate
+	}
 	var known Latest
 	var steps []float64
 	last, pending := -time.Hour, false
 	for i, s := range t.samples {
 		known.Update(s)
-		pending = pending || s.Signal == c.command
+		pending = pending || s.Signal == pace
 		if !pending || i+1 < len(t.samples) && t.samples[i+1].Time == s.Time {
 			continue
 		}
 		pending = false
-		command, _ := known.Get(c.command)
 		rate, ok := known.Get(c.rate)
-		if rate.Time -= rate.Age; ok && rate.Time-last >= shortest {
+		if rate.Time -= rate.Age; ok && rate.Time-last >= c.closest {
 			steps, last = append(steps, (rate.Time-last).Seconds()), rate.Time
-			visit(command, rate, &known)
+			visit(rate, &known)
 		}
 	}
-	gap := longestStep * median(steps)
-	return stat.Mean(slices.DeleteFunc(steps, func(step float64) bool { return step > gap }), nil)
+	usual = median(steps)
+	return stat.Mean(slices.DeleteFunc(steps, func(step float64) bool { return step > longestStep*usual }), nil), usual
 }

@@ -20,11 +20,13 @@ var axisNames = [3]string{"roll", "pitch", "yaw"}
 
 // traceFlags are the flags of every command that models the vehicle in a log.
 type traceFlags struct {
+	logFlags
 	airframe string
 	json     bool
 }
 
 func (f *traceFlags) register(cmd *cobra.Command) {
+	f.logFlags.register(cmd)
 	addAirframeFlag(cmd, &f.airframe, "")
 	cmd.Flags().Lookup("airframe").Usage += " that supplies what the log cannot tell (default: a recording's own, or x500)"
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the result as JSON")
@@ -36,7 +38,11 @@ func (f *traceFlags) load(path string) (*flightlog.Trace, flight.Airframe, error
 	if err != nil {
 		return nil, base, err
 	}
-	trace, err := flightlog.LoadTrace(path, flightlog.Options{})
+	options, err := f.options()
+	if err != nil {
+		return nil, base, err
+	}
+	trace, err := flightlog.LoadTrace(path, options)
 	if err == nil && f.airframe == "" && trace.Header != nil {
 		base = trace.Header.Config.Airframe
 	}
@@ -86,10 +92,10 @@ func (f *identifyFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	id, err := trace.Identify()
 	if err != nil {
-		warnOf(cmd, trace.Info.Warnings)
+		printLogWarnings(cmd.ErrOrStderr(), trace.Info.Warnings)
 		return err
 	}
-	warnOf(cmd, id.Warnings)
+	printLogWarnings(cmd.ErrOrStderr(), id.Warnings)
 	if f.json {
 		err = printJSON(cmd.OutOrStdout(), id)
 	} else {

@@ -112,7 +112,7 @@ func (f *replayFlags) compare(cmd *cobra.Command, path string, recording *flight
 	if err := f.report.showLog(cmd.Context(), path, flightlog.Options{}, show); err != nil {
 		return err
 	}
-	warnOf(cmd, c.Warnings)
+	printLogWarnings(cmd.ErrOrStderr(), c.Warnings)
 	verdict := c.Err()
 	if flew := recording.Header.Version; c.First != nil && flew != buildVersion() {
 		verdict = fmt.Errorf("%w (it was recorded by flightctl %s, and this is %s)", verdict, plain.Line(flew), buildVersion())
@@ -137,7 +137,7 @@ func (f *replayFlags) compare(cmd *cobra.Command, path string, recording *flight
 }
 
 func (f *replayFlags) foresee(cmd *cobra.Command, path string, trace *flightlog.Trace, base *flight.Airframe) error {
-	warnOf(cmd, trace.Info.Warnings)
+	printLogWarnings(cmd.ErrOrStderr(), trace.Info.Warnings)
 	forecast, err := trace.Forecast(controller.Config{Airframe: *base, Seed: f.seed})
 	if errors.Is(err, flightlog.ErrNoFlight) {
 		return fmt.Errorf("%w, so the network learned nothing from it", err)
@@ -193,10 +193,4 @@ func printModel(w io.Writer, m *flightlog.Model, base string) {
 	}
 	fmt.Fprintf(table, "  lag, delay\t%.0f ms, %.0f ms\t%s\n", 1000*m.Lag, 1000*m.Delay, grounds(m.TimingBasis))
 	table.Flush()
-}
-
-func warnOf(cmd *cobra.Command, warnings []string) {
-	for _, warning := range warnings {
-		fmt.Fprintln(cmd.ErrOrStderr(), "warning:", plain.Line(warning))
-	}
 }

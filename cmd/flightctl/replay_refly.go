@@ -16,7 +16,7 @@ import (
 )
 
 func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base *flight.Airframe) error {
-	warnOf(cmd, trace.Info.Warnings)
+	printLogWarnings(cmd.ErrOrStderr(), trace.Info.Warnings)
 	plan, err := refly.Prepare(trace, *base)
 	if err != nil {
 		return err

@@ -32,7 +32,6 @@ func (a *axis) include(values ...float64) {
 
 // apply sets p to the range, with a margin on each side as a share of it, and about count ticks.
 func (a *axis) apply(p *plot.Axis, margin float64, count int) {
-	p.Label.Text = a.label
 	switch {
 	case a.names != nil:
 		var ticks plot.ConstantTicks
@@ -81,6 +80,16 @@ func linearTicks(low, high float64, count int) plot.ConstantTicks {
 	for i := int(math.Ceil(low / step)); float64(i)*step <= high; i++ {
 		v := float64(i) * step
 		ticks = append(ticks, plot.Tick{Value: v, Label: strconv.FormatFloat(v, 'f', places, 64)})
+	}
+	return ticks
+}
+
+// unlabelled keeps the ticks and their grid lines, without the numbers.
+func unlabelled(ticks []plot.Tick) plot.ConstantTicks {
+	for i := range ticks {
+		if !ticks[i].IsMinor() {
+			ticks[i].Label = " "
+		}
 	}
 	return ticks
 }

@@ -53,11 +53,7 @@ func Benchmark(c *scenario.Comparison) *Page {
 	})
 	figures := section{Title: "All figures", Caption: "As the command prints them."}
 	for _, t := range c.Tables() {
-		shown := table{Title: t.Title, Head: t.Head}
-		for _, cells := range t.Rows {
-			shown.Rows = append(shown.Rows, row{Cells: cells})
-		}
-		figures.Tables = append(figures.Tables, shown)
+		figures.Tables = append(figures.Tables, newTable(t.Title, t.Head, t.Rows))
 	}
 	p.addSection(figures)
 	return p

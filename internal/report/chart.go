@@ -3,7 +3,9 @@ package report
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"image/color"
+	"math"
 	"slices"
 
 	"gonum.org/v1/plot"
@@ -18,15 +20,18 @@ import (
 // Sizes on the page, in points.
 const (
 	fullWidth   = 800
-	halfWidth   = 392
-	leftMargin  = 52 // the same in every chart, so that their times line up
+	columnGap   = 16
+	leftMargin  = 50 // the same in every chart, so that their times line up
 	rightMargin = 12
 	panelHeight = 92
-	panelGap    = 12
-	axisHeight  = 30
+	panelGap    = 13
+	axisHeight  = 26
 	titleHeight = 19
 	legendRow   = 15
 )
+
+// columnWidth returns the width of each of count charts in a row.
+func columnWidth(count int) vg.Length { return (fullWidth+columnGap)/vg.Length(count) - columnGap }
 
 // chart is a stack of panels over one horizontal axis, under a title and a legend.
 type chart struct {
@@ -43,6 +48,7 @@ type panel struct {
 	height vg.Length // panelHeight if zero
 	bands  []band
 	curves []curve
+	beyond string // names what leaves the range
 }
 
 // curve is a line, a set of points, or both. It is in the legend if it has a name.
@@ -85,6 +91,21 @@ func (c *chart) over(name string, line draw.LineStyle, s *series) curve {
 	return curve{name: name, line: line, runs: s.runs(int(maxBuckets * c.width / fullWidth))}
 }
 
+// focus narrows the range to about that of what matters, if the rest would
+// dwarf it, and names the peak that is then cut off.
+func (p *panel) focus(matters axis) {
+	const room = 1.3
+	low, high := max(p.y.low, room*min(0, matters.low)), min(p.y.high, room*max(0, matters.high))
+	if !matters.used || high <= low || p.y.high-p.y.low < 1.5*(high-low) {
+		return
+	}
+	peak := p.y.high
+	if low-p.y.low > p.y.high-high {
+		peak = p.y.low
+	}
+	p.y.low, p.y.high, p.beyond = low, high, fmt.Sprintf("off scale, to %.3g", peak)
+}
+
 // shareScales gives panels of the same quantity the same range.
 func shareScales(charts []*chart) {
 	var panels []*panel
@@ -107,7 +128,7 @@ type key struct {
 	at    vg.Point // from the legend's top left
 }
 
-const swatch = 18
+const swatch = 16
 
 func (c *chart) legend() (keys []key, height vg.Length) {
 	var next vg.Point
@@ -116,13 +137,13 @@ func (c *chart) legend() (keys []key, height vg.Length) {
 		if k.name == "" || slices.ContainsFunc(keys, func(other key) bool { return other.name == k.name }) {
 			return
 		}
-		width := swatch + 4 + lettering(9.5).Width(k.name)
+		width := swatch + 4 + 1.12*lettering(9.5).Width(k.name) // a reader's font may be wider
 		if next.X > 0 && next.X+width > c.width-cmp.Or(c.left, leftMargin) {
 			next = vg.Point{Y: next.Y + legendRow}
 		}
 		k.at, height = next, next.Y+legendRow
 		keys = append(keys, k)
-		next.X += width + 14
+		next.X += width + 8
 	}
 	for _, p := range c.panels {
 		for _, cv := range p.curves {
@@ -194,11 +215,18 @@ func (c *chart) drawPanel(canvas draw.Canvas, p *panel, area vg.Rectangle, lowes
 		margin = 0.06
 	}
 	figure := newPlot()
-	x.apply(&figure.X, margin, int(size.X/45))
-	y.apply(&figure.Y, 0.06, int(size.Y/15))
-	if !lowest {
-		figure.X.Label.Text, figure.X.Tick.Label.Color = "", color.Transparent
+	x.apply(&figure.X, margin, int(size.X/(20+size.X/25)))
+	y.apply(&figure.Y, 0.06, int(size.Y/14))
+	if lowest {
+		figure.X.Label.Text = x.label
+	} else {
+		figure.X.Tick.Marker = unlabelled(figure.X.Tick.Marker.Ticks(figure.X.Min, figure.X.Max))
 	}
+	// Drawn here, the labels of a stack line up whatever the width of its numbers.
+	label := lettering(9.5)
+	label.Rotation, label.XAlign = math.Pi/2, draw.XCenter
+	canvas.FillText(label, vg.Point{X: 10, Y: (area.Min.Y + area.Max.Y) / 2}, y.label)
+
 	canvas.Rectangle = area
 	// The room that axes take depends a little on the room that they are given.
 	for range 3 {
@@ -233,24 +261,23 @@ func (p *panel) Plot(canvas draw.Canvas, figure *plot.Plot) {
 
 	place := func(point plotter.XY) vg.Point { return vg.Point{X: x(point.X), Y: y(point.Y)} }
 	for _, cv := range p.curves {
-		var path vg.Path
 		for _, run := range cv.runs {
-			path.Move(place(run[0]))
-			if len(run) == 1 {
-				path.Line(place(run[0]).Add(vg.Point{X: 1}))
+			var line []vg.Point
+			for _, point := range run {
+				line = append(line, place(point))
 			}
-			for _, point := range run[1:] {
-				path.Line(place(point))
+			if len(line) == 1 {
+				line = append(line, line[0].Add(vg.Point{X: 1}))
 			}
-		}
-		if len(path) > 0 {
-			canvas.SetLineStyle(cv.line)
-			canvas.Stroke(path)
+			canvas.StrokeLines(cv.line, canvas.ClipLinesY(line)...)
 		}
 		for _, point := range cv.points {
 			canvas.DrawGlyphNoClip(cv.marker, place(point))
 		}
 	}
+	note := lettering(8)
+	note.Color, note.XAlign = grey, draw.XRight
+	canvas.FillText(note, canvas.Max.Add(vg.Point{X: -10, Y: -8}), p.beyond)
 }
 
 // svg returns the chart as one element, which is also a whole file.

@@ -62,6 +62,14 @@ type row struct {
 	Grave bool
 }
 
+func newTable(title string, head []string, rows [][]string) table {
+	t := table{Title: title, Head: head}
+	for _, cells := range rows {
+		t.Rows = append(t.Rows, row{Cells: cells})
+	}
+	return t
+}
+
 type section struct {
 	Title, Caption string
 	Charts         []*chart
@@ -101,9 +109,9 @@ func (p *Page) Write(w io.Writer, name, version string) error {
 
 func (p *Page) writeHTML(w io.Writer, version string) error {
 	page, err := template.New("page").Funcs(template.FuncMap{
-		"plain": plain.Line,
-		"svg":   func(c *chart) template.HTML { return template.HTML(c.svg()) }, // vgsvg escapes all text
-		"half":  func(c *chart) bool { return c.width < fullWidth },
+		"plain":   plain.Line,
+		"svg":     func(c *chart) template.HTML { return template.HTML(c.svg()) }, // vgsvg escapes all text
+		"columns": func(c *chart) int { return int(fullWidth / c.width) },
 	}).Parse(pageHTML)
 	if err != nil {
 		return err

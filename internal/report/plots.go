@@ -17,7 +17,7 @@ var axisNames = [3]string{"roll", "pitch", "yaw"}
 func (l lineup) sections() []section {
 	attitude := section{
 		Title: "Attitude", Charts: l.each(attitudeChart),
-		Caption: "Euler angles against the attitude that the law was following. Yaw is unwrapped.",
+		Caption: "Euler angles against the attitude that was being followed. Yaw is unwrapped.",
 	}
 	tracking := section{
 		Title: "Tracking error", Charts: []*chart{l.errorChart()},
@@ -32,8 +32,7 @@ func (l lineup) sections() []section {
 		l.windSection(),
 		{
 			Title: "Disturbance and prediction", Charts: l.each(disturbanceChart),
-			Caption: "The measured angular acceleration that the commands do not explain, smoothed, against the law's own estimate of it. " +
-				"The estimate is not smoothed, and the adaptive law's looks ahead.",
+			Caption: "The measured angular acceleration that the commands do not explain, against the law's own estimate of it.",
 		},
 		{
 			Title: "Learning", Charts: l.each(learningChart),
@@ -72,10 +71,13 @@ func (l lineup) each(fill func(*chart, *entry)) []*chart {
 		shareScales(charts)
 		return charts
 	}
-	if charts := build(halfWidth); len(charts) > 1 {
+	switch charts := build(fullWidth); len(charts) {
+	case 0, 1:
 		return charts
+	case 2, 4:
+		return build(columnWidth(2))
 	}
-	return build(fullWidth)
+	return build(columnWidth(3))
 }
 
 func (l lineup) timeChart(width vg.Length) *chart {
@@ -94,20 +96,31 @@ func (e *entry) shading() []band {
 	return []band{{"not scored", shadeGrey, e.unscored.spans()}}
 }
 
-// overlay adds a panel with one line for each flight.
+// key returns what a legend calls e. A flight that is alone on the page needs no name.
+func (l lineup) key(e entry, alone string) string {
+	if len(l) == 1 {
+		return alone
+	}
+	return e.label
+}
+
+// overlay adds a panel with one line for each flight, scaled to their scored parts.
 func (l lineup) overlay(c *chart, y axis, of func(*entry) *series) *panel {
 	var curves []curve
 	var shading []band
+	var scored axis
 	for i := range l {
-		curves = append(curves, c.over(l[i].label, solid(l[i].color), of(&l[i])))
-	}
-	if len(l) == 1 {
-		curves[0].name = ""
+		curves = append(curves, c.over(l.key(l[i], ""), solid(l[i].color), of(&l[i])))
+		of(&l[i]).extend(&scored, l[i].unscored.spans())
 	}
 	if len(l) == 1 || l.oneTask() && l.sameWind() {
 		shading = l.subject().shading()
 	}
-	return c.add(y, shading, curves...)
+	p := c.add(y, shading, curves...)
+	if l.all(func(e *entry) bool { return e.log == nil }) { // a log has errors only where it is scored
+		p.focus(scored)
+	}
+	return p
 }
 
 func (l lineup) addMainError(c *chart) *panel {
@@ -155,7 +168,7 @@ func (l lineup) errorChart() *chart {
 		l.addAttitudeError(c)
 	}
 	for i, name := range axisNames {
-		l.overlay(c, axis{label: name + " error (°)"}, func(e *entry) *series { return &e.errorByAxis[i] }).height = 76
+		l.overlay(c, axis{label: name + " error (°)"}, func(e *entry) *series { return &e.errorByAxis[i] }).height = 80
 	}
 	return c
 }
@@ -168,7 +181,7 @@ func attitudeChart(c *chart, e *entry) {
 
 func rateChart(c *chart, e *entry) {
 	for i, name := range axisNames {
-		c.add(axis{label: name + " rate (°/s)"}, e.shading(), c.over("measured", solid(e.color), &e.rate[i]), c.over("commanded", dashed(ink), &e.rateTarget[i]))
+		c.add(axis{label: name + " rate (°/s)"}, e.shading(), c.over("commanded", backdrop(), &e.rateTarget[i]), c.over("measured", solid(e.color), &e.rate[i]))
 	}
 }
 
@@ -188,11 +201,10 @@ func (l lineup) windSection() section {
 
 func disturbanceChart(c *chart, e *entry) {
 	for i, name := range axisNames {
-		curves := []curve{c.over("disturbance", solid(silver), &e.disturbance[i]), c.over("best low-pass filter", solid(vermillion), &e.lowPass[i])}
+		curves := []curve{c.over("disturbance", backdrop(), &e.disturbance[i]), c.over("best low-pass filter", solid(vermillion), &e.lowPass[i])}
 		if !e.prediction[i].silent() {
 			curves = append(curves, c.over("prediction", solid(e.color), &e.prediction[i]))
 		}
-		curves[0].line.Width = 2
 		c.add(axis{label: name + " (rad/s²)"}, e.shading(), curves...)
 	}
 }
@@ -213,18 +225,17 @@ func motorChart(c *chart, e *entry) {
 		}
 		return curves
 	}
-	whole := func(label string) axis { return axis{label: label, fromZero: true, high: 1, used: true} }
-	c.add(whole("motors (0 to 1)"), bands, four(&e.motors)...).height = 150
+	c.add(axis{label: "motors (0 to 1)"}, bands, four(&e.motors)...).height = 150
 	c.add(axis{label: "outputs (driver's units)"}, bands, four(&e.outputs)...).height = 150
-	c.add(whole("throttle (0 to 1)"), bands, c.over("", solid(ink), &e.throttle))
+	c.add(axis{label: "throttle (0 to 1)"}, bands, c.over("", solid(ink), &e.throttle))
 }
 
 func (l lineup) spectrumChart() *chart {
-	c := &chart{width: fullWidth, left: leftMargin + 10, x: axis{label: "frequency (Hz)", log: true}}
+	c := &chart{width: fullWidth, left: leftMargin + 8, x: axis{label: "frequency (Hz)", log: true}}
 	var curves []curve
 	for _, e := range l {
 		if density := e.errorSpectrum.density(); len(density) > 0 {
-			curves = append(curves, curve{name: e.label, line: solid(e.color), runs: []plotter.XYs{density}})
+			curves = append(curves, curve{name: l.key(e, ""), line: solid(e.color), runs: []plotter.XYs{density}})
 		}
 	}
 	c.add(axis{label: "attitude error (°/√Hz)", log: true}, nil, curves...).height = 190
@@ -243,15 +254,15 @@ func (l lineup) pathCharts() []*chart {
 		}
 		return charts
 	}
-	above, side := &chart{width: halfWidth, x: axis{label: "east (m)"}, square: true}, l.timeChart(halfWidth)
+	above, side := &chart{width: columnWidth(2), x: axis{label: "east (m)"}, square: true}, l.timeChart(columnWidth(2))
 	var tracks, heights []curve
 	for i, e := range l {
 		if points := e.path.points; len(points) > 0 {
 			start := marker(0)
 			start.Color = e.color
-			tracks = append(tracks, curve{name: e.label, line: solid(e.color), runs: []plotter.XYs{points}}, curve{marker: start, points: points[:1]})
+			tracks = append(tracks, curve{name: l.key(e, "flown"), line: solid(e.color), runs: []plotter.XYs{points}}, curve{marker: start, points: points[:1]})
 		}
-		heights = append(heights, side.over(e.label, solid(e.color), &l[i].height))
+		heights = append(heights, side.over(l.key(e, "flown"), solid(e.color), &l[i].height))
 	}
 	if planned := l.subject().plannedPath.points; len(planned) > 0 && len(tracks) > 0 {
 		tracks = append(tracks, curve{name: "setpoint", line: dashed(ink), runs: []plotter.XYs{planned}})

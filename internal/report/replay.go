@@ -76,10 +76,13 @@ func Forecast(f *Flight, forecast *flightlog.Forecast) *Page {
 
 	learner, filter := &forecast.Learner, &forecast.LowPass
 	p.Subtitle, p.Tone = "The adaptive law's learner, run beside the logged commands", neutral
-	p.Verdict = fmt.Sprintf("Over %.1f s of flight, the learner foresaw %.0f%% of the disturbance's mean square, and the best low-pass filter %.0f%%.",
-		forecast.Seconds, 100*learner.Foreseen, 100*filter.Foreseen)
+	p.Verdict = fmt.Sprintf("Over %.1f s of flight there was no disturbance to predict.", forecast.Seconds)
+	if whole := forecast.None.Error; whole > 0 {
+		p.Verdict = fmt.Sprintf("Over %.1f s of flight, the learner's error was %.2f of the disturbance, and the best low-pass filter's %.2f.",
+			forecast.Seconds, learner.Error/whole, filter.Error/whole)
+	}
 	p.Warnings = append(p.Warnings, slices.DeleteFunc(slices.Clone(forecast.Warnings), func(w string) bool { return slices.Contains(p.Warnings, w) })...)
-	scores := table{Title: "RMS error of the prediction, rad/s²", Head: []string{"", "roll", "pitch", "yaw", "all", "foreseen"}}
+	scores := table{Title: "RMS error of the prediction, rad/s²", Head: []string{"", "roll", "pitch", "yaw", "all"}}
 	p.Tiles = nil
 	for _, rival := range []struct {
 		name string
@@ -89,7 +92,7 @@ func Forecast(f *Flight, forecast *flightlog.Forecast) *Page {
 		for _, rms := range append(rival.ByAxis[:], rival.Error) {
 			cells = append(cells, fmt.Sprintf("%.3f", rms))
 		}
-		scores.Rows = append(scores.Rows, row{Cells: append(cells, fmt.Sprintf("%.1f%%", 100*rival.Foreseen))})
+		scores.Rows = append(scores.Rows, row{Cells: cells})
 		p.Tiles = append(p.Tiles, tile{fmt.Sprintf("%.3f rad/s²", rival.Error), "RMS error, " + rival.name})
 	}
 	p.Tables = append([]table{scores, modelTable(forecast.Model)}, p.Tables...)

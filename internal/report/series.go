@@ -108,6 +108,15 @@ func (s *series) runs(count int) []plotter.XYs {
 
 type span struct{ from, to float64 }
 
+// extend makes a's range hold the series, but for buckets wholly inside the given spans.
+func (s *series) extend(a *axis, except []span) {
+	for _, b := range s.buckets {
+		if !slices.ContainsFunc(except, func(e span) bool { return (b.first > e.from || e.from == 0) && b.last < e.to }) {
+			a.include(b.low.Y, b.high.Y)
+		}
+	}
+}
+
 // spans returns the times at which a flag was on.
 func (s *series) spans() []span {
 	var spans []span

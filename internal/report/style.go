@@ -44,6 +44,9 @@ func rgb(hex uint32) color.Color {
 
 func solid(c color.Color) draw.LineStyle { return draw.LineStyle{Color: c, Width: 0.9} }
 
+// backdrop is a broad, pale line, which still shows under another.
+func backdrop() draw.LineStyle { return draw.LineStyle{Color: silver, Width: 2} }
+
 func dashed(c color.Color) draw.LineStyle {
 	return draw.LineStyle{Color: c, Width: 0.8, Dashes: []vg.Length{3, 2}}
 }

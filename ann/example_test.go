@@ -177,30 +177,35 @@ func ExampleNetwork_threeClassSpiral() {
 }
 
 // A sine wave slides along while the network sees one sample of it at a time.
-// The network that goes on learning follows it; a copy that stopped does not.
-func Example_online() {
-	const steps = 20000
+// The network that goes on learning follows it; one that stopped does not.
+func ExampleOnline() {
+	const steps = 5000
 	rng := rand.New(rand.NewPCG(1, 2))
-	net := must(ann.New(ann.Config{Sizes: []int{1, 16, 1}, Output: ann.LinearUnits, Seed: 1}))
-	sampleAt := func(phase float64) ann.Sample {
-		x := 4*rng.Float64() - 2
-		return ann.Sample{Input: []float64{x}, Target: []float64{math.Sin(x + phase)}}
-	}
-	for range steps {
-		must(net.Train(sampleAt(0), 0.1))
-	}
+	cfg := ann.OnlineConfig{Inputs: 1, Hidden: 12, Outputs: 1, Seed: 1, Spread: 30, Bound: 100}
+	learning, stopped := must(ann.NewOnline(cfg)), must(ann.NewOnline(cfg))
+	pace := ann.Pace{Noise: 0.01, Drift: 1e-3, HiddenRate: 0.01}
 
-	stopped := net.Clone()
 	var learningLoss, stoppedLoss float64
-	for i := range steps {
-		s := sampleAt(math.Pi * float64(i) / steps)
-		learningLoss += must(net.Train(s, 0.1)) // scored before it learns from s
-		stoppedLoss += must(stopped.Loss(s))
+	for i := -steps; i < steps; i++ {
+		x, phase := 2*rng.Float64()-1, math.Pi*float64(max(i, 0))/steps
+		s := ann.Sample{Input: []float64{x}, Target: []float64{math.Sin(x + phase)}}
+		if i == 0 {
+			if err := stopped.SetWeights(learning.Weights()); err != nil {
+				log.Fatal(err)
+			}
+		}
+		if i >= 0 { // scored before it learns from s
+			learningLoss += math.Pow(must(learning.Predict(nil, s.Input))[0]-s.Target[0], 2)
+			stoppedLoss += math.Pow(must(stopped.Predict(nil, s.Input))[0]-s.Target[0], 2)
+		}
+		if err := learning.Learn(s, pace); err != nil {
+			log.Fatal(err)
+		}
 	}
-	fmt.Printf("RMS error while learning: %.2f\n", math.Sqrt(2*learningLoss/steps))
-	fmt.Printf("RMS error once stopped:   %.2f\n", math.Sqrt(2*stoppedLoss/steps))
+	fmt.Printf("RMS error while learning: %.2f\n", math.Sqrt(learningLoss/steps))
+	fmt.Printf("RMS error once stopped:   %.2f\n", math.Sqrt(stoppedLoss/steps))
 	// Output:
-	// RMS error while learning: 0.06
+	// RMS error while learning: 0.02
 	// RMS error once stopped:   1.05
 }
 

@@ -65,7 +65,7 @@ func newAdaptive(cfg *Config) (*adaptive, error) {
 }
 
 func (a *adaptive) CorrectAttitude(s *Situation) r3.Vec {
-	a.dare(s)
+	delay := a.delay()
 	// The mean of what the reference wanted over the last step.
 	wanted := flight.AxesOf(addScaled(s.gyroscopic, 0.5, r3.Add(a.lastTarget, s.TargetAccel)))
 	a.lastTarget = s.TargetAccel
@@ -82,6 +82,9 @@ func (a *adaptive) CorrectAttitude(s *Situation) r3.Vec {
 		a.moment.pace[i] = math.Sqrt(math.Sqrt(strength)) * (3 + strength) / 4 * paceAt(id.delay)
 		a.moment.actuators[i] = id.actuator
 	}
+	// Yaw is moved too little to tell its delay quickly, and it cannot have less than the link's.
+	a.identifiers[2].delay = max(a.identifiers[2].delay, a.delay())
+	a.dare(s, a.delay()-delay)
 	return a.moment.cancel(s, a.attitudeIn.read(s), residual, s.slip, s.MomentLimit, a.boldness)
 }
 
@@ -96,19 +99,22 @@ func (a *adaptive) CorrectPosition(s *Situation) r3.Vec {
 // paceAt slows the recovery as the delay, s, grows, since more then rests on the model.
 func paceAt(delay float64) float64 { return 1 / (1 + 20*max(0, delay-0.004)) }
 
-// timid is the boldness at take-off and after a fade.
-const timid = 0.25
+// Boldness is timid at take-off and after a fade. Below whole it scales the correction too.
+const timid, whole = 0.05, 0.4
 
-// dare raises the bandwidths while the actuators are being identified, and
-// settles for less each time that the supervisor has had to step in.
-func (a *adaptive) dare(s *Situation) {
+// dare raises the bandwidths while the actuators are being identified. It backs
+// off as the delay turns out longer, by lengthened seconds, and settles for less
+// each time that the supervisor has had to step in.
+func (a *adaptive) dare(s *Situation, lengthened float64) {
 	const (
-		warmUp  = 1.2 // s
-		forgive = 120 // s
+		warmUp   = 1.2   // s
+		forgive  = 120   // s
+		alarming = 0.014 // s
 	)
 	if s.Share < a.share && s.Share == 0 {
-		a.boldness, a.ceiling = timid, max(timid, 0.7*a.ceiling)
+		a.boldness, a.ceiling = timid, max(whole, 0.7*a.ceiling)
 	}
+	a.boldness = clamp(a.boldness*(1-lengthened/alarming), timid, 1)
 	if a.share = s.Share; s.Learn {
 		a.ceiling += approach(s.Step, forgive) * (1 - a.ceiling)
 		a.boldness += approach(s.Step, warmUp) * (a.ceiling - a.boldness)
@@ -130,23 +136,23 @@ func (c *canceller) cancel(s *Situation, input []float64, residual flight.Axes, 
 		f.limit = 2 * limit[i]
 		f.advance(s.Step, a)
 		if s.Learn && c.ablation != NoResidualFilter {
-			f.observe(s.Step, left[i], slipped, bandwidth[i]*(1+boldness)/2)
+			f.observe(s.Step, left[i], slipped, bandwidth[i]*boldness)
 		}
 		// Any slower, and it would hold the baseline back.
 		slowest := 1.5 * math.Sqrt(f.baseline.stiffness)
 		answer := f.steer(s.Step, max(slowest, recovery[i]*boldness*c.pace[i]), a.gain, c.ablation != NoLookAhead)
-		correction[i] = (answer - c.prediction[i]) / a.gain
+		correction[i] = (answer - c.prediction[i]) / a.gain * min(1, boldness/whole)
 	}
 	return correction.Vec()
 }
 
-// restart keeps the weights and forgets the rest, after a time in which the loop was not flown.
+// restart keeps the weights and the disturbance, and forgets the rest, after a
+// time in which the loop was not flown.
 func (c *canceller) restart() {
-	c.ticks, c.prediction, c.applied, c.residuals = 0, flight.Axes{}, [3]response{}, [3]bandPass{}
-	clear(c.bands)
 	for i := range c.filters {
-		c.filters[i].restart()
+		c.filters[i].restart(c.filters[i].disturbance + c.prediction[i])
 	}
+	c.learner.restart()
 }
 
 // delay returns the estimated delay of roll and pitch, s.

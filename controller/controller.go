@@ -23,15 +23,19 @@ type Controller struct {
 
 	situation Situation // of the last good sample; kept here so that no tick allocates
 	started   bool
-	target    target        // of the last tick
-	pastAccel r3.Vec        // rad/s², body: the setpoint's, low-passed
-	held      flight.Hold   // and what its setpoint held
-	flying    bool          // the last tick closed the loop
 	rejected  time.Duration // how long the samples have been bad
+	pastAccel r3.Vec        // rad/s², body: the setpoint's, low-passed
 	origin    r3.Vec        // m, world: where the vehicle became ours
-	anchored  bool          // origin is known
+	hasOrigin bool
+
+	// Of the last tick.
 	command   flight.Command
 	status    flight.Status
+	target    target
+	held      flight.Hold // Idle if the loop was open
+	flying    bool        // the loop was closed
+	mirrored  bool        // someone else flew
+	saturated bool
 }
 
 // New checks cfg and allocates all that the controller will need.
@@ -80,6 +84,7 @@ func (c *Controller) Step(state flight.State, sp flight.Setpoint) (flight.Comman
 	default:
 		c.command = c.fly(reset)
 	}
+	c.mirrored = state.Authority != flight.Ours
 	c.report()
 	return c.command, c.status
 }
@@ -107,12 +112,13 @@ func (c *Controller) fly(reset bool) flight.Command {
 
 	if c.ground.airborne && !s.touching {
 		correction := bounded(c.law.CorrectAttitude(s), s.MomentLimit)
-		c.supervisor.advance(s.Step, c.harm.observe(s, correction))
-		status.Prediction, status.Correction = r3.Scale(-1, correction), r3.Scale(s.Share, correction)
+		c.supervisor.advance(s.Step, c.harm.observe(s, correction, c.saturated))
+		status.Correction = r3.Scale(s.Share, correction)
 	}
-	cmd, saturated := c.actuators.command(s, status.Correction, t.thrust, c.ground.airborne)
-	s.Saturated = saturated || c.position.limited
-	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, s.Share, s.Learn, saturated
+	var cmd flight.Command
+	cmd, c.saturated = c.actuators.command(s, status.Correction, t.thrust, c.ground.airborne)
+	s.Saturated = c.saturated || c.position.limited
+	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, s.Share, s.Learn, c.saturated
 	c.target, c.held, c.flying = t, s.Setpoint.Hold, true
 	return cmd
 }
@@ -127,7 +133,7 @@ func (c *Controller) aim(correction r3.Vec, reset bool) target {
 	}
 	changed := s.Setpoint.Hold != c.held || s.touching
 	if changed {
-		c.position.begin(from.attitude)
+		c.position.begin(from.attitude, c.mirrored)
 	}
 	t := c.position.aim(s, correction)
 	if s.Setpoint.Hold == flight.HoldAttitude {
@@ -185,7 +191,7 @@ func (c *Controller) openLoop(cmd flight.Command) flight.Command {
 	cmd.Thrust = thrust * c.cfg.Airframe.Mass
 	c.actuators.rest(s.State.Rate, thrust)
 	c.target = target{attitude: s.State.Attitude, rate: s.State.Rate, thrust: thrust}
-	c.held, c.flying, s.Saturated = flight.Idle, false, false
+	c.held, c.flying, c.saturated, s.Saturated = flight.Idle, false, false, false
 	return cmd
 }
 
@@ -199,7 +205,7 @@ func bounded(correction r3.Vec, limit flight.Axes) r3.Vec {
 func (c *Controller) report() {
 	status := &c.status
 	status.Supervision, status.Reason = c.supervisor.state, c.supervisor.reason
-	status.Disturbance = c.harm.disturbance.value()
+	status.Disturbance, status.Prediction = c.harm.disturbance.value(), c.harm.prediction.value()
 	if c.cfg.Output == flight.BodyRates {
 		status.HoverThrottle = c.actuators.throttle.collective(flight.Gravity)
 	}

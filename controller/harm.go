@@ -19,7 +19,7 @@ type harmWatch struct {
 }
 
 // observe takes the law's correction, whether or not it is being applied.
-func (h *harmWatch) observe(s *Situation, correction r3.Vec) flight.Reason {
+func (h *harmWatch) observe(s *Situation, correction r3.Vec, saturated bool) flight.Reason {
 	dt := s.Step
 	oscillating := false
 	for i, e := range flight.AxesOf(s.RateError) {
@@ -27,7 +27,7 @@ func (h *harmWatch) observe(s *Situation, correction r3.Vec) flight.Reason {
 	}
 
 	h.saturated -= approach(dt, 1) * h.saturated
-	if s.Saturated {
+	if saturated {
 		h.saturated += approach(dt, 1)
 	}
 

@@ -26,12 +26,13 @@ type identifier struct {
 	whitened  [4]bandPass // the error, then its slope along each parameter
 	colour    smoothed    // what is left in the whitened error that its past could predict
 	variance  float64
+	trend     float64 // of the delay, s per s
 }
 
 func newIdentifier(lag, delay float64) identifier {
 	nominal := actuator{gain: 1, lag: lag, delay: delay}
 	id := identifier{actuator: nominal, nominal: nominal, bandwidth: 40, variance: 0.1}
-	for i, spread := range [3]float64{0.3, lag / 2, 0.015} {
+	for i, spread := range [3]float64{0.3, lag / 2, 0.03} {
 		id.prior[i] = spread * spread
 		id.covariance[i][i] = id.prior[i]
 	}
@@ -88,6 +89,9 @@ func (id *identifier) learn(dt float64, signals [4]float64) {
 			p[i][i] += id.prior[i] * dt / memory
 		}
 	}
+	// An estimate that keeps moving one way was less sure than it thought.
+	id.trend += approach(dt, 0.2) * (step[2]*miss/total/dt - id.trend)
+	p[2][2] = min(id.prior[2], p[2][2]+id.trend*id.trend*dt)
 	id.gain = clamp(id.gain+step[0]*miss/total, 0.3, 3)
 	id.lag = clamp(id.lag+step[1]*miss/total, max(0.004, id.nominal.lag/4), 4*id.nominal.lag+0.03)
 	id.delay = clamp(id.delay+step[2]*miss/total, 0, id.nominal.delay+0.15)

@@ -89,6 +89,11 @@ func (l *learner) update(dt float64, input []float64, residual flight.Axes, actu
 	return left
 }
 
+func (l *learner) restart() {
+	l.ticks, l.prediction, l.applied, l.residuals = 0, flight.Axes{}, [3]response{}, [3]bandPass{}
+	clear(l.bands)
+}
+
 // begin sets the filters as if the first sample had always held.
 func (l *learner) begin() {
 	first := l.ago(0)

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/ann"
@@ -57,7 +58,8 @@ func newMRACNetwork(inputs int, seed uint64) (mracNetwork, error) {
 func (n *mracNetwork) step(s *Situation, input []float64, miss r3.Vec, outputRate, hiddenRate, leak float64) r3.Vec {
 	n.net.Features(n.features, input)
 	if s.integrating() {
-		n.miss = flight.AxesOf(miss)
+		// Normalised, so that a large input does not raise the loop's gain.
+		n.miss = flight.AxesOf(r3.Scale(1/(1+floats.Dot(n.features, n.features)), miss))
 		n.net.Backpropagate(n.features, n.miss[:], hiddenRate*s.Step)
 		n.net.Descend(n.features, n.miss[:], outputRate*s.Step, min(1, leak*s.Step))
 	}

@@ -17,45 +17,43 @@ type navigation struct {
 
 	fix    r3.Vec  // m, world: the last position reported
 	fixAge float64 // s
-
-	// By how much the last update corrected its own dead reckoning.
-	moved, sped r3.Vec // m and m/s, world
 }
 
 func (n *navigation) begin(s *flight.State) { n.position, n.velocity = s.Position, s.Velocity }
 
-// update returns the measured acceleration, m/s² in the world frame. thrust, in
-// m/s², stands in for a missing accelerometer.
-func (n *navigation) update(dt float64, s *flight.State, thrust float64) r3.Vec {
-	force, haste, biasRate := s.Accel, 1.0, 0.3
-	if !s.Valid.Has(flight.HasAccel) {
-		// The bias must then follow the whole disturbance.
-		force, haste, biasRate = r3.Vec{Z: -thrust}, 5, 6
+// locate takes the situation's sample, and fills in its position loop's errors and residual.
+func (n *navigation) locate(s *Situation) {
+	state := &s.State
+	force, haste, biasRate := state.Accel, 1.0, 0.3
+	if !state.Valid.Has(flight.HasAccel) {
+		// The modelled thrust stands in, and the bias must follow the whole disturbance.
+		force, haste, biasRate = r3.Vec{Z: -s.Thrust}, 5, 6
 	}
-	accel := r3.Add(r3.Add(s.Attitude.ToWorld(force), r3.Vec{Z: flight.Gravity}), n.bias)
-	n.position = addScaled(n.position, dt, addScaled(n.velocity, dt/2, accel))
-	n.velocity = addScaled(n.velocity, dt, accel)
+	measured := r3.Add(state.Attitude.ToWorld(force), n.bias)
+	s.ForceResidual = addScaled(measured, s.Thrust, state.Attitude.Down())
 
+	accel := r3.Add(measured, r3.Vec{Z: flight.Gravity})
+	n.position = addScaled(n.position, s.Step, addScaled(n.velocity, s.Step/2, accel))
+	n.velocity = addScaled(n.velocity, s.Step, accel)
+	s.moved, s.sped = n.correct(s.Step, state, haste)
+	n.bias = addScaled(n.bias, biasRate, s.sped)
+
+	// What is not measured is not fed back.
+	s.PositionError = state.Valid.Keep(r3.Sub(n.position, s.Setpoint.Position), flight.HasPosition, flight.HasHeight)
+	s.VelocityError = state.Valid.Keep(r3.Sub(n.velocity, s.Setpoint.Velocity), flight.HasPosition, flight.HasHeight)
+}
+
+// correct pulls the dead reckoning towards the reported position and velocity,
+// at rates near a Kalman filter's for their usual noise, and returns by how much.
+func (n *navigation) correct(dt float64, s *flight.State, haste float64) (moved, sped r3.Vec) {
 	// Positions come less often than attitudes, and one that is repeated is no news.
-	n.moved, n.sped = r3.Vec{}, r3.Vec{}
 	if n.fixAge += dt; s.Position == n.fix && n.fixAge < longGap {
-		return accel
+		return r3.Vec{}, r3.Vec{}
 	}
-	measured := func(v r3.Vec, sideways, vertical flight.Signals) r3.Vec {
-		if !s.Valid.Has(sideways) {
-			v.X, v.Y = 0, 0
-		}
-		if !s.Valid.Has(vertical) {
-			v.Z = 0
-		}
-		return v
-	}
-	slip := measured(r3.Sub(s.Velocity, n.velocity), flight.HasVelocity, flight.HasClimbRate)
-	// The rates are near a Kalman filter's for the usual noise of these sensors.
-	n.moved = r3.Scale(approach(n.fixAge, 1/(7*haste)), r3.Sub(s.Position, n.position))
-	n.sped = addScaled(r3.Scale(approach(n.fixAge, 1/(3*haste)), slip), 3*math.Sqrt(haste), measured(n.moved, flight.HasPosition, flight.HasHeight))
-	n.position, n.velocity = r3.Add(n.position, n.moved), r3.Add(n.velocity, n.sped)
-	n.bias = addScaled(n.bias, biasRate, n.sped)
+	moved = r3.Scale(approach(n.fixAge, 1/(7*haste)), r3.Sub(s.Position, n.position))
+	sped = r3.Scale(approach(n.fixAge, 1/(3*haste)), s.Valid.Keep(r3.Sub(s.Velocity, n.velocity), flight.HasVelocity, flight.HasClimbRate))
+	sped = addScaled(sped, 3*math.Sqrt(haste), s.Valid.Keep(moved, flight.HasPosition, flight.HasHeight))
+	n.position, n.velocity = r3.Add(n.position, moved), r3.Add(n.velocity, sped)
 	n.fix, n.fixAge = s.Position, 0
-	return accel
+	return moved, sped
 }

@@ -27,10 +27,11 @@ type positionLoop struct {
 
 	// The horizontal acceleration that feedback asks for. The filter yields its
 	// rate too, which spares the attitude loop most of its lag.
-	demand  smoothedVec
-	station r3.Vec  // m/s², world: the lean that HoldStation has found the wind to need
-	twist   float64 // rad by which the heading has given way
-	limited bool    // the last target was cut to what the vehicle can do
+	demand    smoothedVec
+	station   r3.Vec  // m/s², world: the lean that HoldStation has found the wind to need
+	inherited float64 // share of station that HoldPosition still uses in place of the correction
+	twist     float64 // rad by which the heading has given way
+	limited   bool    // the last target was cut to what the vehicle can do
 }
 
 func newPositionLoop(cfg *Config) positionLoop {
@@ -52,12 +53,16 @@ func shapingBandwidth(cfg *Config) float64 {
 	return bandwidth
 }
 
-// begin starts the loop from the lean that the vehicle has.
-func (p *positionLoop) begin(attitude flight.Rotation) {
+// begin starts the loop from the lean that the vehicle has. If an autopilot held
+// that lean, it was most likely against the wind, and it is let go only slowly.
+func (p *positionLoop) begin(attitude flight.Rotation, takenOver bool) {
 	down := attitude.Down()
 	p.station = shorten(r3.Scale(-flight.Gravity/max(0.5, down.Z), horizontal(down)), flight.Gravity/2)
 	p.demand.rest(p.station)
-	p.twist = 0
+	p.twist, p.inherited = 0, 0
+	if takenOver {
+		p.inherited = 1
+	}
 }
 
 // aim returns the target for this tick. correction is an acceleration, m/s² in the world frame.
@@ -70,6 +75,10 @@ func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
 	}
 	closing := p.gains.Velocity.Divide(p.gains.Position.Times(s.PositionError))
 	closing = r3.Add(shorten(horizontal(closing), closingSpeed), r3.Vec{Z: clamp(closing.Z, -closingSpeed, closingSpeed)})
+	if sp.Hold == flight.HoldPosition {
+		correction = addScaled(correction, p.inherited, r3.Sub(p.station, horizontal(correction)))
+		p.inherited *= 1 - approach(s.Step, 1)
+	}
 	feedback := r3.Sub(correction, p.gains.Velocity.Times(r3.Add(s.VelocityError, closing)))
 	wanted := flight.Gravity - sp.Accel.Z - feedback.Z
 	lift := clamp(wanted, minLift, p.maxThrust)

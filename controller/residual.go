@@ -82,7 +82,7 @@ func (f *residualFilter) steer(dt, bandwidth, gain float64, lookAhead bool) floa
 	f.command = f.answer + push
 
 	if !inRange(-100*f.limit, 100*f.limit, f.command) {
-		f.restart()
+		f.restart(0)
 	}
 	return f.answer
 }
@@ -98,5 +98,8 @@ func (f *residualFilter) afterDelay(gain float64) (offset, rate, output float64)
 	return offset, rate, output
 }
 
-// restart forgets the error and the disturbance.
-func (f *residualFilter) restart() { *f = residualFilter{baseline: f.baseline, limit: f.limit} }
+// restart forgets the error, as if this disturbance had always been answered.
+func (f *residualFilter) restart(disturbance float64) {
+	*f = residualFilter{baseline: f.baseline, limit: f.limit, disturbance: disturbance, answer: -disturbance, command: -disturbance}
+	f.actuator.rest(-disturbance, 0)
+}

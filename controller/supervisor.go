@@ -46,8 +46,8 @@ var transitions = [...]struct {
 const (
 	fadeTime    = 0.25
 	returnTime  = 2
-	firstWait   = 1  // of calm before the correction returns; doubles with each fade
-	longestWait = 64 //
+	firstWait   = 1 // of calm before the correction returns; doubles with each fade
+	longestWait = 64
 	forgiveTime = 30 // in Active, after which the wait is short again
 	giveUpTime  = 3  // of oscillation without the correction
 )
@@ -90,9 +90,10 @@ func (s *supervisor) advance(dt float64, harm flight.Reason) {
 			s.wait = clamp(2*s.wait, firstWait, longestWait)
 		}
 	}
-	s.shaken += dt
-	if s.state != flight.Baseline || harm != flight.Oscillation {
-		s.shaken = 0
+	if s.state == flight.Baseline && harm == flight.Oscillation {
+		s.shaken += dt
+	} else {
+		s.shaken = max(0, s.shaken-dt/4)
 	}
 	switch s.state {
 	case flight.Active:

@@ -28,6 +28,17 @@ const (
 // Has reports whether s includes all of want.
 func (s Signals) Has(want Signals) bool { return s&want == want }
 
+// Keep returns v with zero in X and Y unless s has horizontal, and in Z unless it has vertical.
+func (s Signals) Keep(v r3.Vec, horizontal, vertical Signals) r3.Vec {
+	if !s.Has(horizontal) {
+		v.X, v.Y = 0, 0
+	}
+	if !s.Has(vertical) {
+		v.Z = 0
+	}
+	return v
+}
+
 // Authority says whose commands the vehicle obeys.
 type Authority uint8
 
@@ -83,9 +94,9 @@ func (s *State) Check() error {
 		return errRate
 	case s.Valid.Has(HasAccel) && !within(s.Accel, maxAccel):
 		return errAccel
-	case !within(s.known(s.Position, HasPosition, HasHeight), maxDistance):
+	case !within(s.Valid.Keep(s.Position, HasPosition, HasHeight), maxDistance):
 		return errPosition
-	case !within(s.known(s.Velocity, HasVelocity, HasClimbRate), maxSpeed):
+	case !within(s.Valid.Keep(s.Velocity, HasVelocity, HasClimbRate), maxSpeed):
 		return errVelocity
 	case s.Valid.Has(HasThrottle) && (math.IsNaN(s.Throttle) || s.Throttle < 0 || s.Throttle > 1):
 		return errThrottle
@@ -96,20 +107,10 @@ func (s *State) Check() error {
 // Cleaned returns s with a unit attitude and zero in every field that is not valid.
 func (s State) Cleaned() State {
 	s.Attitude = s.Attitude.Unit()
-	s.Accel = s.known(s.Accel, HasAccel, HasAccel)
-	s.Position = s.known(s.Position, HasPosition, HasHeight)
-	s.Velocity = s.known(s.Velocity, HasVelocity, HasClimbRate)
+	s.Accel = s.Valid.Keep(s.Accel, HasAccel, HasAccel)
+	s.Position = s.Valid.Keep(s.Position, HasPosition, HasHeight)
+	s.Velocity = s.Valid.Keep(s.Velocity, HasVelocity, HasClimbRate)
 	return s
-}
-
-func (s *State) known(v r3.Vec, horizontal, vertical Signals) r3.Vec {
-	if !s.Valid.Has(horizontal) {
-		v.X, v.Y = 0, 0
-	}
-	if !s.Valid.Has(vertical) {
-		v.Z = 0
-	}
-	return v
 }
 
 func nearUnit(q Rotation) bool { return math.Abs(q.Norm()-1) <= maxNormSlip }

@@ -92,20 +92,20 @@ func (t *Tuning) Knobs(law string) []Knob {
 	case "mrac":
 		m := &t.MRAC
 		return append(m.knobs(),
-			Knob{"output_rate", &m.OutputRate, 0.001, 100, false},
-			Knob{"hidden_rate", &m.HiddenRate, 0.001, 100, false},
-			Knob{"leak_per_s", &m.Leak, 0.0001, 10, false},
-			Knob{"position_output_rate", &m.PositionOutputRate, 0.001, 100, true},
-			Knob{"position_hidden_rate", &m.PositionHiddenRate, 0.001, 100, true})
+			Knob{"output_rate", &m.OutputRate, 0.01, 30, false},
+			Knob{"hidden_rate", &m.HiddenRate, 0.01, 30, false},
+			Knob{"leak_per_s", &m.Leak, 0.001, 3, false},
+			Knob{"position_output_rate", &m.PositionOutputRate, 0.01, 30, true},
+			Knob{"position_hidden_rate", &m.PositionHiddenRate, 0.01, 30, true})
 	case "indi":
 		n := &t.INDI
 		return []Knob{
 			{"bandwidth_rad_s", &n.Bandwidth, 1, 500, false},
 			{"yaw_bandwidth_rad_s", &n.YawBandwidth, 0.5, 500, false},
-			{"damping", &n.Damping, 0.2, 10, false},
+			{"damping", &n.Damping, 0.1, 10, false},
 			{"position_bandwidth_rad_s", &n.PositionBandwidth, 0.5, 500, true},
 			{"height_bandwidth_rad_s", &n.HeightBandwidth, 0.5, 500, true},
-			{"position_damping", &n.PositionDamping, 0.2, 10, true},
+			{"position_damping", &n.PositionDamping, 0.1, 10, true},
 		}
 	case "l1":
 		l := &t.L1
@@ -127,12 +127,12 @@ func (t *Tuning) Knobs(law string) []Knob {
 
 func (p *PIDTuning) knobs() []Knob {
 	return []Knob{
-		{"gain_per_s2", &p.Gain, 0.1, 2000, false},
-		{"yaw_gain_per_s2", &p.YawGain, 0.1, 2000, false},
-		{"mix_per_s", &p.Mix, 0.1, 200, false},
-		{"position_gain_per_s2", &p.PositionGain, 0.01, 500, true},
-		{"height_gain_per_s2", &p.HeightGain, 0.01, 2000, true},
-		{"position_mix_per_s", &p.PositionMix, 0.05, 100, true},
+		{"gain_per_s2", &p.Gain, 1, 1000, false},
+		{"yaw_gain_per_s2", &p.YawGain, 0.5, 500, false},
+		{"mix_per_s", &p.Mix, 0.2, 50, false},
+		{"position_gain_per_s2", &p.PositionGain, 0.2, 200, true},
+		{"height_gain_per_s2", &p.HeightGain, 0.5, 500, true},
+		{"position_mix_per_s", &p.PositionMix, 0.1, 30, true},
 	}
 }
 
@@ -155,8 +155,8 @@ func DefaultTuning(g Gains, output Output) Tuning {
 		tilt, yaw, travel = 0.7*tilt, 0.75*yaw, 0.75*travel
 	}
 	integral := PIDTuning{
-		Gain: 0.25 * tilt * tilt, YawGain: 0.25 * yaw * yaw, Mix: 0.3 * tilt,
-		PositionGain: 0.4 * travel * travel, HeightGain: travel * travel, PositionMix: 0.4 * travel,
+		Gain: 0.4 * tilt * tilt, YawGain: 0.4 * yaw * yaw, Mix: 0.25 * tilt,
+		PositionGain: 0.6 * travel * travel, HeightGain: 1.5 * travel * travel, PositionMix: 0.35 * travel,
 	}
 	return Tuning{
 		PID:  integral,

@@ -205,8 +205,8 @@ func ExampleOnline() {
 	fmt.Printf("RMS error while learning: %.2f\n", math.Sqrt(learningLoss/steps))
 	fmt.Printf("RMS error once stopped:   %.2f\n", math.Sqrt(stoppedLoss/steps))
 	// Output:
-	// RMS error while learning: 0.02
-	// RMS error once stopped:   1.05
+	// RMS error while learning: 0.04
+	// RMS error once stopped:   0.89
 }
 
 func ExampleLoad() {

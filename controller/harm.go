@@ -16,6 +16,7 @@ type harmWatch struct {
 
 	disturbance, prediction smoothedVec // rad/s², filtered alike
 	without, with           float64     // mean square of the disturbance, and of what the prediction left
+	astray                  float64     // mean square of the attitude error, rad²
 }
 
 // observe takes the law's correction, whether or not it is being applied.
@@ -35,17 +36,20 @@ func (h *harmWatch) observe(s *Situation, correction r3.Vec, saturated bool) fli
 		slow, memory := newSecondOrder(dt, 12, 0.7), approach(dt, 1)
 		h.disturbance.follow(slow, s.MomentResidual)
 		h.prediction.follow(slow, r3.Scale(-1, correction))
+		h.astray += memory * (r3.Norm2(s.AttitudeError) - h.astray)
 		h.without += memory * (r3.Norm2(h.disturbance.value()) - h.without)
 		h.with += memory * (r3.Norm2(r3.Sub(h.disturbance.value(), h.prediction.value())) - h.with)
 	}
 
-	const harmless = 2 // rad/s²: a smaller miss is not worth the fade
+	// A smaller miss is not worth the fade, nor one that leaves the attitude right:
+	// a correction may rightly hold more than the disturbance.
+	const harmless, right = 2, flight.Degree // rad/s², rad
 	switch {
 	case oscillating:
 		return flight.Oscillation
 	case h.saturated > 0.8:
 		return flight.Saturation
-	case h.with > 1.5*h.without+harmless*harmless:
+	case h.with > 1.5*h.without+harmless*harmless && h.astray > right*right:
 		return flight.PoorPrediction
 	}
 	return flight.NoReason

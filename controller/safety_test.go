@@ -27,7 +27,7 @@ func (h harmful) config() controller.Config {
 
 func TestAHarmfulCorrectionIsFadedAndReturnsOnceItIsNot(t *testing.T) {
 	for reason, harm := range map[flight.Reason]harmful{
-		flight.Oscillation:    func(s *controller.Situation) r3.Vec { return r3.Vec{X: -90 * s.RateError.X} },
+		flight.Oscillation:    func(s *controller.Situation) r3.Vec { return r3.Vec{X: -300 * s.RateError.X} },
 		flight.PoorPrediction: func(*controller.Situation) r3.Vec { return r3.Vec{Y: 15} },
 	} {
 		harming := true

@@ -150,17 +150,18 @@ func (l *LearnerTuning) knobs(table string, fastest float64, position bool) []Kn
 // DefaultTuning returns cautious parameters for an airframe with these gains.
 func DefaultTuning(g Gains, output Output) Tuning {
 	tilt, yaw, travel := g.Rate[0], g.Rate[2], g.Velocity[0]
+	integrate := 0.4
 	if output == BodyRates {
-		// An autopilot's rate loop has filters of its own that no model here includes.
-		tilt, yaw, travel = 0.7*tilt, 0.75*yaw, 0.75*travel
+		// An autopilot's rate loop has an integral and filters of its own, which no model here includes.
+		tilt, yaw, travel, integrate = 0.7*tilt, 0.75*yaw, 0.75*travel, 0.1
 	}
 	integral := PIDTuning{
-		Gain: 0.4 * tilt * tilt, YawGain: 0.4 * yaw * yaw, Mix: 0.25 * tilt,
+		Gain: integrate * tilt * tilt, YawGain: integrate * yaw * yaw, Mix: 0.25 * tilt,
 		PositionGain: 0.6 * travel * travel, HeightGain: 1.5 * travel * travel, PositionMix: 0.35 * travel,
 	}
 	return Tuning{
 		PID:  integral,
-		MRAC: MRACTuning{PIDTuning: integral, OutputRate: 0.3, HiddenRate: 0.3, Leak: 0.01, PositionOutputRate: 0.3, PositionHiddenRate: 0.3},
+		MRAC: MRACTuning{PIDTuning: integral, OutputRate: 0.2, HiddenRate: 0.3, Leak: 0.01, PositionOutputRate: 0.3, PositionHiddenRate: 0.3},
 		INDI: INDITuning{
 			Bandwidth: 2.2 * tilt, YawBandwidth: 1.5 * yaw, Damping: 0.8,
 			PositionBandwidth: 4 * travel, HeightBandwidth: 5 * travel, PositionDamping: 0.8,

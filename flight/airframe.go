@@ -7,7 +7,7 @@ import (
 )
 
 // Airframe is the nominal description of a quadrotor, with the parameters of
-// every law for it. Its TOML form is described in docs/formats.md.
+// every law for it. Its TOML form is described in docs/airframes.md.
 type Airframe struct {
 	Format  int     `toml:"format" comment:"Version of this file's format."`
 	Name    string  `toml:"name"`

@@ -36,9 +36,10 @@ func (a *axis) apply(p *plot.Axis, margin float64, count int) {
 	case a.names != nil:
 		var ticks plot.ConstantTicks
 		for i, name := range a.names {
-			ticks = append(ticks, plot.Tick{Value: float64(i), Label: name})
+			ticks = append(ticks, plot.Tick{Value: float64(i), Label: name + "    "}) // room for a reader's wider font
 		}
 		p.Min, p.Max, p.Tick.Marker = -0.5, float64(len(a.names))-0.5, ticks
+		p.Tick.Length = 0
 		p.Scale = plot.InvertedScale{Normalizer: plot.LinearScale{}}
 	case a.log:
 		low, high := 1.0, 1.0
@@ -94,15 +95,15 @@ func unlabelled(ticks []plot.Tick) plot.ConstantTicks {
 	return ticks
 }
 
-// logTicks labels each decade and, where there is room, its 2 and 5.
+// logTicks labels each decade and, where there is room, its 2 and 5 or every multiple.
 func logTicks(low, high float64, count int) plot.ConstantTicks {
-	roomy := 3*math.Log10(high/low) <= float64(count)
+	room := float64(count) / math.Log10(high/low) // labels for each decade
 	var ticks plot.ConstantTicks
 	for power := int(math.Floor(math.Log10(low))); math.Pow10(power) <= high; power++ {
 		for multiple := 1; multiple < 10; multiple++ {
 			tick := plot.Tick{Value: float64(multiple) * math.Pow10(power)}
-			if multiple == 1 || roomy && (multiple == 2 || multiple == 5) {
-				tick.Label = strconv.FormatFloat(tick.Value, 'f', max(0, -power), 64)
+			if multiple == 1 || room >= 12 || room >= 3 && (multiple == 2 || multiple == 5) {
+				tick.Label = strconv.FormatFloat(tick.Value, 'g', 5, 64)
 			}
 			if tick.Value >= low && tick.Value <= high {
 				ticks = append(ticks, tick)

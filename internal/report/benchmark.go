@@ -10,8 +10,10 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// namesMargin holds the names of scenarios, left of a chart.
-const namesMargin = 120
+const (
+	namesMargin = 130 // holds the names of scenarios, left of a chart
+	enoughSeeds = 10  // with fewer, an interval from resampling them is too narrow
+)
 
 // Benchmark returns the page of a comparison of laws.
 func Benchmark(c *scenario.Comparison) *Page {
@@ -31,7 +33,7 @@ func Benchmark(c *scenario.Comparison) *Page {
 	}
 	p.addSection(section{
 		Title: "Error by law", Charts: []*chart{attitude, position},
-		Caption: "The mean over the seeds with its 95% interval, on a logarithmic axis. Further left is better. A crash counts as the error that defines one.",
+		Caption: "The mean over the seeds with its 95% interval, on a logarithmic axis. Further left is better. A crash counts as a large error, which the tables below give.",
 	})
 	p.addSection(section{
 		Title: "Against the best rival", Charts: []*chart{ratioChart(c.Ratios, c.Subject+"'s error over the best rival's (ratio)", false)},
@@ -48,7 +50,7 @@ func Benchmark(c *scenario.Comparison) *Page {
 		}, scenario.Attitude, scenario.Position)},
 	})
 	p.addSection(section{
-		Title: "Delay margin", Charts: []*chart{marginChart(c.Margins)},
+		Title: "Delay margin", Charts: []*chart{marginChart(slices.DeleteFunc(slices.Clone(c.Margins), func(m scenario.Margin) bool { return ablated(c, m.Law) }))},
 		Caption: "The attitude scenario with extra delay of which the law is not told. A line ends before the law's first crash.",
 	})
 	figures := section{Title: "All figures", Caption: "As the command prints them."}
@@ -59,7 +61,7 @@ func Benchmark(c *scenario.Comparison) *Page {
 	return p
 }
 
-// judgeBenchmark counts a scenario as won or lost only where its interval says so.
+// judgeBenchmark counts a scenario as won or lost only where its interval says so, if it can be trusted.
 func judgeBenchmark(p *Page, c *scenario.Comparison) {
 	var cases, won, lost, flights, crashes int
 	var single []tile
@@ -73,6 +75,9 @@ func judgeBenchmark(p *Page, c *scenario.Comparison) {
 			continue
 		}
 		single, cases = append(single, figure), cases+1
+		if c.Seeds < enoughSeeds {
+			r.Low, r.High = r.Mean, r.Mean
+		}
 		if r.High < 1 {
 			won++
 		} else if r.Low > 1 {
@@ -93,8 +98,9 @@ func judgeBenchmark(p *Page, c *scenario.Comparison) {
 	switch {
 	case cases == 0:
 		p.Verdict = fmt.Sprintf("%s crashed in %d of %d flights. No error was compared with a rival's.", c.Subject, crashes, flights)
-	case c.Seeds == 1:
-		p.Verdict = "One seed gives no intervals, so no law is shown to be better than another."
+	case c.Seeds < enoughSeeds:
+		p.Verdict = fmt.Sprintf("%s has less mean error than the best rival in %d of %d scenarios. Fly at least %d seeds before trusting that.",
+			c.Subject, won, cases, enoughSeeds)
 	default:
 		p.Verdict = fmt.Sprintf("With 95%% confidence, %s has less error than the best rival in %d of %d scenarios, and more in %d.", c.Subject, won, cases, lost)
 		if won == cases && crashes == 0 {
@@ -162,13 +168,16 @@ func placeOf(law string, otherwise int) int {
 	return otherwise
 }
 
+func ablated(c *scenario.Comparison, law string) bool {
+	return slices.ContainsFunc(c.Ablations, func(r scenario.Ratio) bool { return r.Over == law })
+}
+
 // cellChart shows one figure of every whole law, in the scenarios that are scored on those quantities.
 func cellChart(c *scenario.Comparison, label string, of func(*scenario.Cell) scenario.Interval, scoredOn ...scenario.Quantity) *chart {
 	var d dots
 	for i := range c.Cells {
 		cell := &c.Cells[i]
-		ablated := slices.ContainsFunc(c.Ablations, func(r scenario.Ratio) bool { return r.Over == cell.Law })
-		if slices.Contains(scoredOn, cell.ScoredOn) && !ablated {
+		if slices.Contains(scoredOn, cell.ScoredOn) && !ablated(c, cell.Law) {
 			d.put(cell.Scenario, cell.Law, of(cell))
 		}
 	}

@@ -21,7 +21,7 @@ func (l lineup) sections() []section {
 	}
 	tracking := section{
 		Title: "Tracking error", Charts: []*chart{l.errorChart()},
-		Caption: "The angle between attitude and setpoint, and its parts about the body's axes. However long the flight, each line keeps its peaks.",
+		Caption: "The attitude error is the angle to the setpoint, and is also split about the body's axes. However long the flight, each line keeps its peaks.",
 	}
 	if len(l) > 1 {
 		attitude, tracking = tracking, attitude
@@ -32,7 +32,8 @@ func (l lineup) sections() []section {
 		l.windSection(),
 		{
 			Title: "Disturbance and prediction", Charts: l.each(disturbanceChart),
-			Caption: "The measured angular acceleration that the commands do not explain, against the law's own estimate of it.",
+			Caption: "The measured angular acceleration that the commands do not explain, against the law's own estimate of it. " +
+				"Both are smoothed alike.",
 		},
 		{
 			Title: "Learning", Charts: l.each(learningChart),
@@ -238,7 +239,8 @@ func (l lineup) spectrumChart() *chart {
 			curves = append(curves, curve{name: l.key(e, ""), line: solid(e.color), runs: []plotter.XYs{density}})
 		}
 	}
-	c.add(axis{label: "attitude error (°/√Hz)", log: true}, nil, curves...).height = 190
+	p := c.add(axis{label: "attitude error (°/√Hz)", log: true}, nil, curves...)
+	p.height, p.y.low = 190, max(p.y.low, p.y.high/1e4) // a simulation's tail falls without end
 	return c
 }
 

@@ -35,7 +35,23 @@ var lawOrder = []string{"adaptive", "pid", "indi", "l1", "mrac", "pd", "px4"}
 
 // shapes tell points apart without their colours.
 var shapes = []draw.GlyphDrawer{
-	draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}, draw.RingGlyph{}, draw.SquareGlyph{}, draw.TriangleGlyph{}, draw.CrossGlyph{},
+	draw.CircleGlyph{}, polygon{4, 45}, polygon{3, 90}, polygon{4, 0}, polygon{3, -90}, polygon{3, 0}, polygon{3, 180},
+}
+
+// polygon is a filled, regular marker.
+type polygon struct {
+	corners  int
+	firstDeg float64 // where its first corner points
+}
+
+// DrawGlyph implements [draw.GlyphDrawer].
+func (p polygon) DrawGlyph(c *draw.Canvas, style draw.GlyphStyle, at vg.Point) {
+	var corners []vg.Point
+	for i := range p.corners {
+		sin, cos := math.Sincos((p.firstDeg + 360*float64(i)/float64(p.corners)) * math.Pi / 180)
+		corners = append(corners, at.Add(vg.Point{X: vg.Length(cos), Y: vg.Length(sin)}.Scale(1.25*style.Radius)))
+	}
+	c.FillPolygon(style.Color, corners)
 }
 
 func rgb(hex uint32) color.Color {

@@ -31,7 +31,7 @@ func (v *Vehicle) Next(patience time.Duration) (flight.State, error) {
 }
 
 // Direct is a [Vehicle] whose Next reads a UDP link on the caller's own thread.
-// A thread with real-time priority then waits for no ordinary one.
+// That spares each sample a hand-over between threads.
 type Direct struct{ *Vehicle }
 
 // Next is [Vehicle.Next].

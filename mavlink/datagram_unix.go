@@ -22,7 +22,7 @@ const (
 )
 
 // socket goes round package net, which would wait to write when the interface
-// has stalled, and can wait to read only on a thread of ordinary priority.
+// has stalled, and waits to read on a thread that is not the caller's.
 type socket struct {
 	raw    syscall.RawConn
 	opened time.Time

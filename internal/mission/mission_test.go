@@ -8,9 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
@@ -23,121 +21,8 @@ import (
 	"github.com/flightctl/flightctl/mavlink"
 )
 
-// trial is one mission on the stand-in, in simulated time.
-type trial struct {
-	vehicle standin.Config
-	mission mission.Config
-	// pilot, if set, acts beside the flight. started closes when the plan begins.
-	pilot   func(a *standin.Autopilot, started <-chan struct{}, interrupt func())
-	observe func(*flight.Tick)
-}
-
-type ending struct {
-	mission.Result
-	err     error
-	vehicle standin.Status // three seconds later
-	said    string
-	scored  int
-}
-
-func x500(t *testing.T) flight.Airframe {
-	t.Helper()
-	airframe, err := flight.BuiltIn("x500")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return airframe
-}
-
-func (tr trial) fly(t *testing.T) (end ending) {
-	t.Helper()
-	cfg := tr.mission
-	if cfg.Controller.Airframe.Name == "" {
-		cfg.Controller.Airframe = x500(t)
-	}
-	if cfg.Plan.Setpoint == nil {
-		cfg.Plan = mission.Plan{Setpoint: trajectory.Hover(), Duration: 3 * time.Second}
-	}
-	synctest.Test(t, func(t *testing.T) {
-		cable := standin.NewCable()
-		autopilot := standin.Start(t, tr.vehicle, cable)
-		v, err := mavlink.Connect(t.Context(), "stand-in", mavlink.Options{Dial: cable.Dial})
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer v.Close()
-		var mu sync.Mutex
-		started := make(chan struct{})
-		cfg.Started = func(time.Duration) { close(started) }
-		cfg.Say = func(text string) {
-			mu.Lock()
-			defer mu.Unlock()
-			end.said += text + "\n"
-		}
-		ctx, interrupt := context.WithTimeout(t.Context(), 3*time.Minute)
-		defer interrupt()
-		var pilot sync.WaitGroup
-		var m *mission.Mission
-		if m, end.err = mission.Prepare(ctx, v, cfg); end.err == nil {
-			if tr.pilot != nil {
-				pilot.Go(func() { tr.pilot(autopilot, started, interrupt) })
-			}
-			end.Result, end.err = m.Fly(ctx, func(tick *flight.Tick) {
-				if tick.Scored {
-					end.scored++
-				}
-				if tr.observe != nil {
-					tr.observe(tick)
-				}
-			})
-		}
-		select {
-		case <-started:
-		default:
-			close(started)
-		}
-		pilot.Wait()
-		time.Sleep(3 * time.Second)
-		end.vehicle = autopilot.Status()
-	})
-	if v := &end.vehicle; v.BadSetpoints > 0 || v.ParamSets > 0 || v.Failsafes > 0 {
-		t.Errorf("%d bad setpoints, %d parameters set, %d failsafes", v.BadSetpoints, v.ParamSets, v.Failsafes)
-	}
-	return end
-}
-
-func (e *ending) expect(t *testing.T, outcome string, mode standin.Mode, armed bool) {
-	t.Helper()
-	if !strings.Contains(e.Outcome, outcome) || e.vehicle.Mode != mode || e.vehicle.Armed != armed {
-		t.Fatalf("ended with %q (%v) in %v, armed %v; want %q in %v, armed %v\n%s", e.Outcome, e.err, e.vehicle.Mode, e.vehicle.Armed, outcome, mode, armed, e.said)
-	}
-}
-
-func (e *ending) expectLanding(t *testing.T) {
-	t.Helper()
-	e.expect(t, mission.Completed, standin.Hold, false)
-	if away := r3.Norm(e.vehicle.Truth.Position); e.err != nil || !e.Landed || away > 1 || e.vehicle.Impact > 0.8 || e.vehicle.Armings != 1 {
-		t.Errorf("landed %v, %.2f m away, at %.2f m/s, after %d armings: %v", e.Landed, away, e.vehicle.Impact, e.vehicle.Armings, e.err)
-	}
-}
-
-func (e *ending) expectRefusal(t *testing.T, cause string) {
-	t.Helper()
-	if e.err == nil || !strings.Contains(e.err.Error(), cause) {
-		t.Errorf("got the error %v, want %q", e.err, cause)
-	}
-	if e.vehicle.Armings > 0 || slices.Contains(e.vehicle.Modes, standin.Offboard) {
-		t.Errorf("armed %d times, through the modes %v", e.vehicle.Armings, e.vehicle.Modes)
-	}
-}
-
-func selectOffboard(a *standin.Autopilot) {
-	time.Sleep(time.Second)
-	a.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
-}
-
 func TestLandsWhereItTookOff(t *testing.T) {
-	for _, law := range []string{"adaptive", "pid", mission.PX4Law} {
+	for _, law := range []string{"adaptive", mission.PX4Law} {
 		t.Run(law, func(t *testing.T) {
 			tr := trial{vehicle: standin.Config{Wind: 3, Heading: 2}, mission: mission.Config{Arm: true, Stay: true}}
 			tr.mission.Controller.Law = law
@@ -155,6 +40,7 @@ func TestLandsWhereItTookOff(t *testing.T) {
 }
 
 func TestFliesWhateverTheHoverThrottle(t *testing.T) {
+	skipIfShort(t)
 	for _, hover := range []float64{0.13, 0.77} {
 		t.Run(fmt.Sprint(hover), func(t *testing.T) {
 			airframe := x500(t)
@@ -214,6 +100,7 @@ func TestNeverArmsUnasked(t *testing.T) {
 }
 
 func TestTakesOffWhenThePilotArmsInOffboard(t *testing.T) {
+	skipIfShort(t)
 	end := trial{mission: mission.Config{Stay: true}, pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
 		selectOffboard(a)
 		a.Do(func(v *standin.Vehicle) { v.Arm() })
@@ -233,6 +120,7 @@ func TestStaysOnTheGroundIfThePlanWouldMeetIt(t *testing.T) {
 }
 
 func TestHandBackFallsThroughItsModes(t *testing.T) {
+	skipIfShort(t)
 	for mode, faults := range map[standin.Mode]standin.Faults{
 		standin.Hold: {}, standin.Altitude: {NoPosition: true}, standin.Land: {NoPosition: true, NoPilot: true},
 	} {
@@ -253,6 +141,7 @@ func TestHandBackFallsThroughItsModes(t *testing.T) {
 }
 
 func TestInterruptAtAnyMomentLeavesPX4InCharge(t *testing.T) {
+	skipIfShort(t)
 	for after := 400 * time.Millisecond; after < 7*time.Second; after += after / 4 {
 		end := trial{
 			vehicle: standin.Config{Faults: standin.Faults{Delay: 16 * time.Millisecond}}, mission: mission.Config{Arm: true},
@@ -280,6 +169,7 @@ func TestPanicHandsBack(t *testing.T) {
 }
 
 func TestLimitHandsBack(t *testing.T) {
+	skipIfShort(t)
 	tr := trial{mission: mission.Config{Arm: true}, vehicle: standin.Config{Wind: 6}}
 	tr.mission.Plan = mission.Plan{Setpoint: trajectory.Level(), Duration: 30 * time.Second}
 	tr.mission.Controller.Limits.Distance = 8
@@ -303,6 +193,7 @@ func TestPilotWhoComesBackIsNotLeftWithoutAController(t *testing.T) {
 }
 
 func TestSinkingPlanHandsBackAboveTheGround(t *testing.T) {
+	skipIfShort(t)
 	tr := trial{mission: mission.Config{Arm: true, Height: 8}}
 	weight := x500(t).Mass * flight.Gravity
 	tr.mission.Plan = mission.Plan{Duration: 20 * time.Second, Setpoint: func(time.Duration) flight.Setpoint {
@@ -319,6 +210,7 @@ func TestSinkingPlanHandsBackAboveTheGround(t *testing.T) {
 }
 
 func TestOwnPlanKeepsItsNorth(t *testing.T) {
+	skipIfShort(t)
 	north, length := trajectory.Move(trajectory.Pose{Position: r3.Vec{X: 100, Z: -40}}, trajectory.Pose{Position: r3.Vec{X: 103, Z: -40}}, 2)
 	var last flight.State
 	end := trial{

@@ -25,7 +25,7 @@ const (
 	rightMargin = 12
 	panelHeight = 92
 	panelGap    = 13
-	axisHeight  = 26
+	axisHeight  = 29
 	titleHeight = 19
 	legendRow   = 15
 )
@@ -48,7 +48,7 @@ type panel struct {
 	height vg.Length // panelHeight if zero
 	bands  []band
 	curves []curve
-	beyond string // names what leaves the range
+	peak   float64 // is named if it lies outside the range
 }
 
 // curve is a line, a set of points, or both. It is in the legend if it has a name.
@@ -103,7 +103,7 @@ func (p *panel) focus(matters axis) {
 	if low-p.y.low > p.y.high-high {
 		peak = p.y.low
 	}
-	p.y.low, p.y.high, p.beyond = low, high, fmt.Sprintf("off scale, to %.3g", peak)
+	p.y.low, p.y.high, p.peak = low, high, peak
 }
 
 // shareScales gives panels of the same quantity the same range.
@@ -181,7 +181,7 @@ func (c *chart) draw(canvas draw.Canvas) {
 	for _, k := range keys {
 		k.draw(canvas, vg.Point{X: left + k.at.X, Y: top - k.at.Y - legendRow/2})
 	}
-	top -= height + 5
+	top -= height + 8
 	for i, p := range c.panels {
 		bottom := top - cmp.Or(p.height, panelHeight)
 		c.drawPanel(canvas, p, vg.Rectangle{Min: vg.Point{X: left, Y: bottom}, Max: vg.Point{X: c.width - rightMargin, Y: top}}, i == len(c.panels)-1)
@@ -275,9 +275,11 @@ func (p *panel) Plot(canvas draw.Canvas, figure *plot.Plot) {
 			canvas.DrawGlyphNoClip(cv.marker, place(point))
 		}
 	}
-	note := lettering(8)
-	note.Color, note.XAlign = grey, draw.XRight
-	canvas.FillText(note, canvas.Max.Add(vg.Point{X: -10, Y: -8}), p.beyond)
+	if p.peak != 0 && (p.peak < figure.Y.Min || p.peak > figure.Y.Max) {
+		note := lettering(8)
+		note.Color, note.XAlign = grey, draw.XRight
+		canvas.FillText(note, canvas.Max.Add(vg.Point{X: -4, Y: 1}), fmt.Sprintf("off scale, to %.3g", p.peak))
+	}
 }
 
 // svg returns the chart as one element, which is also a whole file.

@@ -94,8 +94,8 @@ func (f *Flight) addAttitude(t float64, attitude flight.Rotation, target *flight
 
 // addPosition takes a position and its setpoint, with NaN on an axis that is not known.
 func (f *Flight) addPosition(t float64, position, setpoint r3.Vec) {
-	f.path.add(position.X, position.Y)
-	f.plannedPath.add(setpoint.X, setpoint.Y)
+	f.path.add(position)
+	f.plannedPath.add(setpoint)
 	f.height.add(t, -position.Z)
 	f.heightSet.add(t, -setpoint.Z)
 	f.positionError.add(t, r3.Norm(r3.Sub(position, setpoint)))

@@ -127,6 +127,32 @@ func TestObserveNeitherWaitsNorAllocatesInRealTime(t *testing.T) {
 	}
 }
 
+// Garbage would have the collector of memory compete with the control thread.
+func TestGatheringASteadyFlightMakesNoGarbage(t *testing.T) {
+	h := header("adaptive")
+	g, tick := newGatherer(&h), noisyTick(0, rand.New(rand.NewPCG(1, 2)))
+	fly := func() {
+		for range 3 * maxTrack {
+			tick.State.Time += 4 * time.Millisecond
+			g.add(&tick)
+		}
+	}
+	if allocations := testing.AllocsPerRun(1, fly); allocations != 0 {
+		t.Errorf("%g allocations", allocations)
+	}
+}
+
+func TestAPeakThatLeavesTheScaleIsNamed(t *testing.T) {
+	f := noisyFlight(header("adaptive"), 6*time.Second, 4*time.Millisecond, func(tick *flight.Tick) {
+		if tick.Scored = tick.State.Time > time.Second; tick.State.Time == 400*time.Millisecond {
+			tick.State.Position, tick.Setpoint.Position = r3.Vec{X: 77}, r3.Vec{}
+		}
+	})
+	if p := Flights(f); p.headline.panels[0].y.high > 3 || !strings.Contains(render(t, p, "plot.svg"), "off scale, to 77") {
+		t.Errorf("the scale reaches %g, or the peak is not named", p.headline.panels[0].y.high)
+	}
+}
+
 func TestOddFlightsStillDraw(t *testing.T) {
 	for name, change := range map[string]func(*flight.Tick){
 		"all rejected": func(tick *flight.Tick) { tick.Status.Rejected = true },

@@ -20,7 +20,7 @@ func (l lineup) sections() []section {
 		Caption: "Euler angles against the attitude that was being followed. Yaw is unwrapped.",
 	}
 	tracking := section{
-		Title: "Tracking error", Charts: []*chart{l.errorChart()},
+		Title: "Tracking error", Charts: l.errorCharts(),
 		Caption: "The attitude error is the angle to the setpoint, and is also split about the body's axes. However long the flight, each line keeps its peaks.",
 	}
 	if len(l) > 1 {
@@ -44,7 +44,7 @@ func (l lineup) sections() []section {
 			Title: "Error spectrum", Charts: []*chart{l.spectrumChart()},
 			Caption: "The attitude error of the scored part, all axes together, by Welch's method in 4 s Hann windows. A narrow peak is an oscillation.",
 		},
-		{Title: "Path", Charts: l.pathCharts(), Caption: "The ground track, with a dot at its start, and the height above the local origin."},
+		{Title: "Path", Charts: l.pathCharts(), Caption: "From above and from the side, to scale and with a dot at the start. Height is above the local origin."},
 		{
 			Title: "Timing", Charts: l.each(timingChart),
 			Caption: "The time between attitude samples and, where flightctl flew on the wall clock, how promptly its loop answered them.",
@@ -97,6 +97,17 @@ func (e *entry) shading() []band {
 	return []band{{"not scored", shadeGrey, e.unscored.spans()}}
 }
 
+// extend makes a hold what matters of the signals: the scored part of a flight, and all of a log.
+func (e *entry) extend(a *axis, signals ...*series) {
+	var except []span
+	if e.log == nil {
+		except = e.unscored.spans()
+	}
+	for _, s := range signals {
+		s.extend(a, except)
+	}
+}
+
 // key returns what a legend calls e. A flight that is alone on the page needs no name.
 func (l lineup) key(e entry, alone string) string {
 	if len(l) == 1 {
@@ -112,15 +123,13 @@ func (l lineup) overlay(c *chart, y axis, of func(*entry) *series) *panel {
 	var scored axis
 	for i := range l {
 		curves = append(curves, c.over(l.key(l[i], ""), solid(l[i].color), of(&l[i])))
-		of(&l[i]).extend(&scored, l[i].unscored.spans())
+		l[i].extend(&scored, of(&l[i]))
 	}
 	if len(l) == 1 || l.oneTask() && l.sameWind() {
 		shading = l.subject().shading()
 	}
 	p := c.add(y, shading, curves...)
-	if l.all(func(e *entry) bool { return e.log == nil }) { // a log has errors only where it is scored
-		p.focus(scored)
-	}
+	p.focus(scored)
 	return p
 }
 
@@ -162,8 +171,17 @@ func (l lineup) headline() *chart {
 	return c
 }
 
-func (l lineup) errorChart() *chart {
+// errorCharts overlays flights of one task. Others have no common time.
+func (l lineup) errorCharts() []*chart {
+	if !l.oneTask() {
+		return l.each(func(c *chart, e *entry) { lineup{*e}.addErrors(c) })
+	}
 	c := l.timeChart(fullWidth)
+	l.addErrors(c)
+	return []*chart{c}
+}
+
+func (l lineup) addErrors(c *chart) {
 	main := l.addMainError(c)
 	if main.height = 170; l.all(func(e *entry) bool { return e.scoredOn == scenario.Position }) {
 		l.addAttitudeError(c)
@@ -171,7 +189,6 @@ func (l lineup) errorChart() *chart {
 	for i, name := range axisNames {
 		l.overlay(c, axis{label: name + " error (°)"}, func(e *entry) *series { return &e.errorByAxis[i] }).height = 80
 	}
-	return c
 }
 
 func attitudeChart(c *chart, e *entry) {
@@ -182,7 +199,10 @@ func attitudeChart(c *chart, e *entry) {
 
 func rateChart(c *chart, e *entry) {
 	for i, name := range axisNames {
-		c.add(axis{label: name + " rate (°/s)"}, e.shading(), c.over("commanded", backdrop(), &e.rateTarget[i]), c.over("measured", solid(e.color), &e.rate[i]))
+		var scored axis
+		e.extend(&scored, &e.rateTarget[i], &e.rate[i])
+		c.add(axis{label: name + " rate (°/s)"}, e.shading(),
+			c.over("commanded", backdrop(), &e.rateTarget[i]), c.over("measured", solid(e.color), &e.rate[i])).focus(scored)
 	}
 }
 
@@ -206,7 +226,9 @@ func disturbanceChart(c *chart, e *entry) {
 		if !e.prediction[i].silent() {
 			curves = append(curves, c.over("prediction", solid(e.color), &e.prediction[i]))
 		}
-		c.add(axis{label: name + " (rad/s²)"}, e.shading(), curves...)
+		var scored axis
+		e.extend(&scored, &e.disturbance[i], &e.prediction[i])
+		c.add(axis{label: name + " (rad/s²)"}, e.shading(), curves...).focus(scored)
 	}
 }
 
@@ -242,36 +264,6 @@ func (l lineup) spectrumChart() *chart {
 	p := c.add(axis{label: "attitude error (°/√Hz)", log: true}, nil, curves...)
 	p.height, p.y.low = 190, max(p.y.low, p.y.high/1e4) // a simulation's tail falls without end
 	return c
-}
-
-// pathCharts overlays flights of one task, and gives any other its own pair of charts.
-func (l lineup) pathCharts() []*chart {
-	if len(l) > 1 && !l.oneTask() {
-		var charts []*chart
-		for i := range l {
-			for _, c := range l[i : i+1].pathCharts() {
-				c.title = l[i].label
-				charts = append(charts, c)
-			}
-		}
-		return charts
-	}
-	above, side := &chart{width: columnWidth(2), x: axis{label: "east (m)"}, square: true}, l.timeChart(columnWidth(2))
-	var tracks, heights []curve
-	for i, e := range l {
-		if points := e.path.points; len(points) > 0 {
-			start := marker(0)
-			start.Color = e.color
-			tracks = append(tracks, curve{name: l.key(e, "flown"), line: solid(e.color), runs: []plotter.XYs{points}}, curve{marker: start, points: points[:1]})
-		}
-		heights = append(heights, side.over(l.key(e, "flown"), solid(e.color), &l[i].height))
-	}
-	if planned := l.subject().plannedPath.points; len(planned) > 0 && len(tracks) > 0 {
-		tracks = append(tracks, curve{name: "setpoint", line: dashed(ink), runs: []plotter.XYs{planned}})
-	}
-	above.add(axis{label: "north (m)"}, nil, tracks...).height = 240
-	side.add(axis{label: "height (m)"}, nil, append(heights, side.over("setpoint", dashed(ink), &l.subject().heightSet))...).height = 240
-	return []*chart{above, side}
 }
 
 func timingChart(c *chart, e *entry) {

@@ -4,12 +4,15 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/spatial/r3"
 	"gonum.org/v1/plot/plotter"
+
+	"github.com/flightctl/flightctl/flight"
 )
 
 const (
 	maxBuckets = 1024 // of a series: about one for each pixel across the page
-	maxTrack   = 6000 // points of a path
+	maxTrack   = 4000 // points of a path
 	longestGap = 2.0  // s: a line breaks where its signal is silent for longer
 )
 
@@ -132,15 +135,15 @@ func (s *series) spans() []span {
 	return spans
 }
 
-// track is a path seen from above, thinned evenly as it grows.
+// track is a path, thinned evenly as it grows.
 type track struct {
-	points   plotter.XYs // east and north, m
+	points   []flight.Axes // m: north, east and up, which may be NaN
 	seen     int
 	halvings int
 }
 
-func (t *track) add(north, east float64) {
-	if !drawable(north) || !drawable(east) {
+func (t *track) add(position r3.Vec) {
+	if !drawable(position.X) || !drawable(position.Y) {
 		return
 	}
 	if len(t.points) == maxTrack {
@@ -151,7 +154,21 @@ func (t *track) add(north, east float64) {
 		t.halvings++
 	}
 	if t.seen%(1<<t.halvings) == 0 {
-		t.points = append(t.points, plotter.XY{X: east, Y: north})
+		t.points = append(t.points, flight.Axes{position.X, position.Y, -position.Z})
 	}
 	t.seen++
+}
+
+// view returns the path as seen with those two of its axes across and up.
+func (t *track) view(across, up int) []plotter.XYs {
+	var run plotter.XYs
+	for _, p := range t.points {
+		if drawable(p[up]) {
+			run = append(run, plotter.XY{X: p[across], Y: p[up]})
+		}
+	}
+	if run == nil {
+		return nil
+	}
+	return []plotter.XYs{run}
 }

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -44,9 +46,20 @@ func (l lineup) verdict() (tone, string) {
 		}
 	}
 	if !l.oneTask() {
-		sentences = append(sentences, "These are different flights, so their errors tell of the task and the weather as much as of the controller.")
+		sentences = append(sentences, l.spread()+"These are different flights, so the task and the weather count as much as the controller.")
 	}
 	return mood, strings.Join(sentences, " ")
+}
+
+// spread names the flights with the least and the most attitude error, if two have one.
+func (l lineup) spread() string {
+	scored := slices.DeleteFunc(slices.Clone(l), func(e entry) bool { return !e.Result.AttitudeDeg.Known() })
+	if len(scored) < 2 {
+		return ""
+	}
+	slices.SortStableFunc(scored, func(a, b entry) int { return cmp.Compare(a.Result.AttitudeDeg, b.Result.AttitudeDeg) })
+	least, most := scored[0], scored[len(scored)-1]
+	return fmt.Sprintf("RMS attitude error runs from %.2f° in %s to %.2f° in %s. ", least.Result.AttitudeDeg, least.label, most.Result.AttitudeDeg, most.label)
 }
 
 // ratios compares the last flight with each of the others.

@@ -19,8 +19,10 @@ func newLogCommand() *cobra.Command {
 		Use:   "log",
 		Short: "Describe a flight log, or export it as CSV",
 		Long:  "Read a PX4 ULog, a MAVLink tlog, a CSV file or one of flightctl's own recordings.",
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return usagef("give a command: info or export") },
+		Example: `  flightctl log info px4.ulg
+  flightctl log export px4.ulg --output px4.csv`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("give a command: info or export") },
 	}
 	cmd.AddCommand(newLogInfoCommand(), newLogExportCommand())
 	return cmd

@@ -64,6 +64,7 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root.SetIn(stdin)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
+	addCompletion(root)
 	started := false
 	onStart(root, func() { started = true })
 
@@ -103,6 +104,17 @@ is 0 when done, 1 when the flight or an input failed, and 2 for wrong usage.`,
 		root.AddCommand(newCommand())
 	}
 	return root
+}
+
+// addCompletion gives cobra's own command our kind of help. It keeps the output
+// that root has at this moment.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil {
+		completion.Example = `  source <(flightctl completion bash)
+  flightctl completion zsh > "${fpath[1]}/_flightctl"
+  flightctl completion fish > ~/.config/fish/completions/flightctl.fish`
+	}
 }
 
 // onStart calls f when a command's own work begins. Any error before that is cobra's, about usage.

@@ -59,7 +59,7 @@ func TestWrongUsageExitsWithTwoAndARemedy(t *testing.T) {
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	var visit func(*cobra.Command)
 	visit = func(cmd *cobra.Command) {
-		if !cmd.HasSubCommands() && !strings.Contains(cmd.Example, cmd.CommandPath()) {
+		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example", cmd.CommandPath())
 		}
 		for line := range strings.Lines(cmd.Example) {
@@ -92,6 +92,7 @@ func TestInformationGoesToStandardOutput(t *testing.T) {
 		{[]string{"--version"}, "flightctl version "},
 		{[]string{"list"}, "rotor-damage"},
 		{[]string{"list", "airframes"}, "2.064 kg"},
+		{[]string{"completion", "--help"}, "source <("},
 		{[]string{"completion", "bash"}, "__start_flightctl"},
 		{[]string{"__complete", "sim", ""}, "figure8-gust"},
 		{[]string{"__complete", "sim", "--law", ""}, "indi"},

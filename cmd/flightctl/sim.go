@@ -33,7 +33,7 @@ func newSimCommand() *cobra.Command {
 		Short: "Fly in the built-in simulator",
 		Long: `Fly a scenario (attitude, unless named) in the built-in simulator and score the
 true state. Several laws (pid and adaptive, with no --law) fly in the same wind and
-are compared; --json then prints an array, and --record keeps the last one's flight.`,
+are compared; --json then prints an array, and --record keeps the flight printed last.`,
 		Example: `  flightctl sim
   flightctl sim --law pid,indi,adaptive --report wind.html
   flightctl sim figure8 --wind 12 --seed 7

@@ -78,8 +78,10 @@ func TestAnHourStaysSmallAndKeepsItsPeak(t *testing.T) {
 			tick.State.Attitude, tick.Status.Target = flight.FromEuler(40*flight.Degree, 0, 0), flight.Level()
 		}
 	})
-	for _, count := range []int{1, MaxFlights} {
-		p := Flights(slices.Repeat([]*Flight{f}, count)...)
+	other := *f
+	other.Result.Scenario = "figure8"
+	for _, flights := range [][]*Flight{{f}, slices.Repeat([]*Flight{f}, MaxFlights), append(slices.Repeat([]*Flight{f}, MaxFlights-1), &other)} {
+		p, count := Flights(flights...), len(flights)
 		if size := len(render(t, p, "hour.html")); size >= 5_000_000 {
 			t.Errorf("%d flights take %d bytes", count, size)
 		} else {

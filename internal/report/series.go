@@ -12,7 +12,7 @@ import (
 
 const (
 	maxBuckets = 1024 // of a series: about one for each pixel across the page
-	maxTrack   = 4000 // points of a path
+	maxTrack   = 3000 // points of a path
 	longestGap = 2.0  // s: a line breaks where its signal is silent for longer
 )
 

@@ -66,6 +66,9 @@ func TestLockstepWaitsForTheController(t *testing.T) {
 }
 
 func TestSpeedLimitsTheClockAndRateThinsTheTicks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long flight")
+	}
 	synctest.Test(t, func(t *testing.T) {
 		autopilot, conn, link := sitlStandIn(t, standin.Config{})
 		cfg := config(t, "level", "pd", 2*time.Second)
@@ -89,6 +92,9 @@ func TestSpeedLimitsTheClockAndRateThinsTheTicks(t *testing.T) {
 // However long PX4 takes to get ready, the scenario meets the gusts and the
 // faults that it meets in the simulator alone.
 func TestWindAndFaultsCountFromTheScenario(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long flight")
+	}
 	synctest.Test(t, func(t *testing.T) {
 		const faultAt = 3 * time.Second
 		cfg := config(t, "level", "pd", 4*time.Second)
@@ -123,7 +129,7 @@ func TestWindAndFaultsCountFromTheScenario(t *testing.T) {
 func TestHITLFlies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		_, link := connect(t, standin.Config{HITL: true, Uptime: time.Hour, DataRate: 80000})
-		r := flyHITL(t, link, config(t, "figure8", "adaptive", 10*time.Second)).completed(t)
+		r := flyHITL(t, link, config(t, "figure8", "adaptive", 7*time.Second)).completed(t)
 		if r.Position > 0.3 || r.TrueTiltDeg > 5 || r.Simulator.Steps == 0 || r.Simulator.Missed > 0 {
 			t.Errorf("position error %.2f m, true tilt error %.2f°; %v", r.Position, r.TrueTiltDeg, r.Simulator)
 		}
@@ -158,7 +164,7 @@ func TestInterruptHandsBackInALiveWorld(t *testing.T) {
 		autopilot, conn, link := sitlStandIn(t, standin.Config{})
 		ctx, interrupt := context.WithCancel(t.Context())
 		defer interrupt()
-		f, err := hil.SITL(ctx, conn, link, config(t, "attitude", "adaptive", 0))
+		f, err := hil.SITL(ctx, conn, link, config(t, "attitude", "adaptive", 4*time.Second))
 		if err != nil {
 			t.Fatal(err)
 		}

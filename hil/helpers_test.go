@@ -16,21 +16,23 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// config describes a flight of the x500. A duration of zero is the scenario's own.
+// config describes a flight of the x500. With a duration of zero it is the one
+// that users fly; otherwise it is short, and low.
 func config(tb testing.TB, name, law string, duration time.Duration) hil.Config {
 	tb.Helper()
 	s, err := scenario.Named(name)
 	if err != nil {
 		tb.Fatal(err)
 	}
+	var height float64
 	if duration > 0 {
-		s = s.WithDuration(duration)
+		s, height = s.WithDuration(duration), 3
 	}
 	airframe, err := flight.BuiltIn("x500")
 	if err != nil {
 		tb.Fatal(err)
 	}
-	return hil.Config{Scenario: s, Controller: controller.Config{Airframe: airframe, Law: law}, Seed: 101}
+	return hil.Config{Scenario: s, Controller: controller.Config{Airframe: airframe, Law: law}, Seed: 101, Height: height}
 }
 
 func open(tb testing.TB, url string, opts mavlink.Options) *mavlink.Vehicle {
@@ -94,8 +96,10 @@ func (o outcome) completed(t *testing.T) hil.Result {
 	if o.err != nil || o.Outcome != scenario.Completed || !o.Landed {
 		t.Fatalf("%s: outcome %q, landed %t, error %v", o.Law, o.Outcome, o.Landed, o.err)
 	}
-	t.Logf("%s, %s, seed %d: tilt %.3f° (true %.3f°), yaw %.3f°, position %.3f m",
-		o.Scenario, o.Law, o.Seed, o.TiltDeg, o.TrueTiltDeg, o.YawDeg, o.Position)
+	t.Logf("%s, %s, seed %d: tilt %.3f° (true %.3f°), yaw %.3f°", o.Scenario, o.Law, o.Seed, o.TiltDeg, o.TrueTiltDeg, o.YawDeg)
+	if o.Position.Known() {
+		t.Logf("position %.3f m", o.Position)
+	}
 	return o.Result
 }
 

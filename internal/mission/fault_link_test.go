@@ -25,10 +25,13 @@ func TestFaultLossyLink(t *testing.T) {
 		"many frames at a time":  {Batch: 20 * time.Millisecond},
 		"a third of the streams": {Slow: 3},
 	} {
+		if testing.Short() && name != "all of those" {
+			continue
+		}
 		t.Run(name+" from the start", func(t *testing.T) {
 			faultCase{px4: standin.Config{Faults: faults}}.fly(t).flewOn(t, faultCalm)
 		})
-		if name != "none" && !testing.Short() {
+		if name != "none" {
 			t.Run(name+" in flight", func(t *testing.T) {
 				faultCase{strike: func(f *faultScene) { f.Faults = faults }}.fly(t).flewOn(t, faultCalm)
 			})
@@ -127,6 +130,9 @@ func TestFaultAutopilotReboots(t *testing.T) {
 
 // Up to some round trip the flight is good, and from there on it is declined.
 func TestFaultDelayFromTheStart(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long flight")
+	}
 	for _, ms := range []time.Duration{16, 32, 48, 64, 104, 304} {
 		trip := ms * time.Millisecond
 		t.Run(trip.String(), func(t *testing.T) {

@@ -89,6 +89,9 @@ func TestFaultLandedFlagFlickers(t *testing.T) {
 
 // Neither the network nor PX4's integrator may wind up against the ground.
 func TestFaultArmedOnASlope(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long flight")
+	}
 	var idle time.Duration
 	var askedOnGround float64
 	got := faultCase{
@@ -109,6 +112,9 @@ func TestFaultArmedOnASlope(t *testing.T) {
 // A yaw torque that the rotors cannot match keeps the motors at their limits.
 // Once it ends, nothing that was wound up may remain.
 func TestFaultLastingSaturation(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long flight")
+	}
 	const length = 20 * time.Second
 	var saturated time.Duration
 	var spin float64
@@ -158,6 +164,9 @@ func TestFaultPilotTakesOver(t *testing.T) {
 }
 
 func TestFaultRateGainsChanged(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long flight")
+	}
 	for _, k := range []float64{0.5, 2} {
 		t.Run(fmt.Sprint(k), func(t *testing.T) {
 			params := map[string]float64{"MC_ROLLRATE_K": k, "MC_PITCHRATE_K": k, "MC_YAWRATE_K": k}

@@ -23,6 +23,8 @@ type traceFlags struct {
 	logFlags
 	airframe string
 	json     bool
+
+	loaded flightlog.Options // with which load read the log
 }
 
 func (f *traceFlags) register(cmd *cobra.Command) {
@@ -38,11 +40,10 @@ func (f *traceFlags) load(path string) (*flightlog.Trace, flight.Airframe, error
 	if err != nil {
 		return nil, base, err
 	}
-	options, err := f.options()
-	if err != nil {
+	if f.loaded, err = f.options(); err != nil {
 		return nil, base, err
 	}
-	trace, err := flightlog.LoadTrace(path, options)
+	trace, err := flightlog.LoadTrace(path, f.loaded)
 	if err == nil && f.airframe == "" && trace.Header != nil {
 		base = trace.Header.Config.Airframe
 	}

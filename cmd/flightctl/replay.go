@@ -145,7 +145,7 @@ func (f *replayFlags) foresee(cmd *cobra.Command, path string, trace *flightlog.
 		return err
 	}
 	show := func(flown *report.Flight) *report.Page { return report.Forecast(flown, forecast) }
-	if err := f.report.showLog(cmd.Context(), path, flightlog.Options{}, show); err != nil {
+	if err := f.report.showLog(cmd.Context(), path, f.loaded, show); err != nil {
 		return err
 	}
 	out := cmd.OutOrStdout()

@@ -1,0 +1,177 @@
+package flightlog_test
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/sim"
+)
+
+// autopilotFixture is PX4 SITL's own log of a flight in our simulator's x500.
+const autopilotFixture = "../testdata/px4-sitl-autopilot.ulg"
+
+func near(t *testing.T, what string, got, want, tolerance float64) {
+	t.Helper()
+	if !(math.Abs(got-want) <= tolerance) {
+		t.Errorf("%s is %.4g, want %.4g ± %.2g", what, got, want, tolerance)
+	}
+}
+
+// checkAgainst requires that an identified airframe is the true one.
+func checkAgainst(t *testing.T, got flight.Airframe, truth *flight.Airframe) {
+	t.Helper()
+	found, want := trueEffectiveness(&got), trueEffectiveness(truth)
+	near(t, "roll effectiveness", found[0], want[0], 0.15*want[0])
+	near(t, "pitch effectiveness", found[1], want[1], 0.15*want[1])
+	near(t, "lag plus delay", got.Rotors.Lag()+got.Loop.Delay, truth.Rotors.Lag()+truth.Loop.Delay, 0.01)
+	near(t, "hover speed", got.Rotors.Speed(got.Weight()/4), truth.Rotors.Speed(truth.Weight()/4), 0.03)
+}
+
+func TestIdentifyFindsAVehicleInWind(t *testing.T) {
+	for name, c := range map[string]struct {
+		every  int
+		change func(*sim.Config)
+	}{
+		"full rate, slow and heavy": {1, func(c *sim.Config) {
+			a := &c.Airframe
+			a.Inertia[0], a.Inertia[1], a.Mass = 1.3*a.Inertia[0], 1.5*a.Inertia[1], 1.1*a.Mass
+			a.Rotors.LagUp, a.Rotors.LagDown = 0.04, 0.04
+			a.Loop.Delay, c.Delay = 0.008, 8*time.Millisecond
+		}},
+		"PX4's default rates, shaking": {5, func(c *sim.Config) {
+			c.Faults = []sim.Fault{{Vibration: sim.Vibration{Gyro: 0.05, Accel: 2}}}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			cfg := flightOf(t, "attitude", "pd", 30*time.Second)
+			var truth flight.Airframe
+			cfg.Plant = func(world sim.Config) sim.Config {
+				c.change(&world)
+				truth = world.Airframe
+				return world
+			}
+			id := succeed(autopilotLog{every: c.every}.of(t, cfg).Identify())(t)
+			for axis, want := range trueEffectiveness(&truth) {
+				if e := id.Effectiveness[axis]; e != nil {
+					near(t, "effectiveness", e.Value, want, min(0.15*want, 2*e.Margin+0.02*want))
+				}
+			}
+			// The base airframe is wrong, and the size is made up. Neither may matter.
+			base := succeed(flight.BuiltIn("crazyflie"))(t)
+			got := succeed(id.Airframe(base, flightlog.Size{Mass: 1.5, Arm: 0.3}))(t)
+			checkAgainst(t, got, &truth)
+			near(t, "mass", got.Mass, 1.5, 0)
+			near(t, "arm", got.Rotors.Arm(), 0.3, 1e-12)
+		})
+	}
+}
+
+func TestIdentifyOnPX4sOwnLog(t *testing.T) {
+	id := succeed(succeed(flightlog.LoadTrace(autopilotFixture, flightlog.Options{}))(t).Identify())(t)
+	truth := headerOf(t).Config.Airframe
+	checkAgainst(t, succeed(id.Airframe(truth, flightlog.Size{}))(t), &truth)
+}
+
+func TestIdentifyOnOurRecording(t *testing.T) {
+	cfg := flightOf(t, "agile", "pid", 30*time.Second)
+	nominal := cfg.Controller.Airframe
+	id := succeed(succeed(flightlog.LoadTrace(recordingOf(t, cfg), flightlog.Options{}))(t).Identify())(t)
+	truth := cfg.Scenario.World(&nominal, cfg.Seed).Airframe
+	checkAgainst(t, succeed(id.Airframe(nominal, flightlog.Size{}))(t), &truth)
+}
+
+func TestIdentifyFindsTheRateLoopUnderOurRateCommands(t *testing.T) {
+	cfg := flightOf(t, "attitude", "pd", 30*time.Second)
+	cfg.Controller.Output, cfg.RateLoop.GainScale = flight.BodyRates, flight.Axes{0.5, 1, 1}
+	nominal := cfg.Controller.Airframe
+	id := succeed(succeed(flightlog.LoadTrace(recordingOf(t, cfg), flightlog.Options{}))(t).Identify())(t)
+	got := succeed(id.Airframe(nominal, flightlog.Size{}))(t)
+	for axis, want := range trueEffectiveness(&nominal) {
+		if scale := cfg.RateLoop.GainScale[axis]; axis < 2 {
+			want = 0.15 * scale * want / (1 + 0.003*scale*want)
+			near(t, "rate gain", got.Loop.RateGain[axis], want, 0.25*want)
+		}
+	}
+	near(t, "hover throttle", got.Loop.HoverThrottle, 0.77, 0.03)
+}
+
+func TestIdentifyDeclines(t *testing.T) {
+	const profile = "SDLOG_PROFILE"
+	for _, c := range []struct {
+		scenario string
+		seconds  time.Duration
+		log      autopilotLog
+		want     []string
+	}{
+		{"level", 12, autopilotLog{every: 1}, []string{"too little motion", profile}},
+		{"attitude", 6, autopilotLog{every: 1}, []string{"8 s are needed"}},
+		{"attitude", 12, autopilotLog{every: 5, without: "sensor_combined"}, []string{"torque commands at 50 Hz", profile}},
+		{"attitude", 2, autopilotLog{every: 25}, []string{"torque commands at only 10.0 Hz", profile}},
+		{"attitude", 2, autopilotLog{every: 1, without: "vehicle_torque_setpoint"}, []string{"no torque commands", profile}},
+		{"attitude", 2, autopilotLog{every: 1, vehicle: 1}, []string{"fixed wing", "not a multicopter"}},
+		{"attitude", 2, autopilotLog{every: 1, grounded: true}, []string{"no flight"}},
+	} {
+		cfg := flightOf(t, c.scenario, "pid", c.seconds*time.Second)
+		cfg.Scenario = cfg.Scenario.WithWind(1)
+		id, err := c.log.of(t, cfg).Identify()
+		for _, want := range c.want {
+			if id != nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%+v: got %v", c, err)
+			}
+		}
+	}
+}
+
+func TestForecastLearnsNothingOnTheGround(t *testing.T) {
+	cfg := flightOf(t, "attitude", "pid", 5*time.Second)
+	if f, err := (autopilotLog{every: 1, grounded: true}).of(t, cfg).Forecast(cfg.Controller); f != nil || !errors.Is(err, flightlog.ErrNoFlight) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestForecastForeseesWind(t *testing.T) {
+	f := succeed(succeed(flightlog.LoadTrace(autopilotFixture, flightlog.Options{}))(t).Forecast(headerOf(t).Config))(t)
+	if f.Model.Basis[0] != flightlog.Identified || f.Learner.Foreseen < 0.7 || f.LowPass.Foreseen < 0.7 || f.None.Foreseen != 0 {
+		t.Errorf("model %+v, learner %+v, filter %+v, none %+v", f.Model.Basis, f.Learner, f.LowPass, f.None)
+	}
+	var sum float64
+	for _, p := range f.Series {
+		sum += r3.Norm2(r3.Sub(p.Disturbance.Vec(), p.Learner.Vec()))
+	}
+	near(t, "the series' error", math.Sqrt(sum/float64(len(f.Series))), f.Learner.Error, 1e-9)
+}
+
+// A knock that nothing announces must be in the target before it is in any prediction.
+func TestForecastTakesNothingFromTheFuture(t *testing.T) {
+	const knock, torque = 3 * time.Second, 0.2 // N·m
+	cfg := flightOf(t, "level", "pid", 6*time.Second)
+	cfg.Scenario = cfg.Scenario.WithWind(0)
+	cfg.Plant = func(world sim.Config) sim.Config {
+		world.Outside = func(now time.Duration) (force, moment r3.Vec) {
+			if now >= knock {
+				moment.X = torque
+			}
+			return force, moment
+		}
+		return world
+	}
+	f := succeed(autopilotLog{every: 1}.of(t, cfg).Forecast(controller.Config{Airframe: cfg.Controller.Airframe}))(t)
+	size := torque / cfg.Controller.Airframe.Inertia[0]
+	var last flightlog.ForecastPoint
+	for _, p := range f.Series {
+		if p.Time <= knock.Seconds()+1e-6 {
+			last = p
+		}
+	}
+	near(t, "what came", last.Disturbance[0], size, 0.25*size)
+	near(t, "the learner's prediction", last.Learner[0], 0, 0.25*size)
+	near(t, "the filter's prediction", last.LowPass[0], 0, 0.25*size)
+}

@@ -1,0 +1,36 @@
+package flightlog_test
+
+import (
+	"fmt"
+	"log"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+)
+
+// Any recorded flight is a regression test. In a test, pass the error to t.Fatal.
+func ExampleVerify() {
+	if err := flightlog.Verify("../testdata/px4-sitl.ulg"); err != nil {
+		log.Fatal(err) // names the first tick that differs
+	}
+	fmt.Println("the law still gives every recorded command")
+}
+
+// The learner can be run beside the commands in an autopilot's own log.
+func ExampleTrace_Forecast() {
+	trace, err := flightlog.LoadTrace("../testdata/px4-sitl-autopilot.ulg", flightlog.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	base, err := flight.BuiltIn("x500")
+	if err != nil {
+		log.Fatal(err)
+	}
+	forecast, err := trace.Forecast(controller.Config{Airframe: base})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println("it foresees most of the disturbance:", forecast.Learner.Foreseen > 0.5)
+	// Output: it foresees most of the disturbance: true
+}

@@ -69,18 +69,15 @@ func (f *Forecast) fitLowPass(axis int, step float64, steps []controller.Forecas
 
 func (f *Forecast) rate(prediction func(*ForecastPoint) flight.Axes) Predictor {
 	var p Predictor
-	var whole float64
 	for i := range f.Series {
 		point := &f.Series[i]
 		for axis, predicted := range prediction(point) {
 			came := point.Disturbance[axis]
 			p.ByAxis[axis] += (came - predicted) * (came - predicted) / float64(len(f.Series))
-			whole += came * came / float64(len(f.Series))
 		}
 	}
-	left := floats.Sum(p.ByAxis[:])
-	if p.Error = math.Sqrt(left); whole > 0 {
-		p.Foreseen = 1 - left/whole
+	if p.Error = math.Sqrt(floats.Sum(p.ByAxis[:])); f.None.Error > 0 {
+		p.Foreseen = 1 - math.Pow(p.Error/f.None.Error, 2)
 	}
 	for axis, square := range p.ByAxis {
 		p.ByAxis[axis] = math.Sqrt(square)

@@ -46,7 +46,7 @@ func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airf
 		}
 	} else {
 		r.LagUp, r.LagDown = id.Lag.Value, id.Lag.Value
-		a.Inertia = id.inertia(&a, &base, speed)
+		id.fitBody(&a, &base, speed)
 		a.Loop.RateGain, a.Loop.RateLag = id.rateLoop(a, speed)
 	}
 	resize(&a, size)
@@ -58,23 +58,20 @@ func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airf
 	return a, nil
 }
 
-// inertia returns what gives a's rotors, around a hover at that speed, the
-// effectiveness that was found. Without yaw's, the body keeps base's proportions.
-func (id *Identification) inertia(a, base *flight.Airframe, speed float64) flight.Axes {
+// fitBody gives a, around a hover at that speed, the effectiveness that was
+// found. Roll and pitch set the inertia. Yaw sets the rotors' torque, which
+// differs more between vehicles than the body's proportions do.
+func (id *Identification) fitBody(a, base *flight.Airframe, speed float64) {
 	torque := id.allocation.unitTorque(&a.Rotors, speed)
 	if id.Drive == PhysicalTorque {
 		scale := a.Rotors.MaxThrust / base.Rotors.MaxThrust
 		torque = flight.Axes{scale, scale, scale}
 	}
-	var inertia flight.Axes
-	for axis, gain := range id.Effectiveness {
-		if gain == nil {
-			inertia[axis] = base.Inertia[axis] * (inertia[0] + inertia[1]) / (base.Inertia[0] + base.Inertia[1])
-		} else {
-			inertia[axis] = torque[axis] / gain.Value
-		}
+	roll, pitch := torque[0]/id.Effectiveness[0].Value, torque[1]/id.Effectiveness[1].Value
+	a.Inertia = flight.Axes{roll, pitch, base.Inertia[2] * (roll + pitch) / (base.Inertia[0] + base.Inertia[1])}
+	if yaw := id.Effectiveness[2]; yaw != nil {
+		a.Rotors.YawArm *= yaw.Value * a.Inertia[2] / torque[2]
 	}
-	return inertia
 }
 
 // rateLoop returns the response of PX4's rate loop on a. The default assumes a

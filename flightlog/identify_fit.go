@@ -5,8 +5,11 @@ import (
 	"math/cmplx"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/diff/fd"
-	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/optimize"
 	"gonum.org/v1/gonum/stat"
 )
@@ -108,10 +111,14 @@ func (s *spectra) jackknife(best guess, weights []float64) axisModel {
 type pooled struct {
 	*spectra
 	cross [][][]complex128 // by frequency, then a pair of columns
+
+	// By frequency, for the last guess that was explained:
+	blends [][]complex128 // the weights of the columns that sum to the noise
+	noise  []float64
 }
 
 func (s *spectra) pool(weights []float64) *pooled {
-	p := &pooled{spectra: s}
+	p := &pooled{spectra: s, noise: make([]float64, len(s.omega))}
 	count := float64(len(slices.DeleteFunc(slices.Clone(weights), func(w float64) bool { return w == 0 })))
 	for f := range s.omega {
 		cross := make([][]complex128, s.columns)
@@ -124,7 +131,7 @@ func (s *spectra) pool(weights []float64) *pooled {
 				}
 			}
 		}
-		p.cross = append(p.cross, cross)
+		p.cross, p.blends = append(p.cross, cross), append(p.blends, make([]complex128, s.columns))
 	}
 	return p
 }
@@ -146,10 +153,10 @@ func (p *pooled) fit(start guess) guess {
 	cost := func(x []float64) float64 { return p.cost(x) }
 	problem := optimize.Problem{
 		Func: cost,
-		Grad: func(grad, x []float64) { fd.Gradient(grad, cost, x, &fd.Settings{Formula: fd.Central}) },
+		Grad: func(grad, x []float64) { fd.Gradient(grad, cost, x, &fd.Settings{Step: 1e-6}) },
 	}
 	// A search that rounding ends early still returns its best point, and the margins judge that.
-	result, _ := optimize.Minimize(problem, start, &optimize.Settings{GradientThreshold: 1e-4, MajorIterations: 100}, &optimize.BFGS{})
+	result, _ := optimize.Minimize(problem, start, &optimize.Settings{GradientThreshold: 3e-3, MajorIterations: 100}, &optimize.BFGS{})
 	if result == nil || !(result.F <= cost(start)) {
 		return start
 	}
@@ -158,21 +165,16 @@ func (p *pooled) fit(start guess) guess {
 
 // cost is the negative log likelihood of one window, with the best weights for the aids.
 func (p *pooled) cost(g guess) float64 {
-	var cost float64
-	for f, blend := range p.blends(g) {
-		var power complex128
-		for i, row := range p.cross[f] {
-			for j, x := range row {
-				power += cmplx.Conj(blend[i]) * x * blend[j]
-			}
-		}
-		noise, distance := g.noise(p.omega[f]), cmplx.Abs(1+p.loopGain(f, blend))
-		cost += real(power)/noise + math.Log(noise/(distance*distance))
+	cost := p.explain(g)
+	for f, blend := range p.blends {
+		loop := 1 + p.loopGain(f, blend)
+		cost += math.Log(p.noise[f] / real(loop*cmplx.Conj(loop)))
 	}
 	if math.IsNaN(cost) || math.IsInf(cost, 0) {
 		return math.MaxFloat32
 	}
-	return cost
+	// The slightest preference keeps the search from following a level slope for ever.
+	return cost + 0.01*(g[4]*g[4]+g[6]*g[6])
 }
 
 func (p *pooled) loopGain(f int, blend []complex128) complex128 {
@@ -187,7 +189,8 @@ func (p *pooled) plausible(g guess) bool {
 		mostAtTop     = 0.7  // loop gain at the top of the band
 		knownFrom     = 12   // rad/s: slower feedback is not in the answer
 	)
-	for f, blend := range p.blends(g) {
+	p.explain(g)
+	for f, blend := range p.blends {
 		loop := p.loopGain(f, blend)
 		if p.omega[f] > knownFrom && cmplx.Abs(1+loop) < leastDistance || f == len(p.omega)-1 && cmplx.Abs(loop) > mostAtTop {
 			return false
@@ -196,61 +199,65 @@ func (p *pooled) plausible(g guess) bool {
 	return g.delay() < 0.9*longestDelay && g.lag() < 0.9*longestLag
 }
 
-// blends returns, for each frequency, the weights of the columns that sum to the noise.
-func (p *pooled) blends(g guess) [][]complex128 {
-	gain, delay, lag := complex(g.gain(), 0), complex(g.delay(), 0), complex(g.lag(), 0)
+// explain sets blends and noise for a guess, with the best weights for the
+// aids. It returns the power that is left, over the noise's.
+func (p *pooled) explain(g guess) (left float64) {
+	gain, delay, lag := complex(g.gain(), 0), g.delay(), g.lag()
 	aids := p.columns - aidColumns
-	normal, pull := mat.NewSymDense(aids, nil), mat.NewVecDense(aids, nil)
-	blends := make([][]complex128, len(p.omega))
+	normal, pull := make([]float64, aids*aids), make([]float64, aids)
 	for f, omega := range p.omega {
-		s, blend := complex(0, omega), make([]complex128, p.columns)
-		lagged := complex(p.held[f], 0) / (1 + s*lag)
-		motors := lagged * cmplx.Exp(-s*delay)
+		blend, lagging := p.blends[f], 1/complex(1, omega*lag)
+		lagged := complex(p.held[f], 0) * lagging
+		motors := lagged * cmplx.Rect(1, -omega*delay)
 		blend[measuredColumn], blend[commandColumn] = 1, -gain*motors
 		// A window sees the response to a command a little later than the command.
-		blend[commandSlopeColumn] = -gain * motors * (delay + lag/(1+s*lag))
+		blend[commandSlopeColumn] = -gain * motors * (complex(delay, 0) + complex(lag, 0)*lagging)
 		if p.rateLoop {
-			blend[rateColumn], blend[rateSlopeColumn] = gain*lagged, gain*lagged*lag/(1+s*lag)
+			blend[rateColumn], blend[rateSlopeColumn] = gain*lagged, gain*lagged*complex(lag, 0)*lagging
 		}
-		for i := aidColumns; i < p.columns; i++ {
-			if blend[i] = 1; i == aidColumns {
-				blend[i] = motors
+		for a := range aids {
+			blend[aidColumns+a] = 1
+		}
+		blend[aidColumns], p.noise[f] = motors, g.noise(omega)
+		for i, row := range p.cross[f] {
+			mine, a := cmplx.Conj(blend[i])*complex(1/p.noise[f], 0), i-aidColumns
+			var modelled float64
+			for j, x := range row[:aidColumns] {
+				modelled += real(mine * x * blend[j])
+			}
+			if a < 0 {
+				left += modelled
+				continue
+			}
+			pull[a] -= modelled
+			for b := a; b < aids; b++ {
+				normal[a*aids+b] += real(mine * row[aidColumns+b] * blend[aidColumns+b])
 			}
 		}
-		weight := 1 / g.noise(omega)
-		for i := aidColumns; i < p.columns; i++ {
-			for j, x := range p.cross[f][i] {
-				term := weight * real(cmplx.Conj(blend[i])*x*blend[j])
-				if a, b := i-aidColumns, j-aidColumns; b < 0 {
-					pull.SetVec(a, pull.AtVec(a)-term)
-				} else if b >= a {
-					normal.SetSym(a, b, normal.At(a, b)+term)
-				}
-			}
-		}
-		blends[f] = blend
 	}
 	for a := range aids {
-		normal.SetSym(a, a, normal.At(a, a)*(1+1e-9)+1e-12) // an aid may be all zeros
+		normal[a*aids+a] = normal[a*aids+a]*(1+1e-9) + 1e-12 // an aid may be all zeros
 	}
-	var factors mat.Cholesky
-	weights := mat.NewVecDense(aids, nil)
-	if factors.Factorize(normal) {
-		_ = factors.SolveVecTo(weights, pull) // it warns only of aids on very different scales
+	factor, ok := lapack64.Potrf(blas64.Symmetric{N: aids, Stride: aids, Data: normal, Uplo: blas.Upper})
+	if !ok {
+		return math.NaN()
 	}
-	for _, blend := range blends {
-		for a := range aids {
-			blend[aidColumns+a] *= complex(weights.AtVec(a), 0)
+	weights := slices.Clone(pull)
+	lapack64.Potrs(factor, blas64.General{Rows: aids, Cols: 1, Stride: 1, Data: weights})
+	for _, blend := range p.blends {
+		for a, weight := range weights {
+			blend[aidColumns+a] *= complex(weight, 0)
 		}
 	}
-	return blends
+	return left - floats.Dot(pull, weights)
 }
 
 // roughness returns each window's noise over the expected.
 func (p *pooled) roughness(g guess) []float64 {
 	roughness := make([]float64, len(p.windows))
-	for f, blend := range p.blends(g) {
-		expected := g.noise(p.omega[f]) * float64(len(p.omega))
+	p.explain(g)
+	for f, blend := range p.blends {
+		expected := p.noise[f] * float64(len(p.omega))
 		for w, window := range p.windows {
 			var noise complex128
 			for i, x := range window[f] {

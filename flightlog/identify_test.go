@@ -89,7 +89,8 @@ func TestIdentifyOnOurRecording(t *testing.T) {
 }
 
 func TestIdentifyFindsTheRateLoopUnderOurRateCommands(t *testing.T) {
-	cfg := flightOf(t, "attitude", "pd", 30*time.Second)
+	cfg := flightOf(t, "agile", "pd", 30*time.Second)
+	cfg.Scenario.Plant = nil
 	cfg.Controller.Output, cfg.RateLoop.GainScale = flight.BodyRates, flight.Axes{0.5, 1, 1}
 	nominal := cfg.Controller.Airframe
 	id := succeed(succeed(flightlog.LoadTrace(recordingOf(t, cfg), flightlog.Options{}))(t).Identify())(t)

@@ -139,9 +139,9 @@ func (f *identifyFlags) describe(w io.Writer, id *flightlog.Identification, base
 	}
 	switch {
 	case id.Drive == flightlog.RateCommand:
-		lag, unknown = "rate loop lag", append(unknown, "inertia", "motor lag")
+		lag, unknown = "rate loop lag", append(unknown, "roll and pitch inertia", "motor lag", "the rotors' yaw torque")
 	case id.Effectiveness[2] == nil:
-		unknown = append(unknown, "yaw inertia relative to roll and pitch")
+		unknown = append(unknown, "the rotors' yaw torque")
 	}
 	if id.Drive == flightlog.PhysicalTorque {
 		hoverUnit = "N, as commanded"
@@ -164,7 +164,7 @@ func (f *identifyFlags) describe(w io.Writer, id *flightlog.Identification, base
 		return err
 	}
 	_, err := fmt.Fprintf(w, "\nThe log cannot tell these, so an airframe file takes them from %s:\n%s.\n",
-		base, strings.Join(append(unknown, "rotor layout", "thrust curve", "aerodynamics"), ", "))
+		base, strings.Join(append(unknown, "yaw inertia", "rotor layout", "thrust curve", "aerodynamics"), ", "))
 	return err
 }
 

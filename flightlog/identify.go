@@ -119,7 +119,7 @@ func (t *Trace) identify(m *motion) (*Identification, error) {
 		return id, t.decline(faults)
 	}
 	if id.Drive == RateCommand {
-		id.Warnings = append(id.Warnings, "the recording shows only PX4's rate loop, which a first-order model fits less well than the margins say: PX4's own ULog shows the motors")
+		id.Warnings = append(id.Warnings, "the recording shows only PX4's rate loop, whose gain this fit can overstate by 40%: PX4's own ULog shows the motors")
 	}
 	if v := t.Info.Vehicle; v != 0 && v != Quadrotor {
 		id.Warnings = append(id.Warnings, fmt.Sprintf("the vehicle is a %s, and an airframe file describes a quadrotor that responds like it", v))

@@ -77,7 +77,7 @@ func (f *Forecast) rate(prediction func(*ForecastPoint) flight.Axes) Predictor {
 		}
 	}
 	if p.Error = math.Sqrt(floats.Sum(p.ByAxis[:])); f.None.Error > 0 {
-		p.Foreseen = 1 - math.Pow(p.Error/f.None.Error, 2)
+		p.Foreseen = 1 - p.Error*p.Error/(f.None.Error*f.None.Error)
 	}
 	for axis, square := range p.ByAxis {
 		p.ByAxis[axis] = math.Sqrt(square)

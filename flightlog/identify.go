@@ -3,7 +3,6 @@ package flightlog
 import (
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 )
 
@@ -99,14 +98,15 @@ func (t *Trace) identify(m *motion) (*Identification, error) {
 		case fault == "":
 			id.Effectiveness[axis] = &model.gain
 		case name == "yaw":
-			id.Warnings = append(id.Warnings, "yaw is not identified: "+fault)
+			id.Warnings = append(id.Warnings, "yaw is not identified: it "+fault)
 		default:
 			faults = append(faults, name+" "+fault)
 		}
 	}
 	if len(faults) == 0 {
 		roll, pitch := &id.axes[0], &id.axes[1]
-		share := 1 / (1 + math.Pow(roll.total.Margin/pitch.total.Margin, 2))
+		looser := roll.total.Margin / pitch.total.Margin
+		share := 1 / (1 + looser*looser)
 		id.Lag, id.Delay = combine(roll.lag, pitch.lag, share), combine(roll.delay, pitch.delay, share)
 		if id.LagPlusDelay = combine(roll.total, pitch.total, share); id.LagPlusDelay.Margin > maxTimingMargin {
 			faults = append(faults, fmt.Sprintf("lag plus delay is known only to ±%.0f ms", 1000*id.LagPlusDelay.Margin))

@@ -21,6 +21,10 @@ type Size struct {
 //
 // Gains and tuning are the defaults for the result.
 func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airframe, error) {
+	if ratio := id.Hover.Value / base.Weight(); id.Drive == PhysicalTorque && (ratio < 0.6 || ratio > 1.6) {
+		return base, fmt.Errorf("the log hovers on %.3g N, and %s weighs %.3g N: commands in physical units need the airframe that their controller was given",
+			id.Hover.Value, base.Name, base.Weight())
+	}
 	a := base
 	r := &a.Rotors
 	speed := flight.InverseThrustCurve(id.allocation.curve, id.Hover.Value)

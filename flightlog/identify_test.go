@@ -86,6 +86,9 @@ func TestIdentifyOnOurRecording(t *testing.T) {
 	id := succeed(succeed(flightlog.LoadTrace(recordingOf(t, cfg), flightlog.Options{}))(t).Identify())(t)
 	truth := cfg.Scenario.World(&nominal, cfg.Seed).Airframe
 	checkAgainst(t, succeed(id.Airframe(nominal, flightlog.Size{}))(t), &truth)
+	if _, err := id.Airframe(succeed(flight.BuiltIn("crazyflie"))(t), flightlog.Size{}); err == nil {
+		t.Error("torques in N·m were fitted to another vehicle's rotors")
+	}
 }
 
 func TestIdentifyFindsTheRateLoopUnderOurRateCommands(t *testing.T) {

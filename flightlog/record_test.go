@@ -292,7 +292,7 @@ func TestWeightsFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	clean := file.String()
-	for _, text := range []string{clean, "\ufeff" + clean, strings.ReplaceAll(clean, ",", ",\r\n\t")} {
+	for _, text := range []string{clean, "\ufeff" + clean, strings.Replace(clean, "2.064", "20.64e-1", 1), strings.ReplaceAll(clean, ",", ",\r\n\t")} {
 		if got := succeed(flightlog.ReadWeights(strings.NewReader(text)))(t); !cmp.Equal(got, control.Weights()) {
 			t.Error(cmp.Diff(control.Weights(), got))
 		}

@@ -1,7 +1,6 @@
 package flightlog
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,7 +18,7 @@ const maxWeightsFile = 16 << 20
 // weightsFile wraps the weights, which carry their own format version. The
 // checksum catches damage that still reads as numbers.
 type weightsFile struct {
-	Checksum string          `json:"crc32"` // of Weights without white space
+	Checksum string          `json:"crc32"` // of Weights, with sorted keys and no white space
 	Weights  json.RawMessage `json:"weights"`
 }
 
@@ -32,7 +31,21 @@ func WriteWeights(w io.Writer, weights *controller.Weights) error {
 	if err != nil {
 		return err
 	}
-	return json.NewEncoder(w).Encode(weightsFile{checksum(string(text)), text})
+	sum, err := contentSum(text)
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(w).Encode(weightsFile{sum, text})
+}
+
+// contentSum is the same however a tool has laid the JSON out.
+func contentSum(text json.RawMessage) (string, error) {
+	var content any
+	if err := json.Unmarshal(text, &content); err != nil {
+		return "", err
+	}
+	canonical, err := json.Marshal(content)
+	return checksum(string(canonical)), err
 }
 
 // ReadWeights reads a weights file. [controller.New] checks that the weights
@@ -49,11 +62,11 @@ func ReadWeights(r io.Reader) (*controller.Weights, error) {
 	if err := json.Unmarshal(text, &file); err != nil {
 		return nil, fmt.Errorf("not a weights file, or a damaged one: %w", err)
 	}
-	var compact bytes.Buffer
-	if file.Checksum == "" || json.Compact(&compact, file.Weights) != nil {
+	sum, err := contentSum(file.Weights)
+	if file.Checksum == "" || err != nil {
 		return nil, errors.New(`not a weights file: it needs the keys "crc32" and "weights", as --save-weights writes them`)
 	}
-	if sum := checksum(compact.String()); sum != file.Checksum {
+	if sum != file.Checksum {
 		return nil, fmt.Errorf("the weights are damaged or were edited: their crc32 is %s, and the file says %.16q", sum, file.Checksum)
 	}
 	weights := new(controller.Weights)

@@ -161,7 +161,7 @@ func (t *Trace) channels() (channels, error) {
 	case t.Info.System == recorderName && t.has(RateSetpoint):
 		c.drive, c.command = RateCommand, RateSetpoint
 	}
-	if t.rate(Rate) < 0.9*t.rate(c.command) && t.rate(Gyro) > t.rate(Rate) {
+	if t.rate(Rate) < 0.9*max(minCommandRate, t.rate(c.command)) && t.rate(Gyro) > t.rate(Rate) {
 		c.rate = Gyro
 	}
 	var lacks []string

@@ -180,11 +180,13 @@ func (f *identifyFlags) write(id *flightlog.Identification, base *flight.Airfram
 		text = fmt.Appendln(text, strings.TrimSpace("# "+line))
 	}
 
-	name := filepath.Base(f.output)
-	base.Name = cmp.Or(plain.Line(strings.TrimSuffix(name, filepath.Ext(name))), "identified")
 	airframe, err := id.Airframe(*base, f.size)
 	if err != nil {
 		return err
+	}
+	name := filepath.Base(f.output)
+	if airframe.Name = strings.TrimSuffix(name, filepath.Ext(name)); airframe.Validate() != nil {
+		airframe.Name = "identified"
 	}
 	body, err := airframe.Template()
 	if err != nil {

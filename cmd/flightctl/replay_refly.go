@@ -21,6 +21,10 @@ func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base 
 	if err != nil {
 		return err
 	}
+	tuning := "the defaults for this model; give --airframe a tuned file to use its own"
+	if f.airframe != "" || trace.Header != nil {
+		plan.Model.Airframe.Gains, plan.Model.Airframe.Tuning, tuning = base.Gains, base.Tuning, "those of "+base.Name
+	}
 	status := newStatusLine(cmd.ErrOrStderr())
 	results, err := f.flyLaws(cmd.Context(), plan, status)
 	status.Close()
@@ -46,6 +50,7 @@ func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base 
 	}
 	fmt.Fprintf(out, "\nThe logged flight's attitude error was %.3f° RMS. That is no fair rival: here the\n"+
 		"setpoints are smoothed and known in advance, and the vehicle is a model.\n", plan.LoggedDeg)
+	fmt.Fprintf(out, "Gains and tuning are %s.\n", tuning)
 	printModel(out, plan.Model, base.Name)
 	return failures(results...)
 }

@@ -73,6 +73,7 @@ func Prepare(t *flightlog.Trace, base flight.Airframe) (*Plan, error) {
 	for _, d := range disturbances {
 		p.disturbance.add(p.clock(d.Time), d.Angular.X, d.Angular.Y, d.Angular.Z, d.Side.X, d.Side.Y)
 	}
+	p.disturbance.steadyEnds()
 	p.disturbance.leadIn(make([]float64, 5))
 	return p, nil
 }

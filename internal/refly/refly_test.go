@@ -69,3 +69,16 @@ func TestTrackSmoothsWithoutDelay(t *testing.T) {
 		}
 	}
 }
+
+func TestTrackDoesNotHoldNoiseThroughAGap(t *testing.T) {
+	noisy := track{width: 0.02}
+	for k := range 500 {
+		noisy.add(float64(k)*0.004+float64(k/250), float64(k%2*200-100))
+	}
+	noisy.steadyEnds()
+	for _, at := range []float64{1.2, 9} {
+		if got := noisy.at(at)[0]; math.Abs(got) > 15 {
+			t.Errorf("at %g s: got %g", at, got)
+		}
+	}
+}

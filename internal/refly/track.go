@@ -3,6 +3,8 @@ package refly
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // track joins samples with straight lines, and smooths the result with a
@@ -17,6 +19,25 @@ func (t *track) add(at float64, values ...float64) {
 	if len(t.times) == 0 || at > t.times[len(t.times)-1] {
 		t.times, t.values = append(t.times, at), append(t.values, values)
 	}
+}
+
+// steadyEnds replaces each sample beside a gap or an end with the mean of its
+// neighbourhood. One noisy sample would otherwise act for the whole gap.
+func (t *track) steadyEnds() {
+	gap, reach := 2*t.width, 10*t.width
+	steady := slices.Clone(t.values)
+	for i, at := range t.times {
+		if i > 0 && at-t.times[i-1] < gap && i+1 < len(t.times) && t.times[i+1]-at < gap {
+			continue
+		}
+		from, _ := slices.BinarySearch(t.times, at-reach)
+		to, _ := slices.BinarySearch(t.times, at+reach)
+		steady[i] = make([]float64, len(t.values[i]))
+		for _, values := range t.values[from:to] {
+			floats.AddScaled(steady[i], 1/float64(to-from), values)
+		}
+	}
+	t.values = steady
 }
 
 // leadIn starts the track from rest, a little after time zero.

@@ -80,7 +80,7 @@ func (t *Trace) identify(m *motion) (*Identification, error) {
 	hopeless := len(faults) > 0
 	for axis, name := range axisNames {
 		model, solved, motion := axisModel{}, false, m.spread(axis)
-		if motion >= anyMotion {
+		if motion >= anyMotion && m.tick < 2.0/minCommandRate {
 			model, solved = m.spectra(axis).solve()
 		}
 		if m.restored {

@@ -1,8 +1,12 @@
 package flightlog_test
 
 import (
+	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +21,12 @@ import (
 
 // autopilotFixture is PX4 SITL's own log of a flight in our simulator's x500.
 const autopilotFixture = "../testdata/px4-sitl-autopilot.ulg"
+
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fits a whole flight")
+	}
+}
 
 func near(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
@@ -36,6 +46,7 @@ func checkAgainst(t *testing.T, got flight.Airframe, truth *flight.Airframe) {
 }
 
 func TestIdentifyFindsAVehicleInWind(t *testing.T) {
+	skipIfShort(t)
 	for name, c := range map[string]struct {
 		every  int
 		change func(*sim.Config)
@@ -81,6 +92,7 @@ func TestIdentifyOnPX4sOwnLog(t *testing.T) {
 }
 
 func TestIdentifyOnOurRecording(t *testing.T) {
+	skipIfShort(t)
 	cfg := flightOf(t, "agile", "pid", 30*time.Second)
 	nominal := cfg.Controller.Airframe
 	id := succeed(succeed(flightlog.LoadTrace(recordingOf(t, cfg), flightlog.Options{}))(t).Identify())(t)
@@ -92,6 +104,7 @@ func TestIdentifyOnOurRecording(t *testing.T) {
 }
 
 func TestIdentifyFindsTheRateLoopUnderOurRateCommands(t *testing.T) {
+	skipIfShort(t)
 	cfg := flightOf(t, "agile", "pd", 30*time.Second)
 	cfg.Controller.Output, cfg.RateLoop.GainScale = flight.BodyRates, flight.Axes{0.5, 1, 1}
 	nominal := cfg.Controller.Airframe
@@ -142,6 +155,7 @@ func TestForecastLearnsNothingOnTheGround(t *testing.T) {
 }
 
 func TestForecastForeseesWind(t *testing.T) {
+	skipIfShort(t)
 	f := succeed(succeed(flightlog.LoadTrace(autopilotFixture, flightlog.Options{}))(t).Forecast(headerOf(t).Config))(t)
 	if f.Model.Basis[0] != flightlog.Identified || f.Learner.Foreseen < 0.7 || f.LowPass.Foreseen < 0.7 || f.None.Foreseen != 0 {
 		t.Errorf("model %+v, learner %+v, filter %+v, none %+v", f.Model.Basis, f.Learner, f.LowPass, f.None)
@@ -178,4 +192,32 @@ func TestForecastTakesNothingFromTheFuture(t *testing.T) {
 	near(t, "what came", last.Disturbance[0], size, 0.25*size)
 	near(t, "the learner's prediction", last.Learner[0], 0, 0.25*size)
 	near(t, "the filter's prediction", last.LowPass[0], 0, 0.25*size)
+}
+
+// FuzzTrace varies the pace and the content of a log that parses.
+func FuzzTrace(f *testing.F) {
+	f.Add(uint8(20), 0.5, 0.0, 20.0)
+	f.Add(uint8(20), 0.0, 0.1, 20.0)
+	f.Add(uint8(0), 0.5, 0.1, 0.0)
+	f.Fuzz(func(t *testing.T, milliseconds uint8, rate, torque, thrust float64) {
+		text := []byte("time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z,torque_x,torque_y,torque_z,thrust,airborne\n")
+		for k := range 600 {
+			at := float64(k) * float64(milliseconds) / 1000
+			text = fmt.Appendf(text, "%g,1,0,0,0,%g,0,0,%g,0,0,%g,1\n", at, rate*math.Sin(3*at), torque*math.Cos(3*at), thrust)
+		}
+		path := filepath.Join(t.TempDir(), "log.csv")
+		if err := os.WriteFile(path, text, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		trace, err := flightlog.LoadTrace(path, flightlog.Options{})
+		if err != nil {
+			return
+		}
+		if id, err := trace.Identify(); err == nil {
+			t.Errorf("identified %+v without any pitch", id)
+		}
+		if forecast, err := trace.Forecast(headerOf(t).Config); err == nil {
+			succeed(json.Marshal(forecast))(t) // which takes no NaN
+		}
+	})
 }

@@ -51,6 +51,9 @@ func TestWeightsGoFromFlightToFlightAndReplay(t *testing.T) {
 }
 
 func TestReplayOfAnAutopilotsLog(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fits a whole flight several times")
+	}
 	stdout, _ := expectExit(t, exitDone, "replay", autopilotLog)
 	expectWords(t, stdout, "no prediction", "best low-pass filter", "learner", "identified from the whole log")
 	stdout, _ = expectExit(t, exitDone, "replay", autopilotLog, "--json", "--series")
@@ -70,6 +73,9 @@ func TestReplayOfAnAutopilotsLog(t *testing.T) {
 }
 
 func TestIdentifyWritesAnAirframeThatFlies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fits a whole flight several times")
+	}
 	path := filepath.Join(t.TempDir(), "mine.toml")
 	stdout, _ := expectExit(t, exitDone, "identify", autopilotLog, "--mass", "1.4", "-o", path)
 	expectWords(t, stdout, "lag plus delay", "size (see --arm)")

@@ -36,7 +36,8 @@ func flyArgs(link []string, args ...string) []string {
 
 func TestFlyLandsAndRecords(t *testing.T) {
 	autopilot, link := onLoopback(t, standin.Config{Wind: 3, SystemID: 42})
-	stdout, _ := expectExit(t, 0, flyArgs(link, "attitude", "--airframe", "x500", "--arm", "--duration", "4s", "--height", "3", "--shadow")...)
+	stdout, _ := expectExit(t, 0, flyArgs(link, "attitude", "--airframe", "x500", "--arm", "--duration", "4s", "--height", "3", "--shadow", "--report", "fly.html")...)
+	expectReport(t, "fly.html", "adaptive completed the flight", "from sample to command")
 	result, vehicle := decodeOutput[map[string]any](t, stdout), autopilot.Status()
 	if tilt, _ := result["tilt_rms_deg"].(float64); result["outcome"] != "completed" || result["landed"] != true || tilt <= 0 || tilt > 5 ||
 		result["shadow"] == nil || result["timing"] == nil {

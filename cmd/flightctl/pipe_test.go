@@ -107,11 +107,12 @@ func TestPipeFliesStreamsOfAnyRate(t *testing.T) {
 
 func TestPipeHoldsAPositionAndItsRecordingReplays(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "pipe.ulg")
-	throughPipe(t, []string{"--record", path}, func(p *pipePeer) {
+	throughPipe(t, []string{"--record", path, "--report", path + ".html"}, func(p *pipePeer) {
 		if _, metres := p.fly(5*time.Millisecond, 10*time.Second, "sp_pos_x,sp_pos_y,sp_pos_z", "0,0,-100"); metres > 0.2 {
 			t.Errorf("the position error is %.2f m", metres)
 		}
 	})
+	expectReport(t, path+".html", "pipe on x500", "motors (0 to 1)")
 	var printed strings.Builder
 	if code := run(t.Context(), []string{"replay", path}, nil, &printed, &printed); code != exitDone {
 		t.Errorf("exit %d: %s", code, &printed)

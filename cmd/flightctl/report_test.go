@@ -96,6 +96,9 @@ func TestAReportsPathIsRefusedBeforeAnythingIsFlown(t *testing.T) {
 		}
 		expectExit(t, exitUsage, append(strings.Fields(line), "")...)
 	}
+	if _, stderr := expectExit(t, exitFailed, "report", ".", "--output", "unused.html"); !strings.Contains(stderr, "not a plain file") {
+		t.Error(stderr)
+	}
 	expectExit(t, exitUsage, "report", "none.ulg")
 	expectExit(t, exitUsage, "sim", "loop", "--report", "unused.html")
 	expectExit(t, exitFailed, "report", "mine.html", "--output", "unused.html")

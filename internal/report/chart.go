@@ -171,7 +171,7 @@ func (c *chart) height() vg.Length {
 
 func (c *chart) draw(canvas draw.Canvas) {
 	canvas.SetColor(color.White)
-	canvas.Fill(canvas.Rectangle.Path())
+	canvas.Fill(canvas.Path())
 	left, top := cmp.Or(c.left, leftMargin), canvas.Max.Y-3
 	if c.title != "" {
 		top -= titleHeight

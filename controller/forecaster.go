@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"math"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -17,6 +16,7 @@ type Forecaster struct {
 	samples   sampleWatch
 	situation Situation
 	horizon   time.Duration
+	leftovers [3]lowPassBank
 	started   bool
 }
 
@@ -46,7 +46,6 @@ func NewForecaster(cfg Config) (*Forecaster, error) {
 		// Someone else's commands were not overdriven.
 		f.actuators.axes[i].lag = cfg.Airframe.Rotors.Lag()
 		f.law.moment.actuators[i] = actuator{gain: 1, lag: cfg.Airframe.Rotors.Lag(), delay: cfg.delay()}
-		f.law.moment.filters[i].limit = math.Inf(1)
 	}
 	f.horizon = time.Duration((cfg.delay()+cfg.Airframe.Rotors.Lag())*float64(time.Second)) + cfg.Period/2
 	return f, nil
@@ -76,21 +75,48 @@ func (f *Forecaster) Step(state flight.State, sp flight.Setpoint, accel r3.Vec, 
 	return out
 }
 
-// foresee returns the network's prediction plus the disturbance that it has left.
-// Nothing is corrected here, so there is no earlier miss to make up for.
+// foresee returns the network's prediction plus what it has lately left over.
+// In flight the residual filter answers that, but it steers and does not predict.
 func (f *Forecaster) foresee(learn bool) r3.Vec {
 	s, moment := &f.situation, &f.law.moment
-	residual := flight.AxesOf(s.MomentResidual)
-	left := moment.update(s.Step, f.law.attitudeIn.read(s), residual, &moment.actuators, learn)
+	left := moment.update(s.Step, f.law.attitudeIn.read(s), flight.AxesOf(s.MomentResidual), &moment.actuators, learn)
 	prediction := moment.prediction
 	for i := range prediction {
-		// The identifier's whitening bandwidth is the one that best predicts the next sample.
-		id, filter := &f.law.identifiers[i], &moment.filters[i]
-		id.explain(s.Step, left[i], 0, 0, learn)
 		if learn {
-			filter.observe(s.Step, left[i], 0, id.bandwidth)
+			f.leftovers[i].follow(s.Step, left[i], f.horizon.Seconds())
 		}
-		prediction[i] += filter.disturbance
+		prediction[i] += f.leftovers[i].best()
 	}
 	return prediction.Vec()
+}
+
+// lowPassBank runs low-pass filters an octave apart, and keeps score of how well
+// each has predicted its input.
+type lowPassBank struct {
+	recent  float64
+	filters [10]struct{ value, earlier, cost float64 }
+}
+
+func (b *lowPassBank) follow(dt, input, horizon float64) {
+	const memory = 10 // s
+	b.recent += approach(dt, 0.01) * (input - b.recent)
+	lag := 0.02
+	for i := range b.filters {
+		f := &b.filters[i]
+		miss := b.recent - f.earlier
+		f.cost += approach(dt, memory) * (miss*miss - f.cost)
+		f.value += approach(dt, lag) * (input - f.value)
+		f.earlier += approach(dt, horizon) * (f.value - f.earlier)
+		lag *= 2
+	}
+}
+
+func (b *lowPassBank) best() float64 {
+	best := &b.filters[0]
+	for i := range b.filters {
+		if f := &b.filters[i]; f.cost < best.cost {
+			best = f
+		}
+	}
+	return best.value
 }

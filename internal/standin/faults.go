@@ -31,9 +31,10 @@ type Faults struct {
 	Deaf bool
 
 	// Of the samples that are reported. The autopilot's own loops see the true ones.
-	NaN      bool    // attitude, rates and acceleration are not numbers
-	Frozen   bool    // they keep their values while their time advances
-	GyroClip float64 // rad/s: rates are clipped to this, if it is not zero
+	NaN        bool    // attitude, rates and acceleration are not numbers
+	Frozen     bool    // they keep their values while their time advances
+	GyroClip   float64 // rad/s: rates are clipped to this, if it is not zero
+	ClimbError float64 // m/s: the climb rate reads this much too high
 
 	NoPosition bool // the horizontal estimate is invalid, yet still streamed
 	NoHeight   bool // the vertical one is too
@@ -122,6 +123,7 @@ func (v *Vehicle) transmit(link *port) {
 // report updates the sample that is streamed, as the faults leave it.
 func (v *Vehicle) report() {
 	s := v.estimate
+	s.Velocity.Z -= v.Faults.ClimbError
 	switch nan := math.NaN(); {
 	case v.Faults.NaN:
 		s.Attitude = flight.Rotation{Real: nan, Imag: nan, Jmag: nan, Kmag: nan}

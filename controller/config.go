@@ -44,6 +44,7 @@ type Limits struct {
 	HandBack bool
 	Tilt     float64       // rad; no limit if zero
 	Distance float64       // m, from where the vehicle became ours; no limit if zero
+	Stray    float64       // m, from a position that is being held; no limit if zero
 	Silence  time.Duration // without a good sample; 200 ms if zero
 }
 
@@ -85,7 +86,7 @@ func (cfg *Config) complete() error {
 		return fmt.Errorf("the autopilot's hover throttle (%g) and thrust curve (%g) must be from 0 to 1", px4.HoverThrottle, px4.ThrustCurve)
 	case !inRange(0, 100, px4.RateGainScale[:]...):
 		return fmt.Errorf("the autopilot's rate gains are %g times their defaults: that must be from 0 to 100", px4.RateGainScale)
-	case !inRange(0, 1e9, cfg.Limits.Tilt, cfg.Limits.Distance, cfg.Limits.Silence.Seconds(), px4.RoundTrip.Seconds()):
+	case !inRange(0, 1e9, cfg.Limits.Tilt, cfg.Limits.Distance, cfg.Limits.Stray, cfg.Limits.Silence.Seconds(), px4.RoundTrip.Seconds()):
 		return fmt.Errorf("the limits %+v and the round trip %v must not be negative", cfg.Limits, px4.RoundTrip)
 	case cfg.Ablation != "" && (!adaptive || !slices.Contains(Ablations(), cfg.Ablation)):
 		return fmt.Errorf("law %s has no ablation %q: adaptive has %q", cfg.Law, cfg.Ablation, Ablations())

@@ -6,8 +6,10 @@ import "github.com/flightctl/flightctl/flight"
 type ground struct {
 	airborne bool
 	doubt    float64 // s for which it has seemed to be on the ground
+	push     float64 // m/s², down: the force residual, low-passed
 	contact  float64 // s for which a landing vehicle is still taken to touch the ground
 	ramp     float64 // collective, while an autopilot's vehicle is being lifted off
+	rise     float64 // m/s of climb that the accelerometer has lately felt during that
 }
 
 // judge takes the modelled thrust, m/s². The landed flag flickers in real
@@ -24,8 +26,10 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 		*g = ground{}
 	case s.Authority == flight.Ours && g.ramp > 0:
 		// PX4 clears its flag as soon as the throttle rises, so only motion will do.
-		const liftOff = 0.2 // m/s
-		if s.Velocity.Z < -liftOff && thrust > 0 {
+		// A settling estimator can report a climb by itself, so it must be felt too.
+		const liftOff, memory = 0.2, 0.5 // m/s, s
+		g.rise -= dt * (s.Attitude.ToWorld(s.Accel).Z + flight.Gravity + g.rise/memory)
+		if felt := g.rise > liftOff/2 || !s.Valid.Has(flight.HasAccel); felt && s.Velocity.Z < -liftOff && thrust > 0 {
 			*g = ground{airborne: true}
 		}
 	case seemsAirborne:
@@ -36,11 +40,16 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 	}
 }
 
-// touching reports whether a landing has stopped sinking. It outlasts a bounce.
+// touching reports whether a landing has met the ground: it has been knocked
+// upwards, or has stopped sinking. The answer outlasts a bounce.
 func (g *ground) touching(s *Situation) bool {
-	const slowest = 0.2 // m/s
+	const slowest, knock = 0.2, 5 // m/s, m/s²
+	sp := &s.Setpoint
+	stopped := s.PositionError.Z < 0 && s.VelocityError.Z < -0.6*sp.Velocity.Z
+	// Vibration can be as large as a knock, but does not last.
+	g.push += approach(s.Step, 0.01) * (s.ForceResidual.Z - g.push)
 	g.contact -= s.Step
-	if sp := &s.Setpoint; sp.Landing && sp.Velocity.Z > slowest && s.PositionError.Z < 0 && s.VelocityError.Z < -0.6*sp.Velocity.Z {
+	if sp.Landing && sp.Velocity.Z > slowest && (stopped || g.push < -knock) {
 		g.contact = 0.3
 	}
 	return g.contact > 0

@@ -47,6 +47,8 @@ func (c *Controller) enforceLimits() {
 		c.giveUp(flight.TiltLimit)
 	case limits.Distance > 0 && state.Valid.Has(flight.HasPosition|flight.HasHeight) && length(r3.Sub(state.Position, c.origin)) > limits.Distance:
 		c.giveUp(flight.DistanceLimit)
+	case limits.Stray > 0 && sp.Hold == flight.HoldPosition && length(c.situation.PositionError) > limits.Stray:
+		c.giveUp(flight.Strayed)
 	case c.supervisor.shaken > giveUpTime:
 		c.giveUp(flight.Unstable)
 	}

@@ -45,12 +45,13 @@ const (
 	DistanceLimit
 	Unstable
 	PilotTakeover
+	Strayed
 )
 
 func (r Reason) String() string {
 	return nameOf(int(r), "none", "oscillation", "lasting saturation", "prediction worse than none",
 		"stale data", "bad sensor data", "invalid position estimate", "tilt limit", "distance limit",
-		"oscillation without the correction", "pilot took over")
+		"oscillation without the correction", "pilot took over", "too far from the setpoint")
 }
 
 func nameOf(i int, names ...string) string {

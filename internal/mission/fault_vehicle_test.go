@@ -76,6 +76,15 @@ func TestFaultHeadingReset(t *testing.T) {
 	}
 }
 
+func TestFaultHeadingStaysWrong(t *testing.T) {
+	got := faultCase{scenario: "hover", strike: func(f *faultScene) {
+		if f.at(0) {
+			f.ResetHeading(80 * flight.Degree)
+		}
+	}}.fly(t)
+	got.handedBack(t, flight.Strayed.String(), 8*time.Second)
+}
+
 func TestFaultLandedFlagFlickers(t *testing.T) {
 	least := 1.0
 	got := faultCase{strike: func(f *faultScene) {
@@ -107,6 +116,20 @@ func TestFaultArmedOnASlope(t *testing.T) {
 	if idle < 29*time.Second || askedOnGround > 0.1 || got.px4.PeakTilt > 25*flight.Degree || !got.Landed {
 		t.Errorf("in %v on the ground it asked for %.2f rad/s; it tilted by %.0f°; landed %t", idle, askedOnGround, got.px4.PeakTilt/flight.Degree, got.Landed)
 	}
+}
+
+// A settling estimator can report a climb while the vehicle still stands.
+func TestFaultFalseClimbBeforeLiftOff(t *testing.T) {
+	glitch := func(v *standin.Vehicle) {
+		if v.Faults.ClimbError = 0; v.Truth.Grounded && v.OffboardTime > 2500*time.Millisecond && v.OffboardTime < 2800*time.Millisecond {
+			v.Faults.ClimbError = 0.3
+		}
+	}
+	got := faultCase{
+		ground: true, scenario: "hover", duration: 3 * time.Second, px4: standin.Config{Script: glitch},
+		adjust: func(cfg *mission.Config) { cfg.Arm = true },
+	}.fly(t)
+	got.flewOn(t, faultCalm)
 }
 
 // A yaw torque that the rotors cannot match keeps the motors at their limits.

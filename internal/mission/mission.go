@@ -25,8 +25,8 @@ const DefaultHeight = 5
 
 // Config describes a flight. Controller.Airframe and Plan are required.
 type Config struct {
-	// Controller's Law may be [PX4Law]. Its Output, Autopilot and Limits.HandBack
-	// are filled in, and its Period grows to fit a slow link.
+	// Controller's Law may be [PX4Law]. Its Output, Autopilot, Limits.HandBack and
+	// Limits.Stray are filled in, and its Period grows to fit a slow link.
 	Controller controller.Config
 	Plan       Plan
 
@@ -53,6 +53,8 @@ type Config struct {
 
 func (c *Config) complete() {
 	c.Controller.Output, c.Controller.Limits.HandBack = flight.BodyRates, true
+	// A position loop that is this far off has lost the vehicle, as it does on a wrong heading.
+	c.Controller.Limits.Stray = 5
 	c.Controller.Period = cmp.Or(c.Controller.Period, 4*time.Millisecond)
 	c.Height = cmp.Or(c.Height, DefaultHeight)
 	c.Spool = cmp.Or(c.Spool, 1500*time.Millisecond)

@@ -36,6 +36,12 @@ func newDecoder(header *line) (*decoder, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Columns that only answers and logs have are unknown here, and may hold anything.
+	for i, cell := range d.cells {
+		if c, known := schema.Lookup(cell); known && c >= schema.Motor {
+			d.cells[i] = ""
+		}
+	}
 	if d.header, err = schema.Bind(d.cells); err != nil {
 		return nil, err
 	}

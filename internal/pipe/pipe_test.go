@@ -163,6 +163,14 @@ func TestSpellingsOfOneStreamGiveOneAnswer(t *testing.T) {
 	}
 }
 
+func TestColumnsOfAnswersAndLogsAreIgnored(t *testing.T) {
+	want := converse(t, header+good(0))
+	got := converse(t, "armed,segment,motor1,throttle,throttle,"+header+"true,climb,nan,40%,,"+good(0))
+	if got.err != nil || got.Good != 1 || !slices.Equal(got.commands, want.commands) {
+		t.Errorf("got %q, want %q: %v %q", got.commands, want.commands, got.err, got.said)
+	}
+}
+
 func TestInputThatCannotBeFlownIsRefused(t *testing.T) {
 	const state = "time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z"
 	for input, want := range map[string]string{

@@ -60,7 +60,7 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 
 func TestCSVRefusalsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		strings.Repeat("a,", maxColumns):                      "more columns than the limit",
+		strings.Repeat("a,", maxColumns+1):                    "more columns than the limit",
 		csvHeader + csvRows(9, -0.01, 50):                     "sort them by time",
 		"Title\ntime,qw,qx,qy,qz\n":                           "line 2: the header lacks gyro_x, gyro_y, gyro_z",
 		"time,Time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z\n":        "names time twice",
@@ -160,6 +160,17 @@ func TestColumnMapConvertsUnitsAndFrames(t *testing.T) {
 	}
 	if _, _, err := readAll(t, []byte("stamp,x,y,z,w,r,p,h,e,n\n"), Options{Columns: m}); err == nil || !strings.Contains(err.Error(), `lacks "u"`) {
 		t.Errorf("a missing column gave %v", err)
+	}
+}
+
+func TestColumnMapCannotNameTheBlankAfterTheLastColumn(t *testing.T) {
+	m, err := readColumnMap(strings.NewReader(strings.Replace(enuMap, `"Stamp"`, `""`, 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, _, err = readAll(t, []byte("x,y,z,w,r,p,h,e,n,u,\n0,0,0,1,0,0,0,0,0,0\n"), Options{Columns: m})
+	if err == nil || !strings.Contains(err.Error(), `lacks ""`) {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -49,13 +49,13 @@ func openTable(stream io.Reader, bind func(cells []string) (known int, err error
 	for most := -1; t.line < maxPreamble && t.lines.Scan(); {
 		t.line++
 		for _, t.separator = range ",;\t|" {
-			cells := t.split(strings.TrimPrefix(t.lines.Text(), "#"))
+			cells := withoutBlankEnd(t.split(strings.TrimPrefix(t.lines.Text(), "#")))
 			if len(cells) > maxColumns {
 				return nil, fmt.Errorf("line %d has more columns than the limit of %d", t.line, maxColumns)
 			}
 			known, err := bind(cells)
 			if err == nil {
-				t.header = slices.Clone(withoutBlankEnd(cells))
+				t.header = slices.Clone(cells)
 				return t, nil
 			}
 			if known > most {

@@ -2,10 +2,8 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -196,9 +194,8 @@ func (f *identifyFlags) write(id *flightlog.Identification, base *flight.Airfram
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(file, "%s\n%s", text, body)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(f.output))
-	}
-	return nil
+	return fill(file, func(w io.Writer) error {
+		_, err := fmt.Fprintf(w, "%s\n%s", text, body)
+		return err
+	})
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -67,19 +66,9 @@ func (f *logExportFlags) run(cmd *cobra.Command, args []string) error {
 	if f.output == "" {
 		return write(cmd.OutOrStdout())
 	}
-	return writeExport(f.output, write)
-}
-
-// writeExport fills a new file, and leaves no half-written one behind.
-func writeExport(path string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists and is never overwritten: choose another name", path)
-	} else if err != nil {
+	file, err := createNew("--output", f.output)
+	if err != nil {
 		return err
 	}
-	if err = errors.Join(write(file), file.Close()); err != nil {
-		os.Remove(path)
-	}
-	return err
+	return fill(file, write)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -96,10 +97,10 @@ func writeReport(flag, path string, work func() (*report.Page, error)) error {
 
 	page, failure := work()
 	if page == nil {
-		return errors.Join(failure, file.Close(), os.Remove(path))
+		return errors.Join(failure, discard(file))
 	}
-	if err := errors.Join(page.Write(file, path, buildVersion()), file.Close()); err != nil {
-		return errors.Join(failure, fmt.Errorf("%s: %s was not written: %w", flag, path, err), os.Remove(path))
+	if err := fill(file, func(w io.Writer) error { return page.Write(w, path, buildVersion()) }); err != nil {
+		return errors.Join(failure, fmt.Errorf("%s: %s was not written: %w", flag, path, err))
 	}
 	return failure
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -62,9 +61,7 @@ func (f *tuneFlags) check() (err error) {
 	case f.Seeds < tune.MinSeeds || f.Seeds > scenario.TuningSeeds:
 		return usagef("--seeds is %d: give %d to %d", f.Seeds, tune.MinSeeds, scenario.TuningSeeds)
 	}
-	if f.bodyRates {
-		f.Output = flight.BodyRates
-	}
+	f.Output = outputFor(f.bodyRates)
 	f.Loops = []scenario.Quantity{scenario.Attitude, scenario.Position}
 	if f.loop != "both" {
 		f.Loops = []scenario.Quantity{scenario.Quantity(f.loop)}
@@ -83,25 +80,38 @@ func (f *tuneFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	if f.output == "" {
-		_, err := f.fit(cmd, &airframe, cmd.OutOrStdout())
+	write := func(w io.Writer) error {
+		text, err := airframe.Marshal()
+		if err == nil {
+			_, err = w.Write(text)
+		}
 		return err
+	}
+	if f.output == "" {
+		fitted, err := f.fit(cmd, &airframe)
+		if !fitted {
+			return err
+		}
+		return errors.Join(err, write(cmd.OutOrStdout()))
 	}
 	// The file is claimed first, so that minutes of work do not end in a refusal.
 	file, err := createNew("--output", f.output)
 	if err != nil {
 		return err
 	}
-	written, err := f.fit(cmd, &airframe, file)
-	if err = errors.Join(err, file.Close()); !written {
-		return errors.Join(err, os.Remove(f.output))
+	fitted, err := f.fit(cmd, &airframe)
+	if !fitted {
+		return errors.Join(err, discard(file))
+	}
+	if failure := fill(file, write); failure != nil {
+		return errors.Join(err, failure)
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "wrote %s\n", f.output)
 	return err
 }
 
-// fit tunes a, and writes it if any fit was finished.
-func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe, out io.Writer) (written bool, err error) {
+// fit tunes a, and reports whether any fit was finished.
+func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe) (fitted bool, err error) {
 	progress, done, total := newProgress(cmd.ErrOrStderr(), "evaluations"), 0, f.Evaluations()
 	f.Evaluated = func() {
 		done++
@@ -113,20 +123,13 @@ func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe, out io.Writer) (
 	}
 	fits, err := tune.Run(cmd.Context(), a, f.Config)
 	progress.clear()
-	if len(fits) == 0 {
-		return false, err
-	}
 	for _, fit := range fits {
 		if !fit.After.WithinLimits() {
 			err = errors.Join(err, fmt.Errorf("no %s parameters of %s were found within the limits, and the closest were written: "+
 				"raise --budget, or lower the airframe's [gains]", fit.Loop, fit.Law))
 		}
 	}
-	text, failure := a.Marshal()
-	if failure == nil {
-		_, failure = out.Write(text)
-	}
-	return failure == nil, errors.Join(err, failure)
+	return len(fits) > 0, err
 }
 
 func printFit(w io.Writer, fit *tune.Fit) {

@@ -1,9 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -58,21 +57,10 @@ func saveWeights(file *os.File, weights *controller.Weights) error {
 	case file == nil:
 		return nil
 	case weights == nil:
-		return errors.Join(file.Close(), os.Remove(file.Name()))
+		return discard(file)
 	}
-	if err := errors.Join(flightlog.WriteWeights(file, weights), file.Close()); err != nil {
-		return errors.Join(fmt.Errorf("the weights were not saved: %w", err), os.Remove(file.Name()))
+	if err := fill(file, func(w io.Writer) error { return flightlog.WriteWeights(w, weights) }); err != nil {
+		return fmt.Errorf("the weights were not saved: %w", err)
 	}
 	return nil
-}
-
-// createNew makes the file that a flag names, and never overwrites one.
-func createNew(flag, path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s: %s exists, and is never overwritten: choose another name", flag, path)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
-	}
-	return file, nil
 }

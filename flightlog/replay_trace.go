@@ -40,7 +40,8 @@ type Trace struct {
 	samples []Sample
 }
 
-// LoadTrace reads any log that [Open] does.
+// LoadTrace reads any log that [Open] does. It opens a recording a second time
+// for its header, so path must not be a pipe.
 func LoadTrace(path string, opts Options) (*Trace, error) {
 	r, err := Open(path, opts)
 	if err != nil {

@@ -29,3 +29,12 @@ func fill(file *os.File, write func(io.Writer) error) error {
 
 // discard removes a file from [createNew] that there is nothing to write to.
 func discard(file *os.File) error { return errors.Join(file.Close(), os.Remove(file.Name())) }
+
+// requirePlainFile refuses a log that cannot be read twice, such as a pipe. A
+// missing one is left for its reader to report.
+func requirePlainFile(path string) error {
+	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a plain file, and this command reads its log more than once: give the path of a saved log", path)
+	}
+	return nil
+}

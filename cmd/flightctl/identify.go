@@ -85,6 +85,9 @@ func (f *identifyFlags) run(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("arm") && !between(f.size.Arm, 0.01, 3) {
 		return usagef("--arm is %g: give 0.01 to 3 m", f.size.Arm)
 	}
+	if err := requirePlainFile(args[0]); err != nil {
+		return err
+	}
 	trace, base, err := f.load(args[0])
 	if err != nil {
 		return err

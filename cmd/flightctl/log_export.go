@@ -1,10 +1,7 @@
 package main
 
 import (
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -52,8 +49,8 @@ func (f *logExportFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if stat, err := os.Stat(args[0]); err == nil && stat.Mode()&fs.ModeNamedPipe != 0 {
-		return errors.New("export reads a log twice, so it needs a file and not a pipe")
+	if err := requirePlainFile(args[0]); err != nil {
+		return err
 	}
 	info, err := describeLog(cmd.Context(), args[0], options)
 	if err != nil {

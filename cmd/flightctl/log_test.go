@@ -69,6 +69,13 @@ func TestLogExport(t *testing.T) {
 	}
 }
 
+func TestALogThatCannotBeReadTwiceIsRefused(t *testing.T) {
+	for _, command := range []string{"replay", "identify", "log export"} {
+		_, stderr := expectExit(t, exitFailed, append(strings.Fields(command), os.DevNull)...)
+		expectWords(t, stderr, "not a plain file")
+	}
+}
+
 func TestLogExitCodes(t *testing.T) {
 	if code, _, message := runLog(t, "\xa3\x95\x80", "info"); code != exitFailed || !strings.Contains(message, "DataFlash") {
 		t.Errorf("exit %d: %s", code, message)

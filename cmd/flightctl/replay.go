@@ -80,6 +80,9 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	path := args[0]
+	if err := requirePlainFile(path); err != nil {
+		return err
+	}
 	if !f.refly && !f.forecast {
 		recording, err := flightlog.OpenRecording(path)
 		if err == nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/spf13/cobra"
@@ -63,8 +62,8 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 
 // gatherLog reads one of our recordings tick by tick, and any other log as samples.
 func gatherLog(ctx context.Context, path string, options flightlog.Options) (gathered *report.Flight, err error) {
-	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a plain file, and a report reads its log more than once: give the log's own path", plain.Line(path))
+	if err := requirePlainFile(path); err != nil {
+		return nil, err
 	}
 	name := filepath.Base(path)
 	recording, err := flightlog.OpenRecording(path)

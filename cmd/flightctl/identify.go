@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -15,38 +14,6 @@ import (
 )
 
 var axisNames = [3]string{"roll", "pitch", "yaw"}
-
-// traceFlags are the flags of every command that models the vehicle in a log.
-type traceFlags struct {
-	logFlags
-	airframe string
-	json     bool
-
-	loaded flightlog.Options // with which load read the log
-}
-
-func (f *traceFlags) register(cmd *cobra.Command) {
-	f.logFlags.register(cmd)
-	addAirframeFlag(cmd, &f.airframe, "")
-	cmd.Flags().Lookup("airframe").Usage += " that supplies what the log cannot tell (default: a recording's own, or x500)"
-	cmd.Flags().BoolVar(&f.json, "json", false, "print the result as JSON")
-}
-
-// load returns a log, and the airframe that fills its gaps.
-func (f *traceFlags) load(path string) (*flightlog.Trace, flight.Airframe, error) {
-	base, err := loadAirframe(cmp.Or(f.airframe, "x500"))
-	if err != nil {
-		return nil, base, err
-	}
-	if f.loaded, err = f.options(); err != nil {
-		return nil, base, err
-	}
-	trace, err := flightlog.LoadTrace(path, f.loaded)
-	if err == nil && f.airframe == "" && trace.Header != nil {
-		base = trace.Header.Config.Airframe
-	}
-	return trace, base, err
-}
 
 type identifyFlags struct {
 	traceFlags
@@ -88,11 +55,11 @@ func (f *identifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err := requirePlainFile(args[0]); err != nil {
 		return err
 	}
-	trace, base, err := f.load(args[0])
+	trace, base, err := f.load(cmd.Context(), args[0])
 	if err != nil {
 		return err
 	}
-	id, err := trace.Identify()
+	id, err := interruptible(cmd.Context(), trace.Identify)
 	if err != nil {
 		printLogWarnings(cmd.ErrOrStderr(), trace.Info.Warnings)
 		return err

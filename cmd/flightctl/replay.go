@@ -92,7 +92,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 			return err
 		}
 	}
-	trace, base, err := f.load(path)
+	trace, base, err := f.load(cmd.Context(), path)
 	if err != nil {
 		return err
 	}
@@ -107,7 +107,9 @@ func (f *replayFlags) compare(cmd *cobra.Command, path string, recording *flight
 		return usagef("a recording is replayed on its own airframe, and has no series: add --forecast to treat it like anyone's log")
 	}
 	var differences report.Differences
-	c, err := recording.Replay(flightlog.ReplayOptions{Tolerance: f.tolerance, Observe: differences.Observe})
+	c, err := interruptible(cmd.Context(), func() (*flightlog.Comparison, error) {
+		return recording.Replay(flightlog.ReplayOptions{Tolerance: f.tolerance, Observe: differences.Observe})
+	})
 	if err != nil {
 		return err
 	}
@@ -141,7 +143,9 @@ func (f *replayFlags) compare(cmd *cobra.Command, path string, recording *flight
 
 func (f *replayFlags) foresee(cmd *cobra.Command, path string, trace *flightlog.Trace, base *flight.Airframe) error {
 	printLogWarnings(cmd.ErrOrStderr(), trace.Info.Warnings)
-	forecast, err := trace.Forecast(controller.Config{Airframe: *base, Seed: f.seed})
+	forecast, err := interruptible(cmd.Context(), func() (*flightlog.Forecast, error) {
+		return trace.Forecast(controller.Config{Airframe: *base, Seed: f.seed})
+	})
 	if errors.Is(err, flightlog.ErrNoFlight) {
 		return fmt.Errorf("%w, so the network learned nothing from it", err)
 	} else if err != nil {

@@ -17,7 +17,7 @@ import (
 
 func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base *flight.Airframe) error {
 	printLogWarnings(cmd.ErrOrStderr(), trace.Info.Warnings)
-	plan, err := refly.Prepare(trace, *base)
+	plan, err := interruptible(cmd.Context(), func() (*refly.Plan, error) { return refly.Prepare(trace, *base) })
 	if err != nil {
 		return err
 	}

@@ -112,9 +112,9 @@ func TestInformationGoesToStandardOutput(t *testing.T) {
 func TestAnInterruptExitsWithOne(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	for _, command := range []string{"sim", "bench", "tune"} {
+	for _, command := range []string{"sim", "bench", "tune", "identify " + autopilotLog, "replay " + autopilotLog, "replay ../../testdata/sim-attitude.ulg"} {
 		var stdout, stderr strings.Builder
-		if code := run(ctx, []string{command}, nil, &stdout, &stderr); code != exitFailed || !strings.Contains(stderr.String(), "interrupted") {
+		if code := run(ctx, strings.Fields(command), nil, &stdout, &stderr); code != exitFailed || !strings.Contains(stderr.String(), "interrupted") {
 			t.Errorf("%s: exit %d, %q", command, code, &stderr)
 		}
 	}

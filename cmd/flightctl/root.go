@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/internal/plain"
 )
 
 // commands holds the constructor of every command, in the order of the help.
@@ -69,18 +72,24 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	onStart(root, func() { started = true })
 
 	cmd, err := root.ExecuteContextC(ctx)
-	switch {
-	case err == nil:
+	if err == nil {
 		return exitDone
-	case errors.Is(err, context.Canceled):
-		fmt.Fprintln(stderr, "flightctl: interrupted")
-		return exitFailed
-	case !started || errors.As(err, &usageError{}):
-		fmt.Fprintf(stderr, "flightctl: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
+	}
+	printError(stderr, err)
+	if !started || errors.As(err, &usageError{}) {
+		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return exitUsage
 	}
-	fmt.Fprintf(stderr, "flightctl: %v\n", err)
 	return exitFailed
+}
+
+// printError keeps as text whatever err quotes from a file or its name.
+func printError(w io.Writer, err error) {
+	text := strings.ReplaceAll(err.Error(), "\t", "  ")
+	if errors.Is(err, context.Canceled) {
+		text = strings.ReplaceAll(text, context.Canceled.Error(), "interrupted")
+	}
+	fmt.Fprintln(w, "flightctl:", strings.Join(eachAs(strings.Split(text, "\n"), plain.Line), "\n"))
 }
 
 func newRoot() *cobra.Command {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 
@@ -117,5 +118,16 @@ func TestAnInterruptExitsWithOne(t *testing.T) {
 		if code := run(ctx, strings.Fields(command), nil, &stdout, &stderr); code != exitFailed || !strings.Contains(stderr.String(), "interrupted") {
 			t.Errorf("%s: exit %d, %q", command, code, &stderr)
 		}
+	}
+}
+
+func TestAnErrorStaysTextAndAnInterruptHidesNone(t *testing.T) {
+	if _, stderr := expectExit(t, exitFailed, "log", "info", "\x1b[2J.ulg"); !strings.Contains(stderr, `\x1b[2J.ulg`) {
+		t.Errorf("got %q", stderr)
+	}
+	var text strings.Builder
+	printError(&text, errors.Join(context.Canceled, errors.New("the weights were not saved")))
+	if want := "flightctl: interrupted\nthe weights were not saved\n"; text.String() != want {
+		t.Errorf("got %q, want %q", &text, want)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
@@ -147,6 +148,17 @@ func completeFirst(names []string) cobra.CompletionFunc {
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
+}
+
+// checkFileFlags refuses an empty name, as an unset shell variable gives. It
+// would pass for no flag at all, and the flight would be kept nowhere.
+func checkFileFlags(cmd *cobra.Command) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if kind, _ := pflag.UnquoteUsage(flag); kind == "file" && flag.Value.String() == "" {
+			err = usagef("--%s is empty: it needs the name of a file", flag.Name)
+		}
+	})
+	return err
 }
 
 func oneOf(kind, name string, names []string) error {

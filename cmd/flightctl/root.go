@@ -126,11 +126,15 @@ func addCompletion(root *cobra.Command) {
 	}
 }
 
-// onStart calls f when a command's own work begins. Any error before that is cobra's, about usage.
+// onStart calls f when a command's own work begins, and makes the checks that all
+// share. Any error before that is cobra's, about usage.
 func onStart(cmd *cobra.Command, f func()) {
 	if work := cmd.RunE; work != nil {
 		cmd.RunE = func(cmd *cobra.Command, args []string) error {
 			f()
+			if err := checkFileFlags(cmd); err != nil {
+				return err
+			}
 			return work(cmd, args)
 		}
 	}

@@ -36,6 +36,8 @@ func TestWrongUsageExitsWithTwoAndARemedy(t *testing.T) {
 		"sim --duration 0s":            "from 100ms",
 		"sim backflip --duration 8s":   "from 17s",
 		"sim --delay -4ms":             "--delay",
+		"sim --record=":                "--record is empty",
+		"sim --save-weights=":          "--save-weights is empty",
 		"sim --seed -1":                "--seed",
 		"bench --seed 20":              "tuned on seeds 1 to 20",
 		"bench --seeds 0":              "1 to 100000",

@@ -7,8 +7,6 @@ import (
 	"hash/crc32"
 	"strconv"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/ulog"
@@ -51,10 +49,7 @@ type storedHeader struct {
 }
 
 func (h *Header) write(w *ulog.Writer) error {
-	const quadrotor = 2 // in MAV_TYPE
-	frame := h.Config.Airframe
-	frame.Format = flight.AirframeFormat
-	airframe, err := toml.Marshal(frame)
+	airframe, err := h.Config.Airframe.Marshal()
 	if err != nil {
 		return err
 	}
@@ -68,7 +63,7 @@ func (h *Header) write(w *ulog.Writer) error {
 	w.Info(formatKey, strconv.Itoa(RecordingFormat))
 	w.Info(headerSumKey, checksum(string(text)))
 	w.Text(headerKey, string(text))
-	w.Parameter("MAV_TYPE", quadrotor)
+	w.Parameter("MAV_TYPE", int32(Quadrotor))
 	return nil
 }
 

@@ -131,12 +131,6 @@ func (r *Row) Setpoint() (flight.Setpoint, error) {
 // Reply returns the columns of the text protocol's answer.
 func Reply() []Column { return append([]Column{Time}, Motor.Span(8)...) }
 
-// SetCommand fills in the columns of [Reply] other than the time.
-func (r *Row) SetCommand(c flight.Command) {
-	copy(r[Motor:], c.Motors[:])
-	r[Thrust], r[Torque], r[Torque+1], r[Torque+2] = c.Thrust, c.Torque.X, c.Torque.Y, c.Torque.Z
-}
-
 // AppendLine appends the given columns as one comma-separated line, with its
 // line feed. Numbers read back exactly, and an absent column is an empty cell.
 func (r *Row) AppendLine(line []byte, columns []Column) []byte {

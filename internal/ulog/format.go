@@ -11,14 +11,14 @@ import (
 
 // Limits on what a file may declare.
 const (
-	MaxNesting     = 16                 // levels of formats within formats
-	MaxTopicSize   = math.MaxUint16 - 2 // bytes: all that one message can hold
-	MaxDefinitions = 2 << 20            // bytes of format definitions in all
-	MaxTopics      = 4096               // subscriptions
+	maxNesting     = 16                 // levels of formats within formats
+	maxTopicSize   = math.MaxUint16 - 2 // bytes: all that one message can hold
+	maxDefinitions = 2 << 20            // bytes of format definitions in all
+	maxTopics      = 4096               // subscriptions
 )
 
-// ErrLimit marks a file that declares more than the limits allow.
-var ErrLimit = errors.New("the ULog is past a limit")
+// errLimit marks a file that declares more than the limits allow.
+var errLimit = errors.New("the ULog is past a limit")
 
 var errDefinition = errors.New("missing or malformed format")
 
@@ -163,8 +163,8 @@ type formats struct {
 }
 
 func (f *formats) define(definition string) error {
-	if f.bytes += len(definition); f.bytes > MaxDefinitions {
-		return fmt.Errorf("%w: its format definitions take over %d MB", ErrLimit, MaxDefinitions>>20)
+	if f.bytes += len(definition); f.bytes > maxDefinitions {
+		return fmt.Errorf("%w: its format definitions take over %d MB", errLimit, maxDefinitions>>20)
 	}
 	name, fields, _ := strings.Cut(definition, ":")
 	f.text[name] = fields
@@ -174,8 +174,8 @@ func (f *formats) define(definition string) error {
 
 func (f *formats) layout(name string, level int) (*layout, error) {
 	l, parsed := f.layouts[name]
-	if level > MaxNesting || l != nil && level+l.depth > MaxNesting {
-		return nil, fmt.Errorf("%w: format %.60q contains itself or is nested over %d deep", ErrLimit, name, MaxNesting)
+	if level > maxNesting || l != nil && level+l.depth > maxNesting {
+		return nil, fmt.Errorf("%w: format %.60q contains itself or is nested over %d deep", errLimit, name, maxNesting)
 	}
 	if _, defined := f.text[name]; !defined || parsed && l == nil {
 		return nil, errDefinition
@@ -207,8 +207,8 @@ func (f *formats) parse(name string, level int) (*layout, error) {
 			}
 			l.depth = max(l.depth, m.nested.depth+1)
 		}
-		if int64(l.size)+int64(count)*int64(m.stride()) > MaxTopicSize {
-			return nil, fmt.Errorf("%w: format %.60q takes over %d bytes", ErrLimit, name, MaxTopicSize)
+		if int64(l.size)+int64(count)*int64(m.stride()) > maxTopicSize {
+			return nil, fmt.Errorf("%w: format %.60q takes over %d bytes", errLimit, name, maxTopicSize)
 		}
 		l.size += count * m.stride()
 		if !strings.HasPrefix(field, "_padding") {

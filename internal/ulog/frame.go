@@ -65,7 +65,7 @@ func judgeBody(kind byte, size int, start []byte) shape {
 	}
 	switch kind {
 	case 'S':
-		return grade(certain, string(start) == SyncMagic)
+		return grade(certain, string(start) == syncMagic)
 	case 'B':
 		return grade(likely, size >= flagsSize)
 	case 'F':

@@ -18,8 +18,8 @@ import (
 // Magic opens every ULog file.
 const Magic = "ULog\x01\x12\x35"
 
-// SyncMagic is the body of a synchronisation message.
-const SyncMagic = "\x2f\x73\x13\x20\x25\x0c\xbb\x12"
+// syncMagic is the body of a synchronisation message.
+const syncMagic = "\x2f\x73\x13\x20\x25\x0c\xbb\x12"
 
 const (
 	fileHeaderSize = 16
@@ -36,7 +36,7 @@ const (
 	Data      Kind = iota // Topic, Time, Data, Suspect
 	Subscribe             // Topic, which has no data yet
 	Text                  // Time, Level, Data
-	Info                  // Key, Type, Data, and Continued if it extends the last one with that key
+	Info                  // Key, Type, Data; a long value comes in parts under one key
 	Parameter             // Key, Type, Data
 	Dropout               // Time is how long the logger lost data
 	Restart               // Time: another file's header follows, and all topics end
@@ -44,15 +44,14 @@ const (
 
 // Record is one message of a file. It is valid until the next call of [Reader.Next].
 type Record struct {
-	Kind      Kind
-	Topic     *Topic
-	Time      uint64 // µs
-	Data      []byte
-	Key       string
-	Type      Type
-	Level     uint8 // 0 is an emergency and 7 is debugging, as in syslog
-	Continued bool
-	Suspect   bool // damage follows, and may have begun inside Data
+	Kind    Kind
+	Topic   *Topic
+	Time    uint64 // µs
+	Data    []byte
+	Key     string
+	Type    Type
+	Level   uint8 // 0 is an emergency and 7 is debugging, as in syslog
+	Suspect bool  // damage follows, and may have begun inside Data
 }
 
 // Number returns the value of a parameter or of numeric information.
@@ -180,7 +179,6 @@ func (r *Reader) decode(message []byte, rec *Record) (bool, error) {
 	case 'I':
 		return rec.readKey(Info, body), nil
 	case 'M':
-		rec.Continued = body[0] != 0
 		return rec.readKey(Info, body[1:]), nil
 	case 'P':
 		return rec.readKey(Parameter, body), nil
@@ -223,8 +221,8 @@ func (r *Reader) subscribe(body []byte, rec *Record) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if r.count++; r.count > MaxTopics {
-		return false, fmt.Errorf("%w: it has over %d topics", ErrLimit, MaxTopics)
+	if r.count++; r.count > maxTopics {
+		return false, fmt.Errorf("%w: it has over %d topics", errLimit, maxTopics)
 	}
 	t.stamp, t.timed = t.Field("timestamp")
 	id := int(binary.LittleEndian.Uint16(body[1:]))

@@ -133,18 +133,18 @@ func TestLimits(t *testing.T) {
 		return formats + framed('F', fmt.Sprintf("n%d:uint8_t x;", depth)) + subscription("n0")
 	}
 	for name, body := range map[string]string{
-		"nesting":     nested(MaxNesting+1, 1),
+		"nesting":     nested(maxNesting+1, 1),
 		"product":     nested(8, 1000),
 		"cycle":       framed('F', "a:b x;") + framed('F', "b:a x;") + subscription("a"),
 		"array":       framed('F', "a:double[99999999999999999999] x;") + subscription("a"),
 		"definitions": strings.Repeat(framed('F', "a:"+strings.Repeat("bool x;", 9000)), 40),
-		"topics":      framed('F', countTopic) + strings.Repeat(subscription("count"), MaxTopics+1),
+		"topics":      framed('F', countTopic) + strings.Repeat(subscription("count"), maxTopics+1),
 	} {
-		if _, _, err := stampsOf(strings.NewReader(fileHeader + body)); !errors.Is(err, ErrLimit) {
+		if _, _, err := stampsOf(strings.NewReader(fileHeader + body)); !errors.Is(err, errLimit) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if _, _, err := stampsOf(strings.NewReader(fileHeader + nested(MaxNesting, 1))); err != nil {
+	if _, _, err := stampsOf(strings.NewReader(fileHeader + nested(maxNesting, 1))); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
 }
@@ -152,7 +152,7 @@ func TestLimits(t *testing.T) {
 func FuzzReader(f *testing.F) {
 	f.Add([]byte(framed('B', word(0)+word(1)+word(150)+word(0)+word(0)) + framed('F', "a:count[2] c;uint64_t timestamp;") +
 		framed('F', countTopic) + framed('P', "\x07float x1234") + subscription("count") + counts(1, 4) +
-		framed('A', "\x00\x01\x00a") + framed('D', "\x01\x00"+word(1)+word(2)+word(3)) + framed('S', SyncMagic)))
+		framed('A', "\x00\x01\x00a") + framed('D', "\x01\x00"+word(1)+word(2)+word(3)) + framed('S', syncMagic)))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		file := append([]byte(fileHeader), body...)
 		whole, damage, err := stampsOf(bytes.NewReader(file))

@@ -78,7 +78,7 @@ func (w *Writer) Dropout(d time.Duration) {
 }
 
 // Sync marks a place from which a reader can go on after damage.
-func (w *Writer) Sync() { w.emit('S', []byte(SyncMagic)) }
+func (w *Writer) Sync() { w.emit('S', []byte(syncMagic)) }
 
 // Flush writes out what is buffered, and returns the first error so far.
 func (w *Writer) Flush() error {

@@ -132,15 +132,6 @@ func choose[T any](key, name string, choices map[string]T) (T, error) {
 	return choice, nil
 }
 
-// ParseSignal returns the signal that [Signal.String] calls name.
-func ParseSignal(name string) (Signal, error) {
-	byName := map[string]Signal{}
-	for s := range signalCount {
-		byName[s.String()] = s
-	}
-	return choose("the signal", name, byName)
-}
-
 func (m *ColumnMap) validate() error {
 	clock := m.quantities["time"]
 	if len(clock.From) != 1 || len(m.quantities["attitude"].From) == 0 {

@@ -84,3 +84,14 @@ func (f *Forecast) rate(prediction func(*ForecastPoint) flight.Axes) Predictor {
 	}
 	return p
 }
+
+// lowPassed returns samples, step seconds apart, through a first-order filter with a cutoff in Hz.
+func lowPassed(samples []float64, cutoff, step float64) []float64 {
+	out, blend := make([]float64, len(samples)), 1-math.Exp(-2*math.Pi*cutoff*step)
+	var state float64
+	for k, x := range samples {
+		state += blend * (x - state)
+		out[k] = state
+	}
+	return out
+}

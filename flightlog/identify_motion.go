@@ -8,9 +8,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-const (
-	loopPeriod = 0.004 // s: the longest that an autopilot holds one command
-)
+const loopPeriod = 0.004 // s: the longest that an autopilot holds one command
 
 // motion is a log's body rates and commands, at the instants that have both.
 type motion struct {

@@ -78,6 +78,15 @@ var signals = [signalCount]struct {
 
 func (s Signal) String() string { return signals[s].name }
 
+// ParseSignal returns the signal that [Signal.String] calls name.
+func ParseSignal(name string) (Signal, error) {
+	byName := map[string]Signal{}
+	for s := range signalCount {
+		byName[s.String()] = s
+	}
+	return choose("the signal", name, byName)
+}
+
 // lasting reports whether a value holds until the next, however late that comes.
 func (s Signal) lasting() bool { return s >= Armed }
 

@@ -122,19 +122,6 @@ func (f *benchFlags) benchmark(cmd *cobra.Command, names []string) (scenario.Ben
 	return b, err
 }
 
-// chooseLaws returns the named laws, once each and in the order of known.
-func chooseLaws(names, known []string) ([]string, error) {
-	if len(names) == 0 {
-		return nil, usagef("--law is empty: choose from %s", strings.Join(known, ", "))
-	}
-	for _, name := range names {
-		if err := oneOf("law", name, known); err != nil {
-			return nil, err
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(known), func(law string) bool { return !slices.Contains(names, law) }), nil
-}
-
 // chooseCases returns the benchmark's cases by name, or all. A scenario's name stands for each of its winds.
 func chooseCases(names []string) ([]scenario.Scenario, error) {
 	cases, known := scenario.Standard(), scenario.Names()

@@ -127,6 +127,17 @@ func addAirframeFlag(cmd *cobra.Command, value *string, byDefault string) {
 	_ = cmd.RegisterFlagCompletionFunc("airframe", cobra.FixedCompletions(flight.AirframeNames(), cobra.ShellCompDirectiveDefault))
 }
 
+func addBodyRatesFlag(cmd *cobra.Command, value *bool) {
+	cmd.Flags().BoolVar(value, "body-rates", false, "command body rates through a model of PX4's rate loop, in place of the motors")
+}
+
+func outputFor(bodyRates bool) flight.Output {
+	if bodyRates {
+		return flight.BodyRates
+	}
+	return flight.Torque
+}
+
 func loadAirframe(nameOrPath string) (flight.Airframe, error) {
 	if nameOrPath == "" {
 		return flight.Airframe{}, usagef("--airframe is required, since a real vehicle is never guessed: give a file, or one of %s",
@@ -159,6 +170,19 @@ func checkFileFlags(cmd *cobra.Command) (err error) {
 		}
 	})
 	return err
+}
+
+// chooseLaws returns the named laws, once each and in the order of known.
+func chooseLaws(names, known []string) ([]string, error) {
+	if len(names) == 0 {
+		return nil, usagef("--law is empty: choose from %s", strings.Join(known, ", "))
+	}
+	for _, name := range names {
+		if err := oneOf("law", name, known); err != nil {
+			return nil, err
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(known), func(law string) bool { return !slices.Contains(names, law) }), nil
 }
 
 func oneOf(kind, name string, names []string) error {

@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/controller"
-	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -49,17 +48,6 @@ are compared; --json then prints an array, and --record keeps the flight printed
 	addBodyRatesFlag(cmd, &f.bodyRates)
 	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "draw the true vehicle from the seed, as bench --plants does")
 	return cmd
-}
-
-func addBodyRatesFlag(cmd *cobra.Command, value *bool) {
-	cmd.Flags().BoolVar(value, "body-rates", false, "command body rates through a model of PX4's rate loop, in place of the motors")
-}
-
-func outputFor(bodyRates bool) flight.Output {
-	if bodyRates {
-		return flight.BodyRates
-	}
-	return flight.Torque
 }
 
 func (f *simFlags) run(cmd *cobra.Command, args []string) error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"io"
 	"maps"
@@ -49,18 +50,19 @@ func (f *logInfoFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	out := cmd.OutOrStdout()
 	if f.json {
-		return printJSON(out, newLogSummary(info))
+		return printJSON(cmd.OutOrStdout(), newLogSummary(info))
 	}
+	out := bufio.NewWriter(cmd.OutOrStdout()) // it keeps a write error for Flush
 	printLogOverview(out, info)
 	printLogSignals(out, info)
 	printLogMessages(out, info, f.messages)
 	if f.parameters {
 		printLogParameters(out, info)
 	}
+	err = out.Flush()
 	printLogWarnings(cmd.ErrOrStderr(), info.Warnings)
-	return nil
+	return err
 }
 
 func printLogOverview(w io.Writer, info *flightlog.Info) {

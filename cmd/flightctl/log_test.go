@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -73,6 +74,14 @@ func TestALogThatCannotBeReadTwiceIsRefused(t *testing.T) {
 	for _, command := range []string{"replay", "identify", "log export"} {
 		_, stderr := expectExit(t, exitFailed, append(strings.Fields(command), os.DevNull)...)
 		expectWords(t, stderr, "not a plain file")
+	}
+}
+
+func TestLogInfoFailsIfItCannotPrint(t *testing.T) {
+	reader, closed := io.Pipe()
+	reader.Close()
+	if code := run(t.Context(), []string{"log", "info", autopilotLog}, nil, closed, io.Discard); code != exitFailed {
+		t.Errorf("exit %d", code)
 	}
 }
 

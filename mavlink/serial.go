@@ -50,7 +50,7 @@ func openSerial(a address) (io.ReadWriteCloser, error) {
 }
 
 func portsFound() string {
-	ports, err := serial.GetPortsList()
+	ports, err := listPorts()
 	if err != nil || len(ports) == 0 {
 		return "no serial ports found"
 	}

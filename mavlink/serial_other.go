@@ -1,0 +1,7 @@
+//go:build !linux
+
+package mavlink
+
+import "go.bug.st/serial"
+
+func listPorts() ([]string, error) { return serial.GetPortsList() }

@@ -131,6 +131,7 @@ func (s *Status) describe(beat *common.MessageHeartbeat) {
 	}
 	s.HIL = beat.BaseMode&common.MAV_MODE_FLAG_HIL_ENABLED != 0
 	s.Armed = beat.BaseMode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0
+	s.Failsafe = s.Armed && beat.SystemStatus == common.MAV_STATE_CRITICAL
 	s.Mode = Mode(beat.CustomMode)
 }
 

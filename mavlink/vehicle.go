@@ -40,6 +40,7 @@ type Status struct {
 
 	Mode     Mode
 	Armed    bool
+	Failsafe bool // a failsafe chose the mode, and the mode before it may come back
 	Ready    bool // it passes its checks for arming, in its present mode
 	Airborne bool // it has said so within the last second, which hides a flicker
 	Valid    flight.Signals

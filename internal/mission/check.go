@@ -190,6 +190,12 @@ func (r *Report) checkState(ctx context.Context, v *mavlink.Vehicle, needs *Need
 		r.add("mode", NoGo, "leave out --arm, and select Offboard to hand it over", "the vehicle is already armed, in %v", s.Mode)
 	case s.Airborne && needs.Arm:
 		r.add("mode", NoGo, "stand it still on the ground", "PX4 thinks that the vehicle is in the air")
+	case s.Failsafe:
+		// If it began for want of setpoints, ours would put PX4 back in Offboard with nobody having asked.
+		r.add("mode", NoGo, "select a mode, and mend its cause", "PX4 is in a failsafe, in %v", s.Mode)
+	case s.Mode == mavlink.Offboard && !needs.Arm:
+		// It may be left from an earlier flight, and arming would then take off.
+		r.add("mode", NoGo, "select another mode, and Offboard only once flightctl is ready", "the vehicle is in Offboard already")
 	case s.Armed:
 		r.ok("mode", "%v, armed", s.Mode)
 	case ready(*s):

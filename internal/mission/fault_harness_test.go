@@ -29,6 +29,7 @@ type faultCase struct {
 	duration time.Duration // 6 s if zero
 	linger   time.Duration // that the stand-in flies on afterwards, beyond 3 s
 	adjust   func(*mission.Config)
+	relapses bool // PX4 returns to Offboard by itself
 
 	// strike runs before each of the stand-in's steps, from 2 s into the scenario.
 	strike func(f *faultScene)
@@ -122,7 +123,7 @@ func (c faultCase) fly(t *testing.T) (got faultFlight) {
 	if s.BadSetpoints > 0 || s.PeakRate > faultMaxRate {
 		t.Errorf("%d setpoints were not finite or were out of range, and one asked for %.1f rad/s", s.BadSetpoints, s.PeakRate)
 	}
-	if first := slices.Index(s.Modes, standin.Offboard); first >= 0 && slices.Contains(s.Modes[first+1:], standin.Offboard) || s.Mode == standin.Offboard && s.Armed {
+	if first := slices.Index(s.Modes, standin.Offboard); first >= 0 && !c.relapses && slices.Contains(s.Modes[first+1:], standin.Offboard) || s.Mode == standin.Offboard && s.Armed {
 		t.Errorf("it came back to offboard, or was left in it: %v", s.Modes)
 	}
 	if s.Armings > 0 && !c.ground || s.Armings > 1 || s.ParamSets > 0 {

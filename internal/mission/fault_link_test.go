@@ -108,9 +108,20 @@ func (f faultFlight) leftToPX4(t *testing.T) {
 
 func TestFaultPeerStopsReading(t *testing.T) {
 	// It hovers, since PX4 will fly the last body rate that it read for a second.
-	got := faultCase{scenario: "hover", strike: func(f *faultScene) { f.Faults.Deaf = f.since < 3*time.Second }}.fly(t)
-	got.leftToPX4(t)
-	got.upright(t)
+	t.Run("for good", func(t *testing.T) {
+		got := faultCase{scenario: "hover", strike: func(f *faultScene) { f.Faults.Deaf = true }}.fly(t)
+		got.leftToPX4(t)
+		got.upright(t)
+	})
+	// The setpoints in the peer's own buffer cannot be recalled, and they end its failsafe.
+	t.Run("and then reads old setpoints", func(t *testing.T) {
+		const deaf = 3 * time.Second
+		got := faultCase{scenario: "hover", relapses: true, strike: func(f *faultScene) { f.Faults.Deaf = f.since < deaf }}.fly(t)
+		if again := got.left - got.struck - deaf; got.px4.Mode != standin.Hold || got.px4.Failsafes != 1 || again > 200*time.Millisecond {
+			t.Errorf("back in Offboard for %v, then in %v after %d failsafes", again, got.px4.Mode, got.px4.Failsafes)
+		}
+		got.upright(t)
+	})
 }
 
 func TestFaultAutopilotReboots(t *testing.T) {

@@ -24,11 +24,8 @@ func (f *flying) handBack(ctx context.Context, result *Result) error {
 	if err == nil && !released && !inAir && (f.askedToArm || f.guide.fromGround) {
 		err = f.stopMotors(ctx)
 	}
-	if err == nil && (inAir || v.Status().Armed) {
-		// PX4 accepts Offboard for a while after our last setpoint, with nobody there to fly it.
-		if again, _ := v.Wait(ctx, f.Report.offboardTimeout(), mavlink.Status.Ours); again {
-			err = f.leave(ctx, inAir, last.HoverThrottle)
-		}
+	if err == nil && (inAir || v.Status().Armed) && f.backInOffboard(ctx) {
+		err = f.leave(ctx, inAir, last.HoverThrottle)
 	}
 
 	now := v.Status()
@@ -44,6 +41,20 @@ func (f *flying) handBack(ctx context.Context, result *Result) error {
 		f.cfg.Say(fmt.Sprintf("PX4 has the vehicle, in %v", now.Mode))
 	}
 	return nil
+}
+
+// backInOffboard waits for as long as PX4 may return to Offboard, with nobody
+// there to fly it, and reports whether it did. A pilot can select it for a while
+// after our last setpoint. A failsafe returns to it by itself, should a link that
+// had stalled deliver the setpoints that it held.
+func (f *flying) backInOffboard(ctx context.Context) bool {
+	const stall = 5 * time.Second
+	limit := f.Report.offboardTimeout()
+	if f.vehicle.Status().Failsafe {
+		limit += stall
+	}
+	back, _ := f.vehicle.Wait(ctx, limit, mavlink.Status.Ours)
+	return back
 }
 
 func (f *flying) leave(ctx context.Context, inAir bool, hover float64) error {

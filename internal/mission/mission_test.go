@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
@@ -96,6 +97,32 @@ func TestNeverArmsUnasked(t *testing.T) {
 	}}.fly(t)
 	if end.Outcome != mission.Interrupted || slices.Contains(end.vehicle.Commands, common.MAV_CMD_COMPONENT_ARM_DISARM) {
 		t.Errorf("%s, after the commands %v", end.Outcome, slices.Compact(end.vehicle.Commands))
+	}
+}
+
+// A service starts again after a flight that ended badly. The Offboard of that flight is no consent to another.
+func TestDoesNotResumeAnEarlierOffboard(t *testing.T) {
+	for cause, height := range map[string]float64{"in a failsafe": 20, "in Offboard already": 0} {
+		t.Run(cause, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				cable := standin.NewCable()
+				autopilot := standin.Start(t, standin.Config{Height: height}, cable)
+				v, err := mavlink.Connect(t.Context(), "stand-in", mavlink.Options{Dial: cable.Dial})
+				if err != nil {
+					t.Fatal(err)
+				}
+				defer v.Close()
+				if err := errors.Join(v.Send(flight.Command{Throttle: 0.77}), v.Barrier(time.Second), v.SetMode(t.Context(), mavlink.Offboard)); err != nil {
+					t.Fatal(err)
+				}
+				time.Sleep(3 * time.Second)
+				cfg := mission.Config{Plan: mission.Plan{Setpoint: trajectory.Hover(), Duration: time.Second}}
+				cfg.Controller.Airframe = x500(t)
+				if _, err := mission.Prepare(t.Context(), v, cfg); err == nil || !strings.Contains(err.Error(), cause) {
+					t.Errorf("in %v: got the error %v", autopilot.Status().Mode, err)
+				}
+			})
+		})
 	}
 }
 

@@ -134,9 +134,15 @@ func (v *Vehicle) supervise() {
 	if !v.Armed {
 		return
 	}
+	// A failsafe does not change the mode that the pilot chose, which comes back when it can.
+	if v.failsafe && v.canRun(v.chosen) {
+		v.SetMode(v.chosen)
+	}
 	if !v.canRun(v.Mode) {
 		v.Failsafes++
-		v.failsafe = true
+		if !v.failsafe {
+			v.failsafe, v.chosen = true, v.Mode
+		}
 		v.Say(common.MAV_SEVERITY_CRITICAL, "Failsafe activated\t")
 		for _, m := range []Mode{Position, Altitude, Land} {
 			if v.canRun(m) {

@@ -60,6 +60,7 @@ type Vehicle struct {
 
 	offboard           offboardSetpoint
 	failsafe, flew     bool
+	chosen             Mode // before the failsafe
 	idleSince, movedAt time.Duration
 	loops
 

@@ -51,6 +51,7 @@ type guide struct {
 
 	anchor     controller.Anchor // hides the estimator's resets from all the rest
 	state      flight.State      // the last good sample
+	unheard    time.Duration     // since then, while waiting
 	fromGround bool
 	home       trajectory.Pose // where the vehicle became ours
 	start      trajectory.Pose // of the plan
@@ -60,14 +61,26 @@ type guide struct {
 
 func (g *guide) guide(s flight.State, status flight.Status) loop.Guidance {
 	if s = g.anchor.Steady(s); s.Check() == nil && s.Time > g.state.Time {
-		g.state = s.Cleaned()
+		g.state, g.unheard = s.Cleaned(), 0
 		g.advance(&status)
+	} else if g.phase == waiting {
+		g.miss(s.Overdue)
 	}
 	t := g.state.Time - g.since
 	return loop.Guidance{
 		Setpoint: g.anchor.Move(g.setpoint(t)),
 		Scored:   g.phase == performing && t >= g.cfg.Plan.Unscored && s.Authority == flight.Ours,
 		Done:     g.phase == finished || g.fault != "",
+	}
+}
+
+// miss counts a tick of the wait that had no good sample. The supervisor has
+// nothing to give up yet, so it would let the last command stream on, and PX4
+// would allow an Offboard that nobody can fly.
+func (g *guide) miss(overdue time.Duration) {
+	c := &g.cfg.Controller
+	if g.unheard = max(g.unheard+c.Period, overdue); g.unheard > c.Limits.Silence {
+		g.fault = fmt.Sprintf("no good sample came for %v while waiting to take control: check the link and PX4's sensors", c.Limits.Silence)
 	}
 }
 

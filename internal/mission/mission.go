@@ -56,6 +56,7 @@ func (c *Config) complete() {
 	// A position loop that is this far off has lost the vehicle, as it does on a wrong heading.
 	c.Controller.Limits.Stray = 5
 	c.Controller.Period = cmp.Or(c.Controller.Period, 4*time.Millisecond)
+	c.Controller.Limits.Silence = cmp.Or(c.Controller.Limits.Silence, 200*time.Millisecond)
 	c.Height = cmp.Or(c.Height, DefaultHeight)
 	c.Spool = cmp.Or(c.Spool, 1500*time.Millisecond)
 	c.Patience = cmp.Or(c.Patience, 20*time.Second)

@@ -126,6 +126,24 @@ func TestDoesNotResumeAnEarlierOffboard(t *testing.T) {
 	}
 }
 
+func TestStopsOfferingToFlyWithoutSamples(t *testing.T) {
+	for name, faults := range map[string]standin.Faults{"none": {Slow: 1000}, "not numbers": {NaN: true}} {
+		t.Run(name, func(t *testing.T) {
+			end := trial{vehicle: standin.Config{Height: 10}, pilot: func(a *standin.Autopilot, _ <-chan struct{}, interrupt func()) {
+				time.Sleep(time.Second)
+				a.Do(func(v *standin.Vehicle) { v.Faults = faults })
+				time.Sleep(time.Second)
+				selectOffboard(a)
+				time.Sleep(3 * time.Second)
+				interrupt()
+			}}.fly(t)
+			if end.expect(t, "no good sample", standin.Hold, true); len(end.vehicle.Modes) > 0 {
+				t.Errorf("it went through %v", end.vehicle.Modes)
+			}
+		})
+	}
+}
+
 func TestTakesOffWhenThePilotArmsInOffboard(t *testing.T) {
 	skipIfShort(t)
 	end := trial{mission: mission.Config{Stay: true}, pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {

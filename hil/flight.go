@@ -188,7 +188,7 @@ func (f *Flight) prepare(ctx context.Context, plan mission.Config, checks ...fun
 	}
 	plan.Guard = func(ctx context.Context) error { return inTurn(ctx, append(checks, s.checkSensors)) }
 	plan.Truth = func() flight.Truth { return s.snapshot().truth }
-	plan.Started = func(time.Duration) { s.update(func(state *shared) { state.begun = true }) }
+	plan.Started = func() { s.update(func(state *shared) { state.begun = true }) }
 	if f.mission, err = mission.Prepare(ctx, s.autopilot, plan); err != nil {
 		return nil, err
 	}

@@ -44,7 +44,8 @@ type Sink interface {
 	Send(flight.Command) error
 }
 
-// Guide says where to fly. It sees the new state and the last tick's status.
+// Guide says where to fly. It sees the new state and the last tick's status. One
+// that follows a real estimator can hide its resets with a [controller.Anchor].
 type Guide func(flight.State, flight.Status) Guidance
 
 // Guidance is a [Guide]'s answer for one tick.
@@ -73,9 +74,6 @@ type Config struct {
 	// RealTime runs the loop on a thread of its own, with real-time priority and
 	// locked memory where the system permits them.
 	RealTime bool
-	// Anchored hides the estimator's resets of heading and position from the
-	// guide, and moves its setpoints to match: see [controller.Anchor].
-	Anchored bool
 
 	// Truth, if set, fills in each tick's truth after its sample is taken.
 	Truth func() flight.Truth
@@ -134,7 +132,6 @@ type runner struct {
 	Config
 	schedule schedule
 	watch    watch
-	anchor   controller.Anchor
 	tick     flight.Tick
 	summary  Summary
 }
@@ -147,7 +144,7 @@ func (r *runner) run(ctx context.Context) error {
 		} else if err != nil {
 			return err
 		}
-		guidance := r.guide()
+		guidance := r.Guide(tick.State, tick.Status)
 		if guidance.Done {
 			return nil
 		}
@@ -166,15 +163,6 @@ func (r *runner) run(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-func (r *runner) guide() Guidance {
-	if !r.Anchored {
-		return r.Guide(r.tick.State, r.tick.Status)
-	}
-	guidance := r.Guide(r.anchor.Steady(r.tick.State), r.tick.Status)
-	guidance.Setpoint = r.anchor.Move(guidance.Setpoint)
-	return guidance
 }
 
 // await returns when a tick is due, with its state in r.tick.

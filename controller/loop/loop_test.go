@@ -278,37 +278,13 @@ func TestEveryEndKeepsTheSummary(t *testing.T) {
 	}
 }
 
-func TestAnAnchoredReferenceMovesWithAReset(t *testing.T) {
-	const turn = 50 * flight.Degree
-	shift := r3.Vec{X: 3}
-	samples := stream(0, period, 2*period, 3*period)
-	cfg, ticks := wire(source(func(patience time.Duration) (flight.State, error) {
-		s, err := samples(patience)
-		if s.Time > period {
-			s.Attitude, s.Position = flight.FromEuler(0, 0, turn), shift
-		}
-		return s, err
-	}))
-	cfg.Anchored = true
-	cfg.Guide = func(s flight.State, _ flight.Status) loop.Guidance {
-		if s.Attitude.Angle() > 1e-9 || r3.Norm(s.Position) > 1e-9 {
-			t.Errorf("the guide saw the reset at %v", s.Time)
-		}
-		return loop.Guidance{Setpoint: flight.Setpoint{Hold: flight.HoldPosition, Attitude: flight.Level()}}
-	}
-	must(loop.Run(t.Context(), cfg))
-	if sp := (*ticks)[3].Setpoint; math.Abs(sp.Yaw-turn) > 1e-9 || sp.Position != shift {
-		t.Errorf("after the reset the setpoint is at %v, heading %g", sp.Position, sp.Yaw)
-	}
-}
-
 func TestATickAllocatesNothing(t *testing.T) {
 	airframe := must(flight.BuiltIn("x500"))
 	allocations := func(duration time.Duration) float64 {
 		return testing.AllocsPerRun(3, func() {
 			vehicle := must(sim.New(sim.Config{Airframe: airframe, Start: sim.Start{Height: 10}}))
 			must(loop.Run(t.Context(), loop.Config{
-				Source: vehicle, Sink: vehicle, Truth: vehicle.Truth, Anchored: true,
+				Source: vehicle, Sink: vehicle, Truth: vehicle.Truth,
 				Controller: must(controller.New(controller.Config{Airframe: airframe})),
 				Guide: func(s flight.State, _ flight.Status) loop.Guidance {
 					return loop.Guidance{Setpoint: flight.Setpoint{Hold: flight.HoldPosition, Position: r3.Vec{Z: -10}}, Done: s.Time > duration}

@@ -98,7 +98,7 @@ func (c faultCase) fly(t *testing.T) (got faultFlight) {
 		defer link.Close()
 
 		cfg := c.config(t)
-		cfg.Started = func(time.Duration) { started.Store(int64(autopilot.Status().Time)) }
+		cfg.Started = func() { started.Store(int64(autopilot.Status().Time)) }
 		m, err := mission.Prepare(t.Context(), link, cfg)
 		if got.err, got.declined = err, err != nil; !got.declined {
 			ready.Store(true)

@@ -197,7 +197,7 @@ func (g *guide) perform() {
 	}
 	g.begin(performing, plan.Place(g.start.Position, heading), g.cfg.Plan.Duration)
 	if g.cfg.Started != nil {
-		g.cfg.Started(g.state.Time)
+		g.cfg.Started()
 	}
 }
 

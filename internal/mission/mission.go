@@ -47,8 +47,8 @@ type Config struct {
 
 	// The rest are optional. Truth and Started run on the control thread.
 	Truth   func() flight.Truth
-	Started func(at time.Duration) // the plan begins, at this time of the vehicle's clock
-	Say     func(string)           // progress and warnings, from any goroutine
+	Started func()       // the plan begins
+	Say     func(string) // progress and warnings, from any goroutine
 }
 
 func (c *Config) complete() {

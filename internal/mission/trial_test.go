@@ -71,7 +71,7 @@ func (tr trial) fly(t *testing.T) (end ending) {
 		defer v.Close()
 		var mu sync.Mutex
 		started := make(chan struct{})
-		cfg.Started = func(time.Duration) { close(started) }
+		cfg.Started = func() { close(started) }
 		cfg.Say = func(text string) {
 			mu.Lock()
 			defer mu.Unlock()

@@ -53,6 +53,9 @@ type Guidance struct {
 	Setpoint flight.Setpoint
 	Scored   bool // the tick counts in the flight's score
 	Done     bool // the flight is over; Setpoint is not flown
+	// Dormant sends motors off in place of a command. Neither the controller nor
+	// [Config.Observe] sees the tick, so a recording without it still replays.
+	Dormant bool
 }
 
 // Config wires a loop. The first four fields are required.
@@ -77,8 +80,8 @@ type Config struct {
 
 	// Truth, if set, fills in each tick's truth after its sample is taken.
 	Truth func() flight.Truth
-	// Observe, if set, sees every tick after its command is sent. It runs on
-	// the control thread, so it must not block, nor keep the pointer.
+	// Observe, if set, sees every tick of the controller, after its command is sent.
+	// It runs on the control thread, so it must not block, nor keep the pointer.
 	Observe func(*flight.Tick)
 }
 
@@ -152,13 +155,17 @@ func (r *runner) run(ctx context.Context) error {
 		if r.Truth != nil {
 			tick.Truth = r.Truth()
 		}
-		tick.Command, tick.Status = r.Controller.Step(tick.State, tick.Setpoint)
+		if guidance.Dormant {
+			tick.Command = flight.Command{}
+		} else {
+			tick.Command, tick.Status = r.Controller.Step(tick.State, tick.Setpoint)
+		}
 		if err := r.Sink.Send(tick.Command); err != nil {
 			return err
 		}
 		r.watch.sent(tick)
 		r.summary.Ticks++
-		if r.Observe != nil {
+		if r.Observe != nil && !guidance.Dormant {
 			r.Observe(tick)
 		}
 	}

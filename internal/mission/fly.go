@@ -40,10 +40,11 @@ type flying struct {
 	askedToArm  bool // the conductor's, until it has ended
 }
 
-// Fly flies the mission, and shows every tick to observe, which may be nil, on
-// the control thread. However the flight ends, even by ctx or a panic, Fly returns
-// only after it has handed the vehicle back or failed to. The result holds
-// whatever the error; a flight that was cut short in good order is no error.
+// Fly flies the mission, and shows every tick to observe, which may be nil, on the
+// control thread, but for those of a disarmed vehicle that waits for its pilot.
+// However the flight ends, even by ctx or a panic, Fly returns only after it
+// has handed the vehicle back or failed to. The result holds whatever the error;
+// a flight that was cut short in good order is no error.
 func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
 	if m.flown {
 		return Result{Outcome: "not flown"}, errors.New("a mission is flown only once")
@@ -134,7 +135,7 @@ func (f *flying) Send(c flight.Command) error {
 	if delay := f.vehicle.Delay(); delay > maxRoundTrip*3/2 {
 		return fmt.Errorf("%w (%d ms)", errDelayGrew, delay.Milliseconds())
 	}
-	if f.cfg.Controller.Law == PX4Law {
+	if f.cfg.Controller.Law == PX4Law && !f.guide.dormant {
 		return f.sendErr // the target attitude is known only to ticked
 	}
 	if f.guide.phase != waiting && f.guide.state.Authority != flight.Ours {

@@ -2,7 +2,6 @@ package mission
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/flightctl/flightctl/controller"
@@ -55,6 +54,8 @@ type guide struct {
 	fromGround bool
 	home       trajectory.Pose // where the vehicle became ours
 	start      trajectory.Pose // of the plan
+	parking    parking
+	dormant    bool // the vehicle is parked, and there is nothing to control or record
 	touchdown  touchdown
 	throttle   float64 // of the last command
 }
@@ -71,6 +72,7 @@ func (g *guide) guide(s flight.State, status flight.Status) loop.Guidance {
 		Setpoint: g.anchor.Move(g.setpoint(t)),
 		Scored:   g.phase == performing && t >= g.cfg.Plan.Unscored && s.Authority == flight.Ours,
 		Done:     g.phase == finished || g.fault != "",
+		Dormant:  g.dormant,
 	}
 }
 
@@ -161,6 +163,7 @@ func (g *guide) begin(next phase, leg trajectory.Trajectory, length time.Duratio
 // that is in the air, so any sign that it is there is believed.
 func (g *guide) wait(here trajectory.Pose, status *flight.Status) {
 	s := &g.state
+	g.dormant = !g.cfg.Arm && g.parking.parked(s)
 	if s.Authority != flight.Ours {
 		return
 	}
@@ -230,29 +233,4 @@ func (g *guide) inAir(status *flight.Status) bool {
 		return status.Airborne
 	}
 	return g.phase > liftingOff && (g.phase < landed || !g.fromGround)
-}
-
-// touchdown feels for the ground: the vehicle stands still, above a setpoint
-// that goes on sinking, on less thrust than would carry it. It uses no height,
-// since that drifts, and not PX4's flag, which needs the throttle cut first.
-type touchdown struct {
-	hover   float64 // throttle, before the ground began to take weight
-	holding bool
-	since   time.Duration
-}
-
-// felt takes how far the vehicle is below its setpoint, m.
-func (d *touchdown) felt(s *flight.State, below, throttle float64) bool {
-	const (
-		still    = 0.25 // m/s
-		heldUp   = 0.2  // m
-		unloaded = 0.8  // of the hover's throttle
-		certain  = 300 * time.Millisecond
-	)
-	holds := math.Abs(s.Velocity.Z) < still && below < -heldUp && throttle < unloaded*d.hover
-	if holds && !d.holding {
-		d.since = s.Time
-	}
-	d.holding = holds
-	return holds && s.Time-d.since >= certain
 }

@@ -146,11 +146,27 @@ func TestStopsOfferingToFlyWithoutSamples(t *testing.T) {
 
 func TestTakesOffWhenThePilotArmsInOffboard(t *testing.T) {
 	skipIfShort(t)
-	end := trial{mission: mission.Config{Stay: true}, pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
-		selectOffboard(a)
-		a.Do(func(v *standin.Vehicle) { v.Arm() })
-	}}.fly(t)
-	end.expectLanding(t)
+	for _, law := range []string{"adaptive", mission.PX4Law} {
+		t.Run(law, func(t *testing.T) {
+			var disarmed int
+			tr := trial{mission: mission.Config{Stay: true}, replay: law != mission.PX4Law}
+			tr.mission.Controller.Law = law
+			tr.pilot = func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
+				time.Sleep(10 * time.Second)
+				selectOffboard(a)
+				a.Do(func(v *standin.Vehicle) { v.Arm() })
+			}
+			tr.observe = func(tick *flight.Tick) {
+				if tick.State.Authority == flight.Disarmed {
+					disarmed++
+				}
+			}
+			end := tr.fly(t)
+			if end.expectLanding(t); disarmed > 260 {
+				t.Errorf("%d ticks of the wait would be recorded, which is more than its first second", disarmed)
+			}
+		})
+	}
 }
 
 func TestStaysOnTheGroundIfThePlanWouldMeetIt(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/mission"
@@ -25,6 +26,7 @@ type trial struct {
 	// pilot, if set, acts beside the flight. started closes when the plan begins.
 	pilot   func(a *standin.Autopilot, started <-chan struct{}, interrupt func())
 	observe func(*flight.Tick)
+	replay  bool // the observed ticks must give a new controller the same commands
 }
 
 type ending struct {
@@ -85,7 +87,12 @@ func (tr trial) fly(t *testing.T) (end ending) {
 			if tr.pilot != nil {
 				pilot.Go(func() { tr.pilot(autopilot, started, interrupt) })
 			}
+			replay := func(*flight.Tick) {}
+			if tr.replay {
+				replay = replayer(t, m.Controller)
+			}
 			end.Result, end.err = m.Fly(ctx, func(tick *flight.Tick) {
+				replay(tick)
 				if tick.Scored {
 					end.scored++
 				}
@@ -107,6 +114,19 @@ func (tr trial) fly(t *testing.T) (end ending) {
 		t.Errorf("%d bad setpoints, %d parameters set, %d failsafes", v.BadSetpoints, v.ParamSets, v.Failsafes)
 	}
 	return end
+}
+
+func replayer(t *testing.T, cfg controller.Config) func(*flight.Tick) {
+	t.Helper()
+	control, err := controller.New(cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(tick *flight.Tick) {
+		if again, _ := control.Step(tick.State, tick.Setpoint); again != tick.Command && !t.Failed() {
+			t.Errorf("at %v the command was %v, and replays as %v", tick.State.Time, tick.Command, again)
+		}
+	}
 }
 
 func (e *ending) expect(t *testing.T, outcome string, mode standin.Mode, armed bool) {

@@ -64,6 +64,7 @@ func TestFliesWhateverTheHoverThrottle(t *testing.T) {
 func TestTakesOverFromThePresentPoseAndThrust(t *testing.T) {
 	var heights []float64
 	var first flight.Tick // of ours
+	var peakRate float64  // rad/s, of the first commands
 	end := trial{
 		vehicle: standin.Config{Height: 10, Wind: 4, Heading: -1}, mission: mission.Config{Stay: true},
 		pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
@@ -78,6 +79,9 @@ func TestTakesOverFromThePresentPoseAndThrust(t *testing.T) {
 			if tick.State.Authority == flight.Ours && first.State.Time == 0 {
 				first = *tick
 			}
+			if first.State.Time > 0 && tick.State.Time-first.State.Time < 300*time.Millisecond {
+				peakRate = max(peakRate, r3.Norm(tick.Command.Rate))
+			}
 		},
 	}.fly(t)
 	end.expect(t, mission.Completed, standin.Hold, true)
@@ -86,6 +90,10 @@ func TestTakesOverFromThePresentPoseAndThrust(t *testing.T) {
 	}
 	if turn, step := first.State.Attitude.To(first.Status.Target).Angle(), first.Command.Throttle-first.State.Throttle; turn > flight.Degree || math.Abs(step) > 0.03 {
 		t.Errorf("the target stepped by %.1f° and the throttle by %.2f", turn/flight.Degree, step)
+	}
+	// Letting go of the lean that PX4 held against this wind would ask for over 0.8 rad/s.
+	if peakRate > 0.5 {
+		t.Errorf("the first commands asked for %.2f rad/s", peakRate)
 	}
 }
 

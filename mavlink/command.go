@@ -28,12 +28,14 @@ func (v *Vehicle) SetMode(ctx context.Context, mode Mode) error {
 
 // Arm starts the motors, and returns once a heartbeat shows it. The error for a
 // refusal gives PX4's own reasons. It arms only in the given mode, since changing
-// the mode is a pilot's way to object.
+// the mode is a pilot's way to object. After any error it may be armed all the same.
 func (v *Vehicle) Arm(ctx context.Context, mode Mode) error {
 	arm := common.MessageCommandLong{Command: common.MAV_CMD_COMPONENT_ARM_DISARM, Param1: 1}
 	err := failedTo("arm", v.insist(ctx, arm, attempts, func() bool { return v.status.Armed || v.status.Mode != mode }))
 	if now := v.Status(); err == nil && !now.Armed {
 		return fmt.Errorf("not arming, since the mode changed to %v", now.Mode)
+	} else if err == nil && now.Mode != mode {
+		return fmt.Errorf("the mode changed to %v as the vehicle armed", now.Mode)
 	}
 	if errors.Is(err, ErrRefused) {
 		if reasons, _ := v.Objections(ctx); len(reasons) > 0 {

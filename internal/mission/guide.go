@@ -61,6 +61,9 @@ type guide struct {
 }
 
 func (g *guide) guide(s flight.State, status flight.Status) loop.Guidance {
+	if g.phase == waiting {
+		g.anchor = controller.Anchor{} // north is the estimator's at the take-over, whatever it was before
+	}
 	if s = g.anchor.Steady(s); s.Check() == nil && s.Time > g.state.Time {
 		g.state, g.unheard = s.Cleaned(), 0
 		g.advance(&status)

@@ -16,9 +16,11 @@ import (
 func (f *flying) handBack(ctx context.Context, result *Result) error {
 	v, last := f.vehicle, &result.Loop.Last
 	inAir := f.guide.inAir(last)
-	released := last.Supervision == flight.Released
+	// The loop may have ended before the supervisor saw the pilot take over.
+	before := v.Status()
+	released := last.Supervision == flight.Released || f.guide.phase != waiting && before.Armed && !before.Ours()
 	var err error
-	if !released && (f.cfg.Arm || f.guide.phase != waiting || v.Status().Armed) {
+	if !released && (f.cfg.Arm || f.guide.phase != waiting || before.Armed) {
 		err = f.leave(ctx, inAir, last.HoverThrottle)
 	}
 	if err == nil && !released && !inAir && (f.askedToArm || f.guide.fromGround) {

@@ -261,6 +261,50 @@ func TestPilotWhoComesBackIsNotLeftWithoutAController(t *testing.T) {
 	end.expect(t, "pilot took over", standin.Hold, true)
 }
 
+func TestPilotWhoTakesOverAtTouchdownIsNotDisarmed(t *testing.T) {
+	skipIfShort(t)
+	var flew bool
+	var asked int
+	end := trial{mission: mission.Config{Arm: true, Height: 2}, vehicle: standin.Config{Script: func(v *standin.Vehicle) {
+		if flew = flew || v.Truth.Position.Z < -1; flew && v.Mode == standin.Offboard && v.Throttle == 0 {
+			v.SetMode(standin.Position)
+			asked = len(v.Commands)
+		}
+	}}}.fly(t)
+	if asked == 0 || end.err != nil || slices.Contains(end.vehicle.Commands[asked:], common.MAV_CMD_COMPONENT_ARM_DISARM) {
+		t.Errorf("error %v, through %v, after the commands %v", end.err, end.vehicle.Modes, slices.Compact(end.vehicle.Commands[asked:]))
+	}
+}
+
+func TestModeChangeDuringArmingStopsTheMotors(t *testing.T) {
+	end := trial{mission: mission.Config{Arm: true}, vehicle: standin.Config{Script: func(v *standin.Vehicle) {
+		if v.Armed && v.Mode == standin.Offboard {
+			v.SetMode(standin.Position)
+		}
+	}}}.fly(t)
+	end.expect(t, "mode changed", standin.Position, false)
+}
+
+func TestHeadingResetDuringTheWaitDoesNotTurnNorth(t *testing.T) {
+	var yaw float64
+	trial{
+		vehicle: standin.Config{Height: 10}, mission: mission.Config{Plan: mission.OwnPlan(trajectory.Hover(), time.Second)},
+		pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
+			time.Sleep(time.Second)
+			a.Do(func(v *standin.Vehicle) { v.ResetHeading(20 * flight.Degree) })
+			selectOffboard(a)
+		},
+		observe: func(tick *flight.Tick) {
+			if tick.Scored {
+				yaw = tick.State.Attitude.Yaw()
+			}
+		},
+	}.fly(t)
+	if yaw == 0 || math.Abs(yaw) > 3*flight.Degree {
+		t.Errorf("a plan that faces north was flown at %.1f°", yaw/flight.Degree)
+	}
+}
+
 func TestSinkingPlanHandsBackAboveTheGround(t *testing.T) {
 	skipIfShort(t)
 	tr := trial{mission: mission.Config{Arm: true, Height: 8}}

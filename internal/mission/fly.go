@@ -1,6 +1,7 @@
 package mission
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -83,6 +84,9 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	result.Outcome = f.outcome(&result, err, interrupted)
 	if interrupted || errors.Is(err, errDelayGrew) {
 		err = nil
+	}
+	if panicked, ok := errors.AsType[*loop.PanicError](err); ok {
+		err = fmt.Errorf("%w\nthis is a bug in flightctl, at:\n%s", err, bytes.TrimSpace(panicked.Stack))
 	}
 	if result.Outcome == Completed && handBackErr != nil {
 		result.Outcome = "not handed back"

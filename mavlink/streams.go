@@ -19,7 +19,6 @@ var ErrNoAttitude = errors.New("the autopilot sends no attitude: its estimator i
 
 // Streams is what the autopilot was measured to send, on its own clock.
 type Streams struct {
-	Planned  float64       // Hz: the attitude rate asked for, once fitted to the baud rate
 	Attitude float64       // Hz
 	IMU      float64       // Hz
 	Position float64       // Hz
@@ -109,7 +108,7 @@ func (v *Vehicle) try(ctx context.Context, p plan, planned float64) (Streams, ma
 		settling = 200 * time.Millisecond
 		window   = time.Second
 	)
-	got := Streams{Planned: planned}
+	var got Streams
 	for _, d := range p {
 		if d.unasked {
 			continue

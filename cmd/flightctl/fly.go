@@ -75,13 +75,7 @@ func (f *flyFlags) run(cmd *cobra.Command, args []string) error {
 	defer stop()
 	result, err := f.fly(ctx, &s, cfg, status)
 	status.Close()
-
-	result.Scenario, result.Law, result.Airframe, result.Seed = s.Name, f.law, cfg.Controller.Airframe.Name, f.seed
-	if err == nil {
-		err = failures(result.Result)
-	}
-	f.report.results = []scenario.Result{result.Result}
-	return errors.Join(result.print(cmd.OutOrStdout(), f.json), err)
+	return f.conclude(cmd.OutOrStdout(), &s, &cfg.Controller.Airframe, result, err)
 }
 
 // mission checks all that can be checked without a vehicle.
@@ -139,16 +133,10 @@ func (f *flyFlags) chosen(cmd *cobra.Command, args []string) (scenario.Scenario,
 	return s, err
 }
 
-func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg mission.Config, status *statusLine) (flyResult, error) {
-	score := scenario.NewScore(s.ScoredOn, scenario.Estimate, &cfg.Controller.Airframe)
-	unflown := func(err error) (flyResult, error) {
-		result := flyResult{Result: score.Result()}
-		result.Outcome = err.Error()
-		return result, err
-	}
+func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg mission.Config, status *statusLine) (*flyResult, error) {
 	v, err := f.link.connect(ctx)
 	if err != nil {
-		return unflown(err)
+		return nil, err
 	}
 	defer v.Close()
 	status.Say(fmt.Sprintf("checking system %d on %s", v.Status().System, v.Address()))
@@ -157,16 +145,17 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg mission.Co
 	}
 	m, err := mission.Prepare(ctx, v, cfg)
 	if err != nil {
-		return unflown(err)
+		return nil, err
 	}
 	if f.record == "" && !f.noRecord {
 		f.record = newRecordingName(time.Now())
 	}
 	watch, err := f.watch(status, flightlog.Header{Config: m.Controller, Scenario: s.Name, Source: "fly"})
 	if err != nil {
-		return unflown(err)
+		return nil, err
 	}
 
+	score := scenario.NewScore(s.ScoredOn, scenario.Estimate, &cfg.Controller.Airframe)
 	var shadow shadowScore
 	flown, err := m.Fly(ctx, func(tick *flight.Tick) {
 		score.Add(tick)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -47,15 +48,30 @@ func inMicroseconds(p loop.Percentiles) microseconds {
 	return microseconds{p.P50.Microseconds(), p.P99.Microseconds(), p.Max.Microseconds()}
 }
 
-func newFlyResult(score scenario.Result, flown *mission.Result, link mavlink.Counters) flyResult {
+func newFlyResult(score scenario.Result, flown *mission.Result, link mavlink.Counters) *flyResult {
 	if flown.Outcome != mission.Completed {
 		score.Outcome = flown.Outcome
 	}
 	l := &flown.Loop
-	return flyResult{
+	return &flyResult{
 		Result: score, Landed: flown.Landed, Mode: flown.HandedTo.String(), Link: &link,
 		Timing: &timingResult{l.Ticks, l.Overdue, l.Overruns, l.Priority, inMicroseconds(l.Latency), inMicroseconds(l.Lateness), l.Timing()},
 	}
+}
+
+// conclude prints a flight's result, and returns the command's error. The result
+// is nil if err came before anything was flown.
+func (f *flightFlags) conclude(w io.Writer, s *scenario.Scenario, airframe *flight.Airframe, r *flyResult, err error) error {
+	if r == nil {
+		r = &flyResult{Result: scenario.NewScore(s.ScoredOn, scenario.Estimate, airframe).Result()}
+		r.Outcome = err.Error()
+	}
+	r.Scenario, r.Law, r.Airframe, r.Seed = s.Name, f.law, airframe.Name, f.seed
+	if err == nil {
+		err = failures(r.Result)
+	}
+	f.report.results = []scenario.Result{r.Result}
+	return errors.Join(r.print(w, f.json), err)
 }
 
 func (r *flyResult) print(w io.Writer, asJSON bool) error {

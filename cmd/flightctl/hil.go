@@ -57,7 +57,7 @@ until it has been seen to follow the simulator's own gyro.`,
 	flags.Float64Var(&f.height, "height", scenario.Height, "climb this many `metres` before the scenario")
 	flags.Float64Var(&f.speed, "speed", 0, "with --sitl, run at most `X` times real time (default: as fast as it can)")
 	flags.StringVar(&f.simulator, "simulator", "127.0.0.1:4560", "with --sitl, the TCP `address` that PX4 connects to")
-	flags.StringVar(&f.control, "control", "udp://127.0.0.1:14540", "with --sitl, the `URL` of its offboard link")
+	flags.StringVar(&f.control, "control", defaultLink, "with --sitl, the `URL` of its offboard link")
 	flags.DurationVar(&f.link.wait, "wait", 10*time.Second, "how long to wait for the autopilot")
 	return cmd
 }
@@ -71,13 +71,7 @@ func (f *hilFlags) run(cmd *cobra.Command, args []string) error {
 	cfg.Say = status.Say
 	result, err := f.fly(cmd.Context(), cfg, status)
 	status.Close()
-
-	result.Scenario, result.Law, result.Airframe, result.Seed = cfg.Scenario.Name, f.law, cfg.Controller.Airframe.Name, f.seed
-	if err == nil {
-		err = failures(result.Result)
-	}
-	f.report.results = []scenario.Result{result.Result}
-	return errors.Join(result.print(cmd.OutOrStdout(), f.json), err)
+	return f.conclude(cmd.OutOrStdout(), &cfg.Scenario, &cfg.Controller.Airframe, result, err)
 }
 
 func (f *hilFlags) flight(cmd *cobra.Command, args []string) (cfg hil.Config, err error) {
@@ -107,29 +101,24 @@ func (f *hilFlags) flight(cmd *cobra.Command, args []string) (cfg hil.Config, er
 	return cfg, cfg.Validate()
 }
 
-func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) (flyResult, error) {
-	unflown := func(err error) (flyResult, error) {
-		result := flyResult{Result: scenario.NewScore(cfg.Scenario.ScoredOn, scenario.Estimate, &cfg.Controller.Airframe).Result()}
-		result.Outcome = err.Error()
-		return result, err
-	}
+func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) (*flyResult, error) {
 	link, prepare := f.link, hil.HITL
 	if f.sitl {
 		link.url, link.wait, prepare = f.control, sitlBoot, f.prepareSITL
 	}
 	autopilot, err := link.open()
 	if err != nil {
-		return unflown(err)
+		return nil, err
 	}
 	defer autopilot.Close()
 	prepared, err := prepare(ctx, autopilot, cfg)
 	if err != nil {
-		return unflown(err)
+		return nil, err
 	}
 	defer prepared.Close()
 	watch, err := f.watch(status, flightlog.Header{Config: prepared.Controller, Scenario: cfg.Scenario.Name, Source: "hil", Simulated: f.sitl})
 	if err != nil {
-		return unflown(err)
+		return nil, err
 	}
 
 	flown, err := prepared.Fly(ctx, watch.Observe)

@@ -40,16 +40,16 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 	}
 }
 
-// touching reports whether a landing has met the ground: it has been knocked
-// upwards, or has stopped sinking. The answer outlasts a bounce.
+// touching reports whether a landing has met the ground: it has stopped sinking,
+// been knocked upwards, or been tipped by one leg. The answer outlasts a bounce.
 func (g *ground) touching(s *Situation) bool {
-	const slowest, knock = 0.2, 5 // m/s, m/s²
+	const slowest, knock, tipping = 0.2, 5, 0.4 // m/s, m/s², rad/s
 	sp := &s.Setpoint
 	stopped := s.PositionError.Z < 0 && s.VelocityError.Z < -0.6*sp.Velocity.Z
 	// Vibration can be as large as a knock, but does not last.
 	g.push += approach(s.Step, 0.01) * (s.ForceResidual.Z - g.push)
 	g.contact -= s.Step
-	if sp.Landing && sp.Velocity.Z > slowest && (stopped || g.push < -knock) {
+	if sp.Landing && sp.Velocity.Z > slowest && (stopped || g.push < -knock || length(horizontal(s.RateError)) > tipping) {
 		g.contact = 0.3
 	}
 	return g.contact > 0

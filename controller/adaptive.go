@@ -22,9 +22,10 @@ type adaptive struct {
 	planned     [3]response // what the feed-forward alone would have given
 	lastTarget  r3.Vec      // rad/s², body
 
-	boldness float64 // share of the tuned bandwidths that is in use
-	ceiling  float64 // and that may be
-	share    float64 // of the correction, at the last tick
+	attitudePace float64
+	boldness     float64 // share of the tuned bandwidths that is in use
+	ceiling      float64 // and that may be
+	share        float64 // of the correction, at the last tick
 }
 
 // canceller is one loop's network with its three residual filters.
@@ -37,11 +38,12 @@ type canceller struct {
 }
 
 func newAdaptive(cfg *Config) (*adaptive, error) {
-	a := &adaptive{boldness: timid, ceiling: 1}
+	a := &adaptive{attitudePace: cfg.Airframe.Adaptive.AttitudePace, boldness: timid, ceiling: 1}
 	frame, gains := &cfg.Airframe, &cfg.Airframe.Gains
-	// The lean follows its demand through a second-order filter, here half delay and half lag.
+	// The lean follows its demand through a second-order filter and the attitude
+	// loop. In time it amounts to this delay and lag.
 	half := shapingDamping / shapingBandwidth(cfg)
-	turn := actuator{gain: 1, delay: cfg.delay() + half, lag: half}
+	turn := actuator{gain: 1, delay: cfg.delay() + half, lag: 1.5 * half}
 	a.force.actuators = [3]actuator{turn, turn, {gain: 1, delay: cfg.delay(), lag: frame.Rotors.Lag()}}
 	for i, nominal := range cfg.responses() {
 		a.identifiers[i] = newIdentifier(nominal.lag, nominal.delay)
@@ -57,7 +59,7 @@ func newAdaptive(cfg *Config) (*adaptive, error) {
 	if a.moment.learner, err = newLearner(cfg, frame.Adaptive.Attitude, network, 2.5*math.Sqrt(gains.Attitude[0])); err != nil {
 		return nil, err
 	}
-	network = ann.OnlineConfig{Inputs: positionInputCount, Seed: cfg.Seed + 1, Spread: 0.3}
+	network = ann.OnlineConfig{Inputs: positionInputCount, Seed: cfg.Seed + 1, Spread: 1}
 	if a.force.learner, err = newLearner(cfg, frame.Adaptive.Position, network, 4*math.Sqrt(gains.Position[0])); err != nil {
 		return nil, err
 	}
@@ -79,7 +81,7 @@ func (a *adaptive) CorrectAttitude(s *Situation) r3.Vec {
 
 		// A weaker or slower actuator needs more motor for the same pace.
 		strength := min(1, id.gain*id.nominal.lag/id.lag)
-		a.moment.pace[i] = math.Sqrt(math.Sqrt(strength)) * (3 + strength) / 4 * paceAt(id.delay)
+		a.moment.pace[i] = math.Sqrt(math.Sqrt(strength)) * (3 + strength) / 4 * paceAt(id.delay) * s.attitudePace(a.attitudePace)
 		a.moment.actuators[i] = id.actuator
 	}
 	// Yaw is moved too little to tell its delay quickly, and it cannot have less than the link's.

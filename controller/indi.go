@@ -17,7 +17,8 @@ type indi struct {
 
 func (n *indi) CorrectAttitude(s *Situation) r3.Vec {
 	t := &n.tuning
-	return invert(&n.moment, s, s.MomentResidual, t.Bandwidth, t.YawBandwidth, t.Damping)
+	pace := s.attitudePace(t.AttitudePace)
+	return invert(&n.moment, s, s.MomentResidual, pace*t.Bandwidth, pace*t.YawBandwidth, t.Damping)
 }
 
 func (n *indi) CorrectPosition(s *Situation) r3.Vec {

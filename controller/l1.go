@@ -18,7 +18,8 @@ type l1 struct {
 
 func (l *l1) CorrectAttitude(s *Situation) r3.Vec {
 	t := &l.tuning
-	return l.moment.step(s, s.MomentResidual, t.Pole, t.Smoothing, flight.Axes{t.Bandwidth, t.Bandwidth, t.YawBandwidth})
+	pace := s.attitudePace(t.AttitudePace)
+	return l.moment.step(s, s.MomentResidual, t.Pole, t.Smoothing, flight.Axes{pace * t.Bandwidth, pace * t.Bandwidth, pace * t.YawBandwidth})
 }
 
 func (l *l1) CorrectPosition(s *Situation) r3.Vec {

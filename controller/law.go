@@ -64,6 +64,15 @@ type Situation struct {
 	moved, sped r3.Vec
 }
 
+// attitudePace returns the share of its attitude bandwidth that a law uses. While a
+// position is held, motor activity may be better spent on the position loop.
+func (s *Situation) attitudePace(tuned float64) float64 {
+	if s.Setpoint.Hold == flight.HoldPosition {
+		return tuned
+	}
+	return 1
+}
+
 // Laws names the built-in laws.
 func Laws() []string { return []string{"pd", "pid", "mrac", "indi", "l1", "adaptive"} }
 

@@ -1,5 +1,7 @@
 package flight
 
+import "slices"
+
 // Tuning holds what `flightctl tune` fits: the parameters of each law.
 type Tuning struct {
 	PID      PIDTuning      `toml:"pid" comment:"Optional, like the tables below. Fitted by flightctl tune."`
@@ -42,6 +44,7 @@ type INDITuning struct {
 	PositionBandwidth float64 `toml:"position_bandwidth_rad_s"`
 	HeightBandwidth   float64 `toml:"height_bandwidth_rad_s"`
 	PositionDamping   float64 `toml:"position_damping"`
+	AttitudePace      float64 `toml:"attitude_pace" comment:"Share of the attitude loop's speed that is used while a position is held."`
 }
 
 // L1Tuning holds L1's predictor pole and its filters, each two first-order stages.
@@ -54,10 +57,13 @@ type L1Tuning struct {
 	PositionBandwidth float64 `toml:"position_bandwidth_rad_s"`
 	HeightBandwidth   float64 `toml:"height_bandwidth_rad_s"`
 	PositionSmoothing float64 `toml:"position_smoothing_rad_s"`
+	AttitudePace      float64 `toml:"attitude_pace" comment:"Share of the attitude loop's speed that is used while a position is held."`
 }
 
 // AdaptiveTuning holds the parameters of the two learners.
 type AdaptiveTuning struct {
+	AttitudePace float64 `toml:"attitude_pace" comment:"Share of the attitude loop's speed that is used while a position is held."`
+
 	Attitude LearnerTuning `toml:"attitude"`
 	Position LearnerTuning `toml:"position"`
 }
@@ -106,6 +112,7 @@ func (t *Tuning) Knobs(law string) []Knob {
 			{"position_bandwidth_rad_s", &n.PositionBandwidth, 0.5, 500, true},
 			{"height_bandwidth_rad_s", &n.HeightBandwidth, 0.5, 500, true},
 			{"position_damping", &n.PositionDamping, 0.1, 10, true},
+			paceKnob(&n.AttitudePace),
 		}
 	case "l1":
 		l := &t.L1
@@ -117,13 +124,17 @@ func (t *Tuning) Knobs(law string) []Knob {
 			{"position_bandwidth_rad_s", &l.PositionBandwidth, 0.2, 500, true},
 			{"height_bandwidth_rad_s", &l.HeightBandwidth, 0.2, 500, true},
 			{"position_smoothing_rad_s", &l.PositionSmoothing, 2, 1000, true},
+			paceKnob(&l.AttitudePace),
 		}
 	case "adaptive":
 		// Past 12 rad/s the position loop would win in the simulator by a margin that a strong gust takes away.
-		return append(t.Adaptive.Attitude.knobs("attitude.", 150, false), t.Adaptive.Position.knobs("position.", 12, true)...)
+		a := &t.Adaptive
+		return slices.Concat(a.Attitude.knobs("attitude.", 150, false), a.Position.knobs("position.", 12, true), []Knob{paceKnob(&a.AttitudePace)})
 	}
 	return nil
 }
+
+func paceKnob(pace *float64) Knob { return Knob{"attitude_pace", pace, 0.2, 1.2, true} }
 
 func (p *PIDTuning) knobs() []Knob {
 	return []Knob{
@@ -164,15 +175,16 @@ func DefaultTuning(g Gains, output Output) Tuning {
 		MRAC: MRACTuning{PIDTuning: integral, OutputRate: 0.2, HiddenRate: 0.3, Leak: 0.01, PositionOutputRate: 0.3, PositionHiddenRate: 0.3},
 		INDI: INDITuning{
 			Bandwidth: 2.2 * tilt, YawBandwidth: 1.5 * yaw, Damping: 0.8,
-			PositionBandwidth: 4 * travel, HeightBandwidth: 5 * travel, PositionDamping: 0.8,
+			PositionBandwidth: 4 * travel, HeightBandwidth: 5 * travel, PositionDamping: 0.8, AttitudePace: 0.8,
 		},
 		L1: L1Tuning{
 			Pole: 0.5, Bandwidth: 1.4 * tilt, YawBandwidth: 0.6 * yaw, Smoothing: 8 * tilt,
-			PositionBandwidth: 2.5 * travel, HeightBandwidth: 3 * travel, PositionSmoothing: 12 * travel,
+			PositionBandwidth: 2.5 * travel, HeightBandwidth: 3 * travel, PositionSmoothing: 12 * travel, AttitudePace: 0.8,
 		},
 		Adaptive: AdaptiveTuning{
-			Attitude: LearnerTuning{Bandwidth: 6 * tilt, ZBandwidth: 5 * yaw, Recovery: 4 * tilt, ZRecovery: 3 * yaw, Drift: 0.01, HiddenRate: 3},
-			Position: LearnerTuning{Bandwidth: 4 * travel, ZBandwidth: 8 * travel, Recovery: 2 * travel, ZRecovery: 3 * travel, Drift: 0.01, HiddenRate: 3},
+			AttitudePace: 0.8,
+			Attitude:     LearnerTuning{Bandwidth: 6 * tilt, ZBandwidth: 5 * yaw, Recovery: 4 * tilt, ZRecovery: 3 * yaw, Drift: 0.01, HiddenRate: 3},
+			Position:     LearnerTuning{Bandwidth: 4 * travel, ZBandwidth: 8 * travel, Recovery: 2 * travel, ZRecovery: 3 * travel, Drift: 0.01, HiddenRate: 3},
 		},
 	}
 }

@@ -77,6 +77,9 @@ func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, 
 		add([]string{"attitude"}, delayedFlights, scenario.DelayLimit)
 	} else if output == flight.BodyRates {
 		add([]string{"hover"}, delayedFlights, scenario.DelayLimit)
+	} else {
+		// A position loop that is too quick rings only in the worst gusts, so it meets more of them.
+		add([]string{"figure8@12.1"}, delayedFlights-1, 0)
 	}
 	var err error
 	if c.pd, err = c.fly(ctx, a, "pd"); err != nil {
@@ -119,12 +122,12 @@ func (c *course) judge(results []scenario.Result) Trial {
 		if r.Crashed && !pd.Crashed {
 			t.Crashes++
 		}
-		// Real links have delay, so a law for PX4 must bear it without the supervisor's help.
-		if c.output == flight.BodyRates && r.Interventions > pd.Interventions {
-			t.excess += 0.02
+		// A faded position loop is blown far off, and a law for PX4 must bear a real link's delay unaided.
+		if (c.loop == scenario.Position || c.output == flight.BodyRates) && r.Interventions > pd.Interventions {
+			t.excess += 0.05
 		}
 		switch {
-		case i >= c.scored:
+		case i >= c.scored && (c.loop == scenario.Attitude || c.output == flight.BodyRates):
 			delayed = sums{delayed.law + r.ErrorOn(c.loop), delayed.pd + pd.ErrorOn(c.loop)}
 		case !r.Crashed && !pd.Crashed:
 			sum := activity[r.Scenario]

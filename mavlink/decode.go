@@ -94,46 +94,61 @@ const (
 )
 
 func parseFrame(data []byte) (packet, parseResult) {
-	p, header := packet{v2: data[0] == frame.V2MagicByte}, headerV1
-	if p.v2 {
-		header = headerV2
-	}
-	if len(data) < header {
+	p, ok := parseHeader(data)
+	switch {
+	case !ok:
 		return p, partial
+	case p.v2 && data[2]&^frame.V2FlagSigned != 0, messages().GetMessage(p.id) == nil:
+		return p, unknown
+	case len(data) < p.size:
+		return p, partial
+	case !p.parseBody(data):
+		return p, damaged
+	}
+	return p, whole
+}
+
+// parseHeader reads what the frame at the start of data claims to be. It reports
+// false if data ends too soon to tell.
+func parseHeader(data []byte) (p packet, ok bool) {
+	if p.v2 = data[0] == frame.V2MagicByte; len(data) < p.headerSize() {
+		return p, false
 	}
 	if p.v2 {
-		if data[2]&^frame.V2FlagSigned != 0 {
-			return p, unknown
-		}
-		p.signed = data[2] == frame.V2FlagSigned
+		p.signed = data[2]&frame.V2FlagSigned != 0
 		p.sequence, p.system, p.component = data[4], data[5], data[6]
 		p.id = binary.LittleEndian.Uint32(data[6:]) >> 8
 	} else {
 		p.sequence, p.system, p.component, p.id = data[2], data[3], data[4], uint32(data[5])
 	}
-	kind := messages().GetMessage(p.id)
-	if kind == nil {
-		return p, unknown
-	}
-	end := header + int(data[1])
-	p.size = end + checksumSize
-	if p.signed {
+	if p.size = p.headerSize() + int(data[1]) + checksumSize; p.signed {
 		p.size += signatureSize
 	}
-	if len(data) < p.size {
-		return p, partial
+	return p, true
+}
+
+func (p *packet) headerSize() int {
+	if p.v2 {
+		return headerV2
+	}
+	return headerV1
+}
+
+// parseBody reads the rest of the frame, which must all be in data. It reports
+// whether that is a message of the common dialect with the right checksum.
+func (p *packet) parseBody(data []byte) bool {
+	kind := messages().GetMessage(p.id)
+	if kind == nil {
+		return false
+	}
+	end := p.headerSize() + int(data[1])
+	if p.payload = data[p.headerSize():end]; p.signed {
+		p.link, p.signedAt = data[end+checksumSize], binary.LittleEndian.Uint64(data[end+checksumSize+1:])&(1<<48-1)
 	}
 	sum := x25.New()
 	sum.Write(data[1:end])
 	sum.Write([]byte{kind.CRCExtra()})
-	if sum.Sum16() != binary.LittleEndian.Uint16(data[end:]) {
-		return p, damaged
-	}
-	p.payload = data[header:end]
-	if p.signed {
-		p.link, p.signedAt = data[end+checksumSize], binary.LittleEndian.Uint64(data[end+checksumSize+1:])&(1<<48-1)
-	}
-	return p, whole
+	return sum.Sum16() == binary.LittleEndian.Uint16(data[end:])
 }
 
 // trusts reports whether a frame is signed with our key, if we have one, and is

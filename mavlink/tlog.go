@@ -2,15 +2,12 @@ package mavlink
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/frame"
-	"github.com/bluenviron/gomavlib/v3/pkg/message"
-	"github.com/bluenviron/gomavlib/v3/pkg/x25"
 )
 
 // A telemetry log is a series of entries: a big-endian stamp in µs, then one
@@ -23,13 +20,10 @@ const (
 
 // tlogEntry is a view of one entry's bytes.
 type tlogEntry struct {
-	size              int
-	stamp             uint64
-	v2                bool
-	system, component byte
-	id                uint32
-	payload           []byte
-	summed            []byte // what the checksum covers, and then the checksum
+	frame    packet
+	size     int
+	stamp    uint64
+	verified bool // it is a message of the common dialect with the right checksum
 }
 
 // startsTlogEntry reports whether b, as far as it goes, is a stamp and the first byte of a frame.
@@ -43,50 +37,21 @@ func startsTlogEntry(b []byte) bool {
 
 // parseTlogEntry reports false unless b starts with a whole entry.
 func parseTlogEntry(b []byte) (e tlogEntry, ok bool) {
-	if len(b) < tlogStampSize+headerV1+checksumSize || !startsTlogEntry(b) {
+	if len(b) <= tlogStampSize || !startsTlogEntry(b) {
 		return e, false
 	}
-	f := b[tlogStampSize:]
-	header, trailer := headerV1, checksumSize
-	if e.v2 = f[0] == frame.V2MagicByte; e.v2 {
-		header = headerV2
-		trailer += int(f[2]&frame.V2FlagSigned) * signatureSize
-	}
-	end := header + int(f[1])
-	if e.size = tlogStampSize + end + trailer; len(b) < e.size {
+	e.frame, ok = parseHeader(b[tlogStampSize:])
+	if e.size = tlogStampSize + e.frame.size; !ok || len(b) < e.size {
 		return e, false
 	}
-	e.stamp, e.payload, e.summed = binary.BigEndian.Uint64(b), f[header:end], f[1:end+checksumSize]
-	e.system, e.component, e.id = f[3], f[4], uint32(f[5])
-	if e.v2 {
-		e.system, e.component, e.id = f[5], f[6], binary.LittleEndian.Uint32(f[6:])>>8
-	}
+	e.stamp, e.verified = binary.BigEndian.Uint64(b), e.frame.parseBody(b[tlogStampSize:])
 	return e, true
-}
-
-// verified reports whether the entry is a message of the common dialect with the right checksum.
-func (e *tlogEntry) verified() bool {
-	codec := messages().GetMessage(e.id)
-	if codec == nil {
-		return false
-	}
-	end := len(e.summed) - checksumSize
-	sum := x25.New()
-	sum.Write(e.summed[:end])
-	sum.Write([]byte{codec.CRCExtra()})
-	return sum.Sum16() == binary.LittleEndian.Uint16(e.summed[end:])
-}
-
-func (e *tlogEntry) decode() (message.Message, error) {
-	// The decoder pads a short payload in place.
-	raw := &message.MessageRaw{ID: e.id, Payload: bytes.Clone(e.payload)}
-	return messages().GetMessage(e.id).Read(raw, e.v2)
 }
 
 // findTlogEntry returns where the first verified entry starts in b[:end], or −1.
 func findTlogEntry(b []byte, end int) int {
 	for at := range end {
-		if e, ok := parseTlogEntry(b[at:]); ok && e.verified() {
+		if e, ok := parseTlogEntry(b[at:]); ok && e.verified {
 			return at
 		}
 	}
@@ -100,8 +65,8 @@ func IsTlog(head []byte) bool {
 	}
 	// One good checksum can be chance, so the entry must lead on to another.
 	for at := range head {
-		if e, ok := parseTlogEntry(head[at:]); ok && e.verified() {
-			if next, ok := parseTlogEntry(head[at+e.size:]); at == 0 || ok && next.verified() {
+		if e, ok := parseTlogEntry(head[at:]); ok && e.verified {
+			if next, ok := parseTlogEntry(head[at+e.size:]); at == 0 || ok && next.verified {
 				return true
 			}
 		}
@@ -144,9 +109,9 @@ func (r *TlogReader) Next() ([]Telemetry, error) {
 		}
 		e, whole := parseTlogEntry(b)
 		switch {
-		case whole && e.verified():
-			r.sound[e.id] = true
-			told := r.vehicle.hear(&e, time.Duration(e.stamp)*time.Microsecond)
+		case whole && e.verified:
+			r.sound[e.frame.id] = true
+			told := r.vehicle.hear(&e.frame, time.Duration(e.stamp)*time.Microsecond)
 			r.skip(e.size)
 			if len(told) > 0 {
 				return told, nil
@@ -164,7 +129,7 @@ func (r *TlogReader) Next() ([]Telemetry, error) {
 
 // isForeign tells a sound message of another dialect from a damaged one.
 func (r *TlogReader) isForeign(e *tlogEntry, b []byte) bool {
-	return !r.sound[e.id] && r.damaged != r.offset && startsTlogEntry(b[e.size:]) && findTlogEntry(b, e.size) < 0
+	return !r.sound[e.frame.id] && r.damaged != r.offset && startsTlogEntry(b[e.size:]) && findTlogEntry(b, e.size) < 0
 }
 
 func (r *TlogReader) skip(n int) {

@@ -65,25 +65,25 @@ func (v *tlogVehicle) tell(kind TelemetryKind, source string, rank int, values .
 	return &v.told[len(v.told)-1]
 }
 
-func (v *tlogVehicle) hear(e *tlogEntry, at time.Duration) []Telemetry {
+func (v *tlogVehicle) hear(p *packet, at time.Duration) []Telemetry {
 	v.told, v.now = v.told[:0], at
-	m, err := e.decode()
-	if err != nil {
+	m := p.decode()
+	if m == nil {
 		return nil // MAVLink 1 at another length: a different message under the same number
 	}
 	beat, isBeat := m.(*common.MessageHeartbeat)
 	isAutopilot := isBeat && beat.Autopilot != common.MAV_AUTOPILOT_INVALID && beat.Type != common.MAV_TYPE_GCS
 	// An autopilot's data may come before its first heartbeat.
-	if !v.found && (isAutopilot || !isBeat && e.component == byte(common.MAV_COMP_ID_AUTOPILOT1) && onlyVehiclesSend(m)) {
-		v.found, v.system, v.component, v.uptime = true, e.system, e.component, map[uint32]uint32{}
+	if !v.found && (isAutopilot || !isBeat && p.component == byte(common.MAV_COMP_ID_AUTOPILOT1) && onlyVehiclesSend(m)) {
+		v.found, v.system, v.component, v.uptime = true, p.system, p.component, map[uint32]uint32{}
 	}
 	switch {
-	case v.found && e.system == v.system && e.component == v.component:
+	case v.found && p.system == v.system && p.component == v.component:
 		v.hearState(m)
 		v.hearControl(m)
 		v.hearStatus(m)
-	case isAutopilot && e.system != v.system:
-		v.tell(TelemetryOtherVehicle, "HEARTBEAT", 0, float64(e.system))
+	case isAutopilot && p.system != v.system:
+		v.tell(TelemetryOtherVehicle, "HEARTBEAT", 0, float64(p.system))
 	}
 	return v.told
 }
@@ -224,8 +224,8 @@ func (v *tlogVehicle) hearStatus(m message.Message) {
 		v.tell(TelemetryText, "STATUSTEXT", 0, float64(m.Severity&7)).Text = m.Text
 	case *common.MessageParamValue:
 		value := float64(m.ParamValue)
-		if v.px4 && m.ParamType != common.MAV_PARAM_TYPE_REAL32 {
-			value = float64(int32(math.Float32bits(m.ParamValue))) // PX4 sends an integer's bytes in the float
+		if v.px4 {
+			value = parameterValue(m)
 		}
 		v.tell(TelemetryParameter, "PARAM_VALUE", 0, value).Text = m.ParamId
 	}

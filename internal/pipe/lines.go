@@ -12,7 +12,7 @@ const maxLine = 64 << 10 // bytes, without the line's ending
 
 var errTooLong = errors.New("the line is longer than 64 KiB")
 
-// line is a line that is not blank.
+// line is a line that is not empty.
 type line struct {
 	text    string
 	number  int
@@ -25,6 +25,7 @@ type line struct {
 
 // lineReader reads lines in bounded memory.
 type lineReader struct {
+	begun    bool
 	in       *bufio.Reader
 	number   int
 	skipping bool // the rest of a line that has been refused
@@ -49,7 +50,10 @@ func (r *lineReader) read() (line, error) {
 		if r.number++; r.skipping || len(bytes.TrimRight(text, "\r\n")) > maxLine {
 			return line{number: r.number, tooLong: true}, nil
 		}
-		if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) > 0 {
+		// After the header, a line of spaces is bad rather than empty: a peer in lockstep awaits its answer.
+		spaces := r.begun && len(bytes.TrimRight(text, "\r\n")) > 0
+		if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) > 0 || spaces {
+			r.begun = true
 			return line{text: string(text), number: r.number}, nil
 		}
 	}

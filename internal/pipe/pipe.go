@@ -24,7 +24,7 @@ var replyHeader = schema.Join(schema.Reply(), ",") + "\n"
 
 // transport carries lines to and from the peer.
 type transport interface {
-	// receive returns the next line that is not blank. A live transport waits
+	// receive returns the next line that is not empty. A live transport waits
 	// until the deadline at most, and then returns os.ErrDeadlineExceeded.
 	receive(deadline time.Time) (line, error)
 	// send does not keep reply.

@@ -146,7 +146,7 @@ func TestSpellingsOfOneStreamGiveOneAnswer(t *testing.T) {
 	}
 	for name, input := range map[string]string{
 		"windows":        "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
-		"blank lines":    "\n" + strings.ReplaceAll(plain, "\n", "\n\n \r\n"),
+		"blank lines":    " \n" + strings.ReplaceAll(plain, "\n", "\n\n\r\n"),
 		"no last ending": strings.TrimSpace(plain),
 		"spaces":         strings.ReplaceAll(plain, ",", " , "),
 		"capitals":       strings.ToUpper(plain),

@@ -60,9 +60,6 @@ func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
 	var fits []Fit
 	for _, law := range cfg.Laws {
 		working := *a
-		if cfg.FromDefaults {
-			reset(&working, law, &cfg)
-		}
 		for _, loop := range cfg.Loops {
 			if len(knobsOf(&working.Tuning, law, loop)) == 0 {
 				continue
@@ -72,6 +69,9 @@ func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
 				if courses[loop], err = newCourse(ctx, a, loop, cfg.Output, cfg.Seeds); err != nil {
 					return fits, err
 				}
+			}
+			if cfg.FromDefaults {
+				reset(&working, law, loop, cfg.Output)
 			}
 			fit, err := fitLoop(ctx, &working, law, courses[loop], &cfg)
 			if err != nil {
@@ -90,13 +90,11 @@ func knobsOf(t *flight.Tuning, law string, loop scenario.Quantity) []flight.Knob
 	return slices.DeleteFunc(t.Knobs(law), func(k flight.Knob) bool { return k.Position != (loop == scenario.Position) })
 }
 
-func reset(a *flight.Airframe, law string, cfg *Config) {
-	defaults := flight.DefaultTuning(a.Gains, cfg.Output)
-	for _, loop := range cfg.Loops {
-		from := knobsOf(&defaults, law, loop)
-		for i, knob := range knobsOf(a.TuningFor(cfg.Output), law, loop) {
-			*knob.Value = *from[i].Value
-		}
+func reset(a *flight.Airframe, law string, loop scenario.Quantity, output flight.Output) {
+	defaults := flight.DefaultTuning(a.Gains, output)
+	from := knobsOf(&defaults, law, loop)
+	for i, knob := range knobsOf(a.TuningFor(output), law, loop) {
+		*knob.Value = *from[i].Value
 	}
 }
 

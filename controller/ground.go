@@ -49,7 +49,10 @@ func (g *ground) touching(s *Situation) bool {
 	// Vibration can be as large as a knock, but does not last.
 	g.push += approach(s.Step, 0.01) * (s.ForceResidual.Z - g.push)
 	g.contact -= s.Step
-	if sp.Landing && sp.Velocity.Z > slowest && (stopped || g.push < -knock || length(horizontal(s.RateError)) > tipping) {
+	// A gust can jolt the vehicle too, so jolts alone must not keep the position loop open.
+	const rest = 2 // s
+	jolted := g.contact < -rest && (g.push < -knock || length(horizontal(s.RateError)) > tipping)
+	if sp.Landing && sp.Velocity.Z > slowest && (stopped || jolted) {
 		g.contact = 0.3
 	}
 	return g.contact > 0

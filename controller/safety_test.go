@@ -245,3 +245,21 @@ func TestNoInputGivesACommandOutOfRange(t *testing.T) {
 		}
 	}
 }
+
+func TestGustsDuringALandingDoNotKeepThePositionLoopOpen(t *testing.T) {
+	r := newRig(t, controller.Config{Output: flight.BodyRates}, func(world *sim.Config) {
+		world.Outside = func(now time.Duration) (force, torque r3.Vec) {
+			return r3.Vec{}, r3.Vec{X: math.Sin(25 * now.Seconds())}
+		}
+	})
+	r.setpoint.Landing, r.setpoint.Velocity.Z = true, 0.4
+	open := time.Duration(0)
+	r.fly(10*time.Second, func() {
+		if r.setpoint.Position.Z += 0.4 * period.Seconds(); !r.status.Learning {
+			open += period
+		}
+	})
+	if open < 100*time.Millisecond || open > 2*time.Second {
+		t.Errorf("it took itself to be on the ground for %v of 10 s", open)
+	}
+}

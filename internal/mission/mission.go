@@ -112,7 +112,7 @@ func Prepare(ctx context.Context, v *mavlink.Vehicle, cfg Config) (*Mission, err
 	m.Controller.Period, m.Controller.Autopilot = report.period, report.autopilot()
 	control := m.Controller
 	if control.Law == PX4Law {
-		control.Law = "pd" // for the position loop above PX4's
+		control = abovePX4(control)
 	}
 	if m.control, err = controller.New(control); err != nil {
 		return nil, err
@@ -121,6 +121,19 @@ func Prepare(ctx context.Context, v *mavlink.Vehicle, cfg Config) (*Mission, err
 		cfg.Say(fmt.Sprintf("the flight goes %.1f m below where it is taken over", depth))
 	}
 	return m, nil
+}
+
+// abovePX4 returns the controller whose position loop leads PX4's attitude loop.
+// That loop has no feed-forward and lags by a quarter of a second, so the gains
+// that suit ours would swing it. Across the ground it gets no more than PX4's own.
+func abovePX4(cfg controller.Config) controller.Config {
+	const velocity, position = 1.8, 0.95 * 1.8 // from MPC_XY_VEL_P_ACC and MPC_XY_P
+	cfg.Law = "pd"
+	gains := &cfg.Airframe.Gains
+	for axis := range 2 {
+		gains.Position[axis], gains.Velocity[axis] = min(gains.Position[axis], position), min(gains.Velocity[axis], velocity)
+	}
+	return cfg
 }
 
 // Weights returns what the law has learned, or nil if it has no weights. It must

@@ -69,6 +69,13 @@ func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, 
 	add := func(names []string, flights int, delay time.Duration) {
 		for i := range flights {
 			s := standard[slices.IndexFunc(standard, func(s scenario.Scenario) bool { return s.Name == names[i%len(names)] })]
+			if s.Wind != nil {
+				// The scenarios' own winds suit a vehicle that is at home in 10 m/s. A lighter
+				// one would only be blown away, and that says nothing of its parameters.
+				wind := *s.Wind
+				wind.Mean *= min(1, a.Aero.Wind/10)
+				s.Wind = &wind
+			}
 			c.flights = append(c.flights, scenario.Config{Scenario: s, Seed: uint64(i + 1), Delay: delay})
 		}
 	}

@@ -159,6 +159,24 @@ func TestHoldsAPositionWithoutAccelerometerOrVelocity(t *testing.T) {
 	}
 }
 
+func TestSettlesAfterALargeStepInPosition(t *testing.T) {
+	for _, law := range controller.Laws() {
+		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
+			for _, step := range []r3.Vec{{X: 1}, {X: -4, Y: 3, Z: -2}} {
+				r := newRig(t, controller.Config{Law: law, Output: output}, func(world *sim.Config) { world.Wind.Turbulent = false })
+				r.fly(4 * time.Second)
+				r.setpoint.Position = r3.Add(r.setpoint.Position, step)
+				r.fly(8 * time.Second)
+				fastest := 0.0
+				r.fly(2*time.Second, func() { fastest = max(fastest, r3.Norm(r.vehicle.Truth().Velocity)) })
+				if fastest > 0.1 || r.status.Supervision != flight.Active {
+					t.Errorf("%s with %v output, 8 s after a step of %v: %.2f m/s, and %v", law, output, step, fastest, r.status.Supervision)
+				}
+			}
+		}
+	}
+}
+
 func TestStepAllocatesNothing(t *testing.T) {
 	for _, law := range controller.Laws() {
 		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {

@@ -11,8 +11,11 @@ import (
 const (
 	maxLean      = 1.2                   // tangent of the steepest tilt that the loop asks for: 50°
 	minLift      = 0.15 * flight.Gravity // m/s²: an autopilot has no torque without some thrust
-	maxJerk      = 16                    // m/s³ that feedback may ask for: a lean of about 90° a second
 	closingSpeed = 3                     // m/s at which a far setpoint is approached
+
+	// The jerk that feedback may ask for, m/s³. It starts gently, as after a flip. It
+	// must not stay so low: a lean that is slowed that much swings without end.
+	firstJerk, maxJerk = 12, 45
 
 	shapingDamping   = 0.8
 	stationBandwidth = 0.6 // rad/s: well below the attitude scenarios that fly on top of it
@@ -30,6 +33,7 @@ type positionLoop struct {
 	demand    smoothedVec
 	station   r3.Vec  // m/s², world: the lean that HoldStation has found the wind to need
 	inherited float64 // share of station that HoldPosition still uses in place of the correction
+	jerk      float64 // m/s³ that it may change by now
 	twist     float64 // rad by which the heading has given way
 	limited   bool    // the last target was cut to what the vehicle can do
 }
@@ -59,7 +63,7 @@ func (p *positionLoop) begin(attitude flight.Rotation, takenOver bool) {
 	down := attitude.Down()
 	p.station = shorten(r3.Scale(-flight.Gravity/max(0.5, down.Z), horizontal(down)), flight.Gravity/2)
 	p.demand.rest(p.station)
-	p.twist, p.inherited = 0, 0
+	p.twist, p.inherited, p.jerk = 0, 0, firstJerk
 	if takenOver {
 		p.inherited = 1
 	}
@@ -108,8 +112,10 @@ func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target
 	wanted = r3.Add(shorten(wanted, room), r3.Vec{Z: flight.Gravity - lift})
 
 	before := p.demand.rate()
-	step := shorten(r3.Sub(r3.Sub(wanted, sp.Accel), p.demand.value()), maxJerk*2*shapingDamping/p.shaping)
-	p.demand.follow(newSecondOrder(s.Step, p.shaping, shapingDamping), r3.Add(p.demand.value(), step))
+	p.jerk += approach(s.Step, 0.7) * (maxJerk - p.jerk)
+	step, stride := r3.Sub(r3.Sub(wanted, sp.Accel), p.demand.value()), p.jerk*2*shapingDamping/p.shaping
+	p.limited = p.limited || length(step) > stride
+	p.demand.follow(newSecondOrder(s.Step, p.shaping, shapingDamping), r3.Add(p.demand.value(), shorten(step, stride)))
 	push := r3.Add(sp.Accel, p.demand.value())
 	push.Z = min(-minLift, push.Z-flight.Gravity)
 	snap := addScaled(sp.Snap, 1/s.Step, r3.Sub(p.demand.rate(), before))

@@ -119,7 +119,7 @@ func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe) (fitted bool, er
 	}
 	f.Fitted = func(fit tune.Fit) {
 		progress.clear()
-		printFit(cmd.ErrOrStderr(), &fit)
+		printFit(cmd.ErrOrStderr(), &fit, f.bodyRates)
 	}
 	fits, err := tune.Run(cmd.Context(), a, f.Config)
 	progress.clear()
@@ -132,8 +132,11 @@ func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe) (fitted bool, er
 	return len(fits) > 0, err
 }
 
-func printFit(w io.Writer, fit *tune.Fit) {
+func printFit(w io.Writer, fit *tune.Fit, bodyRates bool) {
 	unit := map[scenario.Quantity]string{scenario.Attitude: "°", scenario.Position: " m"}[fit.Loop]
+	if fit.Loop == scenario.Position && bodyRates {
+		unit = " √(m·rad)"
+	}
 	fmt.Fprintf(w, "%s, %s loop: error %.3g%s, from %.3g%s; activity %.2f of pd's; ",
 		fit.Law, fit.Loop, fit.After.Error, unit, fit.Before.Error, unit, fit.After.Activity)
 	if fit.After.Delayed > 0 {

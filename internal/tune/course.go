@@ -31,7 +31,7 @@ var scoredCases = map[scenario.Quantity][]string{
 
 // Trial is how one set of parameters flew.
 type Trial struct {
-	Error    float64 // geometric mean over the scored flights, degrees or m
+	Error    float64 // geometric mean over the scored flights: see [course.errorOf]
 	Activity float64 // over pd's, in the scenario where that is highest
 	Delayed  float64 // error over pd's, with the extra delay; zero where none is flown
 	Crashes  int     // in flights that pd survives
@@ -115,6 +115,16 @@ func (c *course) try(ctx context.Context, a *flight.Airframe, law string) (Trial
 	return c.judge(results), nil
 }
 
+// errorOf returns what is minimised. An autopilot's rate loop is too slow for the
+// quickest position loop, which would buy millimetres with a ragged attitude, so
+// there the two errors count alike.
+func (c *course) errorOf(r *scenario.Result) float64 {
+	if c.loop == scenario.Position && c.output == flight.BodyRates {
+		return math.Sqrt(r.ErrorOn(scenario.Position) * r.ErrorOn(scenario.Attitude) * flight.Degree)
+	}
+	return r.ErrorOn(c.loop)
+}
+
 func (c *course) judge(results []scenario.Result) Trial {
 	type sums struct{ law, pd float64 }
 	var t Trial
@@ -124,7 +134,7 @@ func (c *course) judge(results []scenario.Result) Trial {
 	for i, r := range results {
 		pd := &c.pd[i]
 		if i < c.scored {
-			errs = append(errs, r.ErrorOn(c.loop))
+			errs = append(errs, c.errorOf(&r))
 		}
 		if r.Crashed && !pd.Crashed {
 			t.Crashes++

@@ -187,8 +187,8 @@ func TestTakesOverWithoutAStep(t *testing.T) {
 	r.control = ours
 	r.fly(period)
 	r.fly(2*time.Second, func() {
-		if math.Abs(r.command.Throttle-theirs.command.Throttle) > 0.06 || r3.Norm(r.command.Rate) > 0.6 {
-			t.Fatalf("at %v the command is %+v, after their %+v", r.vehicle.Time(), r.command, theirs.command)
+		if math.Abs(r.command.Throttle-theirs.command.Throttle) > 0.06 || r3.Norm(r.vehicle.Truth().Rate) > 0.5 {
+			t.Fatalf("at %v it turns at %.2f on a throttle of %.2f, after their %.2f", r.vehicle.Time(), r.vehicle.Truth().Rate, r.command.Throttle, theirs.command.Throttle)
 		}
 	})
 }

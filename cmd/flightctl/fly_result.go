@@ -87,7 +87,7 @@ func (r *flyResult) print(w io.Writer, asJSON bool) error {
 	table := newTable(w)
 	fmt.Fprintln(table)
 	if s := r.Shadow; s != nil {
-		fmt.Fprintf(table, "shadow\tthe law's prediction would have left %.2f of a disturbance of %.2f rad/s² RMS\n", s.Left, s.Disturbance)
+		fmt.Fprintf(table, "shadow\tthe law's prediction would have left %.2f times the disturbance of %.2f rad/s² RMS (under 1 is a gain)\n", s.Left, s.Disturbance)
 	}
 	fmt.Fprintf(table, "timing\t%s\n", r.Timing.text)
 	fmt.Fprintf(table, "link\t%v\n", r.Link)

@@ -80,11 +80,12 @@ func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, 
 		}
 	}
 	add(scoredCases[loop], seeds, 0)
-	if loop == scenario.Attitude {
+	switch {
+	case loop == scenario.Attitude:
 		add([]string{"attitude"}, delayedFlights, scenario.DelayLimit)
-	} else if output == flight.BodyRates {
+	case output == flight.BodyRates:
 		add([]string{"hover"}, delayedFlights, scenario.DelayLimit)
-	} else {
+	default:
 		// A position loop that is too quick rings only in the worst gusts, so it meets more of them.
 		add([]string{"figure8@12.1"}, delayedFlights-1, 0)
 	}

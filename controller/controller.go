@@ -43,7 +43,7 @@ func New(cfg Config) (*Controller, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	c := &Controller{cfg: cfg, position: newPositionLoop(&cfg)}
+	c := &Controller{cfg: cfg, position: newPositionLoop(&cfg), harm: harmWatch{planned: cfg.responses()}}
 	var err error
 	if c.actuators, err = newActuators(&cfg); err != nil {
 		return nil, err

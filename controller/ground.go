@@ -7,6 +7,7 @@ type ground struct {
 	airborne bool
 	doubt    float64 // s for which it has seemed to be on the ground
 	push     float64 // m/s², down: the force residual, low-passed
+	lasting  float64 // the same, over a longer time
 	contact  float64 // s for which a landing vehicle is still taken to touch the ground
 	ramp     float64 // collective, while an autopilot's vehicle is being lifted off
 	rise     float64 // m/s of climb that the accelerometer has lately felt during that
@@ -40,19 +41,22 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 	}
 }
 
-// touching reports whether a landing has met the ground: it has stopped sinking,
-// been knocked upwards, or been tipped by one leg. The answer outlasts a bounce.
+// touching reports whether a landing has met the ground: it has stopped sinking, is
+// being carried, or has been knocked or tipped. The answer outlasts a bounce.
 func (g *ground) touching(s *Situation) bool {
 	const slowest, knock, tipping = 0.2, 5, 0.4 // m/s, m/s², rad/s
 	sp := &s.Setpoint
 	stopped := s.PositionError.Z < 0 && s.VelocityError.Z < -0.6*sp.Velocity.Z
 	// Vibration can be as large as a knock, but does not last.
 	g.push += approach(s.Step, 0.01) * (s.ForceResidual.Z - g.push)
+	// An estimate can go on sinking on the ground, but the accelerometer feels the weight being taken.
+	g.lasting += approach(s.Step, 0.1) * (s.ForceResidual.Z - g.lasting)
+	carried := g.lasting < -0.3*flight.Gravity
 	g.contact -= s.Step
 	// A gust can jolt the vehicle too, so jolts alone must not keep the position loop open.
 	const rest = 2 // s
 	jolted := g.contact < -rest && (g.push < -knock || length(horizontal(s.RateError)) > tipping)
-	if sp.Landing && sp.Velocity.Z > slowest && (stopped || jolted) {
+	if sp.Landing && sp.Velocity.Z > slowest && (stopped || carried || jolted) {
 		g.contact = 0.3
 	}
 	return g.contact > 0

@@ -14,6 +14,9 @@ type harmWatch struct {
 	swings    [3]swingCounter
 	saturated float64 // share of the last second
 
+	planned    [3]response // the nominal actuators, driven by the feed-forward alone
+	lastTarget r3.Vec      // rad/s², body
+
 	disturbance, prediction smoothedVec // rad/s², filtered alike
 	without, with           float64     // mean square of the disturbance, and of what the prediction left
 	astray                  float64     // mean square of the attitude error, rad²
@@ -32,9 +35,10 @@ func (h *harmWatch) observe(s *Situation, correction r3.Vec, saturated bool) fli
 		h.saturated += approach(dt, 1)
 	}
 
+	late := h.shortfall(s)
 	if s.Learn {
 		slow, memory := newSecondOrder(dt, 12, 0.7), approach(dt, 1)
-		h.disturbance.follow(slow, s.MomentResidual)
+		h.disturbance.follow(slow, r3.Add(s.MomentResidual, late))
 		h.prediction.follow(slow, r3.Scale(-1, correction))
 		h.astray += memory * (r3.Norm2(s.AttitudeError) - h.astray)
 		h.without += memory * (r3.Norm2(h.disturbance.value()) - h.without)
@@ -53,6 +57,18 @@ func (h *harmWatch) observe(s *Situation, correction r3.Vec, saturated bool) fli
 		return flight.PoorPrediction
 	}
 	return flight.NoReason
+}
+
+// shortfall returns by how much the feed-forward missed the target's acceleration
+// over the last step, rad/s². A law may rightly make that up, so it counts as disturbance.
+func (h *harmWatch) shortfall(s *Situation) r3.Vec {
+	var given flight.Axes
+	for i := range h.planned {
+		given[i] = h.planned[i].advance(s.Step, s.plannedDrive[i], s.plannedFeedback[i])
+	}
+	wanted := addScaled(s.gyroscopic, 0.5, r3.Add(h.lastTarget, s.TargetAccel))
+	h.lastTarget = s.TargetAccel
+	return r3.Sub(given.Vec(), wanted)
 }
 
 // swingCounter counts how often in a row a rate error swings from side to side.

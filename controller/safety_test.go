@@ -263,3 +263,26 @@ func TestGustsDuringALandingDoNotKeepThePositionLoopOpen(t *testing.T) {
 		t.Errorf("it took itself to be on the ground for %v of 10 s", open)
 	}
 }
+
+func TestStaysUprightOnTheGroundWhileTheEstimateGoesOnSinking(t *testing.T) {
+	r := newRig(t, controller.Config{Output: flight.BodyRates}, func(world *sim.Config) { world.Start.Height, world.Wind.Mean = 1, 2 })
+	r.fly(4 * time.Second)
+	var drift float64 // m
+	r.tamper = func(s *flight.State) {
+		if r.vehicle.Truth().Grounded || drift > 0 {
+			drift += 0.3 * period.Seconds()
+			s.Airborne = true
+			s.Position, s.Velocity = r3.Add(s.Position, r3.Vec{X: drift, Z: drift}), r3.Add(s.Velocity, r3.Vec{X: 0.3, Z: 0.3})
+		}
+	}
+	r.setpoint.Landing, r.setpoint.Velocity.Z = true, 0.4
+	r.fly(9*time.Second, func() {
+		r.setpoint.Position.Z += 0.4 * period.Seconds()
+		if tilt := r.status.Target.To(r.vehicle.Truth().Attitude).Tilt() / flight.Degree; drift > 0.3 && tilt > 2 {
+			t.Fatalf("at %v it fights the ground for %.0f° of tilt", r.vehicle.Time(), tilt)
+		}
+	})
+	if drift == 0 {
+		t.Error("it never met the ground")
+	}
+}

@@ -74,7 +74,7 @@ type Status struct {
 
 	Target Rotation // the attitude that the attitude law followed; errors are scored against it
 
-	Disturbance     r3.Vec // rad/s², body: measured angular acceleration less the modelled, smoothed
+	Disturbance     r3.Vec // rad/s², body: what the model of the actuators and the feed-forward leave unexplained, smoothed
 	Prediction      r3.Vec // rad/s², body: the law's estimate of it, applied or not, smoothed alike
 	Correction      r3.Vec // rad/s², body: what was added to the baseline
 	ForceCorrection r3.Vec // m/s², world: what was added to the position loop

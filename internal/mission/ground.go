@@ -45,9 +45,12 @@ func (d *touchdown) felt(s *flight.State, below, throttle float64) bool {
 		still    = 0.25 // m/s
 		heldUp   = 0.2  // m
 		unloaded = 0.8  // of the hover's throttle
-		certain  = 300 * time.Millisecond
+		// On the ground, a drifting estimate can go on sinking. So slow a descent on so little thrust is no flight.
+		slow, carried = 0.8, 0.55 // m/s, and of the hover's throttle
+		certain       = 300 * time.Millisecond
 	)
-	holds := math.Abs(s.Velocity.Z) < still && below < -heldUp && throttle < unloaded*d.hover
+	speed := math.Abs(s.Velocity.Z)
+	holds := below < -heldUp && (speed < still && throttle < unloaded*d.hover || speed < slow && throttle < carried*d.hover)
 	if holds && !d.holding {
 		d.since = s.Time
 	}

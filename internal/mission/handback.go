@@ -12,10 +12,17 @@ import (
 	"github.com/flightctl/flightctl/mavlink"
 )
 
+// inTransit is how long a request may take to reach PX4 and show in its heartbeat.
+const inTransit = 500 * time.Millisecond
+
 // handBack leaves the vehicle with PX4, in a mode that it has confirmed.
 func (f *flying) handBack(ctx context.Context, result *Result) error {
 	v, last := f.vehicle, &result.Loop.Last
 	inAir := f.guide.inAir(last)
+	if f.cfg.Arm && f.guide.phase == waiting {
+		// Our request for Offboard may still be on its way. An error here is the link's, and will recur below.
+		_, _ = v.Wait(ctx, inTransit, func(s mavlink.Status) bool { return s.Mode == mavlink.Offboard })
+	}
 	// The loop may have ended before the supervisor saw the pilot take over.
 	before := v.Status()
 	released := last.Supervision == flight.Released || f.guide.phase != waiting && before.Armed && !before.Ours()
@@ -110,7 +117,6 @@ func (f *flying) holdLevel(ctx context.Context, inAir bool, throttle float64) {
 // stopMotors disarms a vehicle that we had on the ground.
 func (f *flying) stopMotors(ctx context.Context) error {
 	// A request to arm may still be on its way.
-	const inTransit = 500 * time.Millisecond
 	if f.guide.phase == waiting {
 		if _, err := f.vehicle.Wait(ctx, inTransit, func(s mavlink.Status) bool { return s.Armed }); err != nil {
 			return err

@@ -19,6 +19,9 @@ func coasting(tr trajectory.Trajectory, velocity r3.Vec, length time.Duration) t
 		add(&sp.Position, seconds*x*(1-x*x+x*x*x/2))
 		add(&sp.Velocity, 1-x*x*(3-2*x))
 		add(&sp.Accel, -6*x*(1-x)/seconds)
+		if x < 1 {
+			add(&sp.Jerk, (12*x-6)/(seconds*seconds))
+		}
 		return sp
 	}
 }
@@ -34,7 +37,8 @@ func hover(at trajectory.Pose) trajectory.Trajectory {
 // brake brings a moving vehicle to rest, and returns how long that takes and where it ends.
 func brake(from trajectory.Pose, velocity r3.Vec) (trajectory.Trajectory, time.Duration, trajectory.Pose) {
 	const deceleration = 2 // m/s², on average
-	length := time.Duration(max(0.5, r3.Norm(velocity)/deceleration) * float64(time.Second))
+	const shortest = 2     // s: the vehicle may be leaning the wrong way as it begins
+	length := time.Duration(max(shortest, r3.Norm(velocity)/deceleration) * float64(time.Second))
 	return coasting(hover(from), velocity, length), length, trajectory.Pose{Position: r3.Add(from.Position, coasted(velocity, length)), Yaw: from.Yaw}
 }
 

@@ -20,7 +20,6 @@ type adaptive struct {
 
 	identifiers [3]identifier
 	planned     [3]response // what the feed-forward alone would have given
-	lastTarget  r3.Vec      // rad/s², body
 
 	attitudePace float64
 	boldness     float64 // share of the tuned bandwidths that is in use
@@ -68,9 +67,7 @@ func newAdaptive(cfg *Config) (*adaptive, error) {
 
 func (a *adaptive) CorrectAttitude(s *Situation) r3.Vec {
 	delay := a.delay()
-	// The mean of what the reference wanted over the last step.
-	wanted := flight.AxesOf(addScaled(s.gyroscopic, 0.5, r3.Add(a.lastTarget, s.TargetAccel)))
-	a.lastTarget = s.TargetAccel
+	wanted := flight.AxesOf(s.wanted)
 	var residual flight.Axes
 	for i, measured := range flight.AxesOf(s.AngularAccel) {
 		id, plan := &a.identifiers[i], &a.planned[i]

@@ -23,7 +23,9 @@ func (s *Situation) track(t *target) {
 	offset := s.State.Attitude.To(t.attitude)
 	s.AttitudeError = attitudeError(offset)
 	s.TargetRate = offset.ToWorld(t.rate)
+	before := s.TargetAccel
 	s.TargetAccel = r3.Sub(offset.ToWorld(t.accel), r3.Cross(s.State.Rate, s.TargetRate))
+	s.wanted = addScaled(s.gyroscopic, 0.5, r3.Add(before, s.TargetAccel))
 	s.TargetJerk = offset.ToWorld(t.jerk)
 	s.RateError = r3.Sub(s.State.Rate, s.TargetRate)
 }

@@ -14,8 +14,7 @@ type harmWatch struct {
 	swings    [3]swingCounter
 	saturated float64 // share of the last second
 
-	planned    [3]response // the nominal actuators, driven by the feed-forward alone
-	lastTarget r3.Vec      // rad/s², body
+	planned [3]response // the nominal actuators, driven by the feed-forward alone
 
 	disturbance, prediction smoothedVec // rad/s², filtered alike
 	without, with           float64     // mean square of the disturbance, and of what the prediction left
@@ -66,9 +65,7 @@ func (h *harmWatch) shortfall(s *Situation) r3.Vec {
 	for i := range h.planned {
 		given[i] = h.planned[i].advance(s.Step, s.plannedDrive[i], s.plannedFeedback[i])
 	}
-	wanted := addScaled(s.gyroscopic, 0.5, r3.Add(h.lastTarget, s.TargetAccel))
-	h.lastTarget = s.TargetAccel
-	return r3.Sub(given.Vec(), wanted)
+	return r3.Sub(given.Vec(), s.wanted)
 }
 
 // swingCounter counts how often in a row a rate error swings from side to side.

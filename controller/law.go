@@ -57,6 +57,7 @@ type Situation struct {
 	drive, feedback               flight.Axes // rad/s², as in [response.advance]
 	plannedDrive, plannedFeedback flight.Axes // the same, of the feed-forward alone
 	gyroscopic                    r3.Vec      // rad/s²
+	wanted                        r3.Vec      // rad/s²: what the actuators had to give, to follow the target
 	slip                          r3.Vec      // rad: the attitude's change less the gyro's integral
 
 	// How far the smoothed position, m, and velocity, m/s, moved beyond what the

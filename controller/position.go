@@ -28,12 +28,12 @@ type positionLoop struct {
 	thrustLag float64 // s
 	shaping   float64 // rad/s
 
-	// The horizontal acceleration that feedback asks for. The filter yields its
-	// rate too, which spares the attitude loop most of its lag.
+	// The acceleration that feedback asks for, m/s² in the world frame. The filter
+	// yields its derivatives too, which spares the attitude loop most of its lag.
 	demand    smoothedVec
 	station   r3.Vec  // m/s², world: the lean that HoldStation has found the wind to need
 	inherited float64 // share of station that HoldPosition still uses in place of the correction
-	jerk      float64 // m/s³ that it may change by now
+	jerk      float64 // m/s³: how fast demand may change at present
 	twist     float64 // rad by which the heading has given way
 	limited   bool    // the last target was cut to what the vehicle can do
 }
@@ -130,7 +130,7 @@ func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target
 	return t
 }
 
-// keepStation leans the commanded attitude by a slow, critically damped PID.
+// keepStation leans the commanded attitude by a slow PID.
 func (p *positionLoop) keepStation(s *Situation, t *target) {
 	const w = stationBandwidth
 	offset, speed := shorten(horizontal(s.PositionError), 10), horizontal(s.VelocityError)

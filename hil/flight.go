@@ -13,13 +13,13 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/mission"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 // PX4Law names PX4's own attitude loop, which can be flown in place of a law.
-const PX4Law = mission.PX4Law
+const PX4Law = offboard.PX4Law
 
 const (
 	// readyPatience allows for an estimator that has only now been given sensors.
@@ -53,8 +53,8 @@ func (c Config) Validate() error {
 	return err
 }
 
-func (c *Config) mission() (mission.Config, error) {
-	cfg := mission.Config{Controller: c.Controller, Arm: true, Height: cmp.Or(c.Height, scenario.Height), Patience: readyPatience, Say: c.Say}
+func (c *Config) mission() (offboard.Config, error) {
+	cfg := offboard.Config{Controller: c.Controller, Arm: true, Height: cmp.Or(c.Height, scenario.Height), Patience: readyPatience, Say: c.Say}
 	cfg.Controller.Seed, cfg.Controller.Period = cmp.Or(c.Controller.Seed, c.Seed), cmp.Or(c.Controller.Period, Step)
 	switch {
 	case c.Scenario.Reference == nil:
@@ -71,7 +71,7 @@ func (c *Config) mission() (mission.Config, error) {
 	if err != nil {
 		return cfg, err
 	}
-	cfg.Plan = mission.Plan{Setpoint: reference, Duration: c.Scenario.Duration, Unscored: c.Scenario.Unscored}
+	cfg.Plan = offboard.Plan{Setpoint: reference, Duration: c.Scenario.Duration, Unscored: c.Scenario.Unscored}
 	return cfg, cfg.Validate()
 }
 
@@ -94,7 +94,7 @@ type Flight struct {
 	cfg       Config
 	wind      float64 // m/s, mean
 	simulator *simulator
-	mission   *mission.Mission
+	mission   *offboard.Mission
 
 	sound   context.Context // ends, with the cause, when the simulation fails
 	stop    context.CancelFunc
@@ -142,7 +142,7 @@ func HITL(ctx context.Context, autopilot *mavlink.Vehicle, cfg Config) (*Flight,
 	return f.prepare(ctx, plan, inHITL)
 }
 
-func newFlight(world *mavlink.World, autopilot *mavlink.Vehicle, cfg Config) (*Flight, mission.Config, error) {
+func newFlight(world *mavlink.World, autopilot *mavlink.Vehicle, cfg Config) (*Flight, offboard.Config, error) {
 	plan, err := cfg.mission()
 	if err != nil {
 		return nil, plan, err
@@ -168,7 +168,7 @@ func (f *Flight) run(clock func(context.Context) error) {
 }
 
 // prepare runs the checks of the autopilot's identity now, and again before arming.
-func (f *Flight) prepare(ctx context.Context, plan mission.Config, checks ...func(context.Context) error) (_ *Flight, err error) {
+func (f *Flight) prepare(ctx context.Context, plan offboard.Config, checks ...func(context.Context) error) (_ *Flight, err error) {
 	ctx, release := f.whileSound(ctx)
 	defer release()
 	defer func() {
@@ -189,7 +189,7 @@ func (f *Flight) prepare(ctx context.Context, plan mission.Config, checks ...fun
 	plan.Guard = func(ctx context.Context) error { return inTurn(ctx, append(checks, s.checkSensors)) }
 	plan.Truth = func() flight.Truth { return s.snapshot().truth }
 	plan.Started = func() { s.update(func(state *shared) { state.begun = true }) }
-	if f.mission, err = mission.Prepare(ctx, s.autopilot, plan); err != nil {
+	if f.mission, err = offboard.Prepare(ctx, s.autopilot, plan); err != nil {
 		return nil, err
 	}
 	f.Controller = f.mission.Controller
@@ -239,7 +239,7 @@ func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, e
 	r.Scenario, r.Law, r.Airframe = f.cfg.Scenario.Name, cmp.Or(f.cfg.Controller.Law, "adaptive"), f.Controller.Airframe.Name
 	r.Seed, r.Wind = f.cfg.Seed, scenario.Figure(f.wind)
 	switch {
-	case flown.Outcome == mission.Completed:
+	case flown.Outcome == offboard.Completed:
 	case failure != nil:
 		r.Outcome, err = failure.Error(), failure
 	case !r.Crashed:

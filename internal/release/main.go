@@ -106,7 +106,7 @@ func writeTarball(out io.Writer, files fs.FS) error {
 // fill puts the program, its documents and the licences in a new folder.
 func (r *release) fill(folder string, t target) error {
 	env := append([]string{"GOOS=" + t.os, "GOARCH=" + t.arch}, r.env...)
-	build := []string{"build", "-ldflags", "-s -w -X main.version=" + r.version, "-o", folder + string(filepath.Separator)}
+	build := []string{"build", "-ldflags", "-s -w -X github.com/flightctl/flightctl/cmd/flightctl/cli.version=" + r.version, "-o", folder + string(filepath.Separator)}
 	if _, err := output(env, "go", slices.Concat(build, r.buildFlags, []string{"./cmd/flightctl"})...); err != nil {
 		return err
 	}

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+type flyFlags struct {
+	flightFlags
+	link       linkFlags
+	arm        bool
+	shadow     bool
+	aerobatics bool
+	noRecord   bool
+	trajectory string
+
+	height, maxTiltDeg, maxDistance float64
+	maxSilence                      time.Duration
+}
+
+func newFlyCommand() *cobra.Command {
+	var f flyFlags
+	cmd := &cobra.Command{
+		Use:   "fly [SCENARIO]",
+		Short: "Control a PX4 vehicle, real or simulated",
+		Long: `Run the checks of "flightctl check", then fly a scenario (hover, unless named) on a
+PX4 vehicle and score its estimate against the setpoint.
+
+Without --arm it waits for the pilot to select Offboard, takes over from the present
+pose and thrust, and afterwards hands the vehicle back in Hold. With --arm it arms,
+takes off, and lands where it took off. Ctrl-C, or a limit, hands the vehicle back to
+PX4. Any change of mode by the pilot ends the flight at once.
+
+Every flight is recorded, in the current folder unless --record names a file.`,
+		Example: `  flightctl fly hover --airframe sih --arm
+  flightctl fly --airframe mine.toml --shadow --connect 'serial:///dev/ttyS0?baud=921600'
+  flightctl fly --airframe mine.toml --trajectory square.csv --max-distance 15`,
+		RunE: f.run,
+	}
+	f.register(cmd, "", offboard.PX4Law)
+	f.link.register(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.arm, "arm", false, "select Offboard, start the motors and take off")
+	flags.BoolVar(&f.shadow, "shadow", false, "fly the baseline alone, while the law only learns and reports")
+	flags.BoolVar(&f.aerobatics, "aerobatics", false, "allow the scenarios backflip and agile")
+	flags.BoolVar(&f.noRecord, "no-record", false, "keep no recording")
+	flags.StringVar(&f.trajectory, "trajectory", "", "fly the setpoints in this CSV `file` in place of a scenario")
+	flags.Float64Var(&f.height, "height", offboard.DefaultHeight, "climb this many `metres` after a take-off")
+	flags.Float64Var(&f.maxTiltDeg, "max-tilt", 60, "hand back beyond this many `degrees` of tilt, except in a flip")
+	flags.Float64Var(&f.maxDistance, "max-distance", 30, "hand back beyond this many `metres` from the start")
+	flags.DurationVar(&f.maxSilence, "max-silence", 200*time.Millisecond, "hand back after this long without a good sample")
+	return cmd
+}
+
+func (f *flyFlags) run(cmd *cobra.Command, args []string) error {
+	s, cfg, err := f.mission(cmd, args)
+	if err != nil {
+		return err
+	}
+	status := newStatusLine(cmd.ErrOrStderr())
+	cfg.Say = status.Say
+	ctx, stop := endFlightOnSignals(cmd.Context())
+	defer stop()
+	result, err := f.fly(ctx, &s, cfg, status)
+	status.Close()
+	return f.conclude(cmd.OutOrStdout(), &s, &cfg.Controller.Airframe, result, err)
+}
+
+// mission checks all that can be checked without a vehicle.
+func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenario, cfg offboard.Config, err error) {
+	cfg = offboard.Config{Arm: f.arm, Height: f.height, Stay: true, RealTime: true}
+	switch {
+	case !between(f.height, 1, 120):
+		return s, cfg, usagef("--height is %g: give 1 to 120 m", f.height)
+	case !between(f.maxTiltDeg, 5, 90):
+		return s, cfg, usagef("--max-tilt is %g: give 5 to 90 degrees", f.maxTiltDeg)
+	case !between(f.maxDistance, 1, 10_000):
+		return s, cfg, usagef("--max-distance is %g: give 1 to 10000 m", f.maxDistance)
+	case f.maxSilence < 50*time.Millisecond || f.maxSilence > 10*time.Second:
+		return s, cfg, usagef("--max-silence is %v: give 50ms to 10s", f.maxSilence)
+	case f.noRecord && f.record != "":
+		return s, cfg, usagef("give --record or --no-record, not both")
+	case f.shadow && f.law == offboard.PX4Law:
+		return s, cfg, usagef("--shadow needs a law that learns, and px4 does not")
+	case f.trajectory != "" && len(args) > 0:
+		return s, cfg, usagef("give a scenario or --trajectory, not both")
+	}
+	if cfg.Controller, err = f.config(); err != nil {
+		return s, cfg, err
+	}
+	cfg.Controller.Shadow = f.shadow
+	cfg.Controller.Limits = controller.Limits{Tilt: f.maxTiltDeg * flight.Degree, Distance: f.maxDistance, Silence: f.maxSilence}
+	if s, err = f.chosen(cmd, args); err != nil {
+		return s, cfg, err
+	}
+	cfg.Plan = offboard.Plan{Duration: s.Duration, Unscored: s.Unscored, Compass: f.trajectory != ""}
+	if cfg.Plan.Setpoint, err = s.Reference(&cfg.Controller.Airframe, f.seed); err != nil {
+		return s, cfg, err
+	}
+	return s, cfg, cfg.Validate()
+}
+
+// chosen returns the scenario that is named, or the one in the trajectory file.
+func (f *flyFlags) chosen(cmd *cobra.Command, args []string) (scenario.Scenario, error) {
+	if f.trajectory == "" {
+		s, err := f.scenario(cmd, args, "hover")
+		if err == nil && s.Aerobatic && !f.aerobatics {
+			err = usagef("%s is aerobatic: add --aerobatics if the vehicle and the place allow it", s.Name)
+		}
+		return s, err
+	}
+	own, duration, err := flightlog.LoadTrajectory(f.trajectory)
+	if err != nil {
+		return scenario.Scenario{}, fmt.Errorf("--trajectory: %w", err)
+	}
+	plan := offboard.OwnPlan(own, duration)
+	s, err := f.adjust(cmd, scenario.Following(filepath.Base(f.trajectory), plan.Setpoint, plan.Duration))
+	if err == nil && s.Duration > plan.Duration {
+		err = usagef("--duration is %v, and the trajectory lasts only %v", s.Duration, plan.Duration)
+	}
+	return s, err
+}
+
+func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.Config, status *statusLine) (*flyResult, error) {
+	v, err := f.link.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer v.Close()
+	status.Say(fmt.Sprintf("checking system %d on %s", v.Status().System, v.Address()))
+	if s.Plant != nil {
+		status.Say(s.Name + " flies its path only: what it does to the vehicle happens in sim and hil")
+	}
+	m, err := offboard.Prepare(ctx, v, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if f.record == "" && !f.noRecord {
+		f.record = newRecordingName(time.Now())
+	}
+	watch, err := f.watch(status, flightlog.Header{Config: m.Controller, Scenario: s.Name, Source: "fly"})
+	if err != nil {
+		return nil, err
+	}
+
+	score := scenario.NewScore(s.ScoredOn, scenario.Estimate, &cfg.Controller.Airframe)
+	var shadow shadowScore
+	flown, err := m.Fly(ctx, func(tick *flight.Tick) {
+		score.Add(tick)
+		shadow.add(tick)
+		watch.Observe(tick)
+	})
+	err = errors.Join(err, watch.Close(m.Weights()))
+	result := newFlyResult(score.Result(), &flown, v.Counters())
+	result.Recording = f.record
+	if f.shadow {
+		result.Shadow = shadow.result()
+	}
+	return result, err
+}
+
+func newRecordingName(now time.Time) string {
+	stem := now.Format("flight-20060102-150405")
+	name := stem + ".ulg"
+	// A computer without a clock starts every day at the same time.
+	for n := 2; ; n++ {
+		if _, err := os.Lstat(name); err != nil {
+			return name
+		}
+		name = fmt.Sprintf("%s-%d.ulg", stem, n)
+	}
+}

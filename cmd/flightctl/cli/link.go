@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+const defaultLink = "udp://127.0.0.1:14540"
+
+// linkFlags are the flags of every command that talks to a real vehicle.
+type linkFlags struct {
+	url     string
+	keyFile string
+	wait    time.Duration
+}
+
+func (f *linkFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.url, "connect", defaultLink, "`URL` of the link: udp://HOST:PORT (listens), tcp://HOST:PORT or serial:///dev/ttyACM0?baud=921600")
+	flags.StringVar(&f.keyFile, "key", "", "sign MAVLink with the key in this `file`, 64 hexadecimal digits, and refuse what is not signed")
+	flags.DurationVar(&f.wait, "wait", 5*time.Second, "how long to wait for an autopilot")
+}
+
+// connect opens the link and waits for an autopilot.
+func (f *linkFlags) connect(ctx context.Context) (*mavlink.Vehicle, error) {
+	v, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	if err := v.Await(ctx); err != nil {
+		return nil, errors.Join(err, v.Close())
+	}
+	return v, nil
+}
+
+func (f *linkFlags) open() (*mavlink.Vehicle, error) {
+	if f.wait <= 0 {
+		return nil, usagef("--wait is %v: give a time such as 30s", f.wait)
+	}
+	opts := mavlink.Options{Patience: f.wait}
+	if f.keyFile != "" {
+		var err error
+		if opts.Key, err = mavlink.ReadKey(f.keyFile); err != nil {
+			return nil, err
+		}
+	}
+	v, err := mavlink.Open(f.url, opts)
+	if errors.Is(err, mavlink.ErrURL) {
+		err = usageError{err}
+	}
+	return v, err
+}

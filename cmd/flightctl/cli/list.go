@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+var lawSummaries = map[string]string{
+	"pd":       "the geometric baseline with feed-forward, alone",
+	"pid":      "the baseline and an integral of the tracking error",
+	"mrac":     "the baseline and a classical network that learns from tracking error",
+	"indi":     "the baseline and the low-passed residual acceleration",
+	"l1":       "the baseline and L1 adaptation",
+	"adaptive": "the baseline and a network that learns to predict the residual (default)",
+}
+
+func newListCommand() *cobra.Command {
+	kinds := []string{"scenarios", "laws", "airframes"}
+	printers := []func(io.Writer) error{listScenarios, listLaws, listAirframes}
+	return &cobra.Command{
+		Use:               "list [scenarios|laws|airframes]",
+		Short:             "List the scenarios, laws and built-in airframes",
+		Example:           "  flightctl list\n  flightctl list scenarios",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: completeFirst(kinds),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				if err := oneOf("list", args[0], kinds); err != nil {
+					return err
+				}
+			}
+			table, gap := newTable(cmd.OutOrStdout()), ""
+			for i, kind := range kinds {
+				if len(args) == 0 {
+					fmt.Fprintf(table, "%s%s:\n", gap, kind)
+					gap = "\n"
+				} else if args[0] != kind {
+					continue
+				}
+				if err := printers[i](table); err != nil {
+					return err
+				}
+			}
+			return table.Flush()
+		},
+	}
+}
+
+func listScenarios(w io.Writer) error {
+	for _, s := range scenario.All() {
+		fmt.Fprintf(w, "%s\t%g s\t%s\n", s.Name, math.Round(s.Duration.Seconds()), s.Summary)
+	}
+	return nil
+}
+
+func listLaws(w io.Writer) error {
+	for _, law := range controller.Laws() {
+		fmt.Fprintf(w, "%s\t%s\n", law, lawSummaries[law])
+	}
+	_, err := fmt.Fprintln(w, "px4\tPX4's own loops, in fly and hil only")
+	return err
+}
+
+func listAirframes(w io.Writer) error {
+	for _, name := range flight.AirframeNames() {
+		a, err := flight.BuiltIn(name)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "%s\t%g kg\t%.0f mm across\tthrust %.1f × weight\tmotor lag %.0f ms\twind %g m/s\n",
+			name, a.Mass, 2000*a.Rotors.Arm(), 4*a.Rotors.MaxThrust/a.Weight(), 1000*a.Rotors.Lag(), a.Aero.Wind)
+	}
+	return nil
+}
+
+const templateHeading = `# An airframe for flightctl, in SI units. Body axes are forward, right, down.
+# A value that is commented out is derived from the others, and follows your edits.
+# For another vehicle, delete [aero] and every table after it, but for what you
+# know: they are derived too, and flightctl tune fits the laws' tables.
+
+`
+
+func newAirframeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "airframe [NAME|FILE]",
+		Short: "Print a commented airframe file to start from",
+		Long: `Print an airframe (x500, unless named) as a commented file. Given a file, check
+it and show the values that are derived for it.`,
+		Example: `  flightctl airframe x500 > mine.toml
+  flightctl airframe mine.toml
+  flightctl sim --airframe mine.toml`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(flight.AirframeNames(), cobra.ShellCompDirectiveDefault),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			a, err := flight.LoadAirframe(append(args, "x500")[0])
+			if err != nil {
+				return err
+			}
+			text, err := a.Template()
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s", templateHeading, text)
+			return err
+		},
+	}
+}

@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/internal/plain"
+)
+
+func newLogCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "log",
+		Short: "Describe a flight log, or export it as CSV",
+		Long:  "Read a PX4 ULog, a MAVLink tlog, a CSV file or one of flightctl's own recordings.",
+		Example: `  flightctl log info px4.ulg
+  flightctl log export px4.ulg --output px4.csv`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("give a command: info or export") },
+	}
+	cmd.AddCommand(newLogInfoCommand(), newLogExportCommand())
+	return cmd
+}
+
+// logFlags are the flags of every command that reads a log.
+type logFlags struct{ columns string }
+
+func (f *logFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.columns, "columns", "", "column map `file`, for CSV that is not in flightctl's columns")
+}
+
+func (f *logFlags) options() (options flightlog.Options, err error) {
+	if f.columns != "" {
+		options.Columns, err = flightlog.LoadColumnMap(f.columns)
+	}
+	return options, err
+}
+
+// readLog opens a log and hands it to use. Reading stops with ctx's error once ctx is done.
+func readLog(ctx context.Context, path string, options flightlog.Options, use func(*flightlog.Reader) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	defer context.AfterFunc(ctx, func() { file.Close() })()
+	r, err := flightlog.NewReader(file, options)
+	if err == nil {
+		err = use(r)
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
+		return fmt.Errorf("%s: %s", plain.Line(path), plain.Line(err.Error()))
+	}
+	return err
+}
+
+func describeLog(ctx context.Context, path string, options flightlog.Options) (info *flightlog.Info, err error) {
+	err = readLog(ctx, path, options, func(r *flightlog.Reader) error {
+		info = r.Info()
+		return r.Skip()
+	})
+	return info, err
+}
+
+func printLogWarnings(w io.Writer, warnings []string) {
+	for _, warning := range warnings {
+		fmt.Fprintln(w, "warning:", plain.Line(warning))
+	}
+}

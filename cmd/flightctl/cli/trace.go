@@ -1,0 +1,61 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+)
+
+// traceFlags are the flags of every command that models the vehicle in a log.
+type traceFlags struct {
+	logFlags
+	airframe string
+	json     bool
+
+	loaded flightlog.Options // with which load read the log
+}
+
+func (f *traceFlags) register(cmd *cobra.Command) {
+	f.logFlags.register(cmd)
+	addAirframeFlag(cmd, &f.airframe, "")
+	cmd.Flags().Lookup("airframe").Usage += " that supplies what the log cannot tell (default: a recording's own, or x500)"
+	cmd.Flags().BoolVar(&f.json, "json", false, "print the result as JSON")
+}
+
+// load returns a log, and the airframe that fills its gaps.
+func (f *traceFlags) load(ctx context.Context, path string) (*flightlog.Trace, flight.Airframe, error) {
+	base, err := loadAirframe(cmp.Or(f.airframe, "x500"))
+	if err != nil {
+		return nil, base, err
+	}
+	if f.loaded, err = f.options(); err != nil {
+		return nil, base, err
+	}
+	trace, err := interruptible(ctx, func() (*flightlog.Trace, error) { return flightlog.LoadTrace(path, f.loaded) })
+	if err == nil && f.airframe == "" && trace.Header != nil {
+		base = trace.Header.Config.Airframe
+	}
+	return trace, base, err
+}
+
+// interruptible returns what work does, or ctx's error as soon as it is done.
+// The work is then left to end with the program, so it must write nothing.
+func interruptible[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var value, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		value, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, cmp.Or(ctx.Err(), err)
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

@@ -1,0 +1,112 @@
+package offboard
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+const (
+	// gaugeEvery costs 450 bytes a second, on the side of a link that has room to spare.
+	gaugeEvery = 200 * time.Millisecond
+	newsQueue  = 64
+	// hoverSlip is the share by which MPC_THR_HOVER may be off before it is worth a warning.
+	hoverSlip = 0.25
+)
+
+// bulletin is what one tick has to tell the world.
+type bulletin struct {
+	phase                       phase
+	supervision                 flight.Supervision
+	reason                      flight.Reason
+	newPhase, newSupervision    bool
+	errorDeg, correction, hover float64
+}
+
+// news carries bulletins off the control thread.
+type news struct {
+	queue chan bulletin
+
+	// The control thread's.
+	phase       phase
+	supervision flight.Supervision
+	gauged      time.Duration
+
+	warnedOfHover bool // the reporter's
+}
+
+func newNews() news { return news{queue: make(chan bulletin, newsQueue)} }
+
+func (n *news) note(tick *flight.Tick, now phase) {
+	status := &tick.Status
+	b := bulletin{
+		phase: now, supervision: status.Supervision, reason: status.Reason,
+		newPhase: now != n.phase, newSupervision: status.Supervision != n.supervision,
+	}
+	n.phase, n.supervision = now, status.Supervision
+	if !b.newPhase && !b.newSupervision && tick.State.Time-n.gauged < gaugeEvery {
+		return
+	}
+	n.gauged = tick.State.Time
+	b.errorDeg = tick.State.Attitude.To(status.Target).Angle() / flight.Degree
+	b.correction, b.hover = r3.Norm(status.Correction), status.HoverThrottle
+	select {
+	case n.queue <- b:
+	default:
+	}
+}
+
+// report passes the news on.
+func (f *flying) report(ctx context.Context) error {
+	for {
+		select {
+		case b := <-f.news.queue:
+			f.tell(b)
+		case <-ctx.Done():
+			f.drainNews()
+			return nil
+		}
+	}
+}
+
+func (f *flying) drainNews() {
+	for len(f.news.queue) > 0 {
+		f.tell(<-f.news.queue)
+	}
+}
+
+func (f *flying) tell(b bulletin) {
+	v := f.vehicle
+	v.Publish("att_err", b.errorDeg)
+	v.Publish("correction", b.correction)
+	v.Publish("supervisor", float64(b.supervision))
+	if b.newSupervision {
+		text, well := "flightctl: "+b.supervision.String(), b.supervision == flight.Active || b.supervision == flight.Returning
+		if !well {
+			text += ": " + b.reason.String()
+		}
+		v.Announce(text, !well)
+	}
+	if text := phaseNews[b.phase]; b.newPhase && text != "" {
+		f.cfg.Say(text)
+	}
+	if set := f.Controller.Autopilot.HoverThrottle; b.phase == performing && !f.news.warnedOfHover && math.Abs(set-b.hover) > hoverSlip*b.hover {
+		f.news.warnedOfHover = true
+		text := fmt.Sprintf("hovering at %.2f, but MPC_THR_HOVER is %.2f", b.hover, set)
+		f.cfg.Say("warning: " + text + ": correct it, or the height may jump when PX4 takes the vehicle back")
+		v.Announce(text, true)
+	}
+}
+
+var phaseNews = [finished + 1]string{
+	liftingOff:  "taking off",
+	approaching: "in control: going to the start",
+	performing:  "flying the scenario",
+	returning:   "scenario over: returning",
+	landing:     "landing",
+}

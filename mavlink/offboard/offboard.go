@@ -1,0 +1,141 @@
+// Package offboard is one flight of a PX4 vehicle: the go or no-go, taking
+// control, the flight itself, and giving the vehicle back.
+//
+// The control thread runs a pure guide, paced by the samples' own times. All
+// that must wait for an answer runs beside it.
+package offboard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+// PX4Law names the law under which PX4's own attitude loop follows our target
+// attitude and throttle.
+const PX4Law = "px4"
+
+// DefaultHeight is how far a vehicle climbs, m, when it starts on the ground.
+const DefaultHeight = 5
+
+// Config describes a flight. Controller.Airframe and Plan are required.
+type Config struct {
+	// Controller's Law may be [PX4Law]. Its Output, Autopilot, Limits.HandBack and
+	// Limits.Stray are filled in, and its Period grows to fit a slow link.
+	Controller controller.Config
+	Plan       Plan
+
+	// Arm selects Offboard and arms. Without it the pilot must do both.
+	Arm bool
+	// Guard, if set, runs before Offboard is selected. Its error forbids arming.
+	Guard func(context.Context) error
+
+	Height float64       // m, of the climb from the ground; [DefaultHeight] if zero
+	Spool  time.Duration // at idle before lifting off; 1.5 s if zero
+	// Stay holds the vehicle near its start during a plan of attitudes, and brings
+	// it back afterwards. Otherwise it drifts with the wind and lands where it is.
+	Stay bool
+
+	Patience time.Duration // for PX4 to become fit to fly, on its clock; 20 s if zero
+	RealTime bool          // ask the system for real-time priority
+	Lockstep bool          // the vehicle's clock waits for us, so that a silence of seconds is no fault
+
+	// The rest are optional. Truth and Started run on the control thread.
+	Truth   func() flight.Truth
+	Started func()       // the plan begins
+	Say     func(string) // progress and warnings, from any goroutine
+}
+
+func (c *Config) complete() {
+	c.Controller.Output, c.Controller.Limits.HandBack = flight.BodyRates, true
+	// A position loop that is this far off has lost the vehicle, as it does on a wrong heading.
+	c.Controller.Limits.Stray = 5
+	c.Controller.Period = cmp.Or(c.Controller.Period, 4*time.Millisecond)
+	c.Controller.Limits.Silence = cmp.Or(c.Controller.Limits.Silence, 200*time.Millisecond)
+	c.Height = cmp.Or(c.Height, DefaultHeight)
+	c.Spool = cmp.Or(c.Spool, 1500*time.Millisecond)
+	c.Patience = cmp.Or(c.Patience, 20*time.Second)
+	if c.Say == nil {
+		c.Say = func(string) {}
+	}
+}
+
+// Validate names what in the plan is beyond the limits or the airframe. It needs
+// no vehicle, so it can run before connecting.
+func (c Config) Validate() error {
+	c.complete()
+	_, err := c.Plan.survey(&c)
+	return err
+}
+
+// Mission is a flight that has passed its checks. It can be flown once.
+type Mission struct {
+	// Controller is the configuration that will fly, for a recording's header.
+	Controller controller.Config
+	Report     Report
+
+	cfg     Config
+	vehicle *mavlink.Vehicle
+	control *controller.Controller
+	depth   float64 // m, that the plan goes below its start
+	flown   bool
+}
+
+// Prepare sets the vehicle's streams, waits until it is fit to fly and runs the
+// checks. It changes no mode and does not arm. A no-go is an error.
+func Prepare(ctx context.Context, v *mavlink.Vehicle, cfg Config) (*Mission, error) {
+	cfg.complete()
+	depth, err := cfg.Plan.survey(&cfg)
+	if err != nil {
+		return nil, err
+	}
+	report, err := Check(ctx, v, Needs{
+		Period: cfg.Controller.Period, Airframe: &cfg.Controller.Airframe, Patience: cfg.Patience,
+		Ready: cfg.Arm, Arm: cfg.Arm, Guarded: cfg.Guard != nil, Say: cfg.Say,
+	})
+	if err = cmp.Or(err, report.Err()); err != nil {
+		return nil, err
+	}
+	for _, f := range report.Findings {
+		// A guarded vehicle is a simulated one, which has no pilot to warn.
+		if f.Verdict == Warning && (cfg.Guard == nil || f.Topic != topicTakeover) {
+			cfg.Say("warning: " + f.String())
+		}
+	}
+
+	m := &Mission{Controller: cfg.Controller, Report: report, cfg: cfg, vehicle: v, depth: depth}
+	m.Controller.Period, m.Controller.Autopilot = report.period, report.autopilot()
+	control := m.Controller
+	if control.Law == PX4Law {
+		control = abovePX4(control)
+	}
+	if m.control, err = controller.New(control); err != nil {
+		return nil, err
+	}
+	if !cfg.Arm && depth >= 0.1 {
+		cfg.Say(fmt.Sprintf("the flight goes %.1f m below where it is taken over", depth))
+	}
+	return m, nil
+}
+
+// abovePX4 returns the controller whose position loop leads PX4's attitude loop.
+// That loop has no feed-forward and lags by a quarter of a second, so the gains
+// that suit ours would swing it. Across the ground it gets no more than PX4's own.
+func abovePX4(cfg controller.Config) controller.Config {
+	const velocity, position = 1.8, 0.95 * 1.8 // from MPC_XY_VEL_P_ACC and MPC_XY_P
+	cfg.Law = "pd"
+	gains := &cfg.Airframe.Gains
+	for axis := range 2 {
+		gains.Position[axis], gains.Velocity[axis] = min(gains.Position[axis], position), min(gains.Velocity[axis], velocity)
+	}
+	return cfg
+}
+
+// Weights returns what the law has learned, or nil if it has no weights. It must
+// not be called during the flight.
+func (m *Mission) Weights() *controller.Weights { return m.control.Weights() }

@@ -15,6 +15,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -79,8 +80,8 @@ func (c *Config) mission() (offboard.Config, error) {
 // estimate, beside the true tilt.
 type Result struct {
 	scenario.Result
-	Landed    bool         // and disarmed
-	Mode      mavlink.Mode // at the end
+	Landed    bool     // and disarmed
+	Mode      px4.Mode // at the end
 	Loop      loop.Summary
 	Simulator Timing // in HITL
 }
@@ -105,7 +106,7 @@ type Flight struct {
 // SITL takes over conn, which PX4 SITL has made to its simulator's port, and
 // waits for that PX4 to appear on the open link autopilot and to become ready.
 // It changes no mode and does not arm.
-func SITL(ctx context.Context, conn io.ReadWriteCloser, autopilot *mavlink.Vehicle, cfg Config) (*Flight, error) {
+func SITL(ctx context.Context, conn io.ReadWriteCloser, autopilot *px4.Vehicle, cfg Config) (*Flight, error) {
 	world := mavlink.NewWorld(conn)
 	f, plan, err := newFlight(world, autopilot, cfg)
 	if err != nil {
@@ -121,7 +122,7 @@ func SITL(ctx context.Context, conn io.ReadWriteCloser, autopilot *mavlink.Vehic
 // HITL waits for a flight controller on the open link autopilot, and for it to
 // become ready. It refuses one that is not in HITL mode. It changes no mode and
 // does not arm.
-func HITL(ctx context.Context, autopilot *mavlink.Vehicle, cfg Config) (*Flight, error) {
+func HITL(ctx context.Context, autopilot *px4.Vehicle, cfg Config) (*Flight, error) {
 	f, plan, err := newFlight(autopilot.World(), autopilot, cfg)
 	if err != nil {
 		return nil, err
@@ -142,7 +143,7 @@ func HITL(ctx context.Context, autopilot *mavlink.Vehicle, cfg Config) (*Flight,
 	return f.prepare(ctx, plan, inHITL)
 }
 
-func newFlight(world *mavlink.World, autopilot *mavlink.Vehicle, cfg Config) (*Flight, offboard.Config, error) {
+func newFlight(world *mavlink.World, autopilot *px4.Vehicle, cfg Config) (*Flight, offboard.Config, error) {
 	plan, err := cfg.mission()
 	if err != nil {
 		return nil, plan, err

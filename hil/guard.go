@@ -7,7 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // ErrNotSimulated is wrapped by the error for an autopilot that is not known to
@@ -22,7 +22,7 @@ const (
 )
 
 // checkHITL refuses a board that does not say that its outputs are simulated.
-func checkHITL(status mavlink.Status) error {
+func checkHITL(status px4.Status) error {
 	if !status.HIL {
 		return fmt.Errorf("%w system %d: it does not report HITL mode, so its motors may be real: "+
 			"take the propellers off, set SYS_HITL to 1, choose a HITL airframe (SYS_AUTOSTART 1001) and reboot it", ErrNotSimulated, status.System)
@@ -32,12 +32,12 @@ func checkHITL(status mavlink.Status) error {
 
 // checkClock refuses a vehicle that does not keep the simulator's time, as SITL does.
 func (s *simulator) checkClock(ctx context.Context) error {
-	if _, err := s.autopilot.Wait(ctx, estimatorPatience, func(status mavlink.Status) bool { return status.Time > 0 }); err != nil {
+	if _, err := s.autopilot.Wait(ctx, estimatorPatience, func(status px4.Status) bool { return status.Time > 0 }); err != nil {
 		return err
 	}
 	// The simulator may be running fast, so its clock is read on both sides of the vehicle's.
 	before := s.snapshot().now
-	if _, err := s.autopilot.Wait(ctx, clockSlack, func(status mavlink.Status) bool { return status.Time >= before }); err != nil {
+	if _, err := s.autopilot.Wait(ctx, clockSlack, func(status px4.Status) bool { return status.Time >= before }); err != nil {
 		return err
 	}
 	status, after := s.autopilot.Status(), s.snapshot().now

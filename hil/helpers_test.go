@@ -13,6 +13,7 @@ import (
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -35,10 +36,10 @@ func config(tb testing.TB, name, law string, duration time.Duration) hil.Config 
 	return hil.Config{Scenario: s, Controller: controller.Config{Airframe: airframe, Law: law}, Seed: 101, Height: height}
 }
 
-func open(tb testing.TB, url string, opts mavlink.Options) *mavlink.Vehicle {
+func open(tb testing.TB, url string, opts mavlink.Options) *px4.Vehicle {
 	tb.Helper()
 	opts.Patience = 30 * time.Second
-	link, err := mavlink.Open(url, opts)
+	link, err := px4.Open(url, opts)
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -47,18 +48,18 @@ func open(tb testing.TB, url string, opts mavlink.Options) *mavlink.Vehicle {
 }
 
 // connect starts a stand-in on an in-memory link.
-func connect(t *testing.T, px4 standin.Config) (*standin.Autopilot, *mavlink.Vehicle) {
+func connect(t *testing.T, setup standin.Config) (*standin.Autopilot, *px4.Vehicle) {
 	t.Helper()
 	cable := standin.NewCable()
-	return standin.Start(t, px4, cable), open(t, "cable", mavlink.Options{Dial: cable.Dial})
+	return standin.Start(t, setup, cable), open(t, "cable", mavlink.Options{Dial: cable.Dial})
 }
 
 // sitlStandIn starts a stand-in for SITL, and returns its connection to the simulator too.
-func sitlStandIn(t *testing.T, px4 standin.Config) (*standin.Autopilot, io.ReadWriteCloser, *mavlink.Vehicle) {
+func sitlStandIn(t *testing.T, setup standin.Config) (*standin.Autopilot, io.ReadWriteCloser, *px4.Vehicle) {
 	t.Helper()
 	var conn io.ReadWriteCloser
-	px4.Simulator, conn = standin.Pipe()
-	autopilot, link := connect(t, px4)
+	setup.Simulator, conn = standin.Pipe()
+	autopilot, link := connect(t, setup)
 	return autopilot, conn, link
 }
 
@@ -68,13 +69,13 @@ type outcome struct {
 	err error
 }
 
-func flySITL(t *testing.T, conn io.ReadWriteCloser, link *mavlink.Vehicle, cfg hil.Config, observe func(*flight.Tick)) outcome {
+func flySITL(t *testing.T, conn io.ReadWriteCloser, link *px4.Vehicle, cfg hil.Config, observe func(*flight.Tick)) outcome {
 	t.Helper()
 	f, err := hil.SITL(t.Context(), conn, link, cfg)
 	return fly(t, f, err, observe)
 }
 
-func flyHITL(t *testing.T, link *mavlink.Vehicle, cfg hil.Config) outcome {
+func flyHITL(t *testing.T, link *px4.Vehicle, cfg hil.Config) outcome {
 	t.Helper()
 	f, err := hil.HITL(t.Context(), link, cfg)
 	return fly(t, f, err, nil)

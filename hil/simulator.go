@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim"
 )
 
@@ -32,7 +33,7 @@ var (
 type simulator struct {
 	vehicle     *sim.Vehicle
 	world       *mavlink.World
-	autopilot   *mavlink.Vehicle
+	autopilot   *px4.Vehicle
 	instruments instruments
 	fail        func(error) // ends the flight; the vehicle flies on while it is handed back
 
@@ -57,7 +58,7 @@ type shared struct {
 	throttle float64       // that it then commanded, if the vehicle was ours
 }
 
-func newSimulator(cfg sim.Config, world *mavlink.World, autopilot *mavlink.Vehicle, fail func(error)) (*simulator, error) {
+func newSimulator(cfg sim.Config, world *mavlink.World, autopilot *px4.Vehicle, fail func(error)) (*simulator, error) {
 	// The delay from a sample to the motors is no model here: the link and the autopilot make it.
 	cfg.Period, cfg.Delay, cfg.Held = Step, 0, true
 	vehicle, err := sim.New(cfg)

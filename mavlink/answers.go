@@ -14,9 +14,6 @@ type answers struct {
 	parameters map[string]float64 // only those asked for; NaN until answered
 	firmware   string
 	texts      texts
-	heartbeats int
-
-	barriers, barrier int64 // the last sent, and the last echoed
 }
 
 func newAnswers() answers {

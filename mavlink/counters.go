@@ -35,6 +35,12 @@ func (c Counters) String() string {
 	return text
 }
 
+// CountLate counts a sample that was repeated or out of order.
+func (l *Link) CountLate() { l.tally.add(&l.tally.Late) }
+
+// CountSkipped counts samples that were replaced before they were used.
+func (l *Link) CountSkipped(n int) { l.tally.addMany(&l.tally.Skipped, n) }
+
 // tally is Counters that several goroutines add to.
 type tally struct {
 	mu sync.Mutex

@@ -40,10 +40,15 @@ type packet struct {
 	signedAt                    uint64 // in the signature's units
 	size                        int    // bytes on the wire
 	payload                     []byte
+	raw                         []byte // the whole frame; set by scan
+	unchecked                   bool   // it is of another dialect, so its checksum is unknown
 }
 
 // decode returns the packet's message, or nil if its length is wrong.
 func (p *packet) decode() message.Message {
+	if p.unchecked {
+		return nil
+	}
 	// Clipped, since the codec pads a short payload by appending to it.
 	msg, err := messages().GetMessage(p.id).Read(&message.MessageRaw{ID: p.id, Payload: slices.Clip(p.payload)}, p.v2)
 	if err != nil {
@@ -64,24 +69,43 @@ type decoder struct {
 // scan delivers each frame in data, and returns the tail that may be the start
 // of one. A frame that starts in the first stale bytes is not waited for.
 func (d *decoder) scan(data []byte, stale int, deliver func(packet)) []byte {
+	inStep := 0 // where the last frame ended
 	for at := 0; at < len(data); at++ {
 		if data[at] != frame.V2MagicByte && data[at] != frame.V1MagicByte {
 			continue
 		}
 		p, result := parseFrame(data[at:])
+		if result == unknown && at == inStep && p.v2 && data[at+2]&^frame.V2FlagSigned == 0 {
+			// It may be a false start, so it is passed on but searched as well.
+			p.unchecked = true
+			if at+p.size <= len(data) {
+				inStep = d.pass(p, data[at:], deliver) + at
+			}
+		}
 		switch {
 		case result == partial && at >= stale:
 			return data[at:]
 		case result == partial || result == damaged:
 			d.tally.add(&d.tally.Corrupt)
 		case result == whole:
-			if d.trusts(p, data[at:at+p.size]) {
-				deliver(p)
-			}
-			at += p.size - 1
+			inStep = at + d.pass(p, data[at:], deliver)
+			at = inStep - 1
 		}
 	}
 	return nil
+}
+
+// pass delivers the frame at the start of data if it is to be trusted, and returns its size.
+func (d *decoder) pass(p packet, data []byte, deliver func(packet)) int {
+	p.raw = data[:p.size]
+	if p.signed {
+		signature := p.raw[p.size-signatureSize:]
+		p.link, p.signedAt = signature[0], binary.LittleEndian.Uint64(signature[1:])&(1<<48-1)
+	}
+	if d.trusts(p, p.raw) {
+		deliver(p)
+	}
+	return p.size
 }
 
 type parseResult uint8
@@ -142,9 +166,7 @@ func (p *packet) parseBody(data []byte) bool {
 		return false
 	}
 	end := p.headerSize() + int(data[1])
-	if p.payload = data[p.headerSize():end]; p.signed {
-		p.link, p.signedAt = data[end+checksumSize], binary.LittleEndian.Uint64(data[end+checksumSize+1:])&(1<<48-1)
-	}
+	p.payload = data[p.headerSize():end]
 	sum := x25.New()
 	sum.Write(data[1:end])
 	sum.Write([]byte{kind.CRCExtra()})

@@ -3,7 +3,6 @@ package mavlink
 import (
 	"bufio"
 	"bytes"
-	"net/netip"
 	"slices"
 	"testing"
 	"time"
@@ -135,29 +134,6 @@ func FuzzDecoder(f *testing.F) {
 		}
 		if got := stampsIn(newCodec(&Key{7}), chunks...); len(got) != 0 {
 			t.Errorf("accepted %v without the key", got)
-		}
-	})
-}
-
-// FuzzMessages goes behind the checksum, which the decoder's fuzzer seldom passes.
-func FuzzMessages(f *testing.F) {
-	for id := range understood {
-		f.Add(id, bytes.Repeat([]byte{0xff}, 60), []byte{1})
-	}
-	f.Fuzz(func(t *testing.T, id uint32, first, second []byte) {
-		v := &Vehicle{codec: newCodec(nil), link: &datagrams{}, samples: newSlot[sample](), answers: newAnswers(), traffic: newTraffic(2), joined: true}
-		v.world.actuators = newSlot[Actuators]()
-		for _, payload := range [][]byte{first, second, first} {
-			v.receive(packet{id: id, v2: true, payload: payload}, netip.AddrPort{})
-			v.caughtUp(time.Time{})
-		}
-		for _, line := range v.answers.texts.printable() {
-			if bytes.ContainsAny([]byte(line), "\x1b\r\n") {
-				t.Errorf("%q is not safe to print", line)
-			}
-		}
-		if a, err := v.world.NextActuators(0); err == nil && !(slices.Min(a.Motors[:]) >= 0 && slices.Max(a.Motors[:]) <= 1) {
-			t.Errorf("motors %v", a.Motors)
 		}
 	})
 }

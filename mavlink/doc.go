@@ -1,9 +1,5 @@
-// Package mavlink is the link to a PX4 autopilot, over UDP, TCP or a serial port.
-//
-// A [Vehicle] is a source and a sink for the control loop: [Vehicle.Next] gives
-// the newest sample and [Vehicle.Send] takes the newest command. Neither side
-// queues, so nothing stale is ever used. The other methods hold the slow
-// conversation, and belong on another goroutine.
+// Package mavlink is the link to an autopilot, over UDP, TCP or a serial port:
+// frames, signing, commands and parameters. Package px4 gives them their meaning.
 //
 // A link is named by a URL:
 //

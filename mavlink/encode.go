@@ -50,12 +50,22 @@ func (e *encoder) join(p packet) {
 
 // append adds msg's frame to b.
 func (e *encoder) append(b []byte, msg message.Message) []byte {
-	kind := messages().GetMessage(msg.GetID())
-	f := frame.V2Frame{ComponentID: ourComponent, Message: kind.Write(msg, true)}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	f.SystemID, f.SequenceNumber = e.system, e.sequence
-	e.sequence++
+	kind := messages().GetMessage(msg.GetID())
+	var f frame.V2Frame
+	switch guest, isGuest := msg.(*guestFrame); {
+	case !isGuest:
+		f = frame.V2Frame{SystemID: e.system, ComponentID: ourComponent, SequenceNumber: e.sequence, Message: kind.Write(msg, true)}
+		e.sequence++
+	case e.key == nil || kind == nil:
+		return append(b, guest.raw...)
+	default: // it keeps its sender, and gains our signature
+		f = frame.V2Frame{
+			SystemID: guest.system, ComponentID: guest.component, SequenceNumber: guest.sequence,
+			Message: &message.MessageRaw{ID: guest.id, Payload: guest.payload},
+		}
+	}
 	if e.key != nil {
 		f.IncompatibilityFlag = frame.V2FlagSigned
 	}
@@ -65,7 +75,11 @@ func (e *encoder) append(b []byte, msg message.Message) []byte {
 		f.SignatureTimestamp = e.signedAt
 		f.Signature = f.GenerateSignature((*frame.V2Key)(e.key))
 	}
+	return e.appendFrame(b, &f)
+}
+
+func (e *encoder) appendFrame(b []byte, f *frame.V2Frame) []byte {
 	e.out.Reset()
-	_ = e.writer.Write(&f) // an encoded message into memory cannot fail
+	_ = e.writer.Write(f) // an encoded message into memory cannot fail
 	return append(b, e.out.Bytes()...)
 }

@@ -9,19 +9,19 @@ import (
 
 // Parameters reads the named parameters. Those that the autopilot does not have
 // are left out.
-func (v *Vehicle) Parameters(ctx context.Context, names ...string) (map[string]float64, error) {
-	v.mu.Lock()
+func (l *Link) Parameters(ctx context.Context, names ...string) (map[string]float64, error) {
+	l.mu.Lock()
 	for _, name := range names {
-		v.answers.parameters[name] = math.NaN()
+		l.answers.parameters[name] = math.NaN()
 	}
-	system, component := v.status.System, v.component
-	v.mu.Unlock()
+	system, component := l.peer.System, l.peer.Component
+	l.mu.Unlock()
 
 	values := map[string]float64{}
 	complete := func() bool {
 		all := true
 		for _, name := range names {
-			if value := v.answers.parameters[name]; math.IsNaN(value) {
+			if value := l.answers.parameters[name]; math.IsNaN(value) {
 				all = false
 			} else {
 				values[name] = value
@@ -29,13 +29,13 @@ func (v *Vehicle) Parameters(ctx context.Context, names ...string) (map[string]f
 		}
 		return all
 	}
-	for range attempts {
+	for range Attempts {
 		for _, name := range names {
 			if _, known := values[name]; !known {
-				v.say(&common.MessageParamRequestRead{TargetSystem: system, TargetComponent: component, ParamId: name, ParamIndex: -1})
+				l.Say(&common.MessageParamRequestRead{TargetSystem: system, TargetComponent: component, ParamId: name, ParamIndex: -1})
 			}
 		}
-		if done, err := v.until(ctx, v.retryAfter(), complete); done || err != nil {
+		if done, err := l.until(ctx, l.retryAfter(), complete); done || err != nil {
 			return values, err
 		}
 	}
@@ -43,11 +43,11 @@ func (v *Vehicle) Parameters(ctx context.Context, names ...string) (map[string]f
 }
 
 // Firmware returns the autopilot's version, or "" if it does not say.
-func (v *Vehicle) Firmware(ctx context.Context) (version string, err error) {
-	for try := 0; try < attempts && version == "" && err == nil; try++ {
-		v.say(v.addressed(request(idOf[common.MessageAutopilotVersion]())))
-		_, err = v.until(ctx, v.retryAfter(), func() bool {
-			version = v.answers.firmware
+func (l *Link) Firmware(ctx context.Context) (version string, err error) {
+	for try := 0; try < Attempts && version == "" && err == nil; try++ {
+		l.Request(IDOf[common.MessageAutopilotVersion]())
+		_, err = l.until(ctx, l.retryAfter(), func() bool {
+			version = l.answers.firmware
 			return version != ""
 		})
 	}

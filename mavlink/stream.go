@@ -10,9 +10,12 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 )
 
+// BitsPerByte is what a byte takes on a serial line, with its start and stop bits.
+const BitsPerByte = 10
+
 const (
-	bitsPerByte  = 10 // with the start and stop bits
 	maxQueued    = 64
+	maxForwarded = 256
 	redialEvery  = 100 * time.Millisecond
 	frameTimeout = 50 * time.Millisecond  // the rest of a frame comes sooner, or never
 	stallTimeout = 300 * time.Millisecond // of one write
@@ -34,7 +37,8 @@ type stream struct {
 	conn    io.ReadWriteCloser // nil while disconnected
 	newest  [conversation]message.Message
 	queue   []message.Message
-	writing time.Time // since when; zero between writes
+	guests  []message.Message // forwarded frames
+	writing time.Time         // since when; zero between writes
 }
 
 func newStream(conn io.ReadWriteCloser, c *codec) *stream {
@@ -106,7 +110,7 @@ func (s *stream) write(conn io.Writer, lost <-chan struct{}) {
 
 		// Waiting here, not in the driver's buffer, lets a newer command replace an older.
 		if s.baud > 0 {
-			backlog := max(0, time.Until(sent)) + time.Duration(len(out))*bitsPerByte*time.Second/time.Duration(s.baud)
+			backlog := max(0, time.Until(sent)) + time.Duration(len(out))*BitsPerByte*time.Second/time.Duration(s.baud)
 			sent = time.Now().Add(backlog)
 			if backlog > maxBacklog {
 				select {
@@ -124,6 +128,12 @@ func (s *stream) take(batch []message.Message) []message.Message {
 	defer s.mu.Unlock()
 	batch = append(append(batch, s.newest[:]...), s.queue...)
 	s.newest, s.queue, s.writing = [conversation]message.Message{}, s.queue[:0], time.Now()
+	n := len(s.guests)
+	if s.baud > 0 && n > 1 {
+		n = 1 // so that a burst keeps a setpoint waiting for one frame at most
+		s.nudge()
+	}
+	batch, s.guests = append(batch, s.guests[:n]...), slices.Delete(s.guests, 0, n)
 	return slices.DeleteFunc(batch, func(msg message.Message) bool { return msg == nil })
 }
 
@@ -134,26 +144,37 @@ func (s *stream) send(l lane, msg message.Message) error {
 	switch {
 	case stalled:
 		// What waits here would be obeyed, seconds late, if the peer read again.
-		s.newest, s.queue = [conversation]message.Message{}, s.queue[:0]
+		s.forget()
 		s.tally.add(&s.tally.Unsent)
 		return ErrStalled
 	case s.conn == nil && s.dial == nil:
 		return errClosed
-	case s.conn == nil || l == conversation && len(s.queue) == maxQueued:
+	case s.conn == nil || l == conversation && len(s.queue) == maxQueued || l == forwarded && len(s.guests) == maxForwarded:
 		s.tally.add(&s.tally.Unsent)
 	case l == conversation:
 		s.queue = append(s.queue, msg)
+	case l == forwarded:
+		s.guests = append(s.guests, msg)
 	default:
 		if s.newest[l] != nil {
 			s.tally.add(&s.tally.Unsent)
 		}
 		s.newest[l] = msg
 	}
+	s.nudge()
+	return nil
+}
+
+func (s *stream) nudge() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
 	}
-	return nil
+}
+
+// forget drops all that is waiting.
+func (s *stream) forget() {
+	s.newest, s.queue, s.guests = [conversation]message.Message{}, s.queue[:0], s.guests[:0]
 }
 
 func (*stream) readHere(receiver, time.Duration) bool { return false }
@@ -164,7 +185,8 @@ func (*stream) answer(netip.AddrPort) {}
 func (s *stream) disconnect() error {
 	s.mu.Lock()
 	conn := s.conn
-	s.conn, s.newest, s.queue, s.writing = nil, [conversation]message.Message{}, s.queue[:0], time.Time{}
+	s.conn, s.writing = nil, time.Time{}
+	s.forget()
 	s.mu.Unlock()
 	if conn == nil {
 		return nil

@@ -20,6 +20,7 @@ const (
 	sensorLane
 	fixLane
 	conversation // a short queue
+	forwarded    // another program's frames, in a queue of their own
 )
 
 // transport carries frames.

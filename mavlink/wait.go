@@ -5,34 +5,35 @@ import (
 	"time"
 )
 
-// Wait reports whether the status came to satisfy done within limit.
-func (v *Vehicle) Wait(ctx context.Context, limit time.Duration, done func(Status) bool) (bool, error) {
-	return v.watch(ctx, limit, func() bool { return done(v.Status()) })
-}
+// Clock returns the newest reading of the autopilot's clock.
+func (l *Link) Clock() time.Duration { return time.Duration(l.clock.Load()) }
+
+// SetClock is for the listener, which knows the messages that tell the time.
+func (l *Link) SetClock(now time.Duration) { l.clock.Store(int64(now)) }
 
 // Sleep waits for d.
-func (v *Vehicle) Sleep(ctx context.Context, d time.Duration) error {
-	_, err := v.watch(ctx, d, func() bool { return false })
+func (l *Link) Sleep(ctx context.Context, d time.Duration) error {
+	_, err := l.Watch(ctx, d, func() bool { return false })
 	return err
 }
 
-// until is watch for a condition that needs v.mu.
-func (v *Vehicle) until(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
-	return v.watch(ctx, limit, func() bool {
-		v.mu.Lock()
-		defer v.mu.Unlock()
+// until is Watch for a condition that needs l.mu.
+func (l *Link) until(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
+	return l.Watch(ctx, limit, func() bool {
+		l.mu.Lock()
+		defer l.mu.Unlock()
 		return done()
 	})
 }
 
-// watch asks done after each read, until the autopilot's clock has advanced by
+// Watch asks done after each read, until the autopilot's clock has advanced by
 // limit, counting as such the wall time since that clock last moved.
-func (v *Vehicle) watch(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
+func (l *Link) Watch(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
 	stopped := time.NewTimer(limit)
 	defer stopped.Stop()
-	_, last := v.news()
+	_, last := l.news()
 	for {
-		changed, now := v.news()
+		changed, now := l.news()
 		if done() {
 			return true, nil
 		}
@@ -51,7 +52,7 @@ func (v *Vehicle) watch(ctx context.Context, limit time.Duration, done func() bo
 		case <-changed:
 		case <-stopped.C:
 			return done(), nil
-		case <-v.stop:
+		case <-l.stop:
 			return false, errClosed
 		case <-ctx.Done():
 			return false, context.Cause(ctx)
@@ -60,11 +61,11 @@ func (v *Vehicle) watch(ctx context.Context, limit time.Duration, done func() bo
 }
 
 // news returns a channel that closes after the next read, and the autopilot's clock.
-func (v *Vehicle) news() (<-chan struct{}, time.Duration) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if v.changed == nil {
-		v.changed = make(chan struct{})
+func (l *Link) news() (<-chan struct{}, time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.changed == nil {
+		l.changed = make(chan struct{})
 	}
-	return v.changed, v.status.Time
+	return l.changed, l.Clock()
 }

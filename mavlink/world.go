@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/latest"
 )
 
 // Sensors is one step of a simulated vehicle's sensors.
@@ -45,21 +46,21 @@ type Actuators struct {
 // On a vehicle's own link, only the newest of each is kept.
 type World struct {
 	link      transport
-	actuators slot[Actuators]
+	actuators latest.Slot[Actuators]
 	done      chan struct{} // closed when reading ends; nil on a vehicle's link
 }
 
 // World returns the simulator's end of the vehicle's own link, as in HITL.
-func (v *Vehicle) World() *World { return &v.world }
+func (l *Link) World() *World { return &l.world }
 
 // NewWorld takes over a connection that carries only simulation, such as the one
 // that PX4 SITL makes to its simulator.
 func NewWorld(conn io.ReadWriteCloser) *World {
-	w := &World{link: newStream(conn, newCodec(nil)), actuators: newSlot[Actuators](), done: make(chan struct{})}
+	w := &World{link: newStream(conn, newCodec(nil)), actuators: latest.NewSlot[Actuators](), done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
 		w.link.run(w)
-		w.actuators.end(io.EOF)
+		w.actuators.End(io.EOF)
 	}()
 	return w
 }
@@ -121,7 +122,7 @@ func (w *World) send(l lane, msg message.Message) error {
 // returned yet. After patience on the wall clock, which may be zero, it returns
 // os.ErrDeadlineExceeded. It returns io.EOF once the link has closed.
 func (w *World) NextActuators(patience time.Duration) (Actuators, error) {
-	return w.actuators.take(patience)
+	return w.actuators.Take(patience)
 }
 
 func (w *World) receive(p packet, _ netip.AddrPort) {
@@ -133,11 +134,11 @@ func (w *World) receive(p packet, _ netip.AddrPort) {
 func (*World) caughtUp(time.Time) {}
 
 func (w *World) actuate(msg *common.MessageHilActuatorControls) {
-	a := Actuators{Time: microseconds(msg.TimeUsec), Armed: msg.Mode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0}
+	a := Actuators{Time: time.Duration(msg.TimeUsec) * time.Microsecond, Armed: msg.Mode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0}
 	for i := range a.Motors {
 		if control := float64(msg.Controls[i]); control > 0 { // false for NaN, which means stopped
 			a.Motors[i] = min(control, 1)
 		}
 	}
-	w.actuators.put(a)
+	w.actuators.Put(a)
 }

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // maxRoundTrip is about the most delay that the x500's baseline survives.
@@ -32,7 +32,7 @@ type Needs struct {
 // Check finds out whether a link and its vehicle are fit to fly. It sets stream
 // rates, until the link is closed, but changes no parameter or mode and never
 // arms. A no-go is in the report; the error is for a check that could not be made.
-func Check(ctx context.Context, v *mavlink.Vehicle, needs Needs) (Report, error) {
+func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 	r := Report{Status: v.Status(), period: needs.Period}
 	if !r.Status.PX4 {
 		r.add("firmware", NoGo, "flightctl speaks only to PX4", "system %d is not a PX4 autopilot", r.Status.System)
@@ -75,11 +75,11 @@ func (r *Report) checkType() {
 	}
 }
 
-func (r *Report) checkLink(ctx context.Context, v *mavlink.Vehicle, needs *Needs) (err error) {
+func (r *Report) checkLink(ctx context.Context, v *px4.Vehicle, needs *Needs) (err error) {
 	// An autopilot that has only just started has no attitude yet.
 	for began := time.Now(); ; {
 		r.Streams, err = v.SetStreams(ctx, needs.Period)
-		if !errors.Is(err, mavlink.ErrNoAttitude) || time.Since(began) > needs.Patience {
+		if !errors.Is(err, px4.ErrNoAttitude) || time.Since(began) > needs.Patience {
 			break
 		}
 	}
@@ -167,10 +167,10 @@ func (r *Report) checkTakeover() {
 	r.ok(topicTakeover, "the pilot takes over %s", strings.Join(ways, " or "))
 }
 
-func (r *Report) checkState(ctx context.Context, v *mavlink.Vehicle, needs *Needs) error {
+func (r *Report) checkState(ctx context.Context, v *px4.Vehicle, needs *Needs) error {
 	// PX4's checks are for its present mode, and in Offboard they fail until setpoints come.
-	ready := func(s mavlink.Status) bool { return !needs.Ready || s.Ready || s.Armed || s.Mode == mavlink.Offboard }
-	fit := func(s mavlink.Status) bool { return s.Valid.Has(flight.HasNavigation|flight.HasAirborne) && ready(s) }
+	ready := func(s px4.Status) bool { return !needs.Ready || s.Ready || s.Armed || s.Mode == px4.Offboard }
+	fit := func(s px4.Status) bool { return s.Valid.Has(flight.HasNavigation|flight.HasAirborne) && ready(s) }
 	if !fit(v.Status()) && needs.Say != nil {
 		needs.Say(fmt.Sprintf("waiting up to %v for PX4's estimator and its checks for arming", needs.Patience))
 	}
@@ -193,7 +193,7 @@ func (r *Report) checkState(ctx context.Context, v *mavlink.Vehicle, needs *Need
 	case s.Failsafe:
 		// If it began for want of setpoints, ours would put PX4 back in Offboard with nobody having asked.
 		r.add("mode", NoGo, "select a mode, and mend its cause", "PX4 is in a failsafe, in %v", s.Mode)
-	case s.Mode == mavlink.Offboard && !needs.Arm:
+	case s.Mode == px4.Offboard && !needs.Arm:
 		// It may be left from an earlier flight, and arming would then take off.
 		r.add("mode", NoGo, "select another mode, and Offboard only once flightctl is ready", "the vehicle is in Offboard already")
 	case s.Armed:

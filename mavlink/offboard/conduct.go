@@ -7,6 +7,7 @@ import (
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // conduct holds the conversation that starts and ends a flight from the ground.
@@ -41,18 +42,18 @@ func (f *flying) arm(ctx context.Context) error {
 	if v.Status().Armed {
 		return errors.New("someone else has armed the vehicle, so it is left alone")
 	}
-	if err := v.SetMode(ctx, mavlink.Offboard); err != nil {
+	if err := v.SetMode(ctx, px4.Offboard); err != nil {
 		return err
 	}
 	if err := v.Sleep(ctx, streaming); err != nil {
 		return err
 	}
-	if _, err := v.Wait(ctx, reviewing, func(s mavlink.Status) bool { return s.Ready }); err != nil {
+	if _, err := v.Wait(ctx, reviewing, func(s px4.Status) bool { return s.Ready }); err != nil {
 		return err
 	}
 	f.cfg.Say("arming")
 	f.askedToArm = true
-	return v.Arm(ctx, mavlink.Offboard)
+	return v.Arm(ctx, px4.Offboard)
 }
 
 // disarm asks until PX4's own land detector agrees.
@@ -62,7 +63,7 @@ func (f *flying) disarm(ctx context.Context) (err error) {
 		pause = 500 * time.Millisecond
 	)
 	for range tries {
-		if _, err = f.vehicle.Wait(ctx, pause, func(s mavlink.Status) bool { return !s.Armed }); err != nil {
+		if _, err = f.vehicle.Wait(ctx, pause, func(s px4.Status) bool { return !s.Armed }); err != nil {
 			return err
 		}
 		if state, _ := f.vehicle.Latest(); state.Airborne && state.Authority != flight.Disarmed {

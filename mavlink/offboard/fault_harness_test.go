@@ -15,6 +15,7 @@ import (
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -69,12 +70,12 @@ func (c faultCase) fly(t *testing.T) (got faultFlight) {
 		var started atomic.Int64
 		var ready atomic.Bool
 		cable := standin.NewCable()
-		px4 := c.px4
-		px4.Wind, px4.Seed = cmp.Or(px4.Wind, 8), cmp.Or(px4.Seed, 101)
+		setup := c.px4
+		setup.Wind, setup.Seed = cmp.Or(setup.Wind, 8), cmp.Or(setup.Seed, 101)
 		if !c.ground {
-			px4.Height = cmp.Or(px4.Height, 20)
+			setup.Height = cmp.Or(setup.Height, 20)
 		}
-		px4.Script = func(v *standin.Vehicle) {
+		setup.Script = func(v *standin.Vehicle) {
 			if c.px4.Script != nil {
 				c.px4.Script(v)
 			}
@@ -90,8 +91,8 @@ func (c faultCase) fly(t *testing.T) (got faultFlight) {
 				}
 			}
 		}
-		autopilot := standin.Start(t, px4, cable)
-		link, err := mavlink.Connect(t.Context(), "cable", mavlink.Options{Dial: cable.Dial})
+		autopilot := standin.Start(t, setup, cable)
+		link, err := px4.Connect(t.Context(), "cable", mavlink.Options{Dial: cable.Dial})
 		if err != nil {
 			t.Fatal(err)
 		}

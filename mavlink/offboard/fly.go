@@ -10,7 +10,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // Outcomes that callers tell from the rest.
@@ -23,9 +23,9 @@ var errDelayGrew = errors.New("handed back: the link's round trip grew too long"
 
 // Result is the account of a flight.
 type Result struct {
-	Outcome  string       // [Completed], or why not
-	Landed   bool         // by us, and the vehicle is disarmed
-	HandedTo mavlink.Mode // that PX4 was seen in at the end; Offboard if it never left
+	Outcome  string   // [Completed], or why not
+	Landed   bool     // by us, and the vehicle is disarmed
+	HandedTo px4.Mode // that PX4 was seen in at the end; Offboard if it never left
 	Loop     loop.Summary
 }
 
@@ -62,7 +62,7 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	if m.cfg.Lockstep {
 		cfg.Patience = 5 * time.Second
 	} else if m.cfg.RealTime {
-		cfg.Source = mavlink.Direct{Vehicle: m.vehicle}
+		cfg.Source = px4.Direct{Vehicle: m.vehicle}
 	}
 
 	running, stop := context.WithCancelCause(ctx)
@@ -116,7 +116,7 @@ func (f *flying) outcome(result *Result, err error, interrupted bool) string {
 	case f.guide.phase == finished:
 		return Completed
 	case now.Rebooted:
-		return mavlink.ErrRebooted.Error()
+		return px4.ErrRebooted.Error()
 	case interrupted:
 		return Interrupted
 	case err != nil:

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // inTransit is how long a request may take to reach PX4 and show in its heartbeat.
@@ -21,7 +21,7 @@ func (f *flying) handBack(ctx context.Context, result *Result) error {
 	inAir := f.guide.inAir(last)
 	if f.cfg.Arm && f.guide.phase == waiting {
 		// Our request for Offboard may still be on its way. An error here is the link's, and will recur below.
-		_, _ = v.Wait(ctx, inTransit, func(s mavlink.Status) bool { return s.Mode == mavlink.Offboard })
+		_, _ = v.Wait(ctx, inTransit, func(s px4.Status) bool { return s.Mode == px4.Offboard })
 	}
 	// The loop may have ended before the supervisor saw the pilot take over.
 	before := v.Status()
@@ -62,21 +62,21 @@ func (f *flying) backInOffboard(ctx context.Context) bool {
 	if f.vehicle.Status().Failsafe {
 		limit += stall
 	}
-	back, _ := f.vehicle.Wait(ctx, limit, mavlink.Status.Ours)
+	back, _ := f.vehicle.Wait(ctx, limit, px4.Status.Ours)
 	return back
 }
 
 func (f *flying) leave(ctx context.Context, inAir bool, hover float64) error {
 	status := f.vehicle.Status()
-	if status.Mode != mavlink.Offboard {
+	if status.Mode != px4.Offboard {
 		return nil
 	}
-	modes := []mavlink.Mode{mavlink.Hold, mavlink.Altitude, mavlink.Land}
+	modes := []px4.Mode{px4.Hold, px4.Altitude, px4.Land}
 	if !inAir {
 		hover = 0
 		if status.Armed {
 			// Hold would take off, should PX4 think that the vehicle already has.
-			modes = []mavlink.Mode{mavlink.Land, mavlink.Hold}
+			modes = []px4.Mode{px4.Land, px4.Hold}
 		}
 	}
 	steadying, stop := context.WithCancel(ctx)
@@ -98,7 +98,7 @@ func (f *flying) holdLevel(ctx context.Context, inAir bool, throttle float64) {
 	)
 	v := f.vehicle
 	level := f.guide.level()
-	for heard := time.Now(); ctx.Err() == nil && v.Status().Mode == mavlink.Offboard; {
+	for heard := time.Now(); ctx.Err() == nil && v.Status().Mode == px4.Offboard; {
 		// An error here is the link's, and LeaveOffboard will report it.
 		if inAir {
 			_ = v.SendAttitude(level, 0, throttle)
@@ -118,7 +118,7 @@ func (f *flying) holdLevel(ctx context.Context, inAir bool, throttle float64) {
 func (f *flying) stopMotors(ctx context.Context) error {
 	// A request to arm may still be on its way.
 	if f.guide.phase == waiting {
-		if _, err := f.vehicle.Wait(ctx, inTransit, func(s mavlink.Status) bool { return s.Armed }); err != nil {
+		if _, err := f.vehicle.Wait(ctx, inTransit, func(s px4.Status) bool { return s.Armed }); err != nil {
 			return err
 		}
 	}

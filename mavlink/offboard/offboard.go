@@ -13,7 +13,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // PX4Law names the law under which PX4's own attitude loop follows our target
@@ -80,7 +80,7 @@ type Mission struct {
 	Report     Report
 
 	cfg     Config
-	vehicle *mavlink.Vehicle
+	vehicle *px4.Vehicle
 	control *controller.Controller
 	depth   float64 // m, that the plan goes below its start
 	flown   bool
@@ -88,7 +88,7 @@ type Mission struct {
 
 // Prepare sets the vehicle's streams, waits until it is fit to fly and runs the
 // checks. It changes no mode and does not arm. A no-go is an error.
-func Prepare(ctx context.Context, v *mavlink.Vehicle, cfg Config) (*Mission, error) {
+func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) {
 	cfg.complete()
 	depth, err := cfg.Plan.survey(&cfg)
 	if err != nil {

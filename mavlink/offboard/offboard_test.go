@@ -20,6 +20,7 @@ import (
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 func TestLandsWhereItTookOff(t *testing.T) {
@@ -85,7 +86,7 @@ func TestTakesOverFromThePresentPoseAndThrust(t *testing.T) {
 		},
 	}.fly(t)
 	end.expect(t, offboard.Completed, standin.Hold, true)
-	if span := slices.Max(heights) - slices.Min(heights); span > 0.3 || end.Landed || end.HandedTo != mavlink.Hold {
+	if span := slices.Max(heights) - slices.Min(heights); span > 0.3 || end.Landed || end.HandedTo != px4.Hold {
 		t.Errorf("the height spanned %.2f m; handed to %v", span, end.HandedTo)
 	}
 	if turn, step := first.State.Attitude.To(first.Status.Target).Angle(), first.Command.Throttle-first.State.Throttle; turn > flight.Degree || math.Abs(step) > 0.03 {
@@ -115,12 +116,12 @@ func TestDoesNotResumeAnEarlierOffboard(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				cable := standin.NewCable()
 				autopilot := standin.Start(t, standin.Config{Height: height}, cable)
-				v, err := mavlink.Connect(t.Context(), "stand-in", mavlink.Options{Dial: cable.Dial})
+				v, err := px4.Connect(t.Context(), "stand-in", mavlink.Options{Dial: cable.Dial})
 				if err != nil {
 					t.Fatal(err)
 				}
 				defer v.Close()
-				if err := errors.Join(v.Send(flight.Command{Throttle: 0.77}), v.Barrier(time.Second), v.SetMode(t.Context(), mavlink.Offboard)); err != nil {
+				if err := errors.Join(v.Send(flight.Command{Throttle: 0.77}), v.Barrier(time.Second), v.SetMode(t.Context(), px4.Offboard)); err != nil {
 					t.Fatal(err)
 				}
 				time.Sleep(3 * time.Second)
@@ -232,7 +233,7 @@ func TestPanicHandsBack(t *testing.T) {
 			panic("a bug")
 		}
 	}}.fly(t)
-	if end.expect(t, "a bug", standin.Hold, true); !strings.Contains(fmt.Sprint(end.err), "mission_test.go") || end.vehicle.Truth.Position.Z > -4 {
+	if end.expect(t, "a bug", standin.Hold, true); !strings.Contains(fmt.Sprint(end.err), "offboard_test.go") || end.vehicle.Truth.Position.Z > -4 {
 		t.Errorf("at %v: %v", end.vehicle.Truth.Position, end.err)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/controller"
-	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // Verdict is how a finding bears on flying.
@@ -38,9 +38,9 @@ func (f Finding) String() string {
 
 // Report is what [Check] found.
 type Report struct {
-	Status     mavlink.Status
+	Status     px4.Status
 	Firmware   string
-	Streams    mavlink.Streams
+	Streams    px4.Streams
 	Parameters map[string]float64
 	Findings   []Finding
 

@@ -17,6 +17,7 @@ import (
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // trial is one mission on the stand-in, in simulated time.
@@ -66,7 +67,7 @@ func (tr trial) fly(t *testing.T) (end ending) {
 	synctest.Test(t, func(t *testing.T) {
 		cable := standin.NewCable()
 		autopilot := standin.Start(t, tr.vehicle, cable)
-		v, err := mavlink.Connect(t.Context(), "stand-in", mavlink.Options{Dial: cable.Dial})
+		v, err := px4.Connect(t.Context(), "stand-in", mavlink.Options{Dial: cable.Dial})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/hil"
-	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -130,7 +130,7 @@ func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) 
 	return result, errors.Join(err, watch.Close(prepared.Weights()))
 }
 
-func (f *hilFlags) prepareSITL(ctx context.Context, autopilot *mavlink.Vehicle, cfg hil.Config) (*hil.Flight, error) {
+func (f *hilFlags) prepareSITL(ctx context.Context, autopilot *px4.Vehicle, cfg hil.Config) (*hil.Flight, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.simulator)
 	if err != nil {
 		return nil, fmt.Errorf("the simulator's port cannot be opened: %w: stop any other simulator, or choose another port with --simulator", err)

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 const defaultLink = "udp://127.0.0.1:14540"
@@ -27,7 +28,7 @@ func (f *linkFlags) register(cmd *cobra.Command) {
 }
 
 // connect opens the link and waits for an autopilot.
-func (f *linkFlags) connect(ctx context.Context) (*mavlink.Vehicle, error) {
+func (f *linkFlags) connect(ctx context.Context) (*px4.Vehicle, error) {
 	v, err := f.open()
 	if err != nil {
 		return nil, err
@@ -38,7 +39,7 @@ func (f *linkFlags) connect(ctx context.Context) (*mavlink.Vehicle, error) {
 	return v, nil
 }
 
-func (f *linkFlags) open() (*mavlink.Vehicle, error) {
+func (f *linkFlags) open() (*px4.Vehicle, error) {
 	if f.wait <= 0 {
 		return nil, usagef("--wait is %v: give a time such as 30s", f.wait)
 	}
@@ -49,7 +50,7 @@ func (f *linkFlags) open() (*mavlink.Vehicle, error) {
 			return nil, err
 		}
 	}
-	v, err := mavlink.Open(f.url, opts)
+	v, err := px4.Open(f.url, opts)
 	if errors.Is(err, mavlink.ErrURL) {
 		err = usageError{err}
 	}

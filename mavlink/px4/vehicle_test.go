@@ -1,4 +1,4 @@
-package mavlink_test
+package px4_test
 
 import (
 	"bufio"
@@ -19,19 +19,20 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 const period = 4 * time.Millisecond
 
 // linked runs a test on a link to a stand-in, in simulated time.
-func linked(t *testing.T, cfg standin.Config, opts mavlink.Options, test func(*testing.T, *mavlink.Vehicle, *standin.Autopilot)) {
+func linked(t *testing.T, cfg standin.Config, opts mavlink.Options, test func(*testing.T, *px4.Vehicle, *standin.Autopilot)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		time.Sleep(time.Until(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC))) // signatures count from 2015
 		cable := standin.NewCable()
 		opts.Dial = cable.Dial
 		autopilot := standin.Start(t, cfg, cable)
-		v, err := mavlink.Connect(t.Context(), "stand-in", opts)
+		v, err := px4.Connect(t.Context(), "stand-in", opts)
 		must(t, err)
 		defer v.Close()
 		test(t, v, autopilot)
@@ -60,7 +61,7 @@ func TestConversationOverALossySignedLink(t *testing.T) {
 		SystemID: 77, Key: (*[32]byte)(&key), Params: map[string]float64{"COM_RC_OVERRIDE": 3},
 		Faults: standin.Faults{Loss: 0.2, Delay: 12 * time.Millisecond},
 	}
-	linked(t, cfg, mavlink.Options{Key: &key}, func(t *testing.T, v *mavlink.Vehicle, autopilot *standin.Autopilot) {
+	linked(t, cfg, mavlink.Options{Key: &key}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
 		streams, err := v.SetStreams(t.Context(), period)
 		must(t, err)
 		if streams.Interval != period || math.Abs(streams.Attitude-200) > 25 {
@@ -74,8 +75,8 @@ func TestConversationOverALossySignedLink(t *testing.T) {
 		if s := v.Status(); s.System != 77 || s.RoundTrip < 24*time.Millisecond || s.RoundTrip > 32*time.Millisecond {
 			t.Errorf("status %+v", s)
 		}
-		must(t, v.SetMode(t.Context(), mavlink.Position))
-		must(t, v.Arm(t.Context(), mavlink.Position))
+		must(t, v.SetMode(t.Context(), px4.Position))
+		must(t, v.Arm(t.Context(), px4.Position))
 		if s := autopilot.Status(); !s.Armed || s.Mode != standin.Position {
 			t.Errorf("armed is %v in %v", s.Armed, s.Mode)
 		}
@@ -85,14 +86,14 @@ func TestConversationOverALossySignedLink(t *testing.T) {
 
 func TestAnAcknowledgementIsNoConfirmation(t *testing.T) {
 	cfg := standin.Config{Faults: standin.Faults{Ignore: []common.MAV_CMD{common.MAV_CMD_DO_SET_MODE}}}
-	linked(t, cfg, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, _ *standin.Autopilot) {
-		wantError(t, v.SetMode(t.Context(), mavlink.Altitude), "did not confirm", "Altitude")
+	linked(t, cfg, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
+		wantError(t, v.SetMode(t.Context(), px4.Altitude), "did not confirm", "Altitude")
 	})
 }
 
 func TestRefusalGivesPX4sReason(t *testing.T) {
 	const reason = "the compass disagrees with the other compass by far more than is allowed"
-	linked(t, standin.Config{Faults: standin.Faults{Preflight: reason}}, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, _ *standin.Autopilot) {
+	linked(t, standin.Config{Faults: standin.Faults{Preflight: reason}}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
 		err := v.Arm(t.Context(), v.Status().Mode)
 		if wantError(t, err, reason); !errors.Is(err, mavlink.ErrRefused) {
 			t.Error("not a refusal")
@@ -102,7 +103,7 @@ func TestRefusalGivesPX4sReason(t *testing.T) {
 
 func TestNoPosingAsAGroundStationThatAFailsafeNeeds(t *testing.T) {
 	cfg := standin.Config{Params: map[string]float64{"NAV_DLL_ACT": 2}, Faults: standin.Faults{Preflight: "told only to a ground station"}}
-	linked(t, cfg, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, _ *standin.Autopilot) {
+	linked(t, cfg, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
 		reasons, err := v.Objections(t.Context())
 		must(t, err)
 		if len(reasons) != 1 || !strings.Contains(reasons[0], "NAV_DLL_ACT") {
@@ -112,8 +113,8 @@ func TestNoPosingAsAGroundStationThatAFailsafeNeeds(t *testing.T) {
 }
 
 func TestArmsOnlyInTheModeGiven(t *testing.T) {
-	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, autopilot *standin.Autopilot) {
-		wantError(t, v.Arm(t.Context(), mavlink.Offboard), "not arming")
+	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
+		wantError(t, v.Arm(t.Context(), px4.Offboard), "not arming")
 		if time.Sleep(time.Second); autopilot.Status().Armings != 0 {
 			t.Error("armed")
 		}
@@ -134,10 +135,10 @@ func TestStreamsFitTheLink(t *testing.T) {
 		{name: "default cap", baud: 921600, cap: 1200, refusalNames: []string{"MAV_n_RATE", "bytes a second"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			linked(t, standin.Config{DataRate: c.cap}, mavlink.Options{Baud: c.baud}, func(t *testing.T, v *mavlink.Vehicle, _ *standin.Autopilot) {
+			linked(t, standin.Config{DataRate: c.cap}, mavlink.Options{Baud: c.baud}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
 				got, err := v.SetStreams(t.Context(), period)
 				if c.refusalNames != nil {
-					if wantError(t, err, c.refusalNames...); !errors.Is(err, mavlink.ErrTooSlow) {
+					if wantError(t, err, c.refusalNames...); !errors.Is(err, px4.ErrTooSlow) {
 						t.Error("not ErrTooSlow")
 					}
 					return
@@ -152,7 +153,7 @@ func TestStreamsFitTheLink(t *testing.T) {
 }
 
 func TestCloseRestoresTheStreams(t *testing.T) {
-	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, autopilot *standin.Autopilot) {
+	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
 		interval := func() (d time.Duration) {
 			time.Sleep(100 * time.Millisecond)
 			autopilot.Do(func(a *standin.Vehicle) { d = a.Interval((*common.MessageAttitudeQuaternion)(nil).GetID()) })
@@ -170,7 +171,7 @@ func TestCloseRestoresTheStreams(t *testing.T) {
 }
 
 func TestOnlyTheNewestSampleIsKept(t *testing.T) {
-	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, _ *standin.Autopilot) {
+	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
 		_, err := v.SetStreams(t.Context(), period)
 		must(t, err)
 		first, err := v.Next(time.Second)
@@ -192,7 +193,7 @@ func TestOnlyTheNewestCommandWaitsAndAStallIsReported(t *testing.T) {
 		silent, _ := io.Pipe()
 		theirs, ours := io.Pipe()
 		defer theirs.Close()
-		v, err := mavlink.Open("pipe", mavlink.Options{Dial: func() (io.ReadWriteCloser, error) {
+		v, err := px4.Open("pipe", mavlink.Options{Dial: func() (io.ReadWriteCloser, error) {
 			return struct {
 				io.ReadCloser
 				io.Writer
@@ -223,7 +224,7 @@ func TestOnlyTheNewestCommandWaitsAndAStallIsReported(t *testing.T) {
 }
 
 func TestBadCommandsAreNotSent(t *testing.T) {
-	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, autopilot *standin.Autopilot) {
+	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
 		for _, err := range []error{
 			v.Send(flight.Command{Throttle: math.NaN()}), v.Send(flight.Command{Throttle: 1.1}),
 			v.Send(flight.Command{Rate: r3.Vec{Y: math.Inf(1)}}), v.SendAttitude(flight.Rotation{}, 0, 0.5),
@@ -239,20 +240,20 @@ func TestBadCommandsAreNotSent(t *testing.T) {
 }
 
 func TestRebootEndsTheSamples(t *testing.T) {
-	linked(t, standin.Config{Uptime: time.Minute}, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, autopilot *standin.Autopilot) {
+	linked(t, standin.Config{Uptime: time.Minute}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
 		_, err := v.Next(time.Second)
 		must(t, err)
 		autopilot.Do(func(a *standin.Vehicle) { a.Reboot(time.Second) })
 		time.Sleep(3 * time.Second)
 		_, _ = v.Next(0)
-		if _, err := v.Next(0); !errors.Is(err, mavlink.ErrRebooted) || !v.Status().Rebooted {
+		if _, err := v.Next(0); !errors.Is(err, px4.ErrRebooted) || !v.Status().Rebooted {
 			t.Errorf("got %v", err)
 		}
 	})
 }
 
 func TestLongAnnouncementsGoInChunks(t *testing.T) {
-	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *mavlink.Vehicle, autopilot *standin.Autopilot) {
+	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
 		half := strings.Repeat("x", 50)
 		v.Announce(half+half, true)
 		must(t, v.Barrier(time.Second))
@@ -277,7 +278,7 @@ func TestNoAutopilotNamesTheCause(t *testing.T) {
 			cable := standin.NewCable()
 			standin.Start(t, standin.Config{Faults: c.faults}, cable)
 			began := time.Now()
-			_, err := mavlink.Connect(t.Context(), c.url, mavlink.Options{Dial: cable.Dial, Key: c.key})
+			_, err := px4.Connect(t.Context(), c.url, mavlink.Options{Dial: cable.Dial, Key: c.key})
 			if wantError(t, err, "no autopilot", c.want); time.Since(began) > 6*time.Second {
 				t.Errorf("took %v", time.Since(began))
 			}

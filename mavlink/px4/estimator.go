@@ -1,4 +1,4 @@
-package mavlink
+package px4
 
 import (
 	"time"

@@ -1,4 +1,4 @@
-package mavlink
+package px4
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/mavlink"
 )
 
 // ErrTooSlow is wrapped by the error for a link that cannot carry [MinRate].
@@ -30,7 +32,6 @@ type Streams struct {
 type traffic struct {
 	frames      map[uint32]int
 	bytes       int
-	signed      bool
 	first, last time.Duration
 	intervals   []time.Duration // kept until full
 }
@@ -39,10 +40,9 @@ func newTraffic(samples int) traffic {
 	return traffic{frames: map[uint32]int{}, intervals: make([]time.Duration, 0, samples)}
 }
 
-func (t *traffic) count(p packet) {
-	t.frames[p.id]++
-	t.bytes += p.size
-	t.signed = p.signed
+func (t *traffic) count(f mavlink.Frame) {
+	t.frames[f.ID()]++
+	t.bytes += len(f.Bytes())
 }
 
 func (t *traffic) sampled(at time.Duration) {
@@ -59,10 +59,8 @@ func (t *traffic) sampled(at time.Duration) {
 // not need. [Vehicle.Close] undoes all this.
 func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams, error) {
 	const enough = 0.85 // of the planned rate
-	v.mu.Lock()
-	hil, signed := v.status.HIL, v.traffic.signed
-	v.mu.Unlock()
-	rate, lean, err := fitRate(1/period.Seconds(), v.address.baud, hil, signed)
+	hil, signed := v.Status().HIL, v.Peer().Signed
+	rate, lean, err := fitRate(1/period.Seconds(), v.Baud(), hil, signed)
 	if err != nil {
 		return Streams{}, err
 	}
@@ -71,7 +69,7 @@ func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams
 	if err != nil {
 		return got, err
 	}
-	crowded := v.address.baud > 0 && got.Bytes > usableShare*float64(v.address.baud)/bitsPerByte
+	crowded := v.Baud() > 0 && got.Bytes > usableShare*float64(v.Baud())/mavlink.BitsPerByte
 	if crowded || got.Attitude < enough*rate {
 		// PX4 slows every stream alike to fit its cap, so whatever we give up speeds the attitude.
 		p = newPlan(rate, lean || got.Attitude < rate/2, hil)
@@ -117,10 +115,10 @@ func (v *Vehicle) try(ctx context.Context, p plan, planned float64) (Streams, ma
 		v.retimed[d.id] = true
 		v.mu.Unlock()
 		// Older firmware refuses streams that it lacks. The measurement shows whether that matters.
-		if err := v.insist(ctx, intervalCommand(d.id, 1e6/d.rate), attempts, nil); errors.Is(err, errUnconfirmed) {
+		if err := v.Insist(ctx, intervalCommand(d.id, 1e6/d.rate), mavlink.Attempts, nil); errors.Is(err, mavlink.ErrUnconfirmed) {
 			return got, nil, errors.New("the autopilot is heard but does not answer: check the wire to its receive pin, " +
 				"and whether it requires a signing key (MAV_SIGN_CFG)")
-		} else if err != nil && !errors.Is(err, ErrRefused) {
+		} else if err != nil && !errors.Is(err, mavlink.ErrRefused) {
 			return got, nil, err
 		}
 	}
@@ -140,7 +138,7 @@ func (v *Vehicle) try(ctx context.Context, p plan, planned float64) (Streams, ma
 	if len(t.intervals) == 0 {
 		return got, rates, nil
 	}
-	got.Interval = median(t.intervals)
+	got.Interval = slices.Sorted(slices.Values(t.intervals))[len(t.intervals)/2]
 	seconds := (t.last - t.first + got.Interval).Seconds()
 	for id, n := range t.frames {
 		rates[id] = float64(n) / seconds
@@ -154,11 +152,11 @@ func (v *Vehicle) restoreStreams() {
 	ids := slices.Sorted(maps.Keys(v.retimed))
 	v.mu.Unlock()
 	for _, id := range ids {
-		v.say(v.addressed(intervalCommand(id, 0)))
+		v.Order(intervalCommand(id, 0))
 	}
 }
 
 // intervalCommand takes an interval of 0 to mean the default.
-func intervalCommand(id uint32, microseconds float64) common.MessageCommandLong {
-	return common.MessageCommandLong{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(microseconds)}
+func intervalCommand(id uint32, microseconds float64) mavlink.Command {
+	return mavlink.Command{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(microseconds)}
 }

@@ -1,4 +1,4 @@
-package mavlink_test
+package px4_test
 
 import (
 	"errors"
@@ -17,14 +17,15 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // patience is only ever used up by a test that fails.
 const patience = 20 * time.Second
 
-func listening(tb testing.TB, query string) (v *mavlink.Vehicle, address string) {
+func listening(tb testing.TB, query string) (v *px4.Vehicle, address string) {
 	tb.Helper()
-	v, err := mavlink.Open("udp://127.0.0.1:0"+query, mavlink.Options{Patience: patience})
+	v, err := px4.Open("udp://127.0.0.1:0"+query, mavlink.Options{Patience: patience})
 	must(tb, err)
 	tb.Cleanup(func() { _ = v.Close() })
 	return v, strings.TrimPrefix(v.Address(), "udp://")
@@ -40,7 +41,7 @@ func TestAnswersOnlyItsFirstPeer(t *testing.T) {
 	must(t, v.Await(t.Context()))
 	twin := standin.Start(t, standin.Config{SystemID: 3, Height: 10, Uptime: time.Hour}, standin.DialUDP(t, address))
 
-	seen, err := v.Wait(t.Context(), patience, func(s mavlink.Status) bool { return s.Others == 1 })
+	seen, err := v.Wait(t.Context(), patience, func(s px4.Status) bool { return s.Others == 1 })
 	must(t, err)
 	must(t, v.Send(flight.Command{}))
 	must(t, v.Barrier(patience))
@@ -55,7 +56,7 @@ func TestAnswersOnlyItsFirstPeer(t *testing.T) {
 func TestURLChoosesTheSystem(t *testing.T) {
 	v, address := listening(t, "?system=2")
 	standin.Start(t, standin.Config{SystemID: 1}, standin.DialUDP(t, address))
-	_, err := v.Wait(t.Context(), patience, func(s mavlink.Status) bool { return s.Others == 1 })
+	_, err := v.Wait(t.Context(), patience, func(s px4.Status) bool { return s.Others == 1 })
 	must(t, err)
 	standin.Start(t, standin.Config{SystemID: 2}, standin.DialUDP(t, address))
 	must(t, v.Await(t.Context()))
@@ -68,7 +69,7 @@ func TestTCPReconnects(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer listener.Close()
-	v, err := mavlink.Open("tcp://"+listener.Addr().String(), mavlink.Options{Patience: patience})
+	v, err := px4.Open("tcp://"+listener.Addr().String(), mavlink.Options{Patience: patience})
 	must(t, err)
 	defer v.Close()
 	for _, uptime := range []time.Duration{time.Minute, time.Hour} {
@@ -88,10 +89,10 @@ func TestTCPReconnects(t *testing.T) {
 
 func TestLinksThatCannotOpen(t *testing.T) {
 	v, _ := listening(t, "")
-	_, err := mavlink.Open(v.Address(), mavlink.Options{})
+	_, err := px4.Open(v.Address(), mavlink.Options{})
 	wantError(t, err, v.Address()[len("udp://"):], "close the program that has the port")
 
-	_, err = mavlink.Open("tcp://"+standin.FreeAddress(t, "tcp"), mavlink.Options{})
+	_, err = px4.Open("tcp://"+standin.FreeAddress(t, "tcp"), mavlink.Options{})
 	wantError(t, err, "start it or its router")
 
 	_, _, err = mavlink.OpenSerial("serial://" + filepath.Join(t.TempDir(), "ttyNone"))
@@ -104,7 +105,7 @@ func TestLinksThatCannotOpen(t *testing.T) {
 
 func TestDirectReadingSharesTheSocket(t *testing.T) {
 	v, address := listening(t, "")
-	direct := mavlink.Direct{Vehicle: v}
+	direct := px4.Direct{Vehicle: v}
 	if _, err := direct.Next(time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Errorf("on a silent link: got %v", err)
 	}
@@ -123,7 +124,7 @@ func TestDirectReadingSharesTheSocket(t *testing.T) {
 func TestCloseEndsNext(t *testing.T) {
 	v, _ := listening(t, "")
 	go v.Close()
-	for _, source := range []loop.Source{mavlink.Direct{Vehicle: v}, v} {
+	for _, source := range []loop.Source{px4.Direct{Vehicle: v}, v} {
 		if _, err := source.Next(patience); !errors.Is(err, io.EOF) {
 			t.Errorf("%T: got %v", source, err)
 		}
@@ -148,7 +149,7 @@ func BenchmarkSampleToCommand(b *testing.B) {
 	start, _ := v.Latest()
 
 	summary, err := loop.Run(b.Context(), loop.Config{
-		Source: mavlink.Direct{Vehicle: v}, Sink: v, Controller: control, RealTime: true,
+		Source: px4.Direct{Vehicle: v}, Sink: v, Controller: control, RealTime: true,
 		Guide: func(flight.State, flight.Status) loop.Guidance {
 			return loop.Guidance{Setpoint: flight.Setpoint{Hold: flight.HoldPosition, Position: start.Position}, Done: !b.Loop()}
 		},

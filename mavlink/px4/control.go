@@ -1,14 +1,11 @@
-package mavlink
+package px4
 
 import (
-	"context"
 	"errors"
-	"math"
 	"os"
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
-	"github.com/bluenviron/gomavlib/v3/pkg/message"
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
@@ -39,7 +36,7 @@ func (d Direct) Next(patience time.Duration) (flight.State, error) {
 	d.attend()
 	deadline := time.Now().Add(patience)
 	// The first read does not wait: there may be a sample already, and a newer one behind it.
-	for wait := time.Duration(0); d.link.readHere(d.Vehicle, wait); {
+	for wait := time.Duration(0); d.ReadHere(wait); {
 		state, err := d.take(0)
 		if wait = time.Until(deadline); wait <= 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return state, err
@@ -63,12 +60,12 @@ func (v *Vehicle) attend() {
 }
 
 func (v *Vehicle) take(patience time.Duration) (flight.State, error) {
-	s, err := v.samples.take(patience)
+	s, err := v.samples.Take(patience)
 	if err != nil {
 		return flight.State{}, err
 	}
 	if v.taken.number > 0 {
-		v.tally.addMany(&v.tally.Skipped, s.number-v.taken.number-1)
+		v.CountSkipped(s.number - v.taken.number - 1)
 	}
 	v.taken = s
 	return s.state, nil
@@ -84,19 +81,8 @@ func (v *Vehicle) Latest() (flight.State, bool) {
 	return v.latest(), v.estimator.attitudeAt.set
 }
 
-// Delay returns the shorter of the last two round trips. It shows a lasting rise
-// sooner than [Status.RoundTrip] does, and is cheap enough for every tick.
-func (v *Vehicle) Delay() time.Duration {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	if n := len(v.trips); n >= 2 {
-		return min(v.trips[n-1], v.trips[n-2])
-	}
-	return 0
-}
-
 // Send gives PX4's rate loop a command's body rates and throttle. It does not
-// wait for the link; it returns [ErrStalled] if nothing is getting through.
+// wait for the link; it returns [mavlink.ErrStalled] if nothing is getting through.
 func (v *Vehicle) Send(c flight.Command) error {
 	return v.sendTarget(common.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE, flight.Level(), c.Rate, c.Throttle)
 }
@@ -112,41 +98,11 @@ func (v *Vehicle) sendTarget(mask common.ATTITUDE_TARGET_TYPEMASK, q flight.Rota
 	if check := (flight.State{Attitude: q, Rate: rate, Throttle: throttle, Valid: flight.HasThrottle}); check.Check() != nil {
 		return errCommand
 	}
-	v.mu.Lock()
-	now, system, component := v.status.Time, v.status.System, v.component
-	v.mu.Unlock()
-	return v.link.send(setpointLane, &common.MessageSetAttitudeTarget{
-		TimeBootMs: uint32(now.Milliseconds()), TargetSystem: system, TargetComponent: component, TypeMask: mask,
+	peer := v.Peer()
+	return v.SendSetpoint(&common.MessageSetAttitudeTarget{
+		TimeBootMs: uint32(v.Clock().Milliseconds()), TargetSystem: peer.System, TargetComponent: peer.Component, TypeMask: mask,
 		Q:            [4]float32{float32(q.Real), float32(q.Imag), float32(q.Jmag), float32(q.Kmag)},
 		BodyRollRate: float32(rate.X), BodyPitchRate: float32(rate.Y), BodyYawRate: float32(rate.Z),
 		Thrust: float32(throttle),
 	})
 }
-
-// Barrier returns once the autopilot has read all that was sent before it, which
-// a simulator in lockstep must know before it steps. After patience it returns
-// os.ErrDeadlineExceeded.
-func (v *Vehicle) Barrier(patience time.Duration) error {
-	v.mu.Lock()
-	v.answers.barriers++
-	// Negative, to be told from the probes that measure the round trip.
-	msg := &common.MessageTimesync{Ts1: -v.answers.barriers, TargetSystem: v.status.System, TargetComponent: v.component}
-	v.mu.Unlock()
-	v.say(msg)
-	passed, err := v.until(context.Background(), patience, func() bool { return v.answers.barrier >= -msg.Ts1 })
-	if !passed && err == nil {
-		return os.ErrDeadlineExceeded
-	}
-	return err
-}
-
-// Publish sends a value for ground stations to plot. Names are cut at 10 bytes.
-func (v *Vehicle) Publish(name string, value float64) {
-	if math.IsNaN(value) || math.IsInf(value, 0) {
-		return
-	}
-	v.say(&common.MessageNamedValueFloat{TimeBootMs: uint32(v.Status().Time.Milliseconds()), Name: name, Value: float32(value)})
-}
-
-// say sends a message of the slow conversation. Whoever needs it to arrive repeats it.
-func (v *Vehicle) say(msg message.Message) { _ = v.link.send(conversation, msg) }

@@ -1,9 +1,8 @@
-package mavlink
+package px4
 
 import (
 	"math"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -87,18 +86,5 @@ func TestRebootIsToldFromOldFrames(t *testing.T) {
 	fresh, late := newSample, lateSample
 	if want := []sampleKind{fresh, late, late, late, fresh, late, late, fresh, late, late, clockRestarted, fresh}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
-	}
-}
-
-func TestTextsAreJoinedAndMadeSafe(t *testing.T) {
-	var all texts
-	for _, m := range []common.MessageStatustext{
-		{Text: strings.Repeat("a", 50), Id: 1}, {Text: "b\t", Id: 1, ChunkSeq: 1}, {Text: "b\t", Id: 1, ChunkSeq: 1},
-		{Text: "chatter", Severity: common.MAV_SEVERITY_INFO}, {Text: "\x1b[2Jc"}, {Text: "\x1b[2Jc"},
-	} {
-		all.add(&m)
-	}
-	if got, want := all.printable(), []string{strings.Repeat("a", 50) + "b", `\x1b[2Jc`}; !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
 	}
 }

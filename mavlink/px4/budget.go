@@ -1,10 +1,12 @@
-package mavlink
+package px4
 
 import (
 	"fmt"
 	"math"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/mavlink"
 )
 
 // MinRate is the fewest samples a second that a vehicle can be controlled on.
@@ -15,10 +17,11 @@ const MinRate = 50
 const usableShare = 0.85
 
 var (
-	attitudeID  = idOf[common.MessageAttitudeQuaternion]()
-	imuID       = idOf[common.MessageHighresImu]()
-	positionID  = idOf[common.MessageLocalPositionNed]()
-	actuatorsID = idOf[common.MessageHilActuatorControls]()
+	heartbeatID = mavlink.IDOf[common.MessageHeartbeat]()
+	attitudeID  = mavlink.IDOf[common.MessageAttitudeQuaternion]()
+	imuID       = mavlink.IDOf[common.MessageHighresImu]()
+	positionID  = mavlink.IDOf[common.MessageLocalPositionNed]()
+	actuatorsID = mavlink.IDOf[common.MessageHilActuatorControls]()
 )
 
 // demand is one message at one rate.
@@ -43,17 +46,17 @@ func newPlan(rate float64, lean, hil bool) plan {
 		// PX4 sends new streams in the order asked for, and these should precede the attitude that uses them.
 		{id: imuID, payload: 63, rate: imu},
 		{id: positionID, payload: 28, rate: position},
-		{id: idOf[common.MessageOdometry](), payload: 233, rate: slow},
-		{id: idOf[common.MessageEstimatorStatus](), payload: 42, rate: slow},
-		{id: idOf[common.MessageExtendedSysState](), payload: 2, rate: slow},
-		{id: idOf[common.MessageAttitudeTarget](), payload: 37, rate: 2 * slow},
-		{id: idOf[common.MessageSysStatus](), payload: 43, rate: 2},
-		{id: idOf[common.MessageCurrentMode](), payload: 9, rate: 5 * slow},
+		{id: mavlink.IDOf[common.MessageOdometry](), payload: 233, rate: slow},
+		{id: mavlink.IDOf[common.MessageEstimatorStatus](), payload: 42, rate: slow},
+		{id: mavlink.IDOf[common.MessageExtendedSysState](), payload: 2, rate: slow},
+		{id: mavlink.IDOf[common.MessageAttitudeTarget](), payload: 37, rate: 2 * slow},
+		{id: mavlink.IDOf[common.MessageSysStatus](), payload: 43, rate: 2},
+		{id: mavlink.IDOf[common.MessageCurrentMode](), payload: 9, rate: 5 * slow},
 		{id: attitudeID, payload: 48, rate: rate},
 
 		{id: heartbeatID, payload: 9, rate: polls + 1, unasked: true},
-		{id: idOf[common.MessageCommandAck](), payload: 10, rate: polls, unasked: true},
-		{id: idOf[common.MessageTimesync](), payload: 18, rate: 1 / probeEvery.Seconds(), unasked: true},
+		{id: mavlink.IDOf[common.MessageCommandAck](), payload: 10, rate: polls, unasked: true},
+		{id: mavlink.IDOf[common.MessageTimesync](), payload: 18, rate: 1 / probeEvery.Seconds(), unasked: true},
 	}
 	if hil {
 		p = append(p, demand{id: actuatorsID, payload: 81, rate: 200, unasked: true})
@@ -63,13 +66,9 @@ func newPlan(rate float64, lean, hil bool) plan {
 
 // bytes returns how many the plan needs each second.
 func (p plan) bytes(signed bool) int {
-	overhead := headerV2 + checksumSize
-	if signed {
-		overhead += signatureSize
-	}
 	var sum float64
 	for _, d := range p {
-		sum += float64(d.payload+overhead) * d.rate
+		sum += float64(mavlink.FrameSize(d.payload, signed)) * d.rate
 	}
 	return int(math.Ceil(sum))
 }
@@ -77,7 +76,7 @@ func (p plan) bytes(signed bool) int {
 // fitRate returns the fastest plan up to rate, Hz, that a line of baud can carry.
 // A baud of 0 carries anything.
 func fitRate(rate float64, baud int, hil, signed bool) (fitted float64, lean bool, err error) {
-	usable := int(usableShare * float64(baud) / bitsPerByte)
+	usable := int(usableShare * float64(baud) / mavlink.BitsPerByte)
 	if baud == 0 || newPlan(rate, false, hil).bytes(signed) <= usable {
 		return rate, false, nil
 	}
@@ -89,5 +88,5 @@ func fitRate(rate float64, baud int, hil, signed bool) (fitted float64, lean boo
 	}
 	return 0, false, fmt.Errorf("%w: %d baud carries %d bytes a second, of which %d can be used, and the least that will do, "+
 		"%d samples a second, needs %d: set the port (SER_*_BAUD) and the URL to 921600 baud, or use USB",
-		ErrTooSlow, baud, baud/bitsPerByte, usable, MinRate, newPlan(MinRate, true, hil).bytes(signed))
+		ErrTooSlow, baud, baud/mavlink.BitsPerByte, usable, MinRate, newPlan(MinRate, true, hil).bytes(signed))
 }

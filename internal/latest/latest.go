@@ -1,24 +1,26 @@
-package mavlink
+// Package latest passes values between goroutines without ever queueing a stale one.
+package latest
 
 import (
 	"os"
 	"time"
 )
 
-// slot passes values from one goroutine to another, keeping only the newest.
-type slot[T any] struct {
+// Slot passes values from one goroutine to another, keeping only the newest.
+type Slot[T any] struct {
 	values chan T
 	timer  *time.Timer // the taker's
 	ended  bool        // the giver's
 	err    error       // set before values is closed
 }
 
-func newSlot[T any]() slot[T] {
-	return slot[T]{values: make(chan T, 1), timer: time.NewTimer(0)}
+// NewSlot returns an empty slot.
+func NewSlot[T any]() Slot[T] {
+	return Slot[T]{values: make(chan T, 1), timer: time.NewTimer(0)}
 }
 
-// put replaces a value that has not been taken.
-func (s *slot[T]) put(value T) {
+// Put replaces a value that has not been taken.
+func (s *Slot[T]) Put(value T) {
 	if s.ended {
 		return
 	}
@@ -29,15 +31,16 @@ func (s *slot[T]) put(value T) {
 	s.values <- value
 }
 
-// end makes take return err once the slot is empty.
-func (s *slot[T]) end(err error) {
+// End makes Take return err once the slot is empty.
+func (s *Slot[T]) End(err error) {
 	if !s.ended {
 		s.ended, s.err = true, err
 		close(s.values)
 	}
 }
 
-func (s *slot[T]) take(patience time.Duration) (value T, err error) {
+// Take returns the value that has not been taken yet, or os.ErrDeadlineExceeded after patience.
+func (s *Slot[T]) Take(patience time.Duration) (value T, err error) {
 	var open bool
 	select {
 	case value, open = <-s.values:

@@ -1,4 +1,4 @@
-package mavlink_test
+package px4_test
 
 import (
 	"testing"
@@ -9,6 +9,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 func TestSerialPort(t *testing.T) {
@@ -19,7 +20,7 @@ func TestSerialPort(t *testing.T) {
 	must(t, err)
 	autopilot := standin.Start(t, standin.Config{}, standin.Paced(master, 921600))
 
-	v, err := mavlink.Connect(t.Context(), slave.Name(), mavlink.Options{Patience: patience})
+	v, err := px4.Connect(t.Context(), slave.Name(), mavlink.Options{Patience: patience})
 	must(t, err)
 	defer v.Close()
 	_, err = v.Next(patience)

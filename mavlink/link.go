@@ -1,0 +1,202 @@
+package mavlink
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+
+	"github.com/flightctl/flightctl/internal/latest"
+)
+
+// Options are the optional settings of a link.
+type Options struct {
+	// Key, if set, signs what we send and is required of what we receive.
+	Key *Key
+	// Patience is how long to wait for an autopilot, on the wall clock; 5 s if zero.
+	Patience time.Duration
+	// Dial, if set, opens the connection in place of the URL, which then only
+	// describes it. It is called again when the connection fails.
+	Dial func() (io.ReadWriteCloser, error)
+	// Baud is the speed of Dial's connection, if it is a serial line.
+	Baud int
+}
+
+// Listener is told what the autopilot says, from one goroutine at a time. That
+// may be the control thread, so it must not wait.
+type Listener interface {
+	// Hear is given each frame. A late one has been overtaken by another.
+	Hear(f Frame, late bool)
+	// CaughtUp follows the last frame of each read, and is given its time.
+	CaughtUp(read time.Time)
+	// Ended follows the last read.
+	Ended()
+}
+
+// Peer is the autopilot that a link has joined.
+type Peer struct {
+	System, Component uint8
+	Chosen            bool // by the URL, and not for being heard first
+	Signed            bool // its frames are
+	Others            int  // autopilots on the link that are being ignored
+}
+
+// Link is a connection to one autopilot. Its methods may be called from several goroutines.
+type Link struct {
+	*codec
+	transport transport
+	address   address
+	patience  time.Duration
+	listener  Listener
+	tap       atomic.Pointer[func(Frame)]
+	world     World
+	clock     atomic.Int64 // the autopilot's, as a time.Duration
+
+	stop    chan struct{}
+	running sync.WaitGroup
+	closing sync.Once
+
+	mu        sync.Mutex
+	changed   chan struct{} // closed at the next news; nil while nobody waits
+	joined    bool
+	peer      Peer
+	from      netip.AddrPort // the peer's address
+	others    map[sender]bool
+	overheard bool  // some frame was not the peer's
+	sequence  uint8 // of the newest frame
+	answers   answers
+	echoes    echoes
+	announced uint16 // the id of our last long text
+}
+
+// Open opens the link that url names. Nothing is read until [Link.Listen].
+func Open(url string, opts Options) (*Link, error) {
+	l := &Link{
+		codec: newCodec(opts.Key), patience: cmp.Or(opts.Patience, 5*time.Second),
+		stop: make(chan struct{}), others: map[sender]bool{}, answers: newAnswers(),
+	}
+	var err error
+	if opts.Dial != nil {
+		l.address = address{scheme: "connection", place: url, baud: opts.Baud}
+		if named, err := parseAddress(url); err == nil {
+			l.address, l.address.baud = named, cmp.Or(opts.Baud, named.baud)
+		}
+		l.transport, err = openStream(opts.Dial, l.address.baud, l.codec)
+	} else if l.address, err = parseAddress(url); err == nil {
+		l.transport, l.address, err = openTransport(l.address, l.codec)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l.world = World{link: l.transport, actuators: latest.NewSlot[Actuators]()}
+	return l, nil
+}
+
+// Listen starts reading, and announcing us. It is called once.
+func (l *Link) Listen(listener Listener) {
+	l.listener = listener
+	l.running.Go(func() {
+		l.transport.run(l)
+		listener.Ended()
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.world.actuators.End(io.EOF)
+	})
+	l.running.Go(l.beat)
+}
+
+// ReadHere reads a UDP link once on the caller's own thread, waiting for at most
+// patience. It reports false for a link that cannot be read so.
+func (l *Link) ReadHere(patience time.Duration) bool { return l.transport.readHere(l, patience) }
+
+// Baud returns the speed of a serial link, and 0 for any other.
+func (l *Link) Baud() int { return l.address.baud }
+
+// Address returns the link's URL, with the port that it was given if it asked for any.
+func (l *Link) Address() string { return l.address.String() }
+
+// Await waits for an autopilot's first heartbeat.
+func (l *Link) Await(ctx context.Context) error {
+	if found, err := l.until(ctx, l.patience, func() bool { return l.joined }); found || err != nil {
+		return err
+	}
+	l.mu.Lock()
+	others, overheard := len(l.others), l.overheard
+	l.mu.Unlock()
+	counters := l.Counters()
+	remedy := "start PX4, and check that it sends MAVLink to this address"
+	switch {
+	case counters.Unsigned > 0:
+		remedy = fmt.Sprintf("%d frames came that were not signed with the key: give PX4 the same key", counters.Unsigned)
+	case others > 0:
+		remedy = fmt.Sprintf("autopilots were heard, but none is system %d: check MAV_SYS_ID", l.address.system)
+	case overheard:
+		remedy = "MAVLink was heard, but only from ground stations or accessories: check that the autopilot is on and routed here"
+	case l.address.baud > 0:
+		remedy = fmt.Sprintf("check that it is powered, and runs MAVLink on that port (MAV_n_CONFIG) at %d baud (SER_*_BAUD)", l.address.baud)
+	}
+	return fmt.Errorf("no autopilot on %q within %v: %s", l.address, l.patience, remedy)
+}
+
+// Close closes the link.
+func (l *Link) Close() (err error) {
+	l.closing.Do(func() {
+		close(l.stop)
+		err = l.transport.close()
+		l.running.Wait()
+	})
+	return err
+}
+
+// Peer returns the autopilot that the link has joined, or zeros before [Link.Await].
+func (l *Link) Peer() Peer {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	p := l.peer
+	p.Chosen, p.Others = l.address.system != 0, len(l.others)
+	return p
+}
+
+// Say sends a message of the slow conversation. Whoever needs it to arrive repeats it.
+func (l *Link) Say(msg message.Message) { _ = l.transport.send(conversation, msg) }
+
+// SendSetpoint sends a message ahead of all others, in place of the last such if
+// that is still waiting. It does not wait for the link; it returns [ErrStalled]
+// if nothing is getting through.
+func (l *Link) SendSetpoint(msg message.Message) error { return l.transport.send(setpointLane, msg) }
+
+// Counters returns the account of what the link has dropped.
+func (l *Link) Counters() Counters { return l.tally.read() }
+
+// beat announces us once a second while no samples come to pace that. A USB port
+// stays silent until it hears a heartbeat.
+func (l *Link) beat() {
+	second := time.NewTicker(time.Second)
+	defer second.Stop()
+	for last := time.Duration(0); ; {
+		if now := l.Clock(); now == last {
+			l.Heartbeat(common.MAV_TYPE_ONBOARD_CONTROLLER)
+		} else {
+			last = now
+		}
+		select {
+		case <-l.stop:
+			return
+		case <-second.C:
+		}
+	}
+}
+
+// Heartbeat announces us as a component of the given type.
+func (l *Link) Heartbeat(as common.MAV_TYPE) {
+	l.Say(&common.MessageHeartbeat{
+		Type: as, Autopilot: common.MAV_AUTOPILOT_INVALID, SystemStatus: common.MAV_STATE_ACTIVE, MavlinkVersion: 3,
+	})
+}

@@ -1,0 +1,149 @@
+package px4
+
+import (
+	"errors"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+const (
+	probeEvery = 50 * time.Millisecond
+	pollEvery  = 2 * probeEvery
+)
+
+// ErrRebooted says that the autopilot's clock has started again.
+var ErrRebooted = errors.New("the autopilot rebooted")
+
+// understood holds the messages worth decoding. The rest would only be garbage
+// to collect, and the collector delays the control thread.
+var understood = func() map[uint32]bool {
+	ids := map[uint32]bool{heartbeatID: true}
+	for _, d := range newPlan(MinRate, false, true) {
+		ids[d.id] = ids[d.id] || !d.unasked
+	}
+	return ids
+}()
+
+// listener keeps the methods that the link calls out of a Vehicle's own.
+type listener struct{ *Vehicle }
+
+func (v listener) Ended() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.samples.End(io.EOF)
+}
+
+func (v listener) Hear(f mavlink.Frame, late bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.traffic.count(f)
+	if !understood[f.ID()] {
+		return
+	}
+	switch msg := f.Message().(type) {
+	case *common.MessageHeartbeat:
+		if !late {
+			v.status.describe(msg)
+			v.heartbeats++
+		}
+	case *common.MessageCurrentMode:
+		if !late {
+			v.status.Mode = Mode(msg.CustomMode)
+		}
+	case *common.MessageSysStatus:
+		v.status.Ready = msg.OnboardControlSensorsHealth&common.MAV_SYS_STATUS_PREARM_CHECK != 0
+	case *common.MessageAttitudeQuaternion:
+		v.noteAttitude(msg)
+	default:
+		v.estimator.note(msg)
+	}
+}
+
+func (s *Status) describe(beat *common.MessageHeartbeat) {
+	s.PX4 = beat.Autopilot == common.MAV_AUTOPILOT_PX4
+	s.Type = strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(beat.Type.String(), "MAV_TYPE_")), "_", " ")
+	switch beat.Type {
+	case common.MAV_TYPE_QUADROTOR, common.MAV_TYPE_HEXAROTOR, common.MAV_TYPE_OCTOROTOR, common.MAV_TYPE_TRICOPTER,
+		common.MAV_TYPE_DECAROTOR, common.MAV_TYPE_DODECAROTOR, common.MAV_TYPE_GENERIC_MULTIROTOR:
+		s.Multicopter = true
+	default:
+		s.Multicopter = false
+	}
+	s.HIL = beat.BaseMode&common.MAV_MODE_FLAG_HIL_ENABLED != 0
+	s.Armed = beat.BaseMode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0
+	s.Failsafe = s.Armed && beat.SystemStatus == common.MAV_STATE_CRITICAL
+	s.Mode = Mode(beat.CustomMode)
+}
+
+func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {
+	switch v.estimator.advance(msg) {
+	case lateSample:
+		v.CountLate()
+		return
+	case clockRestarted:
+		// Until its next heartbeat, assume what is true of any autopilot that has just started.
+		v.status.Rebooted, v.status.Armed, v.probed, v.attended = true, false, 0, 0
+		v.samples.End(ErrRebooted)
+	case newSample:
+		v.fresh, v.sampled = true, v.sampled+1
+	}
+	v.status.Time = v.estimator.state.Time
+	v.SetClock(v.status.Time)
+	v.traffic.sampled(v.status.Time)
+}
+
+func (v *Vehicle) latest() flight.State {
+	state := v.estimator.state
+	switch {
+	case v.status.Ours():
+		state.Authority = flight.Ours
+	case v.status.Armed:
+		state.Authority = flight.Theirs
+	default:
+		state.Authority = flight.Disarmed
+	}
+	return state
+}
+
+func (v listener) CaughtUp(read time.Time) {
+	v.mu.Lock()
+	fresh, now := v.fresh, v.status.Time
+	if fresh {
+		v.samples.Put(sample{v.latest(), read, v.sampled})
+	}
+	v.fresh = false
+	// While a loop takes the samples, it probes once its command has gone.
+	unattended := v.attended == 0 || now-v.attended > probeEvery
+	v.mu.Unlock()
+	if fresh && unattended {
+		v.probe(now)
+	}
+}
+
+// probe sends whatever is due at the sample of this time.
+func (v *Vehicle) probe(now time.Duration) {
+	v.mu.Lock()
+	last := v.probed
+	due := now-last >= probeEvery
+	if due {
+		v.probed = now
+	}
+	v.mu.Unlock()
+	if !due {
+		return
+	}
+	v.Probe(now)
+	if now/pollEvery != last/pollEvery {
+		// A second between heartbeats is too long to go on believing that the vehicle is ours.
+		v.Request(heartbeatID)
+	}
+	if now/time.Second != last/time.Second {
+		v.Heartbeat(common.MAV_TYPE_ONBOARD_CONTROLLER)
+	}
+}

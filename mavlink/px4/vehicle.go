@@ -1,0 +1,102 @@
+package px4
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/latest"
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+// Status is what an autopilot has lately said about itself.
+type Status struct {
+	mavlink.Peer
+	PX4         bool   // and not another autopilot
+	Type        string // of vehicle, such as "quadrotor"
+	Multicopter bool
+	HIL         bool // its sensors and motors are a simulator's
+
+	Mode     Mode
+	Armed    bool
+	Failsafe bool // a failsafe chose the mode, and the mode before it may come back
+	Ready    bool // it passes its checks for arming, in its present mode
+	Airborne bool // it has said so within the last second, which hides a flicker
+	Valid    flight.Signals
+
+	Time      time.Duration // the newest reading of its clock
+	RoundTrip time.Duration // on that clock, from a sample to the arrival of our answer; a median
+	Probes    int           // that RoundTrip is the median of
+	Rebooted  bool          // since we joined it; it then gives no more samples
+}
+
+// Ours reports whether the vehicle is obeying our setpoints.
+func (s Status) Ours() bool { return s.Armed && s.Mode == Offboard }
+
+// Vehicle is a PX4 autopilot on a link. Its methods may be called from several
+// goroutines, but Next from only one at a time.
+type Vehicle struct {
+	*mavlink.Link
+	samples latest.Slot[sample]
+	taken   sample // the last that Next returned
+	closing sync.Once
+
+	mu         sync.Mutex
+	status     Status
+	heartbeats int
+	estimator  estimator
+	fresh      bool          // the estimator has a sample that samples lacks
+	sampled    int           // samples so far
+	attended   time.Duration // the time of the last sample that a loop has dealt with
+	probed     time.Duration
+	traffic    traffic
+	retimed    map[uint32]bool // the streams whose rate we have set
+}
+
+// Connect is [Open] and then [mavlink.Link.Await].
+func Connect(ctx context.Context, url string, opts mavlink.Options) (*Vehicle, error) {
+	v, err := Open(url, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := v.Await(ctx); err != nil {
+		return nil, errors.Join(err, v.Close())
+	}
+	return v, nil
+}
+
+// Open opens the link that url names and starts listening for an autopilot.
+func Open(url string, opts mavlink.Options) (*Vehicle, error) {
+	link, err := mavlink.Open(url, opts)
+	if err != nil {
+		return nil, err
+	}
+	v := &Vehicle{Link: link, samples: latest.NewSlot[sample](), retimed: map[uint32]bool{}, traffic: newTraffic(0)}
+	link.Listen(listener{v})
+	return v, nil
+}
+
+// Close gives the streams that were changed their default rates again, and
+// closes the link. It does not hand the vehicle back.
+func (v *Vehicle) Close() error {
+	v.closing.Do(v.restoreStreams)
+	return v.Link.Close()
+}
+
+// Status returns what the autopilot has lately said about itself.
+func (v *Vehicle) Status() Status {
+	v.mu.Lock()
+	s := v.status
+	s.Valid, s.Airborne = v.estimator.state.Valid, v.estimator.latelyAirborne()
+	v.mu.Unlock()
+	s.Peer = v.Peer()
+	s.RoundTrip, s.Probes = v.RoundTrip()
+	return s
+}
+
+// Wait reports whether the status came to satisfy done within limit.
+func (v *Vehicle) Wait(ctx context.Context, limit time.Duration, done func(Status) bool) (bool, error) {
+	return v.Watch(ctx, limit, func() bool { return done(v.Status()) })
+}

@@ -1,12 +1,12 @@
 package pipe
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/schema"
@@ -14,17 +14,22 @@ import (
 
 // sample is what one line says.
 type sample struct {
-	seconds  float64 // the time to answer with: the line's own, or the last good one if it has none
-	state    flight.State
-	setpoint flight.Setpoint
+	seconds     float64 // the time to answer with: the line's own, or the last readable one if it has none
+	state       flight.State
+	setpoint    flight.Setpoint
+	hasSetpoint bool
+	fault       error // the first thing in the line that could not be used
 }
 
-// decoder tells good lines from bad ones.
+// decoder takes from each line what can be used.
 type decoder struct {
-	header   *schema.Header
-	cells    []string
-	seconds  float64 // of the last good line
-	timeline timeline
+	header  *schema.Header
+	cells   []string
+	garbled []schema.Column
+	untold  bool    // there is no airframe to give newtons a meaning
+	seconds float64 // of the last line that was flown
+	yaw     float64 // rad, of the last good setpoint
+	clock   clock
 }
 
 func newDecoder(header *line) (*decoder, error) {
@@ -77,76 +82,56 @@ func (d *decoder) split(l *line) (err error) {
 
 var errNoPosition = errors.New("a position setpoint needs pos_x, pos_y and pos_z")
 
-// decode fills in the sample's seconds even when the line is bad.
-func (d *decoder) decode(l *line) (s sample, err error) {
-	var row schema.Row
-	row.Clear()
-	if err = d.split(l); err == nil {
-		err = d.header.Parse(d.cells, &row)
-	}
+// decode fails only for a line without attitude or gyro, and even then fills in
+// the sample's seconds. The state's time is left to [decoder.stamp].
+func (d *decoder) decode(l *line, row *schema.Row) (s sample, lost error) {
+	d.clock.count(1 + l.outran)
 	s.seconds = d.seconds
-	if _, missing := row.Time(); missing == nil {
+	if err := d.split(l); err != nil {
+		return s, err
+	}
+	if d.garbled, lost = d.header.Salvage(d.cells, row, d.garbled[:0]); lost != nil {
+		return s, lost
+	}
+	if _, unreadable := row.Time(); unreadable == nil {
 		s.seconds = row[schema.Time]
 	}
-	if err == nil {
-		s.state, err = row.State()
+	for _, c := range d.garbled {
+		if c >= schema.Attitude && c < schema.Accel {
+			return s, d.header.Fault(d.cells, c)
+		}
 	}
-	if err == nil {
-		s.setpoint, err = row.Setpoint()
+	if len(d.garbled) > 0 {
+		s.fault = d.header.Fault(d.cells, d.garbled[0])
 	}
-	if err == nil && s.setpoint.Hold == flight.HoldPosition && !s.state.Valid.Has(flight.HasPosition|flight.HasHeight) {
-		err = errNoPosition
+
+	var droppedState, droppedSetpoint, noSetpoint error
+	if s.state, droppedState, lost = readState(row); lost != nil {
+		return s, lost
 	}
-	if d.timeline.lines += 1 + l.outran; err == nil {
-		err = d.timeline.advance(s.state.Time)
+	s.setpoint, droppedSetpoint, noSetpoint = d.readSetpoint(row, d.garbled)
+	s.hasSetpoint = noSetpoint == nil
+	s.fault = cmp.Or(s.fault, noSetpoint, droppedState, droppedSetpoint)
+	if s.fault == nil && s.setpoint.Hold == flight.HoldPosition && !s.state.Valid.Has(hasFix) {
+		s.fault = errNoPosition
 	}
-	if err == nil {
-		d.seconds = s.seconds
-	}
-	return s, err
+	return s, nil
 }
 
-// longestLeap is the step in time, beyond what bad lines explain, that is believed
-// without a second line. One garbled time would make every true one seem old.
-const longestLeap = time.Second
-
-// timeline follows the time column.
-type timeline struct {
-	started bool
-	now     time.Duration // of the last good line
-	lines   int           // since that one
-	leap    time.Duration // a later time that was not believed
-
-	assumed time.Duration    // the interval until one is seen
-	gaps    [5]time.Duration // the latest intervals between lines, newest first
-	seen    int
-}
-
-func (t *timeline) advance(to time.Duration) error {
-	step := to - t.now
-	switch confirms := t.leap > t.now && to > t.leap && to-t.leap <= longestLeap; {
-	case !t.started:
-		t.started = true
-	case step <= 0:
-		return fmt.Errorf("time is %v s, which is not after %v s", to.Seconds(), t.now.Seconds())
-	case !confirms && step-time.Duration(t.lines-1)*t.interval() > longestLeap:
-		t.leap = to
-		return fmt.Errorf("time leaps from %v s to %v s: it must be in seconds, and the next line must confirm a gap of over %v",
-			t.now.Seconds(), to.Seconds(), longestLeap)
-	default:
-		copy(t.gaps[1:], t.gaps[:])
-		t.gaps[0], t.seen = step/time.Duration(t.lines), min(len(t.gaps), t.seen+1)
+// stamp gives the sample its time, and reports whether it has one. A single line
+// out of order may be an old one sent again, and is better left out. After that
+// it is the clock that has failed, and a running vehicle flies on by the count of lines.
+func (d *decoder) stamp(s *sample, row *schema.Row, running bool) bool {
+	at, doubt := d.clock.read(row.Time())
+	if doubt != nil {
+		if !slices.Contains(d.garbled, schema.Time) {
+			s.fault = doubt
+		}
+		if !running || d.clock.doubts == 1 {
+			return false
+		}
+		at = d.clock.guess()
 	}
-	t.now, t.leap, t.lines = to, to, 0
-	return nil
-}
-
-// interval returns the usual time between lines.
-func (t *timeline) interval() time.Duration {
-	if t.seen == 0 {
-		return t.assumed
-	}
-	gaps := t.gaps
-	slices.Sort(gaps[:t.seen])
-	return gaps[(t.seen-1)/2]
+	s.state.Time, d.seconds = at, s.seconds
+	return true
 }

@@ -3,6 +3,7 @@
 package pipe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,11 +17,9 @@ import (
 )
 
 const (
-	holdLimit  = 100 * time.Millisecond // of bad lines, through which the last good command is held
-	badReports = 20                     // bad lines that are reported one by one
+	holdLimit  = 100 * time.Millisecond // for which the last good command or setpoint stands in for a missing one
+	badReports = 20                     // faults that are reported one by one
 )
-
-var replyHeader = schema.Join(schema.Reply(), ",") + "\n"
 
 // transport carries lines to and from the peer.
 type transport interface {
@@ -38,13 +37,17 @@ type Peer struct {
 	transport transport
 	live      bool // it does not wait for our answers
 	decoder   *decoder
-	say       func(string)
+	cfg       Config
+	fallback  fallback
 
-	sample  sample // the last good one
+	sample  sample // the last that was flown
 	arrived time.Time
 	pending bool           // sample has not been answered yet
 	command flight.Command // the answer while there is no new one
-	badRun  int
+	ticked  time.Duration  // the flight's time of that command
+	lostRun int            // lines since the last with attitude and gyro
+	reports int
+	stopped error // why the motors were first stopped unasked
 	reply   []byte
 	summary Summary
 }
@@ -52,24 +55,35 @@ type Peer struct {
 // Config says how to fly a [Peer].
 type Config struct {
 	Controller *controller.Controller
+	Airframe   *flight.Airframe   // the controller's
+	Untold     bool               // Airframe is only a guess, so newtons are neither read nor written
 	Period     time.Duration      // a faster stream is thinned to this, and the lines between get the last command
 	Observe    func(*flight.Tick) // optional, as in [loop.Config]
-	Say        func(string)       // reports bad lines; it must not block
+	Say        func(string)       // reports faults; it must not block
 }
 
 // Summary is the account of a conversation.
 type Summary struct {
-	Good, Bad int
-	Outrun    int // lines on a serial port that a newer one overtook
-	Loop      loop.Summary
+	Good     int // lines that were flown
+	Degraded int // those of them that were flown without something that they should have held
+	Bad      int // lines that got the command before
+	Outrun   int // lines on a serial port that a newer one overtook
+	Loop     loop.Summary
 }
 
 // Fly answers the header and then every line, until the input ends or ctx is
-// cancelled. It closes p.
+// cancelled. It closes p. To have stopped the motors unasked is an error, even if
+// the flight went on.
 func (p *Peer) Fly(ctx context.Context, cfg Config) (Summary, error) {
-	p.say, p.decoder.timeline.assumed = cfg.Say, cfg.Period
+	if cfg.Untold {
+		if err := p.decoder.header.Require(schema.SetPosition.Span(3)...); err != nil {
+			return p.summary, errors.Join(fmt.Errorf("%w: %w, so give an airframe or a position setpoint", err, errNewtons), p.Close())
+		}
+	}
+	p.cfg, p.decoder.clock.assumed, p.decoder.untold = cfg, cfg.Period, cfg.Untold
+	p.fallback.hover = newHoverThrust(cfg.Airframe.Weight())
 	wiring := loop.Config{
-		Source: p, Sink: p, Controller: cfg.Controller, Period: cfg.Period, Observe: cfg.Observe,
+		Source: p, Sink: p, Controller: cfg.Controller, Period: cfg.Period, Observe: p.observe,
 		Guide: func(flight.State, flight.Status) loop.Guidance {
 			return loop.Guidance{Setpoint: p.sample.setpoint, Scored: true}
 		},
@@ -77,23 +91,35 @@ func (p *Peer) Fly(ctx context.Context, cfg Config) (Summary, error) {
 	if p.live {
 		wiring.Source, wiring.RealTime, wiring.Patience = livePeer{p}, true, silenceLimit
 	}
-	err := p.transport.send([]byte(replyHeader))
+	err := p.transport.send([]byte(schema.Join(schema.Reply(p.rotors()), ",") + "\n"))
 	if err == nil {
 		p.summary.Loop, err = loop.Run(ctx, wiring)
 	}
 	if p.live || p.pending {
 		_ = p.stop() // if the transport has failed, err says so
 	}
-	if closing := p.Close(); err == nil {
-		err = closing
-	}
+	err = cmp.Or(err, p.Close())
 	switch {
 	case ctx.Err() != nil:
 		err = ctx.Err()
 	case err == nil && p.summary.Good == 0 && p.summary.Bad > 0:
 		err = errors.New("no line was good, so nothing was flown")
+	case err == nil:
+		err = p.decoder.clock.check()
 	}
-	return p.summary, err
+	return p.summary, errors.Join(p.stopped, err)
+}
+
+func (p *Peer) rotors() int { return len(p.cfg.Airframe.Rotors.Positions) }
+
+func (p *Peer) observe(tick *flight.Tick) {
+	if !tick.Status.Rejected {
+		p.fallback.observe(min(holdLimit, max(p.cfg.Period, tick.State.Time-p.ticked)).Seconds(), tick)
+		p.ticked = tick.State.Time
+	}
+	if p.cfg.Observe != nil {
+		p.cfg.Observe(tick)
+	}
 }
 
 // Close releases a peer that will not be flown.
@@ -116,32 +142,74 @@ func (p *Peer) Next(patience time.Duration) (flight.State, error) {
 			return flight.State{}, err
 		}
 		p.summary.Outrun += l.outran
-		s, fault := p.decoder.decode(&l)
-		if fault == nil {
-			p.sample, p.arrived, p.pending, p.badRun = s, l.arrived, true, 0
+		s, flown := p.take(&l)
+		if flown {
+			p.sample, p.arrived, p.pending = s, l.arrived, true
 			p.summary.Good++
 			return s.state, nil
 		}
-		if err := p.refuse(&l, s.seconds, fault); err != nil {
+		p.summary.Bad++
+		if err := p.answer(s.seconds); err != nil {
 			return flight.State{}, err
 		}
 	}
 }
 
-func (p *Peer) refuse(l *line, seconds float64, fault error) error {
-	p.summary.Bad++
-	p.badRun++
+// take reports whether a line can be flown, with what is wrong in it left out.
+func (p *Peer) take(l *line) (s sample, flown bool) {
+	var row schema.Row
+	s, lost := p.decoder.decode(l, &row)
+	if lost != nil {
+		p.lose(l, lost)
+		return s, false
+	}
+	p.lostRun = 0
+	levelled, descending := p.fallback.active, p.fallback.descending()
+	if !p.decoder.stamp(&s, &row, p.running()) || !p.fallback.guide(&s, p.running()) {
+		p.report(l, s.fault.Error())
+		return s, false
+	}
+	if s.fault != nil {
+		p.summary.Degraded++
+		if p.sample.fault == nil {
+			p.report(l, s.fault.Error()+"; flying on without it")
+		}
+	}
 	switch {
-	case p.summary.Bad <= badReports:
-		p.say(fmt.Sprintf("line %d: %v", l.number, fault))
-	case p.summary.Bad == badReports+1:
-		p.say("further bad lines are only counted")
+	case p.fallback.active && !levelled:
+		p.cfg.Say(fmt.Sprintf("line %d: holding level, and descending in %v (%v)", l.number, levelTime, s.fault))
+	case p.fallback.descending() && !descending:
+		p.cfg.Say(fmt.Sprintf("line %d: descending", l.number))
+	case !p.fallback.active && levelled:
+		p.cfg.Say(fmt.Sprintf("line %d: following the setpoint again", l.number))
 	}
-	if p.command != (flight.Command{}) && time.Duration(p.badRun)*p.decoder.timeline.interval() > holdLimit {
-		p.command = flight.Command{}
-		p.say(fmt.Sprintf("line %d: motors off after %v of bad lines (%v)", l.number, holdLimit, fault))
+	return s, true
+}
+
+// lose takes a line without attitude or gyro, the one fault that stops the motors.
+func (p *Peer) lose(l *line, fault error) {
+	p.lostRun++
+	p.report(l, fault.Error())
+	if p.running() && time.Duration(p.lostRun)*p.decoder.clock.interval() > holdLimit {
+		p.cutMotors(fmt.Errorf("line %d: motors off after %v without attitude and gyro (%w)", l.number, holdLimit, fault))
 	}
-	return p.answer(seconds)
+}
+
+func (p *Peer) cutMotors(why error) {
+	p.command, p.stopped = flight.Command{}, cmp.Or(p.stopped, why)
+	p.cfg.Say(why.Error())
+}
+
+func (p *Peer) running() bool { return p.command.Motors != flight.Motors{} }
+
+func (p *Peer) report(l *line, fault string) {
+	p.reports++
+	switch {
+	case p.reports <= badReports:
+		p.cfg.Say(fmt.Sprintf("line %d: %s", l.number, fault))
+	case p.reports == badReports+1:
+		p.cfg.Say("further faults are only counted")
+	}
 }
 
 // Send is the loop's sink. With no line to answer, the tick is one on a deadline.
@@ -150,9 +218,9 @@ func (p *Peer) Send(command flight.Command) error {
 	case p.pending:
 		p.command, p.pending = command, false
 		return p.answer(p.sample.seconds)
-	case p.command != flight.Command{}:
-		p.say(fmt.Sprintf("motors off after %v without a line", silenceLimit))
-		return p.stop()
+	case p.running():
+		p.cutMotors(fmt.Errorf("motors off after %v without a line", silenceLimit))
+		return p.answer(p.sample.seconds)
 	}
 	return nil
 }
@@ -169,8 +237,14 @@ func (p *Peer) answer(seconds float64) error {
 	}
 	c := &p.command
 	p.reply = strconv.AppendFloat(p.reply[:0], seconds, 'f', -1, 64)
-	for _, value := range [...]float64{c.Motors[0], c.Motors[1], c.Motors[2], c.Motors[3], c.Thrust, c.Torque.X, c.Torque.Y, c.Torque.Z} {
-		p.reply = strconv.AppendFloat(append(p.reply, ','), value, 'g', digits, 64)
+	for _, speed := range c.Motors[:p.rotors()] {
+		p.reply = strconv.AppendFloat(append(p.reply, ','), speed, 'g', digits, 64)
+	}
+	for _, newtons := range [...]float64{c.Thrust, c.Torque.X, c.Torque.Y, c.Torque.Z} {
+		p.reply = append(p.reply, ',')
+		if !p.cfg.Untold {
+			p.reply = strconv.AppendFloat(p.reply, newtons, 'g', digits, 64)
+		}
 	}
 	p.reply = append(p.reply, '\n')
 	return p.transport.send(p.reply)

@@ -19,9 +19,10 @@ import (
 )
 
 const (
-	period = 4 * time.Millisecond
-	header = "time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z,sp_qw,sp_qx,sp_qy,sp_qz,sp_thrust\n"
-	off    = "0,0,0,0,0,0,0,0"
+	period      = 4 * time.Millisecond
+	header      = "time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z,sp_qw,sp_qx,sp_qy,sp_qz,sp_thrust\n"
+	replyHeader = "time,motor1,motor2,motor3,motor4,thrust,torque_x,torque_y,torque_z\n"
+	off         = "0,0,0,0,0,0,0,0"
 )
 
 func must[T any](value T, err error) T {
@@ -54,8 +55,9 @@ type exchange struct {
 }
 
 func (e *exchange) config() Config {
+	airframe := must(flight.BuiltIn("x500"))
 	return Config{
-		Controller: must(controller.New(controller.Config{Airframe: must(flight.BuiltIn("x500"))})), Period: period,
+		Controller: must(controller.New(controller.Config{Airframe: airframe})), Airframe: &airframe, Period: period,
 		Say:     func(text string) { e.said = append(e.said, text) },
 		Observe: func(tick *flight.Tick) { e.ticks = append(e.ticks, *tick) },
 	}
@@ -69,7 +71,7 @@ func converse(t *testing.T, input string) (e exchange) {
 		return exchange{err: err}
 	}
 	e.Summary, e.err = peer.Fly(t.Context(), e.config())
-	answers, ok := strings.CutPrefix(out.String(), "time,motor1,motor2,motor3,motor4,thrust,torque_x,torque_y,torque_z\n")
+	answers, ok := strings.CutPrefix(out.String(), replyHeader)
 	if !ok {
 		t.Fatalf("the output begins %.100q", answers)
 	}
@@ -91,8 +93,6 @@ func TestABadLineGetsTheLastCommandAndTeachesNothing(t *testing.T) {
 		"0.2,1,0,0,0,,0,0,1,0,0,0,20":        {"0.2", "gyro_x is empty"},
 		"0.2,1,0,0,0,1e6,0,0,1,0,0,0,20":     {"0.2", "body rate"},
 		"0.2,2,0,0,0,0,0,0,1,0,0,0,20":       {"0.2", "unit length"},
-		"0.2,1,0,0,0,0,0,0,0,0,0,0,20":       {"0.2", "setpoint's quaternion"},
-		"0.2,1,0,0,0,0,0,0,1,0,0,0,-1":       {"0.2", "thrust"},
 		"0.196,1,0,0,0,0,0,0,1,0,0,0,20":     {"0.196", "not after"},
 		"0.1,1,0,0,0,0,0,0,1,0,0,0,20":       {"0.1", "not after"},
 		"2000,1,0,0,0,0,0,0,1,0,0,0,20":      {"2000", "leaps"},
@@ -120,7 +120,7 @@ func TestMotorsAreOffBeforeAGoodLineAndAfter100msOfBadOnes(t *testing.T) {
 		if !slices.Equal(e.commands[:221], want) || e.commands[20] == off || e.commands[221] == off {
 			t.Errorf("at %g Hz the command is held for %d lines, want %d", hertz, slices.Index(e.commands[21:], off), held)
 		}
-		if e.Bad != 201 || len(e.said) != badReports+2 {
+		if e.Bad != 201 || len(e.said) != badReports+2 || e.err == nil {
 			t.Errorf("%d bad lines were reported in %d messages", e.Bad, len(e.said))
 		}
 	}
@@ -130,7 +130,7 @@ func TestAGapInTimeNeedsASecondLine(t *testing.T) {
 	if e := converse(t, header+goods(0, 5, 250)+goods(5000, 5005, 250)); e.Good != 9 || e.Bad != 1 {
 		t.Errorf("across a pause, %d lines are good and %d bad", e.Good, e.Bad)
 	}
-	if e := converse(t, header+goods(0, 50, 0.25)); e.Good != 1 || !strings.Contains(e.said[0], "in seconds") {
+	if e := converse(t, header+goods(0, 50, 0.25)); !errors.Is(e.err, errNoClock) || !strings.Contains(e.said[0], "in seconds") || slices.Contains(e.commands, off) {
 		t.Errorf("with time in milliseconds, %d lines are good: %q", e.Good, e.said)
 	}
 }
@@ -250,7 +250,7 @@ func FuzzLines(f *testing.F) {
 				lines++
 			}
 		}
-		if len(e.commands) != lines || e.Good+e.Bad != lines || e.err != nil && e.Good > 0 {
+		if len(e.commands) != lines || e.Good+e.Bad != lines {
 			t.Fatalf("%d lines got %d answers: %+v, %v", lines, len(e.commands), e.Summary, e.err)
 		}
 		for i, command := range e.commands {

@@ -1,6 +1,7 @@
 package pipe
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,7 @@ type streams struct {
 	lines   *lineReader
 	in      *io.PipeReader
 	out     *io.PipeWriter
+	answers *bufio.Writer // of out
 	written chan error
 	release func() bool
 }
@@ -41,7 +43,7 @@ type streams struct {
 func newStreams(ctx context.Context, in io.Reader, out io.Writer) *streams {
 	input, feed := io.Pipe()
 	drain, output := io.Pipe()
-	s := &streams{ctx: ctx, lines: newLineReader(input), in: input, out: output, written: make(chan error, 1)}
+	s := &streams{ctx: ctx, lines: newLineReader(input), in: input, out: output, answers: bufio.NewWriterSize(output, maxLine), written: make(chan error, 1)}
 	go func() {
 		_, err := io.Copy(feed, in)
 		feed.CloseWithError(err)
@@ -62,14 +64,24 @@ func newStreams(ctx context.Context, in io.Reader, out io.Writer) *streams {
 	return s
 }
 
-func (s *streams) receive(time.Time) (line, error) { return s.lines.read() }
+// receive delivers the answers before it waits, so that a file is answered in
+// large writes and a peer in lockstep at once.
+func (s *streams) receive(time.Time) (line, error) {
+	if !s.lines.another() {
+		if err := s.answers.Flush(); err != nil {
+			return line{}, err
+		}
+	}
+	return s.lines.read()
+}
 
 func (s *streams) send(reply []byte) error {
-	_, err := s.out.Write(reply)
+	_, err := s.answers.Write(reply)
 	return err
 }
 
 func (s *streams) close() error {
+	_ = s.answers.Flush() // if the output has failed, its writer says so below
 	s.release()
 	s.in.Close()
 	s.out.Close()

@@ -80,8 +80,18 @@ func (h *Header) whole(first Column, n int) error {
 // Parse reads the cells of one line into row. An empty cell leaves its column
 // absent; anything else must be a finite number.
 func (h *Header) Parse(cells []string, row *Row) error {
+	garbled, err := h.Salvage(cells, row, nil)
+	if len(garbled) > 0 {
+		return h.Fault(cells, garbled[0])
+	}
+	return err
+}
+
+// Salvage is [Header.Parse] for a line that must be used if it can be. It leaves
+// absent each column that holds no finite number, and appends it to garbled.
+func (h *Header) Salvage(cells []string, row *Row, garbled []Column) ([]Column, error) {
 	if len(cells) != h.width {
-		return fmt.Errorf("the line has %d values and the header has %d", len(cells), h.width)
+		return garbled, fmt.Errorf("the line has %d values and the header has %d", len(cells), h.width)
 	}
 	row.Clear()
 	for c := range Columns {
@@ -94,9 +104,15 @@ func (h *Header) Parse(cells []string, row *Row) error {
 		}
 		value, err := strconv.ParseFloat(text, 64)
 		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-			return fmt.Errorf("%s is %.40q, which is not a finite number", c, text)
+			garbled = append(garbled, c)
+			continue
 		}
 		row[c] = value
 	}
-	return nil
+	return garbled, nil
+}
+
+// Fault describes a column that [Header.Salvage] found garbled.
+func (h *Header) Fault(cells []string, c Column) error {
+	return fmt.Errorf("%s is %.40q, which is not a finite number", c, strings.TrimSpace(cells[h.Cell(c)]))
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -27,6 +28,9 @@ func (r *Row) Clear() {
 
 // Has reports whether n columns, starting at first, all hold a value.
 func (r *Row) Has(first Column, n int) bool { return r.count(first, n) == n }
+
+// HasAny reports whether any of n columns, starting at first, holds a value.
+func (r *Row) HasAny(first Column, n int) bool { return r.count(first, n) > 0 }
 
 func (r *Row) count(first Column, n int) (present int) {
 	for _, value := range r[first:][:n] {
@@ -77,6 +81,16 @@ func (r *Row) State() (flight.State, error) {
 	if err != nil {
 		return flight.State{}, err
 	}
+	s, err := r.Signals()
+	if err != nil {
+		return flight.State{}, err
+	}
+	s.Time = at
+	return s, s.Check()
+}
+
+// Signals returns the row's state but for its time, however impossible its values.
+func (r *Row) Signals() (flight.State, error) {
 	if err := r.require(Attitude, 7); err != nil {
 		return flight.State{}, err
 	}
@@ -84,7 +98,7 @@ func (r *Row) State() (flight.State, error) {
 		return flight.State{}, fmt.Errorf("airborne is %g, not 0 or 1", airborne)
 	}
 	s := flight.State{
-		Time: at, Attitude: r.rotation(Attitude), Rate: r.vec(Gyro), Accel: r.vec(Accel),
+		Attitude: r.rotation(Attitude), Rate: r.vec(Gyro), Accel: r.vec(Accel),
 		Position: r.vec(Position), Velocity: r.vec(Velocity), Airborne: r[Airborne] == 1,
 	}
 	for _, optional := range [...]struct {
@@ -100,7 +114,7 @@ func (r *Row) State() (flight.State, error) {
 			s.Valid |= optional.signal
 		}
 	}
-	return s, s.Check()
+	return s, nil
 }
 
 var errNoSetpoint = errors.New("the line has neither a whole attitude setpoint with sp_thrust nor a whole position setpoint")
@@ -123,13 +137,17 @@ func (r *Row) Setpoint() (flight.Setpoint, error) {
 	default:
 		return sp, errNoSetpoint
 	}
-	err := sp.Check()
+	if err := sp.Check(); err != nil {
+		return sp, err
+	}
 	sp.Attitude = sp.Attitude.Unit()
-	return sp, err
+	return sp, nil
 }
 
-// Reply returns the columns of the text protocol's answer.
-func Reply() []Column { return append([]Column{Time}, Motor.Span(8)...) }
+// Reply returns the columns of the text protocol's answer for a number of rotors.
+func Reply(rotors int) []Column {
+	return slices.Concat([]Column{Time}, Motor.Span(rotors), []Column{Thrust}, Torque.Span(3))
+}
 
 // AppendLine appends the given columns as one comma-separated line, with its
 // line feed. Numbers read back exactly, and an absent column is an empty cell.

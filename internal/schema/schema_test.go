@@ -66,8 +66,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 
 func TestReply(t *testing.T) {
 	row := Row{Time: 1e-5}
-	copy(row[Motor:], []float64{0.1, 0.2, 0.3, 0.4, 20, 1, 2, 3})
-	got := string(row.AppendLine([]byte(Join(Reply(), ",")+"\n"), Reply()))
+	copy(row[Motor:], []float64{0.1, 0.2, 0.3, 0.4})
+	copy(row[Thrust:], []float64{20, 1, 2, 3})
+	got := string(row.AppendLine([]byte(Join(Reply(4), ",")+"\n"), Reply(4)))
 	if want := "time,motor1,motor2,motor3,motor4,thrust,torque_x,torque_y,torque_z\n0.00001,0.1,0.2,0.3,0.4,20,1,2,3\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

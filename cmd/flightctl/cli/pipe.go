@@ -30,9 +30,10 @@ port. The first line names the columns, in any order:
   setpoint   sp_qw sp_qx sp_qy sp_qz sp_thrust [sp_rate_x/y/z sp_angacc_x/y/z]
   or         sp_pos_x/y/z [sp_vel_x/y/z sp_acc_x/y/z sp_jerk_x/y/z sp_yaw]
 
-Each line gets one answer: time, motor1 to motor4 (0 to 1), thrust, torque_x/y/z.
+Each line gets one answer: time, motor1, motor2... (0 to 1), thrust, torque_x/y/z.
 Units are SI; the world is north-east-down and the body forward-right-down.
-A bad line gets the last good command, and 100 ms of them stop the motors.`,
+A bad signal is dropped and the rest flown. Only 100 ms without attitude and gyro
+stop the motors, and the exit code is then 1.`,
 		Example: `  flightctl pipe --law indi < states.csv > commands.csv
   flightctl pipe --airframe rig.toml --connect /dev/ttyACM0 --record rig.ulg`,
 		Args: cobra.NoArgs,
@@ -62,13 +63,16 @@ func (f *pipeFlags) run(cmd *cobra.Command, _ []string) error {
 		status.Close()
 		return errors.Join(err, peer.Close())
 	}
-	summary, err := peer.Fly(cmd.Context(), pipe.Config{Controller: control, Period: cfg.Period, Observe: watch.Observe, Say: status.Say})
+	summary, err := peer.Fly(cmd.Context(), pipe.Config{Controller: control, Airframe: &cfg.Airframe, Period: cfg.Period, Observe: watch.Observe, Say: status.Say})
 	err = errors.Join(err, watch.Close(control.Weights()))
 	status.Close()
 
 	stderr := cmd.ErrOrStderr()
 	if summary.Bad > 0 {
 		fmt.Fprintf(stderr, "bad lines: %d of %d\n", summary.Bad, summary.Good+summary.Bad)
+	}
+	if summary.Degraded > 0 {
+		fmt.Fprintf(stderr, "lines flown without one of their signals: %d\n", summary.Degraded)
 	}
 	if summary.Loop.Skipped > 0 {
 		fmt.Fprintf(stderr, "lines that came faster than --rate %g, and got the command before: %d\n", f.rate, summary.Loop.Skipped)

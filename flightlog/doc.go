@@ -1,11 +1,13 @@
 // Package flightlog reads, records and replays flight logs.
 //
-// [Open] turns a PX4 ULog, a MAVLink telemetry log or a CSV file into one stream
-// of [Sample] values, in the frames and units of package flight. Each signal
-// comes at its own rate, in time order, and nothing is interpolated, so no value
-// is known before it was in flight. [Latest] gathers the stream into the state
-// at one moment, and [Describe] sums a log up.
+// It is the front of the packages below it, and has what most programs need:
+// [Open] for the samples of any log, [Create] to record a flight, [Verify] to
+// make a recording a regression test, and [LoadTrace] to analyse a log.
 //
-// Reading takes memory that does not grow with the file. A cut or damaged file
-// gives every sample that survived, and one warning in its [Info].
+//   - reader: ULog, tlog and CSV as one stream of samples, column maps and export
+//   - record: recordings and weights files
+//   - replay: a recording's law, run again
+//   - trace: a log for several passes, in bounded memory
+//   - identify: a vehicle from its log
+//   - forecast: the learner beside a log's commands
 package flightlog

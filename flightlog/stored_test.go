@@ -11,6 +11,9 @@ import (
 	"github.com/flightctl/flightctl/ann"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/internal/logtest"
 )
 
 // v1 holds what the first release wrote. Its files are never made again.
@@ -19,7 +22,7 @@ const v1 = "../testdata/v1/"
 // lastRow returns the last row of CSV text, by column name.
 func lastRow(t *testing.T, text []byte) map[string]string {
 	t.Helper()
-	rows := succeed(csv.NewReader(bytes.NewReader(text)).ReadAll())(t)
+	rows := logtest.Succeed(csv.NewReader(bytes.NewReader(text)).ReadAll())(t)
 	row := map[string]string{}
 	for i, name := range rows[0] {
 		row[name] = rows[len(rows)-1][i]
@@ -30,14 +33,14 @@ func lastRow(t *testing.T, text []byte) map[string]string {
 // checkExport requires that a log's export ends as the first release's did.
 func checkExport(t *testing.T, log string, options flightlog.Options, released string) {
 	t.Helper()
-	r := succeed(flightlog.Open(v1+log, options))(t)
+	r := logtest.Succeed(flightlog.Open(v1+log, options))(t)
 	defer r.Close()
 	var text bytes.Buffer
-	if err := flightlog.Export(&text, r, succeed(flightlog.Describe(v1+log, options))(t), flightlog.ExportOptions{}); err != nil {
+	if err := reader.Export(&text, r, logtest.Succeed(reader.Describe(v1+log, options))(t), reader.ExportOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	got := lastRow(t, text.Bytes())
-	for name, want := range lastRow(t, succeed(os.ReadFile(v1+released))(t)) {
+	for name, want := range lastRow(t, logtest.Succeed(os.ReadFile(v1+released))(t)) {
 		if got[name] != want {
 			t.Errorf("%s: %s is %q, and was %q", log, name, got[name], want)
 		}
@@ -55,14 +58,14 @@ func TestVersion1RecordingsOpenWhole(t *testing.T) {
 		"body-rates": {"indi", "attitude", flight.BodyRates, 51, false},
 		"px4-sitl":   {"adaptive", "attitude", flight.BodyRates, 53, false},
 	} {
-		r := succeed(flightlog.OpenRecording(v1 + name + ".ulg"))(t)
+		r := logtest.Succeed(flightlog.OpenRecording(v1 + name + ".ulg"))(t)
 		defer r.Close()
 		if h := &r.Header; h.Config.Law != want.law || h.Scenario != want.scenario || h.Config.Output != want.output || (h.Config.Weights != nil) != want.weights {
 			t.Errorf("%s: the header is %+v", name, h)
 		}
 		ticks := 0
 		for _, err := r.Next(); !errors.Is(err, io.EOF); _, err = r.Next() {
-			ticks += succeed(1, err)(t)
+			ticks += logtest.Succeed(1, err)(t)
 		}
 		if ticks != want.ticks || r.Lost() != 0 {
 			t.Errorf("%s: %d ticks and %d lost, want %d", name, ticks, r.Lost(), want.ticks)
@@ -72,24 +75,24 @@ func TestVersion1RecordingsOpenWhole(t *testing.T) {
 }
 
 func TestVersion1AirframeOpensWhole(t *testing.T) {
-	a := succeed(flight.LoadAirframe(v1 + "airframe.toml"))(t)
+	a := logtest.Succeed(flight.LoadAirframe(v1 + "airframe.toml"))(t)
 	if a.Name != "first" || a.Mass != 1.95 || a.Rotors.Positions[3] != (flight.Axes{-0.173, 0.179, -0.051}) {
 		t.Errorf("got %+v", a)
 	}
 }
 
 func TestVersion1WeightsOpenWhole(t *testing.T) {
-	weights := succeed(flightlog.ReadWeights(bytes.NewReader(succeed(os.ReadFile(v1 + "weights.json"))(t))))(t)
+	weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(logtest.Succeed(os.ReadFile(v1 + "weights.json"))(t))))(t)
 	if weights.Airframe != "first" {
 		t.Errorf("the weights are of %q", weights.Airframe)
 	}
 }
 
 func TestVersion1NetworkOpensWhole(t *testing.T) {
-	succeed(ann.Load(bytes.NewReader(succeed(os.ReadFile(v1 + "network.json"))(t))))(t)
+	logtest.Succeed(ann.Load(bytes.NewReader(logtest.Succeed(os.ReadFile(v1 + "network.json"))(t))))(t)
 }
 
 func TestVersion1ColumnMapOpensWhole(t *testing.T) {
-	options := flightlog.Options{Columns: succeed(flightlog.LoadColumnMap(v1 + "columns.toml"))(t)}
+	options := flightlog.Options{Columns: logtest.Succeed(reader.LoadColumnMap(v1 + "columns.toml"))(t)}
 	checkExport(t, "columns.csv", options, "columns.export.csv")
 }

@@ -15,33 +15,21 @@ type TelemetryKind uint8
 
 // The kinds of telemetry, with their values. Frames and units are those of package flight.
 const (
-	TelemetryAttitude         TelemetryKind = iota // w, x, y, z
-	TelemetryRate                                  // rad/s, from the estimator
-	TelemetryGyro                                  // rad/s, from the sensor
-	TelemetryAccel                                 // m/s²
-	TelemetryPosition                              // m
-	TelemetryVelocity                              // m/s
-	TelemetryAttitudeSetpoint                      // w, x, y, z
-	TelemetryRateSetpoint                          // rad/s
-	TelemetryPositionSetpoint                      // m, then yaw
-	TelemetryTorque                                // −1 to 1
-	TelemetryThrottle                              // 0 to 1
-	TelemetryOutputs                               // µs of PWM, motors 1 to 4
-	TelemetryArmed                                 // 0 or 1
-	TelemetryAirborne                              // 0 or 1
-	TelemetryVehicle                               // MAV_TYPE; Text names the autopilot
-	TelemetryVersion                               // major, minor, patch and maturity, a byte each
-	TelemetryParameter                             // its value; Text is its name
-	TelemetryText                                  // the severity of Text
-	TelemetryReboot                                // the vehicle's clock has started again
-	TelemetryOtherVehicle                          // the system id of a vehicle that is left out
+	TelemetrySample       TelemetryKind = iota // a value of Signal
+	TelemetryVehicle                           // MAV_TYPE; Text names the autopilot
+	TelemetryVersion                           // major, minor, patch and maturity, a byte each
+	TelemetryParameter                         // its value; Text is its name
+	TelemetryText                              // the severity of Text
+	TelemetryReboot                            // the vehicle's clock has started again
+	TelemetryOtherVehicle                      // the system id of a vehicle that is left out
 )
 
 // Telemetry is one thing that a vehicle said.
 type Telemetry struct {
 	Time   time.Duration // of its arrival, on the ground station's clock
 	Kind   TelemetryKind
-	Value  [4]float64
+	Signal flight.Signal
+	Value  [flight.MaxParts]float64
 	Text   string
 	Source string // the message's name
 	// Rank orders the messages that tell the same thing: 0 is the best.
@@ -63,6 +51,12 @@ func (v *tlogVehicle) tell(kind TelemetryKind, source string, rank int, values .
 	copy(t.Value[:], values)
 	v.told = append(v.told, t)
 	return &v.told[len(v.told)-1]
+}
+
+func (v *tlogVehicle) tellSample(signal flight.Signal, source string, rank int, values ...float64) *Telemetry {
+	t := v.tell(TelemetrySample, source, rank, values...)
+	t.Signal = signal
+	return t
 }
 
 func (v *tlogVehicle) hear(p *packet, at time.Duration) []Telemetry {
@@ -109,24 +103,24 @@ func (v *tlogVehicle) checkUptime(m message.Message, ms uint32) {
 	v.uptime[m.GetID()] = ms
 }
 
-func (v *tlogVehicle) tellFloats(kind TelemetryKind, source string, rank int, values ...float32) {
-	t := v.tell(kind, source, rank)
+func (v *tlogVehicle) tellFloats(signal flight.Signal, source string, rank int, values ...float32) {
+	t := v.tellSample(signal, source, rank)
 	for i, value := range values {
 		t.Value[i] = float64(value)
 	}
 }
 
-func (v *tlogVehicle) tellScaled(kind TelemetryKind, source string, rank int, scale float64, x, y, z int16) {
-	v.tell(kind, source, rank, scale*float64(x), scale*float64(y), scale*float64(z))
+func (v *tlogVehicle) tellScaled(signal flight.Signal, source string, rank int, scale float64, x, y, z int16) {
+	v.tellSample(signal, source, rank, scale*float64(x), scale*float64(y), scale*float64(z))
 }
 
-func (v *tlogVehicle) tellEuler(kind TelemetryKind, source string, rank int, roll, pitch, yaw float64) {
+func (v *tlogVehicle) tellEuler(signal flight.Signal, source string, rank int, roll, pitch, yaw float64) {
 	q := flight.FromEuler(roll, pitch, yaw)
-	v.tell(kind, source, rank, q.Real, q.Imag, q.Jmag, q.Kmag)
+	v.tellSample(signal, source, rank, q.Real, q.Imag, q.Jmag, q.Kmag)
 }
 
-func (v *tlogVehicle) tellFlag(kind TelemetryKind, source string, rank int, on bool) {
-	if t := v.tell(kind, source, rank); on {
+func (v *tlogVehicle) tellFlag(signal flight.Signal, source string, rank int, on bool) {
+	if t := v.tellSample(signal, source, rank); on {
 		t.Value[0] = 1
 	}
 }
@@ -136,37 +130,37 @@ func (v *tlogVehicle) hearState(m message.Message) {
 	switch m := m.(type) {
 	case *common.MessageAttitude:
 		v.checkUptime(m, m.TimeBootMs)
-		v.tellEuler(TelemetryAttitude, "ATTITUDE", 0, float64(m.Roll), float64(m.Pitch), float64(m.Yaw))
-		v.tellFloats(TelemetryRate, "ATTITUDE", 0, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
+		v.tellEuler(flight.SignalAttitude, "ATTITUDE", 0, float64(m.Roll), float64(m.Pitch), float64(m.Yaw))
+		v.tellFloats(flight.SignalRate, "ATTITUDE", 0, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
 	case *common.MessageAttitudeQuaternion:
 		v.checkUptime(m, m.TimeBootMs)
-		v.tellFloats(TelemetryAttitude, "ATTITUDE_QUATERNION", 1, m.Q1, m.Q2, m.Q3, m.Q4)
-		v.tellFloats(TelemetryRate, "ATTITUDE_QUATERNION", 1, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
+		v.tellFloats(flight.SignalAttitude, "ATTITUDE_QUATERNION", 1, m.Q1, m.Q2, m.Q3, m.Q4)
+		v.tellFloats(flight.SignalRate, "ATTITUDE_QUATERNION", 1, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
 	case *common.MessageHighresImu:
 		if m.Id == 0 {
-			v.tellFloats(TelemetryGyro, "HIGHRES_IMU", 0, m.Xgyro, m.Ygyro, m.Zgyro)
-			v.tellFloats(TelemetryAccel, "HIGHRES_IMU", 0, m.Xacc, m.Yacc, m.Zacc)
+			v.tellFloats(flight.SignalGyro, "HIGHRES_IMU", 0, m.Xgyro, m.Ygyro, m.Zgyro)
+			v.tellFloats(flight.SignalAccel, "HIGHRES_IMU", 0, m.Xacc, m.Yacc, m.Zacc)
 		}
 	case *common.MessageScaledImu:
 		v.checkUptime(m, m.TimeBootMs)
-		v.tellScaled(TelemetryGyro, "SCALED_IMU", 1, milli, m.Xgyro, m.Ygyro, m.Zgyro)
-		v.tellScaled(TelemetryAccel, "SCALED_IMU", 1, milliG, m.Xacc, m.Yacc, m.Zacc)
+		v.tellScaled(flight.SignalGyro, "SCALED_IMU", 1, milli, m.Xgyro, m.Ygyro, m.Zgyro)
+		v.tellScaled(flight.SignalAccel, "SCALED_IMU", 1, milliG, m.Xacc, m.Yacc, m.Zacc)
 	case *common.MessageRawImu:
 		// Its units are the sender's choice. ArduPilot, which alone streams it, uses those of SCALED_IMU.
 		if m.Id == 0 && !v.px4 {
-			v.tellScaled(TelemetryGyro, "RAW_IMU", 2, milli, m.Xgyro, m.Ygyro, m.Zgyro)
-			v.tellScaled(TelemetryAccel, "RAW_IMU", 2, milliG, m.Xacc, m.Yacc, m.Zacc)
+			v.tellScaled(flight.SignalGyro, "RAW_IMU", 2, milli, m.Xgyro, m.Ygyro, m.Zgyro)
+			v.tellScaled(flight.SignalAccel, "RAW_IMU", 2, milliG, m.Xacc, m.Yacc, m.Zacc)
 		}
 	case *common.MessageLocalPositionNed:
 		v.checkUptime(m, m.TimeBootMs)
-		v.tellFloats(TelemetryPosition, "LOCAL_POSITION_NED", 0, m.X, m.Y, m.Z)
-		v.tellFloats(TelemetryVelocity, "LOCAL_POSITION_NED", 0, m.Vx, m.Vy, m.Vz)
+		v.tellFloats(flight.SignalPosition, "LOCAL_POSITION_NED", 0, m.X, m.Y, m.Z)
+		v.tellFloats(flight.SignalVelocity, "LOCAL_POSITION_NED", 0, m.Vx, m.Vy, m.Vz)
 	case *common.MessageGlobalPositionInt:
 		const clearOfGround = 1000 // mm
 		v.checkUptime(m, m.TimeBootMs)
-		v.tell(TelemetryPosition, "GLOBAL_POSITION_INT", 1, math.NaN(), math.NaN(), -milli*float64(m.RelativeAlt))
-		v.tellScaled(TelemetryVelocity, "GLOBAL_POSITION_INT", 1, centi, m.Vx, m.Vy, m.Vz)
-		v.tellFlag(TelemetryAirborne, "armed and 1 m above home", 1, v.armed && m.RelativeAlt > clearOfGround)
+		v.tellSample(flight.SignalPosition, "GLOBAL_POSITION_INT", 1, math.NaN(), math.NaN(), -milli*float64(m.RelativeAlt))
+		v.tellScaled(flight.SignalVelocity, "GLOBAL_POSITION_INT", 1, centi, m.Vx, m.Vy, m.Vz)
+		v.tellFlag(flight.SignalAirborne, "armed and 1 m above home", 1, v.armed && m.RelativeAlt > clearOfGround)
 	}
 }
 
@@ -174,31 +168,32 @@ func (v *tlogVehicle) hearControl(m message.Message) {
 	switch m := m.(type) {
 	case *common.MessageAttitudeTarget:
 		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE == 0 {
-			v.tellFloats(TelemetryAttitudeSetpoint, "ATTITUDE_TARGET", 0, m.Q[:]...)
+			v.tellFloats(flight.SignalAttitudeSetpoint, "ATTITUDE_TARGET", 0, m.Q[:]...)
 		}
 		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE == 0 {
-			v.tellFloats(TelemetryRateSetpoint, "ATTITUDE_TARGET", 0, m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate)
+			v.tellFloats(flight.SignalRateSetpoint, "ATTITUDE_TARGET", 0, m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate)
 		}
 	case *common.MessageNavControllerOutput:
 		if !v.px4 { // which fills it in for wings only
-			v.tellEuler(TelemetryAttitudeSetpoint, "NAV_CONTROLLER_OUTPUT", 1,
+			v.tellEuler(flight.SignalAttitudeSetpoint, "NAV_CONTROLLER_OUTPUT", 1,
 				float64(m.NavRoll)*flight.Degree, float64(m.NavPitch)*flight.Degree, float64(m.NavBearing)*flight.Degree)
 		}
 	case *common.MessagePositionTargetLocalNed:
 		if m.CoordinateFrame == common.MAV_FRAME_LOCAL_NED && m.TypeMask&common.POSITION_TARGET_TYPEMASK_X_IGNORE == 0 {
-			v.tellFloats(TelemetryPositionSetpoint, "POSITION_TARGET_LOCAL_NED", 0, m.X, m.Y, m.Z, m.Yaw)
+			v.tellFloats(flight.SignalPositionSetpoint, "POSITION_TARGET_LOCAL_NED", 0, m.X, m.Y, m.Z)
+			v.tellFloats(flight.SignalYawSetpoint, "POSITION_TARGET_LOCAL_NED", 0, m.Yaw)
 		}
 	case *common.MessageActuatorControlTarget:
 		if m.GroupMlx == 0 {
-			v.tellFloats(TelemetryTorque, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[:3]...)
-			v.tellFloats(TelemetryThrottle, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[3])
+			v.tellFloats(flight.SignalTorqueCommand, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[:3]...)
+			v.tellFloats(flight.SignalThrottle, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[3])
 		}
 	case *common.MessageVfrHud:
-		v.tell(TelemetryThrottle, "VFR_HUD", 1, float64(m.Throttle)/100)
+		v.tellSample(flight.SignalThrottle, "VFR_HUD", 1, float64(m.Throttle)/100)
 	case *common.MessageServoOutputRaw:
 		if m.Port == 0 {
-			v.tell(TelemetryOutputs, "SERVO_OUTPUT_RAW", 0,
-				float64(m.Servo1Raw), float64(m.Servo2Raw), float64(m.Servo3Raw), float64(m.Servo4Raw))
+			v.tellSample(flight.SignalOutputs, "SERVO_OUTPUT_RAW", 0,
+				float64(m.Servo1Raw), float64(m.Servo2Raw), float64(m.Servo3Raw), float64(m.Servo4Raw), math.NaN(), math.NaN(), math.NaN(), math.NaN())
 		}
 	}
 }
@@ -213,10 +208,10 @@ func (v *tlogVehicle) hearStatus(m message.Message) {
 		} else if m.Autopilot == common.MAV_AUTOPILOT_ARDUPILOTMEGA {
 			vehicle.Text = "ArduPilot"
 		}
-		v.tellFlag(TelemetryArmed, "HEARTBEAT", 0, v.armed)
+		v.tellFlag(flight.SignalArmed, "HEARTBEAT", 0, v.armed)
 	case *common.MessageExtendedSysState:
 		if m.LandedState != common.MAV_LANDED_STATE_UNDEFINED {
-			v.tellFlag(TelemetryAirborne, "EXTENDED_SYS_STATE", 0, m.LandedState != common.MAV_LANDED_STATE_ON_GROUND)
+			v.tellFlag(flight.SignalAirborne, "EXTENDED_SYS_STATE", 0, m.LandedState != common.MAV_LANDED_STATE_ON_GROUND)
 		}
 	case *common.MessageAutopilotVersion:
 		v.tell(TelemetryVersion, "AUTOPILOT_VERSION", 0, float64(m.FlightSwVersion))

@@ -17,7 +17,9 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/identify"
+	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/flightlog/trace"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -33,8 +35,8 @@ const (
 
 // Plan is the longest flight of a log, ready for the simulator.
 type Plan struct {
-	Model *flightlog.Model
-	Span  flightlog.Span // on the trace's clock
+	Model *identify.Model
+	Span  reader.Span // on the trace's clock
 
 	// LoggedDeg is the RMS attitude error of the real flight against its own
 	// setpoints, which it did not know in advance.
@@ -46,28 +48,39 @@ type Plan struct {
 
 // Prepare recovers a log's setpoints and disturbance. Base stands in for
 // whatever the log does not determine.
-func Prepare(t *flightlog.Trace, base flight.Airframe) (*Plan, error) {
-	disturbances, model, err := t.Disturbances(base)
+func Prepare(t *trace.Trace, base flight.Airframe) (*Plan, error) {
+	disturbances, model, err := identify.Disturbances(t, base)
 	if err != nil {
 		return nil, err
 	}
-	setpoints := t.Samples(flightlog.AttitudeSetpoint)
+	var setpoints, attitudes []reader.Sample
+	err = t.Walk(func(s *reader.Sample) {
+		switch s.Signal {
+		case flight.SignalAttitudeSetpoint:
+			setpoints = append(setpoints, *s)
+		case flight.SignalAttitude:
+			attitudes = append(attitudes, *s)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
 	if len(setpoints) == 0 {
 		return nil, errors.New("the log has no attitude setpoints to fly")
 	}
-	longest := slices.MaxFunc(t.Flights, func(a, b flightlog.Span) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
+	longest := slices.MaxFunc(t.Flights, func(a, b reader.Span) int { return cmp.Compare(a.End-a.Start, b.End-b.Start) })
 	p := &Plan{Model: model, Span: longest}
-	disturbances = slices.DeleteFunc(disturbances, func(d flightlog.Disturbance) bool { return !p.covers(d.Time) })
+	disturbances = slices.DeleteFunc(disturbances, func(d identify.Disturbance) bool { return !p.covers(d.Time) })
 	if len(disturbances) > 0 {
 		p.Span.Start = max(disturbances[0].Time, setpoints[0].Time)
 		p.Span.End = min(disturbances[len(disturbances)-1].Time, setpoints[len(setpoints)-1].Time)
 	}
-	setpoints = slices.DeleteFunc(setpoints, func(s flightlog.Sample) bool { return !p.covers(s.Time) })
+	setpoints = slices.DeleteFunc(setpoints, func(s reader.Sample) bool { return !p.covers(s.Time) })
 	if len(disturbances) == 0 || len(setpoints) < 2 || p.Span.End-p.Span.Start < shortest {
 		return nil, fmt.Errorf("the log has no flight with %v of attitude setpoints and torque commands", shortest)
 	}
 
-	p.LoggedDeg = loggedError(t.Samples(flightlog.Attitude), setpoints) / flight.Degree
+	p.LoggedDeg = loggedError(attitudes, setpoints) / flight.Degree
 	p.attitude = p.attitudeTrack(setpoints)
 	p.disturbance = &track{width: disturbanceSmoothing}
 	for _, d := range disturbances {
@@ -84,7 +97,7 @@ func (p *Plan) covers(at time.Duration) bool { return at >= p.Span.Start && at <
 func (p *Plan) clock(at time.Duration) float64 { return (at - p.Span.Start + leadIn).Seconds() }
 
 // attitudeTrack turns the setpoints so that they start facing north, as the simulator does.
-func (p *Plan) attitudeTrack(setpoints []flightlog.Sample) *track {
+func (p *Plan) attitudeTrack(setpoints []reader.Sample) *track {
 	turn := flight.FromEuler(0, 0, -setpoints[0].Rotation().Unit().Yaw())
 	attitude, last := &track{width: setpointSmoothing}, flight.Level()
 	for _, s := range setpoints {
@@ -100,7 +113,7 @@ func (p *Plan) attitudeTrack(setpoints []flightlog.Sample) *track {
 }
 
 // loggedError compares each setpoint with the attitude nearest to it in time.
-func loggedError(attitudes, setpoints []flightlog.Sample) float64 {
+func loggedError(attitudes, setpoints []reader.Sample) float64 {
 	var sum float64
 	i := 0
 	for _, s := range setpoints {

@@ -8,7 +8,9 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/flightlog/trace"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -30,16 +32,16 @@ func TestReflyingTellsWhatAnotherLawWouldDo(t *testing.T) {
 	s.Unscored = time.Second
 	cfg := scenario.Config{Scenario: s, Controller: controller.Config{Airframe: airframe, Law: "pd"}, Seed: 101}
 	path := filepath.Join(t.TempDir(), "pd.ulg")
-	recorder, err := flightlog.Create(path, flightlog.Header{Config: cfg.ControllerConfig(), Simulated: true})
+	recorder, err := record.Create(path, record.Header{Config: cfg.ControllerConfig(), Simulated: true})
 	check(t, err)
 	cfg.Observe = recorder.Record
 	flown, err := scenario.Fly(t.Context(), cfg)
 	check(t, err)
 	check(t, recorder.Close())
 
-	trace, err := flightlog.LoadTrace(path, flightlog.Options{})
+	logged, err := trace.Load(path, reader.Options{})
 	check(t, err)
-	plan, err := Prepare(trace, airframe)
+	plan, err := Prepare(logged, airframe)
 	check(t, err)
 	if ratio := plan.LoggedDeg / float64(flown.AttitudeDeg); math.Abs(ratio-1) > 0.15 {
 		t.Errorf("the logged error is %.2f of the flight's", ratio)

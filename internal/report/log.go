@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -31,18 +31,18 @@ type logSummary struct {
 // logGatherer turns a log's samples into a Flight.
 type logGatherer struct {
 	*Flight
-	info    *flightlog.Info
-	flights []flightlog.Span // those that have not ended yet
-	latest  flightlog.Latest
+	info    *reader.Info
+	flights []reader.Span // those that have not ended yet
+	latest  reader.Latest
 	score   *scenario.Score
 }
 
 // ReadLog gathers the rest of anyone's log, from the file of that name. It takes
 // the log's finished Info too, since only the time in the air is scored.
-func ReadLog(name string, r *flightlog.Reader, info *flightlog.Info) (*Flight, error) {
+func ReadLog(name string, r *reader.Reader, info *reader.Info) (*Flight, error) {
 	g := &logGatherer{info: info, flights: info.Flights, score: scenario.NewScore(scenario.Attitude, scenario.Estimate, &flight.Airframe{})}
 	g.Flight = &Flight{
-		name: name, scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(info.Signals[flightlog.Attitude].Rate),
+		name: name, scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(info.Signals[flight.SignalAttitude].Rate),
 		log: &logSummary{airborne: info.Airborne.Seconds(), judged: info.AirborneBy != ""},
 	}
 	shifts := info.Shifts()
@@ -58,48 +58,48 @@ func ReadLog(name string, r *flightlog.Reader, info *flightlog.Info) (*Flight, e
 	}
 }
 
-func (g *logGatherer) add(t float64, s flightlog.Sample) {
-	if before, ok := g.latest.Get(flightlog.Attitude); ok && s.Signal == flightlog.Attitude && s.Segment == before.Segment {
+func (g *logGatherer) add(t float64, s reader.Sample) {
+	if before, ok := g.latest.Get(flight.SignalAttitude); ok && s.Signal == flight.SignalAttitude && s.Segment == before.Segment {
 		g.interval.add(t, milliseconds(s.Time-before.Time))
 	}
 	g.latest.Update(s)
 	switch s.Signal {
-	case flightlog.Attitude:
+	case flight.SignalAttitude:
 		g.addLoggedAttitude(t, s)
-	case flightlog.Position:
+	case flight.SignalPosition:
 		wanted := unknownVector()
-		if sp, ok := g.latest.Get(flightlog.PositionSetpoint); ok && g.aloft(s) {
+		if sp, ok := g.latest.Get(flight.SignalPositionSetpoint); ok && g.aloft(s) {
 			wanted = sp.Vec()
 		}
 		g.addPosition(t, s.Vec(), wanted)
-	case flightlog.Rate, flightlog.Gyro:
-		if s.Signal == flightlog.Rate || g.info.Signals[flightlog.Rate].Count == 0 {
+	case flight.SignalRate, flight.SignalGyro:
+		if s.Signal == flight.SignalRate || g.info.Signals[flight.SignalRate].Count == 0 {
 			addVector(&g.rate, t, degrees(s.Vec()))
 		}
-	case flightlog.RateSetpoint:
+	case flight.SignalRateSetpoint:
 		if g.aloft(s) {
 			addVector(&g.rateTarget, t, degrees(s.Vec()))
 		}
-	case flightlog.Throttle:
+	case flight.SignalThrottle:
 		g.throttle.add(t, s.Value[0])
-	case flightlog.Motors:
-		addMotors(&g.motors, t, s.Value)
-		g.saturated.addFlag(t, g.aloft(s) && (slices.Min(s.Value[:]) <= 0 || slices.Max(s.Value[:]) >= 1))
-	case flightlog.Outputs:
-		if g.info.Signals[flightlog.Motors].Count == 0 {
-			addMotors(&g.outputs, t, s.Value)
+	case flight.SignalMotors:
+		addMotors(&g.motors, t, [4]float64(s.Value[:]))
+		g.saturated.addFlag(t, g.aloft(s) && (slices.Min(s.Value[:4]) <= 0 || slices.Max(s.Value[:4]) >= 1))
+	case flight.SignalOutputs:
+		if g.info.Signals[flight.SignalMotors].Count == 0 {
+			addMotors(&g.outputs, t, [4]float64(s.Value[:]))
 		}
 	}
 }
 
-func (g *logGatherer) addLoggedAttitude(t float64, s flightlog.Sample) {
+func (g *logGatherer) addLoggedAttitude(t float64, s reader.Sample) {
 	attitude, aloft := s.Rotation().Unit(), g.aloft(s)
 	g.unscored.addFlag(t, !aloft)
 	if tilt := attitude.Tilt() / flight.Degree; aloft && tilt > g.log.tiltDeg {
 		g.log.tiltDeg = tilt
 	}
 	// On the ground an autopilot's setpoint is whatever it was last, and nothing follows it.
-	sp, commanded := g.latest.Get(flightlog.AttitudeSetpoint)
+	sp, commanded := g.latest.Get(flight.SignalAttitudeSetpoint)
 	if !commanded || !aloft {
 		g.addAttitude(t, attitude, nil, false)
 		return
@@ -111,7 +111,7 @@ func (g *logGatherer) addLoggedAttitude(t float64, s flightlog.Sample) {
 }
 
 // aloft takes samples in order. Where the log cannot tell, all of it counts.
-func (g *logGatherer) aloft(s flightlog.Sample) bool {
+func (g *logGatherer) aloft(s reader.Sample) bool {
 	for len(g.flights) > 0 && cmp.Or(cmp.Compare(g.flights[0].Segment, s.Segment), cmp.Compare(g.flights[0].End, s.Time)) < 0 {
 		g.flights = g.flights[1:]
 	}
@@ -144,8 +144,8 @@ func (g *logGatherer) finish(shifts map[int]time.Duration) *Flight {
 		{"hardware", info.Hardware},
 		{"length", length},
 		{"airborne by", info.AirborneBy},
-		{"attitude logged at", hertz(info.Signals[flightlog.Attitude].Rate)},
-		{"its setpoint at", hertz(info.Signals[flightlog.AttitudeSetpoint].Rate)},
+		{"attitude logged at", hertz(info.Signals[flight.SignalAttitude].Rate)},
+		{"its setpoint at", hertz(info.Signals[flight.SignalAttitudeSetpoint].Rate)},
 	}
 	if len(info.Segments) > 0 && info.Segments[0].Start != 0 {
 		g.facts = append(g.facts, fact{"time zero", fmt.Sprintf("%.2f s on the log's clock", info.Segments[0].Start.Seconds())})

@@ -16,12 +16,12 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-func header(law string) flightlog.Header {
-	return flightlog.Header{
+func header(law string) record.Header {
+	return record.Header{
 		Config:   controller.Config{Airframe: flight.Airframe{Name: "x500"}, Law: law, Output: flight.BodyRates},
 		Scenario: "hover", Source: "hil", Simulated: true,
 	}
@@ -46,7 +46,7 @@ func noisyTick(at time.Duration, random *rand.Rand) flight.Tick {
 }
 
 // noisyFlight lets change alter each tick.
-func noisyFlight(h flightlog.Header, length, step time.Duration, change func(*flight.Tick)) *Flight {
+func noisyFlight(h record.Header, length, step time.Duration, change func(*flight.Tick)) *Flight {
 	c, random := Collect(h), rand.New(rand.NewPCG(1, 2))
 	for at := time.Duration(0); at < length; at += step {
 		tick := noisyTick(at, random)

@@ -12,7 +12,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -28,7 +28,7 @@ type Collector struct {
 }
 
 // Collect starts to gather the flight that h describes.
-func Collect(h flightlog.Header) *Collector {
+func Collect(h record.Header) *Collector {
 	c := &Collector{queue: make(chan flight.Tick, tickQueue), simulated: h.Simulated, done: make(chan struct{}), gatherer: newGatherer(&h)}
 	go func() {
 		defer close(c.done)
@@ -65,7 +65,7 @@ func (c *Collector) Close() *Flight {
 }
 
 // ReadRecording gathers the rest of one of flightctl's recordings, from the file of that name.
-func ReadRecording(ctx context.Context, name string, r *flightlog.Recording) (*Flight, error) {
+func ReadRecording(ctx context.Context, name string, r *record.Reader) (*Flight, error) {
 	g := newGatherer(&r.Header)
 	for ctx.Err() == nil {
 		tick, err := r.Next()
@@ -84,7 +84,7 @@ func ReadRecording(ctx context.Context, name string, r *flightlog.Recording) (*F
 // gatherer turns ticks into a Flight.
 type gatherer struct {
 	*Flight
-	header *flightlog.Header
+	header *record.Header
 	view   scenario.View
 	score  *scenario.Score
 
@@ -95,7 +95,7 @@ type gatherer struct {
 	scored        int
 }
 
-func newGatherer(h *flightlog.Header) *gatherer {
+func newGatherer(h *record.Header) *gatherer {
 	period := cmp.Or(h.Config.Period, 4*time.Millisecond)
 	g := &gatherer{
 		Flight: &Flight{scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(1 / period.Seconds())},

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/internal/plain"
 )
 
@@ -17,7 +17,7 @@ var axisNames = [3]string{"roll", "pitch", "yaw"}
 
 type identifyFlags struct {
 	traceFlags
-	size   flightlog.Size
+	size   identify.Size
 	output string
 }
 
@@ -55,13 +55,13 @@ func (f *identifyFlags) run(cmd *cobra.Command, args []string) error {
 	if err := requirePlainFile(args[0]); err != nil {
 		return err
 	}
-	trace, base, err := f.load(cmd.Context(), args[0])
+	logged, base, err := f.load(cmd.Context(), args[0])
 	if err != nil {
 		return err
 	}
-	id, err := interruptible(cmd.Context(), trace.Identify)
+	id, err := interruptible(cmd.Context(), func() (*identify.Identification, error) { return identify.Run(logged) })
 	if err != nil {
-		printLogWarnings(cmd.ErrOrStderr(), trace.Info.Warnings)
+		printLogWarnings(cmd.ErrOrStderr(), logged.Info.Warnings)
 		return err
 	}
 	printLogWarnings(cmd.ErrOrStderr(), id.Warnings)
@@ -84,17 +84,17 @@ func (f *identifyFlags) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func effectivenessUnit(drive flightlog.Drive) string {
+func effectivenessUnit(drive identify.Drive) string {
 	switch drive {
-	case flightlog.PhysicalTorque:
+	case identify.PhysicalTorque:
 		return "rad/s² per N·m"
-	case flightlog.RateCommand:
+	case identify.RateCommand:
 		return "rad/s² per rad/s of rate error"
 	}
 	return "rad/s² per unit of torque"
 }
 
-func (f *identifyFlags) describe(w io.Writer, id *flightlog.Identification, base string) error {
+func (f *identifyFlags) describe(w io.Writer, id *identify.Identification, base string) error {
 	fmt.Fprintf(w, "From %.1f s of flight at %.0f Hz, with 95%% margins:\n\n", id.Seconds, id.Rate)
 	table := newTable(w)
 	hoverUnit, lag := "of full throttle", "motor lag"
@@ -106,12 +106,12 @@ func (f *identifyFlags) describe(w io.Writer, id *flightlog.Identification, base
 		unknown = append(unknown, "size (see --arm)")
 	}
 	switch {
-	case id.Drive == flightlog.RateCommand:
+	case id.Drive == identify.RateCommand:
 		lag, unknown = "rate loop lag", append(unknown, "roll and pitch inertia", "motor lag", "the rotors' yaw torque")
 	case id.Effectiveness[2] == nil:
 		unknown = append(unknown, "the rotors' yaw torque")
 	}
-	if id.Drive == flightlog.PhysicalTorque {
+	if id.Drive == identify.PhysicalTorque {
 		hoverUnit = "N, as commanded"
 	}
 	fmt.Fprintf(table, "hover thrust\t%.4g\t± %.2g\t%s\n", id.Hover.Value, id.Hover.Margin, hoverUnit)
@@ -122,7 +122,7 @@ func (f *identifyFlags) describe(w io.Writer, id *flightlog.Identification, base
 			fmt.Fprintf(table, "%s effectiveness\t%.1f\t± %.1f\t%s\n", axisNames[axis], e.Value, e.Margin, effectivenessUnit(id.Drive))
 		}
 	}
-	timing := func(name string, e flightlog.Estimate) {
+	timing := func(name string, e identify.Estimate) {
 		fmt.Fprintf(table, "%s\t%.1f\t± %.1f\tms\n", name, 1000*e.Value, 1000*e.Margin)
 	}
 	timing(lag, id.Lag)
@@ -137,7 +137,7 @@ func (f *identifyFlags) describe(w io.Writer, id *flightlog.Identification, base
 }
 
 // write stores the airframe under its file's name, with the estimates as its opening comment.
-func (f *identifyFlags) write(id *flightlog.Identification, base *flight.Airframe, log string) error {
+func (f *identifyFlags) write(id *identify.Identification, base *flight.Airframe, log string) error {
 	var account strings.Builder
 	fmt.Fprintf(&account, "Identified by flightctl from %s.\n", plain.Line(filepath.Base(log)))
 	if err := f.describe(&account, id, base.Name); err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/internal/plain"
 )
 
@@ -35,22 +35,22 @@ func (f *logFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.columns, "columns", "", "column map `file`, for CSV that is not in flightctl's columns")
 }
 
-func (f *logFlags) options() (options flightlog.Options, err error) {
+func (f *logFlags) options() (options reader.Options, err error) {
 	if f.columns != "" {
-		options.Columns, err = flightlog.LoadColumnMap(f.columns)
+		options.Columns, err = reader.LoadColumnMap(f.columns)
 	}
 	return options, err
 }
 
 // readLog opens a log and hands it to use. Reading stops with ctx's error once ctx is done.
-func readLog(ctx context.Context, path string, options flightlog.Options, use func(*flightlog.Reader) error) error {
+func readLog(ctx context.Context, path string, options reader.Options, use func(*reader.Reader) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { file.Close() })()
-	r, err := flightlog.NewReader(file, options)
+	r, err := reader.NewReader(file, options)
 	if err == nil {
 		err = use(r)
 	}
@@ -63,8 +63,8 @@ func readLog(ctx context.Context, path string, options flightlog.Options, use fu
 	return err
 }
 
-func describeLog(ctx context.Context, path string, options flightlog.Options) (info *flightlog.Info, err error) {
-	err = readLog(ctx, path, options, func(r *flightlog.Reader) error {
+func describeLog(ctx context.Context, path string, options reader.Options) (info *reader.Info, err error) {
+	err = readLog(ctx, path, options, func(r *reader.Reader) error {
 		info = r.Info()
 		return r.Skip()
 	})

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/reader"
 )
 
 type logExportFlags struct {
@@ -37,9 +37,9 @@ cell for one that is not valid. Nothing is interpolated.`,
 }
 
 func (f *logExportFlags) run(cmd *cobra.Command, args []string) error {
-	export := flightlog.ExportOptions{Messages: f.messages}
+	export := reader.ExportOptions{Messages: f.messages}
 	for _, name := range f.every {
-		signal, err := flightlog.ParseSignal(name)
+		signal, err := reader.ParseSignal(name)
 		if err != nil {
 			return usagef("--every: %v", err)
 		}
@@ -58,7 +58,7 @@ func (f *logExportFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	printLogWarnings(cmd.ErrOrStderr(), info.Warnings)
 	write := func(w io.Writer) error {
-		return readLog(cmd.Context(), args[0], options, func(r *flightlog.Reader) error { return flightlog.Export(w, r, info, export) })
+		return readLog(cmd.Context(), args[0], options, func(r *reader.Reader) error { return reader.Export(w, r, info, export) })
 	}
 	if f.output == "" {
 		return write(cmd.OutOrStdout())

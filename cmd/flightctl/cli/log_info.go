@@ -11,7 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/internal/plain"
 )
 
@@ -65,7 +66,7 @@ func (f *logInfoFlags) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func printLogOverview(w io.Writer, info *flightlog.Info) {
+func printLogOverview(w io.Writer, info *reader.Info) {
 	table := newTable(w)
 	row := func(name, format string, args ...any) {
 		if text := strings.TrimSpace(fmt.Sprintf(format, args...)); text != "" {
@@ -82,11 +83,11 @@ func printLogOverview(w io.Writer, info *flightlog.Info) {
 	if len(info.Segments) > 1 {
 		row("segments", "%d, split by reboots: %s", len(info.Segments), listSpans(info, info.Segments))
 	}
-	if info.Signals[flightlog.Armed].Count > 0 {
+	if info.Signals[flight.SignalArmed].Count > 0 {
 		row("armed", "%.1f s", info.Armed.Seconds())
 	}
 	switch {
-	case info.AirborneBy == "" && (info.Signals[flightlog.Armed].Count == 0 || info.Armed > 0):
+	case info.AirborneBy == "" && (info.Signals[flight.SignalArmed].Count == 0 || info.Armed > 0):
 		row("airborne", "not known: the log has neither an airborne flag nor thrust")
 	case info.Airborne == 0:
 		row("airborne", "never: the log holds no flight")
@@ -103,8 +104,8 @@ func printLogOverview(w io.Writer, info *flightlog.Info) {
 }
 
 // logClock counts seconds from the start of the log. Where the clock restarts, segments are laid end to end.
-func logClock(info *flightlog.Info, segment int, at time.Duration) float64 {
-	if info.Format == flightlog.Tlog {
+func logClock(info *reader.Info, segment int, at time.Duration) float64 {
+	if info.Format == reader.Tlog {
 		segment = 0
 	}
 	at -= info.Segments[segment].Start
@@ -114,7 +115,7 @@ func logClock(info *flightlog.Info, segment int, at time.Duration) float64 {
 	return at.Seconds()
 }
 
-func listSpans(info *flightlog.Info, spans []flightlog.Span) string {
+func listSpans(info *reader.Info, spans []reader.Span) string {
 	const most = 6
 	var list []string
 	for _, s := range spans[:min(len(spans), most)] {
@@ -126,12 +127,12 @@ func listSpans(info *flightlog.Info, spans []flightlog.Span) string {
 	return strings.Join(list, ", ") + " s"
 }
 
-func printLogSignals(w io.Writer, info *flightlog.Info) {
+func printLogSignals(w io.Writer, info *reader.Info) {
 	table := newTable(w)
 	fmt.Fprintln(table, "\nsignal\tsamples\trate\tlongest gap\tfrom")
 	for i, s := range info.Signals {
 		if s.Count > 0 {
-			fmt.Fprintf(table, "%s\t%d\t%.1f Hz\t%.3f s\t%s\n", flightlog.Signal(i), s.Count, s.Rate, s.MaxGap.Seconds(), plain.Line(s.Source))
+			fmt.Fprintf(table, "%s\t%d\t%.1f Hz\t%.3f s\t%s\n", flight.Signal(i), s.Count, s.Rate, s.MaxGap.Seconds(), plain.Line(s.Source))
 		}
 	}
 	table.Flush()
@@ -139,7 +140,7 @@ func printLogSignals(w io.Writer, info *flightlog.Info) {
 
 var logSeverities = [...]string{"emergency", "alert", "critical", "error", "warning", "notice", "info", "debug"}
 
-func printLogMessages(w io.Writer, info *flightlog.Info, all bool) {
+func printLogMessages(w io.Writer, info *reader.Info, all bool) {
 	const warning, most = 4, 10
 	if len(info.Messages) == 0 {
 		return
@@ -157,7 +158,7 @@ func printLogMessages(w io.Writer, info *flightlog.Info, all bool) {
 	}
 }
 
-func printLogParameters(w io.Writer, info *flightlog.Info) {
+func printLogParameters(w io.Writer, info *reader.Info) {
 	table := newTable(w)
 	fmt.Fprintln(table)
 	for _, name := range slices.Sorted(maps.Keys(info.Parameters)) {

@@ -1,13 +1,14 @@
 package cli
 
 import (
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/internal/plain"
 )
 
 // logSummary is what log info --json prints. Users' scripts rely on its names.
 type logSummary struct {
-	Format          flightlog.Format     `json:"format"`
+	Format          reader.Format        `json:"format"`
 	System          string               `json:"system"`
 	Firmware        string               `json:"firmware"`
 	Hardware        string               `json:"hardware"`
@@ -58,26 +59,26 @@ type logChange struct {
 }
 
 // newLogSummary makes text safe as it does for a terminal, since JSON lets some control characters through.
-func newLogSummary(info *flightlog.Info) logSummary {
-	span := func(s flightlog.Span) logSpan { return logSpan{s.Segment, s.Start.Seconds(), s.End.Seconds()} }
+func newLogSummary(info *reader.Info) logSummary {
+	span := func(s reader.Span) logSpan { return logSpan{s.Segment, s.Start.Seconds(), s.End.Seconds()} }
 	summary := logSummary{
 		Format: info.Format, System: plain.Line(info.System), Firmware: plain.Line(info.Firmware), Hardware: plain.Line(info.Hardware),
-		Vehicle: info.Vehicle.String(), MAVType: int(info.Vehicle), AttitudeSamples: info.Signals[flightlog.Attitude].Stored,
+		Vehicle: info.Vehicle.String(), MAVType: int(info.Vehicle), AttitudeSamples: info.Signals[flight.SignalAttitude].Stored,
 		Duration: info.Duration.Seconds(), Armed: info.Armed.Seconds(),
 		Airborne: info.Airborne.Seconds(), AirborneBy: plain.Line(info.AirborneBy),
 		Warnings: eachAs(info.Warnings, plain.Line), Dropouts: info.Dropouts, Dropped: info.Dropped.Seconds(),
 		Segments: eachAs(info.Segments, span), Flights: eachAs(info.Flights, span),
-		Messages: eachAs(info.Messages, func(m flightlog.Message) logMessage {
+		Messages: eachAs(info.Messages, func(m reader.Message) logMessage {
 			return logMessage{m.Segment, m.Time.Seconds(), logSeverities[m.Severity], plain.Line(m.Text)}
 		}),
-		Changes: eachAs(info.Changes, func(c flightlog.Change) logChange {
+		Changes: eachAs(info.Changes, func(c reader.Change) logChange {
 			return logChange{c.Segment, c.Time.Seconds(), plain.Line(c.Name), c.Value}
 		}),
 		Signals: map[string]logSignal{}, Parameters: map[string]float64{},
 	}
 	for i, s := range info.Signals {
 		if s.Stored > 0 {
-			summary.Signals[flightlog.Signal(i).String()] = logSignal{plain.Line(s.Source), s.Stored, s.Count, s.Rate, s.MaxGap.Seconds()}
+			summary.Signals[flight.Signal(i).String()] = logSignal{plain.Line(s.Source), s.Stored, s.Count, s.Rate, s.MaxGap.Seconds()}
 		}
 	}
 	for name, value := range info.Parameters {

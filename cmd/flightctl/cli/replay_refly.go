@@ -10,19 +10,21 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/identify"
+	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/flightlog/trace"
 	"github.com/flightctl/flightctl/internal/refly"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base *flight.Airframe) error {
-	printLogWarnings(cmd.ErrOrStderr(), trace.Info.Warnings)
-	plan, err := interruptible(cmd.Context(), func() (*refly.Plan, error) { return refly.Prepare(trace, *base) })
+func (f *replayFlags) flyAgain(cmd *cobra.Command, logged *trace.Trace, base *flight.Airframe) error {
+	printLogWarnings(cmd.ErrOrStderr(), logged.Info.Warnings)
+	plan, err := interruptible(cmd.Context(), func() (*refly.Plan, error) { return refly.Prepare(logged, *base) })
 	if err != nil {
 		return err
 	}
 	tuning := "the defaults for this model; give --airframe a tuned file to use its own"
-	if f.airframe != "" || trace.Header != nil {
+	if f.airframe != "" || logged.Header != nil {
 		plan.Model.Airframe.Gains, plan.Model.Airframe.Tuning, tuning = base.Gains, base.Tuning, "those of "+base.Name
 	}
 	status := newStatusLine(cmd.ErrOrStderr())
@@ -40,7 +42,7 @@ func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base 
 			From       float64           `json:"from_s"`
 			To         float64           `json:"to_s"`
 			Logged     float64           `json:"logged_attitude_rms_deg"`
-			Model      *flightlog.Model  `json:"model"`
+			Model      *identify.Model   `json:"model"`
 			Flights    []scenario.Result `json:"flights"`
 		}{"refly", true, from, to, plan.LoggedDeg, plan.Model, results}), failures(results...))
 	}
@@ -58,7 +60,7 @@ func (f *replayFlags) flyAgain(cmd *cobra.Command, trace *flightlog.Trace, base 
 // flyLaws flies the chosen law or, if there is none, pid and adaptive.
 func (f *replayFlags) flyLaws(ctx context.Context, plan *refly.Plan, status *statusLine) ([]scenario.Result, error) {
 	cfg := controller.Config{Airframe: plan.Model.Airframe, Law: cmp.Or(f.law, "adaptive"), Seed: f.seed}
-	header := flightlog.Header{Config: cfg, Scenario: "refly", Source: "sim", Simulated: true}
+	header := record.Header{Config: cfg, Scenario: "refly", Source: "sim", Simulated: true}
 	watch, err := (&controlFlags{record: f.record, report: f.report}).watch(status, header)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/internal/plain"
 	"github.com/flightctl/flightctl/internal/report"
 )
@@ -61,23 +62,23 @@ func (f *reportFlags) run(cmd *cobra.Command, paths []string) error {
 }
 
 // gatherLog reads one of our recordings tick by tick, and any other log as samples.
-func gatherLog(ctx context.Context, path string, options flightlog.Options) (gathered *report.Flight, err error) {
+func gatherLog(ctx context.Context, path string, options reader.Options) (gathered *report.Flight, err error) {
 	if err := requirePlainFile(path); err != nil {
 		return nil, err
 	}
 	name := filepath.Base(path)
-	recording, err := flightlog.OpenRecording(path)
+	recording, err := record.Open(path)
 	if err == nil {
 		defer recording.Close()
 		return report.ReadRecording(ctx, name, recording)
-	} else if !errors.Is(err, flightlog.ErrNotRecording) {
+	} else if !errors.Is(err, record.ErrNotRecording) {
 		return nil, err
 	}
 	info, err := describeLog(ctx, path, options)
 	if err != nil {
 		return nil, err
 	}
-	err = readLog(ctx, path, options, func(r *flightlog.Reader) (err error) {
+	err = readLog(ctx, path, options, func(r *reader.Reader) (err error) {
 		gathered, err = report.ReadLog(name, r, info)
 		return err
 	})
@@ -85,7 +86,7 @@ func gatherLog(ctx context.Context, path string, options flightlog.Options) (gat
 }
 
 // showLog makes the page of --report from a log, if one is wanted.
-func (f *reportFlag) showLog(ctx context.Context, path string, options flightlog.Options, show func(*report.Flight) *report.Page) error {
+func (f *reportFlag) showLog(ctx context.Context, path string, options reader.Options, show func(*report.Flight) *report.Page) error {
 	if !f.wanted() {
 		return nil
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/internal/report"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -45,7 +45,7 @@ func addReportFlag(cmd *cobra.Command) *reportFlag {
 func (f *reportFlag) wanted() bool { return f.path != "" }
 
 // follow returns what must see every tick of the flight that header describes.
-func (f *reportFlag) follow(header flightlog.Header) func(*flight.Tick) {
+func (f *reportFlag) follow(header record.Header) func(*flight.Tick) {
 	if !f.wanted() {
 		return func(*flight.Tick) {}
 	}

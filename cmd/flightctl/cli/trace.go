@@ -7,7 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/flightlog/trace"
 )
 
 // traceFlags are the flags of every command that models the vehicle in a log.
@@ -16,7 +17,7 @@ type traceFlags struct {
 	airframe string
 	json     bool
 
-	loaded flightlog.Options // with which load read the log
+	loaded reader.Options // with which load read the log
 }
 
 func (f *traceFlags) register(cmd *cobra.Command) {
@@ -27,7 +28,7 @@ func (f *traceFlags) register(cmd *cobra.Command) {
 }
 
 // load returns a log, and the airframe that fills its gaps.
-func (f *traceFlags) load(ctx context.Context, path string) (*flightlog.Trace, flight.Airframe, error) {
+func (f *traceFlags) load(ctx context.Context, path string) (*trace.Trace, flight.Airframe, error) {
 	base, err := loadAirframe(cmp.Or(f.airframe, "x500"))
 	if err != nil {
 		return nil, base, err
@@ -35,11 +36,11 @@ func (f *traceFlags) load(ctx context.Context, path string) (*flightlog.Trace, f
 	if f.loaded, err = f.options(); err != nil {
 		return nil, base, err
 	}
-	trace, err := interruptible(ctx, func() (*flightlog.Trace, error) { return flightlog.LoadTrace(path, f.loaded) })
-	if err == nil && f.airframe == "" && trace.Header != nil {
-		base = trace.Header.Config.Airframe
+	logged, err := interruptible(ctx, func() (*trace.Trace, error) { return trace.Load(path, f.loaded) })
+	if err == nil && f.airframe == "" && logged.Header != nil {
+		base = logged.Header.Config.Airframe
 	}
-	return trace, base, err
+	return logged, base, err
 }
 
 // interruptible returns what work does, or ctx's error as soon as it is done.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/controller"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 )
 
 // weightsFlags carry what the adaptive law has learned from one flight to the next.
@@ -34,7 +34,7 @@ func (f *weightsFlags) read(law string) (*controller.Weights, error) {
 		return nil, fmt.Errorf("--load-weights: %w", err)
 	}
 	defer file.Close()
-	weights, err := flightlog.ReadWeights(file)
+	weights, err := record.ReadWeights(file)
 	if err != nil {
 		return nil, fmt.Errorf("--load-weights %s: %w", f.load, err)
 	}
@@ -59,7 +59,7 @@ func saveWeights(file *os.File, weights *controller.Weights) error {
 	case weights == nil:
 		return discard(file)
 	}
-	if err := fill(file, func(w io.Writer) error { return flightlog.WriteWeights(w, weights) }); err != nil {
+	if err := fill(file, func(w io.Writer) error { return record.WriteWeights(w, weights) }); err != nil {
 		return fmt.Errorf("the weights were not saved: %w", err)
 	}
 	return nil

@@ -1,0 +1,156 @@
+package reader
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/plain"
+)
+
+// ExportOptions say what [Export] writes.
+type ExportOptions struct {
+	// Every lists the signals whose samples each make a row. Empty means the
+	// attitude and the body rate. With Gyro, the gyro columns hold it and not Rate.
+	Every []flight.Signal
+	// Messages adds a last column with the vehicle's text since the row before.
+	Messages bool
+}
+
+// Export writes the rest of a log as CSV in flightctl's columns. A row holds the
+// newest value of each signal at its time, or an empty cell for one that is not
+// valid or is [Stale]. The columns must be known first, so Export also takes the
+// log's finished Info, from [Describe].
+func Export(w io.Writer, r *Reader, info *Info, options ExportOptions) error {
+	e, err := newExporter(w, info, options)
+	if err != nil {
+		return err
+	}
+	var last Sample
+	for due := false; ; {
+		s, err := r.Next()
+		if due && (err != nil || s.Time != last.Time || s.Segment != last.Segment) {
+			if due = false; e.writeRow(last) != nil {
+				return e.out.Flush()
+			}
+		}
+		if errors.Is(err, io.EOF) {
+			return e.out.Flush()
+		} else if err != nil {
+			return err
+		}
+		e.latest.Update(s)
+		last, due = s, due || slices.Contains(e.every, s.Signal)
+	}
+}
+
+type exporter struct {
+	ExportOptions
+	out      *bufio.Writer
+	every    []flight.Signal
+	rate     flight.Signal   // that fills the gyro columns
+	signals  []flight.Signal // in the order of their columns
+	rotors   int
+	segments bool      // there is a column for the segment
+	messages []Message // not written yet
+	latest   Latest
+	line     []byte
+}
+
+func newExporter(w io.Writer, info *Info, options ExportOptions) (*exporter, error) {
+	has := func(s flight.Signal) bool { return s < flight.SignalCount && info.Signals[s].Count > 0 }
+	e := &exporter{ExportOptions: options, out: bufio.NewWriterSize(w, 64<<10), every: options.Every, rate: flight.SignalRate}
+	if !has(flight.SignalRate) || slices.Contains(e.every, flight.SignalGyro) {
+		e.rate = flight.SignalGyro
+	}
+	if len(e.every) == 0 {
+		if e.every = []flight.Signal{flight.SignalAttitude}; has(e.rate) {
+			e.every = append(e.every, e.rate)
+		}
+	}
+	for _, signal := range e.every {
+		if !has(signal) {
+			return nil, fmt.Errorf("the log has no %s samples to make rows from", signal)
+		}
+	}
+	e.rotors, e.segments = max(minRotors, info.Rotors), len(info.Segments) > 1
+	header := timeColumn
+	for signal := range flight.SignalCount {
+		if signal == flight.SignalAttitude || signal == e.rate || signal > flight.SignalGyro && has(signal) {
+			e.signals, header = append(e.signals, signal), header+","+strings.Join(e.columns(signal), ",")
+		}
+	}
+	if e.segments {
+		header += "," + segmentColumn
+	}
+	if e.Messages {
+		header, e.messages = header+",message", info.Messages
+	}
+	_, err := e.out.WriteString(header + "\n")
+	return e, err
+}
+
+func (e *exporter) writeRow(last Sample) error {
+	for _, signal := range e.every {
+		if _, known := e.latest.Get(signal); !known {
+			return nil
+		}
+	}
+	line := strconv.AppendFloat(e.line[:0], exactSeconds(last.Time), 'f', -1, 64)
+	for _, signal := range e.signals {
+		s, known := e.latest.Get(signal)
+		for _, v := range s.Value[:len(e.columns(signal))] {
+			line = append(line, ',')
+			if (known || signal == flight.SignalResets) && !math.IsNaN(v) {
+				line = strconv.AppendFloat(line, v, 'g', -1, 64)
+			}
+		}
+	}
+	if e.segments {
+		line = fmt.Appendf(line, ",%d", last.Segment)
+	}
+	if e.Messages {
+		line = fmt.Appendf(line, ",%s", e.messageCell(last))
+	}
+	e.line = append(line, '\n')
+	_, err := e.out.Write(e.line)
+	return err
+}
+
+func (e *exporter) columns(signal flight.Signal) []string {
+	spec := signal.Spec()
+	if spec.Frame == flight.EachRotor {
+		return spec.Columns[:e.rotors]
+	}
+	return spec.Columns
+}
+
+// exactSeconds keeps a stamp in µs from growing stray digits, even on a Unix clock.
+func exactSeconds(t time.Duration) float64 {
+	if t%time.Microsecond == 0 {
+		return float64(t.Microseconds()) / 1e6
+	}
+	return t.Seconds()
+}
+
+func (e *exporter) messageCell(upTo Sample) string {
+	var texts []string
+	for ; len(e.messages) > 0; e.messages = e.messages[1:] {
+		m := e.messages[0]
+		if m.Segment > upTo.Segment || m.Segment == upTo.Segment && m.Time > upTo.Time {
+			break
+		}
+		texts = append(texts, strings.ReplaceAll(plain.Cell(m.Text), `"`, `""`))
+	}
+	if len(texts) == 0 {
+		return ""
+	}
+	return `"` + strings.Join(texts, " | ") + `"`
+}

@@ -1,0 +1,120 @@
+package reader
+
+import (
+	"math"
+	"time"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// maxListed bounds each list in [Info], so that memory stays flat.
+const maxListed = 10000
+
+// tally sums up the samples that a [Reader] delivers.
+type tally struct {
+	segment                  int
+	intervals                [flight.SignalCount]intervals
+	armed, airborne, powered periods
+	disarmed                 bool
+}
+
+type intervals struct {
+	started       bool // in this segment
+	last          time.Duration
+	short, long   time.Duration // sums
+	shorts, longs int
+}
+
+func (v *intervals) add(at time.Duration, info *SignalInfo) {
+	if step := at - v.last; v.started && step > 0 {
+		info.MaxGap = max(info.MaxGap, step)
+		if step < time.Second {
+			v.short, v.shorts = v.short+step, v.shorts+1
+		} else {
+			v.long, v.longs = v.long+step, v.longs+1
+		}
+	}
+	v.started, v.last = true, at
+	info.Count++
+}
+
+func (v *intervals) rate() float64 {
+	switch {
+	case v.shorts > v.longs:
+		return float64(v.shorts) / v.short.Seconds()
+	case v.longs > 0:
+		return float64(v.shorts+v.longs) / (v.short + v.long).Seconds()
+	}
+	return 0
+}
+
+// periods collects the spans in which something was on.
+type periods struct {
+	known bool
+	on    bool
+	since time.Duration
+	total time.Duration
+	spans []Span
+}
+
+func (p *periods) set(on bool, segment int, at time.Duration) {
+	switch {
+	case on && !p.on:
+		p.since = at
+	case p.on && !on:
+		p.total += at - p.since
+		if len(p.spans) < maxListed {
+			p.spans = append(p.spans, Span{Segment: segment, Start: p.since, End: at})
+		}
+	}
+	p.on, p.known = on, true
+}
+
+func (t *tally) add(s *Sample, info *Info) {
+	const liftingThrottle = 0.1 // no multicopter hovers on less
+	t.intervals[s.Signal].add(s.Time, &info.Signals[s.Signal])
+	if s.Signal.Spec().Frame == flight.EachRotor {
+		for rotor := info.Rotors; rotor < flight.MaxParts; rotor++ {
+			if !math.IsNaN(s.Value[rotor]) {
+				info.Rotors = rotor + 1
+			}
+		}
+	}
+	switch s.Signal {
+	case flight.SignalArmed:
+		t.armed.set(s.On(), s.Segment, s.Time)
+		t.disarmed = !s.On()
+	case flight.SignalAirborne:
+		t.airborne.set(s.On(), s.Segment, s.Time)
+	case flight.SignalThrottle:
+		t.powered.set(!t.disarmed && s.Value[0] > liftingThrottle, s.Segment, s.Time)
+	case flight.SignalThrust:
+		if info.Signals[flight.SignalThrottle].Count == 0 {
+			t.powered.set(!t.disarmed && s.Value[0] > 0, s.Segment, s.Time)
+		}
+	}
+}
+
+// endSegment closes whatever was still on when the segment ended.
+func (t *tally) endSegment(span Span) {
+	for _, p := range []*periods{&t.armed, &t.airborne, &t.powered} {
+		if p.on {
+			p.set(false, span.Segment, span.End)
+		}
+	}
+	for i := range t.intervals {
+		t.intervals[i].started = false
+	}
+	t.segment, t.disarmed = span.Segment+1, false
+}
+
+func (t *tally) report(info *Info) {
+	for i := range t.intervals {
+		info.Signals[i].Rate = t.intervals[i].rate()
+	}
+	flying := &t.airborne
+	if info.AirborneBy = info.Signals[flight.SignalAirborne].Source; !flying.known && t.powered.known {
+		flying, info.AirborneBy = &t.powered, "thrust"
+	}
+	info.Armed, info.Airborne, info.Flights = t.armed.total, flying.total, flying.spans
+}

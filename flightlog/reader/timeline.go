@@ -1,0 +1,246 @@
+package reader
+
+import (
+	"math"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+const (
+	// slack is how far a sample may lie behind the newest in the file, and so how long samples are held for sorting.
+	slack = 2 * time.Second
+	// stride is the longest step of the clock that is believed without asking the samples after it.
+	stride = 250 * time.Millisecond
+	// loneGap is the least silence that makes a stamp at either end of a log a stray.
+	loneGap = 5 * time.Second
+
+	lookAhead = 256     // samples that are read before a doubtful stamp is judged
+	jurySize  = 32      // distinct stamps among them that have a vote
+	maxHeld   = 1 << 14 // samples that wait to be sorted
+	never     = time.Duration(math.MinInt64)
+)
+
+// timeline turns samples in file order into samples in time order. A stamp that
+// disagrees with the clock is a gap or a reboot if the stamps after it agree
+// with it, and a stray if they carry on as before.
+type timeline struct {
+	doubted []Sample // in file order, behind a stamp that is not judged yet
+	sorted  []Sample // from next on; those before ready are final
+	next    int
+	ready   int
+
+	running bool
+	opened  time.Duration // when the file says that logging began, or never
+	now     time.Duration // the newest stamp believed
+	last    [noteEnd]time.Duration
+	floor   time.Duration // nothing earlier can still be put in order
+	longest time.Duration // step of the clock believed so far
+	spans   []Span        // one for each segment
+	strays  int
+	jury    []time.Duration
+}
+
+// add takes the next sample of the file.
+func (t *timeline) add(s *Sample) {
+	if len(t.doubted) == 0 && t.fits(s) {
+		t.accept(s)
+		return
+	}
+	t.doubted = append(t.doubted, *s)
+	t.settle(lookAhead)
+}
+
+// take returns the next final sample, or nil. It is valid until the next add.
+func (t *timeline) take() *Sample {
+	if t.next == t.ready {
+		return nil
+	}
+	t.next++
+	return &t.sorted[t.next-1]
+}
+
+// finish ends the segment at the end of the file or at a known reboot.
+func (t *timeline) finish() {
+	t.settle(1)
+	t.stop()
+}
+
+func (t *timeline) stop() {
+	t.ready, t.running, t.opened = len(t.sorted), false, never
+}
+
+func (t *timeline) fits(s *Sample) bool {
+	return t.running && s.Time <= t.now+stride && s.Time >= t.floor && s.Time >= t.now-slack && !t.stepsBack(s)
+}
+
+func (t *timeline) stepsBack(s *Sample) bool {
+	return s.Signal < flight.SignalCount && s.Time+stride < t.last[s.Signal]
+}
+
+// settle judges doubted samples for as long as at least need of them are waiting.
+func (t *timeline) settle(need int) {
+	for len(t.doubted) > 0 {
+		s := &t.doubted[0]
+		switch {
+		case t.fits(s):
+			t.accept(s)
+		case len(t.doubted) < need:
+			return
+		case !t.running:
+			t.start()
+			continue
+		case s.Time > t.now && t.isGap(s.Time):
+			t.longest = max(t.longest, s.Time-t.now)
+			t.accept(s)
+		case s.Time < t.now && t.isReboot():
+			t.stop()
+			continue
+		case lasting(s.Signal):
+			// A state that was set long ago still holds, and a note is kept whatever its stamp.
+			s.Time = t.now
+			t.accept(s)
+		case s.Time > t.now || t.last[s.Signal] != never:
+			t.strays++
+		default:
+			// A logger opens each topic with its last value, however old.
+			t.last[s.Signal] = never + 1
+		}
+		t.doubted = t.doubted[1:]
+	}
+}
+
+// stamps returns the first distinct stamps of samples.
+func (t *timeline) stamps(samples []Sample) []time.Duration {
+	t.jury = t.jury[:0]
+	for i := 0; i < len(samples) && len(t.jury) < jurySize; i++ {
+		if s := &samples[i]; s.Signal < flight.SignalCount && !slices.Contains(t.jury, s.Time) {
+			t.jury = append(t.jury, s.Time)
+		}
+	}
+	return t.jury
+}
+
+// isGap reports whether the clock really went forward to the given time.
+func (t *timeline) isGap(to time.Duration) bool {
+	var with, against int
+	for _, at := range t.stamps(t.doubted) {
+		switch {
+		case at >= to-stride:
+			with++
+		case at >= t.now-slack:
+			against++
+		}
+	}
+	if with < 3 && to-t.now > max(loneGap, 3*t.longest) {
+		return false
+	}
+	return with > against
+}
+
+// isReboot reports whether the clock really went back, at the first doubted sample.
+func (t *timeline) isReboot() bool {
+	jury := t.stamps(t.doubted)
+	jury = jury[:min(len(jury), jurySize/2)]
+	var with int
+	for _, at := range jury {
+		if at < t.now-stride {
+			with++
+		}
+	}
+	if with < 3 || 4*with < 3*len(jury) {
+		return false
+	}
+	// Signals that only lag behind the others have not started again.
+	return slices.ContainsFunc(t.doubted, func(s Sample) bool { return t.stepsBack(&s) })
+}
+
+// start sets the clock of a new segment from the doubted samples.
+func (t *timeline) start() {
+	at := t.anchor()
+	t.running, t.now, t.floor, t.longest = true, at, never, 0
+	for i := range t.last {
+		t.last[i] = never
+	}
+	t.spans = append(t.spans, Span{Segment: len(t.spans), Start: at, End: at})
+}
+
+// anchor returns the time that the file gives for its start if the samples bear
+// it out, and otherwise the first stamp that has others near it.
+func (t *timeline) anchor() time.Duration {
+	jury := t.stamps(t.doubted)
+	if len(jury) == 0 {
+		return max(t.opened, t.doubted[0].Time)
+	}
+	ordered := slices.Sorted(slices.Values(jury))
+	middle := len(ordered) / 2
+	if t.opened != never && ordered[middle] > t.opened-slack && ordered[middle] < t.opened+time.Minute {
+		return t.opened
+	}
+	step := ordered[middle] - ordered[max(middle-1, 0)]
+	for _, at := range jury {
+		near := 0
+		for _, other := range jury {
+			if apart := (other - at).Abs(); apart <= loneGap || apart/10 <= step {
+				near++
+			}
+		}
+		if near >= min(3, len(jury)) {
+			return at
+		}
+	}
+	return ordered[middle]
+}
+
+// before orders samples of one instant so that states, such as a reset, come
+// before the measurements that they bear on.
+func before(a, b *Sample) bool {
+	if a.Time != b.Time {
+		return a.Time < b.Time
+	}
+	if lasting(a.Signal) != lasting(b.Signal) {
+		return lasting(a.Signal)
+	}
+	return a.Signal < b.Signal
+}
+
+func (t *timeline) accept(s *Sample) {
+	span := &t.spans[len(t.spans)-1]
+	if lasting(s.Signal) {
+		s.Time = max(s.Time, span.Start, t.floor)
+	}
+	s.Segment, t.last[s.Signal], t.now = span.Segment, s.Time, max(t.now, s.Time)
+	span.Start, span.End = min(span.Start, s.Time), t.now
+
+	if len(t.sorted) == cap(t.sorted) && t.next > 3*len(t.sorted)/4 {
+		t.sorted = t.sorted[:copy(t.sorted, t.sorted[t.next:])]
+		t.next, t.ready = 0, t.ready-t.next
+	}
+	at := t.place(s)
+	t.sorted = append(t.sorted, *s)
+	if at < len(t.sorted)-1 {
+		copy(t.sorted[at+1:], t.sorted[at:])
+		t.sorted[at] = *s
+	}
+	for t.sorted[t.ready].Time < t.now-slack || len(t.sorted)-t.ready > maxHeld {
+		t.floor = t.sorted[t.ready].Time
+		if t.ready++; t.ready == len(t.sorted) {
+			break
+		}
+	}
+}
+
+// place returns where s belongs among the held samples: nearly always at or next to the end.
+func (t *timeline) place(s *Sample) int {
+	const nearby = 16
+	at := len(t.sorted)
+	for range nearby {
+		if at == t.ready || !before(s, &t.sorted[at-1]) {
+			return at
+		}
+		at--
+	}
+	return t.ready + sort.Search(at-t.ready, func(i int) bool { return before(s, &t.sorted[t.ready+i]) })
+}

@@ -2,39 +2,41 @@ package controller
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
+
+// Revision counts the changes to the built-in laws that alter their commands.
+// A recording made with another revision cannot replay exactly.
+const Revision = 1
 
 // Config describes a [Controller]. Only Airframe is required. A controller made
 // from the same Config and given the same inputs gives the same commands.
 type Config struct {
 	Airframe flight.Airframe
-	Law      string        // one of [Laws]; adaptive if empty
+	Law      string        // one of [Laws]; [DefaultLaw] if empty
 	Output   flight.Output // what the vehicle lets us command
-	Period   time.Duration // between ticks; 4 ms if zero
+	Period   time.Duration // between ticks; [flight.DefaultPeriod] if zero
 	Seed     uint64        // of the networks' first hidden weights
 
-	// NewLaw, if set, makes a law of the caller's own, which Law then only names.
-	NewLaw func(Config) (Law, error) `json:"-"`
+	// NewLaw, if set, makes a law that is not registered, which Law then only names.
+	NewLaw func(Config) (Law, error)
 
-	Autopilot Autopilot // with BodyRates output
-	Limits    Limits
-	Shadow    bool     // the baseline flies alone, while the law learns and reports
-	Ablation  Ablation // a part of the adaptive law to leave out
-	Weights   *Weights // to start from; nil starts untrained
-}
+	// UnderAutopilot says that an autopilot arms the vehicle and may fly it too.
+	// The controller then mirrors its pilot, ramps up from the ground, and changes
+	// its target without a step. Every output but Torque implies it.
+	UnderAutopilot bool
+	RoundTrip      time.Duration // of the link to it, measured; only a first guess at the delay
 
-// Autopilot is what PX4's parameters say about the loops under ours. Zero
-// fields mean PX4's defaults.
-type Autopilot struct {
-	HoverThrottle float64       // MPC_THR_HOVER: only a first guess
-	ThrustCurve   float64       // THR_MDL_FAC
-	RateGainScale flight.Axes   // MC_*RATE_P × MC_*RATE_K over the default, by body axis
-	RoundTrip     time.Duration // of the link, measured; only a first guess
+	Limits   Limits
+	Shadow   bool     // the baseline flies alone, while the law learns and reports
+	Ablation Ablation // a part of the law to leave out
+	Weights  *Weights // to start from; nil starts untrained
 }
 
 // Limits say when the supervisor gives the vehicle back.
@@ -48,80 +50,59 @@ type Limits struct {
 	Silence  time.Duration // without a good sample; 200 ms if zero
 }
 
-// Ablation names a part of the adaptive law to leave out, to measure its worth.
-type Ablation string
+// defaultSilence rides out a burst of lost samples, and is short enough for a held command.
+const defaultSilence = 200 * time.Millisecond
 
-// The ablations that the benchmark publishes.
-const (
-	NoNetwork        Ablation = "no-network"
-	NoHiddenLayer    Ablation = "no-hidden-layer"
-	FrozenHidden     Ablation = "frozen-hidden-layer"
-	NoLookAhead      Ablation = "no-look-ahead"
-	NoResidualFilter Ablation = "no-residual-filter"
-)
-
-// Ablations lists every [Ablation].
-func Ablations() []Ablation {
-	return []Ablation{NoNetwork, NoHiddenLayer, FrozenHidden, NoLookAhead, NoResidualFilter}
-}
-
-// complete fills in the defaults and checks the rest.
-func (cfg *Config) complete() error {
-	cfg.Law = cmp.Or(cfg.Law, "adaptive")
-	cfg.Period = cmp.Or(cfg.Period, 4*time.Millisecond)
-	cfg.Limits.Silence = cmp.Or(cfg.Limits.Silence, 200*time.Millisecond)
-	if err := cfg.Airframe.Validate(); err != nil {
-		return err
+// resolve fills in the defaults, checks the rest, and returns the law's entry and what it is told.
+func (cfg *Config) resolve() (entry law.Entry, told law.Config, err error) {
+	cfg.Law = cmp.Or(cfg.Law, DefaultLaw)
+	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
+	cfg.Limits.Silence = cmp.Or(cfg.Limits.Silence, defaultSilence)
+	cfg.UnderAutopilot = cfg.UnderAutopilot || cfg.Output != flight.Torque
+	if err := cmp.Or(cfg.Airframe.Validate(), CheckTuning(&cfg.Airframe), cfg.check()); err != nil {
+		return entry, told, err
 	}
-	cfg.Airframe.Tuning = *cfg.Airframe.TuningFor(cfg.Output)
+	cfg.Airframe.Autopilot = cfg.Airframe.Autopilot.OrDefault()
 	cfg.Airframe.Aero = flight.Aero{} // so that no law can know the plant's aerodynamics
 
-	px4, adaptive := &cfg.Autopilot, cfg.Law == "adaptive" && cfg.NewLaw == nil
-	switch {
+	if entry, err = cfg.entry(); err != nil {
+		return entry, told, err
+	}
+	if cfg.Ablation != "" && !slices.Contains(entry.Ablations, cfg.Ablation) {
+		return entry, told, fmt.Errorf("law %s has no ablation %q: it has %q", cfg.Law, cfg.Ablation, entry.Ablations)
+	}
+	told = law.Config{
+		Airframe: cfg.Airframe, Output: cfg.Output, Period: cfg.Period, Seed: cfg.Seed, Ablation: cfg.Ablation,
+		Delay: max(cfg.Airframe.Loop.Delay, cfg.RoundTrip.Seconds()), Values: flight.Values{},
+	}
+	tuned := cfg.Airframe.Tuning.For(cfg.Output)[entry.Name]
+	for _, knob := range entry.Knobs {
+		told.Values[knob.Name] = cmp.Or(tuned[knob.Name], knob.Default(&told))
+	}
+	return entry, told, nil
+}
+
+func (cfg *Config) entry() (law.Entry, error) {
+	if cfg.NewLaw == nil {
+		return Lookup(cfg.Law)
+	}
+	return law.Entry{Name: cfg.Law, New: func(law.Config) (Law, error) { return cfg.NewLaw(*cfg) }}, nil
+}
+
+func (cfg *Config) check() error {
+	switch limits := &cfg.Limits; {
 	case cfg.Period < 0 || cfg.Period > time.Second:
 		return fmt.Errorf("the period is %v: it must be positive and at most a second", cfg.Period)
-	case cfg.Output > flight.BodyRates:
-		return fmt.Errorf("output %d is neither torque nor body rates", cfg.Output)
-	case !inRange(0, 1, px4.HoverThrottle, px4.ThrustCurve):
-		return fmt.Errorf("the autopilot's hover throttle (%g) and thrust curve (%g) must be from 0 to 1", px4.HoverThrottle, px4.ThrustCurve)
-	case !inRange(0, 100, px4.RateGainScale[:]...):
-		return fmt.Errorf("the autopilot's rate gains are %g times their defaults: that must be from 0 to 100", px4.RateGainScale)
-	case !inRange(0, 1e9, cfg.Limits.Tilt, cfg.Limits.Distance, cfg.Limits.Stray, cfg.Limits.Silence.Seconds(), px4.RoundTrip.Seconds()):
-		return fmt.Errorf("the limits %+v and the round trip %v must not be negative", cfg.Limits, px4.RoundTrip)
-	case cfg.Ablation != "" && (!adaptive || !slices.Contains(Ablations(), cfg.Ablation)):
-		return fmt.Errorf("law %s has no ablation %q: adaptive has %q", cfg.Law, cfg.Ablation, Ablations())
-	case cfg.Weights != nil && !adaptive:
-		return fmt.Errorf("law %s takes no weights: only adaptive does", cfg.Law)
+	case cfg.Output > flight.PositionTarget:
+		return fmt.Errorf("output %d is not one that package flight names", cfg.Output)
+	case !inRange(0, 1e9, limits.Tilt, limits.Distance, limits.Stray, limits.Silence.Seconds()):
+		return fmt.Errorf("the limits %+v must not be negative", *limits)
+	case cfg.RoundTrip < 0:
+		return errors.New("the round trip must not be negative")
 	}
 	return nil
 }
 
 func inRange(low, high float64, values ...float64) bool {
 	return !slices.ContainsFunc(values, func(v float64) bool { return !(v >= low && v <= high) })
-}
-
-// delay returns the nominal time from a sample to its command's first effect, s.
-func (cfg *Config) delay() float64 {
-	return max(cfg.Airframe.Loop.Delay, cfg.Autopilot.RoundTrip.Seconds())
-}
-
-// responses returns the nominal model of each body axis.
-func (cfg *Config) responses() (axes [3]response) {
-	for i := range axes {
-		axes[i] = response{delay: cfg.delay(), lag: cfg.Airframe.Rotors.TorqueLag()}
-		if cfg.Output == flight.BodyRates {
-			axes[i].lag = cfg.Airframe.Loop.RateLag[i]
-		}
-	}
-	return axes
-}
-
-// rateGain returns the gain of the autopilot's rate loop, 1/s, or zero if there is none.
-func (cfg *Config) rateGain() (gain flight.Axes) {
-	if cfg.Output == flight.BodyRates {
-		for i, scale := range cfg.Autopilot.RateGainScale {
-			gain[i] = cfg.Airframe.Loop.RateGain[i] * cmp.Or(scale, 1)
-		}
-	}
-	return gain
 }

@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/law/adaptive"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -12,11 +14,10 @@ import (
 // someone else gave, as in a flight log.
 type Forecaster struct {
 	actuators actuators
-	law       *adaptive
-	samples   sampleWatch
+	law       *adaptive.Foresight
+	samples   estimate.SampleWatch
 	situation Situation
 	horizon   time.Duration
-	leftovers [3]lowPassBank
 	started   bool
 }
 
@@ -31,23 +32,25 @@ type Forecast struct {
 // NewForecaster takes the lag and delay from cfg.Airframe, and the sample period from cfg.Period.
 func NewForecaster(cfg Config) (*Forecaster, error) {
 	cfg.Law, cfg.NewLaw, cfg.Output = "adaptive", nil, flight.Torque
-	if err := cfg.complete(); err != nil {
+	_, told, err := cfg.resolve()
+	if err == nil {
+		told.Weights, err = cfg.learned()
+	}
+	if err != nil {
 		return nil, err
 	}
 	f := &Forecaster{}
-	var err error
-	if f.actuators, err = newActuators(&cfg); err != nil {
+	if f.actuators, err = newActuators(&told); err != nil {
 		return nil, err
 	}
-	if f.law, err = newAdaptive(&cfg); err != nil {
+	if f.law, err = adaptive.NewForesight(&told); err != nil {
 		return nil, err
 	}
 	for i := range f.actuators.axes {
 		// Someone else's commands were not overdriven.
-		f.actuators.axes[i].lag = cfg.Airframe.Rotors.Lag()
-		f.law.moment.actuators[i] = actuator{gain: 1, lag: cfg.Airframe.Rotors.Lag(), delay: cfg.delay()}
+		f.actuators.axes[i].Lag = cfg.Airframe.Rotors.Lag()
 	}
-	f.horizon = time.Duration((cfg.delay()+cfg.Airframe.Rotors.Lag())*float64(time.Second)) + cfg.Period/2
+	f.horizon = time.Duration((told.Delay+cfg.Airframe.Rotors.Lag())*float64(time.Second)) + cfg.Period/2
 	return f, nil
 }
 
@@ -64,59 +67,13 @@ func (f *Forecaster) Step(state flight.State, sp flight.Setpoint, accel r3.Vec, 
 	s.State, s.Step = state.Cleaned(), min(longestStep, (state.Time-before.Time).Seconds())
 	s.TargetRate, s.TargetAccel, s.TargetJerk = sp.Rate, sp.AngularAccel, sp.AngularJerk
 	if f.started {
-		j := findJump(s.Step, &before, &s.State)
-		trusted, _ := f.samples.inspect(s.Step, &before, &s.State, &j)
+		j := estimate.FindJump(s.Step, &before, &s.State)
+		trusted, _ := f.samples.Inspect(s.Step, &before, &s.State, &j)
 		f.actuators.explain(s, before.Rate)
 		out.Residual, out.Learning = s.MomentResidual, trusted && state.Airborne
-		out.Prediction = f.foresee(out.Learning)
+		out.Prediction = f.law.Foresee(s, out.Learning, f.horizon.Seconds())
 	}
 	f.started = true
 	f.actuators.drive, f.actuators.thrust = flight.AxesOf(accel), thrust/f.actuators.mass
 	return out
-}
-
-// foresee returns the network's prediction plus what it has lately left over.
-// In flight the residual filter answers that, but it steers and does not predict.
-func (f *Forecaster) foresee(learn bool) r3.Vec {
-	s, moment := &f.situation, &f.law.moment
-	left := moment.update(s.Step, f.law.attitudeIn.read(s), flight.AxesOf(s.MomentResidual), &moment.actuators, learn)
-	prediction := moment.prediction
-	for i := range prediction {
-		if learn {
-			f.leftovers[i].follow(s.Step, left[i], f.horizon.Seconds())
-		}
-		prediction[i] += f.leftovers[i].best()
-	}
-	return prediction.Vec()
-}
-
-// lowPassBank runs low-pass filters an octave apart, and keeps score of how well
-// each has predicted its input.
-type lowPassBank struct {
-	recent  float64
-	filters [10]struct{ value, earlier, cost float64 }
-}
-
-func (b *lowPassBank) follow(dt, input, horizon float64) {
-	const memory = 10 // s
-	b.recent += approach(dt, 0.01) * (input - b.recent)
-	lag := 0.02
-	for i := range b.filters {
-		f := &b.filters[i]
-		miss := b.recent - f.earlier
-		f.cost += approach(dt, memory) * (miss*miss - f.cost)
-		f.value += approach(dt, lag) * (input - f.value)
-		f.earlier += approach(dt, horizon) * (f.value - f.earlier)
-		lag *= 2
-	}
-}
-
-func (b *lowPassBank) best() float64 {
-	best := &b.filters[0]
-	for i := range b.filters {
-		if f := &b.filters[i]; f.cost < best.cost {
-			best = f
-		}
-	}
-	return best.value
 }

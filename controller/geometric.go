@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -19,13 +20,13 @@ type target struct {
 
 // track fills in the errors and feed-forward of Lee, Leok and McClamroch's law
 // on SO(3) (arXiv 1003.2005).
-func (s *Situation) track(t *target) {
+func track(s *Situation, t *target) {
 	offset := s.State.Attitude.To(t.attitude)
 	s.AttitudeError = attitudeError(offset)
 	s.TargetRate = offset.ToWorld(t.rate)
 	before := s.TargetAccel
 	s.TargetAccel = r3.Sub(offset.ToWorld(t.accel), r3.Cross(s.State.Rate, s.TargetRate))
-	s.wanted = addScaled(s.gyroscopic, 0.5, r3.Add(before, s.TargetAccel))
+	s.Wanted = flight.AddScaled(s.Gyroscopic, 0.5, r3.Add(before, s.TargetAccel))
 	s.TargetJerk = offset.ToWorld(t.jerk)
 	s.RateError = r3.Sub(s.State.Rate, s.TargetRate)
 }
@@ -52,8 +53,8 @@ func gyroscopic(inertia flight.Axes, rate r3.Vec) r3.Vec {
 // handover hides a step in the target, by letting the difference die away.
 type handover struct {
 	active bool
-	turn   smoothedVec // rad, world
-	thrust smoothed    // m/s²
+	turn   filter.SmoothedVec // rad, world
+	thrust filter.Smoothed    // m/s²
 }
 
 // begin makes the next target start where another left off.
@@ -61,9 +62,9 @@ func (h *handover) begin(next, from *target) {
 	turn := flight.AxesOf(from.attitude.Mul(next.attitude.Inverse()).Log())
 	rate := flight.AxesOf(r3.Sub(from.attitude.ToWorld(from.rate), next.attitude.ToWorld(next.rate)))
 	for i := range h.turn {
-		h.turn[i] = smoothed{turn[i], rate[i]}
+		h.turn[i] = filter.Smoothed{turn[i], rate[i]}
 	}
-	h.active, h.thrust = true, smoothed{value: from.thrust - next.thrust}
+	h.active, h.thrust = true, filter.Smoothed{Value: from.thrust - next.thrust}
 }
 
 func (h *handover) apply(dt float64, t *target) {
@@ -71,12 +72,12 @@ func (h *handover) apply(dt float64, t *target) {
 		return
 	}
 	const bandwidth = 7 // rad/s
-	turn, rate := h.turn.value(), h.turn.rate()
-	decay := newSecondOrder(dt, bandwidth, 1)
-	h.turn.follow(decay, r3.Vec{})
+	turn, rate := h.turn.Value(), h.turn.Rate()
+	decay := filter.NewSecondOrder(dt, bandwidth, 1)
+	h.turn.Follow(decay, r3.Vec{})
 	t.attitude = flight.Exp(turn).Mul(t.attitude)
 	t.rate = r3.Add(t.rate, t.attitude.ToBody(rate))
-	t.thrust = max(0, t.thrust+h.thrust.value)
-	h.thrust.follow(decay, 0)
-	h.active = r3.Norm2(turn)+r3.Norm2(rate)+h.thrust.value*h.thrust.value > 1e-12
+	t.thrust = max(0, t.thrust+h.thrust.Value)
+	h.thrust.Follow(decay, 0)
+	h.active = r3.Norm2(turn)+r3.Norm2(rate)+h.thrust.Value*h.thrust.Value > 1e-12
 }

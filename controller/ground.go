@@ -1,6 +1,9 @@
 package controller
 
-import "github.com/flightctl/flightctl/flight"
+import (
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flight"
+)
 
 // ground judges whether the vehicle is in the air, and lifts it off.
 type ground struct {
@@ -16,11 +19,11 @@ type ground struct {
 // judge takes the modelled thrust, m/s². The landed flag flickers in real
 // flights, so under an autopilot, where the judgement cuts the throttle, only an
 // Idle setpoint ends a flight.
-func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust float64, output flight.Output) {
+func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust float64, underAutopilot bool) {
 	flagged := s.Valid.Has(flight.HasAirborne)
 	seemsAirborne := s.Airborne
 	if !flagged {
-		seemsAirborne = output == flight.BodyRates || thrust > 0.7*flight.Gravity || g.airborne && thrust > 0.25*flight.Gravity
+		seemsAirborne = underAutopilot || thrust > 0.7*flight.Gravity || g.airborne && thrust > 0.25*flight.Gravity
 	}
 	switch {
 	case s.Authority == flight.Disarmed, s.Authority == flight.Ours && sp.Hold == flight.Idle:
@@ -35,7 +38,7 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 		}
 	case seemsAirborne:
 		g.airborne, g.doubt, g.ramp = true, 0, 0
-	case s.Authority != flight.Ours || output == flight.Torque:
+	case s.Authority != flight.Ours || !underAutopilot:
 		g.doubt += dt
 		g.airborne, g.ramp = g.airborne && g.doubt < 1, 0
 	}
@@ -48,14 +51,14 @@ func (g *ground) touching(s *Situation) bool {
 	sp := &s.Setpoint
 	stopped := s.PositionError.Z < 0 && s.VelocityError.Z < -0.6*sp.Velocity.Z
 	// Vibration can be as large as a knock, but does not last.
-	g.push += approach(s.Step, 0.01) * (s.ForceResidual.Z - g.push)
+	g.push += filter.Approach(s.Step, 0.01) * (s.ForceResidual.Z - g.push)
 	// An estimate can go on sinking on the ground, but the accelerometer feels the weight being taken.
-	g.lasting += approach(s.Step, 0.1) * (s.ForceResidual.Z - g.lasting)
+	g.lasting += filter.Approach(s.Step, 0.1) * (s.ForceResidual.Z - g.lasting)
 	carried := g.lasting < -0.3*flight.Gravity
 	g.contact -= s.Step
 	// A gust can jolt the vehicle too, so jolts alone must not keep the position loop open.
 	const rest = 2 // s
-	jolted := g.contact < -rest && (g.push < -knock || length(horizontal(s.RateError)) > tipping)
+	jolted := g.contact < -rest && (g.push < -knock || flight.Length(flight.Horizontal(s.RateError)) > tipping)
 	if sp.Landing && sp.Velocity.Z > slowest && (stopped || carried || jolted) {
 		g.contact = 0.3
 	}

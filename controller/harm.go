@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -14,11 +16,11 @@ type harmWatch struct {
 	swings    [3]swingCounter
 	saturated float64 // share of the last second
 
-	planned [3]response // the nominal actuators, driven by the feed-forward alone
+	planned [3]estimate.Response // the nominal actuators, driven by the feed-forward alone
 
-	disturbance, prediction smoothedVec // rad/s², filtered alike
-	without, with           float64     // mean square of the disturbance, and of what the prediction left
-	astray                  float64     // mean square of the attitude error, rad²
+	disturbance, prediction filter.SmoothedVec // rad/s², filtered alike
+	without, with           float64            // mean square of the disturbance, and of what the prediction left
+	astray                  float64            // mean square of the attitude error, rad²
 }
 
 // observe takes the law's correction, whether or not it is being applied.
@@ -29,19 +31,19 @@ func (h *harmWatch) observe(s *Situation, correction r3.Vec, saturated bool) fli
 		oscillating = h.swings[i].count(dt, e) || oscillating
 	}
 
-	h.saturated -= approach(dt, 1) * h.saturated
+	h.saturated -= filter.Approach(dt, 1) * h.saturated
 	if saturated {
-		h.saturated += approach(dt, 1)
+		h.saturated += filter.Approach(dt, 1)
 	}
 
 	late := h.shortfall(s)
 	if s.Learn {
-		slow, memory := newSecondOrder(dt, 12, 0.7), approach(dt, 1)
-		h.disturbance.follow(slow, r3.Add(s.MomentResidual, late))
-		h.prediction.follow(slow, r3.Scale(-1, correction))
+		slow, memory := filter.NewSecondOrder(dt, 12, 0.7), filter.Approach(dt, 1)
+		h.disturbance.Follow(slow, r3.Add(s.MomentResidual, late))
+		h.prediction.Follow(slow, r3.Scale(-1, correction))
 		h.astray += memory * (r3.Norm2(s.AttitudeError) - h.astray)
-		h.without += memory * (r3.Norm2(h.disturbance.value()) - h.without)
-		h.with += memory * (r3.Norm2(r3.Sub(h.disturbance.value(), h.prediction.value())) - h.with)
+		h.without += memory * (r3.Norm2(h.disturbance.Value()) - h.without)
+		h.with += memory * (r3.Norm2(r3.Sub(h.disturbance.Value(), h.prediction.Value())) - h.with)
 	}
 
 	// A smaller miss is not worth the fade, nor one that leaves the attitude right:
@@ -63,9 +65,9 @@ func (h *harmWatch) observe(s *Situation, correction r3.Vec, saturated bool) fli
 func (h *harmWatch) shortfall(s *Situation) r3.Vec {
 	var given flight.Axes
 	for i := range h.planned {
-		given[i] = h.planned[i].advance(s.Step, s.plannedDrive[i], s.plannedFeedback[i])
+		given[i] = h.planned[i].Advance(s.Step, s.PlannedDrive[i], s.PlannedFeedback[i])
 	}
-	return r3.Sub(given.Vec(), s.wanted)
+	return r3.Sub(given.Vec(), s.Wanted)
 }
 
 // swingCounter counts how often in a row a rate error swings from side to side.
@@ -83,8 +85,8 @@ func (c *swingCounter) count(dt, rateError float64) (oscillating bool) {
 		slowestHalf = 0.45 // s: half a period
 		enough      = 7
 	)
-	c.fast += approach(dt, 0.012) * (rateError - c.fast)
-	c.slow += approach(dt, 0.3) * (c.fast - c.slow)
+	c.fast += filter.Approach(dt, 0.012) * (rateError - c.fast)
+	c.slow += filter.Approach(dt, 0.3) * (c.fast - c.slow)
 	if c.since += dt; c.since > slowestHalf {
 		c.swings = 0
 	}

@@ -15,15 +15,16 @@ import (
 
 	"github.com/flightctl/flightctl/ann"
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/law/adaptive"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 func TestBackpropagationMovesTheHiddenWeightsInFlight(t *testing.T) {
-	for ablation, moves := range map[controller.Ablation]bool{"": true, controller.FrozenHidden: false} {
+	for ablation, moves := range map[controller.Ablation]bool{"": true, adaptive.FrozenHidden: false} {
 		cfg := scenario.Config{Scenario: must(scenario.Named("agile")), Controller: controller.Config{Airframe: x500(), Ablation: ablation}, Seed: 101}
 		control := must(controller.New(cfg.ControllerConfig()))
-		before := control.Weights().Attitude
+		before := networks(control).Attitude
 		if floats.Norm(before.Output, 1) != 0 {
 			t.Error("the network does not start untrained")
 		}
@@ -35,7 +36,7 @@ func TestBackpropagationMovesTheHiddenWeightsInFlight(t *testing.T) {
 			norm = tick.Status.HiddenNorm
 		}
 		must(scenario.FlyWith(t.Context(), cfg, control))
-		moved := floats.Distance(before.Hidden, control.Weights().Attitude.Hidden, 2) / floats.Norm(before.Hidden, 2)
+		moved := floats.Distance(before.Hidden, networks(control).Attitude.Hidden, 2) / floats.Norm(before.Hidden, 2)
 		if moves && (moved < 0.01 || learned < ticks*99/100) || !moves && moved != 0 {
 			t.Errorf("ablation %q: the hidden weights moved by %.3g of their norm, on %d of %d ticks", ablation, moved, learned, ticks)
 		}
@@ -44,7 +45,7 @@ func TestBackpropagationMovesTheHiddenWeightsInFlight(t *testing.T) {
 
 func TestTheNetworkForeseesWhatTheFilterCannot(t *testing.T) {
 	full := flown(t, "agile", scenario.Config{})
-	without := flown(t, "agile", scenario.Config{Controller: controller.Config{Ablation: controller.NoNetwork}})
+	without := flown(t, "agile", scenario.Config{Controller: controller.Config{Ablation: adaptive.NoNetwork}})
 	if full.AttitudeDeg > 0.6*without.AttitudeDeg {
 		t.Errorf("%.3f° with the network, %.3f° without", full.AttitudeDeg, without.AttitudeDeg)
 	}
@@ -112,10 +113,9 @@ func TestWeightsCarryOverToTheSameVehicleOnly(t *testing.T) {
 		`not "sih"`:        func(c *controller.Config) { c.Airframe = must(flight.BuiltIn("sih")) },
 		"another mass":     func(c *controller.Config) { c.Airframe.Mass = 2.3 },
 		"not body-rate":    func(c *controller.Config) { c.Output = flight.BodyRates },
-		"format 2":         func(c *controller.Config) { c.Weights.Format = 2 },
+		"format 3":         func(c *controller.Config) { c.Weights.Format = 3 },
 		"takes no weights": func(c *controller.Config) { c.Law = "pid" },
-		"output weights":   func(c *controller.Config) { c.Weights.Position.Output[0] = 1e6 },
-		"hidden weights":   func(c *controller.Config) { c.Weights.Attitude.Hidden = nil },
+		"hidden weights":   func(c *controller.Config) { c.Weights.Learned = []byte("{}") },
 	} {
 		if _, err := load(change); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
@@ -133,7 +133,7 @@ func TestALongHoverNeitherWindsUpNorDrifts(t *testing.T) {
 	}
 	t.Parallel()
 	r := newRig(t, controller.Config{}, nil)
-	first := r.control.Weights()
+	first := networks(r.control)
 	rms := func(d time.Duration) (attitude, position float64) {
 		r.fly(d, func() {
 			truth := r.vehicle.Truth()
@@ -150,7 +150,7 @@ func TestALongHoverNeitherWindsUpNorDrifts(t *testing.T) {
 		}
 	})
 	lateAttitude, latePosition := rms(time.Minute)
-	last := r.control.Weights()
+	last := networks(r.control)
 	t.Logf("first minute %.4f° and %.4f m; minute %d %.4f° and %.4f m; weight norms %.2f hidden, %.2f output",
 		earlyAttitude, earlyPosition, minutes, lateAttitude, latePosition, r.status.HiddenNorm, r.status.OutputNorm)
 	if lateAttitude > earlyAttitude || latePosition > earlyPosition {
@@ -190,4 +190,11 @@ func TestForecasterPredictsBeforeItLearns(t *testing.T) {
 	if left := math.Sqrt(missed / none); left > 0.2 {
 		t.Errorf("it leaves %.2f of the disturbance", left)
 	}
+}
+
+func networks(c *controller.Controller) (w adaptive.Weights) {
+	if err := json.Unmarshal(c.Weights().Learned, &w); err != nil {
+		panic(err)
+	}
+	return w
 }

@@ -45,9 +45,9 @@ func (c *Controller) enforceLimits() {
 		c.giveUp(flight.InvalidPosition)
 	case limits.Tilt > 0 && !sp.Aerobatic && state.Attitude.Tilt() > limits.Tilt:
 		c.giveUp(flight.TiltLimit)
-	case limits.Distance > 0 && state.Valid.Has(flight.HasPosition|flight.HasHeight) && length(r3.Sub(state.Position, c.origin)) > limits.Distance:
+	case limits.Distance > 0 && state.Valid.Has(flight.HasPosition|flight.HasHeight) && flight.Length(r3.Sub(state.Position, c.origin)) > limits.Distance:
 		c.giveUp(flight.DistanceLimit)
-	case limits.Stray > 0 && sp.Hold == flight.HoldPosition && length(c.situation.PositionError) > limits.Stray:
+	case limits.Stray > 0 && sp.Hold == flight.HoldPosition && flight.Length(c.situation.PositionError) > limits.Stray:
 		c.giveUp(flight.Strayed)
 	case c.supervisor.shaken > giveUpTime:
 		c.giveUp(flight.Unstable)

@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -17,7 +19,6 @@ const (
 	// must not stay so low: a lean that is slowed that much swings without end.
 	firstJerk, maxJerk = 12, 45
 
-	shapingDamping   = 0.8
 	stationBandwidth = 0.6 // rad/s: well below the attitude scenarios that fly on top of it
 )
 
@@ -30,7 +31,7 @@ type positionLoop struct {
 
 	// The acceleration that feedback asks for, m/s² in the world frame. The filter
 	// yields its derivatives too, which spares the attitude loop most of its lag.
-	demand    smoothedVec
+	demand    filter.SmoothedVec
 	station   r3.Vec  // m/s², world: the lean that HoldStation has found the wind to need
 	inherited float64 // share of station that HoldPosition still uses in place of the correction
 	jerk      float64 // m/s³: how fast demand may change at present
@@ -38,31 +39,22 @@ type positionLoop struct {
 	limited   bool    // the last target was cut to what the vehicle can do
 }
 
-func newPositionLoop(cfg *Config) positionLoop {
+func newPositionLoop(cfg *law.Config) positionLoop {
 	a := &cfg.Airframe
 	return positionLoop{
 		gains:     a.Gains,
-		maxThrust: 0.95 * 4 * a.Rotors.MaxThrust / a.Mass,
+		maxThrust: 0.95 * a.Rotors.FullThrust() / a.Mass,
 		thrustLag: a.Rotors.Lag() + a.Loop.Delay,
-		shaping:   shapingBandwidth(cfg),
+		shaping:   cfg.ShapingBandwidth(),
 	}
-}
-
-// shapingBandwidth returns how fast the vehicle can follow a change of lean, rad/s.
-func shapingBandwidth(cfg *Config) float64 {
-	bandwidth := 2 * cfg.Airframe.Gains.Rate[0]
-	if cfg.Output == flight.BodyRates {
-		return min(bandwidth, cfg.rateGain()[0])
-	}
-	return bandwidth
 }
 
 // begin starts the loop from the lean that the vehicle has. If an autopilot held
 // that lean, it was most likely against the wind, and it is let go only slowly.
 func (p *positionLoop) begin(attitude flight.Rotation, takenOver bool) {
 	down := attitude.Down()
-	p.station = shorten(r3.Scale(-flight.Gravity/max(0.5, down.Z), horizontal(down)), flight.Gravity/2)
-	p.demand.rest(p.station)
+	p.station = flight.Shorten(r3.Scale(-flight.Gravity/max(0.5, down.Z), flight.Horizontal(down)), flight.Gravity/2)
+	p.demand.Rest(p.station)
 	p.twist, p.inherited, p.jerk = 0, 0, firstJerk
 	if takenOver {
 		p.inherited = 1
@@ -78,18 +70,18 @@ func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
 		return t
 	}
 	closing := p.gains.Velocity.Divide(p.gains.Position.Times(s.PositionError))
-	closing = r3.Add(shorten(horizontal(closing), closingSpeed), r3.Vec{Z: clamp(closing.Z, -closingSpeed, closingSpeed)})
+	closing = r3.Add(flight.Shorten(flight.Horizontal(closing), closingSpeed), r3.Vec{Z: flight.Clamp(closing.Z, -closingSpeed, closingSpeed)})
 	if sp.Hold == flight.HoldPosition {
-		correction = addScaled(correction, p.inherited, r3.Sub(p.station, horizontal(correction)))
-		p.inherited *= 1 - approach(s.Step, 1)
+		correction = flight.AddScaled(correction, p.inherited, r3.Sub(p.station, flight.Horizontal(correction)))
+		p.inherited *= 1 - filter.Approach(s.Step, 1)
 	}
 	feedback := r3.Sub(correction, p.gains.Velocity.Times(r3.Add(s.VelocityError, closing)))
 	wanted := flight.Gravity - sp.Accel.Z - feedback.Z
-	lift := clamp(wanted, minLift, p.maxThrust)
+	lift := flight.Clamp(wanted, minLift, p.maxThrust)
 	p.limited = lift != wanted
 
 	switch {
-	case s.touching:
+	case s.Touching:
 		// The ground now sets the attitude. Fighting it would tip the vehicle over its legs.
 		t = target{attitude: s.State.Attitude}
 	case sp.Hold == flight.HoldStation:
@@ -107,23 +99,23 @@ func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
 func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target {
 	sp := &s.Setpoint
 	room := min(maxLean*lift, math.Sqrt(max(minLift*minLift, p.maxThrust*p.maxThrust-lift*lift)))
-	wanted := horizontal(r3.Add(sp.Accel, feedback))
-	p.limited = p.limited || length(wanted) > room
-	wanted = r3.Add(shorten(wanted, room), r3.Vec{Z: flight.Gravity - lift})
+	wanted := flight.Horizontal(r3.Add(sp.Accel, feedback))
+	p.limited = p.limited || flight.Length(wanted) > room
+	wanted = r3.Add(flight.Shorten(wanted, room), r3.Vec{Z: flight.Gravity - lift})
 
-	before := p.demand.rate()
-	p.jerk += approach(s.Step, 0.7) * (maxJerk - p.jerk)
-	step, stride := r3.Sub(r3.Sub(wanted, sp.Accel), p.demand.value()), p.jerk*2*shapingDamping/p.shaping
-	p.limited = p.limited || length(step) > stride
-	p.demand.follow(newSecondOrder(s.Step, p.shaping, shapingDamping), r3.Add(p.demand.value(), shorten(step, stride)))
-	push := r3.Add(sp.Accel, p.demand.value())
+	before := p.demand.Rate()
+	p.jerk += filter.Approach(s.Step, 0.7) * (maxJerk - p.jerk)
+	step, stride := r3.Sub(r3.Sub(wanted, sp.Accel), p.demand.Value()), p.jerk*2*law.ShapingDamping/p.shaping
+	p.limited = p.limited || flight.Length(step) > stride
+	p.demand.Follow(filter.NewSecondOrder(s.Step, p.shaping, law.ShapingDamping), r3.Add(p.demand.Value(), flight.Shorten(step, stride)))
+	push := r3.Add(sp.Accel, p.demand.Value())
 	push.Z = min(-minLift, push.Z-flight.Gravity)
-	snap := addScaled(sp.Snap, 1/s.Step, r3.Sub(p.demand.rate(), before))
+	snap := flight.AddScaled(sp.Snap, 1/s.Step, r3.Sub(p.demand.Rate(), before))
 
 	// A lean that changes direction spins the frame about the thrust. Yaw is too
 	// weak to follow that at once, so the heading gives way and then returns.
 	const twistLag = 0.7 // s
-	t, spin := pointThrust(push, r3.Add(sp.Jerk, p.demand.rate()), snap, sp.Yaw+p.twist)
+	t, spin := pointThrust(push, r3.Add(sp.Jerk, p.demand.Rate()), snap, sp.Yaw+p.twist)
 	twistRate := -spin - p.twist/twistLag
 	t.rate.Z, t.accel.Z = sp.YawRate-p.twist/twistLag, -twistRate/twistLag
 	p.twist += s.Step * twistRate
@@ -133,15 +125,15 @@ func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target
 // keepStation leans the commanded attitude by a slow PID.
 func (p *positionLoop) keepStation(s *Situation, t *target) {
 	const w = stationBandwidth
-	offset, speed := shorten(horizontal(s.PositionError), 10), horizontal(s.VelocityError)
-	p.station = shorten(addScaled(p.station, -s.Step*w*w*w/3, offset), flight.Gravity*0.7)
-	wanted := addScaled(addScaled(p.station, -w*w, offset), -1.5*w, speed)
-	before := p.demand.rate()
-	p.demand.follow(newSecondOrder(s.Step, 6*w, 0.8), shorten(wanted, flight.Gravity*0.7))
+	offset, speed := flight.Shorten(flight.Horizontal(s.PositionError), 10), flight.Horizontal(s.VelocityError)
+	p.station = flight.Shorten(flight.AddScaled(p.station, -s.Step*w*w*w/3, offset), flight.Gravity*0.7)
+	wanted := flight.AddScaled(flight.AddScaled(p.station, -w*w, offset), -1.5*w, speed)
+	before := p.demand.Rate()
+	p.demand.Follow(filter.NewSecondOrder(s.Step, 6*w, 0.8), flight.Shorten(wanted, flight.Gravity*0.7))
 
-	push := p.demand.value()
+	push := p.demand.Value()
 	push.Z = -flight.Gravity
-	lean, spin := pointThrust(push, p.demand.rate(), r3.Scale(1/s.Step, r3.Sub(p.demand.rate(), before)), 0)
+	lean, spin := pointThrust(push, p.demand.Rate(), r3.Scale(1/s.Step, r3.Sub(p.demand.Rate(), before)), 0)
 	lean.rate.Z = spin
 	leanRate := t.attitude.ToBody(lean.rate)
 	t.accel = r3.Add(r3.Add(t.accel, t.attitude.ToBody(lean.accel)), r3.Cross(leanRate, t.rate))
@@ -154,11 +146,11 @@ func (p *positionLoop) keepStation(s *Situation, t *target) {
 // that follows from push's two derivatives. spin is the rate about the thrust,
 // rad/s, that would keep the yaw constant.
 func pointThrust(push, jerk, snap r3.Vec, yaw float64) (t target, spin float64) {
-	size := length(push)
+	size := flight.Length(push)
 	down := r3.Scale(-1/size, push)
-	across := func(v r3.Vec) r3.Vec { return r3.Scale(-1/size, addScaled(v, -r3.Dot(v, down), down)) }
+	across := func(v r3.Vec) r3.Vec { return r3.Scale(-1/size, flight.AddScaled(v, -r3.Dot(v, down), down)) }
 	downRate := across(jerk)
-	downAccel := addScaled(across(snap), 2*r3.Dot(jerk, down)/size, downRate)
+	downAccel := flight.AddScaled(across(snap), 2*r3.Dot(jerk, down)/size, downRate)
 
 	tilt := flight.Rotation{Real: 1 + down.Z, Imag: -down.Y, Jmag: down.X}.Unit()
 	t.attitude = tilt.Mul(flight.Exp(r3.Vec{Z: yaw}))

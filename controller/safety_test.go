@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim"
 )
@@ -150,7 +151,8 @@ func TestMotorsStayOffUntilThrustIsAskedFor(t *testing.T) {
 func TestLiftsOffAndFindsAnyHoverThrottle(t *testing.T) {
 	for _, hover := range []float64{0.13, 0.3, 0.5, 0.77} {
 		t.Run(fmt.Sprint(hover), func(t *testing.T) {
-			cfg := controller.Config{Output: flight.BodyRates, Autopilot: controller.Autopilot{HoverThrottle: 0.5}}
+			cfg := controller.Config{Airframe: x500(), Output: flight.BodyRates}
+			cfg.Airframe.Autopilot.HoverThrottle = 0.5
 			r := newRig(t, cfg, func(world *sim.Config) {
 				world.Start, world.Wind.Mean = sim.Start{Slope: 0.1}, 3
 				plant := &world.Airframe
@@ -177,7 +179,9 @@ func TestLiftsOffAndFindsAnyHoverThrottle(t *testing.T) {
 func TestTakesOverWithoutAStep(t *testing.T) {
 	// pid stands in for the autopilot, whose MPC_THR_HOVER is far from the truth.
 	theirs := newRig(t, controller.Config{Law: "pid", Output: flight.BodyRates}, nil)
-	ours := must(controller.New(controller.Config{Airframe: x500(), Output: flight.BodyRates, Autopilot: controller.Autopilot{HoverThrottle: 0.2}}))
+	frame := x500()
+	frame.Autopilot.HoverThrottle = 0.2
+	ours := must(controller.New(controller.Config{Airframe: frame, Output: flight.BodyRates}))
 	theirs.fly(8*time.Second, func() {
 		state := theirs.vehicle.Sense()
 		state.Authority, state.Throttle, state.Valid = flight.Theirs, theirs.command.Throttle, state.Valid|flight.HasThrottle
@@ -195,7 +199,7 @@ func TestTakesOverWithoutAStep(t *testing.T) {
 
 func TestAnchorKeepsTheVehicleStillThroughAReset(t *testing.T) {
 	r := newRig(t, controller.Config{Output: flight.BodyRates}, nil)
-	var anchor controller.Anchor
+	var anchor estimate.Anchor
 	hover := r.setpoint
 	r.tamper = func(s *flight.State) {
 		if s.Time > 3*time.Second {

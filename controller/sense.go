@@ -3,6 +3,8 @@ package controller
 import (
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -23,44 +25,54 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	}
 	c.completeSetpoint()
 
-	j := findJump(s.Step, &before, now)
-	trusted, failed := c.samples.inspect(s.Step, &before, now, &j)
+	j := estimate.FindJump(s.Step, &before, now)
+	trusted, failed := c.samples.Inspect(s.Step, &before, now, &j)
 	if failed && c.flying {
 		c.giveUp(flight.BadSensors)
 	}
-	if j.position || now.Valid&^before.Valid&flight.HasNavigation != 0 {
-		c.navigation.begin(now)
-		c.origin = r3.Add(c.origin, j.shift)
+	if j.Position || now.Valid&^before.Valid&flight.HasNavigation != 0 {
+		c.navigation.Begin(now)
+		c.origin = r3.Add(c.origin, j.Shift)
 	}
 
-	s.slip = j.turn
+	s.Slip = j.Turn
 	c.actuators.explain(s, before.Rate)
-	c.ground.judge(s.Step, now, sp, s.Thrust, c.cfg.Output)
+	c.ground.judge(s.Step, now, sp, s.Thrust, c.cfg.UnderAutopilot)
 	trusted = trusted && c.ground.airborne && (now.Airborne || !now.Valid.Has(flight.HasAirborne))
-	if c.cfg.Output == flight.BodyRates {
+	if c.cfg.UnderAutopilot {
 		c.followThrottle(&before, trusted)
 	}
-	c.navigation.locate(s)
-	s.touching = c.ground.touching(s)
-	s.Learn = trusted && !s.touching && c.flying && now.Authority == flight.Ours
-	return j.attitude && c.cfg.Output == flight.BodyRates
+	c.locate()
+	s.Touching = c.ground.touching(s)
+	s.Learn = trusted && !s.Touching && c.flying && now.Authority == flight.Ours
+	return j.Attitude && c.cfg.UnderAutopilot
+}
+
+// locate fills in the position loop's errors and residual.
+func (c *Controller) locate() {
+	s, now := &c.situation, &c.situation.State
+	at := c.navigation.Locate(s.Step, now, s.Thrust)
+	s.ForceResidual, s.Moved, s.Sped = at.Residual, at.Moved, at.Sped
+	// What is not measured is not fed back.
+	s.PositionError = now.Valid.Keep(r3.Sub(at.Position, s.Setpoint.Position), flight.HasPosition, flight.HasHeight)
+	s.VelocityError = now.Valid.Keep(r3.Sub(at.Velocity, s.Setpoint.Velocity), flight.HasPosition, flight.HasHeight)
 }
 
 // start sets the models as if the first sample had always held.
 func (c *Controller) start() {
 	s := &c.situation
 	s.Step, c.started = c.cfg.Period.Seconds(), true
-	c.ground.judge(0, &s.State, &s.Setpoint, 0, c.cfg.Output)
+	c.ground.judge(0, &s.State, &s.Setpoint, 0, c.cfg.UnderAutopilot)
 	c.command = c.mirror()
-	c.actuators.throttle.rest(c.command.Throttle)
-	c.navigation.begin(&s.State)
+	c.actuators.throttle.Rest(c.command.Throttle)
+	c.navigation.Begin(&s.State)
 }
 
 // followThrottle learns what the autopilot's collective is worth, whoever sets it.
 func (c *Controller) followThrottle(before *flight.State, inFreeFlight bool) {
 	s := &c.situation
-	known := c.flying || before.Authority == flight.Theirs && before.Valid.Has(flight.HasThrottle)
-	c.actuators.throttle.advance(s.Step, c.command.Throttle, &s.State, inFreeFlight && known && !s.touching, c.ground.ramp > 0)
+	known := c.flying || c.mirrored && before.Authority != flight.Disarmed && before.Valid.Has(flight.HasThrottle)
+	c.actuators.throttle.Advance(s.Step, c.command.Throttle, &s.State, inFreeFlight && known && !s.Touching, c.ground.ramp > 0)
 	if !c.flying && c.command.Throttle > 0 {
 		// The scale may just have changed, and with it the thrust that a take-over starts from.
 		c.openLoop(c.command)
@@ -79,8 +91,8 @@ func (c *Controller) completeSetpoint() {
 	if s.Setpoint.Hold != c.held {
 		c.pastAccel = s.Setpoint.AngularAccel
 	}
-	jerk := r3.Scale(approach(s.Step, lag)/s.Step, r3.Sub(s.Setpoint.AngularAccel, c.pastAccel))
-	c.pastAccel = addScaled(c.pastAccel, s.Step, jerk)
+	jerk := r3.Scale(filter.Approach(s.Step, lag)/s.Step, r3.Sub(s.Setpoint.AngularAccel, c.pastAccel))
+	c.pastAccel = flight.AddScaled(c.pastAccel, s.Step, jerk)
 	if s.Setpoint.AngularJerk == (r3.Vec{}) {
 		s.Setpoint.AngularJerk = jerk
 	}

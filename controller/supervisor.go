@@ -87,7 +87,7 @@ func (s *supervisor) advance(dt float64, harm flight.Reason) {
 	if harm != flight.NoReason {
 		s.calm = 0
 		if s.fire(harmed, harm) {
-			s.wait = clamp(2*s.wait, firstWait, longestWait)
+			s.wait = flight.Clamp(2*s.wait, firstWait, longestWait)
 		}
 	}
 	if s.state == flight.Baseline && harm == flight.Oscillation {

@@ -1,60 +1,100 @@
 package controller
 
 import (
+	"encoding/json"
 	"fmt"
+	"reflect"
 
-	"github.com/flightctl/flightctl/ann"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
-// WeightsFormat is the version of [Weights]. The networks' inputs are part of it.
-const WeightsFormat = 1
+// WeightsFormat is the version of [Weights] that this release writes.
+const WeightsFormat = 2
 
-// Weights is what the adaptive law has learned, and on what. It is stored as JSON.
+// Weights is what a law has learned, and on what. Its JSON tags are the stored format.
 type Weights struct {
 	Format   int           `json:"format"`
+	Law      string        `json:"law"`
 	Airframe string        `json:"airframe"`
 	Mass     float64       `json:"mass_kg"`
 	Inertia  flight.Axes   `json:"inertia_kg_m2"`
-	Rotors   flight.Rotors `json:"rotors"`
+	Rotors   storedRotors  `json:"rotors"`
 	Output   flight.Output `json:"output"`
 
-	Attitude ann.OnlineWeights `json:"attitude"`
-	Position ann.OnlineWeights `json:"position"`
+	Learned json.RawMessage `json:"learned"` // the law's own
 }
 
-// Weights returns a copy of what has been learned, or nil if the law is not adaptive.
+// storedRotors keeps the keys of format 1.
+type storedRotors struct {
+	Positions []flight.Axes `json:"Positions"`
+	MinSpeed  float64       `json:"MinSpeed"`
+	MaxSpeed  float64       `json:"MaxSpeed"`
+	MaxThrust float64       `json:"MaxThrust"`
+	Curve     float64       `json:"Curve"`
+	YawArm    float64       `json:"YawArm"`
+	LagUp     float64       `json:"LagUp"`
+	LagDown   float64       `json:"LagDown"`
+}
+
+func storeRotors(r flight.Rotors) storedRotors {
+	return storedRotors{
+		Positions: r.Positions[:r.Count], MinSpeed: r.MinSpeed, MaxSpeed: r.MaxSpeed, MaxThrust: r.MaxThrust,
+		Curve: r.Curve, YawArm: r.YawArm, LagUp: r.LagUp, LagDown: r.LagDown,
+	}
+}
+
+// UnmarshalJSON reads every format. The first held only the default law's two networks.
+func (w *Weights) UnmarshalJSON(text []byte) error {
+	type plain Weights
+	if err := json.Unmarshal(text, (*plain)(w)); err != nil || w.Format != 1 {
+		return err
+	}
+	var networks struct {
+		Attitude json.RawMessage `json:"attitude"`
+		Position json.RawMessage `json:"position"`
+	}
+	err := json.Unmarshal(text, &networks)
+	if err == nil {
+		w.Format, w.Law = WeightsFormat, DefaultLaw
+		w.Learned, err = json.Marshal(networks)
+	}
+	return err
+}
+
+// Weights returns a copy of what has been learned, or nil if the law has nothing to save.
 func (c *Controller) Weights() *Weights {
-	law, ok := c.law.(*adaptive)
+	learner, ok := c.law.(law.Learner)
 	if !ok {
+		return nil
+	}
+	learned, err := learner.Weights()
+	if err != nil {
 		return nil
 	}
 	a := &c.cfg.Airframe
 	return &Weights{
-		Format: WeightsFormat, Airframe: a.Name, Mass: a.Mass, Inertia: a.Inertia, Rotors: a.Rotors, Output: c.cfg.Output,
-		Attitude: law.moment.net.Weights(), Position: law.force.net.Weights(),
+		Format: WeightsFormat, Law: c.cfg.Law, Airframe: a.Name, Mass: a.Mass, Inertia: a.Inertia,
+		Rotors: storeRotors(a.Rotors), Output: c.cfg.Output, Learned: learned,
 	}
 }
 
-func (a *adaptive) load(cfg *Config) error {
+// learned returns the law's own part of the weights, if they were learned on cfg's vehicle.
+func (cfg *Config) learned() (json.RawMessage, error) {
 	w, frame := cfg.Weights, &cfg.Airframe
 	switch {
 	case w == nil:
-		return nil
+		return nil, nil
 	case w.Format != WeightsFormat:
-		return fmt.Errorf("the weights are in format %d, and this release reads format %d", w.Format, WeightsFormat)
+		return nil, fmt.Errorf("the weights are in format %d, and this release reads formats 1 to %d", w.Format, WeightsFormat)
+	case w.Law != cfg.Law:
+		return nil, fmt.Errorf("law %s takes no weights of law %.40q", cfg.Law, w.Law)
 	case w.Airframe != frame.Name:
-		return fmt.Errorf("the weights were learned on airframe %q, not %q: fly that airframe, or start untrained", w.Airframe, frame.Name)
-	case w.Mass != frame.Mass || w.Inertia != frame.Inertia || w.Rotors != frame.Rotors:
-		return fmt.Errorf("the weights were learned on an airframe %q with another mass, inertia or rotors: start untrained", w.Airframe)
+		return nil, fmt.Errorf("the weights were learned on airframe %q, not %q: fly that airframe, or start untrained", w.Airframe, frame.Name)
+	case w.Mass != frame.Mass || w.Inertia != frame.Inertia || !reflect.DeepEqual(w.Rotors, storeRotors(frame.Rotors)):
+		return nil, fmt.Errorf("the weights were learned on an airframe %q with another mass, inertia or rotors: start untrained", w.Airframe)
 	case w.Output != cfg.Output:
-		return fmt.Errorf("the weights were learned with %v output, not %v, where the disturbance is another: start untrained", w.Output, cfg.Output)
+		return nil, fmt.Errorf("the weights were learned with %v output, not %v, where the disturbance is another: start untrained", w.Output, cfg.Output)
 	}
-	if err := a.moment.net.SetWeights(w.Attitude); err != nil {
-		return fmt.Errorf("the attitude network's weights: %w", err)
-	}
-	if err := a.force.net.SetWeights(w.Position); err != nil {
-		return fmt.Errorf("the position network's weights: %w", err)
-	}
-	return nil
+	return w.Learned, nil
 }

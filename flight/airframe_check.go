@@ -8,9 +8,9 @@ import (
 	"unicode/utf8"
 )
 
-// Validate names a value that no quadrotor can have, by its key in the file.
+// Validate names a value that no multirotor can have, by its key in the file.
 func (a *Airframe) Validate() error {
-	for _, check := range []func() error{a.checkName, a.checkRanges, a.checkRotors, a.checkInertia, a.checkTuning} {
+	for _, check := range []func() error{a.checkName, a.checkRanges, a.checkLayout, a.checkThrust, a.checkInertia, a.checkLoops} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -65,6 +65,7 @@ func (a *Airframe) checkRanges() error {
 		{"rotors.yaw_torque_per_thrust_m", one(r.YawArm), 1e-4, 1},
 		{"rotors.lag_up_s", one(r.LagUp), 0.001, 1},
 		{"rotors.lag_down_s", one(r.LagDown), 0.001, 1},
+		{"rotors.inertia_kg_m2", one(r.Inertia), 0, 1},
 		{"aero.rotor_drag", one(aero.RotorDrag), 0, 1},
 		{"aero.axial_drag", one(aero.AxialDrag), 0, 1},
 		{"aero.edge_lift", one(aero.EdgeLift), 0, 1},
@@ -73,6 +74,9 @@ func (a *Airframe) checkRanges() error {
 		{"aero.pressure_centre_m", aero.PressureCentre[:], -5, 5},
 		{"aero.linear_drag", one(aero.LinearDrag), 0, 1000},
 		{"aero.angular_drag", one(aero.AngularDrag), 0, 1000},
+		{"aero.flapping_knee_m_s", one(aero.FlappingKnee), 0, 100},
+		{"aero.buffet_moment_rad_s2", one(aero.BuffetMoment), 0, 1e4},
+		{"aero.buffet_force_m_s2", one(aero.BuffetForce), 0, 100},
 		{"aero.wind_m_s", one(aero.Wind), 0, 40},
 		{"loop.delay_s", one(a.Loop.Delay), 0, 0.5},
 		{"loop.hover_throttle", one(a.Loop.HoverThrottle), 0, 0.95},
@@ -84,26 +88,33 @@ func (a *Airframe) checkRanges() error {
 	return nil
 }
 
-func (a *Airframe) checkRotors() error {
+// checkLayout asks that the rotors can hover the vehicle, and turn it about every axis.
+func (a *Airframe) checkLayout() error {
 	r := &a.Rotors
-	for i, corner := range []struct {
-		name           string
-		forward, right float64
-	}{{"front right", 1, 1}, {"rear left", -1, -1}, {"front left", 1, -1}, {"rear right", -1, 1}} {
-		const leastArm = 0.001 // m
-		if at := r.Positions[i]; at[0]*corner.forward < leastArm || at[1]*corner.right < leastArm {
-			return badKey("rotors.positions_m", "puts rotor %d at %g m forward and %g m right, but it must be the %s one: "+
-				"the order is front right, rear left, front left, rear right", i+1, at[0], at[1], corner.name)
+	if r.Count < MinRotors || r.Count > MaxRotors {
+		return badKey("rotors.positions_m", "lists %d rotors: it must be from %d to %d", r.Count, MinRotors, MaxRotors)
+	}
+	for i, spin := range r.Spins[:r.Count] {
+		if math.Abs(spin) != 1 {
+			return badKey("rotors.spins", "gives rotor %d the spin %g: it must be 1 for counter-clockwise seen from above, or -1 for clockwise", i+1, spin)
 		}
 	}
+	if _, err := r.Mixer(); err != nil {
+		return badKey("rotors.positions_m", "and spins %v: check their order and their signs", err)
+	}
+	return nil
+}
+
+func (a *Airframe) checkThrust() error {
+	r := &a.Rotors
 	const leastMargin, mostMargin = 1.05, 50 // full thrust over weight
-	full, idle := 4*r.MaxThrust, 4*r.Thrust(r.MinSpeed/r.MaxSpeed)
-	lifts := fmt.Sprintf("is %g, so four rotors lift %.3g N, and mass_kg weighs %.3g N", r.MaxThrust, full, a.Weight())
+	full, idle := r.FullThrust(), float64(r.Count)*r.Thrust(r.MinSpeed/r.MaxSpeed)
+	lifts := fmt.Sprintf("is %g, so %d rotors lift %.3g N, and mass_kg weighs %.3g N", r.MaxThrust, r.Count, full, a.Weight())
 	switch {
 	case full < leastMargin*a.Weight():
 		return badKey("rotors.max_thrust_n", "%s: it cannot hover with thrust to spare; check both values and their units", lifts)
 	case full > mostMargin*a.Weight():
-		return badKey("rotors.max_thrust_n", "%s: no quadrotor is that strong; give newtons, not grams", lifts)
+		return badKey("rotors.max_thrust_n", "%s: no multirotor is that strong; give newtons, not grams", lifts)
 	case idle >= a.Weight():
 		return badKey("rotors.min_speed_rad_s", "is %g, at which the rotors lift %.3g N, more than the weight: it could never descend; lower it",
 			r.MinSpeed, idle)
@@ -129,7 +140,7 @@ func (a *Airframe) checkInertia() error {
 	return nil
 }
 
-func (a *Airframe) checkTuning() error {
+func (a *Airframe) checkLoops() error {
 	spans := []span{
 		{"loop.rate_gain_per_s", a.Loop.RateGain[:], 1e-3, 1e4},
 		{"loop.rate_lag_s", a.Loop.RateLag[:], 1e-4, 2},
@@ -138,13 +149,8 @@ func (a *Airframe) checkTuning() error {
 		{"gains.position_per_s2", a.Gains.Position[:], 1e-3, 1e3},
 		{"gains.velocity_per_s", a.Gains.Velocity[:], 1e-3, 100},
 	}
-	for _, law := range TunedLaws() {
-		rates := a.BodyRates.Knobs(law)
-		for i, knob := range a.Knobs(law) {
-			// Users may go well beyond the range that the tuner searches.
-			key, low, high := law+"."+knob.Name, knob.Min/100, knob.Max*100
-			spans = append(spans, span{key, []float64{*knob.Value}, low, high}, span{"body_rates." + key, []float64{*rates[i].Value}, low, high})
-		}
+	if a.Autopilot != (Autopilot{}) {
+		spans = append(spans, a.Autopilot.spans()...)
 	}
 	for _, s := range spans {
 		if err := s.check(); err != nil {
@@ -152,13 +158,4 @@ func (a *Airframe) checkTuning() error {
 		}
 	}
 	return nil
-}
-
-// Arm returns the rotors' mean distance from the body's z axis, m.
-func (r *Rotors) Arm() float64 {
-	sum := 0.0
-	for _, at := range r.Positions {
-		sum += math.Hypot(at[0], at[1])
-	}
-	return sum / 4
 }

@@ -13,13 +13,13 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/internal/textfile"
 )
 
 // AirframeFormat is the version of the airframe file that this release writes.
-const AirframeFormat = 1
+const AirframeFormat = 2
 
 const maxAirframeBytes = 64 << 10
 
@@ -27,7 +27,7 @@ const maxAirframeBytes = 64 << 10
 var builtIn embed.FS
 
 // AirframeNames lists the built-in airframes.
-func AirframeNames() []string { return []string{"x500", "crazyflie", "sih"} }
+func AirframeNames() []string { return []string{"x500", "crazyflie", "sih", "hexa"} }
 
 // BuiltIn returns the named built-in airframe.
 func BuiltIn(name string) (Airframe, error) {
@@ -68,10 +68,11 @@ func ParseAirframe(text []byte) (Airframe, error) {
 	if len(text) > maxAirframeBytes {
 		return Airframe{}, errors.New("it is over 64 KiB, so it is no airframe file; `flightctl airframe x500` prints one")
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
+	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(text)))
 	if err != nil {
 		return Airframe{}, err
 	}
+	text = bytes.ToValidUTF8(text, []byte("\uFFFD")) // TOML refuses other bytes even in a comment
 	a, err := decodeAirframe(text)
 	if err != nil {
 		return Airframe{}, withLine(err, text)
@@ -80,15 +81,22 @@ func ParseAirframe(text []byte) (Airframe, error) {
 }
 
 func decodeAirframe(text []byte) (Airframe, error) {
-	given, err := checkKeys(text)
+	document, err := readDocument(text)
 	if err != nil {
 		return Airframe{}, err
 	}
+	given, err := checkKeys(document)
+	if err != nil {
+		return Airframe{}, err
+	}
+	if text, err = toml.Marshal(document); err != nil {
+		return Airframe{}, err
+	}
 	// Each default depends on what the file gives before it, so the file is laid over them in turn.
-	a := Airframe{Aero: Aero{Wind: 5}, Loop: Loop{Delay: 0.004}}
-	for _, derive := range []func(){func() {}, a.deriveGains, a.deriveTuning} {
+	a := Airframe{Aero: Aero{Wind: 5}, Loop: Loop{Delay: DefaultPeriod.Seconds()}, Autopilot: DefaultAutopilot()}
+	for _, derive := range []func(){func() {}, a.DeriveLoops} {
 		derive()
-		if err := toml.Unmarshal(text, &a); err != nil {
+		if err := a.overlay(text); err != nil {
 			return Airframe{}, err
 		}
 	}
@@ -105,7 +113,7 @@ func decodeAirframe(text []byte) (Airframe, error) {
 // deriveAero scales the x500's aerodynamics: a rotor's forces with the mass, and lengths with the arm.
 func (a *Airframe) deriveAero() {
 	r := &a.Rotors
-	perMass := a.Mass / (4 * r.MaxSpeed * r.Speed(a.Weight()/4))
+	perMass := a.Mass / (float64(r.Count) * r.MaxSpeed * a.HoverSpeed())
 	size := r.Arm() / 0.246
 	a.Aero = Aero{
 		RotorDrag: 0.12 * perMass, AxialDrag: 0.179 * perMass, EdgeLift: 0.006 * perMass, Flapping: 0.006 * perMass * size,
@@ -115,30 +123,24 @@ func (a *Airframe) deriveAero() {
 	}
 }
 
-func (a *Airframe) deriveGains() {
+// DeriveLoops sets what a file may leave out of [loop] and [gains], from the rest of a.
+func (a *Airframe) DeriveLoops() {
 	a.Gains = a.DefaultGains()
 	a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
 }
 
-func (a *Airframe) deriveTuning() {
-	a.Tuning, a.BodyRates = DefaultTuning(a.Gains, Torque), DefaultTuning(a.Gains, BodyRates)
-}
-
 // Marshal returns a as a commented airframe file that holds every value.
 func (a *Airframe) Marshal() ([]byte, error) {
-	current := *a
-	current.Format = AirframeFormat
-	return toml.Marshal(current)
+	return toml.Marshal(a.stored())
 }
 
 // Template is [Airframe.Marshal] for a file to be edited. Values that would be
 // derived anyway are commented out, so that they follow the edits.
 func (a *Airframe) Template() ([]byte, error) {
 	derived := *a
-	derived.deriveTuning()
-	derived.deriveGains()
+	derived.DeriveLoops()
 	blank := *a
-	blank.Loop.RateGain, blank.Loop.RateLag, blank.Tuning, blank.BodyRates = Axes{}, Axes{}, Tuning{}, Tuning{}
+	blank.Loop.RateGain, blank.Loop.RateLag = Axes{}, Axes{}
 	if a.Gains == derived.Gains {
 		blank.Gains = Gains{} // all or none: half of a pair of gains must not move alone
 	}

@@ -36,17 +36,17 @@ func TestFormat1IsReadAndTheRestDerived(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := Airframe{
-		Format: 1, Name: "five-inch", Mass: 0.7, Inertia: Axes{0.0025, 0.0028, 0.0046},
+		Name: "five-inch", Mass: 0.7, Inertia: Axes{0.0025, 0.0028, 0.0046},
 		Rotors: Rotors{
-			Positions: [4]Axes{{0.08, 0.09, -0.02}, {-0.08, -0.09, -0.02}, {0.08, -0.09, -0.02}, {-0.08, 0.09, -0.02}},
+			Count: 4, Spins: QuadXSpins(),
+			Positions: [MaxRotors]Axes{{0.08, 0.09, -0.02}, {-0.08, -0.09, -0.02}, {0.08, -0.09, -0.02}, {-0.08, 0.09, -0.02}},
 			MinSpeed:  200, MaxSpeed: 2800, MaxThrust: 9, Curve: 0.8, YawArm: 0.012, LagUp: 0.025, LagDown: 0.035,
 		},
 		Aero: Aero{RotorDrag: 4e-5, BodyDrag: Axes{0.008, 0.008, 0.015}, Wind: 5},
-		Loop: Loop{Delay: 0.008},
+		Loop: Loop{Delay: 0.008}, Autopilot: DefaultAutopilot(),
 	}
-	want.deriveGains()
+	want.DeriveLoops()
 	want.Gains.Position = Axes{5, 5, 6}
-	want.deriveTuning()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -110,14 +110,13 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"Latin-1 comment":   "# kg\xb7m\xb2\n" + clean,
 		"no final new line": strings.TrimSpace(clean),
 	} {
-		if got, err := ParseAirframe([]byte(text)); err != nil || got != mustParse(t, clean) {
+		if got, err := ParseAirframe([]byte(text)); err != nil || !cmp.Equal(got, mustParse(t, clean)) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
 }
 
 func TestBadFilesNameTheCause(t *testing.T) {
-	knob := new(Tuning).Knobs("pid")[0].Name
 	for _, c := range []struct{ old, new, want string }{
 		{"mass_kg", "mas_kg", `line 4: unknown key "mas_kg": did you mean mass_kg?`},
 		{"mass_kg", "mass", "did you mean mass_kg?"},
@@ -131,7 +130,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"mass_kg = 0.7", "", "missing mass_kg"},
 		{"thrust_curve = 0.8", "", "missing rotors.thrust_curve"},
 		{"format = 1", "", "format is missing"},
-		{"format = 1", "format = 2\nwings = 2", "line 2: format is 2"},
+		{"format = 1", "format = 3\nwings = 2", "line 2: format is 3"},
 		{"format = 1", "format = 1.5", "must be a whole number"},
 		{"= 0.7", "= 0,7", "line 4, column"},
 		{"= 0.7", "= 0.7\nmass_kg = 0.8", "line 5"},
@@ -145,13 +144,18 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"0.0046]", "0.0046, 1]", "must be a list of 3"},
 		{"0.0046]", "0.046]", "other two together"},
 		{"[0.0025, 0.0028, 0.0046]", "[25, 28, 46]", "check the units"},
-		{"  [-0.08, 0.09, -0.02],\n", "", "must be a list of 4"},
+		{"  [-0.08, 0.09, -0.02],\n", "", "lists 3 rotors"},
 		{"[0.08, 0.09, -0.02]", "[0.08, 0.09]", "each a list of 3"},
 		{"[0.08, 0.09, -0.02]", "[0.08, -0.09, -0.02]", "line 8: rotors.positions_m puts rotor 1"},
 		{"lag_up_s = 0.025", "lag_up_s = 25", "rotors.lag_up_s is 25"},
 		{"4e-5", "inf", "aero.rotor_drag is +Inf"},
 		{"[5, 5, 6]", "[5, 0, 6]", "gains.position_per_s2 holds 0"},
-		{"[loop]", "[pid]\n" + knob + " = -3\n[loop]", "line 27: pid." + knob + " is -3"},
+		{"[loop]", "[pid]\ngain_per_s2 = 'high'\n[loop]", "laws must be a table"},
+		{"min_speed", "spins = [1, 1, -1]\nmin_speed", "rotors.spins lists 3 rotors, and positions_m 4"},
+		{"min_speed", "spins = [1, 1, -1, 0]\nmin_speed", "gives rotor 4 the spin 0"},
+		{"min_speed", "spins = [1, 1, 1, 1]\nmin_speed", "cannot hold the vehicle level"},
+		{"[0.08, 0.09, -0.02],", "[0.08, 0.09, -0.02], [0, 0.1, 0],", "so add spins"},
+		{"[loop]", "[autopilot]\nslew_s = -1\n[loop]", "line 27: autopilot.slew_s is -1"},
 		{"[loop]", "[[loop]]", "loop must be a table"},
 		{"five-inch", `\u001b[2J`, "printable"},
 		{"[loop]", strings.Repeat("#\n", 1<<15), "over 64 KiB"},

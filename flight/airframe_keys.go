@@ -28,12 +28,13 @@ type schemaKey struct {
 	value reflect.Value
 }
 
-// keys lists the tables and keys of a in the order of the file.
-func (a *Airframe) keys() []schemaKey { return keysOf(reflect.ValueOf(a).Elem(), "") }
-
+// keysOf lists the tables and keys of a tagged struct, in the order of the file.
 func keysOf(table reflect.Value, prefix string) (keys []schemaKey) {
 	for field, value := range table.Fields() {
 		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+		if name == "-" {
+			continue
+		}
 		if field.Anonymous && name == "" {
 			keys = append(keys, keysOf(value, prefix)...)
 			continue
@@ -47,21 +48,17 @@ func keysOf(table reflect.Value, prefix string) (keys []schemaKey) {
 }
 
 func required(key string) bool {
-	return strings.HasPrefix(key, "rotors.") || slices.Contains([]string{"name", "mass_kg", "inertia_kg_m2"}, key)
+	if strings.HasPrefix(key, "rotors.") {
+		return key != "rotors.spins" && key != "rotors.inertia_kg_m2"
+	}
+	return slices.Contains([]string{"name", "mass_kg", "inertia_kg_m2"}, key)
 }
 
-// checkKeys compares a file's keys and their shapes with [Airframe]. The TOML
-// decoder alone would pad a short array with zeros, and cut a long one.
+// checkKeys compares a file's keys and their shapes with [storedAirframe]. The
+// TOML decoder alone would pad a short array with zeros, and cut a long one.
 // It returns the keys and tables that the file gives.
-func checkKeys(text []byte) (given map[string]bool, err error) {
-	var document map[string]any
-	if err := toml.Unmarshal(text, &document); err != nil {
-		return nil, err
-	}
-	if format, ok := document["format"].(int64); ok && format != AirframeFormat {
-		return nil, badKey("format", "is %d, and this flightctl reads format %d: use the release that wrote the file", format, AirframeFormat)
-	}
-	schema, given := new(Airframe).keys(), map[string]bool{}
+func checkKeys(document map[string]any) (given map[string]bool, err error) {
+	schema, given := keysOf(reflect.ValueOf(storedAirframe{}), ""), map[string]bool{}
 	if err := checkTable(document, "", schema, given); err != nil {
 		return nil, err
 	}
@@ -91,7 +88,7 @@ func checkTable(table map[string]any, prefix string, schema []schemaKey, given m
 			return badKey(key, "must be %s", describe(want))
 		}
 		given[key] = true
-		if inner, ok := table[name].(map[string]any); ok {
+		if inner, ok := table[name].(map[string]any); ok && schema[i].value.Kind() == reflect.Struct {
 			if err := checkTable(inner, key+".", schema, given); err != nil {
 				return err
 			}
@@ -105,18 +102,25 @@ func fits(value any, want reflect.Type) bool {
 	case int64:
 		return want.Kind() == reflect.Int || want.Kind() == reflect.Float64
 	case map[string]any:
-		return want.Kind() == reflect.Struct
+		return want.Kind() == reflect.Struct || want.Kind() == reflect.Map && allFit(slices.Collect(maps.Values(value)), want.Elem())
 	case []any:
-		return want.Kind() == reflect.Array && len(value) == want.Len() &&
-			!slices.ContainsFunc(value, func(element any) bool { return !fits(element, want.Elem()) })
+		return (want.Kind() == reflect.Slice || want.Kind() == reflect.Array && len(value) == want.Len()) && allFit(value, want.Elem())
 	}
 	return reflect.TypeOf(value) == want
+}
+
+func allFit(values []any, want reflect.Type) bool {
+	return !slices.ContainsFunc(values, func(value any) bool { return !fits(value, want) })
 }
 
 func describe(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.Struct:
 		return "a table, with its name in square brackets"
+	case reflect.Map:
+		return "a table in which each value is " + describe(t.Elem())
+	case reflect.Slice:
+		return "a list in square brackets, each " + describe(t.Elem())
 	case reflect.String:
 		return "text in quotes"
 	case reflect.Int:

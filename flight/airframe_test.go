@@ -18,7 +18,7 @@ func TestWrenchSigns(t *testing.T) {
 	rotors := mustBuiltIn(t, "x500").Rotors
 	// Roll right, pitch up and yaw right are positive.
 	for rotor, want := range [4]Axes{{-0.174, 0.174, 0.016}, {0.174, -0.174, 0.016}, {0.174, 0.174, -0.016}, {-0.174, -0.174, -0.016}} {
-		var thrusts [4]float64
+		var thrusts [MaxRotors]float64
 		thrusts[rotor] = 1
 		if thrust, torque := rotors.Wrench(thrusts); thrust != 1 || !near(torque, want.Vec()) {
 			t.Errorf("1 N on rotor %d gives %g N and %v N·m, want %v", rotor+1, thrust, torque, want)
@@ -54,17 +54,14 @@ func TestDerivedGainsAreStableBehindAnyLag(t *testing.T) {
 	}
 }
 
-func TestKnobsAreKeysOfTheFile(t *testing.T) {
-	a := mustBuiltIn(t, "x500")
-	fields := map[string]any{}
-	for _, key := range a.keys() {
-		fields[key.name] = key.value.Addr().Interface()
+func TestAutopilotParametersReadBack(t *testing.T) {
+	want := DefaultAutopilot()
+	want.RateD[1], want.IntegralLimit[2], want.Slew, want.YawCutoff = 0.001, 0.2, 0.3, 5
+	parameters := want.Parameters(6)
+	if got := AutopilotFrom(parameters); got != want || parameters["MC_PITCHRATE_D"] != 0.001 || parameters["MC_YR_INT_LIM"] != 0.2 || parameters["MC_ROLLRATE_MAX"] != 220 {
+		t.Errorf("%v came back as %+v", parameters, got)
 	}
-	for _, law := range TunedLaws() {
-		for _, knob := range a.Knobs(law) {
-			if fields[law+"."+knob.Name] != knob.Value || knob.Min <= 0 || knob.Max <= knob.Min {
-				t.Errorf("%s.%s does not name its field, or %g to %g is no range", law, knob.Name, knob.Min, knob.Max)
-			}
-		}
+	if old := AutopilotFrom(map[string]float64{"MC_ROLLRATE_K": 2}); old.YawCutoff != 0 || old.GainScale() != (Axes{2, 1, 1}) {
+		t.Errorf("a PX4 without the yaw filter gave %+v", old)
 	}
 }

@@ -25,11 +25,12 @@ func (a *Airframe) DefaultRateLoop() (gain, lag Axes) {
 		yawFilter = 0.08 // s: PX4 low-passes yaw torque at 2 Hz
 		tiltShare = 0.71 // of a normalised torque that each motor gets, on roll and pitch
 	)
-	p, d := Axes{0.15, 0.15, 0.2}, Axes{0.003, 0.003, 0}
+	px4 := DefaultAutopilot()
+	p, d := px4.RateP, px4.RateD
 	r := &a.Rotors
-	slope := r.MaxThrust * (2*r.Curve*r.Speed(a.Weight()/4) + 1 - r.Curve)
+	slope := r.MaxThrust * (2*r.Curve*a.HoverSpeed() + 1 - r.Curve)
 	var torque r3.Vec
-	for _, at := range r.Positions {
+	for _, at := range r.Positions[:r.Count] {
 		arms := r3.Vec{X: tiltShare * max(at[1], -at[1]), Y: tiltShare * max(at[0], -at[0]), Z: r.YawArm}
 		torque = r3.Add(torque, r3.Scale(slope, arms))
 	}

@@ -13,6 +13,7 @@
 // first, that takes body vectors to the world. The accelerometer reads specific
 // force: (0, 0, −9.81) at rest.
 //
-// Motors are in PX4's quad X order: 1 front right and 2 rear left turn
-// counter-clockwise seen from above; 3 front left and 4 rear right, clockwise.
+// Motors are in PX4's order for their geometry. In a quad X, 1 front right and
+// 2 rear left turn counter-clockwise seen from above; 3 front left and 4 rear
+// right, clockwise.
 package flight

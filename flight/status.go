@@ -28,32 +28,6 @@ func (s Supervision) String() string {
 // Final reports whether the supervisor has given the vehicle up for good.
 func (s Supervision) Final() bool { return s == HandBack || s == Released }
 
-// Reason says why the supervisor left [Active]. Recordings store its number, so
-// new reasons go at the end.
-type Reason uint8
-
-// Reasons to fade the correction, then reasons to give the vehicle up.
-const (
-	NoReason Reason = iota
-	Oscillation
-	Saturation
-	PoorPrediction
-	StaleData
-	BadSensors
-	InvalidPosition
-	TiltLimit
-	DistanceLimit
-	Unstable
-	PilotTakeover
-	Strayed
-)
-
-func (r Reason) String() string {
-	return nameOf(int(r), "none", "oscillation", "lasting saturation", "prediction worse than none",
-		"stale data", "bad sensor data", "invalid position estimate", "tilt limit", "distance limit",
-		"oscillation without the correction", "pilot took over", "too far from the setpoint")
-}
-
 func nameOf(i int, names ...string) string {
 	if i >= len(names) {
 		return "unknown"
@@ -82,7 +56,10 @@ type Status struct {
 	HiddenNorm float64 // Euclidean norm of the attitude network's hidden weights
 	OutputNorm float64 // and of its output weights
 
+	Wind      r3.Vec // m/s, world: where the law estimates that the air is going
+	WindKnown bool
+
 	Delay         time.Duration // estimated, from a command to its first effect
 	Response      Axes          // estimated actuator gain over the nominal, by body axis
-	HoverThrottle float64       // estimated, 0 to 1; with BodyRates output only
+	HoverThrottle float64       // estimated, 0 to 1; under an autopilot only
 }

@@ -6,6 +6,10 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 )
 
+// DefaultPeriod is the time between ticks, and the length of a simulator's step,
+// unless another is asked for. PX4 streams its attitude no faster.
+const DefaultPeriod = 4 * time.Millisecond
+
 // Truth is a simulator's real state, for scores and plots. No law sees it.
 type Truth struct {
 	Known    bool     // false when no simulator of ours is flying

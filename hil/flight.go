@@ -13,6 +13,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/mavlink/px4"
@@ -224,9 +225,9 @@ func (f *Flight) whileSound(ctx context.Context) (_ context.Context, release fun
 func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
 	ctx, release := f.whileSound(ctx)
 	defer release()
-	score := scenario.NewScore(f.cfg.Scenario.ScoredOn, scenario.Estimate, &f.Controller.Airframe)
+	judge := score.New(score.Config{On: f.cfg.Scenario.ScoredOn, View: score.Estimate, Rotors: f.Controller.Airframe.Rotors})
 	flown, err := f.mission.Fly(ctx, func(tick *flight.Tick) {
-		score.Add(tick)
+		judge.Add(tick)
 		if observe != nil {
 			observe(tick)
 		}
@@ -236,15 +237,15 @@ func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, e
 	f.stop()
 	f.running.Wait()
 
-	r := Result{Result: score.Result(), Landed: flown.Landed, Mode: flown.HandedTo, Loop: flown.Loop, Simulator: f.timing}
+	r := Result{Result: judge.Result(), Landed: flown.Landed, Mode: flown.HandedTo, Loop: flown.Loop, Simulator: f.timing}
 	r.Scenario, r.Law, r.Airframe = f.cfg.Scenario.Name, cmp.Or(f.cfg.Controller.Law, "adaptive"), f.Controller.Airframe.Name
 	r.Seed, r.Wind = f.cfg.Seed, scenario.Figure(f.wind)
 	switch {
-	case flown.Outcome == offboard.Completed:
+	case flown.Outcome.Completed():
 	case failure != nil:
-		r.Outcome, err = failure.Error(), failure
-	case !r.Crashed:
-		r.Outcome = flown.Outcome
+		r.Outcome, err = flight.Failed.Because(failure.Error()), failure
+	default:
+		r.End(flown.Outcome)
 	}
 	return r, err
 }

@@ -174,7 +174,7 @@ func TestInterruptHandsBackInALiveWorld(t *testing.T) {
 				interrupt()
 			}
 		})
-		if s := autopilot.Status(); err != nil || r.Outcome != "interrupted" || s.Mode != standin.Hold || s.Failsafes > 0 {
+		if s := autopilot.Status(); err != nil || r.Outcome.Ending != flight.Interrupted || s.Mode != standin.Hold || s.Failsafes > 0 {
 			t.Errorf("outcome %q, error %v; PX4 is in %v after %d failsafes", r.Outcome, err, s.Mode, s.Failsafes)
 		}
 	})
@@ -188,7 +188,7 @@ func TestSITLThatDiesEndsTheFlight(t *testing.T) {
 				autopilot.Close()
 			}
 		})
-		if got.err == nil || !strings.Contains(got.Outcome, "simulator") {
+		if got.err == nil || !strings.Contains(got.Outcome.String(), "simulator") {
 			t.Errorf("outcome %q, error %v", got.Outcome, got.err)
 		}
 	})

@@ -32,7 +32,7 @@ func flyRealSITL(t *testing.T, cfg hil.Config, params map[string]float64) (resul
 	}) {
 		t.FailNow()
 	}
-	if result.Outcome == "" {
+	if result.Outcome.Ending == flight.NotFlown {
 		t.Skip("it was not flown")
 	}
 	return result

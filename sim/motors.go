@@ -9,18 +9,21 @@ import (
 // motors is the delay line and the first-order lag between a command and the rotors.
 type motors struct {
 	speed   flight.Motors
+	count   int
 	idle    float64         // over the maximum speed
 	history []flight.Motors // a ring of the commands still on their way
 	newest  int
 }
 
 func newMotors(rotors *flight.Rotors, wholeSteps int) motors {
-	return motors{idle: rotors.MinSpeed / rotors.MaxSpeed, history: make([]flight.Motors, wholeSteps+2)}
+	return motors{count: rotors.Count, idle: rotors.MinSpeed / rotors.MaxSpeed, history: make([]flight.Motors, wholeSteps+2)}
 }
 
 // fill makes it as if speed had always been commanded.
 func (m *motors) fill(speed float64) {
-	m.speed = flight.Motors{speed, speed, speed, speed}
+	for i := range m.count {
+		m.speed[i] = speed
+	}
 	for i := range m.history {
 		m.history[i] = m.speed
 	}
@@ -46,7 +49,7 @@ func (m *motors) commanded(age int) flight.Motors {
 // which is how PX4 stops a motor, counts as zero.
 func (m *motors) target(age int) flight.Motors {
 	target, running := m.commanded(age), false
-	for i, speed := range target {
+	for i, speed := range target[:m.count] {
 		running = running || speed > 0
 		switch {
 		case speed > 1:
@@ -64,7 +67,7 @@ func (m *motors) target(age int) flight.Motors {
 // advance solves the lag exactly, and returns the mean speeds over the substep.
 func (m *motors) advance(step *substep, target *flight.Motors) (mean flight.Motors) {
 	const arrived = 1e-12 // a gap left to decay for ever turns subnormal, and slow
-	for i := range m.speed {
+	for i := range m.count {
 		gap, lag := m.speed[i]-target[i], step.up
 		if gap > 0 {
 			lag = step.down

@@ -12,7 +12,7 @@ import (
 type plant struct {
 	rotors flight.Rotors
 	aero   flight.Aero
-	health [4]float64 // the share of its thrust that each rotor still gives
+	health [flight.MaxRotors]float64 // the share of its thrust that each rotor still gives
 
 	mass             float64 // kg
 	centre           r3.Vec  // m, body: the true centre of mass, from the nominal one
@@ -24,7 +24,7 @@ type plant struct {
 func newPlant(a *flight.Airframe) plant {
 	inertia := tensor{xx: a.Inertia[0], yy: a.Inertia[1], zz: a.Inertia[2]}
 	return plant{
-		rotors: a.Rotors, aero: a.Aero, health: [4]float64{1, 1, 1, 1},
+		rotors: a.Rotors, aero: a.Aero, health: [...]float64{1, 1, 1, 1, 1, 1, 1, 1},
 		mass: a.Mass, inertia: inertia, inverse: inertia.inverted(),
 	}
 }
@@ -39,7 +39,7 @@ func (p *plant) wrench(speed *flight.Motors, airspeed, rate r3.Vec) (force, torq
 	force = along(r3.Add(p.outsideForce, drag), -aero.LinearDrag, airspeed)
 	torque = along(r3.Add(p.outsideTorque, r3.Cross(arm, drag)), -aero.AngularDrag, rate)
 
-	for i := range speed {
+	for i := range p.rotors.Count {
 		at := &p.rotors.Positions[i]
 		hub := r3.Vec{X: at[0] - p.centre.X, Y: at[1] - p.centre.Y, Z: at[2] - p.centre.Z}
 		flow := r3.Add(airspeed, r3.Cross(rate, hub))
@@ -52,7 +52,7 @@ func (p *plant) wrench(speed *flight.Motors, airspeed, rate r3.Vec) (force, torq
 		torque = r3.Add(torque, r3.Add(r3.Cross(hub, f), r3.Vec{
 			X: -aero.Flapping * omega * flow.Y,
 			Y: aero.Flapping * omega * flow.X,
-			Z: flight.Spin(i) * p.rotors.YawArm * p.health[i] * static,
+			Z: p.rotors.Spins[i] * p.rotors.YawArm * p.health[i] * static,
 		}))
 	}
 	return force, torque

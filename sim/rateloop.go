@@ -92,10 +92,11 @@ func (l *RateLoop) Step(setpoint r3.Vec, throttle float64, gyro r3.Vec, landed b
 	for axis := range torque {
 		l.unallocated[axis] = torque[axis] - motors.share(&torqueMix[axis])
 	}
+	var speeds flight.Motors
 	for i, thrust := range motors {
-		motors[i] = flight.InverseThrustCurve(l.curve, thrust)
+		speeds[i] = flight.InverseThrustCurve(l.curve, thrust)
 	}
-	return flight.Motors(motors)
+	return speeds
 }
 
 func (l *RateLoop) filter(gyro flight.Axes) {

@@ -39,11 +39,11 @@ func TestTheRateLoopHoldsARateAgainstATorque(t *testing.T) {
 
 func TestTheRateLoopHasPX4sGains(t *testing.T) {
 	l := rateLoop(t, RateLoopConfig{GainScale: flight.Axes{2}})
-	motors := outputs(l.Step(r3.Vec{X: 1, Y: 1, Z: 1}, 0.5, r3.Vec{}, true))
+	motors := firstFour(l.Step(r3.Vec{X: 1, Y: 1, Z: 1}, 0.5, r3.Vec{}, true))
 	near(t, "roll, at twice the gain", motors.share(&torqueMix[0]), 0.3, 1e-12)
 	near(t, "pitch", motors.share(&torqueMix[1]), 0.15, 1e-12)
 	for range 19 { // to one time constant of a 2 Hz filter
-		motors = outputs(l.Step(r3.Vec{Z: 1}, 0.5, r3.Vec{}, true))
+		motors = firstFour(l.Step(r3.Vec{Z: 1}, 0.5, r3.Vec{}, true))
 	}
 	near(t, "yaw", motors.share(&torqueMix[2]), 0.2*(1-1/math.E), 0.002)
 
@@ -51,7 +51,7 @@ func TestTheRateLoopHasPX4sGains(t *testing.T) {
 	l.Reset()
 	for i := range 100 {
 		rate := r3.Vec{Y: 10 * tick.Seconds() * float64(i)}
-		motors = outputs(l.Step(rate, 0.5, rate, true))
+		motors = firstFour(l.Step(rate, 0.5, rate, true))
 	}
 	lag := math.Sqrt2 / (2 * math.Pi * gyroCutoff)
 	near(t, "pitch in a ramp", motors.share(&torqueMix[1]), 10*(0.15*lag-0.003), 0.001)
@@ -111,3 +111,5 @@ func TestALinksDelayLeavesTheRateLoopAlone(t *testing.T) {
 		t.Errorf("after 20 ms the rate is %.3g, and behind 1 ms more it is %.3g", prompt, late)
 	}
 }
+
+func firstFour(m flight.Motors) outputs { return outputs(m[:4]) }

@@ -41,8 +41,8 @@ type sensors struct {
 
 	gyroBias  r3.Vec // rad/s, body
 	vibration Vibration
-	phase     [4]float64 // of each rotor, in turns
-	memory    float64    // the share of the attitude estimate that outlasts a step
+	phase     [flight.MaxRotors]float64 // of each rotor, in turns
+	memory    float64                   // the share of the attitude estimate that outlasts a step
 	estimate  flight.Rotation
 
 	reading flight.State
@@ -65,7 +65,7 @@ func (v *Vehicle) sample() {
 	accel := r3.Add(v.accel.specific, r3.Add(r3.Cross(v.accel.angular, arm), r3.Cross(b.rate, r3.Cross(b.rate, arm))))
 	gyro := r3.Add(b.rate, s.gyroBias)
 	if s.vibration != (Vibration{}) {
-		shake := s.shake(&v.motors.speed, v.plant.rotors.MaxSpeed)
+		shake := s.shake(&v.motors.speed, &v.plant.rotors)
 		gyro, accel = along(gyro, s.vibration.Gyro, shake), along(accel, s.vibration.Accel, shake)
 	}
 	s.follow(b.attitude)
@@ -97,12 +97,12 @@ func (s *sensors) follow(truth flight.Rotation) {
 
 // shake turns the rotors by a step, and returns the sum of their imbalances:
 // about 1 RMS on each axis at full speed.
-func (s *sensors) shake(speed *flight.Motors, maxSpeed float64) (sum r3.Vec) {
-	for i, share := range speed {
-		phase := s.phase[i] + share*maxSpeed*s.period/(2*math.Pi)
+func (s *sensors) shake(speed *flight.Motors, rotors *flight.Rotors) (sum r3.Vec) {
+	for i, share := range speed[:rotors.Count] {
+		phase := s.phase[i] + share*rotors.MaxSpeed*s.period/(2*math.Pi)
 		s.phase[i] = phase - math.Floor(phase)
 		// The blades pass the arm twice a turn, which shakes it vertically.
-		imbalance := r3.Vec{X: wave(phase + 0.25), Y: flight.Spin(i) * wave(phase), Z: wave(2 * phase)}
+		imbalance := r3.Vec{X: wave(phase + 0.25), Y: rotors.Spins[i] * wave(phase), Z: wave(2 * phase)}
 		sum = along(sum, share*share/math.Sqrt2, imbalance)
 	}
 	return sum

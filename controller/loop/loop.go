@@ -45,7 +45,7 @@ type Sink interface {
 }
 
 // Guide says where to fly. It sees the new state and the last tick's status. One
-// that follows a real estimator can hide its resets with a [controller.Anchor].
+// that follows a real estimator can hide its resets with a estimate.Anchor.
 type Guide func(flight.State, flight.Status) Guidance
 
 // Guidance is a [Guide]'s answer for one tick.
@@ -86,7 +86,6 @@ type Config struct {
 }
 
 const (
-	defaultPeriod    = 4 * time.Millisecond
 	firstSampleLimit = 5 * time.Second
 )
 
@@ -111,7 +110,7 @@ func Run(ctx context.Context, cfg Config) (summary Summary, err error) {
 	if cfg.Period < 0 || cfg.Patience < 0 {
 		return summary, fmt.Errorf("the loop's period is %v and its patience %v: neither may be negative", cfg.Period, cfg.Patience)
 	}
-	cfg.Period = cmp.Or(cfg.Period, defaultPeriod)
+	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
 	cfg.Patience = cmp.Or(cfg.Patience, 2*cfg.Period)
 
 	r := runner{Config: cfg, schedule: schedule{period: cfg.Period}, watch: newWatch(&cfg)}

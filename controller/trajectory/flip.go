@@ -33,7 +33,7 @@ func Backflip(a *flight.Airframe) (Trajectory, error) {
 	f, ok := planFlip(a)
 	if !ok {
 		return nil, fmt.Errorf("%s cannot fly a backflip: it lacks the thrust, torque or motor speed (full thrust is %.2f times its weight)",
-			a.Name, 4*a.Rotors.MaxThrust/a.Weight())
+			a.Name, a.Rotors.FullThrust()/a.Weight())
 	}
 	f.tabulate()
 	top := Pose{Position: r3.Vec{Z: -flipClearance}}
@@ -56,7 +56,7 @@ type flip struct {
 type knot struct{ position, velocity r3.Vec }
 
 func planFlip(a *flight.Airframe) (flip, bool) {
-	full := 4 * a.Rotors.MaxThrust / a.Mass
+	full := a.Rotors.FullThrust() / a.Mass
 	f := flip{mass: a.Mass, high: flight.Gravity + min(full-flight.Gravity, flight.Gravity)/2}
 	for f.turn = 2 * math.Pi * stepSpeed / flipMaxRate; f.turn <= flipMaxTurn; f.turn *= 1.03 {
 		// Thrust is harmful upside down, but torque needs some: take the least that serves.
@@ -104,14 +104,16 @@ func (f *flip) flyable(a *flight.Airframe) bool {
 	r := &a.Rotors
 	idle := r.MinSpeed / r.MaxSpeed
 	spare := flipSpare * (1 - idle)
-	front, rear := (r.Positions[0][0]+r.Positions[2][0])/2, (r.Positions[1][0]+r.Positions[3][0])/2
-	var before [2]float64
+	mixer, err := r.Mixer()
+	if err != nil {
+		return false
+	}
+	var before flight.Motors
 	for t := 0.0; t < f.length(); t += dt {
 		pitch, thrust := f.profile(t)
 		torque, total := a.Inertia[1]*pitch[2], a.Mass*thrust[0]
-		forward := (torque - rear*total) / (front - rear)
-		for i, pair := range [2]float64{forward, total - forward} {
-			speed := r.Speed(pair / 2)
+		for i, mix := range mixer[:r.Count] {
+			speed := r.Speed(mix.Thrust*total + mix.Pitch*torque)
 			command := speed
 			if slope := (speed - before[i]) / dt; t > 0 {
 				command += r.LagUp*max(slope, 0) + r.LagDown*min(slope, 0)

@@ -143,9 +143,12 @@ func TestBackflipObeysNewtonAndTheRotors(t *testing.T) {
 			if r3.Norm(r3.Sub(accel, sp.Accel)) > 1e-9 {
 				t.Fatalf("%s at %v: thrust gives %v, not %v", name, at, accel, sp.Accel)
 			}
-			swing := math.Abs(a.Inertia[1] * sp.AngularAccel.Y / (4 * a.Rotors.Positions[0][0]))
-			if sp.Thrust/4+swing > a.Rotors.MaxThrust || sp.Thrust/4-swing < a.Rotors.Thrust(a.Rotors.MinSpeed/a.Rotors.MaxSpeed) {
-				t.Fatalf("%s at %v: rotors need %g ± %g N", name, at, sp.Thrust/4, swing)
+			mixer, _ := a.Rotors.Mixer()
+			for i, mix := range mixer[:a.Rotors.Count] {
+				need := mix.Thrust*sp.Thrust + mix.Pitch*a.Inertia[1]*sp.AngularAccel.Y
+				if need > a.Rotors.MaxThrust || need < a.Rotors.Thrust(a.Rotors.MinSpeed/a.Rotors.MaxSpeed) {
+					t.Fatalf("%s at %v: rotor %d needs %g N", name, at, i+1, need)
+				}
 			}
 		}
 		if end := flip(10 * time.Second); math.Abs(turned-2*math.Pi) > 1e-3 || end != Hover()(0) {

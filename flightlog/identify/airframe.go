@@ -55,7 +55,7 @@ func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airf
 	}
 	resize(&a, size)
 	a.Gains = a.DefaultGains()
-	a.Tuning, a.BodyRates = flight.DefaultTuning(a.Gains, flight.Torque), flight.DefaultTuning(a.Gains, flight.BodyRates)
+	a.Tuning = flight.Tuning{}
 	if err := a.Validate(); err != nil {
 		return a, fmt.Errorf("the estimates do not fit the base airframe: %w", err)
 	}

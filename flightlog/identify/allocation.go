@@ -23,7 +23,7 @@ func squareAllocation() allocation {
 func (t *log) allocation() allocation {
 	a, parameters := squareAllocation(), t.Info.Parameters
 	if t.Header != nil {
-		a.curve = t.Header.Config.Autopilot.ThrustCurve
+		a.curve = t.Header.Config.Airframe.Autopilot.ThrustCurve
 	} else if curve := parameters["THR_MDL_FAC"]; curve > 0 {
 		a.curve = min(1, curve)
 	}
@@ -52,7 +52,7 @@ func (a allocation) saturates(torque reader.Sample, throttle float64, axis int) 
 func (a allocation) unitTorque(r *flight.Rotors, speed float64) (torque flight.Axes) {
 	slope := func(curve float64) float64 { return 2*curve*speed + 1 - curve }
 	thrust := r.MaxThrust * slope(r.Curve) / slope(a.curve)
-	for _, at := range r.Positions {
+	for _, at := range r.Positions[:r.Count] {
 		for axis, lever := range [3]float64{at[1], at[0], r.YawArm} {
 			torque[axis] += thrust * a.share[axis] * math.Abs(lever)
 		}

@@ -77,7 +77,7 @@ func (t *log) identify(m *motion) (*Identification, error) {
 		Warnings: append([]string{}, t.Info.Warnings...), allocation: m.allocation,
 	}
 	if t.Header != nil {
-		id.gainScale = t.Header.Config.Autopilot.RateGainScale
+		id.gainScale = t.Header.Config.Airframe.Autopilot.GainScale()
 	}
 	var faults []string
 	if id.Seconds < minFlight {

@@ -158,8 +158,8 @@ func TrueEffectiveness(a *flight.Airframe) flight.Axes {
 	hover := a.Rotors.Speed(a.Weight() / 4)
 	var found flight.Axes
 	for axis, mix := range [3][4]float64{{-0.707, 0.707, 0.707, -0.707}, {0.707, -0.707, 0.707, -0.707}, {1, 1, -1, -1}} {
-		var thrusts [4]float64
-		for i := range thrusts {
+		var thrusts flight.Motors
+		for i := range mix {
 			thrusts[i] = a.Rotors.Thrust(hover+nudge*mix[i]) - a.Rotors.Thrust(hover)
 		}
 		_, torque := a.Rotors.Wrench(thrusts)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -164,7 +165,7 @@ func (l lineup) figureTable() []table {
 	for _, e := range l {
 		results = append(results, e.Result)
 	}
-	if rows := Figures(results...); len(rows) > 0 {
+	if rows := score.Rows(results...); len(rows) > 0 {
 		return []table{newTable("Figures", l.head(), rows)}
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -34,13 +35,13 @@ type logGatherer struct {
 	info    *reader.Info
 	flights []reader.Span // those that have not ended yet
 	latest  reader.Latest
-	score   *scenario.Score
+	score   *score.Score
 }
 
 // ReadLog gathers the rest of anyone's log, from the file of that name. It takes
 // the log's finished Info too, since only the time in the air is scored.
 func ReadLog(name string, r *reader.Reader, info *reader.Info) (*Flight, error) {
-	g := &logGatherer{info: info, flights: info.Flights, score: scenario.NewScore(scenario.Attitude, scenario.Estimate, &flight.Airframe{})}
+	g := &logGatherer{info: info, flights: info.Flights, score: score.New(score.Config{On: score.Attitude, View: score.Estimate})}
 	g.Flight = &Flight{
 		name: name, scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(info.Signals[flight.SignalAttitude].Rate),
 		log: &logSummary{airborne: info.Airborne.Seconds(), judged: info.AirborneBy != ""},
@@ -121,7 +122,7 @@ func (g *logGatherer) aloft(s reader.Sample) bool {
 func (g *logGatherer) finish(shifts map[int]time.Duration) *Flight {
 	info := g.info
 	g.Result = g.score.Result()
-	g.Result.Outcome, g.Result.Crashed = "", false // the simulator's idea of a crash says nothing of a real flight
+	g.Result.Outcome, g.Result.Crashed = flight.Outcome{}, false // the simulator's idea of a crash says nothing of a real flight
 	g.warnings = info.Warnings
 	if !info.Vehicle.Multicopter() && info.Vehicle != 0 {
 		g.warnings = append(slices.Clip(g.warnings), fmt.Sprintf("the vehicle (%v) is not a multicopter, and its motors and errors are read as one's", info.Vehicle))

@@ -175,9 +175,9 @@ func TestOddFlightsStillDraw(t *testing.T) {
 }
 
 func TestTheVerdictClaimsNoMoreThanIsKnown(t *testing.T) {
-	flown := func(law, outcome string, position scenario.Figure, change func(*flight.Tick)) *Flight {
+	flown := func(law string, outcome flight.Outcome, position scenario.Figure, change func(*flight.Tick)) *Flight {
 		f := noisyFlight(header(law), time.Second, 4*time.Millisecond, change)
-		if outcome != "" {
+		if outcome.Ending != flight.NotFlown {
 			f.Result.Outcome, f.Result.Position = outcome, position
 		}
 		return f
@@ -193,10 +193,10 @@ func TestTheVerdictClaimsNoMoreThanIsKnown(t *testing.T) {
 		{[]*Flight{rival, ours}, good, "adaptive has 0.25 of pid's RMS position error, in the same wind"},
 		{[]*Flight{flown("pid", scenario.Completed, 0.4, func(tick *flight.Tick) { tick.Truth.Wind.X++ }), ours}, good, "wind may differ"},
 		{[]*Flight{other, ours}, good, "different flights"},
-		{[]*Flight{rival, flown("adaptive", "crashed: ground contact", 0.01, nil)}, bad, "adaptive did not complete the flight: crashed"},
-		{[]*Flight{flown("pd", "", 0, nil)}, neutral, "no crash was recorded"},
-		{[]*Flight{flown("pd", "", 0, func(tick *flight.Tick) { tick.Truth.Grounded = true })}, bad, "ground contact"},
-		{[]*Flight{flown("pd", "", 0, func(tick *flight.Tick) {
+		{[]*Flight{rival, flown("adaptive", flight.Failed.Because("crashed: ground contact"), 0.01, nil)}, bad, "adaptive did not complete the flight: crashed"},
+		{[]*Flight{flown("pd", flight.Outcome{}, 0, nil)}, neutral, "no crash was recorded"},
+		{[]*Flight{flown("pd", flight.Outcome{}, 0, func(tick *flight.Tick) { tick.Truth.Grounded = true })}, bad, "ground contact"},
+		{[]*Flight{flown("pd", flight.Outcome{}, 0, func(tick *flight.Tick) {
 			tick.Status.Supervision, tick.Status.Reason = flight.HandBack, flight.TiltLimit
 		})}, bad, "handed back: tilt limit"},
 	} {

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -85,8 +86,8 @@ func ReadRecording(ctx context.Context, name string, r *record.Reader) (*Flight,
 type gatherer struct {
 	*Flight
 	header *record.Header
-	view   scenario.View
-	score  *scenario.Score
+	view   score.View
+	score  *score.Score
 
 	started       bool
 	start, sample time.Duration // of the first good sample and the last, on the source's clock
@@ -99,19 +100,19 @@ func newGatherer(h *record.Header) *gatherer {
 	period := cmp.Or(h.Config.Period, 4*time.Millisecond)
 	g := &gatherer{
 		Flight: &Flight{scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(1 / period.Seconds())},
-		header: h, view: scenario.Estimate,
+		header: h, view: score.Estimate,
 	}
 	if h.Source == "sim" {
-		g.view, g.simulated = scenario.Truth, true
+		g.view, g.simulated = score.Truth, true
 	}
 	if s, err := scenario.Named(h.Scenario); err == nil {
 		g.scoredOn = s.ScoredOn
 	}
-	g.score = scenario.NewScore(g.scoredOn, g.view, &h.Config.Airframe)
+	g.score = score.New(score.Config{On: g.scoredOn, View: g.view, Rotors: h.Config.Airframe.Rotors})
 	g.facts = []fact{
 		{"flown by", fmt.Sprintf("flightctl %s, at %.0f Hz", h.Source, 1/period.Seconds())},
 		{"output", h.Config.Output.String()},
-		{"scored on", map[scenario.View]string{scenario.Truth: "the true state", scenario.Estimate: "the estimate"}[g.view]},
+		{"scored on", map[score.View]string{score.Truth: "the true state", score.Estimate: "the estimate"}[g.view]},
 	}
 	return g
 }
@@ -148,7 +149,7 @@ func (g *gatherer) add(tick *flight.Tick) {
 		g.windSpeed.add(t, r3.Norm(truth.Wind))
 	}
 	if motors := cmp.Or(tick.Command.Motors, tick.Truth.Motors); motors != (flight.Motors{}) {
-		addMotors(&g.motors, t, motors)
+		addMotors(&g.motors, t, [4]float64(motors[:4]))
 	}
 	// PX4's own law flies none of the commands that the controller works out.
 	if flying && g.header.Config.Law != "px4" {
@@ -176,7 +177,7 @@ func (g *gatherer) addMotion(t float64, tick *flight.Tick, flying bool) {
 	if state.Valid.Has(flight.HasHeight) {
 		position.Z = state.Position.Z
 	}
-	if g.view == scenario.Truth {
+	if g.view == score.Truth {
 		attitude, position = tick.Truth.Attitude, tick.Truth.Position
 	}
 	var target *flight.Rotation
@@ -226,9 +227,9 @@ func (g *gatherer) finish() *Flight {
 	r.Scenario, r.Law, r.Airframe, r.Seed = g.header.Scenario, cmp.Or(cfg.Law, "adaptive"), cfg.Airframe.Name, cfg.Seed
 	switch {
 	case !r.Crashed && g.status.Supervision == flight.HandBack:
-		r.Outcome = "handed back: " + g.status.Reason.String()
+		r.Outcome = flight.HandedBack.Because(g.status.Reason.String())
 	case r.Outcome == scenario.Completed:
-		r.Outcome = ""
+		r.Outcome = flight.Outcome{}
 	}
 	g.Result = r
 

@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 func (f *Flight) failed() bool {
-	return f.Result.Outcome != "" && f.Result.Outcome != scenario.Completed
+	return f.Result.Outcome != flight.Outcome{} && f.Result.Outcome != scenario.Completed
 }
 
 // mainError returns the RMS error that the flight is judged on, if it has one.
@@ -125,14 +127,14 @@ func (l lineup) tiles() []tile {
 	if len(l) > 1 {
 		for _, e := range l {
 			if value, text, quantity := e.mainError(); e.failed() {
-				tiles = append(tiles, tile{"failed", e.label + ": " + e.Result.Outcome})
+				tiles = append(tiles, tile{"failed", e.label + ": " + e.Result.Outcome.String()})
 			} else if value.Known() {
 				tiles = append(tiles, tile{text, e.label + ": RMS " + quantity + " error"})
 			}
 		}
 		return tiles
 	}
-	for _, cells := range Figures(l[0].Result) {
+	for _, cells := range score.Rows(l[0].Result) {
 		if !strings.HasPrefix(cells[0], " ") && len(tiles) < 5 {
 			tiles = append(tiles, tile{cells[1], cells[0]})
 		}

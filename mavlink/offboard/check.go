@@ -136,7 +136,7 @@ func (r *Report) checkParameters(airframe *flight.Airframe) {
 		r.add("thrust", Warning, "correct the one that is wrong, since PX4 starts from its own when it takes the vehicle back",
 			"the airframe hovers at %.2f, but MPC_THR_HOVER is %.2f", airframe.Loop.HoverThrottle, a.HoverThrottle)
 	}
-	r.ok("rate gains", "roll %.2f, pitch %.2f and yaw %.2f times PX4's defaults", a.RateGainScale[0], a.RateGainScale[1], a.RateGainScale[2])
+	r.ok("rate gains", "roll %.2f, pitch %.2f and yaw %.2f times PX4's defaults", a.GainScale()[0], a.GainScale()[1], a.GainScale()[2])
 
 	if timeout, known := r.Parameters["COM_OF_LOSS_T"]; timeout > 1 {
 		r.add("failsafe", Warning, "set COM_OF_LOSS_T to 1 or less", "if the link fails, PX4 obeys the last body rate for %.1f s", timeout)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
@@ -103,14 +104,14 @@ func (c faultCase) fly(t *testing.T) (got faultFlight) {
 		m, err := offboard.Prepare(t.Context(), link, cfg)
 		if got.err, got.declined = err, err != nil; !got.declined {
 			ready.Store(true)
-			score := scenario.NewScore(scenario.Attitude, scenario.Estimate, &cfg.Controller.Airframe)
+			judge := score.New(score.Config{On: score.Attitude, View: score.Estimate})
 			got.Result, got.err = m.Fly(t.Context(), func(tick *flight.Tick) {
 				faultCheckCommand(t, tick)
-				if score.Add(tick); tick.Scored {
+				if judge.Add(tick); tick.Scored {
 					got.last = tick.Status
 				}
 			})
-			got.score = score.Result()
+			got.score = judge.Result()
 		}
 		time.Sleep(3*time.Second + c.linger)
 		autopilot.Close()
@@ -170,7 +171,7 @@ func faultCheckCommand(t *testing.T, tick *flight.Tick) {
 // flewOn fails the test unless the scenario was flown to its end, within an RMS tilt error.
 func (f faultFlight) flewOn(t *testing.T, tiltDeg float64) {
 	t.Helper()
-	if f.err != nil || f.Outcome != offboard.Completed || f.px4.Failsafes > 0 {
+	if f.err != nil || !f.Outcome.Completed() || f.px4.Failsafes > 0 {
 		t.Errorf("it should have flown on, but: %q, error %v, %d failsafes", f.Outcome, f.err, f.px4.Failsafes)
 	} else if float64(f.score.TiltDeg) > tiltDeg {
 		t.Errorf("the tilt error is %.2f°, over %g°", f.score.TiltDeg, tiltDeg)
@@ -181,7 +182,7 @@ func (f faultFlight) flewOn(t *testing.T, tiltDeg float64) {
 // handedBack fails the test unless we put PX4 in Hold, in time and for the reason given.
 func (f faultFlight) handedBack(t *testing.T, why string, within time.Duration) {
 	t.Helper()
-	if f.err != nil || !strings.Contains(f.Outcome, why) || f.px4.Mode != standin.Hold || f.px4.Failsafes > 0 {
+	if f.err != nil || !strings.Contains(f.Outcome.String(), why) || f.px4.Mode != standin.Hold || f.px4.Failsafes > 0 {
 		t.Errorf("it should have been handed back for %s, but: %q, error %v, in %v after %d failsafes", why, f.Outcome, f.err, f.px4.Mode, f.px4.Failsafes)
 	}
 	if took := f.left - f.struck; took > within {

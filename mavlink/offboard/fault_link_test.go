@@ -8,7 +8,6 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
 	"github.com/flightctl/flightctl/internal/standin"
-	"github.com/flightctl/flightctl/mavlink/offboard"
 )
 
 // faultCalm is a bound on the RMS tilt error, in degrees, that pd meets on a clean link.
@@ -101,7 +100,7 @@ func TestFaultPortUnplugged(t *testing.T) {
 // the vehicle, and the flight must not pass for a good one.
 func (f faultFlight) leftToPX4(t *testing.T) {
 	t.Helper()
-	if f.Outcome == offboard.Completed || f.px4.Failsafes != 1 || f.px4.Mode != standin.Position {
+	if f.Outcome.Completed() || f.px4.Failsafes != 1 || f.px4.Mode != standin.Position {
 		t.Errorf("%q, in %v after %d failsafes", f.Outcome, f.px4.Mode, f.px4.Failsafes)
 	}
 }
@@ -132,7 +131,7 @@ func TestFaultAutopilotReboots(t *testing.T) {
 					f.Reboot(silence)
 				}
 			}}.fly(t)
-			if !strings.Contains(got.Outcome, "rebooted") || got.px4.Armed {
+			if !strings.Contains(got.Outcome.String(), "rebooted") || got.px4.Armed {
 				t.Errorf("%q, armed %t", got.Outcome, got.px4.Armed)
 			}
 		})

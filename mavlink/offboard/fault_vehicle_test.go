@@ -31,7 +31,7 @@ func TestFaultBadSensors(t *testing.T) {
 	t.Run("clipped", func(t *testing.T) {
 		// The scenario turns at three times this.
 		got := lasting(standin.Faults{GyroClip: 0.3}, time.Hour).fly(t)
-		if got.Outcome == offboard.Completed {
+		if got.Outcome.Completed() {
 			got.flewOn(t, 5)
 		} else {
 			got.handedBack(t, "handed back", time.Minute)
@@ -46,7 +46,7 @@ func TestFaultPositionLost(t *testing.T) {
 	} {
 		t.Run(want.String(), func(t *testing.T) {
 			got := faultCase{strike: func(f *faultScene) { f.Faults = faults }}.fly(t)
-			if !strings.Contains(got.Outcome, "position") || got.px4.Mode != want || got.px4.Failsafes > 0 || got.left-got.struck > time.Second {
+			if !strings.Contains(got.Outcome.String(), "position") || got.px4.Mode != want || got.px4.Failsafes > 0 || got.left-got.struck > time.Second {
 				t.Errorf("%q: in %v after %v and %d failsafes", got.Outcome, got.px4.Mode, got.left-got.struck, got.px4.Failsafes)
 			}
 			got.upright(t)
@@ -154,7 +154,7 @@ func TestFaultLastingSaturation(t *testing.T) {
 			spin = max(spin, math.Abs(f.Truth.Rate.Z))
 		}
 	}}.fly(t)
-	if got.Outcome != offboard.Completed {
+	if !got.Outcome.Completed() {
 		got.handedBack(t, "handed back", time.Minute)
 		return
 	}
@@ -177,7 +177,7 @@ func TestFaultPilotTakesOver(t *testing.T) {
 		}
 	}, linger: length}
 	got := c.fly(t)
-	if !strings.Contains(got.Outcome, "pilot") || got.px4.Mode != standin.Position || allowedBack {
+	if !strings.Contains(got.Outcome.String(), "pilot") || got.px4.Mode != standin.Position || allowedBack {
 		t.Errorf("%q, in %v; offboard could be selected again: %t", got.Outcome, got.px4.Mode, allowedBack)
 	}
 	if after := got.px4.LastSetpoint - got.struck; after > 200*time.Millisecond || slices.Contains(got.px4.Commands[asked:], common.MAV_CMD_DO_SET_MODE) {

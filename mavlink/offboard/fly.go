@@ -13,17 +13,11 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// Outcomes that callers tell from the rest.
-const (
-	Completed   = "completed"
-	Interrupted = "interrupted"
-)
-
-var errDelayGrew = errors.New("handed back: the link's round trip grew too long")
+var errDelayGrew = errors.New("the link's round trip grew too long")
 
 // Result is the account of a flight.
 type Result struct {
-	Outcome  string   // [Completed], or why not
+	Outcome  flight.Outcome
 	Landed   bool     // by us, and the vehicle is disarmed
 	HandedTo px4.Mode // that PX4 was seen in at the end; Offboard if it never left
 	Loop     loop.Summary
@@ -48,7 +42,7 @@ type flying struct {
 // a flight that was cut short in good order is no error.
 func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
 	if m.flown {
-		return Result{Outcome: "not flown"}, errors.New("a mission is flown only once")
+		return Result{}, errors.New("a mission is flown only once")
 	}
 	m.flown = true
 	f := &flying{
@@ -88,11 +82,11 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	if panicked, ok := errors.AsType[*loop.PanicError](err); ok {
 		err = fmt.Errorf("%w\nthis is a bug in flightctl, at:\n%s", err, bytes.TrimSpace(panicked.Stack))
 	}
-	if result.Outcome == Completed && handBackErr != nil {
-		result.Outcome = "not handed back"
+	if result.Outcome.Completed() && handBackErr != nil {
+		result.Outcome = flight.Failed.Because("not handed back")
 	}
 	if f.guide.phase != waiting {
-		m.vehicle.Announce("flightctl: "+result.Outcome, result.Outcome != Completed)
+		m.vehicle.Announce("flightctl: "+result.Outcome.String(), !result.Outcome.Completed())
 	}
 	return result, errors.Join(err, handBackErr)
 }
@@ -110,27 +104,29 @@ func stopOnFailure(ctx context.Context, stop context.CancelCauseFunc, task func(
 	}
 }
 
-func (f *flying) outcome(result *Result, err error, interrupted bool) string {
+func (f *flying) outcome(result *Result, err error, interrupted bool) flight.Outcome {
 	last, now := &result.Loop.Last, f.vehicle.Status()
 	switch {
 	case f.guide.phase == finished:
-		return Completed
+		return flight.Outcome{Ending: flight.Completed}
 	case now.Rebooted:
-		return px4.ErrRebooted.Error()
+		return flight.Failed.Because(px4.ErrRebooted.Error())
 	case interrupted:
-		return Interrupted
+		return flight.Outcome{Ending: flight.Interrupted}
+	case errors.Is(err, errDelayGrew):
+		return flight.HandedBack.Because(err.Error())
 	case err != nil:
-		return err.Error()
+		return flight.Failed.Because(err.Error())
 	case f.guide.fault != "":
-		return f.guide.fault
+		return flight.Failed.Because(f.guide.fault)
 	case last.Supervision == flight.Released && !now.Armed:
-		return "the vehicle was disarmed"
+		return flight.TakenOver.Because("the vehicle was disarmed")
 	case last.Supervision == flight.Released:
-		return fmt.Sprintf("%v, or a failsafe did", last.Reason)
+		return flight.TakenOver.Because(fmt.Sprintf("%v, or a failsafe did", last.Reason))
 	case last.Supervision == flight.HandBack:
-		return fmt.Sprintf("handed back: %v", last.Reason)
+		return flight.HandedBack.Because(last.Reason.String())
 	}
-	return "the link was closed"
+	return flight.Failed.Because("the link was closed")
 }
 
 // Send is the loop's sink.

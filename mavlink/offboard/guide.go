@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
@@ -48,9 +48,9 @@ type guide struct {
 	length time.Duration
 	fault  string // why the guide gave up, if it did
 
-	anchor     controller.Anchor // hides the estimator's resets from all the rest
-	state      flight.State      // the last good sample
-	unheard    time.Duration     // since then, while waiting
+	anchor     estimate.Anchor // hides the estimator's resets from all the rest
+	state      flight.State    // the last good sample
+	unheard    time.Duration   // since then, while waiting
 	fromGround bool
 	home       trajectory.Pose // where the vehicle became ours
 	start      trajectory.Pose // of the plan
@@ -62,7 +62,7 @@ type guide struct {
 
 func (g *guide) guide(s flight.State, status flight.Status) loop.Guidance {
 	if g.phase == waiting {
-		g.anchor = controller.Anchor{} // north is the estimator's at the take-over, whatever it was before
+		g.anchor = estimate.Anchor{} // north is the estimator's at the take-over, whatever it was before
 	}
 	if s = g.anchor.Steady(s); s.Check() == nil && s.Time > g.state.Time {
 		g.state, g.unheard = s.Cleaned(), 0

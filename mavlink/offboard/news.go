@@ -95,7 +95,7 @@ func (f *flying) tell(b bulletin) {
 	if text := phaseNews[b.phase]; b.newPhase && text != "" {
 		f.cfg.Say(text)
 	}
-	if set := f.Controller.Autopilot.HoverThrottle; b.phase == performing && !f.news.warnedOfHover && math.Abs(set-b.hover) > hoverSlip*b.hover {
+	if set := f.Controller.Airframe.Autopilot.HoverThrottle; b.phase == performing && !f.news.warnedOfHover && math.Abs(set-b.hover) > hoverSlip*b.hover {
 		f.news.warnedOfHover = true
 		text := fmt.Sprintf("hovering at %.2f, but MPC_THR_HOVER is %.2f", b.hover, set)
 		f.cfg.Say("warning: " + text + ": correct it, or the height may jump when PX4 takes the vehicle back")

@@ -109,7 +109,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 	}
 
 	m := &Mission{Controller: cfg.Controller, Report: report, cfg: cfg, vehicle: v, depth: depth}
-	m.Controller.Period, m.Controller.Autopilot = report.period, report.autopilot()
+	m.Controller.Period, m.Controller.Airframe.Autopilot, m.Controller.RoundTrip = report.period, report.autopilot(), report.Status.RoundTrip
 	control := m.Controller
 	if control.Law == PX4Law {
 		control = abovePX4(control)

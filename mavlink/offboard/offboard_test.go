@@ -85,7 +85,7 @@ func TestTakesOverFromThePresentPoseAndThrust(t *testing.T) {
 			}
 		},
 	}.fly(t)
-	end.expect(t, offboard.Completed, standin.Hold, true)
+	end.expect(t, "completed", standin.Hold, true)
 	if span := slices.Max(heights) - slices.Min(heights); span > 0.3 || end.Landed || end.HandedTo != px4.Hold {
 		t.Errorf("the height spanned %.2f m; handed to %v", span, end.HandedTo)
 	}
@@ -104,7 +104,7 @@ func TestNeverArmsUnasked(t *testing.T) {
 		time.Sleep(10 * time.Second)
 		interrupt()
 	}}.fly(t)
-	if end.Outcome != offboard.Interrupted || slices.Contains(end.vehicle.Commands, common.MAV_CMD_COMPONENT_ARM_DISARM) {
+	if end.Outcome.Ending != flight.Interrupted || slices.Contains(end.vehicle.Commands, common.MAV_CMD_COMPONENT_ARM_DISARM) {
 		t.Errorf("%s, after the commands %v", end.Outcome, slices.Compact(end.vehicle.Commands))
 	}
 }
@@ -184,7 +184,7 @@ func TestStaysOnTheGroundIfThePlanWouldMeetIt(t *testing.T) {
 		selectOffboard(a)
 		a.Do(func(v *standin.Vehicle) { v.Arm() })
 	}}.fly(t)
-	if v := &end.vehicle; !strings.Contains(end.Outcome, "not taking off") || v.Armed || v.Mode == standin.Offboard || v.Impact > 0 {
+	if v := &end.vehicle; !strings.Contains(end.Outcome.String(), "not taking off") || v.Armed || v.Mode == standin.Offboard || v.Impact > 0 {
 		t.Errorf("%s: armed %v in %v, impact %g m/s", end.Outcome, v.Armed, v.Mode, v.Impact)
 	}
 }
@@ -203,7 +203,7 @@ func TestHandBackFallsThroughItsModes(t *testing.T) {
 					interrupt()
 				},
 			}.fly(t)
-			if end.expect(t, offboard.Interrupted, mode, true); end.err != nil || uint32(end.HandedTo) != uint32(mode) {
+			if end.expect(t, "interrupted", mode, true); end.err != nil || uint32(end.HandedTo) != uint32(mode) {
 				t.Errorf("handed to %v: %v", end.HandedTo, end.err)
 			}
 		})
@@ -221,7 +221,7 @@ func TestInterruptAtAnyMomentLeavesPX4InCharge(t *testing.T) {
 			},
 		}.fly(t)
 		v := &end.vehicle
-		if end.Outcome != offboard.Interrupted || end.err != nil || v.Mode == standin.Offboard || v.Armed && v.Truth.Grounded || v.Impact > 1 {
+		if end.Outcome.Ending != flight.Interrupted || end.err != nil || v.Mode == standin.Offboard || v.Armed && v.Truth.Grounded || v.Impact > 1 {
 			t.Errorf("after %v: %s (%v), in %v, armed %v, grounded %v, impact %.1f m/s", after, end.Outcome, end.err, v.Mode, v.Armed, v.Truth.Grounded, v.Impact)
 		}
 	}

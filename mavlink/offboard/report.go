@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
@@ -77,14 +77,7 @@ var rateGains = [3]struct {
 	{"MC_YAWRATE_P", "MC_YAWRATE_K", 0.2},
 }
 
-func (r *Report) autopilot() controller.Autopilot {
-	p := r.Parameters
-	a := controller.Autopilot{HoverThrottle: p["MPC_THR_HOVER"], ThrustCurve: p["THR_MDL_FAC"], RoundTrip: r.Status.RoundTrip}
-	for axis, gain := range rateGains {
-		a.RateGainScale[axis] = cmp.Or(p[gain.p], gain.standard) * cmp.Or(p[gain.k], 1) / gain.standard
-	}
-	return a
-}
+func (r *Report) autopilot() flight.Autopilot { return flight.AutopilotFrom(r.Parameters) }
 
 // offboardTimeout returns for how long PX4 obeys the last setpoint.
 func (r *Report) offboardTimeout() time.Duration {

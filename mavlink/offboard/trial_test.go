@@ -132,14 +132,14 @@ func replayer(t *testing.T, cfg controller.Config) func(*flight.Tick) {
 
 func (e *ending) expect(t *testing.T, outcome string, mode standin.Mode, armed bool) {
 	t.Helper()
-	if !strings.Contains(e.Outcome, outcome) || e.vehicle.Mode != mode || e.vehicle.Armed != armed {
+	if !strings.Contains(e.Outcome.String(), outcome) || e.vehicle.Mode != mode || e.vehicle.Armed != armed {
 		t.Fatalf("ended with %q (%v) in %v, armed %v; want %q in %v, armed %v\n%s", e.Outcome, e.err, e.vehicle.Mode, e.vehicle.Armed, outcome, mode, armed, e.said)
 	}
 }
 
 func (e *ending) expectLanding(t *testing.T) {
 	t.Helper()
-	e.expect(t, offboard.Completed, standin.Hold, false)
+	e.expect(t, "completed", standin.Hold, false)
 	if away := r3.Norm(e.vehicle.Truth.Position); e.err != nil || !e.Landed || away > 1 || e.vehicle.Impact > 0.8 || e.vehicle.Armings != 1 {
 		t.Errorf("landed %v, %.2f m away, at %.2f m/s, after %d armings: %v", e.Landed, away, e.vehicle.Impact, e.vehicle.Armings, e.err)
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/law/adaptive"
 )
 
 func TestBenchmarkDoesNotDependOnTheCores(t *testing.T) {
@@ -55,9 +55,9 @@ func madeUp(b Benchmark, errorOf func(scenario, law string, seed int) float64) *
 }
 
 func TestRatiosTakeTheBestRivalInEachScenario(t *testing.T) {
-	laws := append(Entrants("pid", "indi", "adaptive"), Entrant{Law: "adaptive", Ablation: controller.NoLookAhead})
+	laws := append(Entrants("pid", "indi", "adaptive"), Entrant{Law: "adaptive", Ablation: adaptive.NoHiddenLayer})
 	c := madeUp(Benchmark{Laws: laws, Seeds: 4}, func(scenario, law string, seed int) float64 {
-		e := map[string]float64{"pid": 32, "indi": 2, "adaptive": 1, "no-look-ahead": 1.25}[law]
+		e := map[string]float64{"pid": 32, "indi": 2, "adaptive": 1, "no-hidden-layer": 1.25}[law]
 		if scenario == "agile" && law == "indi" {
 			e = 64
 		}

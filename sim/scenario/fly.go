@@ -11,6 +11,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/sim"
 )
 
@@ -43,9 +44,9 @@ func (c *Config) ControllerConfig() controller.Config {
 	cfg.Seed = cmp.Or(cfg.Seed, c.Seed)
 	if cfg.Output == flight.BodyRates {
 		// These are the parameters of an autopilot that is set up for the nominal airframe.
-		hover := flight.ThrustCurve(c.RateLoop.ThrustCurve, cfg.Airframe.Rotors.Speed(cfg.Airframe.Weight()/4))
-		cfg.Autopilot.HoverThrottle = cmp.Or(cfg.Autopilot.HoverThrottle, hover)
-		cfg.Autopilot.ThrustCurve = cmp.Or(cfg.Autopilot.ThrustCurve, c.RateLoop.ThrustCurve)
+		hover := flight.ThrustCurve(c.RateLoop.ThrustCurve, cfg.Airframe.HoverSpeed())
+		cfg.Airframe.Autopilot.HoverThrottle = cmp.Or(cfg.Airframe.Autopilot.HoverThrottle, hover)
+		cfg.Airframe.Autopilot.ThrustCurve = cmp.Or(cfg.Airframe.Autopilot.ThrustCurve, c.RateLoop.ThrustCurve)
 	}
 	return cfg
 }
@@ -76,33 +77,29 @@ func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (R
 		return Result{}, fmt.Errorf("the simulated vehicle: %w", err)
 	}
 
-	score := NewScore(s.ScoredOn, Truth, &nominal.Airframe)
+	judge := score.New(score.Config{On: s.ScoredOn, View: score.Truth, Rotors: nominal.Airframe.Rotors})
 	summary, err := loop.Run(ctx, loop.Config{
 		Source: vehicle, Sink: vehicle, Truth: vehicle.Truth, Controller: control, Period: nominal.Period,
 		Guide: func(flight.State, flight.Status) loop.Guidance {
 			now := vehicle.Time()
-			return loop.Guidance{Setpoint: reference(now), Scored: now >= s.Unscored, Done: now > s.Duration || score.crash != ""}
+			return loop.Guidance{Setpoint: reference(now), Scored: now >= s.Unscored, Done: now > s.Duration || judge.Crashed()}
 		},
 		Observe: func(tick *flight.Tick) {
-			score.Add(tick)
-			if !tick.Scored {
-				score.watchForCrash(tick)
-			}
+			judge.Add(tick)
 			if cfg.Observe != nil {
 				cfg.Observe(tick)
 			}
 		},
 	})
 
-	result := score.Result()
+	result := judge.Result()
 	result.Scenario, result.Law, result.Airframe = s.Name, nominal.Law, nominal.Airframe.Name
 	result.Seed, result.Wind = cfg.Seed, Figure(world.Wind.Mean)
 	switch {
-	case result.Crashed:
 	case err != nil:
-		result.Outcome = "interrupted"
+		result.End(flight.Outcome{Ending: flight.Interrupted})
 	case summary.Last.Supervision.Final():
-		result.Outcome = "handed back: " + summary.Last.Reason.String()
+		result.End(flight.HandedBack.Because(summary.Last.Reason.String()))
 	}
 	return result, err
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"testing"
 	"time"
 
@@ -22,6 +23,22 @@ func configOf(t testing.TB, name, law string) Config {
 		t.Fatal(err)
 	}
 	return Config{Scenario: s, Seed: FirstSeed, Controller: controller.Config{Airframe: builtIn(t, "x500"), Law: law}}
+}
+
+func builtIn(t testing.TB, name string) flight.Airframe {
+	t.Helper()
+	a, err := flight.BuiltIn(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return a
+}
+
+func wantFigure(t *testing.T, name string, got Figure, want float64) {
+	t.Helper()
+	if !got.Known() || math.Abs(float64(got)-want) > 1e-6 {
+		t.Errorf("%s is %v, want %v", name, got, want)
+	}
 }
 
 func mustFly(t testing.TB, cfg Config) Result {
@@ -104,7 +121,7 @@ func TestTheLawIsToldOnlyTheNominalAirframe(t *testing.T) {
 	}
 	mustFly(t, cfg)
 	nominal := builtIn(t, "x500")
-	if nominal.Aero = (flight.Aero{}); told != nominal {
+	if nominal.Aero = (flight.Aero{}); !reflect.DeepEqual(told, nominal) {
 		t.Errorf("the law was told %+v", told)
 	}
 	wantFigure(t, "true inertia", Figure(world.Airframe.Inertia[2]), 0.052)
@@ -153,7 +170,7 @@ func TestCancellingKeepsTheResultSoFar(t *testing.T) {
 			cancel()
 		}
 	}
-	if r, err := Fly(ctx, cfg); !errors.Is(err, context.Canceled) || r.Outcome != "interrupted" || !r.AttitudeDeg.Known() {
+	if r, err := Fly(ctx, cfg); !errors.Is(err, context.Canceled) || r.Outcome.Ending != flight.Interrupted || !r.AttitudeDeg.Known() {
 		t.Errorf("got %+v, %v", r, err)
 	}
 }

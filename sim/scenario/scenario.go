@@ -19,16 +19,6 @@ import (
 	"github.com/flightctl/flightctl/sim"
 )
 
-// Quantity is what a flight is judged on.
-type Quantity string
-
-// What a scenario can be scored on.
-const (
-	Attitude Quantity = "attitude"
-	Position Quantity = "position"
-	Flip     Quantity = "flip"
-)
-
 // Scenario is a flight to fly, and the world to fly it in.
 type Scenario struct {
 	Name     string

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/flightctl/flightctl/flight/score"
 )
 
 // Table is part of a [Comparison], as people read it.
@@ -48,9 +50,9 @@ func (c *Comparison) Conditions() string {
 // Tables returns every table that has a row.
 func (c *Comparison) Tables() []Table {
 	return slices.DeleteFunc([]Table{
-		c.cellTable(fmt.Sprintf("RMS attitude error, degrees: mean ± 95%% interval; a crash counts as %d", crashAngle),
+		c.cellTable(fmt.Sprintf("RMS attitude error, degrees: mean ± 95%% interval; a crash counts as %d", score.CrashAngleDeg),
 			[]Quantity{Attitude}, func(cell *Cell) string { return plusOrMinus(cell.Error, 1) }),
-		c.cellTable(fmt.Sprintf("RMS position error, cm: mean ± 95%% interval; a crash counts as %d", 100*crashDistance),
+		c.cellTable(fmt.Sprintf("RMS position error, cm: mean ± 95%% interval; a crash counts as %d", 100*score.CrashDistance),
 			[]Quantity{Position}, func(cell *Cell) string { return plusOrMinus(cell.Error, 100) }),
 		c.cellTable("Flips completed",
 			[]Quantity{Flip}, func(cell *Cell) string { return fmt.Sprintf("%d of %d", cell.Completed, c.Seeds) }),

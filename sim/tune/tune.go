@@ -4,12 +4,15 @@ package tune
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 
 	"gonum.org/v1/gonum/optimize"
 
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -33,7 +36,8 @@ type Fit struct {
 	Law           string
 	Loop          scenario.Quantity
 	Before, After Trial
-	Knobs         []flight.Knob // as they are afterwards
+	Knobs         []law.Knob
+	Values        flight.Values // of all the law's knobs, afterwards
 }
 
 // Evaluations returns how many evaluations [Run] makes.
@@ -41,7 +45,7 @@ func (c *Config) Evaluations() int {
 	n := 0
 	for _, law := range c.Laws {
 		for _, loop := range c.Loops {
-			if len(knobsOf(&flight.Tuning{}, law, loop)) > 0 {
+			if len(knobsOf(law, loop)) > 0 {
 				n += c.Budget
 			}
 		}
@@ -61,7 +65,7 @@ func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
 	for _, law := range cfg.Laws {
 		working := *a
 		for _, loop := range cfg.Loops {
-			if len(knobsOf(&working.Tuning, law, loop)) == 0 {
+			if len(knobsOf(law, loop)) == 0 {
 				continue
 			}
 			if courses[loop] == nil {
@@ -86,26 +90,30 @@ func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
 	return fits, nil
 }
 
-func knobsOf(t *flight.Tuning, law string, loop scenario.Quantity) []flight.Knob {
-	return slices.DeleteFunc(t.Knobs(law), func(k flight.Knob) bool { return k.Position != (loop == scenario.Position) })
+func knobsOf(name string, loop scenario.Quantity) []law.Knob {
+	entry, _ := controller.Lookup(name)
+	return slices.DeleteFunc(slices.Clone(entry.Knobs), func(k law.Knob) bool { return k.Position != (loop == scenario.Position) })
 }
 
 func reset(a *flight.Airframe, law string, loop scenario.Quantity, output flight.Output) {
-	defaults := flight.DefaultTuning(a.Gains, output)
-	from := knobsOf(&defaults, law, loop)
-	for i, knob := range knobsOf(a.TuningFor(output), law, loop) {
-		*knob.Value = *from[i].Value
+	values := maps.Clone(a.Tuning.For(output)[law])
+	for _, knob := range knobsOf(law, loop) {
+		delete(values, knob.Name)
 	}
+	a.Tuning = a.Tuning.With(output, law, values)
 }
 
 func fitLoop(ctx context.Context, a *flight.Airframe, law string, c *course, cfg *Config) (Fit, error) {
-	tuning := a.TuningFor(cfg.Output)
-	fit := Fit{Law: law, Loop: c.loop, Knobs: knobsOf(tuning, law, c.loop)}
-	trials := map[flight.Tuning]Trial{}
-	best := *tuning
-	err := minimise(pointOf(fit.Knobs), cfg.Budget, func(point []float64) (float64, error) {
-		setKnobs(fit.Knobs, point)
-		trial, known := trials[*tuning]
+	fit := Fit{Law: law, Loop: c.loop, Knobs: knobsOf(law, c.loop)}
+	values, err := controller.Values(controller.Config{Airframe: *a, Law: law, Output: cfg.Output})
+	if err != nil {
+		return fit, err
+	}
+	trials := map[string]Trial{}
+	err = minimise(pointOf(fit.Knobs, values), cfg.Budget, func(point []float64) (float64, error) {
+		setKnobs(fit.Knobs, values, point)
+		a.Tuning = a.Tuning.With(cfg.Output, law, values)
+		trial, known := trials[fmt.Sprint(values)]
 		if !known {
 			var err error
 			if trial, err = c.try(ctx, a, law); err != nil {
@@ -117,31 +125,32 @@ func fitLoop(ctx context.Context, a *flight.Airframe, law string, c *course, cfg
 			fit.Before = trial
 		}
 		if first || trial.betterThan(fit.After) {
-			fit.After, best = trial, *tuning
+			fit.After, fit.Values = trial, maps.Clone(values)
 		}
-		if trials[*tuning] = trial; cfg.Evaluated != nil {
+		trials[fmt.Sprint(values)] = trial
+		if cfg.Evaluated != nil {
 			cfg.Evaluated()
 		}
 		return trial.cost(), nil
 	})
-	*tuning = best
+	a.Tuning = a.Tuning.With(cfg.Output, law, fit.Values)
 	return fit, err
 }
 
 // pointOf places each knob from 0 to 1 along the logarithm of its range.
-func pointOf(knobs []flight.Knob) []float64 {
+func pointOf(knobs []law.Knob, values flight.Values) []float64 {
 	point := make([]float64, len(knobs))
 	for i, k := range knobs {
-		point[i] = math.Log(max(k.Min, min(k.Max, *k.Value))/k.Min) / math.Log(k.Max/k.Min)
+		point[i] = math.Log(max(k.Min, min(k.Max, values[k.Name]))/k.Min) / math.Log(k.Max/k.Min)
 	}
 	return point
 }
 
 // setKnobs is the inverse of pointOf. It rounds to three digits, so that the
 // file holds exactly what was flown.
-func setKnobs(knobs []flight.Knob, point []float64) {
+func setKnobs(knobs []law.Knob, values flight.Values, point []float64) {
 	for i, k := range knobs {
-		*k.Value, _ = strconv.ParseFloat(strconv.FormatFloat(k.Min*math.Pow(k.Max/k.Min, point[i]), 'e', 2, 64), 64)
+		values[k.Name], _ = strconv.ParseFloat(strconv.FormatFloat(k.Min*math.Pow(k.Max/k.Min, point[i]), 'e', 2, 64), 64)
 	}
 }
 

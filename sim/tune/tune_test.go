@@ -3,7 +3,9 @@ package tune
 import (
 	"context"
 	"errors"
+	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -97,9 +99,7 @@ func TestRunImprovesOneLoopAndRepeats(t *testing.T) {
 		t.Skip("flies some hundred flights")
 	}
 	start := x500(t)
-	for _, knob := range knobsOf(&start.Tuning, "indi", scenario.Attitude) {
-		*knob.Value = knob.Min
-	}
+	weaken(&start)
 	cfg := Config{Laws: []string{"indi"}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 8, Seeds: MinSeeds}
 	tuned, again := start, start
 	fits, err := Run(t.Context(), &tuned, cfg)
@@ -111,13 +111,11 @@ func TestRunImprovesOneLoopAndRepeats(t *testing.T) {
 	}
 	evaluations := 0
 	cfg.Evaluated = func() { evaluations++ }
-	if _, err := Run(t.Context(), &again, cfg); err != nil || again != tuned || evaluations != cfg.Evaluations() {
+	if _, err := Run(t.Context(), &again, cfg); err != nil || !reflect.DeepEqual(again, tuned) || evaluations != cfg.Evaluations() {
 		t.Errorf("a second run gave %+v after %d evaluations, %v", again.Tuning, evaluations, err)
 	}
-	for _, knob := range knobsOf(&tuned.Tuning, "indi", scenario.Attitude) {
-		*knob.Value = knob.Min
-	}
-	if tuned != start {
+	weaken(&tuned)
+	if !reflect.DeepEqual(tuned, start) {
 		t.Errorf("it changed more than its own knobs: %+v", tuned)
 	}
 }
@@ -130,7 +128,7 @@ func TestACancelledFitChangesNothing(t *testing.T) {
 		Laws: []string{"pid"}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 50, Seeds: MinSeeds,
 		FromDefaults: true, Evaluated: cancel,
 	})
-	if !errors.Is(err, context.Canceled) || fits != nil || a != x500(t) {
+	if !errors.Is(err, context.Canceled) || fits != nil || !reflect.DeepEqual(a, x500(t)) {
 		t.Errorf("got %v, %v", fits, err)
 	}
 }
@@ -142,4 +140,12 @@ func TestAnUnflyableBaselineIsRefused(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "nothing to tune against") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func weaken(a *flight.Airframe) {
+	values := maps.Clone(a.Tuning.Motors["indi"])
+	for _, knob := range knobsOf("indi", scenario.Attitude) {
+		values[knob.Name] = knob.Min
+	}
+	a.Tuning = a.Tuning.With(flight.Torque, "indi", values)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -143,7 +144,14 @@ func loadAirframe(nameOrPath string) (flight.Airframe, error) {
 		return flight.Airframe{}, usagef("--airframe is required, since a real vehicle is never guessed: give a file, or one of %s",
 			strings.Join(flight.AirframeNames(), ", "))
 	}
-	return flight.LoadAirframe(nameOrPath)
+	a, err := flight.LoadAirframe(nameOrPath)
+	if err != nil {
+		return a, err
+	}
+	if err := controller.CheckTuning(&a); err != nil {
+		return a, fmt.Errorf("airframe %s: %w", nameOrPath, err)
+	}
+	return a, nil
 }
 
 // completeWith makes the shell offer names for a flag. It fails only for a flag that does not exist.

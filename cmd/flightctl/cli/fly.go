@@ -12,6 +12,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -155,15 +156,15 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.C
 		return nil, err
 	}
 
-	score := scenario.NewScore(s.ScoredOn, scenario.Estimate, &cfg.Controller.Airframe)
+	judge := score.New(score.Config{On: s.ScoredOn, View: score.Estimate, Rotors: cfg.Controller.Airframe.Rotors})
 	var shadow shadowScore
 	flown, err := m.Fly(ctx, func(tick *flight.Tick) {
-		score.Add(tick)
+		judge.Add(tick)
 		shadow.add(tick)
 		watch.Observe(tick)
 	})
 	err = errors.Join(err, watch.Close(m.Weights()))
-	result := newFlyResult(score.Result(), &flown, v.Counters())
+	result := newFlyResult(judge.Result(), &flown, v.Counters())
 	result.Recording = f.record
 	if f.shadow {
 		result.Shadow = shadow.result()

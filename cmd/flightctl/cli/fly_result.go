@@ -10,6 +10,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/internal/plain"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
@@ -48,13 +49,13 @@ func inMicroseconds(p loop.Percentiles) microseconds {
 	return microseconds{p.P50.Microseconds(), p.P99.Microseconds(), p.Max.Microseconds()}
 }
 
-func newFlyResult(score scenario.Result, flown *offboard.Result, link mavlink.Counters) *flyResult {
-	if flown.Outcome != offboard.Completed {
-		score.Outcome = flown.Outcome
+func newFlyResult(scored score.Result, flown *offboard.Result, link mavlink.Counters) *flyResult {
+	if !flown.Outcome.Completed() {
+		scored.Outcome = flown.Outcome
 	}
 	l := &flown.Loop
 	return &flyResult{
-		Result: score, Landed: flown.Landed, Mode: flown.HandedTo.String(), Link: &link,
+		Result: scored, Landed: flown.Landed, Mode: flown.HandedTo.String(), Link: &link,
 		Timing: &timingResult{l.Ticks, l.Overdue, l.Overruns, l.Priority, inMicroseconds(l.Latency), inMicroseconds(l.Lateness), l.Timing()},
 	}
 }
@@ -63,8 +64,8 @@ func newFlyResult(score scenario.Result, flown *offboard.Result, link mavlink.Co
 // is nil if err came before anything was flown.
 func (f *flightFlags) conclude(w io.Writer, s *scenario.Scenario, airframe *flight.Airframe, r *flyResult, err error) error {
 	if r == nil {
-		r = &flyResult{Result: scenario.NewScore(s.ScoredOn, scenario.Estimate, airframe).Result()}
-		r.Outcome = err.Error()
+		r = &flyResult{Result: score.New(score.Config{On: s.ScoredOn}).Result()}
+		r.Outcome = flight.NotFlown.Because(err.Error())
 	}
 	r.Scenario, r.Law, r.Airframe, r.Seed = s.Name, f.law, airframe.Name, f.seed
 	if err == nil {

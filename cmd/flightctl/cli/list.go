@@ -12,15 +12,6 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-var lawSummaries = map[string]string{
-	"pd":       "the geometric baseline with feed-forward, alone",
-	"pid":      "the baseline and an integral of the tracking error",
-	"mrac":     "the baseline and a classical network that learns from tracking error",
-	"indi":     "the baseline and the low-passed residual acceleration",
-	"l1":       "the baseline and L1 adaptation",
-	"adaptive": "the baseline and a network that learns to predict the residual (default)",
-}
-
 func newListCommand() *cobra.Command {
 	kinds := []string{"scenarios", "laws", "airframes"}
 	printers := []func(io.Writer) error{listScenarios, listLaws, listAirframes}
@@ -61,8 +52,8 @@ func listScenarios(w io.Writer) error {
 }
 
 func listLaws(w io.Writer) error {
-	for _, law := range controller.Laws() {
-		fmt.Fprintf(w, "%s\t%s\n", law, lawSummaries[law])
+	for _, law := range controller.Entries() {
+		fmt.Fprintf(w, "%s\t%s\n", law.Name, law.Summary)
 	}
 	_, err := fmt.Fprintln(w, "px4\tPX4's own loops, in fly and hil only")
 	return err
@@ -75,7 +66,7 @@ func listAirframes(w io.Writer) error {
 			return err
 		}
 		fmt.Fprintf(w, "%s\t%g kg\t%.0f mm across\tthrust %.1f × weight\tmotor lag %.0f ms\twind %g m/s\n",
-			name, a.Mass, 2000*a.Rotors.Arm(), 4*a.Rotors.MaxThrust/a.Weight(), 1000*a.Rotors.Lag(), a.Aero.Wind)
+			name, a.Mass, 2000*a.Rotors.Arm(), a.Rotors.FullThrust()/a.Weight(), 1000*a.Rotors.Lag(), a.Aero.Wind)
 	}
 	return nil
 }

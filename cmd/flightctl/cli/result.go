@@ -8,14 +8,13 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/internal/plain"
-	"github.com/flightctl/flightctl/internal/report"
-	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 // printResults prints flights of one scenario side by side. In JSON, one flight
 // is an object and several are an array.
-func printResults(w io.Writer, asJSON bool, results ...scenario.Result) error {
+func printResults(w io.Writer, asJSON bool, results ...score.Result) error {
 	switch {
 	case asJSON && len(results) == 1:
 		return printJSON(w, results[0])
@@ -30,27 +29,27 @@ func printResults(w io.Writer, asJSON bool, results ...scenario.Result) error {
 	fmt.Fprint(w, "\n\n")
 
 	table := newTable(w)
-	row := func(label string, cell func(*scenario.Result) string) {
+	row := func(label string, cell func(*score.Result) string) {
 		fmt.Fprint(table, label)
 		for i := range results {
 			fmt.Fprint(table, "\t", cell(&results[i]))
 		}
 		fmt.Fprintln(table)
 	}
-	row("law", func(r *scenario.Result) string { return r.Law })
-	row("outcome", func(r *scenario.Result) string { return plain.Line(r.Outcome) })
-	for _, cells := range report.Figures(results...) {
+	row("law", func(r *score.Result) string { return r.Law })
+	row("outcome", func(r *score.Result) string { return plain.Line(r.Outcome.String()) })
+	for _, cells := range score.Rows(results...) {
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	return table.Flush()
 }
 
 // failures returns an error that names each flight that was not completed.
-func failures(results ...scenario.Result) error {
+func failures(results ...score.Result) error {
 	var errs []error
 	for _, r := range results {
-		if r.Outcome != scenario.Completed {
-			errs = append(errs, fmt.Errorf("the %s flight was not completed: %s", r.Law, plain.Line(r.Outcome)))
+		if !r.Outcome.Completed() {
+			errs = append(errs, fmt.Errorf("the %s flight was not completed: %s", r.Law, plain.Line(r.Outcome.String())))
 		}
 	}
 	return errors.Join(errs...)

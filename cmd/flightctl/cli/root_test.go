@@ -105,8 +105,9 @@ func TestInformationGoesToStandardOutput(t *testing.T) {
 			t.Errorf("%v: want %q in %q", c.args, c.want, stdout)
 		}
 	}
-	for _, law := range controller.Laws() {
-		if lawSummaries[law] == "" {
+	for _, entry := range controller.Entries() {
+		law := entry.Name
+		if entry.Summary == "" {
 			t.Errorf("the list says nothing of %s", law)
 		}
 	}

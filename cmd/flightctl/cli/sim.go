@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -111,7 +112,7 @@ func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *stat
 	cfg.Observe = watch.Observe
 	chosen, err := scenario.FlyWith(ctx, cfg, control)
 	err = errors.Join(err, watch.Close(control.Weights()))
-	if chosen.Outcome == "" {
+	if chosen.Outcome.Ending == flight.NotFlown {
 		return nil, err
 	}
 	var results []scenario.Result

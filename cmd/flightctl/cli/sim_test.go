@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -137,7 +138,7 @@ func TestTuneWritesANewFileOnly(t *testing.T) {
 		t.Fatalf("got %+v, %v, %q", tuned, err, stderr)
 	}
 	_, stderr = expectExit(t, exitFailed, append(args, path, "--airframe", "x500")...)
-	if kept, err := flight.LoadAirframe(path); err != nil || kept != tuned || !strings.Contains(stderr, "never overwritten") {
+	if kept, err := flight.LoadAirframe(path); err != nil || !reflect.DeepEqual(kept, tuned) || !strings.Contains(stderr, "never overwritten") {
 		t.Errorf("a second run left %+v, %v, %q", kept, err, stderr)
 	}
 }

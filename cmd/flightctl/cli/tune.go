@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim/scenario"
 	"github.com/flightctl/flightctl/sim/tune"
@@ -42,8 +43,8 @@ result repeats exactly. It takes minutes; Ctrl-C keeps the fits that are finishe
 	}
 	flags := cmd.Flags()
 	addAirframeFlag(cmd, &f.airframe, "x500")
-	flags.StringSliceVar(&f.Laws, "law", flight.TunedLaws(), "`laws` to fit")
-	completeWith(cmd, "law", flight.TunedLaws())
+	flags.StringSliceVar(&f.Laws, "law", controller.TunedLaws(), "`laws` to fit")
+	completeWith(cmd, "law", controller.TunedLaws())
 	flags.StringVar(&f.loop, "loop", "both", "`loop` to fit: attitude, position or both")
 	completeWith(cmd, "loop", tunedLoops)
 	flags.IntVar(&f.Budget, "budget", 100, "`evaluations` for each law and loop")
@@ -66,7 +67,7 @@ func (f *tuneFlags) check() (err error) {
 	if f.loop != "both" {
 		f.Loops = []scenario.Quantity{scenario.Quantity(f.loop)}
 	}
-	if f.Laws, err = chooseLaws(f.Laws, flight.TunedLaws()); err != nil {
+	if f.Laws, err = chooseLaws(f.Laws, controller.TunedLaws()); err != nil {
 		return err
 	}
 	return oneOf("loop", f.loop, tunedLoops)
@@ -145,9 +146,9 @@ func printFit(w io.Writer, fit *tune.Fit, bodyRates bool) {
 	fmt.Fprintf(w, "%d crashes\n", fit.After.Crashes)
 	for _, knob := range fit.Knobs {
 		note := ""
-		if *knob.Value <= 1.01*knob.Min || *knob.Value >= 0.99*knob.Max {
+		if fit.Values[knob.Name] <= 1.01*knob.Min || fit.Values[knob.Name] >= 0.99*knob.Max {
 			note = " (at the end of its range)"
 		}
-		fmt.Fprintf(w, "  %s = %g%s\n", knob.Name, *knob.Value, note)
+		fmt.Fprintf(w, "  %s = %g%s\n", knob.Name, fit.Values[knob.Name], note)
 	}
 }

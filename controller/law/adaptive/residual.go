@@ -1,4 +1,13 @@
-package controller
+package adaptive
+
+import (
+	"math"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
 
 // residualFilter answers, on one axis, what the network did not foresee.
 //
@@ -19,7 +28,7 @@ type residualFilter struct {
 	// The modelled error, and what drives it.
 	offset, rate float64
 	feltRate     float64 // rate, as the baseline's own filter passes it on
-	actuator     response
+	actuator     estimate.Response
 	answer       float64
 	command      float64 // answer plus the baseline's reaction
 }
@@ -32,10 +41,10 @@ type reaction struct {
 }
 
 // advance moves the modelled error on by dt.
-func (f *residualFilter) advance(dt float64, a actuator) {
-	f.actuator.delay, f.actuator.lag = a.delay, a.lag
+func (f *residualFilter) advance(dt float64, a estimate.Actuator) {
+	f.actuator.Delay, f.actuator.Lag = a.Delay, a.Lag
 	before := f.rate
-	f.rate += dt * (f.actuator.advance(dt, f.command, a.gain*f.baseline.innerDamping*f.rate) + f.disturbance)
+	f.rate += dt * (f.actuator.Advance(dt, f.command, a.Gain*f.baseline.innerDamping*f.rate) + f.disturbance)
 	f.offset += dt * ((before+f.rate)/2 + f.bias)
 }
 
@@ -52,11 +61,11 @@ func (f *residualFilter) observe(dt, residual, slip, bandwidth float64) {
 
 	w := bandwidth * dt
 	scale := 1 / (1 + damping*w + w*w/4)
-	f.disturbance = clamp(f.disturbance+min(1, w*w*scale)/dt*f.rateMiss, -f.limit, f.limit)
+	f.disturbance = flight.Clamp(f.disturbance+min(1, w*w*scale)/dt*f.rateMiss, -f.limit, f.limit)
 	believed := min(1, 2*damping*w*scale) * f.rateMiss
 	f.rate, f.rateMiss = f.rate+believed, f.rateMiss-believed
 
-	believed = approach(dt, angleLag) * f.angleMiss
+	believed = filter.Approach(dt, angleLag) * f.angleMiss
 	f.offset, f.angleMiss, f.bias = f.offset+believed, f.angleMiss-believed, f.bias+biasRate*believed
 }
 
@@ -64,14 +73,14 @@ func (f *residualFilter) observe(dt, residual, slip, bandwidth float64) {
 // than its value, which keeps noise out of the motors, so that the error's four
 // poles lie near bandwidth, rad/s.
 func (f *residualFilter) steer(dt, bandwidth, gain float64, lookAhead bool) float64 {
-	offset, rate, output := f.offset, f.rate, f.actuator.output
+	offset, rate, output := f.offset, f.rate, f.actuator.Output
 	if lookAhead {
 		offset, rate, output = f.afterDelay(gain)
 	}
-	b, lag := &f.baseline, f.actuator.lag
-	f.feltRate += approach(dt, gyroLag) * (f.rate - f.feltRate)
+	b, lag := &f.baseline, f.actuator.Lag
+	f.feltRate += filter.Approach(dt, law.GyroLag) * (f.rate - f.feltRate)
 	push := -gain * (b.stiffness*f.offset + b.damping*f.feltRate)
-	pushRate := -gain * (b.stiffness*f.rate + b.damping*(f.actuator.output+f.disturbance))
+	pushRate := -gain * (b.stiffness*f.rate + b.damping*(f.actuator.Output+f.disturbance))
 
 	accel := output + f.disturbance
 	jerk := (f.answer + push - gain*b.innerDamping*rate - output) / lag
@@ -81,7 +90,7 @@ func (f *residualFilter) steer(dt, bandwidth, gain float64, lookAhead bool) floa
 	f.answer += dt * (jerk + lag*snap + gain*b.innerDamping*accel - pushRate) / (1 + 1.6*w*dt)
 	f.command = f.answer + push
 
-	if !inRange(-100*f.limit, 100*f.limit, f.command) {
+	if !(math.Abs(f.command) <= 100*f.limit) {
 		f.restart(0)
 	}
 	return f.answer
@@ -89,9 +98,9 @@ func (f *residualFilter) steer(dt, bandwidth, gain float64, lookAhead bool) floa
 
 // afterDelay returns the modelled error once the commands on their way have arrived.
 func (f *residualFilter) afterDelay(gain float64) (offset, rate, output float64) {
-	offset, rate, output = f.offset, f.rate, f.actuator.output
-	for dt, command := range f.actuator.pending {
-		change := approach(dt, f.actuator.lag) * (command - gain*f.baseline.innerDamping*rate - output)
+	offset, rate, output = f.offset, f.rate, f.actuator.Output
+	for dt, command := range f.actuator.Pending {
+		change := filter.Approach(dt, f.actuator.Lag) * (command - gain*f.baseline.innerDamping*rate - output)
 		accel := output + change/2 + f.disturbance
 		offset, rate, output = offset+dt*(rate+f.bias+dt*accel/2), rate+dt*accel, output+change
 	}
@@ -101,5 +110,5 @@ func (f *residualFilter) afterDelay(gain float64) (offset, rate, output float64)
 // restart forgets the error, as if this disturbance had always been answered.
 func (f *residualFilter) restart(disturbance float64) {
 	*f = residualFilter{baseline: f.baseline, limit: f.limit, disturbance: disturbance, answer: -disturbance, command: -disturbance}
-	f.actuator.rest(-disturbance, 0)
+	f.actuator.Rest(-disturbance, 0)
 }

@@ -1,32 +1,33 @@
-package controller
+package law
 
 import (
 	"math"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
 // The networks' inputs: whatever can see the cause of a disturbance, each scaled
 // to about 1. mrac gets the same ones as adaptive.
 
-const attitudeInputCount = 17
+const AttitudeInputCount = 17
 
-type attitudeInputs struct {
+type AttitudeInputs struct {
 	quick, steady r3.Vec // m/s², body: the accelerometer, low-passed twice over
-	values        [attitudeInputCount]float64
+	values        [AttitudeInputCount]float64
 }
 
-func (in *attitudeInputs) read(s *Situation) []float64 {
+func (in *AttitudeInputs) Read(s *Situation) []float64 {
 	// Sideways force is rotor drag, and so airspeed. Two lags let the network
 	// trade the accelerometer's noise against its delay.
 	accel := r3.Add(s.State.Accel, r3.Vec{Z: s.Thrust})
 	if !s.State.Valid.Has(flight.HasAccel) {
 		accel = r3.Vec{}
 	}
-	in.quick = toward(in.quick, accel, approach(s.Step, 0.012))
-	in.steady = toward(in.steady, in.quick, approach(s.Step, 0.04))
+	in.quick = flight.Toward(in.quick, accel, filter.Approach(s.Step, 0.012))
+	in.steady = flight.Toward(in.steady, in.quick, filter.Approach(s.Step, 0.04))
 	// The setpoint, not the target: feedback's share of that is noisy, and would close a loop through the network.
 	rate, wanted, jerk := s.Setpoint.Rate, s.Setpoint.AngularAccel, s.Setpoint.AngularJerk
 	down := s.State.Attitude.ToBody(r3.Vec{Z: 1})
@@ -40,11 +41,11 @@ func (in *attitudeInputs) read(s *Situation) []float64 {
 	return confined(in.values[:])
 }
 
-const positionInputCount = 12
+const PositionInputCount = 12
 
-type positionInputs struct{ values [positionInputCount]float64 }
+type PositionInputs struct{ values [PositionInputCount]float64 }
 
-func (in *positionInputs) read(s *Situation) []float64 {
+func (in *PositionInputs) Read(s *Situation) []float64 {
 	sp := &s.Setpoint
 	in.values = [...]float64{
 		sp.Velocity.X, sp.Velocity.Y, sp.Velocity.Z,

@@ -1,10 +1,13 @@
-package controller
+package adaptive
 
 import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/ann"
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -23,27 +26,27 @@ const (
 // the residual filter, and faster ones move nothing.
 type learner struct {
 	net      *ann.Online
-	tuning   flight.LearnerTuning
-	ablation Ablation
+	tuning   learnerTuning
+	ablation law.Ablation
 	focus    float64 // rad/s, the centre of that band
 
 	past          [longestPast][]float64 // features, in a ring
 	ticks         int
 	meanStep      float64 // s
 	sent, arrived []float64
-	bands         []bandPass
+	bands         []filter.BandPass
 	inBand        []float64
 	change        []float64
 
-	residuals  [3]bandPass
+	residuals  [3]filter.BandPass
 	goal, miss flight.Axes
 	variance   float64 // of miss
 
 	prediction, step flight.Axes
-	applied          [3]response
+	applied          [3]estimate.Response
 }
 
-func newLearner(cfg *Config, tuning flight.LearnerTuning, network ann.OnlineConfig, focus float64) (*learner, error) {
+func newLearner(cfg *law.Config, tuning learnerTuning, network ann.OnlineConfig, focus float64) (*learner, error) {
 	network.Hidden, network.Outputs, network.Bound = hiddenUnits, 3, weightBound
 	if cfg.Ablation == NoHiddenLayer {
 		network.Hidden = 0
@@ -55,7 +58,7 @@ func newLearner(cfg *Config, tuning flight.LearnerTuning, network ann.OnlineConf
 	n := net.Width()
 	l := &learner{
 		net: net, tuning: tuning, ablation: cfg.Ablation, focus: focus, meanStep: cfg.Period.Seconds(), variance: 0.1,
-		arrived: make([]float64, n), bands: make([]bandPass, n), inBand: make([]float64, n), change: make([]float64, n),
+		arrived: make([]float64, n), bands: make([]filter.BandPass, n), inBand: make([]float64, n), change: make([]float64, n),
 	}
 	for i := range l.past {
 		l.past[i] = make([]float64, n)
@@ -67,13 +70,13 @@ func (l *learner) ago(ticks int) []float64 { return l.past[(l.ticks+longestPast-
 
 // update learns from the residual of the last step and predicts the one to come.
 // It returns what the earlier predictions left of the residual.
-func (l *learner) update(dt float64, input []float64, residual flight.Axes, actuators *[3]actuator, learn bool) (left flight.Axes) {
+func (l *learner) update(dt float64, input []float64, residual flight.Axes, actuators *[3]estimate.Actuator, learn bool) (left flight.Axes) {
 	if l.ablation == NoNetwork {
 		return residual
 	}
 	for i, a := range actuators {
-		l.applied[i].delay, l.applied[i].lag = a.delay, a.lag
-		left[i] = residual[i] - l.applied[i].advance(dt, l.prediction[i], 0)
+		l.applied[i].Delay, l.applied[i].Lag = a.Delay, a.Lag
+		left[i] = residual[i] - l.applied[i].Advance(dt, l.prediction[i], 0)
 	}
 	l.ticks++
 	l.meanStep += (dt - l.meanStep) / 20
@@ -81,7 +84,7 @@ func (l *learner) update(dt float64, input []float64, residual flight.Axes, actu
 	if l.ticks == 1 {
 		l.begin()
 	}
-	l.filter(dt, residual, actuators[0], learn)
+	l.pass(dt, residual, actuators[0], learn)
 	if learn {
 		l.learn(dt)
 	}
@@ -90,7 +93,7 @@ func (l *learner) update(dt float64, input []float64, residual flight.Axes, actu
 }
 
 func (l *learner) restart() {
-	l.ticks, l.prediction, l.applied, l.residuals = 0, flight.Axes{}, [3]response{}, [3]bandPass{}
+	l.ticks, l.prediction, l.applied, l.residuals = 0, flight.Axes{}, [3]estimate.Response{}, [3]filter.BandPass{}
 	clear(l.bands)
 }
 
@@ -103,23 +106,23 @@ func (l *learner) begin() {
 	copy(l.arrived, first)
 	if l.ablation != NoResidualFilter {
 		for i, f := range first {
-			l.bands[i].mean = f
+			l.bands[i].Mean = f
 		}
 	}
 }
 
-func (l *learner) filter(dt float64, residual flight.Axes, a actuator, trusted bool) {
+func (l *learner) pass(dt float64, residual flight.Axes, a estimate.Actuator, trusted bool) {
 	if l.ablation == NoLookAhead {
-		a.delay, a.lag = 0, 0
+		a.Delay, a.Lag = 0, 0
 	}
-	l.sent = l.ago(min(longestPast-1, 1+int(a.delay/l.meanStep+0.5)))
-	filter, share := newBand(dt, l.focus, l.focus/4), approach(dt, a.lag)
-	pass := func(b *bandPass, value float64) float64 { return b.pass(&filter, value) }
+	l.sent = l.ago(min(longestPast-1, 1+int(a.Delay/l.meanStep+0.5)))
+	band, share := filter.NewBand(dt, l.focus, l.focus/4), filter.Approach(dt, a.Lag)
+	pass := func(b *filter.BandPass, value float64) float64 { return b.Pass(&band, value) }
 	if l.ablation == NoResidualFilter {
 		// Nothing else will cancel a slow disturbance, so the band reaches down to zero.
-		pass = func(b *bandPass, value float64) float64 {
-			b.follow(filter.secondOrder, value)
-			return b.value
+		pass = func(b *filter.BandPass, value float64) float64 {
+			b.Follow(band.SecondOrder, value)
+			return b.Value
 		}
 	}
 	for i, feature := range l.sent {
@@ -138,7 +141,7 @@ func (l *learner) learn(dt float64) {
 	const correlation = 0.1 // s: samples closer than this tell little more than one does
 	l.net.Miss(l.miss[:], l.inBand, l.goal[:])
 	square := r3.Norm2(l.miss.Vec()) / 3
-	l.variance += approach(dt, 0.5) * (square - l.variance)
+	l.variance += filter.Approach(dt, 0.5) * (square - l.variance)
 	// A sudden large miss is a blow that no input foretold, so it counts for less.
 	variance := max(l.variance, square/2)
 	if l.ablation != FrozenHidden {
@@ -156,5 +159,5 @@ func (l *learner) predict(dt float64) {
 	}
 	const handOver = 5 // s in which a lasting prediction passes to the residual filter
 	l.net.Output(l.step[:], floats.SubTo(l.change, l.ago(0), l.ago(1)))
-	floats.AddScaledTo(l.prediction[:], l.step[:], 1-approach(dt, handOver), l.prediction[:])
+	floats.AddScaledTo(l.prediction[:], l.step[:], 1-filter.Approach(dt, handOver), l.prediction[:])
 }

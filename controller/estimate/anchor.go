@@ -1,4 +1,4 @@
-package controller
+package estimate
 
 import (
 	"gonum.org/v1/gonum/spatial/r3"
@@ -24,13 +24,13 @@ func (a *Anchor) Steady(s flight.State) flight.State {
 	}
 	now := s.Cleaned()
 	if dt := (s.Time - a.last.Time).Seconds(); a.started && dt > 0 {
-		j := findJump(dt, &a.last, &now)
-		if j.attitude {
+		j := FindJump(dt, &a.last, &now)
+		if j.Attitude {
 			expected := a.last.Attitude.Mul(flight.Exp(r3.Scale(dt, now.Rate)))
 			a.yaw, a.moved = a.yaw+now.Attitude.Mul(expected.Inverse()).Twist(), true
 		}
-		if j.position {
-			a.shift, a.moved = r3.Add(a.shift, j.shift), true
+		if j.Position {
+			a.shift, a.moved = r3.Add(a.shift, j.Shift), true
 		}
 	}
 	if !a.started || s.Time > a.last.Time {

@@ -1,4 +1,4 @@
-package controller
+package allocation
 
 import (
 	"math"
@@ -17,7 +17,7 @@ func TestAllocatorGivesUpYawThenThrustThenTilt(t *testing.T) {
 	}
 	rotors := frame.Rotors
 	rotors.Positions[0][0], rotors.Positions[2][0] = 0.12, 0.12 // so that no symmetry hides a fault
-	a, err := newAllocator(rotors)
+	a, err := New(rotors)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -28,10 +28,10 @@ func TestAllocatorGivesUpYawThenThrustThenTilt(t *testing.T) {
 		size := 3 * random.Float64() * random.Float64()
 		thrust := 40 * random.Float64()
 		torque := r3.Vec{X: size * random.NormFloat64(), Y: size * random.NormFloat64(), Z: size * random.NormFloat64() / 5}
-		cmd, saturated := a.allocate(thrust, torque, true)
+		cmd, saturated := a.Allocate(thrust, torque, true)
 
-		var thrusts [4]float64
-		for i, speed := range cmd.Motors {
+		var thrusts [flight.MaxRotors]float64
+		for i, speed := range cmd.Motors[:4] {
 			if thrusts[i] = rotors.Thrust(speed); speed < 0.15-1e-9 || speed > 1 {
 				t.Fatalf("%g N and %v give %v", thrust, torque, cmd.Motors)
 			}
@@ -39,7 +39,7 @@ func TestAllocatorGivesUpYawThenThrustThenTilt(t *testing.T) {
 		if total, moment := rotors.Wrench(thrusts); !near(total, cmd.Thrust) || !near(r3.Norm(r3.Sub(moment, cmd.Torque)), 0) {
 			t.Fatalf("it reports %+v, but the motors give %g N and %v", cmd, total, moment)
 		}
-		noYaw, _ := a.allocate(thrust, horizontal(torque), true)
+		noYaw, _ := a.Allocate(thrust, flight.Horizontal(torque), true)
 		if !near(noYaw.Thrust, cmd.Thrust) || !near(noYaw.Torque.X, cmd.Torque.X) || !near(noYaw.Torque.Y, cmd.Torque.Y) {
 			t.Fatalf("yaw took from the rest: %+v, against %+v", cmd, noYaw)
 		}
@@ -61,7 +61,7 @@ func TestAllocatorGivesUpYawThenThrustThenTilt(t *testing.T) {
 		default:
 			whole++
 		}
-		if gentle, _ := a.allocate(thrust, torque, false); thrust > 1 && gentle.Thrust > thrust+1e-9 {
+		if gentle, _ := a.Allocate(thrust, torque, false); thrust > 1 && gentle.Thrust > thrust+1e-9 {
 			t.Fatalf("on the ground, %g N became %g N", thrust, gentle.Thrust)
 		}
 	}

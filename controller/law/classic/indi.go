@@ -1,0 +1,60 @@
+package classic
+
+import (
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+)
+
+// INDI is incremental nonlinear dynamic inversion.
+var INDI = law.Entry{
+	Name: "indi", Summary: "incremental nonlinear dynamic inversion",
+	New: func(cfg law.Config) (law.Law, error) {
+		v := cfg.Values
+		return &indi{tuning: indiTuning{v["bandwidth_rad_s"], v["yaw_bandwidth_rad_s"], v["damping"],
+			v["position_bandwidth_rad_s"], v["height_bandwidth_rad_s"], v["position_damping"], v["attitude_pace"]}}, nil
+	},
+	Knobs: []law.Knob{
+		{Name: "bandwidth_rad_s", Min: 1, Max: 500, Motors: 2.2, BodyRates: 1.54, Scale: law.TiltScale},
+		{Name: "yaw_bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 1.5, BodyRates: 1.125, Scale: law.YawScale},
+		{Name: "damping", Min: 0.1, Max: 10, Motors: 0.8, BodyRates: 0.8},
+		{Name: "position_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 4, BodyRates: 3, Scale: law.TravelScale},
+		{Name: "height_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 5, BodyRates: 3.75, Scale: law.TravelScale},
+		{Name: "position_damping", Min: 0.1, Max: 10, Position: true, Motors: 0.8, BodyRates: 0.8},
+		law.PaceKnob,
+	},
+}
+
+type indiTuning struct{ Bandwidth, YawBandwidth, Damping, PositionBandwidth, HeightBandwidth, PositionDamping, AttitudePace float64 }
+
+// indi is incremental nonlinear dynamic inversion. It commands the filtered
+// actuator state plus the wanted less the filtered measured acceleration. Both
+// pass through the same second-order filter, which keeps them in step, so their
+// difference is the filtered residual.
+type indi struct {
+	tuning        indiTuning
+	moment, force filter.SmoothedVec
+}
+
+func (n *indi) CorrectAttitude(s *law.Situation) r3.Vec {
+	t := &n.tuning
+	pace := s.AttitudePace(t.AttitudePace)
+	return invert(&n.moment, s, s.MomentResidual, pace*t.Bandwidth, pace*t.YawBandwidth, t.Damping)
+}
+
+func (n *indi) CorrectPosition(s *law.Situation) r3.Vec {
+	t := &n.tuning
+	return invert(&n.force, s, s.ForceResidual, t.PositionBandwidth, t.HeightBandwidth, t.PositionDamping)
+}
+
+// invert gives z its own bandwidth: yaw and thrust answer unlike the other two axes.
+func invert(estimate *filter.SmoothedVec, s *law.Situation, residual r3.Vec, bandwidth, zBandwidth, damping float64) r3.Vec {
+	if s.Learn {
+		xy := filter.NewSecondOrder(s.Step, bandwidth, damping)
+		estimate[0].Follow(xy, residual.X)
+		estimate[1].Follow(xy, residual.Y)
+		estimate[2].Follow(filter.NewSecondOrder(s.Step, zBandwidth, damping), residual.Z)
+	}
+	return r3.Scale(-1, estimate.Value())
+}

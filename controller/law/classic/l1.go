@@ -1,0 +1,76 @@
+package classic
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// L1 is L1 adaptive control.
+var L1 = law.Entry{
+	Name: "l1", Summary: "L1 adaptive control",
+	New: func(cfg law.Config) (law.Law, error) {
+		v := cfg.Values
+		return &l1{tuning: l1Tuning{v["pole_rad_s"], v["bandwidth_rad_s"], v["yaw_bandwidth_rad_s"], v["smoothing_rad_s"],
+			v["position_bandwidth_rad_s"], v["height_bandwidth_rad_s"], v["position_smoothing_rad_s"], v["attitude_pace"]}}, nil
+	},
+	Knobs: []law.Knob{
+		{Name: "pole_rad_s", Min: 0.01, Max: 200, Motors: 0.5, BodyRates: 0.5},
+		{Name: "bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 1.4, BodyRates: 0.98, Scale: law.TiltScale},
+		{Name: "yaw_bandwidth_rad_s", Min: 0.2, Max: 500, Motors: 0.6, BodyRates: 0.45, Scale: law.YawScale},
+		{Name: "smoothing_rad_s", Min: 2, Max: 1000, Motors: 8, BodyRates: 5.6, Scale: law.TiltScale},
+		{Name: "position_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 2.5, BodyRates: 1.875, Scale: law.TravelScale},
+		{Name: "height_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 3, BodyRates: 2.25, Scale: law.TravelScale},
+		{Name: "position_smoothing_rad_s", Min: 2, Max: 1000, Position: true, Motors: 12, BodyRates: 9, Scale: law.TravelScale},
+		law.PaceKnob,
+	},
+}
+
+type l1Tuning struct{ Pole, Bandwidth, YawBandwidth, Smoothing, PositionBandwidth, HeightBandwidth, PositionSmoothing, AttitudePace float64 }
+
+// l1 is L1 adaptive control with the piecewise-constant law: a state predictor,
+// the constant disturbance that would cancel its error in one step, and a
+// low-pass filter between that estimate and the actuators.
+type l1 struct {
+	tuning        l1Tuning
+	moment, force l1Loop
+}
+
+func (l *l1) CorrectAttitude(s *law.Situation) r3.Vec {
+	t := &l.tuning
+	pace := s.AttitudePace(t.AttitudePace)
+	return l.moment.step(s, s.MomentResidual, t.Pole, t.Smoothing, flight.Axes{pace * t.Bandwidth, pace * t.Bandwidth, pace * t.YawBandwidth})
+}
+
+func (l *l1) CorrectPosition(s *law.Situation) r3.Vec {
+	t := &l.tuning
+	bandwidth := flight.Axes{t.PositionBandwidth, t.PositionBandwidth, t.HeightBandwidth}
+	return l.force.step(s, s.ForceResidual, t.Pole, t.PositionSmoothing, bandwidth)
+}
+
+type l1Loop struct {
+	miss     r3.Vec // the predictor's rate or velocity less the measured one
+	estimate r3.Vec
+	smooth   r3.Vec // the estimate after the filter's first stage
+	filtered flight.Axes
+}
+
+// step runs the predictor in terms of its error. The predictor and the vehicle
+// share the modelled actuators, so only the residual is left of their difference.
+func (l *l1Loop) step(s *law.Situation, residual r3.Vec, pole, smoothing float64, bandwidth flight.Axes) r3.Vec {
+	if s.Learn {
+		decay := math.Exp(-pole * s.Step)
+		reach := (1 - decay) / pole
+		l.miss = flight.AddScaled(r3.Scale(decay, l.miss), reach, r3.Sub(l.estimate, residual))
+		l.estimate = r3.Scale(-decay/reach, l.miss)
+		l.smooth = flight.Toward(l.smooth, l.estimate, filter.Approach(s.Step, 1/smoothing))
+		for i, value := range flight.AxesOf(l.smooth) {
+			l.filtered[i] += filter.Approach(s.Step, 1/bandwidth[i]) * (value - l.filtered[i])
+		}
+	}
+	return r3.Scale(-1, l.filtered.Vec())
+}

@@ -1,0 +1,74 @@
+package classic
+
+import (
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// PID adds an integral to the baseline.
+var PID = law.Entry{
+	Name: "pid", Summary: "the baseline with an integral", Knobs: pidKnobs,
+	New: func(cfg law.Config) (law.Law, error) { return &pid{tuning: pidTuningOf(cfg.Values)}, nil },
+}
+
+var pidKnobs = []law.Knob{
+	{Name: "gain_per_s2", Min: 1, Max: 1000, Motors: 0.4, BodyRates: 0.049, Scale: law.Squared(law.TiltScale)},
+	{Name: "yaw_gain_per_s2", Min: 0.5, Max: 500, Motors: 0.4, BodyRates: 0.05625, Scale: law.Squared(law.YawScale)},
+	{Name: "mix_per_s", Min: 0.2, Max: 50, Motors: 0.25, BodyRates: 0.175, Scale: law.TiltScale},
+	{Name: "position_gain_per_s2", Min: 0.2, Max: 200, Position: true, Motors: 0.6, BodyRates: 0.3375, Scale: law.Squared(law.TravelScale)},
+	{Name: "height_gain_per_s2", Min: 0.5, Max: 500, Position: true, Motors: 1.5, BodyRates: 0.84375, Scale: law.Squared(law.TravelScale)},
+	{Name: "position_mix_per_s", Min: 0.1, Max: 30, Position: true, Motors: 0.35, BodyRates: 0.2625, Scale: law.TravelScale},
+}
+
+type pidTuning struct{ Gain, YawGain, Mix, PositionGain, HeightGain, PositionMix float64 }
+
+func pidTuningOf(v flight.Values) pidTuning {
+	return pidTuning{v["gain_per_s2"], v["yaw_gain_per_s2"], v["mix_per_s"], v["position_gain_per_s2"], v["height_gain_per_s2"], v["position_mix_per_s"]}
+}
+
+// pid integrates s = e_Ω + c·e_R, as in Goodarzi, Lee and Lee's geometric PID,
+// and its like in position. It stops at saturation and is bounded.
+type pid struct {
+	tuning        pidTuning
+	moment, force r3.Vec
+}
+
+func (p *pid) CorrectAttitude(s *law.Situation) r3.Vec {
+	if integrating(s) {
+		p.moment = s.MomentLimit.Clamp(flight.AddScaled(p.moment, s.Step, p.momentRate(s)))
+	}
+	p.moment = unwind(s, p.moment)
+	return p.moment
+}
+
+func (p *pid) CorrectPosition(s *law.Situation) r3.Vec {
+	if integrating(s) {
+		p.force = s.ForceLimit.Clamp(flight.AddScaled(p.force, s.Step, p.forceRate(s)))
+	}
+	p.force = unwind(s, p.force)
+	return p.force
+}
+
+func (p *pid) momentRate(s *law.Situation) r3.Vec {
+	t := &p.tuning
+	return flight.Axes{-t.Gain, -t.Gain, -t.YawGain}.Times(flight.AddScaled(s.RateError, t.Mix, s.AttitudeError))
+}
+
+func (p *pid) forceRate(s *law.Situation) r3.Vec {
+	t := &p.tuning
+	return flight.Axes{-t.PositionGain, -t.PositionGain, -t.HeightGain}.Times(flight.AddScaled(s.VelocityError, t.PositionMix, s.PositionError))
+}
+
+// integrating reports whether a tracking error can be blamed on the correction.
+func integrating(s *law.Situation) bool { return s.Learn && !s.Saturated && s.Share > 0 }
+
+// unwind forgets an integral while the supervisor keeps it out of the loop.
+func unwind(s *law.Situation, integral r3.Vec) r3.Vec {
+	if s.Share > 0 {
+		return integral
+	}
+	return r3.Scale(1-filter.Approach(s.Step, 1), integral)
+}

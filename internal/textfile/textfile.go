@@ -1,0 +1,27 @@
+// Package textfile turns the bytes of a user's file into text.
+package textfile
+
+import (
+	"errors"
+	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// NewReader drops a byte order mark, and decodes UTF-16 that has one. Other bytes pass as they are.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ErrTooLong says that a text is longer than its limit.
+var ErrTooLong = errors.New("the file is too long")
+
+// ReadAll returns the text of r, or [ErrTooLong] if that is over limit bytes.
+func ReadAll(r io.Reader, limit int) ([]byte, error) {
+	text, err := io.ReadAll(io.LimitReader(NewReader(r), int64(limit)+1))
+	if len(text) > limit {
+		return nil, ErrTooLong
+	}
+	return text, err
+}

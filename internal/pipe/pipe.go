@@ -110,7 +110,7 @@ func (p *Peer) Fly(ctx context.Context, cfg Config) (Summary, error) {
 	return p.summary, errors.Join(p.stopped, err)
 }
 
-func (p *Peer) rotors() int { return len(p.cfg.Airframe.Rotors.Positions) }
+func (p *Peer) rotors() int { return p.cfg.Airframe.Rotors.Count }
 
 func (p *Peer) observe(tick *flight.Tick) {
 	if !tick.Status.Rejected {

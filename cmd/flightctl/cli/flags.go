@@ -30,6 +30,7 @@ type controlFlags struct {
 	seed     uint64
 	rate     float64
 	record   string
+	stream   streamFlag
 	weights  weightsFlags
 	report   *reportFlag
 
@@ -46,6 +47,7 @@ func (f *controlFlags) register(cmd *cobra.Command, defaultAirframe string, extr
 	flags.Uint64Var(&f.seed, "seed", 101, "seed `N` of everything random; a seed repeats exactly in the simulator")
 	flags.Float64Var(&f.rate, "rate", 250, "control rate in `Hz`")
 	flags.StringVar(&f.record, "record", "", "record every tick in this new `file`")
+	flags.Var(&f.stream, "stream", "send every tick as JSON to this `URL`, such as udp://127.0.0.1:9870 for PlotJuggler")
 	f.weights.register(cmd)
 	f.report = addReportFlag(cmd)
 }

@@ -95,8 +95,8 @@ func printError(w io.Writer, err error) {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "flightctl",
-		Short: "A quadrotor attitude controller that learns at every tick",
-		Long: `flightctl flies a quadrotor with a geometric law and a network that learns the
+		Short: "A multirotor attitude controller that learns at every tick",
+		Long: `flightctl flies a multirotor with a geometric law and a network that learns the
 wind and the model's errors at every tick. The same loop runs in the built-in
 simulator, through PX4, and over a text stream.
 
@@ -112,6 +112,7 @@ is 0 when done, 1 when the flight or an input failed, and 2 for wrong usage.`,
 	for _, newCommand := range commands {
 		root.AddCommand(newCommand())
 	}
+	addRequire(root)
 	return root
 }
 

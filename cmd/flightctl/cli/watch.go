@@ -4,10 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/internal/stream"
 )
 
 // watch hands a flight's ticks to everything that the flags ask for. Each of
@@ -16,6 +18,7 @@ type watch struct {
 	status   *statusLine
 	recorder *flightlog.Recorder // nil without --record
 	weights  *os.File            // nil without --save-weights
+	stream   *stream.Stream      // nil without --stream
 	report   func(*flight.Tick)
 	path     string
 	warned   bool
@@ -28,10 +31,13 @@ func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watc
 		return nil, err
 	}
 	w := &watch{status: status, weights: weights, path: f.record}
+	if w.stream, err = f.stream.open(&header); err != nil {
+		return nil, errors.Join(err, saveWeights(weights, nil))
+	}
 	if f.record != "" {
 		header.Version = buildVersion()
 		if w.recorder, err = flightlog.Create(f.record, header); err != nil {
-			return nil, errors.Join(fmt.Errorf("--record: %w", err), saveWeights(weights, nil))
+			return nil, errors.Join(fmt.Errorf("--record: %w", err), w.Close(nil))
 		}
 	}
 	w.report = f.report.follow(header)
@@ -42,6 +48,9 @@ func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watc
 func (w *watch) Observe(tick *flight.Tick) {
 	w.status.Observe(tick)
 	w.report(tick)
+	if w.stream != nil {
+		w.stream.Send(tick)
+	}
 	if w.recorder == nil {
 		return
 	}
@@ -55,6 +64,11 @@ func (w *watch) Observe(tick *flight.Tick) {
 // Close finishes the files, given what the controller has learned. Call it once,
 // after the flight and before closing the status line.
 func (w *watch) Close(learned *controller.Weights) error {
+	if w.stream != nil {
+		if err := w.stream.Close(); err != nil {
+			w.status.Say("--stream: " + strings.ReplaceAll(err.Error(), "\n", "; "))
+		}
+	}
 	return errors.Join(saveWeights(w.weights, learned), w.closeRecording())
 }
 
@@ -69,4 +83,32 @@ func (w *watch) closeRecording() error {
 		w.status.Say(fmt.Sprintf("the recording %s lacks %d ticks, for which the disk was too slow", w.path, dropped))
 	}
 	return nil
+}
+
+// streamFlag is the address that --stream names, or empty.
+type streamFlag string
+
+func (f *streamFlag) String() string { return string(*f) }
+func (f *streamFlag) Type() string   { return "URL" }
+
+func (f *streamFlag) Set(url string) error {
+	address, err := stream.Address(url)
+	*f = streamFlag(address)
+	return err
+}
+
+// open returns nil without the flag.
+func (f *streamFlag) open(header *flightlog.Header) (*stream.Stream, error) {
+	if *f == "" {
+		return nil, nil
+	}
+	cfg := stream.Config{Address: string(*f), Wait: header.Source == "sim"}
+	if header.Config.Output == flight.Torque {
+		cfg.Rotors = header.Config.Airframe.Rotors.Count
+	}
+	s, err := stream.Open(cfg)
+	if err != nil {
+		return nil, fmt.Errorf("--stream: %w", err)
+	}
+	return s, nil
 }

@@ -9,6 +9,7 @@ type Airframe struct {
 
 	Rotors    Rotors
 	Aero      Aero
+	Vibration Vibration
 	Loop      Loop
 	Autopilot Autopilot
 	Gains     Gains
@@ -30,6 +31,13 @@ type Aero struct {
 	BuffetMoment   float64 `toml:"buffet_moment_rad_s2" comment:"RMS of the angular acceleration that no model foresees, in a still hover."`
 	BuffetForce    float64 `toml:"buffet_force_m_s2" comment:"And of such an acceleration."`
 	Wind           float64 `toml:"wind_m_s" comment:"Mean wind of the scenarios that name none."`
+}
+
+// Vibration is the RMS above 25 Hz of the unfiltered IMU in a hover, as in PX4's
+// sensor_combined, on each body axis.
+type Vibration struct {
+	Gyro  Axes `toml:"gyro_rad_s"`
+	Accel Axes `toml:"accel_m_s2"`
 }
 
 // Loop is the first guess at how commands reach the motors. The adaptive law

@@ -78,6 +78,8 @@ func (a *Airframe) checkRanges() error {
 		{"aero.buffet_moment_rad_s2", one(aero.BuffetMoment), 0, 1e4},
 		{"aero.buffet_force_m_s2", one(aero.BuffetForce), 0, 100},
 		{"aero.wind_m_s", one(aero.Wind), 0, 40},
+		{"vibration.gyro_rad_s", a.Vibration.Gyro[:], 0, 10},
+		{"vibration.accel_m_s2", a.Vibration.Accel[:], 0, 100},
 		{"loop.delay_s", one(a.Loop.Delay), 0, 0.5},
 		{"loop.hover_throttle", one(a.Loop.HoverThrottle), 0, 0.95},
 	} {

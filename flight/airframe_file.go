@@ -51,11 +51,7 @@ func LoadAirframe(nameOrPath string) (Airframe, error) {
 		return Airframe{}, fmt.Errorf("airframe: %w", err)
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxAirframeBytes+1))
-	if err != nil {
-		return Airframe{}, fmt.Errorf("airframe: %w", err)
-	}
-	a, err := ParseAirframe(text)
+	a, err := readAirframe(file)
 	if err != nil {
 		return Airframe{}, fmt.Errorf("airframe %s: %w", nameOrPath, err)
 	}
@@ -64,12 +60,13 @@ func LoadAirframe(nameOrPath string) (Airframe, error) {
 
 // ParseAirframe reads an airframe file of at most 64 KiB, and derives what it
 // leaves out. It refuses an unknown or missing key and an impossible value.
-func ParseAirframe(text []byte) (Airframe, error) {
-	if len(text) > maxAirframeBytes {
+func ParseAirframe(text []byte) (Airframe, error) { return readAirframe(bytes.NewReader(text)) }
+
+func readAirframe(r io.Reader) (Airframe, error) {
+	text, err := textfile.ReadAll(r, maxAirframeBytes)
+	if errors.Is(err, textfile.ErrTooLong) {
 		return Airframe{}, errors.New("it is over 64 KiB, so it is no airframe file; `flightctl airframe x500` prints one")
-	}
-	text, err := io.ReadAll(textfile.NewReader(bytes.NewReader(text)))
-	if err != nil {
+	} else if err != nil {
 		return Airframe{}, err
 	}
 	text = bytes.ToValidUTF8(text, []byte("\uFFFD")) // TOML refuses other bytes even in a comment
@@ -114,7 +111,8 @@ func decodeAirframe(text []byte) (Airframe, error) {
 func (a *Airframe) deriveAero() {
 	r := &a.Rotors
 	perMass := a.Mass / (float64(r.Count) * r.MaxSpeed * a.HoverSpeed())
-	size := r.Arm() / 0.246
+	const x500Arm = 0.246 // m
+	size := r.Arm() / x500Arm
 	a.Aero = Aero{
 		RotorDrag: 0.12 * perMass, AxialDrag: 0.179 * perMass, EdgeLift: 0.006 * perMass, Flapping: 0.006 * perMass * size,
 		BodyDrag:       AxesOf(r3.Scale(size*size, r3.Vec{X: 0.025, Y: 0.025, Z: 0.035})),

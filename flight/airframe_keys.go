@@ -211,7 +211,8 @@ func lineOf(key string, text []byte) int {
 			name = ""
 		}
 		for parts := expression.Key(); parts.Next(); name += "." {
-			if name += string(parts.Node().Data); name == key {
+			name += string(parts.Node().Data)
+			if name == key {
 				return parser.Shape(parts.Node().Raw).Start.Line
 			}
 		}

@@ -15,6 +15,7 @@ type storedAirframe struct {
 
 	Rotors    storedRotors `toml:"rotors"`
 	Aero      Aero         `toml:"aero" comment:"Optional. Only the simulator reads this; no law does."`
+	Vibration Vibration    `toml:"vibration" comment:"Optional. RMS above 25 Hz of the unfiltered IMU in a hover. Only the simulator reads this."`
 	Loop      Loop         `toml:"loop" comment:"Optional. What lies between a command and the motors."`
 	Autopilot Autopilot    `toml:"autopilot" comment:"Optional. PX4's parameters, for the simulator; fly reads them from the vehicle."`
 	Gains     Gains        `toml:"gains" comment:"Optional. The baseline of every law; derived from the motor lag when absent."`
@@ -37,7 +38,7 @@ func (a *Airframe) stored() storedAirframe {
 	}
 	return storedAirframe{
 		Format: AirframeFormat, Name: a.Name, Mass: a.Mass, Inertia: a.Inertia,
-		Rotors: rotors, Aero: a.Aero, Loop: a.Loop, Autopilot: a.Autopilot.OrDefault(), Gains: a.Gains,
+		Rotors: rotors, Aero: a.Aero, Vibration: a.Vibration, Loop: a.Loop, Autopilot: a.Autopilot.OrDefault(), Gains: a.Gains,
 		Laws: a.Tuning.Motors, BodyRates: a.Tuning.BodyRates,
 	}
 }
@@ -51,7 +52,7 @@ func (a *Airframe) overlay(text []byte) error {
 	}
 	*a = Airframe{
 		Name: s.Name, Mass: s.Mass, Inertia: s.Inertia,
-		Rotors: s.Rotors.Rotors, Aero: s.Aero, Loop: s.Loop, Autopilot: s.Autopilot, Gains: s.Gains,
+		Rotors: s.Rotors.Rotors, Aero: s.Aero, Vibration: s.Vibration, Loop: s.Loop, Autopilot: s.Autopilot, Gains: s.Gains,
 		Tuning: Tuning{Motors: s.Laws, BodyRates: s.BodyRates}.withoutEmptyTables(),
 	}
 	return a.Rotors.lay(s.Rotors.Positions, s.Rotors.Spins)

@@ -41,7 +41,7 @@ func newDecoder(header *line) (*decoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Columns that only answers and logs have are unknown here, and may hold anything.
+	// Columns that only answers have are unknown here, and may hold anything.
 	for i, cell := range d.cells {
 		if c, known := schema.Lookup(cell); known && c >= schema.Motor {
 			d.cells[i] = ""
@@ -90,7 +90,8 @@ func (d *decoder) decode(l *line, row *schema.Row) (s sample, lost error) {
 	if err := d.split(l); err != nil {
 		return s, err
 	}
-	if d.garbled, lost = d.header.Salvage(d.cells, row, d.garbled[:0]); lost != nil {
+	d.garbled, lost = d.header.Salvage(d.cells, row, d.garbled[:0])
+	if lost != nil {
 		return s, lost
 	}
 	if _, unreadable := row.Time(); unreadable == nil {

@@ -47,12 +47,14 @@ func (r *lineReader) read() (line, error) {
 		if skip {
 			continue
 		}
-		if r.number++; r.skipping || len(bytes.TrimRight(text, "\r\n")) > maxLine {
+		r.number++
+		if r.skipping || len(bytes.TrimRight(text, "\r\n")) > maxLine {
 			return line{number: r.number, tooLong: true}, nil
 		}
 		// After the header, a line of spaces is bad rather than empty: a peer in lockstep awaits its answer.
 		spaces := r.begun && len(bytes.TrimRight(text, "\r\n")) > 0
-		if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) > 0 || spaces {
+		text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff")))
+		if len(text) > 0 || spaces {
 			r.begun = true
 			return line{text: string(text), number: r.number}, nil
 		}

@@ -83,7 +83,8 @@ func (s *serial) awaitHeader(attempts <-chan headerAttempt) (*decoder, error) {
 	for {
 		select {
 		case attempt := <-attempts:
-			if last = attempt.err; last == nil {
+			last = attempt.err
+			if last == nil {
 				return attempt.decoder, nil
 			}
 		case <-s.timer.C:
@@ -180,7 +181,8 @@ func (s *serial) write(r reply) {
 }
 
 func (s *serial) close() error {
-	if close(s.replies); s.writing {
+	close(s.replies)
+	if s.writing {
 		select {
 		case <-s.written:
 		case <-time.After(farewellLimit):

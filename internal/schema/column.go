@@ -1,11 +1,13 @@
-// Package schema is the one set of columns that the text protocol, CSV logs,
-// exported logs and trajectory files share. Frames and units are those of
-// package flight.
+// Package schema reads the lines of the text protocol and of trajectory files
+// into states and setpoints. Its columns are those of [flight.Signal].
 package schema
 
 import (
 	"slices"
 	"strings"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/csvtable"
 )
 
 // Column is one named number in a [Row]. The parts of a vector are consecutive,
@@ -32,29 +34,24 @@ const (
 	SetJerk         = SetAccel + 3        // m/s³, world
 	SetYaw          = SetJerk + 3         // rad
 
-	Motor  = SetYaw + 1 // four rotor speeds over their maximum
-	Thrust = Motor + 4  // N
-	Torque = Thrust + 1 // N·m, body
-
-	// Only logs have the columns from here on.
-	Armed         = Torque + 3        // 0 or 1
-	Throttle      = Armed + 1         // an autopilot's collective, 0 to 1
-	TorqueCommand = Throttle + 1      // an autopilot's torque, −1 to 1, body
-	Output        = TorqueCommand + 3 // four motor outputs, in the driver's units
-	Resets        = Output + 4        // changes when the estimator jumps
-	Segment       = Resets + 1        // changes when the vehicle reboots
+	Motor  = SetYaw + 1               // each rotor's speed over its maximum
+	Thrust = Motor + flight.MaxRotors // N
+	Torque = Thrust + 1               // N·m, body
 
 	// Columns is the number of columns.
-	Columns = Segment + 1
+	Columns = Torque + 3
 )
 
-var names = [Columns]string(strings.Fields(`time qw qx qy qz gyro_x gyro_y gyro_z
-	accel_x accel_y accel_z pos_x pos_y pos_z vel_x vel_y vel_z airborne
-	sp_qw sp_qx sp_qy sp_qz sp_thrust sp_rate_x sp_rate_y sp_rate_z sp_angacc_x sp_angacc_y sp_angacc_z
-	sp_pos_x sp_pos_y sp_pos_z sp_vel_x sp_vel_y sp_vel_z sp_acc_x sp_acc_y sp_acc_z
-	sp_jerk_x sp_jerk_y sp_jerk_z sp_yaw
-	motor1 motor2 motor3 motor4 thrust torque_x torque_y torque_z
-	armed throttle torque_cmd_x torque_cmd_y torque_cmd_z output1 output2 output3 output4 resets segment`))
+// names follow the table of signals, as far as the answer's last.
+var names = func() [Columns]string {
+	list := []string{"time"}
+	for signal := range flight.SignalTorque + 1 {
+		if signal != flight.SignalRate { // which shares the gyro's columns
+			list = append(list, signal.Spec().Columns...)
+		}
+	}
+	return [Columns]string(list)
+}()
 
 func (c Column) String() string { return names[c] }
 
@@ -67,19 +64,9 @@ func (c Column) Span(n int) []Column {
 	return span
 }
 
-// Fold returns the spelling of a header cell that names are compared in: lower
-// case, without surrounding space, quotes or byte-order mark, and with an
-// underscore for each inner space or hyphen.
-func Fold(cell string) string {
-	words := strings.FieldsFunc(strings.ToLower(cell), func(r rune) bool {
-		return strings.ContainsRune(" \t\r\n\"-\u00a0\ufeff", r)
-	})
-	return strings.Join(words, "_")
-}
-
 // Lookup returns the column that a header cell names.
 func Lookup(cell string) (Column, bool) {
-	i := slices.Index(names[:], Fold(cell))
+	i := slices.Index(names[:], csvtable.Fold(cell))
 	return Column(i), i >= 0
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -147,22 +146,4 @@ func (r *Row) Setpoint() (flight.Setpoint, error) {
 // Reply returns the columns of the text protocol's answer for a number of rotors.
 func Reply(rotors int) []Column {
 	return slices.Concat([]Column{Time}, Motor.Span(rotors), []Column{Thrust}, Torque.Span(3))
-}
-
-// AppendLine appends the given columns as one comma-separated line, with its
-// line feed. Numbers read back exactly, and an absent column is an empty cell.
-func (r *Row) AppendLine(line []byte, columns []Column) []byte {
-	for i, c := range columns {
-		if i > 0 {
-			line = append(line, ',')
-		}
-		switch {
-		case !r.Has(c, 1):
-		case c == Time:
-			line = strconv.AppendFloat(line, r[c], 'f', -1, 64)
-		default:
-			line = strconv.AppendFloat(line, r[c], 'g', -1, 64)
-		}
-	}
-	return append(line, '\n')
 }

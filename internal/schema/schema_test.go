@@ -65,18 +65,14 @@ func TestRefusalsNameTheCause(t *testing.T) {
 }
 
 func TestReply(t *testing.T) {
-	row := Row{Time: 1e-5}
-	copy(row[Motor:], []float64{0.1, 0.2, 0.3, 0.4})
-	copy(row[Thrust:], []float64{20, 1, 2, 3})
-	got := string(row.AppendLine([]byte(Join(Reply(4), ",")+"\n"), Reply(4)))
-	if want := "time,motor1,motor2,motor3,motor4,thrust,torque_x,torque_y,torque_z\n0.00001,0.1,0.2,0.3,0.4,20,1,2,3\n"; got != want {
+	if got, want := Join(Reply(6), ","), "time,motor1,motor2,motor3,motor4,motor5,motor6,thrust,torque_x,torque_y,torque_z"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestConstantsMatchTheirNames(t *testing.T) {
-	got := Join([]Column{Accel, Position, Velocity, Airborne, SetAttitude, SetRate, SetAngularAccel, SetVelocity, SetAccel, SetJerk, Armed, Output, Segment}, " ")
-	if want := "accel_x pos_x vel_x airborne sp_qw sp_rate_x sp_angacc_x sp_vel_x sp_acc_x sp_jerk_x armed output1 segment"; got != want {
+	got := Join([]Column{Accel, Position, Velocity, Airborne, SetAttitude, SetRate, SetAngularAccel, SetVelocity, SetAccel, SetJerk, SetYaw}, " ")
+	if want := "accel_x pos_x vel_x airborne sp_qw sp_rate_x sp_angacc_x sp_vel_x sp_acc_x sp_jerk_x sp_yaw"; got != want {
 		t.Errorf("got %s", got)
 	}
 }

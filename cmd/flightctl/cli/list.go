@@ -65,41 +65,8 @@ func listAirframes(w io.Writer) error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(w, "%s\t%g kg\t%.0f mm across\tthrust %.1f × weight\tmotor lag %.0f ms\twind %g m/s\n",
-			name, a.Mass, 2000*a.Rotors.Arm(), a.Rotors.FullThrust()/a.Weight(), 1000*a.Rotors.Lag(), a.Aero.Wind)
+		fmt.Fprintf(w, "%s\t%g kg\t%d rotors\t%.0f mm across\tthrust %.1f × weight\tmotor lag %.0f ms\twind %g m/s\n",
+			name, a.Mass, a.Rotors.Count, 2000*a.Rotors.Arm(), a.Rotors.FullThrust()/a.Weight(), 1000*a.Rotors.Lag(), a.Aero.Wind)
 	}
 	return nil
-}
-
-const templateHeading = `# An airframe for flightctl, in SI units. Body axes are forward, right, down.
-# A value that is commented out is derived from the others, and follows your edits.
-# For another vehicle, delete [aero] and every table after it, but for what you
-# know: they are derived too, and flightctl tune fits the laws' tables.
-
-`
-
-func newAirframeCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "airframe [NAME|FILE]",
-		Short: "Print a commented airframe file to start from",
-		Long: `Print an airframe (x500, unless named) as a commented file. Given a file, check
-it and show the values that are derived for it.`,
-		Example: `  flightctl airframe x500 > mine.toml
-  flightctl airframe mine.toml
-  flightctl sim --airframe mine.toml`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: cobra.FixedCompletions(flight.AirframeNames(), cobra.ShellCompDirectiveDefault),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			a, err := flight.LoadAirframe(append(args, "x500")[0])
-			if err != nil {
-				return err
-			}
-			text, err := a.Template()
-			if err != nil {
-				return err
-			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s", templateHeading, text)
-			return err
-		},
-	}
 }

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+)
+
+const templateHeading = `# An airframe for flightctl, in SI units. Body axes are forward, right, down.
+# A value that is commented out is derived from the others, and follows your edits.
+# For another vehicle, delete [aero] and every table after it, but for what you
+# know: they are derived too, and flightctl tune fits the laws' tables.
+
+`
+
+func newAirframeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "airframe [NAME|FILE]",
+		Short: "Print a commented airframe file to start from",
+		Long: `Print an airframe (x500, unless named) as a commented file. Given a file, check
+it and show the values that are derived for it.`,
+		Example: `  flightctl airframe x500 > mine.toml
+  flightctl airframe mine.toml
+  flightctl sim --airframe mine.toml`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: cobra.FixedCompletions(flight.AirframeNames(), cobra.ShellCompDirectiveDefault),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			a, err := loadAirframe(append(args, "x500")[0])
+			if err != nil {
+				return err
+			}
+			text, err := a.Template()
+			if err != nil {
+				return err
+			}
+			untuned, err := untunedValues(&a)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s%s%s", templateHeading, text, untuned)
+			return err
+		},
+	}
+}
+
+// untunedValues lists, as comments, the values of the laws that a has no table for.
+func untunedValues(a *flight.Airframe) (string, error) {
+	var text strings.Builder
+	for i, output := range []flight.Output{flight.Torque, flight.BodyRates} {
+		for _, entry := range controller.Entries() {
+			if len(entry.Knobs) == 0 || len(a.Tuning.For(output)[entry.Name]) > 0 {
+				continue
+			}
+			values, err := controller.Values(controller.Config{Airframe: *a, Law: entry.Name, Output: output})
+			if err != nil {
+				return "", err
+			}
+			fmt.Fprintf(&text, "\n# [%s.%s]\n", [...]string{"laws", "body_rates"}[i], entry.Name)
+			for _, knob := range entry.Knobs {
+				fmt.Fprintf(&text, "# %s = %.4g\n", knob.Name, values[knob.Name])
+			}
+		}
+	}
+	return text.String(), nil
+}

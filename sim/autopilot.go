@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -14,6 +15,7 @@ type autopilot struct {
 	link     []rateCommand // a ring of the commands still on their way
 	oldest   int
 	fraction float64 // of a step: what the delay has beyond whole steps
+	prompt   bool    // there is no delay
 }
 
 type rateCommand struct {
@@ -24,20 +26,31 @@ type rateCommand struct {
 // newAutopilot starts as if the motors' present speed had always been asked for.
 func newAutopilot(cfg *Config, speed float64) (*autopilot, error) {
 	rateLoop := *cfg.RateLoop
-	rateLoop.Period = cfg.Period
+	rateLoop.Period, rateLoop.Rotors = cfg.Period, cfg.Airframe.Rotors
+	rateLoop.Autopilot = cmp.Or(rateLoop.Autopilot, cfg.Airframe.Autopilot).OrDefault()
+	rateLoop.Autopilot.Slew = max(rateLoop.Autopilot.Slew, cfg.Flaws.Slew.Seconds())
 	loop, err := NewRateLoop(rateLoop)
-	steady := []rateCommand{{throttle: flight.ThrustCurve(rateLoop.ThrustCurve, speed)}}
+	if err != nil {
+		return nil, err
+	}
+	steady := rateCommand{throttle: flight.ThrustCurve(loop.curve, speed)}
+	for i := range cfg.Airframe.Rotors.Count {
+		loop.outputs[i] = steady.throttle
+	}
 	return &autopilot{
-		loop: loop, link: slices.Repeat(steady, int(cfg.Delay/cfg.Period)+2),
-		fraction: float64(cfg.Delay%cfg.Period) / float64(cfg.Period),
-	}, err
+		loop: loop, link: slices.Repeat([]rateCommand{steady}, int(cfg.Delay/cfg.Period)+2),
+		fraction: float64(cfg.Delay%cfg.Period) / float64(cfg.Period), prompt: cfg.Delay == 0,
+	}, nil
 }
 
 // step blends the two commands that are in force during the step.
 func (a *autopilot) step(command *flight.Command, gyro r3.Vec, landed bool) flight.Motors {
+	if a.prompt {
+		return a.loop.Step(command.Rate, command.Throttle, gyro, landed)
+	}
 	a.link[a.oldest] = rateCommand{command.Rate, command.Throttle}
 	a.oldest = (a.oldest + 1) % len(a.link)
 	older, newer := a.link[a.oldest], a.link[(a.oldest+1)%len(a.link)]
-	rate := along(newer.rate, a.fraction, r3.Sub(older.rate, newer.rate))
+	rate := flight.AddScaled(newer.rate, a.fraction, r3.Sub(older.rate, newer.rate))
 	return a.loop.Step(rate, newer.throttle+a.fraction*(older.throttle-newer.throttle), gyro, landed)
 }

@@ -1,16 +1,18 @@
-// Package sim is a seeded quadrotor simulator: a rigid body with rotor
+// Package sim is a seeded multirotor simulator: a rigid body with rotor
 // aerodynamics, lagging motors, Dryden wind, noisy sensors, faults and ground
 // contact. It runs on simulated time only, and a step allocates nothing.
 //
 // A flight alternates [Vehicle.Sense] and [Vehicle.Step]. A [Vehicle] is also a
-// source and a sink for the control loop. Wind, sensors and faults each draw on
-// a random stream of their own, so that every law meets the same wind.
+// source and a sink for the control loop. [Connect] puts an autopilot's link
+// between them, and [FleetVehicle] draws a vehicle with real flaws. Wind, sensors
+// and flaws each draw on a random stream of their own, so that every law meets the same wind.
 //
 // Frames and units are those of package flight. The ground passes through the
 // world's origin.
 package sim
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -32,6 +34,7 @@ type Config struct {
 	Wind     Wind
 	Noise    *Noise // [BenchmarkNoise] if nil
 	Start    Start
+	Flaws    Flaws
 	Faults   []Fault
 
 	// Held stops the clock of the wind and the faults at zero until
@@ -57,14 +60,18 @@ type Start struct {
 }
 
 const (
-	defaultPeriod = 4 * time.Millisecond
-	minPeriod     = 10 * time.Microsecond
-	maxPeriod     = time.Second
-	maxDelay      = 10 * time.Second
-	maxSlope      = 30 * flight.Degree
+	minPeriod = 10 * time.Microsecond
+	maxPeriod = time.Second
+	maxDelay  = 10 * time.Second
+	maxSlope  = 30 * flight.Degree
 )
 
-func (c *Config) validate() error {
+// complete fills in the defaults and checks the rest.
+func (c *Config) complete() error {
+	c.Period = cmp.Or(c.Period, flight.DefaultPeriod)
+	if c.Noise == nil {
+		c.Noise = new(BenchmarkNoise())
+	}
 	switch {
 	case c.Period < minPeriod || c.Period > maxPeriod:
 		return fmt.Errorf("the simulator's period is %v: it must be from %v to %v", c.Period, minPeriod, maxPeriod)
@@ -76,11 +83,11 @@ func (c *Config) validate() error {
 		return fmt.Errorf("the slope is %.3g°: it must be within ±%.0f°", c.Start.Slope/flight.Degree, maxSlope/flight.Degree)
 	}
 	for i, fault := range c.Faults {
-		if err := fault.validate(); err != nil {
+		if err := fault.validate(c.Airframe.Rotors.Count); err != nil {
 			return fmt.Errorf("fault %d: %w", i+1, err)
 		}
 	}
-	return errors.Join(c.Airframe.Validate(), c.Wind.validate(), c.Noise.validate())
+	return errors.Join(c.Airframe.Validate(), c.Wind.validate(), c.Noise.validate(), c.Flaws.validate())
 }
 
 // between is false for NaN.
@@ -103,6 +110,9 @@ const (
 	sensorStream
 	vibrationStream
 	plantStream
+	buffetStream
+	linkStream
+	positionStream
 )
 
 func (s stream) random(seed uint64) *rand.Rand {

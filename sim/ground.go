@@ -63,8 +63,8 @@ func (g *ground) wrench(b *body, centre r3.Vec) (force, torque r3.Vec) {
 			continue
 		}
 		normal := max(0, g.stiffness*depth-g.damping*r3.Dot(velocity, g.up))
-		pull := along(r3.Scale(g.stiffness, r3.Sub(g.anchors[i], position)), -g.damping, velocity)
-		f := b.attitude.ToBody(along(g.tangent(pull, friction*normal), normal, g.up))
+		pull := flight.AddScaled(r3.Scale(g.stiffness, r3.Sub(g.anchors[i], position)), -g.damping, velocity)
+		f := b.attitude.ToBody(flight.AddScaled(g.tangent(pull, friction*normal), normal, g.up))
 		force, torque = r3.Add(force, f), r3.Add(torque, r3.Cross(arm, f))
 	}
 	return force, torque
@@ -86,7 +86,7 @@ func (g *ground) grip(b *body, centre r3.Vec) {
 
 // tangent returns the part of v that lies in the plane, cut to at most limit.
 func (g *ground) tangent(v r3.Vec, limit float64) r3.Vec {
-	v = along(v, -r3.Dot(v, g.up), g.up)
+	v = flight.AddScaled(v, -r3.Dot(v, g.up), g.up)
 	if length := math.Sqrt(r3.Norm2(v)); length > limit {
 		return r3.Scale(limit/length, v)
 	}

@@ -46,12 +46,12 @@ type span struct {
 
 // substep holds what depends only on a substep's length.
 type substep struct {
-	length   float64 // s
-	up, down motorLag
+	length float64     // s
+	lags   [2]motorLag // of a motor that slows down, and of one that speeds up
 }
 
 func newSubstep(rotors *flight.Rotors, length float64) substep {
-	return substep{length, newMotorLag(length, rotors.LagUp), newMotorLag(length, rotors.LagDown)}
+	return substep{length, [2]motorLag{newMotorLag(length, rotors.LagDown), newMotorLag(length, rotors.LagUp)}}
 }
 
 func splitStep(rotors *flight.Rotors, period, delay, longest time.Duration) []span {
@@ -70,20 +70,22 @@ func splitStep(rotors *flight.Rotors, period, delay, longest time.Duration) []sp
 // acceleration at the end serves both the accelerometer and the next substep,
 // so each costs two evaluations.
 func (v *Vehicle) integrate(step *substep, target *flight.Motors, air r3.Vec) {
-	meanSpeed := v.motors.advance(step, target)
-	b, h := &v.body, step.length
+	b, h, rotors := &v.body, step.length, &v.plant.rotors
+	var meanSpeed flight.Motors
+	spunUp := v.motors.advance(step, target, (*flight.Motors)(&rotors.Spins), &meanSpeed)
+	v.plant.reaction = rotors.Inertia * rotors.MaxSpeed * spunUp / h
 	middle := body{
-		position: along(b.position, h/2, b.velocity),
-		velocity: along(b.velocity, h/2, v.accel.linear),
+		position: flight.AddScaled(b.position, h/2, b.velocity),
+		velocity: flight.AddScaled(b.velocity, h/2, v.accel.linear),
 		attitude: turn(b.attitude, r3.Scale(h/2, b.rate)),
-		rate:     along(b.rate, h/2, v.accel.angular),
+		rate:     flight.AddScaled(b.rate, h/2, v.accel.angular),
 	}
 	accel := v.accelerate(&middle, &meanSpeed, r3.Scale(0.5, r3.Add(v.air, air)))
 
-	b.position = along(b.position, h, along(b.velocity, h/2, accel.linear))
-	b.velocity = along(b.velocity, h, accel.linear)
-	b.attitude = turn(b.attitude, r3.Scale(h, along(b.rate, h/2, accel.angular)))
-	b.rate = along(b.rate, h, accel.angular)
+	b.position = flight.AddScaled(b.position, h, flight.AddScaled(b.velocity, h/2, accel.linear))
+	b.velocity = flight.AddScaled(b.velocity, h, accel.linear)
+	b.attitude = turn(b.attitude, r3.Scale(h, flight.AddScaled(b.rate, h/2, accel.angular)))
+	b.rate = flight.AddScaled(b.rate, h, accel.angular)
 
 	v.air = air
 	v.ground.grip(b, v.plant.centre)
@@ -103,11 +105,6 @@ func (v *Vehicle) accelerate(b *body, speed *flight.Motors, air r3.Vec) accelera
 	linear.Z += flight.Gravity
 	gyroscopic := r3.Cross(b.rate, p.inertia.times(b.rate))
 	return acceleration{specific, linear, p.inverse.times(r3.Sub(torque, gyroscopic))}
-}
-
-// along returns from + scale·direction.
-func along(from r3.Vec, scale float64, direction r3.Vec) r3.Vec {
-	return r3.Vec{X: from.X + scale*direction.X, Y: from.Y + scale*direction.Y, Z: from.Z + scale*direction.Z}
 }
 
 // turn returns q turned by a small body rotation vector. The series for the

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"slices"
 
 	"github.com/flightctl/flightctl/flight"
 )
@@ -11,12 +12,13 @@ type motors struct {
 	speed   flight.Motors
 	count   int
 	idle    float64         // over the maximum speed
+	slew    float64         // the most that a command changes in a step
 	history []flight.Motors // a ring of the commands still on their way
 	newest  int
 }
 
-func newMotors(rotors *flight.Rotors, wholeSteps int) motors {
-	return motors{count: rotors.Count, idle: rotors.MinSpeed / rotors.MaxSpeed, history: make([]flight.Motors, wholeSteps+2)}
+func newMotors(rotors *flight.Rotors, wholeSteps int, slew float64) motors {
+	return motors{count: rotors.Count, slew: slew, idle: rotors.MinSpeed / rotors.MaxSpeed, history: make([]flight.Motors, wholeSteps+2)}
 }
 
 // fill makes it as if speed had always been commanded.
@@ -29,55 +31,68 @@ func (m *motors) fill(speed float64) {
 	}
 }
 
-func (m *motors) push(command flight.Motors) {
-	if m.newest++; m.newest == len(m.history) {
+func (m *motors) push(command *flight.Motors) {
+	last := m.commanded(0)
+	m.newest++
+	if m.newest == len(m.history) {
 		m.newest = 0
 	}
-	m.history[m.newest] = command
+	next := &m.history[m.newest]
+	*next = *command
+	if m.slew < 1 && m.running(next) {
+		for i, speed := range next[:m.count] {
+			next[i] = clamp(stoppedIfNaN(speed), stoppedIfNaN(last[i])-m.slew, stoppedIfNaN(last[i])+m.slew)
+		}
+	}
+}
+
+// stoppedIfNaN reads NaN as PX4 means it.
+func stoppedIfNaN(speed float64) float64 {
+	if math.IsNaN(speed) {
+		return 0
+	}
+	return speed
+}
+
+func (m *motors) running(command *flight.Motors) bool {
+	return slices.ContainsFunc(command[:m.count], func(speed float64) bool { return speed > 0 })
 }
 
 // commanded returns the command of age steps ago.
-func (m *motors) commanded(age int) flight.Motors {
+func (m *motors) commanded(age int) *flight.Motors {
 	i := m.newest - age
 	if i < 0 {
 		i += len(m.history)
 	}
-	return m.history[i]
+	return &m.history[i]
 }
 
-// target returns the speeds that the command of age steps ago leads to. NaN,
-// which is how PX4 stops a motor, counts as zero.
-func (m *motors) target(age int) flight.Motors {
-	target, running := m.commanded(age), false
-	for i, speed := range target[:m.count] {
-		running = running || speed > 0
-		switch {
-		case speed > 1:
-			target[i] = 1
-		case speed < m.idle || math.IsNaN(speed):
-			target[i] = m.idle
-		}
+// target writes the speeds that the command of age steps ago leads to, unless it stops the motors.
+func (m *motors) target(target *flight.Motors, age int) {
+	command := m.commanded(age)
+	if !m.running(command) {
+		return
 	}
-	if !running {
-		return flight.Motors{}
+	for i, speed := range command[:m.count] {
+		target[i] = clamp(stoppedIfNaN(speed), m.idle, 1)
 	}
-	return target
 }
 
-// advance solves the lag exactly, and returns the mean speeds over the substep.
-func (m *motors) advance(step *substep, target *flight.Motors) (mean flight.Motors) {
+// advance solves the lag exactly, and writes the mean speeds over the substep.
+// It returns the sum of the speeds' changes, each signed by its rotor's spin.
+func (m *motors) advance(step *substep, target, spins, mean *flight.Motors) (spunUp float64) {
 	const arrived = 1e-12 // a gap left to decay for ever turns subnormal, and slow
-	for i := range m.count {
-		gap, lag := m.speed[i]-target[i], step.up
-		if gap > 0 {
-			lag = step.down
-		}
+	for i, before := range m.speed[:m.count] {
+		// A branch on the gap's sign would be mispredicted half the time.
+		gap := before - target[i]
+		lag := &step.lags[math.Float64bits(gap)>>63]
 		if math.Abs(gap) < arrived {
 			gap = 0
 		}
 		mean[i], m.speed[i] = target[i]+lag.mean*gap, target[i]+lag.end*gap
+		spunUp += spins[i] * (m.speed[i] - before)
 	}
-	return mean
+	return spunUp
 }
 
 // motorLag is the share of a speed error that is left at the end of a substep,

@@ -255,7 +255,7 @@ func TestTheAccelerometerIntegratesToTheVelocity(t *testing.T) {
 		before := v.Sense()
 		v.Step(flight.Motors{0.9, 0.7, 0.8, 0.8})
 		s := v.Sense()
-		velocity = along(velocity, 0.0005, r3.Add(before.Attitude.ToWorld(before.Accel), s.Attitude.ToWorld(s.Accel)))
+		velocity = flight.AddScaled(velocity, 0.0005, r3.Add(before.Attitude.ToWorld(before.Accel), s.Attitude.ToWorld(s.Accel)))
 		velocity.Z += 0.001 * flight.Gravity
 	}
 	nearVec(t, "integrated velocity", velocity, v.Truth().Velocity, 1e-3)

@@ -10,22 +10,26 @@ import (
 
 // plant is the vehicle's true mass and aerodynamics, as faults have left them.
 type plant struct {
-	rotors flight.Rotors
-	aero   flight.Aero
-	health [flight.MaxRotors]float64 // the share of its thrust that each rotor still gives
+	rotors       flight.Rotors
+	aero         flight.Aero
+	kneePerSpeed float64                   // m/s: the flapping's knee, over the sum of the rotors' speeds
+	health       [flight.MaxRotors]float64 // the share of its thrust that each rotor still gives
+	charge       float64                   // and the share that the battery leaves them all
 
 	mass             float64 // kg
 	centre           r3.Vec  // m, body: the true centre of mass, from the nominal one
 	inertia, inverse tensor  // kg·m², about the true centre of mass
 
-	outsideForce, outsideTorque r3.Vec // N and N·m, body
+	outsideForce, outsideTorque r3.Vec  // N and N·m, body
+	reaction                    float64 // N·m about z, of the motors speeding their rotors up
 }
 
 func newPlant(a *flight.Airframe) plant {
 	inertia := tensor{xx: a.Inertia[0], yy: a.Inertia[1], zz: a.Inertia[2]}
 	return plant{
 		rotors: a.Rotors, aero: a.Aero, health: [...]float64{1, 1, 1, 1, 1, 1, 1, 1},
-		mass: a.Mass, inertia: inertia, inverse: inertia.inverted(),
+		charge: 1, mass: a.Mass, inertia: inertia, inverse: inertia.inverted(),
+		kneePerSpeed: a.Aero.FlappingKnee / (float64(a.Rotors.Count) * a.HoverSpeed()),
 	}
 }
 
@@ -36,26 +40,41 @@ func (p *plant) wrench(speed *flight.Motors, airspeed, rate r3.Vec) (force, torq
 	arm := r3.Sub(aero.PressureCentre.Vec(), p.centre)
 	flow := r3.Add(airspeed, r3.Cross(rate, arm))
 	drag := r3.Scale(-math.Sqrt(r3.Norm2(flow)), aero.BodyDrag.Times(flow))
-	force = along(r3.Add(p.outsideForce, drag), -aero.LinearDrag, airspeed)
-	torque = along(r3.Add(p.outsideTorque, r3.Cross(arm, drag)), -aero.AngularDrag, rate)
+	force = flight.AddScaled(r3.Add(p.outsideForce, drag), -aero.LinearDrag, airspeed)
+	torque = flight.AddScaled(r3.Add(p.outsideTorque, r3.Cross(arm, drag)), -aero.AngularDrag, rate)
 
+	flapping, momentum := p.flapping(speed, airspeed), 0.0
 	for i := range p.rotors.Count {
 		at := &p.rotors.Positions[i]
 		hub := r3.Vec{X: at[0] - p.centre.X, Y: at[1] - p.centre.Y, Z: at[2] - p.centre.Z}
 		flow := r3.Add(airspeed, r3.Cross(rate, hub))
-		omega := speed[i] * p.rotors.MaxSpeed
+		omega, strength := speed[i]*p.rotors.MaxSpeed, p.health[i]*p.charge
+		momentum -= p.rotors.Spins[i] * omega
 		static := p.rotors.Thrust(speed[i])
 		// A climb is a negative flow.Z, and costs thrust.
 		thrust := static + omega*(aero.AxialDrag*flow.Z+aero.EdgeLift*(flow.X*flow.X+flow.Y*flow.Y))
-		f := r3.Vec{X: -aero.RotorDrag * omega * flow.X, Y: -aero.RotorDrag * omega * flow.Y, Z: -p.health[i] * thrust}
+		f := r3.Vec{X: -aero.RotorDrag * omega * flow.X, Y: -aero.RotorDrag * omega * flow.Y, Z: -strength * thrust}
 		force = r3.Add(force, f)
 		torque = r3.Add(torque, r3.Add(r3.Cross(hub, f), r3.Vec{
-			X: -aero.Flapping * omega * flow.Y,
-			Y: aero.Flapping * omega * flow.X,
-			Z: p.rotors.Spins[i] * p.rotors.YawArm * p.health[i] * static,
+			X: -flapping * omega * flow.Y,
+			Y: flapping * omega * flow.X,
+			Z: p.rotors.Spins[i] * p.rotors.YawArm * strength * static,
 		}))
 	}
-	return force, torque
+	momentum *= p.rotors.Inertia
+	return force, r3.Add(torque, r3.Vec{X: -rate.Y * momentum, Y: rate.X * momentum, Z: p.reaction})
+}
+
+// flapping returns the coefficient at this airspeed. It falls with the advance ratio, as measured on a racer.
+func (p *plant) flapping(speed *flight.Motors, airspeed r3.Vec) float64 {
+	if p.aero.FlappingKnee == 0 {
+		return p.aero.Flapping
+	}
+	knee := math.SmallestNonzeroFloat32 // so that stopped rotors in still air do not divide by zero
+	for _, share := range speed[:p.rotors.Count] {
+		knee += p.kneePerSpeed * share
+	}
+	return p.aero.Flapping * math.Sqrt(knee/(knee+math.Sqrt(airspeed.X*airspeed.X+airspeed.Y*airspeed.Y)))
 }
 
 // load fixes a point mass to the body, and returns how far the centre of mass moves.

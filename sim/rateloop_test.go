@@ -2,10 +2,10 @@ package sim
 
 import (
 	"math"
-	"math/rand/v2"
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
@@ -39,25 +39,40 @@ func TestTheRateLoopHoldsARateAgainstATorque(t *testing.T) {
 
 func TestTheRateLoopHasPX4sGains(t *testing.T) {
 	l := rateLoop(t, RateLoopConfig{GainScale: flight.Axes{2}})
-	motors := firstFour(l.Step(r3.Vec{X: 1, Y: 1, Z: 1}, 0.5, r3.Vec{}, true))
-	near(t, "roll, at twice the gain", motors.share(&torqueMix[0]), 0.3, 1e-12)
-	near(t, "pitch", motors.share(&torqueMix[1]), 0.15, 1e-12)
-	for range 19 { // to one time constant of a 2 Hz filter
-		motors = firstFour(l.Step(r3.Vec{Z: 1}, 0.5, r3.Vec{}, true))
+	step := func(setpoint, gyro r3.Vec) flight.Axes {
+		motors := l.Step(setpoint, 0.5, gyro, true)
+		return l.allocator.delivered(&motors)
 	}
-	near(t, "yaw", motors.share(&torqueMix[2]), 0.2*(1-1/math.E), 0.002)
+	torque := step(r3.Vec{X: 1, Y: 1, Z: 1}, r3.Vec{})
+	near(t, "roll, at twice the gain", torque[0], 0.3, 1e-12)
+	near(t, "pitch", torque[1], 0.15, 1e-12)
+	for range 19 { // to one time constant of a 2 Hz filter
+		torque = step(r3.Vec{Z: 1}, r3.Vec{})
+	}
+	near(t, "yaw", torque[2], 0.2*(1-1/math.E), 0.002)
 
 	// Following a steady angular acceleration exactly leaves the derivative term, and the gyro filter's lag.
 	l.Reset()
 	for i := range 100 {
 		rate := r3.Vec{Y: 10 * tick.Seconds() * float64(i)}
-		motors = firstFour(l.Step(rate, 0.5, rate, true))
+		torque = step(rate, rate)
 	}
-	lag := math.Sqrt2 / (2 * math.Pi * gyroCutoff)
-	near(t, "pitch in a ramp", motors.share(&torqueMix[1]), 10*(0.15*lag-0.003), 0.001)
+	near(t, "pitch in a ramp", torque[1], 10*(0.15*math.Sqrt2*timeConstant(40)-0.003), 0.001)
 
 	squared := rateLoop(t, RateLoopConfig{ThrustCurve: 1})
 	near(t, "output under THR_MDL_FAC 1", squared.Step(r3.Vec{}, 0.25, r3.Vec{}, false)[0], 0.5, 1e-12)
+}
+
+func TestTheSlewLimitHoldsOutputsAndTheIntegrator(t *testing.T) {
+	px4 := flight.DefaultAutopilot()
+	px4.Slew = 0.5
+	l := rateLoop(t, RateLoopConfig{Autopilot: px4})
+	var motors flight.Motors
+	for range 25 {
+		motors = l.Step(r3.Vec{X: 1}, 0.5, r3.Vec{}, false)
+	}
+	near(t, "output after 0.1 s", motors[1], 0.2, 1e-12)
+	near(t, "integral", l.integral[0], 0, 0.001)
 }
 
 func TestTheIntegratorIsBoundedAndStops(t *testing.T) {
@@ -65,7 +80,7 @@ func TestTheIntegratorIsBoundedAndStops(t *testing.T) {
 		name           string
 		throttle, want float64
 		landed         bool
-	}{{"flying", 0.5, integralLimit, false}, {"landed", 0.5, 0, true}, {"saturated", 0.05, 0, false}} {
+	}{{"flying", 0.5, 0.3, false}, {"landed", 0.5, 0, true}, {"saturated", 0.05, 0, false}} {
 		l := rateLoop(t, RateLoopConfig{})
 		for range 2500 {
 			l.Step(r3.Vec{X: 1}, c.throttle, r3.Vec{}, c.landed)
@@ -75,23 +90,40 @@ func TestTheIntegratorIsBoundedAndStops(t *testing.T) {
 }
 
 func TestMixingKeepsTiltBeforeThrustAndYaw(t *testing.T) {
-	full := mix(flight.Axes{0.2, 0, 0}, 1)
-	near(t, "roll at full throttle", full.share(&torqueMix[0]), 0.2, 1e-12)
-	near(t, "thrust that is left", -full.share(&lessMix), 1-0.2*tiltMix, 1e-12)
-
-	yawing := mix(flight.Axes{0.2, 0, 1}, 0.3)
-	near(t, "roll beside too much yaw", yawing.share(&torqueMix[0]), 0.2, 1e-12)
-	near(t, "yaw that fits", yawing.share(&torqueMix[2]), 0.3-0.2*tiltMix, 1e-12)
-
-	if idle := mix(flight.Axes{0.3, 0, 0}, 0); idle != (outputs{}) {
-		t.Errorf("without airmode no thrust is added, but the outputs are %v", idle)
+	mix := func(airmode float64, torque flight.Axes, throttle float64) (flight.Axes, float64) {
+		px4 := flight.DefaultAutopilot()
+		px4.Airmode = airmode
+		l := rateLoop(t, RateLoopConfig{Autopilot: px4})
+		motors := l.Allocate(torque, throttle)
+		return l.allocator.delivered(&motors), floats.Sum(motors[:]) / 4
 	}
-	random := rand.New(rand.NewPCG(1, 1))
-	for range 1000 {
-		got := mix(flight.Axes{random.NormFloat64(), random.NormFloat64(), random.NormFloat64()}, random.Float64())
-		for _, output := range got {
-			near(t, "output", output, 0.5, 0.5)
-		}
+	torque, thrust := mix(0, flight.Axes{0.2, 0, 0}, 1)
+	near(t, "roll at full throttle", torque[0], 0.2, 1e-12)
+	near(t, "thrust that is left", thrust, 1-0.2/math.Sqrt2, 1e-12)
+
+	torque, _ = mix(0, flight.Axes{0.2, 0, 1}, 0.3)
+	nearVec(t, "torque with too much yaw", torque.Vec(), r3.Vec{X: 0.2, Z: 0.3 - 0.2/math.Sqrt2}, 1e-12)
+
+	_, thrust = mix(0, flight.Axes{0.3, 0, 0}, 0)
+	near(t, "thrust added without airmode", thrust, 0, 1e-12)
+	torque, _ = mix(1, flight.Axes{0.3, 0, 0.1}, 0)
+	nearVec(t, "torque at no throttle in airmode 1", torque.Vec(), r3.Vec{X: 0.3}, 1e-12)
+	torque, _ = mix(2, flight.Axes{0.3, 0, 0.1}, 0)
+	nearVec(t, "and in airmode 2", torque.Vec(), r3.Vec{X: 0.3, Z: 0.1}, 1e-12)
+}
+
+func TestEveryLayoutIsNormalisedAsInPX4(t *testing.T) {
+	for i, shape := range []layout{quadX, quadPlus, hexaX, hexaCoax, octoX, octoCoax} {
+		rotors := flight.Rotors{YawArm: 0.02}
+		shape.place(&rotors, 0.3, 1, 0)
+		l := rateLoop(t, RateLoopConfig{Rotors: rotors})
+		mix := l.Mix()
+		near(t, "the greatest share of yaw", floats.Max(mix[2][:]), 1, 1e-9)
+		// Where some motors take no part in an axis, that axis sets the scale of both.
+		want := []float64{math.Sqrt(0.5), math.Sqrt(0.5), math.Sqrt(2.0 / 3), math.Sqrt(0.5), math.Cos(math.Pi / 8), math.Sqrt(0.5)}[i]
+		near(t, "the greatest share of roll", floats.Max(mix[0][:]), want, 1e-9)
+		motors := l.Allocate(flight.Axes{0.1, -0.2, 0.05}, 0.5)
+		nearVec(t, "torque", l.allocator.delivered(&motors).Vec(), r3.Vec{X: 0.1, Y: -0.2, Z: 0.05}, 1e-9)
 	}
 }
 
@@ -111,5 +143,3 @@ func TestALinksDelayLeavesTheRateLoopAlone(t *testing.T) {
 		t.Errorf("after 20 ms the rate is %.3g, and behind 1 ms more it is %.3g", prompt, late)
 	}
 }
-
-func firstFour(m flight.Motors) outputs { return outputs(m[:4]) }

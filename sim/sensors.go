@@ -2,9 +2,7 @@ package sim
 
 import (
 	"errors"
-	"math"
 	"math/rand/v2"
-	"time"
 
 	"gonum.org/v1/gonum/num/quat"
 	"gonum.org/v1/gonum/spatial/r3"
@@ -39,50 +37,56 @@ type sensors struct {
 	random *rand.Rand
 	period float64 // s
 
+	offset    r3.Vec // m, body: of the IMU, from the nominal centre of mass
 	gyroBias  r3.Vec // rad/s, body
-	vibration Vibration
-	phase     [flight.MaxRotors]float64 // of each rotor, in turns
-	memory    float64                   // the share of the attitude estimate that outlasts a step
+	vibration vibration
+	memory    float64 // the share of the attitude estimate that outlasts a step
 	estimate  flight.Rotation
 
 	reading flight.State
 }
 
-func newSensors(noise Noise, seed uint64, period time.Duration) sensors {
-	s := sensors{noise: noise, random: sensorStream.random(seed), period: period.Seconds()}
-	phases := vibrationStream.random(seed)
-	for i := range s.phase {
-		s.phase[i] = phases.Float64()
+func newSensors(cfg *Config) sensors {
+	period, lag := cfg.Period.Seconds(), cfg.Flaws.AttitudeLag.Seconds()
+	return sensors{
+		noise: *cfg.Noise, random: sensorStream.random(cfg.Seed), period: period,
+		offset: cfg.Flaws.IMUOffset, gyroBias: cfg.Flaws.GyroBias, memory: lag / (lag + period),
+		vibration: newVibration(&cfg.Airframe, cfg.Seed, period),
 	}
-	return s
 }
 
 // sample takes the reading for this instant.
 func (v *Vehicle) sample() {
 	s, b := &v.sensors, &v.body
-	arm := r3.Scale(-1, v.plant.centre)
-	position, velocity := b.point(arm)
+	position, velocity := b.point(r3.Scale(-1, v.plant.centre))
+	arm := r3.Sub(s.offset, v.plant.centre)
 	accel := r3.Add(v.accel.specific, r3.Add(r3.Cross(v.accel.angular, arm), r3.Cross(b.rate, r3.Cross(b.rate, arm))))
 	gyro := r3.Add(b.rate, s.gyroBias)
-	if s.vibration != (Vibration{}) {
-		shake := s.shake(&v.motors.speed, &v.plant.rotors)
-		gyro, accel = along(gyro, s.vibration.Gyro, shake), along(accel, s.vibration.Accel, shake)
+	if s.vibration.on {
+		gyroShake, accelShake := s.vibration.advance(&v.motors.speed)
+		gyro, accel = r3.Add(gyro, gyroShake), r3.Add(accel, accelShake)
 	}
 	s.follow(b.attitude)
 
 	r := &s.reading
-	r.Time = v.now
-	r.Attitude = turn(s.estimate, s.noisy(r3.Vec{}, s.noise.Attitude))
-	r.Rate = s.noisy(gyro, s.noise.Gyro)
-	r.Accel = s.noisy(accel, s.noise.Accel)
-	r.Position = s.noisy(position, s.noise.Position)
-	r.Velocity = s.noisy(velocity, s.noise.Velocity)
+	r.Time, r.Attitude = v.now, s.estimate
+	if s.noise.Attitude > 0 {
+		r.Attitude = turn(s.estimate, noisy(s.random, r3.Vec{}, s.noise.Attitude))
+	}
+	r.Rate = noisy(s.random, gyro, s.noise.Gyro)
+	r.Accel = noisy(s.random, accel, s.noise.Accel)
+	r.Position = noisy(s.random, position, s.noise.Position)
+	r.Velocity = noisy(s.random, velocity, s.noise.Velocity)
 	r.Airborne = !v.ground.touching
 	r.Valid = flight.HasAccel | flight.HasNavigation | flight.HasAirborne
 }
 
-func (s *sensors) noisy(v r3.Vec, deviation float64) r3.Vec {
-	return along(v, deviation, r3.Vec{X: s.random.NormFloat64(), Y: s.random.NormFloat64(), Z: s.random.NormFloat64()})
+// noisy adds white noise to each axis of v.
+func noisy(random *rand.Rand, v r3.Vec, deviation float64) r3.Vec {
+	if deviation == 0 {
+		return v
+	}
+	return flight.AddScaled(v, deviation, r3.Vec{X: random.NormFloat64(), Y: random.NormFloat64(), Z: random.NormFloat64()})
 }
 
 // follow moves the attitude estimate towards the truth.
@@ -93,23 +97,4 @@ func (s *sensors) follow(truth flight.Rotation) {
 	}
 	blend := quat.Add(quat.Scale(s.memory, quat.Number(s.estimate)), quat.Scale(1-s.memory, quat.Number(truth)))
 	s.estimate = flight.Rotation(blend).Unit()
-}
-
-// shake turns the rotors by a step, and returns the sum of their imbalances:
-// about 1 RMS on each axis at full speed.
-func (s *sensors) shake(speed *flight.Motors, rotors *flight.Rotors) (sum r3.Vec) {
-	for i, share := range speed[:rotors.Count] {
-		phase := s.phase[i] + share*rotors.MaxSpeed*s.period/(2*math.Pi)
-		s.phase[i] = phase - math.Floor(phase)
-		// The blades pass the arm twice a turn, which shakes it vertically.
-		imbalance := r3.Vec{X: wave(phase + 0.25), Y: rotors.Spins[i] * wave(phase), Z: wave(2 * phase)}
-		sum = along(sum, share*share/math.Sqrt2, imbalance)
-	}
-	return sum
-}
-
-// wave is within 6% of the sine of a number of turns.
-func wave(turns float64) float64 {
-	x := turns - math.Floor(turns+0.5)
-	return 8 * x * (1 - 2*math.Abs(x))
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// Vehicle is a simulated quadrotor in its world. It is not safe for concurrent use.
+// Vehicle is a simulated multirotor in its world. It is not safe for concurrent use.
 type Vehicle struct {
 	period    time.Duration
 	now       time.Duration
@@ -19,11 +19,14 @@ type Vehicle struct {
 	outside   func(time.Duration) (force, torque r3.Vec)
 	faults    []Fault    // yet to happen, in order
 	autopilot *autopilot // nil without Config.RateLoop
+	sag       float64
+	sagTime   time.Duration
 
 	plant   plant
 	motors  motors
 	ground  ground
 	wind    windField
+	buffet  buffet
 	sensors sensors
 
 	body  body
@@ -37,16 +40,12 @@ type Vehicle struct {
 
 // New validates cfg and returns the vehicle at time zero.
 func New(cfg Config) (*Vehicle, error) {
-	cfg.Period = cmp.Or(cfg.Period, defaultPeriod)
-	if cfg.Noise == nil {
-		cfg.Noise = new(BenchmarkNoise())
-	}
-	if err := cfg.validate(); err != nil {
+	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	rotors, motorDelay := &cfg.Airframe.Rotors, cfg.Delay
+	rotors, motorDelay, slew := &cfg.Airframe.Rotors, cfg.Delay, cfg.Flaws.Slew
 	if cfg.RateLoop != nil {
-		motorDelay = 0
+		motorDelay, slew = 0, 0
 	}
 	v := &Vehicle{
 		period:     cfg.Period,
@@ -54,12 +53,18 @@ func New(cfg Config) (*Vehicle, error) {
 		outside:    cfg.Outside,
 		faults:     slices.SortedStableFunc(slices.Values(cfg.Faults), func(a, b Fault) int { return cmp.Compare(a.At, b.At) }),
 		plant:      newPlant(&cfg.Airframe),
-		motors:     newMotors(rotors, int(motorDelay/cfg.Period)),
+		motors:     newMotors(rotors, int(motorDelay/cfg.Period), cfg.Period.Seconds()/slew.Seconds()),
 		ground:     newGround(&cfg.Airframe, cfg.Start.Slope),
 		wind:       newWindField(cfg.Wind, cfg.Seed),
-		sensors:    newSensors(*cfg.Noise, cfg.Seed, cfg.Period),
+		sensors:    newSensors(&cfg),
+		buffet:     newBuffet(&cfg.Airframe, cfg.Seed, cfg.Period.Seconds()),
+		sag:        cfg.Flaws.Sag,
+		sagTime:    cmp.Or(cfg.Flaws.SagTime, defaultSagTime),
 		inAir:      splitStep(rotors, cfg.Period, motorDelay, airSubstep),
 		nearGround: splitStep(rotors, cfg.Period, motorDelay, groundSubstep),
+	}
+	if err := checkPayloads(v.faults); err != nil {
+		return nil, err
 	}
 	v.place(cfg.Start)
 	if cfg.RateLoop != nil {
@@ -69,6 +74,7 @@ func New(cfg Config) (*Vehicle, error) {
 		}
 	}
 	v.sensors.estimate = v.body.attitude
+	v.sensors.vibration.raise(cfg.Flaws.GyroVibration, cfg.Flaws.AccelVibration, &v.motors.speed)
 	v.sample()
 	return v, nil
 }
@@ -118,7 +124,7 @@ func (v *Vehicle) Truth() flight.Truth {
 		Position: position,
 		Velocity: velocity,
 		Wind:     v.air,
-		Motors:   v.motors.commanded(0),
+		Motors:   *v.motors.commanded(0),
 		Grounded: v.ground.touching,
 	}
 }
@@ -126,10 +132,8 @@ func (v *Vehicle) Truth() flight.Truth {
 // Step sends a command towards the motors and advances by one period. Speeds
 // are held to the rotors' range, and all zero stops the motors.
 func (v *Vehicle) Step(command flight.Motors) {
-	v.motors.push(command)
-	if v.outside != nil {
-		v.plant.outsideForce, v.plant.outsideTorque = v.outside(v.now)
-	}
+	v.motors.push(&command)
+	v.disturb()
 	spans := v.inAir
 	if v.ground.approach(&v.body, v.period.Seconds()) {
 		spans = v.nearGround
@@ -141,10 +145,11 @@ func (v *Vehicle) Step(command flight.Motors) {
 	change, elapsed := r3.Scale(1/v.period.Seconds(), r3.Sub(air, start)), 0.0
 	for i := range spans {
 		span := &spans[i]
-		target := v.motors.target(span.age)
+		var target flight.Motors
+		v.motors.target(&target, span.age)
 		for range span.count {
 			elapsed += span.length
-			v.integrate(&span.substep, &target, along(start, elapsed, change))
+			v.integrate(&span.substep, &target, flight.AddScaled(start, elapsed, change))
 		}
 	}
 	v.now += v.period
@@ -154,14 +159,42 @@ func (v *Vehicle) Step(command flight.Motors) {
 	v.sample()
 }
 
+// disturb sets what is held through a step: the forces from outside, and the battery's charge.
+func (v *Vehicle) disturb() {
+	var force, torque r3.Vec
+	if v.buffet.on {
+		force, torque = v.buffet.advance(&v.motors.speed, r3.Sub(v.body.velocity, v.air))
+	}
+	if v.outside != nil {
+		pushed, turned := v.outside(v.now)
+		force, torque = r3.Add(force, pushed), r3.Add(torque, turned)
+	}
+	v.plant.outsideForce, v.plant.outsideTorque = force, torque
+	v.plant.charge = 1 - v.sag*float64(min(v.elapsed, v.sagTime))/float64(v.sagTime)
+}
+
 // Next returns [Vehicle.Sense] at once, which makes v a source for the control loop.
 func (v *Vehicle) Next(time.Duration) (flight.State, error) { return v.sensors.reading, nil }
 
 // Send steps with a command, which makes v a sink for the control loop.
 func (v *Vehicle) Send(command flight.Command) error {
-	if v.autopilot != nil {
-		command.Motors = v.autopilot.step(&command, v.sensors.reading.Rate, v.ground.touching)
-	}
-	v.Step(command.Motors)
+	v.obey(&command)
 	return nil
+}
+
+func (v *Vehicle) obey(command *flight.Command) {
+	if v.autopilot == nil {
+		v.Step(command.Motors)
+		return
+	}
+	v.Step(v.autopilot.step(command, v.sensors.reading.Rate, v.ground.touching))
+}
+
+// steadyCommand keeps the motors at their present speed.
+func (v *Vehicle) steadyCommand() flight.Command {
+	command := flight.Command{Motors: v.motors.speed}
+	if v.autopilot != nil {
+		command.Throttle = v.autopilot.loop.outputs[0]
+	}
+	return command
 }

@@ -64,7 +64,7 @@ func TestImpossibleWorldsAreRefused(t *testing.T) {
 		"fault 2":      func(c *Config) { c.Faults = []Fault{{}, {At: -1}} },
 		"payload":      func(c *Config) { c.Faults = []Fault{{Payload: Payload{Mass: -1}}} },
 		"gyro bias":    func(c *Config) { c.Faults = []Fault{{GyroBias: r3.Vec{X: math.NaN()}}} },
-		"thrust loss":  func(c *Config) { c.Faults = []Fault{{ThrustLoss: [4]float64{20}}} },
+		"thrust loss":  func(c *Config) { c.Faults = []Fault{{ThrustLoss: [flight.MaxRotors]float64{20}}} },
 		"thrust curve": func(c *Config) { c.RateLoop = &RateLoopConfig{ThrustCurve: 2} },
 	} {
 		cfg := windy(t)

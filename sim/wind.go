@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
 )
 
 // Wind is a level wind from a seeded direction. The zero value is still air.
@@ -81,12 +83,12 @@ func (f *windField) at(now time.Duration) r3.Vec {
 		}
 		f.drawn, f.before, f.latest = f.drawn+windInterval, f.latest, f.velocity()
 	}
-	return along(f.latest, float64(f.drawn-now)/float64(windInterval), r3.Sub(f.before, f.latest))
+	return flight.AddScaled(f.latest, float64(f.drawn-now)/float64(windInterval), r3.Sub(f.before, f.latest))
 }
 
 func (f *windField) velocity() r3.Vec {
 	speed := f.Mean + f.Gust*imag(f.gust) + f.u.longitudinal()
-	return along(along(r3.Vec{Z: f.w.transverse()}, speed, f.downwind), f.v.transverse(), f.across)
+	return flight.AddScaled(flight.AddScaled(r3.Vec{Z: f.w.transverse()}, speed, f.downwind), f.v.transverse(), f.across)
 }
 
 // dryden is white noise through two equal lags in series, sampled exactly. The

@@ -29,6 +29,10 @@ type Config struct {
 	Delay time.Duration               // on top of the airframe's own
 	Plant func(sim.Config) sim.Config // applied after the scenario's changes; [sim.Randomise] is one
 
+	// Vehicle, if set, is the true one, in its own wind unless the scenario names one.
+	// Otherwise the truth is the nominal airframe, with no flaws.
+	Vehicle *sim.Config
+
 	// RateLoop describes the autopilot under a controller with body-rate output.
 	RateLoop sim.RateLoopConfig
 
@@ -36,17 +40,32 @@ type Config struct {
 	Observe func(*flight.Tick)
 }
 
+// FleetFlight returns the flight of the fleet's vehicle n by a law, in that vehicle's own wind.
+// On motors the law is told of no slew limit and no delay. Through the rate loop
+// it is told what PX4's parameters and the link's round trip would tell it.
+func FleetFlight(n uint64, s Scenario, law string, output flight.Output) Config {
+	vehicle := sim.FleetVehicle(n)
+	cfg := Config{Scenario: s.WithWind(vehicle.World.Wind.Mean), Seed: n, Vehicle: &vehicle.World, Controller: controller.Config{
+		Airframe: vehicle.Told, Law: law, Output: output, Period: vehicle.Period, RoundTrip: vehicle.RoundTrip,
+	}}
+	if output == flight.Torque {
+		cfg.Controller.Airframe.Autopilot.Slew, cfg.Controller.RoundTrip = 0, 0
+	}
+	return cfg
+}
+
 // ControllerConfig returns Controller with the defaults that [Fly] gives it.
 func (c *Config) ControllerConfig() controller.Config {
 	cfg := c.Controller
 	cfg.Law = cmp.Or(cfg.Law, "adaptive")
-	cfg.Period = cmp.Or(cfg.Period, 4*time.Millisecond)
+	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
 	cfg.Seed = cmp.Or(cfg.Seed, c.Seed)
 	if cfg.Output == flight.BodyRates {
 		// These are the parameters of an autopilot that is set up for the nominal airframe.
-		hover := flight.ThrustCurve(c.RateLoop.ThrustCurve, cfg.Airframe.HoverSpeed())
-		cfg.Airframe.Autopilot.HoverThrottle = cmp.Or(cfg.Airframe.Autopilot.HoverThrottle, hover)
-		cfg.Airframe.Autopilot.ThrustCurve = cmp.Or(cfg.Airframe.Autopilot.ThrustCurve, c.RateLoop.ThrustCurve)
+		px4 := cfg.Airframe.Autopilot.OrDefault()
+		px4.ThrustCurve = cmp.Or(px4.ThrustCurve, c.RateLoop.ThrustCurve)
+		px4.HoverThrottle = cmp.Or(px4.HoverThrottle, flight.ThrustCurve(px4.ThrustCurve, cfg.Airframe.HoverSpeed()))
+		cfg.Airframe.Autopilot = px4
 	}
 	return cfg
 }
@@ -72,7 +91,7 @@ func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (R
 	}
 	reference = reference.Place(r3.Vec{Z: -Height}, 0)
 	world := cfg.world(&nominal)
-	vehicle, err := sim.New(world)
+	vehicle, err := sim.Connect(world)
 	if err != nil {
 		return Result{}, fmt.Errorf("the simulated vehicle: %w", err)
 	}
@@ -106,6 +125,9 @@ func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (R
 
 func (c *Config) world(nominal *controller.Config) sim.Config {
 	world := c.Scenario.World(&nominal.Airframe, c.Seed)
+	if c.Vehicle != nil {
+		world = c.Scenario.Around(*c.Vehicle)
+	}
 	world.Period, world.Start.Height = nominal.Period, Height
 	world.Delay += c.Delay
 	if nominal.Output == flight.BodyRates {

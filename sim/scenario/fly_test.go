@@ -151,7 +151,7 @@ func TestMishapsStrikeAtFifteenSeconds(t *testing.T) {
 func TestACrashEndsTheFlightEvenBeforeScoring(t *testing.T) {
 	cfg := configOf(t, "level", "pd")
 	cfg.Plant = func(w sim.Config) sim.Config {
-		w.Faults = []sim.Fault{{ThrustLoss: [4]float64{1}}}
+		w.Faults = []sim.Fault{{ThrustLoss: [flight.MaxRotors]float64{1}}}
 		return w
 	}
 	var last time.Duration

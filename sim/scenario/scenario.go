@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -149,11 +150,19 @@ func (s Scenario) WithWind(mean float64) Scenario {
 // World returns the true vehicle and its wind, at rest on the ground. The times
 // of its faults count from the start of the scenario.
 func (s *Scenario) World(nominal *flight.Airframe, seed uint64) sim.Config {
-	world := sim.Config{
+	return s.Around(sim.Config{
 		Airframe: *nominal,
 		Delay:    time.Duration(math.Round(nominal.Loop.Delay * float64(time.Second))),
 		Seed:     seed,
 		Wind:     sim.Wind{Mean: nominal.Aero.Wind, Turbulent: true},
+	})
+}
+
+// Around returns a vehicle in the scenario's wind, if it names one, and with its faults.
+func (s *Scenario) Around(world sim.Config) sim.Config {
+	world.Faults = slices.Clip(world.Faults)
+	if world.Flaws.Sag > 0 && world.Flaws.SagTime == 0 {
+		world.Flaws.SagTime = max(s.Duration, usualDuration)
 	}
 	if s.Wind != nil {
 		world.Wind = *s.Wind
@@ -204,7 +213,7 @@ func gainPayload(world sim.Config) sim.Config {
 
 func damageRotor(world sim.Config) sim.Config {
 	damage := sim.Fault{At: mishapTime}
-	damage.ThrustLoss[world.Seed%4] = 0.2
+	damage.ThrustLoss[world.Seed%uint64(world.Airframe.Rotors.Count)] = 0.2
 	world.Faults = append(world.Faults, damage)
 	return world
 }

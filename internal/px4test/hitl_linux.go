@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/flightctl/flightctl/hil/sitl"
 	"github.com/flightctl/flightctl/internal/standin"
 )
 
@@ -22,6 +23,7 @@ var hitlScript []byte
 // is paced at 921600 baud. It needs unshare, from util-linux.
 func HITL(tb testing.TB, params map[string]float64) *PX4 {
 	tb.Helper()
+	build := named(tb, "PX4_HITL_BUILD")
 	board, boardDevice := standin.Terminal(tb)
 	host, hostDevice := standin.Terminal(tb)
 	line := standin.Paced(board, 921600)
@@ -29,7 +31,7 @@ func HITL(tb testing.TB, params map[string]float64) *PX4 {
 	go func() { _, _ = io.Copy(line, host) }()
 	go func() { _, _ = io.Copy(host, line) }()
 
-	p := start(tb, "PX4_HITL_BUILD", params, func(dir string, px4 []string) *exec.Cmd {
+	command := func(dir string, px4 []string) *exec.Cmd {
 		script := filepath.Join(dir, "hitl.rc")
 		var uptime unix.Timespec
 		if err := os.WriteFile(script, hitlScript, 0o600); err != nil {
@@ -43,9 +45,10 @@ func HITL(tb testing.TB, params map[string]float64) *PX4 {
 			args = append([]string{"--map-root-user"}, args...) // root would lose PX4's real-time priorities by it
 		}
 		cmd := exec.Command("unshare", append(args, px4[1:]...)...)
-		cmd.Env = []string{"HITL_DEVICE=" + boardDevice}
+		cmd.Env = []string{"HITL_DEVICE=" + boardDevice, "HITL_PARAMS=" + setting(params)}
 		return cmd
-	})
+	}
+	p := start(tb, sitl.Config{Build: build, Command: command})
 	p.Device = hostDevice
 	return p
 }

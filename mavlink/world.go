@@ -35,6 +35,13 @@ type Fix struct {
 	Velocity                  r3.Vec  // m/s, world
 }
 
+// Pose is one reading of a simulated motion-capture system.
+type Pose struct {
+	Time     time.Duration // simulated
+	Position r3.Vec        // m, world
+	Yaw      float64       // rad
+}
+
 // Actuators is what an autopilot asks of a simulated vehicle's motors.
 type Actuators struct {
 	Time   time.Duration // on the autopilot's clock
@@ -48,6 +55,7 @@ type World struct {
 	link      transport
 	actuators latest.Slot[Actuators]
 	done      chan struct{} // closed when reading ends; nil on a vehicle's link
+	delays    delayLine
 }
 
 // World returns the simulator's end of the vehicle's own link, as in HITL.
@@ -106,6 +114,14 @@ func (w *World) SendFix(f Fix) error {
 		Lat: int32(math.Round(f.LatitudeDeg * 1e7)), Lon: int32(math.Round(f.LongitudeDeg * 1e7)), Alt: int32(math.Round(f.Altitude * 1e3)),
 		Vn: centi(f.Velocity.X), Ve: centi(f.Velocity.Y), Vd: centi(f.Velocity.Z),
 		Vel: uint16(centi(math.Hypot(f.Velocity.X, f.Velocity.Y))), Cog: uint16(course * 100),
+	})
+}
+
+// SendPose sends VISION_POSITION_ESTIMATE, whose variance of zero leaves the
+// estimator to its own parameters. It does not wait for the link.
+func (w *World) SendPose(p Pose) error {
+	return w.send(fixLane, &common.MessageVisionPositionEstimate{
+		Usec: uint64(p.Time.Microseconds()), X: float32(p.Position.X), Y: float32(p.Position.Y), Z: float32(p.Position.Z), Yaw: float32(p.Yaw),
 	})
 }
 

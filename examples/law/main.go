@@ -1,0 +1,60 @@
+// Command law is flightctl with one more law, a disturbance observer.
+// Copy this folder to start your own; docs/laws.md walks through it.
+package main
+
+import (
+	"log"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/cmd/flightctl/cli"
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+func main() {
+	if err := controller.Register(entry); err != nil {
+		log.Fatal(err)
+	}
+	cli.Main()
+}
+
+var entry = law.Entry{
+	Name:    "observer",
+	Summary: "the baseline and a first-order disturbance observer",
+	Knobs: []law.Knob{
+		{Name: "moment_bandwidth_rad_s", Min: 0.5, Max: 100, Motors: 10, BodyRates: 3},
+		{Name: "force_bandwidth_rad_s", Min: 0.2, Max: 30, Motors: 3, BodyRates: 2, Position: true},
+	},
+	New: func(cfg law.Config) (law.Law, error) {
+		return &observer{
+			moment: estimate{bandwidth: cfg.Values["moment_bandwidth_rad_s"]},
+			force:  estimate{bandwidth: cfg.Values["force_bandwidth_rad_s"]},
+		}, nil
+	},
+}
+
+// observer cancels what the model of the vehicle leaves unexplained.
+type observer struct{ moment, force estimate }
+
+func (o *observer) CorrectAttitude(s *law.Situation) r3.Vec {
+	return o.moment.cancel(s, s.MomentResidual)
+}
+
+func (o *observer) CorrectPosition(s *law.Situation) r3.Vec {
+	return o.force.cancel(s, s.ForceResidual)
+}
+
+// estimate is a residual, low-passed.
+type estimate struct {
+	bandwidth float64 // rad/s
+	value     r3.Vec
+}
+
+func (e *estimate) cancel(s *law.Situation, residual r3.Vec) r3.Vec {
+	if s.Learn {
+		e.value = flight.Toward(e.value, residual, min(1, s.Step*e.bandwidth))
+	}
+	return r3.Scale(-1, e.value)
+}

@@ -4,15 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
-	"sort"
 	"time"
-
-	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/csvtable"
 	"github.com/flightctl/flightctl/internal/schema"
 )
 
@@ -22,66 +19,87 @@ const (
 	maxTrajectoryTime = 24 * time.Hour
 )
 
-// waypoint is one row of a trajectory file.
-type waypoint struct {
-	flight.Setpoint
-	at                   time.Duration
-	hasVelocity, hasRate bool
+// waypoints are the rows of a trajectory file.
+type waypoints struct {
+	points []trajectory.Waypoint
+	lines  []int
 }
 
-type waypoints []waypoint
-
 // LoadTrajectory reads setpoints from a CSV file with a time column and the
-// setpoint columns of flightctl's schema, and returns them with their duration.
-// Time counts from the first row. Between rows the trajectory is interpolated,
-// and after the last it rests there. Since it will be flown, any row that cannot
-// be read is an error.
+// setpoint columns of flightctl's schema, and returns the trajectory through
+// them, as [trajectory.Through] makes it, with its duration. Since it will be
+// flown, a row that cannot be read is an error, and so are units that seem wrong.
 func LoadTrajectory(path string) (trajectory.Trajectory, time.Duration, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, 0, err
 	}
 	defer file.Close()
-	points, err := readWaypoints(file)
+	tr, duration, err := readTrajectory(file)
 	if err != nil {
 		return nil, 0, fmt.Errorf("%s: %w", path, err)
 	}
-	return points.setpoint, points[len(points)-1].at - points[0].at, nil
+	return tr, duration, nil
 }
 
-func readWaypoints(stream io.Reader) (waypoints, error) {
+func readTrajectory(stream io.Reader) (trajectory.Trajectory, time.Duration, error) {
+	w, err := readWaypoints(stream)
+	if err == nil {
+		err = w.checkUnits()
+	}
+	if err != nil {
+		return nil, 0, err
+	}
+	tr, duration := trajectory.Through(w.points, trajectory.DefaultLimits())
+	return tr, duration, nil
+}
+
+func readWaypoints(stream io.Reader) (*waypoints, error) {
 	var header *schema.Header
-	t, err := openTable(stream, func(cells []string) (known int, err error) {
+	t, err := csvtable.Open(stream, func(cells []string) (known int, err error) {
 		header, known, err = bindSchema(cells, (*schema.Header).RequireSetpoint)
 		return known, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	var points waypoints
+	w := &waypoints{}
 	for {
-		cells, err := t.next()
+		cells, err := t.Next()
 		switch {
-		case errors.Is(err, io.EOF) && len(points) < 2:
+		case errors.Is(err, io.EOF) && len(w.points) < 2:
 			return nil, errors.New("a trajectory needs at least two rows")
 		case errors.Is(err, io.EOF):
-			return points, nil
+			return w, nil
 		case err != nil:
 			return nil, err
 		}
 		point, err := readWaypoint(t, header, cells)
 		if err == nil {
-			err = points.admit(&point)
+			err = w.admit(&point)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", t.line, err)
+			return nil, fmt.Errorf("line %d: %w", t.Line, err)
 		}
-		points = append(points, point)
+		w.points, w.lines = append(w.points, point), append(w.lines, t.Line)
 	}
 }
 
-func readWaypoint(t *table, header *schema.Header, cells []string) (point waypoint, err error) {
-	if err := t.checkWidth(cells); err != nil {
+// bindSchema is the part of a bind function for [csvtable.Open] that knows flightctl's columns.
+func bindSchema(cells []string, require func(*schema.Header) error) (header *schema.Header, known int, err error) {
+	for _, cell := range cells {
+		if _, ok := schema.Lookup(cell); ok {
+			known++
+		}
+	}
+	if header, err = schema.Bind(cells); err == nil {
+		err = require(header)
+	}
+	return header, known, err
+}
+
+func readWaypoint(t *csvtable.Table, header *schema.Header, cells []string) (point trajectory.Waypoint, err error) {
+	if err := t.CheckWidth(cells); err != nil {
 		return point, err
 	}
 	var row schema.Row
@@ -90,81 +108,34 @@ func readWaypoint(t *table, header *schema.Header, cells []string) (point waypoi
 		if c != schema.Time && c < schema.SetAttitude {
 			continue
 		}
-		if row[c], err = t.number(cells, header.Cell(c)); err != nil {
+		if row[c], err = t.Number(cells, header.Cell(c)); err != nil {
 			return point, err
 		}
 	}
-	if point.at, err = row.Time(); err != nil {
+	if point.Time, err = row.Time(); err != nil {
 		return point, err
 	}
-	point.hasVelocity, point.hasRate = row.Has(schema.SetVelocity, 3), row.Has(schema.SetRate, 3)
-	if point.Setpoint, err = row.Setpoint(); point.Hold == flight.HoldPosition && header.Has(schema.SetYaw) && !row.Has(schema.SetYaw, 1) {
+	point.HasVelocity, point.HasAccel, point.HasRate = row.Has(schema.SetVelocity, 3), row.Has(schema.SetAccel, 3), row.Has(schema.SetRate, 3)
+	point.Setpoint, err = row.Setpoint()
+	if point.Hold == flight.HoldPosition && header.Has(schema.SetYaw) && !row.Has(schema.SetYaw, 1) {
 		return point, errors.New("sp_yaw is empty")
 	}
 	return point, err
 }
 
 // admit checks that next can follow the waypoints.
-func (w waypoints) admit(next *waypoint) error {
-	if len(w) == 0 {
+func (w *waypoints) admit(next *trajectory.Waypoint) error {
+	if len(w.points) == 0 {
 		return nil
 	}
-	switch last := &w[len(w)-1]; {
-	case len(w) == maxWaypoints:
+	first, last := &w.points[0], &w.points[len(w.points)-1]
+	switch {
+	case len(w.points) == maxWaypoints:
 		return fmt.Errorf("a trajectory has at most %d rows", maxWaypoints)
-	case next.at <= last.at:
-		return fmt.Errorf("time goes from %g to %g: it must increase", last.at.Seconds(), next.at.Seconds())
-	case next.at-w[0].at > maxTrajectoryTime:
+	case next.Time <= last.Time:
+		return fmt.Errorf("time goes from %g to %g: it must increase", last.Time.Seconds(), next.Time.Seconds())
+	case next.Time-first.Time > maxTrajectoryTime:
 		return fmt.Errorf("a trajectory lasts at most %g hours: is time in seconds?", maxTrajectoryTime.Hours())
-	default:
-		between := last.towards(next, last.at+(next.at-last.at)/2)
-		if between.Check() != nil {
-			return errors.New("it is impossibly far from the row before")
-		}
 	}
 	return nil
-}
-
-func (w waypoints) setpoint(t time.Duration) flight.Setpoint {
-	at := w[0].at + max(0, min(t, 2*maxTrajectoryTime))
-	next := sort.Search(len(w), func(i int) bool { return w[i].at > at })
-	if next < len(w) {
-		return w[next-1].towards(&w[next], at)
-	}
-	end := &w[next-1]
-	return flight.Setpoint{Hold: end.Hold, Attitude: end.Attitude, Thrust: end.Thrust, Position: end.Position, Yaw: end.Yaw}
-}
-
-// towards interpolates from a to b. A derivative that the file lacks is that of
-// the interpolation, so that feed-forward agrees with the path.
-func (a *waypoint) towards(b *waypoint, at time.Duration) flight.Setpoint {
-	sp := a.Setpoint
-	if a.Hold != b.Hold {
-		return sp
-	}
-	span := (b.at - a.at).Seconds()
-	u := (at - a.at).Seconds() / span
-	mix := func(from, to r3.Vec) r3.Vec { return r3.Add(from, r3.Scale(u, r3.Sub(to, from))) }
-	if sp.Hold == flight.HoldAttitude {
-		turn := a.Attitude.To(b.Attitude).Log()
-		sp.Attitude, sp.Thrust = a.Attitude.Mul(flight.Exp(r3.Scale(u, turn))), a.Thrust+u*(b.Thrust-a.Thrust)
-		sp.Rate, sp.AngularAccel = r3.Scale(1/span, turn), mix(a.AngularAccel, b.AngularAccel)
-		if a.hasRate && b.hasRate {
-			sp.Rate = mix(a.Rate, b.Rate)
-		}
-		return sp
-	}
-	turn := math.Remainder(b.Yaw-a.Yaw, 2*math.Pi)
-	sp.Yaw, sp.YawRate = a.Yaw+u*turn, turn/span
-	sp.Accel, sp.Jerk = mix(a.Accel, b.Accel), mix(a.Jerk, b.Jerk)
-	mean := r3.Scale(1/span, r3.Sub(b.Position, a.Position))
-	sp.Position, sp.Velocity = mix(a.Position, b.Position), mean
-	if a.hasVelocity && b.hasVelocity {
-		// The cubic that meets both velocities, as a bend away from the straight line.
-		leaving, arriving := r3.Sub(a.Velocity, mean), r3.Sub(b.Velocity, mean)
-		bend := func(p, q float64) r3.Vec { return r3.Add(r3.Scale(p, leaving), r3.Scale(q, arriving)) }
-		sp.Position = r3.Add(sp.Position, r3.Scale(span*u*(1-u), bend(1-u, -u)))
-		sp.Velocity = r3.Add(mean, bend((1-u)*(1-3*u), u*(3*u-2)))
-	}
-	return sp
 }

@@ -73,16 +73,16 @@ func (f *flip) length() float64 { return 2*f.launch + f.turn }
 
 // inTurn returns the pitch, rad, and the thrust over mass, m/s², t seconds into the turn.
 func (f *flip) inTurn(t float64) (pitch, thrust jet) {
-	ramp := 0.45 * f.turn
-	eased := step(t, ramp).add(step(t-f.turn+ramp, ramp).scale(-1))
+	easing := 0.45 * f.turn
+	eased := step(t, easing).add(step(t-f.turn+easing, easing).scale(-1))
 	return step(t, f.turn).scale(2 * math.Pi), jet{f.high}.add(eased.scale(f.low - f.high))
 }
 
 // profile is inTurn for the whole flip, t seconds into the launch.
 func (f *flip) profile(t float64) (pitch, thrust jet) {
 	pitch, thrust = f.inTurn(t - f.launch)
-	ramp := f.launch / 2
-	hovering := jet{1}.add(step(t, ramp).scale(-1)).add(step(t-f.length()+ramp, ramp))
+	easing := f.launch / 2
+	hovering := jet{1}.add(step(t, easing).scale(-1)).add(step(t-f.length()+easing, easing))
 	return pitch, thrust.add(hovering.scale(flight.Gravity - f.high))
 }
 

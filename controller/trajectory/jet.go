@@ -66,3 +66,10 @@ func step(t, length float64) jet {
 	value := x * x * x * x * x * (126 + x*(-420+x*(540+x*(-315+x*70))))
 	return jet{value, slope[0], slope[1], slope[2], slope[3]}
 }
+
+// ramp is the integral of [step], for times from 0 to length.
+func ramp(t, length float64) jet {
+	x, slope := t/length, step(t, length)
+	cube := x * x * x
+	return jet{length * cube * cube * (21 + x*(-60+x*(67.5+x*(-35+x*7)))), slope[0], slope[1], slope[2], slope[3]}
+}

@@ -1,8 +1,9 @@
 // Package trajectory gives references as functions of time, with the exact
 // derivatives that the laws feed forward.
 //
-// Each starts at rest at the world's origin, level and facing north.
-// [Trajectory.Place] puts it where the vehicle is.
+// Each named one starts at rest at the world's origin, level and facing north.
+// [Trajectory.Place] puts it where the vehicle is. [Through] makes one from
+// waypoints, and a [Smoother] makes a reference from setpoints as they come.
 package trajectory
 
 import (

@@ -32,6 +32,8 @@ func every(t *testing.T) map[string]Trajectory {
 		"hover": Hover(), "level": Level(), "move": move,
 		"sines": MultiSine(1, 0.35, 0.1, 7), "eight": FigureEight(2.5, 1.5, 6*time.Second),
 	}
+	all["square"], _ = Through(square(), DefaultLimits())
+	all["stop and go"], _ = Through(stopAndGo(), DefaultLimits())
 	for _, name := range flight.AirframeNames() {
 		_, all[name+" flip"] = backflipOf(t, name)
 	}

@@ -120,7 +120,8 @@ func (f *fallback) observe(dt float64, tick *flight.Tick) {
 	// The controller's judgement from thrust lags the motors, and must not drop a vehicle that starts in the air.
 	unflagged := !tick.State.Valid.Has(flight.HasAirborne)
 	f.airborne = tick.Status.Airborne || unflagged && f.thrust > liftOffThrust*f.hover.thrust()
-	if tick.Status.Airborne && !f.active {
+	// On a stand-in for the position, the thrust drifts from what a hover needs.
+	if blind := tick.Setpoint.Hold == flight.HoldPosition && f.fix.Time != tick.State.Time; tick.Status.Airborne && !f.active && !blind {
 		f.hover.observe(dt, tick)
 	}
 }

@@ -104,7 +104,7 @@ func TestSilenceStopsTheMotorsOnceAndUnpluggingEndsTheFlight(t *testing.T) {
 			t.Errorf("after the silence the answer is %q", got)
 		}
 		b.port.Close()
-		if <-b.ended; b.err == nil || !strings.Contains(b.err.Error(), "port was lost") {
+		if <-b.ended; b.err == nil || !strings.Contains(b.err.Error(), "port was lost") || !strings.Contains(b.err.Error(), "motors off") {
 			t.Errorf("ended with %v", b.err)
 		}
 	})

@@ -12,8 +12,8 @@ import (
 
 const templateHeading = `# An airframe for flightctl, in SI units. Body axes are forward, right, down.
 # A value that is commented out is derived from the others, and follows your edits.
-# For another vehicle, delete [aero] and every table after it, but for what you
-# know: they are derived too, and flightctl tune fits the laws' tables.
+# For another vehicle, delete [aero] and every table after it, unless you know
+# their values. They are then derived, and flightctl tune fits the laws' tables.
 
 `
 

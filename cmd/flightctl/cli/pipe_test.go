@@ -148,6 +148,16 @@ func TestPipeOnASerialPort(t *testing.T) {
 	}
 }
 
+func TestPipeAnswersForEachRotor(t *testing.T) {
+	throughPipe(t, []string{"--airframe", "hexa"}, func(p *pipePeer) {
+		header := p.ask(pipeStateHeader + ",sp_pos_x,sp_pos_y,sp_pos_z")
+		cells := strings.Split(p.ask("0,1,0,0,0,0,0,0,0,0,-9.81,0,0,-2,0,0,0,0,0,-2"), ",")
+		if !strings.Contains(header, "motor6,thrust") || len(cells) != 11 || cells[6] == "0" {
+			t.Errorf("%s%q", header, cells)
+		}
+	})
+}
+
 func TestPipeSaysWhatIsWrong(t *testing.T) {
 	const header = "time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z,sp_qw,sp_qx,sp_qy,sp_qz,sp_thrust\n"
 	dir := t.TempDir()
@@ -158,6 +168,7 @@ func TestPipeSaysWhatIsWrong(t *testing.T) {
 	}{
 		{nil, header + "0,1,0,0,0,0,0,0,1,0,0,0,20\n\x1b[2J,1,0,0,0,0,0,0,1,0,0,0,20\n", "bad lines: 1 of 2", exitDone},
 		{[]string{"--record", filepath.Join(dir, "none.ulg")}, "time,qw\n", "the header lacks qx", exitFailed},
+		{nil, header + "0,1,0,0,0,0,0,0,1,0,0,0,20\n" + strings.Repeat("0.1,1,0,0,0,nan,0,0,1,0,0,0,20\n", 26), "motors off after 100ms", exitFailed},
 		{[]string{"--record", dir}, header, "--record", exitFailed},
 		{[]string{"--connect", filepath.Join(dir, "absent")}, "", "ports found", exitFailed},
 		{[]string{"--connect", "udp://127.0.0.1:0"}, "", "not a serial port", exitUsage},

@@ -1,13 +1,15 @@
 // Package ann is a small neural-network library for learning online, one
 // sample at a time, inside a loop that cannot wait for the garbage collector.
 //
-// It has three learners, which share one forward and one backward pass:
+// It has four learners:
 //
 //   - [Perceptron] is a single step unit that separates two classes by a plane.
 //   - [Network] has any number of sigmoid hidden layers and sigmoid, linear or
 //     softmax outputs. With no hidden layer and one output it is the single
 //     sigmoid unit of logistic regression.
-//   - [Online] tracks a function that drifts. It is the network that flies.
+//   - [Online] tracks a function that drifts.
+//   - [Gated] learns coefficients that multiply linear terms, with replay and
+//     Adam. It is the network that learns the air in flight.
 //
 // A method that returns an error has changed no weight. Errors about arguments
 // and files wrap [ErrShape], [ErrRange], [ErrNotFinite] or [ErrFormat].

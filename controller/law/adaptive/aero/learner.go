@@ -1,0 +1,200 @@
+package aero
+
+import (
+	"cmp"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/ann"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// Config describes a [Learner]. The zero value serves any multirotor.
+type Config struct {
+	// Agility is the weight times the rotors' distance from the centre, over the
+	// roll inertia, in rad/s². It only sizes the priors of the moment, so within
+	// a factor of three is enough. Zero means 300, a vehicle of a kilogram or two.
+	Agility float64
+	Seed    uint64
+	Weights *Weights // to start from; nil starts from ordinary drag
+
+	NoHiddenLayer bool // leaves constant coefficients: a linear model
+	FrozenHidden  bool // leaves the hidden layer as it was drawn
+}
+
+// Learner holds what is known of a vehicle's aerodynamics and of the wind. It
+// is not safe for concurrent use, even to predict.
+type Learner struct {
+	cfg    Config
+	model  model
+	force  forceFilter
+	moment momentFilter
+
+	latest, halfway, smooth Sample // a sample on its way through the smoothing
+	started, blind          bool
+	flown                   float64 // s since the estimates began
+	sinceFrame              float64 // s
+
+	past       history
+	motion     r3.Vec  // m/s, body: the airspeed's recent change, gusts left out
+	excitation float64 // (m/s)², the mean square of motion
+	missed     [6]misses
+
+	forceJudges, momentJudges judges
+	discarded                 bool // the loaded weights
+
+	planner planner
+}
+
+// New returns a learner that knows only ordinary drag, or cfg's weights.
+func New(cfg Config) (*Learner, error) {
+	cfg.Agility = cmp.Or(cfg.Agility, ordinaryAgility)
+	if err := checkAgility(cfg.Agility); err != nil {
+		return nil, err
+	}
+	shape := ann.GatedConfig{Inputs: 3, Hidden: hiddenUnits, Terms: termCount, Outputs: gatedOutputs, Memory: replayMemory, Seed: cfg.Seed}
+	if cfg.NoHiddenLayer {
+		shape.Hidden, shape.Memory = 0, 1
+	}
+	net, err := ann.NewGated(shape)
+	if err != nil {
+		return nil, err
+	}
+	l := &Learner{cfg: cfg, model: model{net: net, agility: cfg.Agility}}
+	l.model.untrain()
+	l.force, l.moment = newForceFilter(&l.model), newMomentFilter(&l.model)
+	if cfg.Weights != nil {
+		if err := l.load(cfg.Weights); err != nil {
+			return nil, err
+		}
+	}
+	return l, nil
+}
+
+// longestStep, s, is the gap past which a sample does not follow from the last.
+const longestStep = 0.25
+
+// Learn takes a sample of free flight, dt seconds after the last. It skips one that is not plausible.
+func (l *Learner) Learn(dt float64, s Sample) {
+	if !(dt > 0) {
+		return
+	}
+	if dt > longestStep {
+		l.Interrupt()
+		dt = framePeriod
+	}
+	if !l.take(dt, &s) {
+		return
+	}
+	l.sinceFrame += dt
+	if l.sinceFrame >= framePeriod {
+		l.update(l.sinceFrame)
+		l.sinceFrame = 0
+	}
+	if l.cfg.NoHiddenLayer || l.cfg.FrozenHidden {
+		return
+	}
+	l.model.net.Rehearse(ann.Rehearsal{Replays: replays, HiddenRate: hiddenRate * min(dt, framePeriod), ReadoutRate: readoutRate * dt, Floor: gradientFloor})
+}
+
+// Interrupt says that the next sample will not follow from the last, as after a
+// landing or a jump of the estimator. The weights and the wind are kept.
+func (l *Learner) Interrupt() { l.started, l.past.count = false, 0 }
+
+// take fills in what s lacks, and smooths it.
+func (l *Learner) take(dt float64, s *Sample) bool {
+	if s.NoVelocity {
+		s.Velocity = l.latest.Velocity
+	}
+	if s.NoForce {
+		s.Force = l.Predict(s.Condition).Force
+	}
+	if !s.plausible() {
+		return false
+	}
+	if s.NoVelocity {
+		// Drag shows the horizontal drift of this integral. Little shows the vertical, so that leaks.
+		s.Velocity = flight.AddScaled(s.Velocity, dt, s.accel())
+		s.Velocity.Z *= 1 - dt/verticalLife
+	} else if l.blind {
+		l.force.reopen(windState, biasState, 1)
+		l.Interrupt()
+	}
+	l.latest, l.blind = *s, s.NoVelocity
+	if !l.started {
+		l.halfway, l.smooth, l.started = *s, *s, true
+	}
+	share := filter.Approach(dt, smoothingLag)
+	l.halfway.follow(s, share)
+	l.smooth.follow(&l.halfway, share)
+	return true
+}
+
+// update judges the model on the smoothed sample, and then corrects it.
+func (l *Learner) update(dt float64) {
+	now := &l.smooth
+	l.flown += dt
+	l.past.add(frame{*now, l.force.wind()})
+	if l.past.count > 1 {
+		l.judge(dt)
+	}
+	pace := l.forcePace()
+	l.reviewLoaded(pace)
+	faded := l.force.advance(dt, &l.missed, l.blind)
+	if l.blind {
+		// The gust stands for an error in the velocity, which does not die away.
+		for _, s := range [...]*Sample{&l.latest, &l.halfway, now} {
+			s.Velocity = r3.Sub(s.Velocity, faded)
+		}
+	}
+	f := now.flow(l.force.wind())
+	predicted := l.model.at(&f)
+	miss, noise := now.outputs(), outputs{}
+	for i, p := range predicted.outputs() {
+		miss[i] -= p
+		least := forceNoise
+		if i >= 3 {
+			least = momentNoise * l.model.agility
+		}
+		noise[i] = l.missed[i].add(dt, miss[i], least)
+	}
+	if l.flown > settling && l.past.count > changeFrames {
+		l.remember(&noise, pace)
+	}
+	l.moment.update(dt, &l.model, &f, &miss, &noise, &l.missed)
+	if !l.latest.NoForce {
+		l.force.update(&l.model, &now.Condition, &miss, &noise, pace)
+	}
+}
+
+// forcePace returns the share of their step that the force's weights take. In a
+// hover, drag cannot be told from wind, and thrust moves only to answer a gust,
+// which a fit would take for the gust's cause.
+func (l *Learner) forcePace() float64 {
+	if l.blind || l.latest.NoForce {
+		return 0
+	}
+	ratio := l.excitation / (manoeuvre * manoeuvre)
+	return ratio * ratio / (1 + ratio*ratio)
+}
+
+// Predict returns the whole residual in a condition, in today's wind and trim.
+func (l *Learner) Predict(c Condition) Residual {
+	f := c.flow(l.force.wind())
+	return l.model.at(&f)
+}
+
+// Ahead returns the condition lead seconds after the last sample, if the
+// vehicle keeps its acceleration and turns at rate, rad/s in the body frame.
+func (l *Learner) Ahead(lead float64, rate r3.Vec) Condition {
+	if !l.started {
+		return Condition{Attitude: flight.Level(), Thrust: flight.Gravity}
+	}
+	return Condition{
+		Attitude: l.latest.Attitude.Mul(flight.Exp(r3.Scale(lead, rate))),
+		Velocity: flight.AddScaled(l.smooth.Velocity, lead+2*smoothingLag, l.smooth.accel()),
+		Rate:     rate,
+		Thrust:   l.smooth.Thrust,
+	}
+}

@@ -1,0 +1,201 @@
+package aero_test
+
+import (
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/law/adaptive/aero"
+	"github.com/flightctl/flightctl/flight"
+)
+
+var breeze = r3.Vec{X: -4, Y: 3}
+
+func TestThePlanRemovesMostOfAFastFlightsDisturbance(t *testing.T) {
+	trimmed := func(_ float64, s *aero.Sample) {
+		s.Force, s.Moment = r3.Add(s.Force, r3.Vec{X: 0.1}), r3.Add(s.Moment, r3.Vec{X: 8, Y: -5, Z: 2})
+	}
+	for name, c := range map[string]struct {
+		trial
+		force, moment float64
+	}{
+		"clean":            {trial{}, 0.2, 0.2},
+		"trimmed":          {trial{spoil: trimmed}, 0.2, 0.2},
+		"at 50 Hz":         {trial{step: 0.02, vibration: 0.5}, 0.2, 0.3},
+		"heavy vibration":  {trial{vibration: 6}, 0.3, 0.4},
+		"no accelerometer": {trial{spoil: func(_ float64, s *aero.Sample) { s.NoForce = true }}, 0.9, 0.7},
+	} {
+		c.path, c.wind, c.seconds = fast, breeze, 30
+		if force, moment := c.left(newLearner(t, aero.Config{})); force > c.force || moment > c.moment {
+			t.Errorf("%s: %.2f of the force is left, and %.2f of the moment; want at most %g and %g", name, force, moment, c.force, c.moment)
+		}
+	}
+}
+
+func TestTheHiddenLayerAndItsBackpropagationBothPay(t *testing.T) {
+	left := func(cfg aero.Config) (product float64) {
+		product = 1
+		for cfg.Seed = range uint64(2) {
+			force, moment := trial{path: fast, wind: breeze, vibration: 0.1, seconds: 40}.left(newLearner(t, cfg))
+			product *= force * moment
+		}
+		return math.Pow(product, 0.25)
+	}
+	whole, frozen, linear := left(aero.Config{}), left(aero.Config{FrozenHidden: true}), left(aero.Config{NoHiddenLayer: true})
+	if whole > 0.95*frozen || whole > 0.6*linear {
+		t.Errorf("%.3f is left; with the hidden layer frozen %.3f, and with none %.3f", whole, frozen, linear)
+	}
+}
+
+// Each air depends on one input in a way that no other input can stand in for.
+func TestEveryInputIsUsed(t *testing.T) {
+	drag := func(v r3.Vec) r3.Vec { return r3.Scale(-0.3, v) }
+	flapping := func(coefficient func(v r3.Vec, n float64) float64) air {
+		return func(v, _ r3.Vec, n float64) aero.Residual {
+			return aero.Residual{Force: drag(v), Moment: r3.Scale(coefficient(v, n), r3.Vec{X: -v.Y, Y: v.X})}
+		}
+	}
+	for name, air := range map[string]air{
+		"edgewise airspeed": flapping(func(v r3.Vec, _ float64) float64 { return 4 - 0.3*math.Hypot(v.X, v.Y) }),
+		"axial airspeed":    flapping(func(v r3.Vec, _ float64) float64 { return 3 + 0.5*v.Z }),
+		"rotor speed":       flapping(func(_ r3.Vec, n float64) float64 { return 2 + 8*(n-1) }),
+		"rates": func(v, rate r3.Vec, _ float64) aero.Residual {
+			return aero.Residual{Force: drag(v), Moment: r3.Scale(-2, flight.Horizontal(rate))}
+		},
+	} {
+		if _, left := (trial{air: air, path: fast, seconds: 30}).left(newLearner(t, aero.Config{})); left > 0.13 {
+			t.Errorf("%s: %.2f of the moment is left", name, left)
+		}
+	}
+}
+
+func TestTheWindIsFoundWhateverTheDrag(t *testing.T) {
+	for _, scale := range []float64{0.5, 1, 2} {
+		air := func(v, rate r3.Vec, n float64) aero.Residual {
+			r := racer(v, rate, n)
+			r.Force = r3.Scale(scale, r.Force)
+			return r
+		}
+		l := newLearner(t, aero.Config{})
+		var square, variance float64
+		trial{air: air, path: gentle, wind: breeze, gusts: 0.9, vibration: 0.5, seconds: 40}.fly(l, func(now *instant) {
+			if w := l.Wind(); now.time > 20 {
+				square += now.dt / 20 * r3.Norm2(r3.Sub(w.Velocity, now.wind))
+				variance += now.dt / 20 * (w.Variance[0] + w.Variance[1] + w.Variance[2])
+			}
+		})
+		if square > 1 || square > 4*variance || square < variance/9 {
+			t.Errorf("%g times the drag: the wind is off by %.2f m/s RMS, and said to be off by %.2f", scale, math.Sqrt(square), math.Sqrt(variance))
+		}
+	}
+}
+
+func TestAHoverGetsNoForce(t *testing.T) {
+	l := newLearner(t, aero.Config{})
+	var largest float64
+	trial{path: hover, wind: breeze, gusts: 0.9, vibration: 6, seconds: 60}.fly(l, func(now *instant) {
+		largest = max(largest, flight.Length(now.plan.Force))
+	})
+	if largest > 0.03 {
+		t.Errorf("the planned force reached %.3f m/s²", largest)
+	}
+}
+
+func TestWithoutVelocityTheAccelerometerGivesTheAirspeed(t *testing.T) {
+	l := newLearner(t, aero.Config{})
+	blind := func(_ float64, s *aero.Sample) { s.NoVelocity, s.Velocity = true, r3.Vec{X: math.NaN()} }
+	if _, moment := (trial{path: gentle, wind: breeze, vibration: 0.5, seconds: 30, spoil: blind}).left(l); moment > 0.35 {
+		t.Errorf("%.2f of the moment is left", moment)
+	}
+	if l.Wind().Valid {
+		t.Error("it claims to know the wind")
+	}
+}
+
+func TestItRecoversFromBadSamplesAndADroppedPayload(t *testing.T) {
+	spoil := func(t float64, s *aero.Sample) {
+		switch int(t * 10) {
+		case 50:
+			s.Force.X = math.NaN()
+		case 60:
+			s.Attitude = flight.Rotation{}
+		case 70:
+			s.Moment.Y = math.Inf(1)
+		case 80:
+			s.Force.Y, s.Moment.X = 150, 3000 // a knock
+		case 90, 91, 92:
+			s.NoVelocity = true
+		}
+		if t > 12 {
+			s.Moment.X += 20
+		}
+	}
+	dropped := 0
+	air := func(v, rate r3.Vec, n float64) aero.Residual {
+		r := racer(v, rate, n)
+		if dropped++; dropped > 5*250*12 {
+			r.Force.Z -= 0.25 * n * n * flight.Gravity
+		}
+		return r
+	}
+	if force, moment := (trial{air: air, path: fast, wind: breeze, vibration: 0.5, seconds: 40, spoil: spoil}).left(newLearner(t, aero.Config{})); !(force < 0.2 && moment < 0.35) {
+		t.Errorf("%.2f of the force is left, and %.2f of the moment", force, moment)
+	}
+}
+
+func TestThePlannedForceHasTheDerivativesThatComeWithIt(t *testing.T) {
+	var last aero.Plan
+	var miss, size [2]float64
+	var slow r3.Vec // the rate's change less the planned one, over the last 0.1 s
+	trial{path: fast, wind: breeze, gusts: 0.5, vibration: 3, seconds: 20}.fly(newLearner(t, aero.Config{}), func(now *instant) {
+		p := now.plan
+		slow = flight.Toward(slow, r3.Sub(r3.Scale(1/now.dt, r3.Sub(p.ForceRate, last.ForceRate)), p.ForceAccel), now.dt/0.1)
+		if now.time > 10 {
+			miss[0] += r3.Norm2(r3.Sub(r3.Scale(1/now.dt, r3.Sub(p.Force, last.Force)), p.ForceRate))
+			miss[1] += r3.Norm2(slow)
+			size[0], size[1] = size[0]+r3.Norm2(p.ForceRate), size[1]+r3.Norm2(p.ForceAccel)
+		}
+		last = p
+	})
+	if first, second := math.Sqrt(miss[0]/size[0]), math.Sqrt(miss[1]/size[1]); !(first < 0.02 && second < 0.15) {
+		t.Errorf("the first derivative is off by %.3f of its size, and the second by %.3f", first, second)
+	}
+}
+
+type tick struct {
+	dt       float64
+	setpoint flight.Setpoint
+	sample   aero.Sample
+}
+
+func recorded() (ticks []tick) {
+	trial{path: fast, wind: breeze, vibration: 1, seconds: 8}.ticks(func(now *instant, sp *flight.Setpoint, s aero.Sample) {
+		ticks = append(ticks, tick{now.dt, *sp, s})
+	})
+	return ticks
+}
+
+func TestATickDoesNotAllocate(t *testing.T) {
+	l, ticks := newLearner(t, aero.Config{}), recorded()
+	if got := testing.AllocsPerRun(1, func() {
+		for i := range ticks {
+			l.Learn(ticks[i].dt, ticks[i].sample)
+			l.Plan(ticks[i].dt, &ticks[i].setpoint, 0.04)
+			l.Wind()
+		}
+	}); got != 0 {
+		t.Errorf("%g allocations in a flight", got)
+	}
+}
+
+func BenchmarkTick(b *testing.B) {
+	l, ticks := newLearner(b, aero.Config{}), recorded()
+	for i := 0; b.Loop(); i = (i + 1) % len(ticks) {
+		if i == 0 {
+			l.Interrupt()
+		}
+		l.Learn(ticks[i].dt, ticks[i].sample)
+		l.Plan(ticks[i].dt, &ticks[i].setpoint, 0.04)
+	}
+}

@@ -1,0 +1,159 @@
+package aero
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/ann"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// Condition is a state of flight.
+type Condition struct {
+	Attitude flight.Rotation // body to world
+	Velocity r3.Vec          // m/s, world, over the ground
+	Rate     r3.Vec          // rad/s, body
+	Thrust   float64         // m/s², modelled, of all rotors. Its root stands for their speed
+}
+
+// Residual is what acts on a vehicle besides its modelled thrust and torque.
+type Residual struct {
+	Force  r3.Vec // m/s², body
+	Moment r3.Vec // rad/s², body
+}
+
+// The coefficients that the network sets.
+const (
+	dragTerm  = iota // 1/s: force against the edgewise airspeed
+	axialTerm        // 1/s: force against the airspeed along the rotors' axis
+	liftTerm         // 1/s: thrust gained from edgewise airspeed
+	flapTerm         // agility per m/s: moment away from the oncoming air
+	termCount
+)
+
+// The linear weights of the force, beside the network's.
+const (
+	dragSkew    = iota // 1/s: more drag forwards than sideways
+	thrustCurve        // thrust gained, per unit of thrust and per g away from a hover
+	forceWeights
+)
+
+// The linear weights of the moment.
+const (
+	rollOffset  = iota // agility per g of thrust, from a centre of mass off the axis
+	pitchOffset        // likewise
+	flapSkew           // agility per m/s: more moment in pitch than in roll
+	weathervane        // agility per m/s: yaw from sideways airspeed
+	tiltDamping        // 1/s
+	yawDamping         // 1/s
+	momentWeights
+)
+
+// model is the vehicle's aerodynamics, and the day's trim.
+type model struct {
+	net     *ann.Gated
+	agility float64 // rad/s²
+	force   [forceWeights]float64
+	moment  [momentWeights]float64
+
+	bias        [2]float64  // m/s², of the accelerometer's x and y
+	thrustScale float64     // thrust gained, per unit of thrust
+	trim        flight.Axes // moment, in units of the agility
+}
+
+// untrain leaves ordinary drag and nothing else. The hidden layer then feeds no output.
+func (m *model) untrain() {
+	*m = model{net: m.net, agility: m.agility}
+	m.net.Forget()
+	clear(m.net.Readout())
+	*m.constant(dragTerm), *m.constant(axialTerm) = ordinaryDrag, ordinaryDrag
+}
+
+// flow is a condition as the air sees it.
+type flow struct {
+	airspeed r3.Vec  // m/s, body: the vehicle's velocity through the air
+	edgewise float64 // m/s, rounded off at zero so that it has a slope there
+	thrust   float64 // m/s²
+	rate     r3.Vec  // rad/s, body
+}
+
+func newFlow(airspeed r3.Vec, thrust float64, rate r3.Vec) flow {
+	return flow{airspeed, math.Sqrt(1+airspeed.X*airspeed.X+airspeed.Y*airspeed.Y) - 1, thrust, rate}
+}
+
+func (c *Condition) flow(wind r3.Vec) flow {
+	return newFlow(c.Attitude.ToBody(r3.Sub(c.Velocity, wind)), c.Thrust, c.Rate)
+}
+
+// inputs returns what the hidden layer reads, each about ±1 in brisk flight.
+func (f *flow) inputs() [3]float64 {
+	rotorSpeed := math.Sqrt(math.Abs(f.thrust) / flight.Gravity)
+	return [3]float64{f.edgewise/5 - 1, f.airspeed.Z / 5, 3 * (rotorSpeed - 1)}
+}
+
+// load returns the thrust beyond a hover's, in g.
+func (f *flow) load() float64 { return f.thrust/flight.Gravity - 1 }
+
+// at returns the residual in a flow, and leaves the network's units at that flow.
+func (m *model) at(f *flow) Residual {
+	inputs, v := f.inputs(), f.airspeed
+	c := m.net.Coefficients(inputs[:])
+	return Residual{
+		Force: r3.Vec{
+			X: m.bias[0] - (c[dragTerm]+m.force[dragSkew])*v.X,
+			Y: m.bias[1] - (c[dragTerm]-m.force[dragSkew])*v.Y,
+			Z: -c[axialTerm]*v.Z - c[liftTerm]*f.edgewise - (m.thrustScale+m.force[thrustCurve]*f.load())*f.thrust,
+		},
+		Moment: r3.Vec{
+			X: m.agility*(m.trim[0]+m.moment[rollOffset]*f.load()-(c[flapTerm]-m.moment[flapSkew])*v.Y) - m.moment[tiltDamping]*f.rate.X,
+			Y: m.agility*(m.trim[1]+m.moment[pitchOffset]*f.load()+(c[flapTerm]+m.moment[flapSkew])*v.X) - m.moment[tiltDamping]*f.rate.Y,
+			Z: m.agility*(m.trim[2]+m.moment[weathervane]*v.Y) - m.moment[yawDamping]*f.rate.Z,
+		},
+	}
+}
+
+// gatedOutputs are the force's three axes, then roll and pitch.
+const gatedOutputs = 5
+
+// terms returns what each of the network's coefficients multiplies in each output of [model.at].
+func (m *model) terms(f *flow) [gatedOutputs][termCount]float64 {
+	v := f.airspeed
+	return [...][termCount]float64{
+		{dragTerm: -v.X},
+		{dragTerm: -v.Y},
+		{axialTerm: -v.Z, liftTerm: -f.edgewise},
+		{flapTerm: -m.agility * v.Y},
+		{flapTerm: m.agility * v.X},
+	}
+}
+
+// readout returns the weights of the coefficients from first up to end.
+func (m *model) readout(first, end int) []float64 {
+	width := len(m.net.Units())
+	return m.net.Readout()[first*width : end*width]
+}
+
+// constant returns the part of a coefficient that no unit gates.
+func (m *model) constant(term int) *float64 {
+	row := m.readout(term, term+1)
+	return &row[len(row)-1]
+}
+
+// readoutSpreads returns the priors of the weights in [model.readout], from those of the coefficients.
+func (m *model) readoutSpreads(coefficients ...float64) (spreads []float64) {
+	for _, spread := range coefficients {
+		for range len(m.net.Units()) - 1 {
+			spreads = append(spreads, unitSpread*spread)
+		}
+		spreads = append(spreads, spread)
+	}
+	return spreads
+}
+
+// outputs lists the force's axes and then the moment's.
+type outputs [6]float64
+
+func (r Residual) outputs() outputs {
+	return outputs{r.Force.X, r.Force.Y, r.Force.Z, r.Moment.X, r.Moment.Y, r.Moment.Z}
+}

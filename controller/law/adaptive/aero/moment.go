@@ -1,0 +1,49 @@
+package aero
+
+import "gonum.org/v1/gonum/floats"
+
+// firstMomentWeight follows the three trims. The model's readout follows its linear weights.
+const firstMomentWeight = 3
+
+// momentFilter estimates the moment's weights, in the wind that the force shows.
+type momentFilter struct {
+	kalman
+	slopes []float64
+}
+
+func newMomentFilter(m *model) momentFilter {
+	spreads := []float64{trimSpread, trimSpread, trimSpread, offsetSpread, offsetSpread, flapSkewSpread, vaneSpread, dampingSpread, dampingSpread}
+	spreads = append(spreads, m.readoutSpreads(flapSpread)...)
+	return momentFilter{newKalman(spreads, firstMomentWeight), make([]float64, len(spreads))}
+}
+
+// update corrects the model by its miss in flow f, dt seconds after the last.
+func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *outputs, missed *[6]misses) {
+	k.begin(dt)
+	for axis := range 3 {
+		k.drift(axis, dt*(trimDrift+shiftGain*missed[3+axis].shift()/(m.agility*m.agility)))
+	}
+	m.at(f)
+	terms, linear, v := m.terms(f), k.slopes[firstMomentWeight:], f.airspeed
+	for axis := range 3 {
+		clear(k.slopes)
+		k.slopes[axis] = m.agility
+		switch axis {
+		case 0:
+			linear[rollOffset], linear[flapSkew], linear[tiltDamping] = m.agility*f.load(), m.agility*v.Y, -f.rate.X
+		case 1:
+			linear[pitchOffset], linear[flapSkew], linear[tiltDamping] = m.agility*f.load(), m.agility*v.X, -f.rate.Y
+		default:
+			linear[weathervane], linear[yawDamping] = m.agility*v.Y, -f.rate.Z
+		}
+		if axis < 2 {
+			gate(k.slopes, terms[3+axis][flapTerm:], m.net.Units())
+		}
+		k.measure(k.slopes, miss[3+axis], momentColour*noise[3+axis], 1)
+	}
+	floats.Add(m.trim[:], k.step[:firstMomentWeight])
+	floats.Add(m.moment[:], k.step[firstMomentWeight:][:momentWeights])
+	floats.Add(m.readout(flapTerm, termCount), k.step[firstMomentWeight+momentWeights:])
+	// A gust's moment causes a rate, which a fit takes for the reverse. Air only damps.
+	m.moment[tiltDamping], m.moment[yawDamping] = max(0, m.moment[tiltDamping]), max(0, m.moment[yawDamping])
+}

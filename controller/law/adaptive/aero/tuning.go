@@ -1,0 +1,88 @@
+package aero
+
+// One setting serves every vehicle: forces are per unit of mass, and moments
+// per unit of [Config.Agility]. A spread is a prior's standard deviation.
+
+// Sampling.
+const (
+	smoothingLag = 0.015 // s, twice over: passes a manoeuvre, and a sixth of vibration at 25 Hz
+	framePeriod  = 0.018 // s, at least, between the filters' updates: smoothed samples any closer repeat each other
+	noiseMemory  = 2.0   // s over which an output's unforeseen part is measured
+	shiftMemory  = 0.3   // s for which a miss must keep its sign to count as a change of trim or wind
+	blow         = 5.0   // standard deviations, past which it is a knock that says nothing of the noise
+	outlier      = 3.0   // standard deviations, past which a miss counts for less
+)
+
+// The wind.
+const (
+	windSpread   = 6.0  // m/s
+	windDrift    = 0.03 // (m/s)² a second
+	calmGust     = 0.3  // m/s RMS, in no wind
+	turbulence   = 0.17 // RMS gust per unit of wind, as in Dryden's model near the ground
+	gustLife     = 5.0  // s
+	verticalGust = 0.55 // of the horizontal
+	verticalLife = 1.5  // s
+	blindGust    = 3.0  // m/s RMS: stands for the drift of a velocity that is only integrated
+	maxWind      = 30.0 // m/s
+)
+
+// The force.
+const (
+	ordinaryDrag = 0.2  // 1/s: from none, the wind would show in nothing and its estimate would run away
+	leastDrag    = 0.04 // 1/s
+	leastSlope   = 0.02 // 1/s: a force that changes less with the wind says nothing of it
+	dragSpread   = 0.12 // 1/s
+	axialSpread  = 0.25 // 1/s
+	liftSpread   = 0.08 // 1/s
+	unitSpread   = 0.5  // of a hidden unit's share in a coefficient, over that coefficient's spread
+	skewSpread   = 0.02 // 1/s
+	curveSpread  = 0.05
+	maxCurve     = 0.25
+	biasSpread   = 0.08  // m/s²
+	scaleSpread  = 0.3   // of the thrust
+	scaleDrift   = 1e-5  // a second, squared: a battery takes a tenth of the thrust in minutes
+	forceNoise   = 0.03  // m/s², at least
+	forceColour  = 12.0  // frames for which an unforeseen force lasts
+	manoeuvre    = 0.7   // m/s RMS of change in airspeed, at which the force's weights learn at half pace
+	motionMemory = 1.0   // s over which that change is taken
+	weightLife   = 600.0 // s in which a weight may drift by its spread
+	shiftGain    = 1.0   // 1/s at which a lasting miss reopens the estimate of a trim
+)
+
+// The moment.
+const (
+	ordinaryAgility = 300.0 // rad/s²
+	flapSpread      = 0.012 // of the agility, per m/s
+	flapSkewSpread  = 0.002 // likewise
+	vaneSpread      = 0.001 // likewise
+	offsetSpread    = 0.02  // of the agility, per g of thrust
+	dampingSpread   = 1.0   // 1/s
+	trimSpread      = 0.1   // of the agility
+	trimDrift       = 1e-5  // of the agility squared, a second
+	momentNoise     = 3e-4  // of the agility, at least
+	momentColour    = 4.0   // frames for which an unforeseen moment lasts
+)
+
+// Backpropagation.
+const (
+	hiddenUnits   = 8
+	replayMemory  = 1500 // frames: half a minute
+	replays       = 3
+	changeFrames  = 15   // frames between the ends of a change
+	hiddenRate    = 0.5  // of a weight, a second
+	readoutRate   = 0.0  // of a weight, a second
+	gradientFloor = 0.02 // in units of a large miss
+	settling      = 2.0  // s of flight before the wind is known well enough to remember a frame by
+)
+
+// Trust and feed-forward.
+const (
+	changeMemory = 0.5  // s: what is slower, the law's observer cancels unaided
+	changeLag    = 0.08 // s: what is faster moves the vehicle little
+	skillMemory  = 4.0  // s
+	sayLag       = 0.3  // s
+	planStep     = 0.05 // s either side of the setpoint, for derivatives
+	planLag      = 1.5  // s in which the feed-forward takes up a change of wind or weights
+	momentLeak   = 40.0 // s in which a lasting moment passes to the law's observer
+	loadedSpread = 0.3  // of a loaded weight, over an untrained one's
+)

@@ -1,0 +1,65 @@
+package aero_test
+
+import (
+	"encoding/json"
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/law/adaptive/aero"
+)
+
+// trained returns the racer's weights, as they come back from a file.
+func trained(t *testing.T) (w *aero.Weights) {
+	t.Helper()
+	l := newLearner(t, aero.Config{})
+	trial{path: fast, wind: breeze, vibration: 0.5, seconds: 30}.fly(l, nil)
+	text, err := json.Marshal(l.Weights())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal(text, &w); err != nil {
+		t.Fatal(err)
+	}
+	return w
+}
+
+func TestWeightsHelpInAnotherDaysWind(t *testing.T) {
+	next := trial{path: fast, wind: r3.Scale(-1, breeze), vibration: 0.5, seconds: 6}
+	coldForce, coldMoment := next.left(newLearner(t, aero.Config{}))
+	force, moment := next.left(newLearner(t, aero.Config{Weights: trained(t)}))
+	if force > 0.6*coldForce || moment > 0.85*coldMoment {
+		t.Errorf("with weights %.2f of the force and %.2f of the moment are left; from cold %.2f and %.2f", force, moment, coldForce, coldMoment)
+	}
+}
+
+func TestWrongWeightsLoseTheirSayAndAreRelearned(t *testing.T) {
+	for _, scale := range []float64{-1, 4} {
+		w := trained(t)
+		floats.Scale(scale, w.Network.Readout)
+		for seconds, most := range map[float64]float64{4: 1.15, 30: 0.25} {
+			force, moment := trial{path: fast, wind: breeze, vibration: 0.5, seconds: seconds}.left(newLearner(t, aero.Config{Weights: w}))
+			if force > most || moment > most {
+				t.Errorf("weights %g times the truth, within %g s: %.2f of the force and %.2f of the moment are left", scale, seconds, force, moment)
+			}
+		}
+	}
+}
+
+func TestWeightsThatDoNotFitAreRefused(t *testing.T) {
+	for name, spoil := range map[string]func(*aero.Weights){
+		"short":      func(w *aero.Weights) { w.Force = nil },
+		"no units":   func(w *aero.Weights) { w.Network.Hidden = nil },
+		"not finite": func(w *aero.Weights) { w.Moment[0] = math.NaN() },
+		"huge":       func(w *aero.Weights) { w.Network.Readout[0] = 1e9 },
+		"no agility": func(w *aero.Weights) { w.Agility = 0 },
+	} {
+		w := newLearner(t, aero.Config{}).Weights()
+		spoil(w)
+		if _, err := aero.New(aero.Config{Weights: w}); err == nil {
+			t.Errorf("%s: accepted", name)
+		}
+	}
+}

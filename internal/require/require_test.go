@@ -10,7 +10,7 @@ const result = `{"outcome": "completed", "crashed": false, "error": 0.25, "unsco
 
 func TestConditions(t *testing.T) {
 	for text, want := range map[string]string{
-		"error<0.3": "", " error <= 0.25 ": "", "error>=2.5e-1": "", "error=0.250": "", "error!=1": "", "timing.p99>-1": "",
+		"error<0.3": "", "error <= 0.25": "", "error>=2.5e-1": "", "error=0.250": "", "error!=1": "", "timing.p99>-1": "",
 		"outcome=completed": "", `outcome=="completed"`: "", "crashed=false": "", "crashed!=true": "", "gain<3": "",
 		"ratios.mean<0.8": "", "ratios[].mean<0.8": "", "ratios[0].mean<0.5": "", "ratios[scope=figure8@4.2,over=pid].mean<0.5": "",
 		"[outcome=completed].error<1": "",

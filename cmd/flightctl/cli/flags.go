@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -72,9 +75,10 @@ func (f *controlFlags) config() (controller.Config, error) {
 // flightFlags are the argument and flags of every command that flies a scenario.
 type flightFlags struct {
 	controlFlags
-	wind     float64
-	duration time.Duration
-	json     bool
+	wind       float64
+	duration   time.Duration
+	json       bool
+	trajectory string
 }
 
 // register adds the optional scenario argument and every flag but --wind.
@@ -91,10 +95,20 @@ func (f *flightFlags) registerWind(cmd *cobra.Command) {
 	cmd.Flags().Float64Var(&f.wind, "wind", 0, "mean wind in `m/s` (default: the scenario's, or else the airframe's)")
 }
 
-// scenario returns the scenario that args name, as the flags change it.
+// registerTrajectory adds --trajectory.
+func (f *flightFlags) registerTrajectory(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.trajectory, "trajectory", "", "fly the setpoints in this CSV `file` in place of a scenario")
+}
+
+// scenario returns the scenario that args name, or the one in the trajectory file, as the flags change it.
 func (f *flightFlags) scenario(cmd *cobra.Command, args []string, byDefault string) (scenario.Scenario, error) {
 	name := byDefault
-	if len(args) > 0 {
+	switch {
+	case f.trajectory != "" && len(args) > 0:
+		return scenario.Scenario{}, usagef("give a scenario or --trajectory, not both")
+	case f.trajectory != "":
+		return f.scenarioFromFile(cmd)
+	case len(args) > 0:
 		name = args[0]
 	}
 	s, err := scenario.Named(name)
@@ -102,6 +116,19 @@ func (f *flightFlags) scenario(cmd *cobra.Command, args []string, byDefault stri
 		return s, usageError{err}
 	}
 	return f.adjust(cmd, s)
+}
+
+func (f *flightFlags) scenarioFromFile(cmd *cobra.Command) (scenario.Scenario, error) {
+	own, duration, err := flightlog.LoadTrajectory(f.trajectory)
+	if err != nil {
+		return scenario.Scenario{}, fmt.Errorf("--trajectory: %w", err)
+	}
+	plan := offboard.OwnPlan(own, duration)
+	s, err := f.adjust(cmd, scenario.Following(filepath.Base(f.trajectory), plan.Setpoint, plan.Duration))
+	if err == nil && s.Duration > plan.Duration {
+		err = usagef("--duration is %v, and the trajectory lasts only %v", s.Duration, plan.Duration)
+	}
+	return s, err
 }
 
 // adjust applies --duration and --wind to s.

@@ -23,6 +23,7 @@ type allocator struct {
 	torque  [3]outputs // each motor's part of a normalised torque
 	effect  [3]outputs // and the normalised torque of each motor's output
 	less    outputs    // each motor's part of less throttle
+	lift    float64    // and the throttle of any one motor's output
 }
 
 func newAllocator(rotors *flight.Rotors, airmode int) (allocator, error) {
@@ -36,6 +37,7 @@ func newAllocator(rotors *flight.Rotors, airmode int) (allocator, error) {
 		a.torque[0][i], a.torque[1][i], a.torque[2][i] = m.Roll, m.Pitch, m.Yaw
 		thrust, yaw = thrust+m.Thrust/float64(a.count), max(yaw, m.Yaw)
 	}
+	a.lift = thrust
 	tilt := max(tiltScale(a.torque[0][:a.count]), tiltScale(a.torque[1][:a.count]))
 	for i := range a.count {
 		var one outputs
@@ -62,6 +64,26 @@ func tiltScale(column []float64) float64 {
 		}
 	}
 	return math.Sqrt(2 * sum / taking)
+}
+
+// drop mixes without a rotor, at the same scale. Taking a column from a matrix changes its
+// pseudo-inverse by one outer product, with the rotor's row of the projection onto the mixes.
+func (a *allocator) drop(rotor int) {
+	const noneSpare = 1e-6 // with four rotors the projection is the identity, and no other can stand in
+	var spare outputs
+	for i := range a.count {
+		spare[i] = -a.less[i] * a.lift
+		for axis := range a.torque {
+			spare[i] += a.torque[axis][i] * a.effect[axis][rotor]
+		}
+	}
+	own := 1 - spare[rotor]
+	for _, column := range []*outputs{&a.torque[0], &a.torque[1], &a.torque[2], &a.less} {
+		if own > noneSpare {
+			a.add(column, column[rotor]/own, &spare)
+		}
+		column[rotor] = 0
+	}
 }
 
 // mix may return outputs beyond 0 to 1. Without airmode it gives up thrust first,

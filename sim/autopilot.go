@@ -16,6 +16,9 @@ type autopilot struct {
 	oldest   int
 	fraction float64 // of a step: what the delay has beyond whole steps
 	prompt   bool    // there is no delay
+
+	lost       int     // the rotor whose loss is about to be detected
+	undetected float64 // s, for which it is not yet; zero before a loss, and negative after
 }
 
 type rateCommand struct {
@@ -43,8 +46,22 @@ func newAutopilot(cfg *Config, speed float64) (*autopilot, error) {
 	}, nil
 }
 
+// detect makes the allocator drop a rotor after a while, s. PX4 handles only the first.
+func (a *autopilot) detect(rotor int, after float64) {
+	if a.undetected == 0 {
+		a.lost, a.undetected = rotor, after
+	}
+}
+
 // step blends the two commands that are in force during the step.
 func (a *autopilot) step(command *flight.Command, gyro r3.Vec, landed bool) flight.Motors {
+	if a.undetected > 0 {
+		a.undetected -= a.loop.period
+		if a.undetected <= 0 {
+			a.loop.allocator.drop(a.lost)
+			a.undetected = -1
+		}
+	}
 	if a.prompt {
 		return a.loop.Step(command.Rate, command.Throttle, gyro, landed)
 	}

@@ -54,9 +54,10 @@ type Config struct {
 // Start is the pose at time zero. The zero value rests on level ground, facing
 // north, with the motors off.
 type Start struct {
-	Height float64 // m; if positive, the vehicle starts level and still, its motors at hover speed
-	Yaw    float64 // rad, clockwise from north
-	Slope  float64 // rad, by which the ground rises towards the north
+	Height  float64 // m; if positive, the vehicle starts level and still, its motors at hover speed
+	Stopped bool    // the motors are off even so, as when it is dropped
+	Yaw     float64 // rad, clockwise from north
+	Slope   float64 // rad, by which the ground rises towards the north
 }
 
 const (
@@ -71,6 +72,9 @@ func (c *Config) complete() error {
 	c.Period = cmp.Or(c.Period, flight.DefaultPeriod)
 	if c.Noise == nil {
 		c.Noise = new(BenchmarkNoise())
+	}
+	if c.Flaws.GyroVibration == (r3.Vec{}) && c.Flaws.AccelVibration == (r3.Vec{}) {
+		c.Flaws.GyroVibration, c.Flaws.AccelVibration = c.Airframe.Vibration.Gyro.Vec(), c.Airframe.Vibration.Accel.Vec()
 	}
 	switch {
 	case c.Period < minPeriod || c.Period > maxPeriod:

@@ -17,9 +17,12 @@ import (
 type Fault struct {
 	At time.Duration // zero for a flaw that is there from the start
 
-	Payload     Payload
-	ThrustLoss  [flight.MaxRotors]float64 // the share of its thrust that each rotor loses, 0 to 1
-	CentreShift r3.Vec                    // m, body: how far the centre of mass moves
+	Payload    Payload
+	ThrustLoss [flight.MaxRotors]float64 // the share of its thrust that each rotor loses, 0 to 1
+	// DetectedAfter, if positive, is when a rate loop's allocator drops the rotor that
+	// this fault loses altogether, as PX4's does with CA_FAILURE_MODE 1 and ESC telemetry.
+	DetectedAfter time.Duration
+	CentreShift   r3.Vec // m, body: how far the centre of mass moves
 
 	GyroBias    r3.Vec // rad/s, body
 	Vibration   Vibration
@@ -42,8 +45,8 @@ type Vibration struct {
 
 func (f *Fault) validate(rotors int) error {
 	switch {
-	case f.At < 0 || f.AttitudeLag < 0:
-		return errors.New("its time and its attitude lag must not be negative")
+	case f.At < 0 || f.AttitudeLag < 0 || f.DetectedAfter < 0:
+		return errors.New("its times and its attitude lag must not be negative")
 	case !nonNegative(math.Abs(f.Payload.Mass), f.Vibration.Gyro, f.Vibration.Accel):
 		return errors.New("its payload must be finite, and its vibration too and not negative")
 	case !flight.Finite(f.Payload.Position) || !flight.Finite(f.CentreShift) || !flight.Finite(f.GyroBias):
@@ -54,6 +57,11 @@ func (f *Fault) validate(rotors int) error {
 		return fmt.Errorf("it names a rotor that the vehicle does not have: there are %d", rotors)
 	}
 	return nil
+}
+
+// LosesRotor reports whether a fault stops a rotor altogether, after which the heading may be lost.
+func (c *Config) LosesRotor() bool {
+	return slices.ContainsFunc(c.Faults, func(f Fault) bool { return slices.Contains(f.ThrustLoss[:], 1) })
 }
 
 // applyDueFaults reports whether there were any.
@@ -72,6 +80,9 @@ func (v *Vehicle) apply(f *Fault) {
 	v.body.position, v.body.velocity = v.body.point(shift)
 	for i, loss := range f.ThrustLoss {
 		v.plant.health[i] *= 1 - loss
+		if loss == 1 && f.DetectedAfter > 0 && v.autopilot != nil {
+			v.autopilot.detect(i, f.DetectedAfter.Seconds())
+		}
 	}
 
 	s := &v.sensors

@@ -78,6 +78,10 @@ func Randomise(cfg Config) Config {
 	px4 := a.Autopilot.OrDefault()
 	d.spoil(&cfg, px4.GyroCutoff)
 	cfg.Flaws.Slew = 0 // an owner knows whether there is one, and says so in the airframe
+	if measured := a.Vibration; measured != (flight.Vibration{}) {
+		scale := d.around(1.5)
+		cfg.Flaws.GyroVibration, cfg.Flaws.AccelVibration = r3.Scale(scale, measured.Gyro.Vec()), r3.Scale(scale, measured.Accel.Vec())
+	}
 	return cfg
 }
 

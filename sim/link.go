@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"os"
 	"time"
@@ -48,6 +49,9 @@ func Connect(cfg Config) (*Link, error) {
 	if cfg.Flaws == (Flaws{}) && (cfg.RateLoop == nil || cfg.Period <= flight.DefaultPeriod) {
 		vehicle, err := New(cfg)
 		return &Link{vehicle: vehicle, direct: true}, err
+	}
+	if cfg.RateLoop != nil && cfg.Flaws.Link.GyroCutoff == 0 {
+		cfg.Flaws.Link.GyroCutoff = cmp.Or(cfg.RateLoop.Autopilot, cfg.Airframe.Autopilot).OrDefault().GyroCutoff
 	}
 	steps := (cfg.Period + autopilotStep - 1) / autopilotStep
 	bare := cfg

@@ -21,7 +21,7 @@ type positionSource struct {
 	PositionFlaws
 	noise  Noise
 	random *rand.Rand
-	drift  [3]dryden
+	drift  Drift
 
 	due   time.Duration
 	fixes transit[fix]
@@ -32,10 +32,7 @@ func newPositionSource(cfg *Config, start *flight.State) positionSource {
 	p := positionSource{PositionFlaws: cfg.Flaws.Position, noise: *cfg.Noise, random: positionStream.random(cfg.Seed)}
 	p.Interval = max(cmp.Or(p.Interval, cfg.Period), min(cfg.Period, autopilotStep))
 	p.fixes, p.due = newTransit[fix](p.Delay, p.Interval), p.Interval
-	for i := range p.drift {
-		// The second of two lags has half the variance of the first.
-		p.drift[i] = newDryden(math.Sqrt2*p.Drift, p.Interval.Seconds()/driftTime, p.random)
-	}
+	p.drift = NewDrift(p.Drift, p.Interval, p.random)
 	p.held = p.measure(start)
 	return p
 }
@@ -55,11 +52,33 @@ func (p *positionSource) measure(truth *flight.State) fix {
 	if p.Drift == 0 {
 		return f
 	}
-	var off, wander flight.Axes
-	for i := range p.drift {
-		d := &p.drift[i]
-		d.advance(p.random.NormFloat64(), p.random.NormFloat64())
-		off[i], wander[i] = d.second, (d.first-d.second)/driftTime
+	off, wander := p.drift.Next()
+	return fix{r3.Add(f.position, off), r3.Add(f.velocity, wander)}
+}
+
+// Drift is the slow wander of a satellite position.
+type Drift struct {
+	random *rand.Rand
+	axes   [3]dryden
+}
+
+// NewDrift returns a drift of rms, m on each axis, that is read once in each interval.
+func NewDrift(rms float64, interval time.Duration, random *rand.Rand) Drift {
+	d := Drift{random: random}
+	for i := range d.axes {
+		// The second of two lags has half the variance of the first.
+		d.axes[i] = newDryden(math.Sqrt2*rms, interval.Seconds()/driftTime, random)
 	}
-	return fix{r3.Add(f.position, off.Vec()), r3.Add(f.velocity, wander.Vec())}
+	return d
+}
+
+// Next returns the errors of the next position, m, and velocity, m/s.
+func (d *Drift) Next() (position, velocity r3.Vec) {
+	var off, wander flight.Axes
+	for i := range d.axes {
+		axis := &d.axes[i]
+		axis.advance(d.random.NormFloat64(), d.random.NormFloat64())
+		off[i], wander[i] = axis.second, (axis.first-axis.second)/driftTime
+	}
+	return off.Vec(), wander.Vec()
 }

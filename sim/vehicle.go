@@ -89,7 +89,7 @@ func (v *Vehicle) place(start Start) {
 	v.applyDueFaults()
 	v.ground.near = start.Height == 0
 	v.ground.grip(&v.body, v.plant.centre)
-	if start.Height > 0 {
+	if start.Height > 0 && !start.Stopped {
 		v.motors.fill(min(1, v.plant.rotors.Speed(v.plant.mass*flight.Gravity/float64(v.plant.rotors.Count))))
 	}
 	v.accel = v.accelerate(&v.body, &v.motors.speed, v.air)

@@ -23,12 +23,13 @@ func Benchmark(c *scenario.Comparison) *Page {
 
 	errorOf := func(scale scenario.Figure) func(*scenario.Cell) scenario.Interval {
 		return func(cell *scenario.Cell) scenario.Interval {
-			return scenario.Interval{Mean: scale * cell.Error.Mean, Low: scale * cell.Error.Low, High: scale * cell.Error.High}
+			return scaled(cell.Error, scale)
 		}
 	}
 	attitude := cellChart(c, "RMS attitude error (°)", errorOf(1), scenario.Attitude)
 	position := cellChart(c, "RMS position error (cm)", errorOf(100), scenario.Position)
-	if p.headline = attitude; len(attitude.panels) == 0 {
+	p.headline = attitude
+	if len(attitude.panels) == 0 {
 		p.headline = position
 	}
 	p.addSection(section{
@@ -53,12 +54,20 @@ func Benchmark(c *scenario.Comparison) *Page {
 		Title: "Delay margin", Charts: []*chart{marginChart(slices.DeleteFunc(slices.Clone(c.Margins), func(m scenario.Margin) bool { return ablated(c, m.Law) }))},
 		Caption: "The attitude scenario with extra delay of which the law is not told. A line ends before the law's first crash.",
 	})
+	p.addSection(allFigures(c.Tables()))
+	return p
+}
+
+func allFigures(tables []scenario.Table) section {
 	figures := section{Title: "All figures", Caption: "As the command prints them."}
-	for _, t := range c.Tables() {
+	for _, t := range tables {
 		figures.Tables = append(figures.Tables, newTable(t.Title, t.Head, t.Rows))
 	}
-	p.addSection(figures)
-	return p
+	return figures
+}
+
+func scaled(i scenario.Interval, by scenario.Figure) scenario.Interval {
+	return scenario.Interval{Mean: by * i.Mean, Low: by * i.Low, High: by * i.High}
 }
 
 // judgeBenchmark counts a scenario as won or lost only where its interval says so, if it can be trusted.

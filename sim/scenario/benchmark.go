@@ -52,6 +52,30 @@ func Entrants(laws ...string) []Entrant {
 
 func (e Entrant) name() string { return cmp.Or(string(e.Ablation), e.Law) }
 
+func checkEntrants(laws []Entrant) error {
+	for i, law := range laws {
+		if law.Law == "" || slices.ContainsFunc(laws[:i], func(e Entrant) bool { return e.name() == law.name() }) {
+			return fmt.Errorf("law %d is called %q: each needs a name of its own", i+1, law.name())
+		}
+	}
+	return nil
+}
+
+// roles returns places in laws. The subject is the last law that is whole, or −1.
+func roles(laws []Entrant) (subject int, rivals, ablations []int) {
+	for i, law := range laws {
+		if law.Ablation == "" {
+			rivals = append(rivals, i)
+		} else {
+			ablations = append(ablations, i)
+		}
+	}
+	if len(rivals) == 0 {
+		return -1, nil, ablations
+	}
+	return rivals[len(rivals)-1], rivals[:len(rivals)-1], ablations
+}
+
 // Benchmark flies every law through every scenario on the same seeds. Only Airframe is required.
 type Benchmark struct {
 	Airframe flight.Airframe
@@ -63,8 +87,8 @@ type Benchmark struct {
 	FirstSeed uint64     // [FirstSeed] if zero
 	Seeds     int        // 50 if zero
 
-	RandomPlants bool // each seed draws its own true vehicle, by [sim.Randomise]
-	DelayMargins bool // also search for the extra delay that each law survives
+	DelayMargins bool          // also search for the extra delay that each law survives
+	Change       func(*Config) // if set, changes each flight before it is flown
 
 	// Progress, if set, is called after each flight, by one goroutine at a time.
 	Progress func(done, total int)
@@ -85,18 +109,13 @@ func Standard() []Scenario {
 			cases = append(cases, windy)
 		}
 	}
-	late := attitudeScenario()
+	late := mustName("attitude")
 	late.Name = fmt.Sprintf("attitude+%v", DelayLimit)
 	late.Plant = func(world sim.Config) sim.Config {
 		world.Delay += DelayLimit
 		return world
 	}
 	return append(cases, late)
-}
-
-func attitudeScenario() Scenario {
-	all := All()
-	return all[slices.IndexFunc(all, func(s Scenario) bool { return s.Name == "attitude" })]
 }
 
 // Run flies the benchmark on all cores. The comparison does not depend on their number.
@@ -109,7 +128,8 @@ func (b Benchmark) Run(ctx context.Context) (*Comparison, error) {
 		total += len(b.Laws) * (delaySteps + 1) * min(b.Seeds, delaySeeds)
 	}
 	advance := func(flights int) {
-		if done += flights; b.Progress != nil {
+		done += flights
+		if b.Progress != nil {
 			b.Progress(done, total)
 		}
 	}
@@ -145,10 +165,8 @@ func (b *Benchmark) complete() error {
 	case b.FirstSeed <= TuningSeeds || b.FirstSeed+uint64(b.Seeds) < b.FirstSeed:
 		return fmt.Errorf("the laws were tuned on seeds 1 to %d, so a benchmark's seeds must lie above them", TuningSeeds)
 	}
-	for i, law := range b.Laws {
-		if law.Law == "" || slices.ContainsFunc(b.Laws[:i], func(e Entrant) bool { return e.name() == law.name() }) {
-			return fmt.Errorf("law %d is called %q: each needs a name of its own", i+1, law.name())
-		}
+	if err := checkEntrants(b.Laws); err != nil {
+		return err
 	}
 	for _, s := range b.Scenarios {
 		if _, err := s.reference(&b.Airframe, b.FirstSeed); err != nil {
@@ -165,8 +183,8 @@ func (b *Benchmark) flyLaws(ctx context.Context, s Scenario, laws []Entrant, see
 		cfg := Config{Scenario: s, Seed: b.FirstSeed + uint64(i%seeds), Delay: delay, Controller: controller.Config{
 			Airframe: b.Airframe, Output: b.Output, Law: law.Law, NewLaw: law.NewLaw, Ablation: law.Ablation,
 		}}
-		if b.RandomPlants {
-			cfg.Plant = sim.Randomise
+		if b.Change != nil {
+			b.Change(&cfg)
 		}
 		return cfg
 	}, func() { advance(1) })
@@ -186,7 +204,7 @@ func (b *Benchmark) margins(ctx context.Context, advance func(int)) ([]Margin, e
 			}
 		}
 		advance(seeds * (len(b.Laws) - len(laws)))
-		results, err := b.flyLaws(ctx, attitudeScenario(), laws, seeds, time.Duration(step)*delayStep, advance)
+		results, err := b.flyLaws(ctx, mustName("attitude"), laws, seeds, time.Duration(step)*delayStep, advance)
 		if err != nil {
 			return nil, err
 		}

@@ -13,7 +13,7 @@ import (
 )
 
 func TestBenchmarkDoesNotDependOnTheCores(t *testing.T) {
-	b := Benchmark{Airframe: builtIn(t, "x500"), Laws: Entrants("pd", "indi", "adaptive"), Seeds: 3, RandomPlants: true}
+	b := Benchmark{Airframe: builtIn(t, "x500"), Laws: Entrants("pd", "indi", "adaptive"), Seeds: 3}
 	for _, s := range Standard()[4:6] {
 		b.Scenarios = append(b.Scenarios, s.WithDuration(2*time.Second))
 	}

@@ -16,7 +16,7 @@ import (
 type Comparison struct {
 	Airframe     string   `json:"airframe"`
 	BodyRates    bool     `json:"body_rates"`
-	RandomPlants bool     `json:"random_plants"`
+	RandomPlants bool     `json:"random_plants"` // always false: see [FleetComparison]
 	FirstSeed    uint64   `json:"first_seed"`
 	Seeds        int      `json:"seeds"`
 	Laws         []string `json:"laws"`
@@ -91,17 +91,11 @@ type errorTable [][][]float64
 // compare takes results by scenario, law and seed.
 func (b *Benchmark) compare(results [][][]Result) *Comparison {
 	c := &Comparison{
-		Airframe: b.Airframe.Name, BodyRates: b.Output == flight.BodyRates, RandomPlants: b.RandomPlants,
+		Airframe: b.Airframe.Name, BodyRates: b.Output == flight.BodyRates,
 		FirstSeed: b.FirstSeed, Seeds: b.Seeds,
 	}
-	var whole, ablated []int
-	for j, law := range b.Laws {
+	for _, law := range b.Laws {
 		c.Laws = append(c.Laws, law.name())
-		if law.Ablation == "" {
-			whole = append(whole, j)
-		} else {
-			ablated = append(ablated, j)
-		}
 	}
 	table := make(errorTable, len(results))
 	for i, s := range b.Scenarios {
@@ -114,11 +108,10 @@ func (b *Benchmark) compare(results [][][]Result) *Comparison {
 			c.Cells = append(c.Cells, newCell(&s, c.Laws[j], flights, pid))
 		}
 	}
-	if len(whole) == 0 {
+	subject, rivals, ablated := roles(b.Laws)
+	if subject < 0 {
 		return c
 	}
-
-	subject, rivals := whole[len(whole)-1], whole[:len(whole)-1]
 	c.Subject = c.Laws[subject]
 	for _, scope := range b.scopes() {
 		if len(rivals) > 0 {
@@ -191,11 +184,17 @@ func errorsOf(flights []Result, q Quantity) []float64 {
 }
 
 func meanOf(values []float64) Interval {
-	mean, half := stat.Mean(values, nil), math.NaN()
+	mean, half := meanAndMargin(values)
+	return Interval{Figure(mean), Figure(max(0, mean-half)), Figure(mean + half)}
+}
+
+// meanAndMargin returns half of Student's 95% interval beside the mean, or NaN for one value.
+func meanAndMargin(values []float64) (mean, half float64) {
+	mean, half = stat.Mean(values, nil), math.NaN()
 	if n := float64(len(values)); n > 1 {
 		half = distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * stat.StdErr(stat.StdDev(values, nil), n)
 	}
-	return Interval{Figure(mean), Figure(max(0, mean-half)), Figure(mean + half)}
+	return mean, half
 }
 
 // best returns the law with the least mean error in a scenario, given the seeds' weights.

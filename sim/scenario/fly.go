@@ -27,7 +27,7 @@ type Config struct {
 	Seed       uint64 // of the wind, noise and reference, and of the networks unless Controller names one
 
 	Delay time.Duration               // on top of the airframe's own
-	Plant func(sim.Config) sim.Config // applied after the scenario's changes; [sim.Randomise] is one
+	Plant func(sim.Config) sim.Config // applied after the scenario's changes
 
 	// Vehicle, if set, is the true one, in its own wind unless the scenario names one.
 	// Otherwise the truth is the nominal airframe, with no flaws.
@@ -40,24 +40,10 @@ type Config struct {
 	Observe func(*flight.Tick)
 }
 
-// FleetFlight returns the flight of the fleet's vehicle n by a law, in that vehicle's own wind.
-// On motors the law is told of no slew limit and no delay. Through the rate loop
-// it is told what PX4's parameters and the link's round trip would tell it.
-func FleetFlight(n uint64, s Scenario, law string, output flight.Output) Config {
-	vehicle := sim.FleetVehicle(n)
-	cfg := Config{Scenario: s.WithWind(vehicle.World.Wind.Mean), Seed: n, Vehicle: &vehicle.World, Controller: controller.Config{
-		Airframe: vehicle.Told, Law: law, Output: output, Period: vehicle.Period, RoundTrip: vehicle.RoundTrip,
-	}}
-	if output == flight.Torque {
-		cfg.Controller.Airframe.Autopilot.Slew, cfg.Controller.RoundTrip = 0, 0
-	}
-	return cfg
-}
-
 // ControllerConfig returns Controller with the defaults that [Fly] gives it.
 func (c *Config) ControllerConfig() controller.Config {
 	cfg := c.Controller
-	cfg.Law = cmp.Or(cfg.Law, "adaptive")
+	cfg.Law = cmp.Or(cfg.Law, controller.DefaultLaw)
 	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
 	cfg.Seed = cmp.Or(cfg.Seed, c.Seed)
 	if cfg.Output == flight.BodyRates {
@@ -68,6 +54,23 @@ func (c *Config) ControllerConfig() controller.Config {
 		cfg.Airframe.Autopilot = px4
 	}
 	return cfg
+}
+
+// Check returns the error that [Fly] would, for a scenario or a vehicle that cannot be flown.
+func (c *Config) Check() error {
+	if _, err := c.Scenario.reference(&c.Controller.Airframe, c.Seed); err != nil {
+		return err
+	}
+	_, err := connect(c.World())
+	return err
+}
+
+func connect(world sim.Config) (*sim.Link, error) {
+	link, err := sim.Connect(world)
+	if err != nil {
+		return nil, fmt.Errorf("the simulated vehicle: %w", err)
+	}
+	return link, nil
 }
 
 // Fly flies a scenario from a hover at [Height] and scores the true state. A
@@ -90,13 +93,13 @@ func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (R
 		return Result{}, err
 	}
 	reference = reference.Place(r3.Vec{Z: -Height}, 0)
-	world := cfg.world(&nominal)
-	vehicle, err := sim.Connect(world)
+	world := cfg.World()
+	vehicle, err := connect(world)
 	if err != nil {
-		return Result{}, fmt.Errorf("the simulated vehicle: %w", err)
+		return Result{}, err
 	}
 
-	judge := score.New(score.Config{On: s.ScoredOn, View: score.Truth, Rotors: nominal.Airframe.Rotors})
+	judge := score.New(score.Config{On: s.ScoredOn, View: score.Truth, Rotors: nominal.Airframe.Rotors, HeadingFree: world.LosesRotor()})
 	summary, err := loop.Run(ctx, loop.Config{
 		Source: vehicle, Sink: vehicle, Truth: vehicle.Truth, Controller: control, Period: nominal.Period,
 		Guide: func(flight.State, flight.Status) loop.Guidance {
@@ -123,7 +126,9 @@ func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (R
 	return result, err
 }
 
-func (c *Config) world(nominal *controller.Config) sim.Config {
+// World returns the true vehicle that [Fly] flies.
+func (c *Config) World() sim.Config {
+	nominal := c.ControllerConfig()
 	world := c.Scenario.World(&nominal.Airframe, c.Seed)
 	if c.Vehicle != nil {
 		world = c.Scenario.Around(*c.Vehicle)

@@ -73,11 +73,11 @@ func All() []Scenario {
 			Reference: swing(1, 17), Plant: wrongModel, Aerobatic: true,
 		}),
 		attitude(Scenario{
-			Name: "payload", Summary: "attitude; at 15 s it gains 15% of its mass, off centre",
+			Name: "payload", Summary: "attitude; halfway, at 15 s, it gains 15% of its mass, off centre",
 			Reference: swing(0.5, 20), Plant: gainPayload,
 		}),
 		attitude(Scenario{
-			Name: "rotor-damage", Summary: "attitude; at 15 s one rotor loses 20% of its thrust",
+			Name: "rotor-damage", Summary: "attitude; halfway, at 15 s, one rotor loses 20% of its thrust",
 			Reference: swing(0.5, 20), Plant: damageRotor,
 		}),
 		{
@@ -119,6 +119,12 @@ func Named(name string) (Scenario, error) {
 	return Scenario{}, fmt.Errorf("no scenario is called %q: choose from %s", name, strings.Join(Names(), ", "))
 }
 
+// mustName is [Named] for a name that is known to exist.
+func mustName(name string) Scenario {
+	s, _ := Named(name)
+	return s
+}
+
 // Following returns a scenario that flies a trajectory of the caller's own. It
 // is scored on position if it starts by holding one, and on attitude if not.
 func Following(name string, tr trajectory.Trajectory, duration time.Duration) Scenario {
@@ -129,9 +135,22 @@ func Following(name string, tr trajectory.Trajectory, duration time.Duration) Sc
 	return s.WithDuration(duration)
 }
 
-// WithDuration returns s lasting d, of which at least half is scored.
+// WithDuration returns s lasting d, of which at least half is scored. A fault
+// that would come in the last second or later comes halfway through.
 func (s Scenario) WithDuration(d time.Duration) Scenario {
 	s.Duration, s.Unscored = d, min(s.Unscored, d/2)
+	if plant := s.Plant; plant != nil {
+		s.Plant = func(world sim.Config) sim.Config {
+			own := len(world.Faults)
+			world = plant(world)
+			for i := own; i < len(world.Faults); i++ {
+				if at := &world.Faults[i].At; *at > max(d/2, d-time.Second) {
+					*at = d / 2
+				}
+			}
+			return world
+		}
+	}
 	return s
 }
 

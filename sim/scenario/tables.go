@@ -18,11 +18,13 @@ type Table struct {
 }
 
 // String returns the comparison as tables of plain text.
-func (c *Comparison) String() string {
+func (c *Comparison) String() string { return plainText(c.Airframe+", "+c.Conditions(), c.Tables()) }
+
+func plainText(heading string, tables []Table) string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(w, "%s, %s\n", c.Airframe, c.Conditions())
-	for _, t := range c.Tables() {
+	fmt.Fprintln(w, heading)
+	for _, t := range tables {
 		fmt.Fprintf(w, "\n%s\n", t.Title)
 		if t.Head != nil {
 			fmt.Fprintln(w, strings.Join(t.Head, "\t"))
@@ -40,9 +42,6 @@ func (c *Comparison) Conditions() string {
 	text := fmt.Sprintf("seeds %d to %d", c.FirstSeed, c.FirstSeed+uint64(c.Seeds)-1)
 	if c.BodyRates {
 		text += ", body-rate output"
-	}
-	if c.RandomPlants {
-		text += ", a random plant for each"
 	}
 	return text
 }
@@ -120,13 +119,17 @@ func (c *Comparison) safetyTable() Table {
 func ratioTable(title string, ratios []Ratio) Table {
 	t := Table{Title: title}
 	for _, r := range ratios {
-		ratio := formatFigure("%.3f", r.Mean)
-		if r.Low.Known() {
-			ratio += fmt.Sprintf(" (%.3f to %.3f)", r.Low, r.High)
-		}
-		t.Rows = append(t.Rows, []string{r.Scope, ratio, r.Over})
+		t.Rows = append(t.Rows, []string{r.Scope, withInterval(r.Interval), r.Over})
 	}
 	return t
+}
+
+func withInterval(ratio Interval) string {
+	text := formatFigure("%.3f", ratio.Mean)
+	if ratio.Low.Known() {
+		text += fmt.Sprintf(" (%.3f to %.3f)", ratio.Low, ratio.High)
+	}
+	return text
 }
 
 func (c *Comparison) onlyCrashesTable() Table {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,8 @@ import (
 const maxSeeds = 100_000
 
 type benchFlags struct {
-	airframe                            string
+	airframe, flaws                     string
+	spread                              bool
 	laws                                []string
 	firstSeed                           uint64
 	seeds, plants                       int
@@ -33,11 +35,17 @@ func newBenchCommand() *cobra.Command {
 cores, and print errors with 95% intervals, motor activity, crashes, delay margins
 and the ratio to the best rival. The result does not depend on the number of cores.
 
+With --plants, each seed draws a vehicle of the fleet, with all the flaws of a real
+one, and the laws fly attitude, hover and figure8. With --airframe too, it draws a
+flawed variant of that airframe. Means are then geometric, and the rules that the last
+law must keep are checked. Laws that --law leaves out fly only where those rules need them.
+
 The whole benchmark takes minutes. A crash is a result, and leaves the exit code 0.`,
 		Example: `  flightctl bench
   flightctl bench attitude hover --law indi,adaptive --seeds 10 --report bench.html
   flightctl bench --law adaptive --ablations
-  flightctl bench --plants 1000
+  flightctl bench --plants 100 --body-rates --report fleet.html
+  flightctl bench --plants 5000 --spread --law pd,adaptive
   flightctl bench --airframe crazyflie --json > crazyflie.json`,
 		ValidArgsFunction: cobra.FixedCompletions(scenario.Names(), cobra.ShellCompDirectiveNoFileComp),
 		RunE:              f.run,
@@ -49,16 +57,22 @@ The whole benchmark takes minutes. A crash is a result, and leaves the exit code
 	flags.Uint64Var(&f.firstSeed, "seed", scenario.FirstSeed, "first seed `N`")
 	flags.IntVar(&f.seeds, "seeds", 50, "`number` of seeds")
 	flags.BoolVar(&f.ablations, "ablations", false, "also fly adaptive with each of its parts left out")
-	flags.IntVar(&f.plants, "plants", 0, "fly this `number` of random plants (default flight: attitude, by pid and adaptive)")
+	flags.IntVar(&f.plants, "plants", 0, "fly this `number` of the fleet's vehicles, from seed 1001 unless one is given")
+	flags.BoolVar(&f.spread, "spread", false, "with --plants, each vehicle flies only one of the scenarios, in turn")
+	addFlawsFlag(cmd, &f.flaws)
 	flags.BoolVar(&f.margins, "delay-margin", false, "search for each law's delay margin (default: when no scenario is named)")
 	addBodyRatesFlag(cmd, &f.bodyRates)
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 	f.report = addReportFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("plants", "seeds")
+	cmd.MarkFlagsMutuallyExclusive("plants", "delay-margin")
 	return cmd
 }
 
 func (f *benchFlags) run(cmd *cobra.Command, args []string) error {
+	if cmd.Flags().Changed("plants") {
+		return f.runFleet(cmd, args)
+	}
 	b, err := f.benchmark(cmd, args)
 	if err != nil {
 		return err
@@ -73,53 +87,63 @@ func (f *benchFlags) run(cmd *cobra.Command, args []string) error {
 	if f.report.wanted() {
 		f.report.page = report.Benchmark(comparison)
 	}
+	return f.print(cmd, comparison)
+}
+
+func (f *benchFlags) print(cmd *cobra.Command, comparison fmt.Stringer) error {
 	if f.json {
 		return printJSON(cmd.OutOrStdout(), comparison)
 	}
-	_, err = fmt.Fprint(cmd.OutOrStdout(), comparison)
+	_, err := fmt.Fprint(cmd.OutOrStdout(), comparison)
 	return err
 }
 
-func (f *benchFlags) benchmark(cmd *cobra.Command, names []string) (scenario.Benchmark, error) {
-	given := cmd.Flags().Changed
-	b := scenario.Benchmark{Output: outputFor(f.bodyRates), FirstSeed: f.firstSeed, Seeds: f.seeds, RandomPlants: given("plants")}
-	if b.RandomPlants {
-		b.Seeds = f.plants
-		if !given("law") {
-			f.laws = []string{"pid", "adaptive"}
-		}
-		if len(names) == 0 {
-			names = []string{"attitude"}
-		}
-	}
-	b.DelayMargins = f.margins || len(names) == 0 && !given("delay-margin")
+func (f *benchFlags) benchmark(cmd *cobra.Command, names []string) (b scenario.Benchmark, err error) {
+	b = scenario.Benchmark{Output: outputFor(f.bodyRates), FirstSeed: f.firstSeed, Seeds: f.seeds}
+	b.DelayMargins = f.margins || len(names) == 0 && !cmd.Flags().Changed("delay-margin")
 	switch {
+	case f.spread:
+		return b, usagef("--spread needs --plants")
 	case b.Seeds < 1 || b.Seeds > maxSeeds:
-		return b, usagef("%d seeds or plants were asked for: give 1 to %d", b.Seeds, maxSeeds)
+		return b, usagef("%d seeds were asked for: give 1 to %d", b.Seeds, maxSeeds)
 	case b.FirstSeed <= scenario.TuningSeeds:
 		return b, usagef("--seed is %d, but the laws were tuned on seeds 1 to %d: give a higher one", b.FirstSeed, scenario.TuningSeeds)
 	}
-
-	if f.ablations {
-		f.laws = append(f.laws, "adaptive")
-	}
-	laws, err := chooseLaws(f.laws, controller.Laws())
-	if err != nil {
+	if b.Laws, err = f.entrants(); err != nil {
 		return b, err
-	}
-	b.Laws = scenario.Entrants(laws...)
-	if f.ablations {
-		for _, ablation := range controller.Ablations() {
-			b.Laws = append(b.Laws, scenario.Entrant{Law: "adaptive", Ablation: ablation})
-		}
 	}
 	if b.Scenarios, err = chooseCases(names); err != nil {
 		return b, err
 	}
-	if b.Airframe, err = loadAirframe(f.airframe); err == nil && len(names) == 0 {
+	if b.Airframe, err = loadAirframe(f.airframe); err != nil {
+		return b, err
+	}
+	if len(names) == 0 {
 		b.Scenarios = flyable(cmd, &b.Airframe, b.Scenarios)
 	}
+	b.Change, err = f.change(b.Scenarios)
 	return b, err
+}
+
+func (f *benchFlags) entrants() ([]scenario.Entrant, error) {
+	if f.ablations {
+		f.laws = append(f.laws, controller.DefaultLaw)
+	}
+	laws, err := chooseLaws(f.laws, controller.Laws())
+	entrants := scenario.Entrants(laws...)
+	if f.ablations {
+		for _, ablation := range controller.Ablations() {
+			entrants = append(entrants, scenario.Entrant{Law: controller.DefaultLaw, Ablation: ablation})
+		}
+	}
+	return entrants, err
+}
+
+// change returns what the flags do to each flight of these scenarios.
+func (f *benchFlags) change(scenarios []scenario.Scenario) (func(*scenario.Config), error) {
+	shortest := slices.MinFunc(scenarios, func(a, b scenario.Scenario) int { return cmp.Compare(a.Duration, b.Duration) })
+	flaws, err := loadFlaws(f.flaws, shortest.Duration)
+	return func(cfg *scenario.Config) { cfg.Plant = flaws }, err
 }
 
 // chooseCases returns the benchmark's cases by name, or all. A scenario's name stands for each of its winds.

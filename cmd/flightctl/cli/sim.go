@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -22,6 +24,8 @@ const maxExtraDelay = time.Second
 type simFlags struct {
 	flightFlags
 	delay       time.Duration
+	flaws       string
+	trajectory  string
 	bodyRates   bool
 	randomPlant bool
 }
@@ -38,6 +42,8 @@ are compared; --json then prints an array, and --record keeps the flight printed
   flightctl sim --law pid,indi,adaptive --report wind.html
   flightctl sim figure8 --wind 12 --seed 7
   flightctl sim agile --law indi --delay 20ms --json
+  flightctl sim hover --random-plant --seed 1007 --body-rates
+  flightctl sim --trajectory square.csv --wind 8 --flaws rough.toml
   flightctl sim backflip --law adaptive --record flip.ulg`,
 		RunE: f.run,
 	}
@@ -47,7 +53,9 @@ are compared; --json then prints an array, and --record keeps the flight printed
 	f.law, law.DefValue, law.Usage = "pid,adaptive", "pid,adaptive", "control `laws` to fly: "+strings.Join(f.laws, ", ")
 	cmd.Flags().DurationVar(&f.delay, "delay", 0, "extra delay before the motors, such as 20ms, of which the law is not told")
 	addBodyRatesFlag(cmd, &f.bodyRates)
-	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "draw the true vehicle from the seed, as bench --plants does")
+	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "fly the fleet's vehicle of this seed (default 1001), or with --airframe a flawed variant of that")
+	addFlawsFlag(cmd, &f.flaws)
+	cmd.Flags().StringVar(&f.trajectory, "trajectory", "", "fly the setpoints in this CSV `file` in place of a scenario")
 	return cmd
 }
 
@@ -62,6 +70,7 @@ func (f *simFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	noteMovedFaults(cmd.ErrOrStderr(), &cfg)
 	status := newStatusLine(cmd.ErrOrStderr())
 	results, err := f.flyAll(cmd.Context(), cfg, status, rivals)
 	status.Close()
@@ -77,25 +86,87 @@ func (f *simFlags) run(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-func (f *simFlags) flight(cmd *cobra.Command, args []string) (scenario.Config, error) {
-	cfg := scenario.Config{Seed: f.seed, Delay: f.delay}
+func (f *simFlags) flight(cmd *cobra.Command, args []string) (cfg scenario.Config, err error) {
 	if f.delay < 0 || f.delay > maxExtraDelay {
 		return cfg, usagef("--delay is %v: give 0s to %v", f.delay, maxExtraDelay)
 	}
-	var err error
-	if cfg.Scenario, err = f.scenario(cmd, args, "attitude"); err != nil {
+	if cfg.Scenario, err = f.chosen(cmd, args); err != nil {
 		return cfg, err
+	}
+	if f.randomPlant && !cmd.Flags().Changed("seed") {
+		f.seed = sim.FirstVehicle
 	}
 	if cfg.Controller, err = f.config(); err != nil {
 		return cfg, err
 	}
-	cfg.Controller.Output = outputFor(f.bodyRates)
+	cfg.Controller.Output, cfg.Seed = outputFor(f.bodyRates), f.seed
 	if f.randomPlant {
-		cfg.Plant = sim.Randomise
+		cfg = drawPlant(cmd, cfg)
 	}
-	// A scenario that this airframe cannot fly is refused before any file is made.
-	_, err = cfg.Scenario.Reference(&cfg.Controller.Airframe, cfg.Seed)
-	return cfg, err
+	cfg.Delay = f.delay
+	if cfg.Plant, err = loadFlaws(f.flaws, cfg.Scenario.Duration); err != nil {
+		return cfg, err
+	}
+	// What cannot be flown is refused before any file is made.
+	return cfg, cfg.Check()
+}
+
+// chosen returns the scenario that is named, or the one in the trajectory file.
+func (f *simFlags) chosen(cmd *cobra.Command, args []string) (scenario.Scenario, error) {
+	switch {
+	case f.trajectory == "":
+		return f.scenario(cmd, args, "attitude")
+	case len(args) > 0:
+		return scenario.Scenario{}, usagef("give a scenario or --trajectory, not both")
+	}
+	return f.trajectoryScenario(cmd, f.trajectory)
+}
+
+// trajectoryScenario returns the scenario in a trajectory file, as the flags change it.
+func (f *flightFlags) trajectoryScenario(cmd *cobra.Command, path string) (scenario.Scenario, error) {
+	own, duration, err := flightlog.LoadTrajectory(path)
+	if err != nil {
+		return scenario.Scenario{}, fmt.Errorf("--trajectory: %w", err)
+	}
+	plan := offboard.OwnPlan(own, duration)
+	s, err := f.adjust(cmd, scenario.Following(filepath.Base(path), plan.Setpoint, plan.Duration))
+	if err == nil && s.Duration > plan.Duration {
+		err = usagef("--duration is %v, and the trajectory lasts only %v", s.Duration, plan.Duration)
+	}
+	return s, err
+}
+
+// drawPlant puts the seed's vehicle into a flight. Its wind and its link's rate yield to the flags.
+func drawPlant(cmd *cobra.Command, asked scenario.Config) scenario.Config {
+	given, told := cmd.Flags().Changed, &asked.Controller
+	cfg := scenario.FleetFlight(asked.Seed, asked.Scenario, told.Law, told.Output)
+	if given("airframe") {
+		cfg = scenario.VariantFlight(&told.Airframe, asked.Seed, asked.Scenario, told.Law, told.Output)
+	}
+	if given("wind") {
+		cfg.Scenario = asked.Scenario
+	}
+	if !given("rate") {
+		told.Period = cfg.Controller.Period
+	}
+	told.Airframe, told.RoundTrip = cfg.Controller.Airframe, cfg.Controller.RoundTrip
+	cfg.Controller = *told
+	return cfg
+}
+
+// noteMovedFaults says so if --duration has made a scenario's own fault come early.
+func noteMovedFaults(w io.Writer, cfg *scenario.Config) {
+	usual, err := scenario.Named(cfg.Scenario.Name)
+	if err != nil {
+		return
+	}
+	faultsOf := func(s *scenario.Scenario) []sim.Fault { return s.World(&cfg.Controller.Airframe, cfg.Seed).Faults }
+	now := faultsOf(&cfg.Scenario)
+	for i, fault := range faultsOf(&usual) {
+		if i < len(now) && now[i].At != fault.At {
+			fmt.Fprintf(w, "In so short a flight, the fault of %s comes at %v, not at %v.\n", usual.Name, now[i].At, fault.At)
+		}
+	}
 }
 
 // flyAll flies the chosen law and then its rivals, whose results come first.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -108,12 +109,12 @@ func TestBenchPrintsTablesOrJSON(t *testing.T) {
 	if !strings.Contains(stdout, "seeds 101 to 102") || !strings.Contains(stdout, "pid's error over the best rival's") || stderr != "" {
 		t.Errorf("got %q and %q", stdout, stderr)
 	}
-	stdout, _ = expectExit(t, exitDone, "bench", "--plants", "1", "--seed", "107", "--law", "pid", "--json")
+	stdout, _ = expectExit(t, exitDone, "bench", "attitude", "--plants", "1", "--seed", "107", "--law", "pid", "--json")
 	cells := decodeOutput[struct {
 		Results []struct{ Error struct{ Mean float64 } }
 	}](t, stdout).Results
 	// The same flight can be flown alone, to look into it.
-	if alone := simFigures(t, exitDone, "--random-plant", "--seed", "107", "--law", "pid"); len(cells) != 1 || cells[0].Error.Mean != alone["attitude_rms_deg"] {
+	if alone := simFigures(t, exitDone, "--random-plant", "--seed", "107", "--law", "pid"); len(cells) != 1 || math.Abs(cells[0].Error.Mean/alone["attitude_rms_deg"].(float64)-1) > 1e-12 {
 		t.Errorf("bench gave %v, and sim %v", cells, alone)
 	}
 }

@@ -151,7 +151,7 @@ func TestSaysWhatToSetWhenMotorsDoNotTurn(t *testing.T) {
 				if got.err == nil || !strings.Contains(got.err.Error(), test.remedy) {
 					t.Errorf("the error does not name %s: %v", test.remedy, got.err)
 				}
-				if s := autopilot.Status(); s.Armed || s.Time > 20*time.Second {
+				if s := autopilot.Status(); s.Armed || s.Time > 25*time.Second {
 					t.Errorf("at %v, armed is %t", s.Time, s.Armed)
 				}
 			})

@@ -17,8 +17,8 @@ import (
 const Step = 4 * time.Millisecond
 
 // actuatorGrace is how long the motors may be unheard of, or stay at zero under
-// throttle, in simulated time.
-const actuatorGrace = 2 * time.Second
+// throttle, in simulated time. PX4's own take-off spools up for part of it.
+const actuatorGrace = 4 * time.Second
 
 const assignMotors = "set HIL_ACT_FUNC1 to HIL_ACT_FUNC4 (in SITL, PWM_MAIN_FUNC1 to 4) to motors 1 to 4, which are 101 to 104"
 
@@ -53,9 +53,9 @@ type shared struct {
 	fixDelay time.Duration
 	riddle   *riddle
 
-	period   time.Duration // of the control loop
-	answered time.Duration // the time of the last sample that the control loop saw
-	throttle float64       // that it then commanded, if the vehicle was ours
+	period    time.Duration // of the control loop
+	answered  time.Duration // the time of the last sample that the control loop saw
+	throttled bool          // it then asked for thrust
 }
 
 func newSimulator(cfg sim.Config, world *mavlink.World, autopilot *px4.Vehicle, fail func(error)) (*simulator, error) {
@@ -122,9 +122,9 @@ func (s *simulator) actuate(a mavlink.Actuators) {
 
 // watchActuators fails a flight that cannot leave the ground for want of motors.
 func (s *simulator) watchActuators() {
-	const someThrottle = 0.05
+	const loopEnded = time.Second // since its last tick
 	now, state := s.vehicle.Time(), s.snapshot()
-	if state.throttle < someThrottle || s.motors != (flight.Motors{}) {
+	if !state.throttled || now-state.answered > loopEnded || s.motors != (flight.Motors{}) {
 		s.turningAt = now
 	}
 	switch {
@@ -150,13 +150,14 @@ func (s *simulator) update(change func(*shared)) {
 
 // observe tells the simulator that the control loop has sent its command.
 func (s *simulator) observe(tick *flight.Tick) {
-	s.update(func(state *shared) {
-		if state.answered, state.throttle = tick.State.Time, 0; tick.State.Authority == flight.Ours {
-			state.throttle = tick.Command.Throttle
-		}
-	})
+	s.update(func(state *shared) { state.answered, state.throttled = tick.State.Time, underThrottle(tick) })
 	select {
 	case s.ticked <- struct{}{}:
 	default:
 	}
+}
+
+// underThrottle reports whether the vehicle is armed and is asked for thrust.
+func underThrottle(tick *flight.Tick) bool {
+	return tick.State.Authority != flight.Disarmed && tick.Setpoint.Hold != flight.Idle
 }

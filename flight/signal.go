@@ -43,9 +43,6 @@ const (
 	SignalCount
 )
 
-// MaxParts is the most numbers that a signal has: one for each rotor.
-const MaxParts = len(rotorNumbers)
-
 // Frame names the axes that a signal is given in.
 type Frame uint8
 

@@ -80,6 +80,8 @@ type TlogDamage struct {
 	Bytes  int64 // in those stretches
 	First  int64 // offset of the first of them
 	Cut    bool  // the file ends inside an entry
+
+	ClockSteps int // of the recorder, which were taken out
 }
 
 // TlogReader reads what one vehicle said from a ground station's telemetry log,
@@ -91,31 +93,62 @@ type TlogReader struct {
 	offset  int64
 	damaged int64           // offset where the last damage ended
 	sound   map[uint32]bool // messages that have been seen with a right checksum
-	vehicle tlogVehicle
+	vehicle TlogVehicle
+	doubles doubleFilter
+	clock   tlogClock
+	teller  teller
 }
 
-// NewTlogReader returns a reader of the log in stream.
-func NewTlogReader(stream io.Reader) *TlogReader {
-	return &TlogReader{in: bufio.NewReaderSize(stream, 64<<10), sound: map[uint32]bool{}, damaged: -1}
+// NewTlogReader returns a reader of one of the [TlogVehicles] of the log in stream.
+func NewTlogReader(stream io.Reader, vehicle TlogVehicle) *TlogReader {
+	return &TlogReader{vehicle: vehicle, teller: teller{px4: vehicle.px4}, in: bufio.NewReaderSize(stream, 64<<10), sound: map[uint32]bool{}, damaged: -1}
 }
 
 // Next returns what the vehicle's next message tells, or io.EOF after the last.
 // The slice is valid until the next call.
 func (r *TlogReader) Next() ([]Telemetry, error) {
 	for {
+		e, err := r.nextEntry()
+		if err != nil {
+			return nil, err
+		}
+		if told := r.hear(&e); len(told) > 0 {
+			return told, nil
+		}
+	}
+}
+
+func (r *TlogReader) hear(e *tlogEntry) []Telemetry {
+	if e.frame.system != r.vehicle.System || e.frame.component != r.vehicle.component {
+		return nil
+	}
+	m := e.frame.decode()
+	if m == nil {
+		return nil // MAVLink 1 at another length: a different message under the same number
+	}
+	stamp := time.Duration(e.stamp) * time.Microsecond
+	uptime := uptimeOf(m)
+	if r.doubles.repeats(&e.frame, stamp, uptime != 0) {
+		return nil
+	}
+	now, rebooted := r.clock.read(stamp, m.GetID(), uptime)
+	r.Damage.ClockSteps = r.clock.steps
+	return r.teller.hear(m, now, r.clock.uptime, rebooted)
+}
+
+// nextEntry returns the next verified entry, which is valid until the next call.
+func (r *TlogReader) nextEntry() (tlogEntry, error) {
+	for {
 		b, err := r.in.Peek(2 * tlogMaxEntry)
 		if len(b) == 0 || err != nil && !errors.Is(err, io.EOF) {
-			return nil, err
+			return tlogEntry{}, err
 		}
 		e, whole := parseTlogEntry(b)
 		switch {
 		case whole && e.verified:
 			r.sound[e.frame.id] = true
-			told := r.vehicle.hear(&e.frame, time.Duration(e.stamp)*time.Microsecond)
 			r.skip(e.size)
-			if len(told) > 0 {
-				return told, nil
-			}
+			return e, nil
 		case whole && r.isForeign(&e, b):
 			r.skip(e.size)
 		case !whole && r.damaged != r.offset && startsTlogEntry(b) && findTlogEntry(b, len(b)) < 0:

@@ -2,6 +2,7 @@ package mavlink
 
 import (
 	"math"
+	"strconv"
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
@@ -15,125 +16,93 @@ type TelemetryKind uint8
 
 // The kinds of telemetry, with their values. Frames and units are those of package flight.
 const (
-	TelemetrySample       TelemetryKind = iota // a value of Signal
-	TelemetryVehicle                           // MAV_TYPE; Text names the autopilot
-	TelemetryVersion                           // major, minor, patch and maturity, a byte each
-	TelemetryParameter                         // its value; Text is its name
-	TelemetryText                              // the severity of Text
-	TelemetryReboot                            // the vehicle's clock has started again
-	TelemetryOtherVehicle                      // the system id of a vehicle that is left out
+	TelemetrySample    TelemetryKind = iota // a value of Signal
+	TelemetryVehicle                        // MAV_TYPE; Text names the autopilot
+	TelemetryVersion                        // major, minor, patch and maturity, a byte each
+	TelemetryParameter                      // its value; Text is its name
+	TelemetryText                           // the severity of Text
+	TelemetryReboot                         // the vehicle's clock has started again
+	TelemetryOutputs                        // µs of PWM on each channel of one port
 )
+
+// TelemetryRanks is the most messages that tell one signal.
+const TelemetryRanks = 3
 
 // Telemetry is one thing that a vehicle said.
 type Telemetry struct {
 	Time   time.Duration // of its arrival, on the ground station's clock
 	Kind   TelemetryKind
 	Signal flight.Signal
-	Value  [flight.MaxParts]float64
+	Value  [16]float64
 	Text   string
 	Source string // the message's name
-	// Rank orders the messages that tell the same thing: 0 is the best.
+	// Rank orders the messages that tell the same thing: 0 is the best, and all are below [TelemetryRanks].
 	Rank int
 }
 
-// tlogVehicle follows the first vehicle that a log hears from.
-type tlogVehicle struct {
-	found             bool
-	system, component byte
-	px4, armed        bool
-	uptime            map[uint32]uint32 // ms, by message
-	now               time.Duration
-	told              []Telemetry
+// teller turns one vehicle's messages into telemetry.
+type teller struct {
+	px4, armed bool
+	target     common.MessageAttitudeTarget // the last
+	now        time.Duration
+	told       []Telemetry
 }
 
-func (v *tlogVehicle) tell(kind TelemetryKind, source string, rank int, values ...float64) *Telemetry {
+func (v *teller) tell(kind TelemetryKind, source string, rank int, values ...float64) *Telemetry {
 	t := Telemetry{Time: v.now, Kind: kind, Source: source, Rank: rank}
 	copy(t.Value[:], values)
 	v.told = append(v.told, t)
 	return &v.told[len(v.told)-1]
 }
 
-func (v *tlogVehicle) tellSample(signal flight.Signal, source string, rank int, values ...float64) *Telemetry {
+func (v *teller) tellSample(signal flight.Signal, source string, rank int, values ...float64) *Telemetry {
 	t := v.tell(TelemetrySample, source, rank, values...)
 	t.Signal = signal
 	return t
 }
 
-func (v *tlogVehicle) hear(p *packet, at time.Duration) []Telemetry {
+// hear takes a message that came at a time. Uptime is the latest that the vehicle has told.
+func (v *teller) hear(m message.Message, at, uptime time.Duration, rebooted bool) []Telemetry {
 	v.told, v.now = v.told[:0], at
-	m := p.decode()
-	if m == nil {
-		return nil // MAVLink 1 at another length: a different message under the same number
-	}
-	beat, isBeat := m.(*common.MessageHeartbeat)
-	isAutopilot := isBeat && beat.Autopilot != common.MAV_AUTOPILOT_INVALID && beat.Type != common.MAV_TYPE_GCS
-	// An autopilot's data may come before its first heartbeat.
-	if !v.found && (isAutopilot || !isBeat && p.component == byte(common.MAV_COMP_ID_AUTOPILOT1) && onlyVehiclesSend(m)) {
-		v.found, v.system, v.component, v.uptime = true, p.system, p.component, map[uint32]uint32{}
-	}
-	switch {
-	case v.found && p.system == v.system && p.component == v.component:
-		v.hearState(m)
-		v.hearControl(m)
-		v.hearStatus(m)
-	case isAutopilot && p.system != v.system:
-		v.tell(TelemetryOtherVehicle, "HEARTBEAT", 0, float64(p.system))
-	}
-	return v.told
-}
-
-func onlyVehiclesSend(m message.Message) bool {
-	switch m.(type) {
-	case *common.MessageAttitude, *common.MessageAttitudeQuaternion, *common.MessageRawImu,
-		*common.MessageHighresImu, *common.MessageLocalPositionNed, *common.MessageGlobalPositionInt:
-		return true
-	}
-	return false
-}
-
-// checkUptime finds a reboot. Each message is compared with its own kind, since
-// some are stamped long before they are sent.
-func (v *tlogVehicle) checkUptime(m message.Message, ms uint32) {
-	const reordering = 2000 // ms
-	if last := v.uptime[m.GetID()]; last > reordering && ms < last-reordering {
-		clear(v.uptime)
+	if rebooted {
 		v.armed = false
 		v.tell(TelemetryReboot, "", 0)
 	}
-	v.uptime[m.GetID()] = ms
+	v.hearState(m)
+	v.hearControl(m, uptime)
+	v.hearStatus(m)
+	return v.told
 }
 
-func (v *tlogVehicle) tellFloats(signal flight.Signal, source string, rank int, values ...float32) {
+func (v *teller) tellFloats(signal flight.Signal, source string, rank int, values ...float32) {
 	t := v.tellSample(signal, source, rank)
 	for i, value := range values {
 		t.Value[i] = float64(value)
 	}
 }
 
-func (v *tlogVehicle) tellScaled(signal flight.Signal, source string, rank int, scale float64, x, y, z int16) {
+func (v *teller) tellScaled(signal flight.Signal, source string, rank int, scale float64, x, y, z int16) {
 	v.tellSample(signal, source, rank, scale*float64(x), scale*float64(y), scale*float64(z))
 }
 
-func (v *tlogVehicle) tellEuler(signal flight.Signal, source string, rank int, roll, pitch, yaw float64) {
+func (v *teller) tellEuler(signal flight.Signal, source string, rank int, roll, pitch, yaw float64) {
 	q := flight.FromEuler(roll, pitch, yaw)
 	v.tellSample(signal, source, rank, q.Real, q.Imag, q.Jmag, q.Kmag)
 }
 
-func (v *tlogVehicle) tellFlag(signal flight.Signal, source string, rank int, on bool) {
+func (v *teller) tellFlag(signal flight.Signal, source string, rank int, on bool) {
 	if t := v.tellSample(signal, source, rank); on {
 		t.Value[0] = 1
 	}
 }
 
-func (v *tlogVehicle) hearState(m message.Message) {
+func (v *teller) hearState(m message.Message) {
 	const milli, milliG, centi = 1e-3, 9.80665e-3, 1e-2
 	switch m := m.(type) {
 	case *common.MessageAttitude:
-		v.checkUptime(m, m.TimeBootMs)
 		v.tellEuler(flight.SignalAttitude, "ATTITUDE", 0, float64(m.Roll), float64(m.Pitch), float64(m.Yaw))
 		v.tellFloats(flight.SignalRate, "ATTITUDE", 0, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
 	case *common.MessageAttitudeQuaternion:
-		v.checkUptime(m, m.TimeBootMs)
 		v.tellFloats(flight.SignalAttitude, "ATTITUDE_QUATERNION", 1, m.Q1, m.Q2, m.Q3, m.Q4)
 		v.tellFloats(flight.SignalRate, "ATTITUDE_QUATERNION", 1, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
 	case *common.MessageHighresImu:
@@ -142,7 +111,6 @@ func (v *tlogVehicle) hearState(m message.Message) {
 			v.tellFloats(flight.SignalAccel, "HIGHRES_IMU", 0, m.Xacc, m.Yacc, m.Zacc)
 		}
 	case *common.MessageScaledImu:
-		v.checkUptime(m, m.TimeBootMs)
 		v.tellScaled(flight.SignalGyro, "SCALED_IMU", 1, milli, m.Xgyro, m.Ygyro, m.Zgyro)
 		v.tellScaled(flight.SignalAccel, "SCALED_IMU", 1, milliG, m.Xacc, m.Yacc, m.Zacc)
 	case *common.MessageRawImu:
@@ -152,27 +120,26 @@ func (v *tlogVehicle) hearState(m message.Message) {
 			v.tellScaled(flight.SignalAccel, "RAW_IMU", 2, milliG, m.Xacc, m.Yacc, m.Zacc)
 		}
 	case *common.MessageLocalPositionNed:
-		v.checkUptime(m, m.TimeBootMs)
 		v.tellFloats(flight.SignalPosition, "LOCAL_POSITION_NED", 0, m.X, m.Y, m.Z)
 		v.tellFloats(flight.SignalVelocity, "LOCAL_POSITION_NED", 0, m.Vx, m.Vy, m.Vz)
 	case *common.MessageGlobalPositionInt:
 		const clearOfGround = 1000 // mm
-		v.checkUptime(m, m.TimeBootMs)
 		v.tellSample(flight.SignalPosition, "GLOBAL_POSITION_INT", 1, math.NaN(), math.NaN(), -milli*float64(m.RelativeAlt))
 		v.tellScaled(flight.SignalVelocity, "GLOBAL_POSITION_INT", 1, centi, m.Vx, m.Vy, m.Vz)
 		v.tellFlag(flight.SignalAirborne, "armed and 1 m above home", 1, v.armed && m.RelativeAlt > clearOfGround)
 	}
 }
 
-func (v *tlogVehicle) hearControl(m message.Message) {
+func (v *teller) hearControl(m message.Message, uptime time.Duration) {
 	switch m := m.(type) {
 	case *common.MessageAttitudeTarget:
-		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE == 0 {
+		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE == 0 && !v.isFrozen(m, uptime) {
 			v.tellFloats(flight.SignalAttitudeSetpoint, "ATTITUDE_TARGET", 0, m.Q[:]...)
 		}
 		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE == 0 {
 			v.tellFloats(flight.SignalRateSetpoint, "ATTITUDE_TARGET", 0, m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate)
 		}
+		v.target = *m
 	case *common.MessageNavControllerOutput:
 		if !v.px4 { // which fills it in for wings only
 			v.tellEuler(flight.SignalAttitudeSetpoint, "NAV_CONTROLLER_OUTPUT", 1,
@@ -191,14 +158,28 @@ func (v *tlogVehicle) hearControl(m message.Message) {
 	case *common.MessageVfrHud:
 		v.tellSample(flight.SignalThrottle, "VFR_HUD", 1, float64(m.Throttle)/100)
 	case *common.MessageServoOutputRaw:
-		if m.Port == 0 {
-			v.tellSample(flight.SignalOutputs, "SERVO_OUTPUT_RAW", 0,
-				float64(m.Servo1Raw), float64(m.Servo2Raw), float64(m.Servo3Raw), float64(m.Servo4Raw), math.NaN(), math.NaN(), math.NaN(), math.NaN())
+		outputs := v.tell(TelemetryOutputs, "SERVO_OUTPUT_RAW", 0)
+		if m.Port > 0 {
+			outputs.Source += "/" + strconv.Itoa(int(m.Port))
+		}
+		for i, pulse := range [...]uint16{
+			m.Servo1Raw, m.Servo2Raw, m.Servo3Raw, m.Servo4Raw, m.Servo5Raw, m.Servo6Raw, m.Servo7Raw, m.Servo8Raw,
+			m.Servo9Raw, m.Servo10Raw, m.Servo11Raw, m.Servo12Raw, m.Servo13Raw, m.Servo14Raw, m.Servo15Raw, m.Servo16Raw,
+		} {
+			outputs.Value[i] = float64(pulse)
 		}
 	}
 }
 
-func (v *tlogVehicle) hearStatus(m message.Message) {
+// isFrozen reports whether an attitude target is one that nothing follows. While
+// body rates are commanded, PX4 goes on sending its last, under its old stamp.
+func (v *teller) isFrozen(m *common.MessageAttitudeTarget, uptime time.Duration) bool {
+	const oldest = time.Second // PX4 starts to repeat it after half that
+	age := uptime - time.Duration(m.TimeBootMs)*time.Millisecond
+	return m.Q == v.target.Q && m.TimeBootMs == v.target.TimeBootMs || v.px4 && m.TimeBootMs != 0 && age > oldest
+}
+
+func (v *teller) hearStatus(m message.Message) {
 	switch m := m.(type) {
 	case *common.MessageHeartbeat:
 		v.px4, v.armed = m.Autopilot == common.MAV_AUTOPILOT_PX4, m.BaseMode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0

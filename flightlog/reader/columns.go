@@ -2,7 +2,6 @@ package reader
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -10,19 +9,19 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/csvtable"
+	"github.com/flightctl/flightctl/internal/textfile"
 )
 
 const (
-	columnMapFormat  = 1
+	// Format 2 adds signals and rotors, and needs no attitude. A map of format 1 means the same in it.
+	columnMapFormat  = 2
 	minRotors        = 4
 	maxColumnMapSize = 64 << 10
 )
@@ -30,9 +29,12 @@ const (
 // ColumnMap says how to read a CSV file that is not in flightctl's columns. Its
 // TOML form is described in docs/logs.md.
 type ColumnMap struct {
-	world, body frame
+	world, body string // keys of worldFrames and bodyFrames
 	quantities  map[string]quantity
 }
+
+// motionSignals are those of which a log must have one.
+var motionSignals = []flight.Signal{flight.SignalAttitude, flight.SignalRate, flight.SignalGyro}
 
 // quantity is one entry of a map's [columns] table.
 type quantity struct {
@@ -52,26 +54,6 @@ var (
 	bodyFrames  = map[string]frame{"frd": flight.Level(), "flu": {Imag: 1}}
 )
 
-// The units of each dimension, in SI.
-var (
-	timeUnits   = map[string]float64{"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-	angleUnits  = map[string]float64{"rad": 1, "deg": flight.Degree}
-	rateUnits   = map[string]float64{"rad/s": 1, "deg/s": flight.Degree, "mrad/s": 1e-3, "rpm": 2 * math.Pi / 60}
-	lengthUnits = map[string]float64{"m": 1, "cm": 1e-2, "mm": 1e-3, "ft": 0.3048}
-	speedUnits  = map[string]float64{"m/s": 1, "cm/s": 1e-2, "mm/s": 1e-3, "ft/s": 0.3048}
-	accelUnits  = map[string]float64{"m/s2": 1, "g": 9.80665, "mg": 9.80665e-3}
-
-	// unitsLike gives the units that a signal may be in, by its own. An attitude is in angles if it is not a quaternion.
-	unitsLike = map[string]map[string]float64{"rad": angleUnits, "rad/s": rateUnits, "m": lengthUnits, "m/s": speedUnits, "m/s2": accelUnits}
-)
-
-func unitsOf(signal flight.Signal) map[string]float64 {
-	if signal.Spec().Frame == flight.BodyToWorld {
-		return angleUnits
-	}
-	return unitsLike[signal.Spec().Unit]
-}
-
 // LoadColumnMap reads a column map from a TOML file.
 func LoadColumnMap(path string) (*ColumnMap, error) {
 	file, err := os.Open(path)
@@ -87,12 +69,11 @@ func LoadColumnMap(path string) (*ColumnMap, error) {
 }
 
 func readColumnMap(stream io.Reader) (*ColumnMap, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)), maxColumnMapSize+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxColumnMapSize {
+	text, err := textfile.ReadAll(stream, maxColumnMapSize)
+	if errors.Is(err, textfile.ErrTooLong) {
 		return nil, fmt.Errorf("a column map is at most %d kB", maxColumnMapSize>>10)
+	} else if err != nil {
+		return nil, err
 	}
 	var file struct {
 		Format  int                 `toml:"format"`
@@ -101,18 +82,18 @@ func readColumnMap(stream io.Reader) (*ColumnMap, error) {
 		Columns map[string]quantity `toml:"columns"`
 	}
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file)
-	if file.Format != columnMapFormat && (err == nil || file.Format != 0) {
-		return nil, fmt.Errorf("its format is %d: this release reads column maps with format = %d", file.Format, columnMapFormat)
+	if (file.Format < 1 || file.Format > columnMapFormat) && (err == nil || file.Format != 0) {
+		return nil, fmt.Errorf("its format is %d: this release reads column maps with format = 1 to %d", file.Format, columnMapFormat)
 	}
 	if err != nil {
 		return nil, locateTOML(err)
 	}
-	m := &ColumnMap{quantities: file.Columns}
+	m := &ColumnMap{world: strings.ToLower(file.World), body: strings.ToLower(file.Body), quantities: file.Columns}
 	// A wrong frame flips signs and nothing else, so neither has a default.
-	if m.world, err = choose("world", file.World, worldFrames); err != nil {
+	if _, err := choose("world", file.World, worldFrames); err != nil {
 		return nil, err
 	}
-	if m.body, err = choose("body", file.Body, bodyFrames); err != nil {
+	if _, err := choose("body", file.Body, bodyFrames); err != nil {
 		return nil, err
 	}
 	return m, m.validate()
@@ -140,14 +121,14 @@ func choose[T any](key, name string, choices map[string]T) (T, error) {
 
 func (m *ColumnMap) validate() error {
 	clock := m.quantities["time"]
-	if len(clock.From) != 1 || len(m.quantities["attitude"].From) == 0 {
-		return errors.New("[columns] must have time, from one column, and attitude")
+	if len(clock.From) != 1 || !slices.ContainsFunc(motionSignals, func(s flight.Signal) bool { return m.quantities[s.String()].From != nil }) {
+		return errors.New("[columns] must have time, from one column, and attitude or gyro")
 	}
 	if clock.Scale != nil || clock.ScalarLast || clock.Above != nil || clock.Below != nil {
 		return errors.New("columns.time takes only from and unit")
 	}
-	if _, err := choose("the unit of time", clock.Unit, timeUnits); err != nil {
-		return err
+	if clock.Unit != "" && csvtable.TimeUnit(clock.Unit) == 0 {
+		return fmt.Errorf("the unit of time is %.40q: choose from ms, ns, s, us", clock.Unit)
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.quantities)) {
 		if name == "time" {
@@ -184,104 +165,44 @@ func (q quantity) validate(signal flight.Signal) error {
 		return errors.New("scalar_last is for a quaternion")
 	case (q.Above != nil || q.Below != nil) && !isFlag:
 		return errors.New("above and below are for armed and airborne")
-	case unitsOf(signal) != nil && (!isRotation || parts == 3):
-		_, err := choose("unit", q.Unit, unitsOf(signal))
-		return err
-	case q.Unit != "":
+	case q.Unit == "" && !needsUnit(signal, parts):
+		return nil
+	case unitsOf(signal, parts) == nil:
 		return errors.New("it has no unit: use scale")
 	}
-	return nil
+	_, err := choose("unit", spelled(q.Unit), unitsOf(signal, parts))
+	return err
 }
 
-// layout binds a header to the map.
-func (m *ColumnMap) layout(header []string) (layout csvLayout, known int, err error) {
-	const twice = -1
-	places := map[string]int{}
-	for i, cell := range header {
-		name := csvtable.Fold(cell)
-		if _, taken := places[name]; taken {
-			i = twice
-		}
-		places[name] = i
+// line returns q as a line of a map's [columns] table.
+func (q quantity) line(name string) string {
+	var from, scale []string
+	for _, column := range q.From {
+		from = append(from, strconv.Quote(column))
 	}
-	var missing []string
-	locate := func(names []string) (cells []int) {
-		for _, name := range names {
-			cell, found := places[csvtable.Fold(name)]
-			if cells = append(cells, cell); !found {
-				missing = append(missing, fmt.Sprintf("%.40q", name))
-			} else if known++; cell == twice {
-				err = fmt.Errorf("the header names %.40q twice", name)
-			}
-		}
-		return cells
+	for _, factor := range q.Scale {
+		scale = append(scale, strconv.FormatFloat(factor, 'g', -1, 64))
 	}
-	clock := m.quantities["time"]
-	if len(clock.From) == 0 {
-		return layout, 0, errors.New("the column map is empty: make it with LoadColumnMap")
+	keys := "from = [" + strings.Join(from, ", ") + "]"
+	if q.Unit != "" {
+		keys += ", unit = " + strconv.Quote(q.Unit)
 	}
-	layout = csvLayout{time: locate(clock.From)[0], seconds: timeUnits[strings.ToLower(clock.Unit)], segment: -1}
+	if scale != nil {
+		keys += ", scale = [" + strings.Join(scale, ", ") + "]"
+	}
+	if q.ScalarLast {
+		keys += ", scalar_last = true"
+	}
+	return name + " = { " + keys + " }"
+}
+
+// lines returns m's text, but for the thresholds of its flags.
+func (m *ColumnMap) lines() []string {
+	lines := []string{fmt.Sprint("format = ", columnMapFormat), "world = " + strconv.Quote(m.world), "body = " + strconv.Quote(m.body), "[columns]", m.quantities[timeColumn].line(timeColumn)}
 	for signal := range flight.SignalCount {
 		if q, ok := m.quantities[signal.String()]; ok {
-			layout.channels = append(layout.channels, csvChannel{signal: signal, cells: locate(q.From), convert: m.converter(signal, q)})
+			lines = append(lines, q.line(signal.String()))
 		}
 	}
-	if len(missing) > 0 {
-		err = fmt.Errorf("the header lacks %s, which the column map names", strings.Join(missing, ", "))
-	}
-	return layout, known, err
-}
-
-// converter returns what takes a signal's cells to our units and frames.
-func (m *ColumnMap) converter(signal flight.Signal, q quantity) func(*Value) {
-	unit := cmp.Or(unitsOf(signal)[strings.ToLower(q.Unit)], 1)
-	return func(v *Value) {
-		for i := range q.From {
-			if v[i] *= unit; len(q.Scale) > 0 {
-				v[i] *= q.Scale[i%len(q.Scale)]
-			}
-		}
-		switch signal.Spec().Frame {
-		case flight.BodyToWorld:
-			*v = quaternion(m.world.Mul(q.rotation(v)).Mul(m.body.Inverse()))
-		case flight.BodyFrame:
-			reframe(v, m.body)
-		case flight.WorldFrame:
-			reframe(v, m.world)
-		case flight.EachRotor:
-			copy(v[len(q.From):], noRotors[:])
-		}
-		if signal == flight.SignalArmed || signal == flight.SignalAirborne {
-			v[0] = flag(q.isOn(v[0]))
-		}
-	}
-}
-
-func (q quantity) rotation(v *Value) flight.Rotation {
-	switch {
-	case len(q.From) == 3:
-		return flight.FromEuler(v[0], v[1], v[2])
-	case q.ScalarLast:
-		return flight.Rotation{Real: v[3], Imag: v[0], Jmag: v[1], Kmag: v[2]}
-	}
-	return Sample{Value: *v}.Rotation()
-}
-
-func (q quantity) isOn(value float64) bool {
-	if q.Above == nil && q.Below == nil {
-		return value != 0
-	}
-	return (q.Above == nil || value > *q.Above) && (q.Below == nil || value < *q.Below)
-}
-
-// reframe swaps and negates axes. Unlike a rotation, it keeps a missing axis from spoiling the others.
-func reframe(v *Value, from frame) {
-	given := *v
-	for i, axis := range [...]r3.Vec{{X: 1}, {Y: 1}, {Z: 1}} {
-		for j, part := range flight.AxesOf(from.ToWorld(axis)) {
-			if math.Abs(part) > 0.5 {
-				v[j] = math.Round(part) * given[i]
-			}
-		}
-	}
+	return lines
 }

@@ -49,6 +49,11 @@ func TestCSVAsPeopleSaveIt(t *testing.T) {
 		"title and blank rows":  "Flight 7, caf\xe9 roof\n\n,,,\n" + replace("\n", "\n,,,,,,,,\n\n"),
 		"comments":              "# " + csvHeader + "# calm\n" + rows,
 		"trailing separators":   replace("\n", ",\n"),
+		"spaces":                "% " + replace(",", "  "),
+		"units in the header":   "#time [ms],qw [],qx (-),qy,qz,airborne,Gyro X (rad/s),gyro_y [rad s^-1],gyro_z\n" + csvRows(0, 10, 30),
+		"a row of units":        csvHeader + "[ms],1,1,1,1,-,rad/s,rad/sec,\n" + csvRows(0, 10, 30),
+		"times with a unit":     regexp.MustCompile(`(?m)^([\d.]+)`).ReplaceAllString(csvHeader+csvRows(0, 10, 30), "$1 ms"),
+		"times of day":          replace("\n0.", "\n00:00:00."),
 		"booleans":              replace(",1,", ",TRUE,"),
 		"notes over two lines":  "note," + csvHeader + regexp.MustCompile(`(?m)^\d`).ReplaceAllString(rows, "\"a, \"\"b\"\"\nc\",$0"),
 	} {
@@ -67,7 +72,9 @@ func TestCSVRefusalsNameTheCause(t *testing.T) {
 		"time,Time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z\n":                 "names time twice",
 		"sp_qw," + csvHeader:                                           "lacks sp_qx",
 		csvHeader + "0,5,1,0,0,0,1,0,0,0\n":                            "line 2: it has 10 values and the header has 9",
-		csvHeader + "12:00:01,1,0,0,0,1,0,0,0\n":                       `time is "12:00:01"`,
+		csvHeader + csvRows(0, 0.0001, 100):                            "save time with more digits",
+		csvHeader + "s,,,,,,furlong,,\n":                               `gyro_x is in "furlong"`,
+		csvHeader + "noon,1,0,0,0,1,0,0,0\n":                           `time is "noon"`,
 		csvHeader + "1700000000000000,1,0,0,0,1,0,0,0\n":               "too large to be in seconds",
 		csvHeader + `"1.234",1,0,0,0,1,"0,5",0,0` + "\n":               "decimal mark",
 		csvHeader + strings.Repeat("0", csvtable.MaxLine+1):            "line 2 is longer than the limit",
@@ -75,6 +82,34 @@ func TestCSVRefusalsNameTheCause(t *testing.T) {
 	} {
 		if _, _, err := readAll(t, []byte(text), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func TestCSVUnitsRowIsApplied(t *testing.T) {
+	const rows = "s,,,,,,°/s,deg/s,dps\n0,1,0,0,0,1,180,90,0\n"
+	if got, _ := mustReadAll(t, []byte(csvHeader+rows)); got[flight.SignalGyro][0].Value != (Value{math.Pi, math.Pi / 2}) {
+		t.Errorf("got %v", got)
+	}
+	m, _ := readColumnMap(strings.NewReader(`format = 2
+world = "ned"
+body = "frd"
+columns = { time = { from = ["time"] }, gyro = { from = ["gyro_x", "gyro_y", "gyro_z"], unit = "rad/s" } }`))
+	if _, _, err := readAll(t, []byte(csvHeader+rows), Options{Columns: m}); err == nil || !strings.Contains(err.Error(), "the file says that gyro_x is in °/s") {
+		t.Errorf("against a column map: %v", err)
+	}
+}
+
+func TestCSVRepeatsAreNoSamples(t *testing.T) {
+	text := "time,gyro_x,gyro_y,gyro_z,throttle,thrust\n"
+	for i := range 1000 {
+		text += fmt.Sprintf("%g,0,0,%g,%g,20\n", float64(i)/100, float64(i-i/99)/1000, float64(i/5)/1000)
+	}
+	_, info := mustReadAll(t, []byte(text))
+	// The gyro repeats by chance, the throttle is logged more slowly, and the thrust is constant.
+	for signal, want := range map[flight.Signal]float64{flight.SignalGyro: 100, flight.SignalThrottle: 20, flight.SignalThrust: 100} {
+		if got := info.Signals[signal]; math.Abs(got.Rate/want-1) > 0.03 || got.Stored != 1000 {
+			t.Errorf("%s: %+v, want %g Hz", signal, got, want)
 		}
 	}
 }
@@ -177,7 +212,7 @@ func TestColumnMapCannotNameTheBlankAfterTheLastColumn(t *testing.T) {
 
 func TestColumnMapRefusals(t *testing.T) {
 	for _, c := range [][3]string{
-		{"format = 1", "format = 2", "its format is 2"},
+		{"format = 1", "format = 3", "its format is 3"},
 		{`world = "enu"`, "", "choose from enu, ned, nwu"},
 		{`, unit = "deg/s"`, "", "choose from deg/s"},
 		{`"cm"`, `"deg"`, "choose from cm"},

@@ -13,16 +13,16 @@ import (
 const sniffSize = 64 << 10
 
 // ArduPilotAdvice says how to get an ArduPilot flight into a form that can be read at full rate.
-const ArduPilotAdvice = "export the IMU, ATT and RCOU messages of the vehicle's DataFlash log to one CSV file, and name their columns in a column map (--columns)"
+const ArduPilotAdvice = "export the IMU, ATT and RCOU messages of the DataFlash log to one CSV file, as with mavlogdump.py, and name their columns in a column map (--columns)"
 
 const readable = "flightctl reads PX4 ULog, MAVLink tlog and CSV"
 
 // foreign lists files that people take for a log that flightctl reads.
 var foreign = []struct{ magic, name, remedy string }{
-	{"\xa3\x95", "an ArduPilot DataFlash log, or a PX4 sdlog2 log from before ULog", "use the flight's tlog, or export it to CSV"},
-	{"FMT,", "an ArduPilot DataFlash log in text form", "use the flight's tlog, or export it to CSV"},
+	{"\xa3\x95", "an ArduPilot DataFlash log, or a PX4 sdlog2 log from before ULog", ArduPilotAdvice},
+	{"FMT,", "an ArduPilot DataFlash log in text form", ArduPilotAdvice},
 	{"ULogEnc", "an encrypted ULog", "decrypt it first"},
-	{"H Product:Blackbox", "a Betaflight or INAV blackbox log", "export it to CSV"},
+	{"H Product:Blackbox", "a Betaflight or INAV blackbox log", "convert it with blackbox_decode, and name its columns in a column map (--columns)"},
 	{"#ROSBAG", "a ROS bag", "export it to CSV"},
 	{"\x89MCAP", "an MCAP file", "export it to CSV"},
 	{"SQLite format 3", "an SQLite database, such as a ROS 2 bag", "export it to CSV"},

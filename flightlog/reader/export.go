@@ -71,9 +71,10 @@ func newExporter(w io.Writer, info *Info, options ExportOptions) (*exporter, err
 		e.rate = flight.SignalGyro
 	}
 	if len(e.every) == 0 {
-		if e.every = []flight.Signal{flight.SignalAttitude}; has(e.rate) {
-			e.every = append(e.every, e.rate)
-		}
+		e.every = slices.DeleteFunc([]flight.Signal{flight.SignalAttitude, e.rate}, func(s flight.Signal) bool { return !has(s) })
+	}
+	if len(e.every) == 0 {
+		return nil, errors.New("the log has no attitude or body rate samples to make rows from")
 	}
 	for _, signal := range e.every {
 		if !has(signal) {
@@ -83,7 +84,7 @@ func newExporter(w io.Writer, info *Info, options ExportOptions) (*exporter, err
 	e.rotors, e.segments = max(minRotors, info.Rotors), len(info.Segments) > 1
 	header := timeColumn
 	for signal := range flight.SignalCount {
-		if signal == flight.SignalAttitude || signal == e.rate || signal > flight.SignalGyro && has(signal) {
+		if signal == e.rate || signal != flight.SignalRate && signal != flight.SignalGyro && has(signal) {
 			e.signals, header = append(e.signals, signal), header+","+strings.Join(e.columns(signal), ",")
 		}
 	}

@@ -26,8 +26,8 @@ func TestExportReadsBack(t *testing.T) {
 	file := swayingULog(60e6, 100).sway(2e6, 100).bytes
 	want, _ := mustReadAll(t, file)
 	got, info := mustReadAll(t, exportOf(t, file, ExportOptions{Every: []flight.Signal{flight.SignalAttitude}}))
-	if !slices.Equal(got[flight.SignalAttitude], want[flight.SignalAttitude]) || got[flight.SignalGyro][0].Value != want[flight.SignalRate][0].Value || len(info.Warnings) != 0 {
-		t.Errorf("%d attitudes of %d, warnings %q", len(got[flight.SignalAttitude]), len(want[flight.SignalAttitude]), info.Warnings)
+	if !slices.Equal(got[flight.SignalAttitude], want[flight.SignalAttitude]) || got[flight.SignalGyro][0].Value != want[flight.SignalRate][0].Value || len(info.Segments) != 2 {
+		t.Errorf("%d attitudes of %d, in %v", len(got[flight.SignalAttitude]), len(want[flight.SignalAttitude]), info.Segments)
 	}
 }
 

@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
@@ -40,6 +41,9 @@ type Info struct {
 	Dropouts   int           // times that the logger fell behind
 	Dropped    time.Duration // and for how long in all
 	Warnings   []string
+	// Mismatch is set if the signals show that they are not in the units and frames that the
+	// file or its column map claims. It names the cause, and the lines of a map that mend it.
+	Mismatch error
 }
 
 // Span is a stretch of one segment, on the log's clock.
@@ -52,7 +56,7 @@ type Span struct {
 type SignalInfo struct {
 	Source string        // its topic, message or column in the file
 	Stored int           // samples in the file
-	Count  int           // those that were usable, and so were delivered
+	Count  int           // those that were usable, without the values that a table only repeats
 	Rate   float64       // Hz: the mean, leaving out gaps of a second or more unless they are the rule
 	MaxGap time.Duration // the longest interval within a segment
 }
@@ -78,7 +82,7 @@ type Message struct {
 // the log does not say.
 type Vehicle int
 
-// Quadrotor is the kind of vehicle that flightctl flies.
+// Quadrotor is the commonest kind.
 const Quadrotor Vehicle = 2
 
 // Multicopter reports whether v is known to fly on fixed-pitch rotors alone.
@@ -88,6 +92,11 @@ func (v Vehicle) Multicopter() bool {
 		return true
 	}
 	return false
+}
+
+// rotors returns how many rotors a kind of vehicle has, taking four where the kind does not say.
+func (v Vehicle) rotors() int {
+	return cmp.Or(map[Vehicle]int{13: 6, 14: 8}[v], minRotors)
 }
 
 var vehicleNames = map[Vehicle]string{

@@ -24,7 +24,10 @@ func (l *Latest) Update(s Sample) {
 	if s.Segment != l.segment {
 		*l = Latest{segment: s.Segment}
 	}
-	l.samples[s.Signal], l.seen[s.Signal], l.now = s, true, s.Time
+	if !s.Held || !l.seen[s.Signal] {
+		l.samples[s.Signal], l.seen[s.Signal] = s, true
+	}
+	l.now = s.Time
 }
 
 // Get returns the newest sample of a signal, unless there is none or it is

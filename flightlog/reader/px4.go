@@ -49,8 +49,6 @@ var px4Sources = []px4Source{
 	{flight.SignalTorqueCommand, "vehicle_torque_setpoint", "xyz[3]", nil},
 	{flight.SignalThrottle, "actuator_controls_0", "control[3:]", nil},
 	{flight.SignalThrottle, "vehicle_thrust_setpoint", "xyz[2:]", func(v *fieldValues) { v[0] = 0 - v[0] }},
-	{flight.SignalMotors, "actuator_motors", "control[8]", nil},
-	{flight.SignalOutputs, "actuator_outputs", "output[4]", nil},
 
 	{flight.SignalArmed, "actuator_armed", "armed", nil},
 	{flight.SignalArmed, "vehicle_status", "arming_state", isEqual(2)},
@@ -114,27 +112,20 @@ func (p *px4Source) find(topic *ulog.Topic) (fields []ulog.Field, ok bool) {
 type px4Binding struct {
 	*px4Source
 	layout []ulog.Field
-	origin string
 	rank   int // lower is better
 	values fieldValues
-	first  *Value // of Outputs, until they move
 }
 
 func (u *ulogSource) px4Decoder(topic *ulog.Topic) func(*ulog.Record) {
-	const instances = 256
 	var bindings []px4Binding
 	for i := range px4Sources {
 		source := &px4Sources[i]
-		// Further instances are spare sensors or a VTOL's wing, but the motors may be on any output driver.
-		if source.topic != topic.Name || topic.Instance > 0 && source.signal != flight.SignalOutputs {
+		// Further instances are spare sensors or a VTOL's wing.
+		if source.topic != topic.Name || topic.Instance > 0 {
 			continue
 		}
 		if layout, ok := source.find(topic); ok {
-			b := px4Binding{px4Source: source, layout: layout, origin: topic.Name, rank: (i+1)*instances + topic.Instance}
-			if topic.Instance > 0 {
-				b.origin += fmt.Sprint("/", topic.Instance)
-			}
-			bindings = append(bindings, b)
+			bindings = append(bindings, px4Binding{px4Source: source, layout: layout, rank: i + 1})
 		}
 	}
 	if len(bindings) == 0 {
@@ -175,27 +166,8 @@ func (u *ulogSource) read(b *px4Binding, rec *ulog.Record, age time.Duration) {
 		b.convert(&b.values)
 		copy(s.Value[:len(b.signal.Spec().Columns)], values)
 	}
-	if b.signal == flight.SignalOutputs {
-		copy(s.Value[4:], noRotors[:])
-	}
-	if b.signal == flight.SignalOutputs && *best != b.rank && !b.drivesMotors(s.Value) {
-		return
-	}
 	*best = b.rank
-	u.emit(rec, &s, b.origin)
-}
-
-// drivesMotors tells the driver that has the motors from idle ones: all its four outputs move.
-func (b *px4Binding) drivesMotors(outputs Value) bool {
-	if b.first == nil {
-		b.first = new(outputs)
-	}
-	for i, v := range outputs[:4] {
-		if v == b.first[i] || math.IsNaN(v) {
-			return false
-		}
-	}
-	return true
+	u.emit(rec, &s, b.topic)
 }
 
 // px4Watcher returns what follows a topic's reset counters or vehicle type, or nil.

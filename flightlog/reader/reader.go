@@ -30,6 +30,7 @@ const (
 // Options say how to read a log. The zero value reads every format that describes itself.
 type Options struct {
 	Columns *ColumnMap // for a CSV file that is not in flightctl's columns
+	System  uint8      // the MAVLink system to read from a tlog; if zero, the vehicle that flies
 }
 
 // source decodes one format.
@@ -49,6 +50,7 @@ type Reader struct {
 	timeline timeline
 	tally    tally
 	info     Info
+	drivers  motorFinder
 	current  map[string]float64 // parameters, with their changes
 
 	impossible int // measurements left out
@@ -85,6 +87,8 @@ func NewReader(stream io.Reader, options Options) (*Reader, error) {
 		return nil, err
 	}
 	switch {
+	case options.System != 0 && r.info.Format != Tlog:
+		err = fmt.Errorf("a system is chosen in a tlog, and this is a %s file", r.info.Format)
 	case r.info.Format == CSV:
 		r.source, err = newCSVSource(in, options.Columns, r)
 	case options.Columns != nil:
@@ -92,7 +96,7 @@ func NewReader(stream io.Reader, options Options) (*Reader, error) {
 	case r.info.Format == ULog:
 		r.source, err = newULogSource(in, file, r)
 	default:
-		r.source = newTlogSource(in, r)
+		r.source, err = newTlogSource(in, file, options.System, r)
 	}
 	if err != nil {
 		return nil, err
@@ -221,11 +225,17 @@ func (r *Reader) finish() {
 	if n := r.timeline.strays; n > 0 {
 		faults = append(faults, "left out "+count(n, "sample")+" with a stray timestamp")
 	}
+	if r.drivers.missed() && r.info.Airborne > 0 && r.info.Vehicle.Multicopter() && r.info.Signals[flight.SignalMotors].Count == 0 {
+		faults = append(faults, "left out the outputs: no driver has a moving channel for each motor")
+	}
 	if r.impossible > 0 {
 		faults = append(faults, "left out "+count(r.impossible, "measurement")+" with an impossible value")
 	}
 	if len(faults) > 0 {
 		r.info.Warnings = append(r.info.Warnings, strings.Join(faults, "; "))
+	}
+	if r.info.Mismatch != nil {
+		r.info.Warnings = append(r.info.Warnings, r.info.Mismatch.Error())
 	}
 	if r.unlisted > 0 {
 		r.info.Warnings = append(r.info.Warnings,

@@ -31,7 +31,7 @@ func ParseSignal(name string) (flight.Signal, error) {
 func lasting(s flight.Signal) bool { return s >= flight.SignalCount || s.Spec().Lasting }
 
 // Value holds a number for each of a signal's columns, and then zeros. A rotor that the vehicle lacks has NaN.
-type Value = [flight.MaxParts]float64
+type Value = [flight.MaxRotors]float64
 
 // Sample is one value of one signal.
 type Sample struct {
@@ -58,4 +58,4 @@ func (s Sample) On() bool { return s.Value[0] != 0 }
 func quaternion(q flight.Rotation) Value { return Value{q.Real, q.Imag, q.Jmag, q.Kmag} }
 
 // noRotors is the value of a signal of which no rotor has a value.
-var noRotors = Value(slices.Repeat([]float64{math.NaN()}, flight.MaxParts))
+var noRotors = Value(slices.Repeat([]float64{math.NaN()}, flight.MaxRotors))

@@ -72,9 +72,12 @@ func (p *periods) set(on bool, segment int, at time.Duration) {
 
 func (t *tally) add(s *Sample, info *Info) {
 	const liftingThrottle = 0.1 // no multicopter hovers on less
+	if s.Held {
+		return
+	}
 	t.intervals[s.Signal].add(s.Time, &info.Signals[s.Signal])
 	if s.Signal.Spec().Frame == flight.EachRotor {
-		for rotor := info.Rotors; rotor < flight.MaxParts; rotor++ {
+		for rotor := info.Rotors; rotor < flight.MaxRotors; rotor++ {
 			if !math.IsNaN(s.Value[rotor]) {
 				info.Rotors = rotor + 1
 			}

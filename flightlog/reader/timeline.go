@@ -17,6 +17,9 @@ const (
 	// loneGap is the least silence that makes a stamp at either end of a log a stray.
 	loneGap = 5 * time.Second
 
+	// slowStart is the longest that a logger takes to write its definitions and parameters.
+	slowStart = 10 * time.Second
+
 	lookAhead = 256     // samples that are read before a doubtful stamp is judged
 	jurySize  = 32      // distinct stamps among them that have a vote
 	maxHeld   = 1 << 14 // samples that wait to be sorted
@@ -176,7 +179,8 @@ func (t *timeline) anchor() time.Duration {
 	}
 	ordered := slices.Sorted(slices.Values(jury))
 	middle := len(ordered) / 2
-	if t.opened != never && ordered[middle] > t.opened-slack && ordered[middle] < t.opened+time.Minute {
+	// A writer that does not know its start gives zero.
+	if t.opened > 0 && ordered[middle] > t.opened-slack && ordered[middle] < t.opened+slowStart {
 		return t.opened
 	}
 	step := ordered[middle] - ordered[max(middle-1, 0)]

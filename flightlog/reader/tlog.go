@@ -1,32 +1,83 @@
 package reader
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"fmt"
 	"io"
 	"math"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 )
 
+const (
+	// silence is how long a message may be missing before a lesser one fills in. Streams come and go in a telemetry log.
+	silence = 5 * time.Second
+	// faster is how many times as often a message must come to be preferred for that alone.
+	faster = 1.5
+)
+
 // tlogSource turns a vehicle's telemetry into samples.
 type tlogSource struct {
 	in      *mavlink.TlogReader
 	out     *Reader
-	chosen  [flight.SignalCount]mavlink.Telemetry // the last that was used
-	crowded bool                                  // another vehicle has been heard
+	streams [flight.SignalCount][mavlink.TelemetryRanks]stream
+	chosen  [flight.SignalCount]*stream
 }
 
-func newTlogSource(stream io.Reader, out *Reader) *tlogSource {
-	return &tlogSource{in: mavlink.NewTlogReader(stream), out: out}
+// stream is one message that tells a signal.
+type stream struct {
+	rank           int
+	last, interval time.Duration // smoothed; zero until it has come twice
+	heard          bool
+}
+
+// newTlogSource reads in. File is the same bytes, or nil if they can only be read in order: the vehicle is then chosen from the first of them.
+func newTlogSource(in *bufio.Reader, file io.ReaderAt, system uint8, out *Reader) (*tlogSource, error) {
+	if file == nil {
+		head, _ := in.Peek(sniffSize) // whose error the caller has seen
+		file = bytes.NewReader(head)
+	}
+	vehicles, err := mavlink.TlogVehicles(io.NewSectionReader(file, 0, math.MaxInt64))
+	if err != nil {
+		return nil, err
+	}
+	var systems []string
+	for _, v := range vehicles {
+		systems = append(systems, fmt.Sprint(v.System))
+	}
+	chosen := slices.IndexFunc(vehicles, func(v mavlink.TlogVehicle) bool { return system == 0 || v.System == system })
+	switch {
+	case len(vehicles) == 0:
+		return &tlogSource{in: mavlink.NewTlogReader(in, mavlink.TlogVehicle{}), out: out}, nil
+	case chosen < 0:
+		return nil, fmt.Errorf("the log has no vehicle with system id %d: choose from %s", system, strings.Join(systems, ", "))
+	case system == 0 && len(vehicles) > 1:
+		out.info.Warnings = append(out.info.Warnings, fmt.Sprintf("read system %s, which flies most; the log also has system %s: choose with --system",
+			systems[0], strings.Join(systems[1:], ", ")))
+	}
+	return &tlogSource{in: mavlink.NewTlogReader(in, vehicles[chosen]), out: out}, nil
 }
 
 func (t *tlogSource) advance() error {
 	told, err := t.in.Next()
 	info := &t.out.info
-	for _, item := range told {
+	for i := range told {
+		item := &told[i]
 		switch value := item.Value[0]; item.Kind {
+		case mavlink.TelemetrySample:
+			if t.prefers(item) {
+				t.out.emit(&Sample{Time: item.Time, Signal: item.Signal, Value: Value(item.Value[:])}, item.Source)
+			}
+		case mavlink.TelemetryOutputs:
+			if motors, ok := t.out.drivers.pick(item.Source, item.Value[:], info); ok {
+				t.out.emit(&Sample{Time: item.Time, Signal: flight.SignalOutputs, Value: motors}, item.Source)
+			}
 		case mavlink.TelemetryVehicle:
 			info.Vehicle, info.System = Vehicle(value), item.Text
 		case mavlink.TelemetryVersion:
@@ -39,29 +90,41 @@ func (t *tlogSource) advance() error {
 			t.out.message(item.Time, int(value), item.Text)
 		case mavlink.TelemetryReboot:
 			t.out.timeline.finish()
-		case mavlink.TelemetryOtherVehicle:
-			if !t.crowded {
-				info.Warnings = append(info.Warnings, fmt.Sprintf("only the first vehicle was read; the log also has system %g", value))
-			}
-			t.crowded = true
-		case mavlink.TelemetrySample:
-			t.offer(item.Signal, item)
 		}
 	}
 	return err
 }
 
-// offer passes on a sample unless a better message is telling the same. Streams
-// come and go in a telemetry log, so a lesser one fills in when the better stops.
-func (t *tlogSource) offer(signal flight.Signal, item mavlink.Telemetry) {
-	const silence = 5 * time.Second
-	if chosen := &t.chosen[signal]; chosen.Source == "" || item.Rank <= chosen.Rank || (item.Time-chosen.Time).Abs() > silence {
-		*chosen = item
-		t.out.emit(&Sample{Time: item.Time, Signal: signal, Value: item.Value}, item.Source)
+// prefers reports whether an item is of the best message that is telling its signal. Of
+// the attitude and the IMU, whose messages differ only in form, that is the fastest.
+func (t *tlogSource) prefers(item *mavlink.Telemetry) bool {
+	const smoothing = 8 // messages
+	s := &t.streams[item.Signal][item.Rank]
+	if step := item.Time - s.last; s.heard && step > 0 && step < silence {
+		s.interval = cmp.Or(s.interval, step)
+		s.interval += (step - s.interval) / smoothing
 	}
+	s.rank, s.last, s.heard = item.Rank, item.Time, true
+
+	chosen := cmp.Or(t.chosen[item.Signal], s)
+	waited := (item.Time - chosen.last).Abs()
+	better := s.rank <= chosen.rank
+	if s != chosen && item.Signal <= flight.SignalAccel {
+		ratio := float64(max(chosen.interval, waited)) / float64(s.interval)
+		better = s.interval > 0 && (ratio > faster && (chosen.interval > 0 || waited > 2*s.interval) || better && ratio > 1/math.Sqrt(faster))
+	}
+	if better || waited > silence {
+		chosen = s
+	}
+	t.chosen[item.Signal] = chosen
+	return chosen == s
 }
 
 func (t *tlogSource) faults() []string {
 	d := t.in.Damage
-	return damageFaults(d.Places, d.Bytes, d.First, d.Cut)
+	faults := damageFaults(d.Places, d.Bytes, d.First, d.Cut)
+	if d.ClockSteps > 0 {
+		faults = append(faults, fmt.Sprintf("took out %s of the recorder's clock, by the vehicle's own", count(d.ClockSteps, "step")))
+	}
+	return faults
 }

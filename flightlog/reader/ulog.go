@@ -20,6 +20,7 @@ type ulogSource struct {
 	topics   []topicDecoder          // by index
 	ranks    [flight.SignalCount]int // of the best source of each signal so far; 0 before any
 	previous [flight.SignalCount]Value
+	escs     *ulog.Topic // that reports the rotors' speeds
 	resets   float64
 	corrupt  int           // ticks of our own that fail their checksum
 	now      time.Duration // of the last record used, for those that have no stamp
@@ -42,7 +43,7 @@ func newULogSource(stream io.Reader, file io.ReaderAt, out *Reader) (*ulogSource
 	out.timeline.opened = u.now
 	if file != nil {
 		u.sorted = ulog.Interleave(in, file, func(topic *ulog.Topic) bool {
-			return slices.ContainsFunc(px4Sources, func(p px4Source) bool { return p.topic == topic.Name })
+			return rotorDecoders[topic.Name] != nil || slices.ContainsFunc(px4Sources, func(p px4Source) bool { return p.topic == topic.Name })
 		})
 	}
 	return u, nil
@@ -153,6 +154,9 @@ func (u *ulogSource) decoder(topic *ulog.Topic) func(*ulog.Record) {
 	}
 	if topic.Name == record.TickTopic {
 		return u.tickDecoder(topic)
+	}
+	if decoder := rotorDecoders[topic.Name]; decoder != nil {
+		return decoder(u, topic)
 	}
 	return u.px4Decoder(topic)
 }

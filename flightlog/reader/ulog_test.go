@@ -2,6 +2,7 @@ package reader
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
@@ -192,6 +193,35 @@ func TestULogFindsTheDriverWithTheMotors(t *testing.T) {
 	}
 }
 
+func TestULogPutsMotorsInTheOrderOfTheirFunctions(t *testing.T) {
+	b := newULog(1e6, "actuator_outputs:uint64_t timestamp;float[8] output;", "esc_report:int32_t esc_rpm;uint8_t actuator_function;",
+		"esc_status:uint64_t timestamp;uint8_t esc_count;esc_report[2] esc;")
+	for channel, motor := range []int32{0, 0, 6, 5, 4, 3, 2, 1} {
+		b.keyed('P', fmt.Sprint("int32_t PWM_AUX_FUNC", channel+1), 100+motor)
+	}
+	for _, i := range []float32{0, 1, 2} {
+		at := uint64(1e6 + i*1e5)
+		b.instance("actuator_outputs", 0, at, [8]float32{i, i, i, i}) // servos
+		b.instance("actuator_outputs", 1, at, [8]float32{0, 0, 60 + i, 50 + i, 40 + i, 30 + i, 20 + i, 10 + i})
+		b.data("esc_status", at, uint8(2), int32(600*i), uint8(102), int32(-1200*i), uint8(101))
+	}
+	got, info := mustReadAll(t, b.bytes)
+	if outputs := got[flight.SignalOutputs]; len(outputs) != 2 || [6]float64(outputs[0].Value[:]) != [6]float64{11, 21, 31, 41, 51, 61} || info.Rotors != 6 {
+		t.Errorf("%v", outputs)
+	}
+	if speeds := got[flight.SignalRotorSpeeds]; len(speeds) != 2 || math.Abs(speeds[0].Value[0]-40*math.Pi) > 1e-9 || math.Abs(speeds[0].Value[1]-20*math.Pi) > 1e-9 {
+		t.Errorf("%v", speeds)
+	}
+}
+
+func TestULogLastsFromItsFirstSampleIfItsStartIsUnknown(t *testing.T) {
+	for _, start := range []uint64{0, 1e6} {
+		if _, info := mustReadAll(t, newULog(start, attitudeFormat, rateFormat).sway(45e6, 251).bytes); info.Duration.Round(time.Second/10) != 5*time.Second {
+			t.Errorf("with a start at %d µs it lasts %v", start, info.Duration)
+		}
+	}
+}
+
 func TestULogInfo(t *testing.T) {
 	b := newULog(50e6, attitudeFormat, rateFormat, landedFormat)
 	b.keyed('I', "char[3] sys_name", "PX4")
@@ -262,7 +292,7 @@ func checkAnyInput(t *testing.T, file []byte) {
 		t.Fatalf("airborne %v of %v", info.Airborne, info.Duration)
 	}
 	for signal, list := range samples {
-		if s := info.Signals[signal]; s.Count != len(list) || s.Stored < s.Count {
+		if s := info.Signals[signal]; s.Count > len(list) || s.Stored < len(list) {
 			t.Fatalf("%d samples of %s, counted as %+v", len(list), signal, s)
 		}
 	}

@@ -22,7 +22,7 @@ func NewTickDecoder(topic *ulog.Topic) *TickDecoder {
 	if _, ok := topic.Field("rate_command[0]"); ok {
 		d.Output = flight.BodyRates
 	}
-	for rotor := range flight.MaxParts {
+	for rotor := range flight.MaxRotors {
 		if _, ok := topic.Field(fmt.Sprintf("motor[%d]", rotor)); ok {
 			d.Rotors++
 		}

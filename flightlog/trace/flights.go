@@ -71,8 +71,12 @@ func (t *Trace) findFlights(history *liftHistory) {
 		}
 		least := carrying * quantile(lifts[from:to], 0.5)
 		carried := slices.DeleteFunc(slices.Clone(lifts[from:to]), func(l lift) bool { return l.value < least })
-		if len(carried) > 0 && carried[0].at+takeOff < carried[len(carried)-1].at-bounce {
-			t.Free = append(t.Free, reader.Span{Segment: f.Segment, Start: carried[0].at + takeOff, End: carried[len(carried)-1].at - bounce})
+		if len(carried) == 0 {
+			continue
+		}
+		f.Start, f.End = carried[0].at+takeOff, carried[len(carried)-1].at-bounce
+		if f.Start < f.End {
+			t.Free = append(t.Free, f)
 		}
 	}
 }

@@ -31,7 +31,8 @@ type Trace struct {
 	shifts  map[int]time.Duration // by segment, from the log's clock to the trace's
 }
 
-// Load reads a log once, to describe it. Path must not be a pipe.
+// Load reads a log once, to describe it. It refuses one whose signals contradict
+// their units or frames. Path must not be a pipe.
 func Load(path string, options reader.Options) (*Trace, error) {
 	r, err := reader.Open(path, options)
 	if err != nil {
@@ -41,6 +42,9 @@ func Load(path string, options reader.Options) (*Trace, error) {
 	var lifts liftHistory
 	if err := r.Each(lifts.add); err != nil {
 		return nil, err
+	}
+	if err := r.Info().Mismatch; err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	t := &Trace{Info: r.Info(), path: path, options: options, shifts: r.Info().Shifts()}
 	t.findFlights(&lifts)

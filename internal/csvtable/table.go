@@ -8,13 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/flightctl/flightctl/internal/textfile"
 )
 
 // Limits on a CSV file.
@@ -22,6 +19,11 @@ const (
 	MaxLine     = 1 << 20 // bytes
 	MaxColumns  = 10000
 	MaxPreamble = 100 // lines above the header
+)
+
+const (
+	separators   = ",;\t| " // the last stands for any run of white space
+	commentMarks = "#%"     // with which numpy, MATLAB and ROS start a header
 )
 
 // Table reads CSV as people save it: with any line ending and separator, with
@@ -33,28 +35,32 @@ type Table struct {
 	Terminated bool // the last line had a line ending
 	separator  rune
 	Header     []string
+	columns    []column
+	unitsRow   []string
 	cells      []string
+	pending    []string     // a row that was looked at, and is still to be returned
 	quoted     bufio.Reader // spares each line with quotes a new buffer
-	decimal    byte         // the file's decimal mark, once a number has shown it
+	calendar   calendar
+	decimal    byte // the file's decimal mark, once a number has shown it
 }
 
 // Open finds the header: the first line that bind accepts. If none is, the
 // error is about the line on which bind knew the most names.
 func Open(stream io.Reader, bind func(cells []string) (known int, err error)) (*Table, error) {
-	t := &Table{lines: bufio.NewScanner(transform.NewReader(stream, unicode.BOMOverride(transform.Nop)))}
+	t := &Table{lines: bufio.NewScanner(textfile.NewReader(stream))}
 	t.lines.Buffer(make([]byte, 64<<10), MaxLine)
 	t.lines.Split(t.splitLine)
 	var nearest error
 	for most := -1; t.Line < MaxPreamble && t.lines.Scan(); {
 		t.Line++
-		for _, t.separator = range ",;\t|" {
-			cells := withoutBlankEnd(t.split(strings.TrimPrefix(t.lines.Text(), "#")))
+		for _, t.separator = range separators {
+			cells := withoutBlankEnd(t.split(strings.TrimLeft(t.lines.Text(), commentMarks)))
 			if len(cells) > MaxColumns {
 				return nil, fmt.Errorf("line %d has more columns than the limit of %d", t.Line, MaxColumns)
 			}
 			known, err := bind(cells)
 			if err == nil {
-				t.Header = slices.Clone(cells)
+				t.nameColumns(cells)
 				return t, nil
 			}
 			if known > most {
@@ -81,7 +87,7 @@ func (t *Table) failure() error {
 // splitLine is a [bufio.SplitFunc] for lines that end in LF, CRLF or CR.
 func (t *Table) splitLine(data []byte, atEOF bool) (int, []byte, error) {
 	const noteLength = 1000 // bytes that a quoted cell may run on past a line ending
-	end := bytes.IndexAny(data, "\r\n")
+	end := lineEnd(data)
 	if end < 0 || end+noteLength > len(data) && end+noteLength < MaxLine && !atEOF {
 		if t.Terminated = false; !atEOF || len(data) == 0 {
 			return 0, nil, nil
@@ -103,11 +109,54 @@ func (t *Table) splitLine(data []byte, atEOF bool) (int, []byte, error) {
 	return end + 1, data[:end], nil
 }
 
-func (t *Table) split(line string) []string {
-	if !strings.Contains(line, `"`) {
-		t.cells = slices.AppendSeq(t.cells[:0], strings.SplitSeq(line, string(t.separator)))
-		return t.cells
+// lineEnd returns the index of the first CR or LF, or −1. It looks a little way
+// at a time, since a file may have only one of them.
+func lineEnd(data []byte) int {
+	const stretch = 1024
+	for from := 0; from < len(data); from += stretch {
+		part := data[from:min(len(data), from+stretch)]
+		feed := bytes.IndexByte(part, '\n')
+		if feed >= 0 {
+			part = part[:feed]
+		}
+		if at := bytes.IndexByte(part, '\r'); at >= 0 {
+			return from + at
+		} else if feed >= 0 {
+			return from + feed
+		}
 	}
+	return -1
+}
+
+func (t *Table) split(line string) []string {
+	switch {
+	case strings.Contains(line, `"`):
+		return t.splitQuoted(line)
+	case t.separator == ' ':
+		return t.splitAtSpaces(line)
+	}
+	t.cells = t.cells[:0]
+	for at := strings.IndexByte(line, byte(t.separator)); at >= 0; at = strings.IndexByte(line, byte(t.separator)) {
+		t.cells, line = append(t.cells, line[:at]), line[at+1:]
+	}
+	t.cells = append(t.cells, line)
+	return t.cells
+}
+
+// splitAtSpaces keeps a unit in brackets with the name before it, and a time of day with its date.
+func (t *Table) splitAtSpaces(line string) []string {
+	t.cells = t.cells[:0]
+	for word := range strings.FieldsSeq(line) {
+		if last := len(t.cells) - 1; last >= 0 && (t.Header == nil && (word[0] == '[' || word[0] == '(') || strings.Contains(word, ":") && date.MatchString(t.cells[last])) {
+			t.cells[last] += " " + word
+		} else {
+			t.cells = append(t.cells, word)
+		}
+	}
+	return t.cells
+}
+
+func (t *Table) splitQuoted(line string) []string {
 	t.quoted.Reset(strings.NewReader(line))
 	quoted := csv.NewReader(&t.quoted)
 	quoted.Comma, quoted.LazyQuotes, quoted.TrimLeadingSpace = t.separator, true, t.separator != '\t'
@@ -124,13 +173,17 @@ func withoutBlankEnd(cells []string) []string {
 
 // Next returns the cells of the next line with data, or io.EOF.
 func (t *Table) Next() ([]string, error) {
-	sameName := func(a, b string) bool { return Fold(a) == Fold(b) }
+	if t.pending != nil {
+		cells := t.pending
+		t.pending = nil
+		return cells, nil
+	}
 	for t.lines.Scan() {
 		t.Line++
 		cells := t.split(t.lines.Text())
 		filled := withoutBlankEnd(cells)
 		// Files that were joined repeat their header.
-		if len(filled) > 0 && !strings.HasPrefix(cells[0], "#") && !slices.EqualFunc(filled, t.Header, sameName) {
+		if len(filled) > 0 && !strings.HasPrefix(cells[0], "#") && !t.isHeader(filled) && !slices.Equal(filled, t.unitsRow) {
 			return cells, nil
 		}
 	}
@@ -140,50 +193,17 @@ func (t *Table) Next() ([]string, error) {
 	return nil, io.EOF
 }
 
+func (t *Table) isHeader(cells []string) bool {
+	if first := cells[0]; first != "" && first[0] >= '0' && first[0] <= '9' {
+		return false // as nearly every row shows at once
+	}
+	return slices.EqualFunc(cells, t.Header, func(a, b string) bool { return Fold(a) == Fold(b) })
+}
+
 // CheckWidth refuses a row whose cells cannot be matched with the header's.
 func (t *Table) CheckWidth(cells []string) error {
 	if len(cells) < len(t.Header) || len(withoutBlankEnd(cells)) > len(t.Header) {
 		return fmt.Errorf("it has %d values and the header has %d", len(cells), len(t.Header))
 	}
 	return nil
-}
-
-// Number reads cell i of a row. It returns NaN if i is negative or the cell says that it has no value.
-func (t *Table) Number(cells []string, i int) (float64, error) {
-	if i < 0 {
-		return math.NaN(), nil
-	}
-	text := strings.Replace(strings.TrimSpace(cells[i]), "\u2212", "-", 1)
-	value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	if err != nil {
-		switch strings.ToLower(text) {
-		case "", "-nan", "na", "n/a", "#n/a", "null", "none":
-			return math.NaN(), nil
-		case "true":
-			return 1, nil
-		case "false":
-			return 0, nil
-		}
-		return 0, fmt.Errorf("%.40s is %.40q, which is not a number", Fold(t.Header[i]), text)
-	}
-	if at := strings.IndexAny(text, ".,"); at >= 0 {
-		if t.decimal == 0 {
-			t.decimal = text[at]
-		}
-		if text[at] != t.decimal {
-			return 0, fmt.Errorf("%.40s is %.40q, but earlier numbers have %q as their decimal mark: save them without thousands separators",
-				Fold(t.Header[i]), text, t.decimal)
-		}
-	}
-	return value, nil
-}
-
-// Fold returns the spelling of a header cell that names are compared in: lower
-// case, without surrounding space, quotes or byte-order mark, and with an
-// underscore for each inner space or hyphen.
-func Fold(cell string) string {
-	words := strings.FieldsFunc(strings.ToLower(cell), func(r rune) bool {
-		return strings.ContainsRune(" \t\r\n\"-\u00a0\ufeff", r)
-	})
-	return strings.Join(words, "_")
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,13 +30,18 @@ func newLogCommand() *cobra.Command {
 }
 
 // logFlags are the flags of every command that reads a log.
-type logFlags struct{ columns string }
+type logFlags struct {
+	columns string
+	system  uint8
+}
 
 func (f *logFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.columns, "columns", "", "column map `file`, for CSV that is not in flightctl's columns")
+	cmd.Flags().Uint8Var(&f.system, "system", 0, "MAVLink system `N` to read from a tlog (default: the vehicle that flies most)")
 }
 
 func (f *logFlags) options() (options reader.Options, err error) {
+	options.System = f.system
 	if f.columns != "" {
 		options.Columns, err = reader.LoadColumnMap(f.columns)
 	}
@@ -73,6 +79,6 @@ func describeLog(ctx context.Context, path string, options reader.Options) (info
 
 func printLogWarnings(w io.Writer, warnings []string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(w, "warning:", plain.Line(warning))
+		fmt.Fprintln(w, "warning:", strings.Join(eachAs(strings.Split(warning, "\n"), plain.Line), "\n"))
 	}
 }

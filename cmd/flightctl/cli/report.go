@@ -78,6 +78,9 @@ func gatherLog(ctx context.Context, path string, options reader.Options) (gather
 	if err != nil {
 		return nil, err
 	}
+	if info.Mismatch != nil {
+		return nil, fmt.Errorf("%s: %w", path, info.Mismatch)
+	}
 	err = readLog(ctx, path, options, func(r *reader.Reader) (err error) {
 		gathered, err = report.ReadLog(name, r, info)
 		return err

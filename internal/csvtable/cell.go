@@ -1,0 +1,138 @@
+package csvtable
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// column is what a table knows of one of its columns.
+type column struct {
+	unit string // as the header or the row of units spells it
+
+	// Slow signals repeat their value for many rows, which need not be parsed again.
+	lastText  string
+	lastValue float64
+}
+
+func (t *Table) nameColumns(header []string) {
+	t.Header, t.columns = slices.Clone(header), make([]column, len(header))
+	for i, cell := range header {
+		_, unit := SplitUnit(cell)
+		t.columns[i] = column{unit: unit, lastValue: math.NaN()}
+	}
+}
+
+// Fold returns the spelling of a header cell that names are compared in: lower
+// case, without a comment mark, quotes, a byte-order mark or surrounding space,
+// and with an underscore for each inner space or hyphen.
+func Fold(cell string) string {
+	words := strings.FieldsFunc(strings.ToLower(strings.TrimLeft(cell, commentMarks)), func(r rune) bool {
+		return strings.ContainsRune(" \t\r\n\"-\u00a0\ufeff", r)
+	})
+	return strings.Join(words, "_")
+}
+
+// SplitUnit parts a header cell such as "Gyro X [deg/s]" into its folded name
+// and its unit. An index in brackets is part of the name.
+func SplitUnit(cell string) (name, unit string) {
+	cell = strings.TrimSpace(cell)
+	open := strings.LastIndexAny(cell, "[(")
+	if open <= 0 || !strings.ContainsAny(cell[len(cell)-1:], "])") {
+		return Fold(cell), ""
+	}
+	unit = strings.TrimSpace(cell[open+1 : len(cell)-1])
+	if _, err := strconv.Atoi(unit); err == nil {
+		return Fold(cell), ""
+	}
+	return Fold(cell[:open]), unit
+}
+
+// ReadUnits takes the first row as the columns' units, if it holds no number and
+// isUnit knows one of its cells. Call it before [Table.Next].
+func (t *Table) ReadUnits(isUnit func(string) bool) error {
+	cells, err := t.Next()
+	if errors.Is(err, io.EOF) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	units := make([]string, max(len(cells), len(t.columns)))
+	for i, cell := range cells {
+		units[i] = strings.Trim(cell, " \t[]()")
+	}
+	// A pure number's unit may be given as 1.
+	isNumber := func(text string) bool {
+		digits := strings.TrimLeft(text, "+-.")
+		return digits != "" && unicode.IsDigit(rune(digits[0])) && text != "1" && !isUnit(text)
+	}
+	if slices.ContainsFunc(units, isNumber) || !slices.ContainsFunc(units, isUnit) {
+		t.pending = cells
+		return nil
+	}
+	t.unitsRow = slices.Clone(withoutBlankEnd(cells))
+	for i := range t.columns {
+		t.columns[i].unit = cmp.Or(units[i], t.columns[i].unit)
+	}
+	return nil
+}
+
+// Unit returns what the header or the row of units says column i is in, if anything.
+func (t *Table) Unit(i int) string { return t.columns[i].unit }
+
+// Number reads cell i of a row. It returns NaN if i is negative or the cell says that it has no value.
+func (t *Table) Number(cells []string, i int) (float64, error) {
+	if i < 0 {
+		return math.NaN(), nil
+	}
+	c := &t.columns[i]
+	if cells[i] == c.lastText {
+		return c.lastValue, nil
+	}
+	value, err := t.parse(cells[i])
+	if err != nil {
+		return 0, t.blame(cells, i, err)
+	}
+	c.lastText, c.lastValue = cells[i], value
+	return value, nil
+}
+
+var errNotNumber = errors.New("which is not a number")
+
+func (t *Table) blame(cells []string, i int, err error) error {
+	return fmt.Errorf("%.40s is %.40q, %w", Fold(t.Header[i]), strings.TrimSpace(cells[i]), err)
+}
+
+func (t *Table) parse(text string) (float64, error) {
+	if t.decimal == '.' {
+		if value, err := strconv.ParseFloat(text, 64); err == nil {
+			return value, nil
+		}
+	}
+	text = strings.Replace(strings.TrimSpace(text), "\u2212", "-", 1)
+	value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
+	if err != nil {
+		switch strings.ToLower(text) {
+		case "", "-nan", "na", "n/a", "#n/a", "null", "none":
+			return math.NaN(), nil
+		case "true", "yes":
+			return 1, nil
+		case "false", "no":
+			return 0, nil
+		}
+		return 0, errNotNumber
+	}
+	if at := strings.IndexAny(text, ".,"); at >= 0 {
+		t.decimal = cmp.Or(t.decimal, text[at])
+		if text[at] != t.decimal {
+			return 0, fmt.Errorf("but earlier numbers have %q as their decimal mark: save them without thousands separators", t.decimal)
+		}
+	}
+	return value, nil
+}

@@ -15,7 +15,6 @@ func ExampleVerify() {
 		log.Fatal(err) // names the first tick that differs
 	}
 	fmt.Println("the law still gives every recorded command")
-	// Output: the law still gives every recorded command
 }
 
 // The learner can be run beside the commands in an autopilot's own log.

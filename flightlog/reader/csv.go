@@ -27,7 +27,7 @@ type csvSource struct {
 	good, bad int
 	last      time.Duration // of the last good row
 	reversals int           // rows that were earlier than the one before
-	crowded   int           // rows with a new attitude or rate at the time of the last
+	crowded   int           // new attitudes or rates at the time of the last
 	firstBad  error
 	shortest  int // length of the last cell, over the good rows
 	cut       bool
@@ -69,7 +69,7 @@ func (c *csvSource) advance() error {
 	case c.reversals > fewRows && c.reversals > c.good/4:
 		return fmt.Errorf("time goes back on %d of the first %d rows: sort them by time", c.reversals, c.good)
 	case c.crowded > fewRows && c.crowded > c.good/4:
-		return fmt.Errorf("%d of the first %d rows have the time of the row before: save time with more digits", c.crowded, c.good)
+		return fmt.Errorf("many of the first %d rows have the time of the row before: save time with more digits", c.good)
 	case errors.Is(err, io.EOF):
 		c.doubt, c.out.info.Mismatch = c.motion.judge(c.csvLayout)
 		return err
@@ -139,7 +139,7 @@ func (c *csvSource) deliver() {
 		if h := &c.holds[i]; !lasting(s.Signal) {
 			sameTime := h.seen && s.Time == h.sampled
 			s.Held = h.repeats(s)
-			if sameTime && !s.Held && i == 0 {
+			if sameTime && !s.Held && slices.Contains(motionSignals, s.Signal) {
 				c.crowded++
 			}
 		}

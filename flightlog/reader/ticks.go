@@ -67,8 +67,10 @@ func (u *ulogSource) emitCommand(t *flight.Tick, ticks *record.TickDecoder) {
 		}
 		u.emitTick(flight.SignalVelocitySetpoint, masked(sp.Velocity, whole, true))
 	}
-	if ticks.Output == flight.BodyRates {
-		u.emitTick(flight.SignalRateSetpoint, components(cmd.Rate))
+	if ticks.Output != flight.Torque {
+		if cmd.Target.Hold == flight.Idle {
+			u.emitTick(flight.SignalRateSetpoint, components(cmd.Rate))
+		}
 		u.emitTick(flight.SignalThrottle, Value{cmd.Throttle})
 	} else {
 		u.emitTick(flight.SignalTorque, components(cmd.Torque))

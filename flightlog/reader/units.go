@@ -3,6 +3,7 @@ package reader
 import (
 	"math"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/csvtable"
@@ -52,8 +53,10 @@ var (
 
 // spelled returns a unit as [units] spells it, from the likes of "°/s" and "rad s^-1".
 func spelled(unit string) string {
-	lower := strings.ToLower(strings.NewReplacer("\xb0", "°", "\xb2", "²").Replace(unit)) // as Windows saves them
-	return unitPowers.Replace(unitWords.Replace(lower))
+	if !utf8.ValidString(unit) {
+		unit = strings.NewReplacer("\xb0", "°", "\xb2", "²").Replace(unit) // as Windows saves them
+	}
+	return unitPowers.Replace(unitWords.Replace(strings.ToLower(unit)))
 }
 
 func isUnit(text string) bool {

@@ -9,8 +9,8 @@ import (
 
 // TickDecoder reads the tick topic without the header, for a reader of any ULog.
 type TickDecoder struct {
-	Output flight.Output
-	Rotors int // that are commanded, with torque output
+	Output flight.Output // as far as the fields tell
+	Rotors int           // that are commanded, with torque output
 
 	last     entry
 	bindings []slotBinding
@@ -22,12 +22,15 @@ func NewTickDecoder(topic *ulog.Topic) *TickDecoder {
 	if _, ok := topic.Field("rate_command[0]"); ok {
 		d.Output = flight.BodyRates
 	}
+	if _, ok := topic.Field("cmd_hold"); ok {
+		d.Output = flight.PositionTarget // which has the same fields as AttitudeTarget
+	}
 	for rotor := range flight.MaxRotors {
 		if _, ok := topic.Field(fmt.Sprintf("motor[%d]", rotor)); ok {
 			d.Rotors++
 		}
 	}
-	d.bindings = bindSlots(topic, tickSlots(&d.last, d.Output))
+	d.bindings = bindSlots(topic, tickSlots(&d.last, d.Output, flight.MaxRotors))
 	return d
 }
 

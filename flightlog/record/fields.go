@@ -37,7 +37,7 @@ type rounded float64
 
 // tickSlots lists the fields of the tick topic. Readers find them by name and
 // take a missing one as zero, so fields may be added, but never renamed.
-func tickSlots(e *entry, output flight.Output) []slot {
+func tickSlots(e *entry, output flight.Output, rotors int) []slot {
 	s, sp, cmd, st := &e.State, &e.Setpoint, &e.Command, &e.Status
 	slots := []slot{
 		scalar("timestamp", &e.timestamp), scalar("index", &e.index), scalar("scored", &e.Scored),
@@ -64,14 +64,22 @@ func tickSlots(e *entry, output flight.Output) []slot {
 		scalar("hidden_norm", &st.HiddenNorm).single(), scalar("output_norm", &st.OutputNorm).single(),
 		scalar("delay_ns", &st.Delay), array("response", st.Response[:]).single(),
 		scalar("hover_throttle", &st.HoverThrottle).single(),
+		vector("wind_estimate", &st.Wind).single(), scalar("wind_known", &st.WindKnown),
 
 		scalar("latency_ns", &e.Latency), scalar("lateness_ns", &e.Lateness),
 		scalar("thrust", &cmd.Thrust),
 	}
-	if output == flight.BodyRates {
-		return append(slots, vector("rate_command", &cmd.Rate), scalar("throttle", &cmd.Throttle))
+	if output == flight.Torque {
+		return append(slots, vector("torque", &cmd.Torque), array("motor", cmd.Motors[:rotors]))
 	}
-	return append(slots, vector("torque", &cmd.Torque), array("motor", cmd.Motors[:]))
+	slots = append(slots, vector("rate_command", &cmd.Rate), scalar("throttle", &cmd.Throttle))
+	if output == flight.BodyRates {
+		return slots
+	}
+	t := &cmd.Target
+	return append(slots,
+		scalar("cmd_hold", (*uint8)(&t.Hold)), rotation("cmd_q", &t.Attitude), vector("cmd_pos", &t.Position), vector("cmd_vel", &t.Velocity),
+		vector("cmd_acc", &t.Accel), scalar("cmd_yaw", &t.Yaw), scalar("cmd_yaw_rate", &t.YawRate))
 }
 
 func truthSlots(e *entry) []slot {

@@ -29,6 +29,9 @@ const (
 	tickCountKey = "flightctl_ticks" // written last: its absence marks a recording that was cut short
 )
 
+// mavTypes gives MAVLink's kind of vehicle by its number of rotors.
+var mavTypes = map[int]int32{4: 2, 6: 13, 8: 14}
+
 // Header is what a recording holds besides its ticks.
 type Header struct {
 	Config   controller.Config
@@ -117,7 +120,8 @@ func (h *Header) write(w *ulog.Writer) error {
 	w.Info(formatKey, strconv.Itoa(RecordingFormat))
 	w.Info(headerSumKey, checksum(string(text)))
 	w.Text(headerKey, string(text))
-	w.Parameter("MAV_TYPE", 2)
+	const multirotor = 43
+	w.Parameter("MAV_TYPE", cmp.Or(mavTypes[c.Airframe.Rotors.Count], multirotor))
 	return nil
 }
 

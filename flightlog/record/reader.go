@@ -98,7 +98,7 @@ func (r *Reader) readHeader() error {
 func (r *Reader) subscribe(topic *ulog.Topic) {
 	switch topic.Name {
 	case TickTopic:
-		r.topics[topic] = bindSlots(topic, tickSlots(&r.tick, r.Header.Config.Output))
+		r.topics[topic] = bindSlots(topic, tickSlots(&r.tick, r.Header.Config.Output, flight.MaxRotors))
 	case truthTopic:
 		r.topics[topic] = bindSlots(topic, truthSlots(&r.truth))
 	}

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
@@ -85,15 +86,20 @@ func fill(v reflect.Value, next *int) {
 
 // A field that is added to a tick fails here until it is recorded.
 func TestRecordingKeepsEveryField(t *testing.T) {
-	for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
+	for output := range flight.PositionTarget + 1 {
 		var tick flight.Tick
 		fill(reflect.ValueOf(&tick).Elem(), new(0))
-		if c := tick.Command; output == flight.Torque {
-			tick.Command = flight.Command{Thrust: c.Thrust, Torque: c.Torque, Motors: c.Motors}
-		} else {
-			tick.Command = flight.Command{Thrust: c.Thrust, Rate: c.Rate, Throttle: c.Throttle}
-		}
 		h := logtest.HeaderOf(t)
+		h.Config.Airframe = logtest.Succeed(flight.BuiltIn("hexa"))(t)
+		switch c := &tick.Command; output {
+		case flight.Torque:
+			*c = flight.Command{Thrust: c.Thrust, Torque: c.Torque, Motors: c.Motors}
+			clear(c.Motors[h.Config.Airframe.Rotors.Count:])
+		case flight.BodyRates:
+			*c = flight.Command{Thrust: c.Thrust, Rate: c.Rate, Throttle: c.Throttle}
+		default:
+			c.Torque, c.Motors = r3.Vec{}, flight.Motors{}
+		}
 		h.Config.Output = output
 		want := []flight.Tick{tick, *tickAt(1)}
 		if _, got := readBack(t, logtest.Recorded(t, h, want)); !cmp.Equal(got, want) {
@@ -106,6 +112,7 @@ func TestRecordingKeepsItsConfiguration(t *testing.T) {
 	h := logtest.HeaderOf(t)
 	h.Scenario, h.Source, h.Version, h.Simulated = "attitude", "sim", "v1.2.3", true
 	h.Config.Law, h.Config.Seed, h.Config.Period, h.Config.Shadow = "adaptive", 1<<63+1, time.Second/300, true
+	h.Revision = 7
 	h.Config.Airframe.Mass = 2.0 + 1.0/30
 	h.Config.Limits = controller.Limits{HandBack: true, Tilt: 50 * flight.Degree}
 	h.Config.Weights = logtest.Succeed(controller.New(h.Config))(t).Weights()
@@ -130,7 +137,7 @@ func TestRecordingRefusals(t *testing.T) {
 	file := logtest.Recorded(t, logtest.HeaderOf(t), nil)
 	for want, bad := range map[string][]byte{
 		"not a flightctl recording": []byte("time,qw\n"),
-		`format "2"`:                bytes.Replace(file, []byte("flightctl_format1"), []byte("flightctl_format2"), 1),
+		`format "3"`:                bytes.Replace(file, []byte("flightctl_format2"), []byte("flightctl_format3"), 1),
 		"damaged":                   bytes.Replace(file, []byte("mass_kg = 2"), []byte("mass_kg = 3"), 1),
 		"cut short":                 file[:300],
 	} {

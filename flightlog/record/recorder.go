@@ -2,6 +2,7 @@
 package record
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -160,7 +161,7 @@ func newTickWriter(out io.Writer, h *Header) (*tickWriter, error) {
 	if err := h.write(w.log); err != nil {
 		return nil, err
 	}
-	w.tick, w.truth = tickSlots(&w.last, h.Config.Output), truthSlots(&w.last)
+	w.tick, w.truth = tickSlots(&w.last, h.Config.Output, cmp.Or(h.Config.Airframe.Rotors.Count, flight.MaxRotors)), truthSlots(&w.last)
 	w.log.Define(TickTopic, declare(w.tick))
 	w.log.Define(truthTopic, declare(w.truth))
 	w.tickID, w.truthID = w.log.Subscribe(TickTopic), w.log.Subscribe(truthTopic)

@@ -1,15 +1,15 @@
 package record
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/internal/textfile"
 )
 
 // maxWeightsFile is in bytes, and far above what any network of ours needs.
@@ -51,12 +51,11 @@ func contentSum(text json.RawMessage) (string, error) {
 // ReadWeights reads a weights file. [controller.New] checks that the weights
 // fit its format version, airframe and output.
 func ReadWeights(r io.Reader) (*controller.Weights, error) {
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(r, maxWeightsFile+1), unicode.BOMOverride(transform.Nop)))
-	if err != nil {
-		return nil, err
-	}
-	if len(text) > maxWeightsFile {
+	text, err := textfile.ReadAll(r, maxWeightsFile)
+	if errors.Is(err, textfile.ErrTooLong) {
 		return nil, fmt.Errorf("over %d MB, so not a weights file", maxWeightsFile>>20)
+	} else if err != nil {
+		return nil, err
 	}
 	var file weightsFile
 	if err := json.Unmarshal(text, &file); err != nil {
@@ -70,7 +69,8 @@ func ReadWeights(r io.Reader) (*controller.Weights, error) {
 		return nil, fmt.Errorf("the weights are damaged or were edited: their crc32 is %s, and the file says %.16q", sum, file.Checksum)
 	}
 	weights := new(controller.Weights)
-	if err := json.Unmarshal(file.Weights, weights); err != nil {
+	var compact bytes.Buffer // so that the law's own part is the same however it was laid out
+	if err := cmp.Or(json.Compact(&compact, file.Weights), json.Unmarshal(compact.Bytes(), weights)); err != nil {
 		return nil, fmt.Errorf("the weights are not in this release's format: %w", err)
 	}
 	return weights, nil

@@ -105,3 +105,28 @@ func TestReplayRefusesALawThatItLacks(t *testing.T) {
 		}
 	}
 }
+
+func TestReplaySaysThatTheLawHasChangedAndByHowMuch(t *testing.T) {
+	cfg := logtest.FlightOf(t, "attitude", "pid", time.Second)
+	ticks, h := logtest.TicksOf(t, cfg), record.Header{Config: cfg.ControllerConfig(), Revision: controller.Revision + 1}
+	if c := replayOf(t, logtest.Recorded(t, h, ticks), replay.Options{}); !c.LawChanged || c.Err() != nil {
+		t.Errorf("a change that left this law alone: %v", c.Err())
+	}
+	last := &ticks[len(ticks)-1]
+	last.Command.Thrust += 2
+	h.Config.Ablation = "since-dropped"
+	c := replayOf(t, logtest.Recorded(t, h, ticks), replay.Options{})
+	if err := c.Err(); !errors.Is(err, replay.ErrLawChanged) || !strings.Contains(err.Error(), "thrust by 0.126 N") || len(c.Warnings) != 1 {
+		t.Errorf("got %v, warnings %q", err, c.Warnings)
+	}
+}
+
+func TestReplayCoversEveryRotor(t *testing.T) {
+	cfg := logtest.FlightOf(t, "attitude", "pid", time.Second)
+	cfg.Controller.Airframe = logtest.Succeed(flight.BuiltIn("hexa"))(t)
+	ticks := logtest.TicksOf(t, cfg)
+	ticks[99].Command.Motors[5] += 1e-4
+	if c := replayOf(t, logtest.Recorded(t, record.Header{Config: cfg.ControllerConfig()}, ticks), replay.Options{}); c.First == nil || c.First.Tick != 99 || c.First.Field != "motor6" {
+		t.Errorf("got %+v", c.First)
+	}
+}

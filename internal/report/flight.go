@@ -1,11 +1,13 @@
 package report
 
 import (
+	"fmt"
 	"math"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/internal/realtime"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -27,6 +29,7 @@ type Flight struct {
 	facts     []fact
 	warnings  []string
 	duration  float64
+	mishap    *event // the first sign of a crash, where the figures do not tell of one
 
 	attitude, target  [3]series // roll, pitch, yaw
 	rate, rateTarget  [3]series
@@ -40,12 +43,13 @@ type Flight struct {
 	positionError     series
 	wind              [3]series
 	windSpeed         series
+	windEstimate      [3]series
 
 	disturbance, prediction [3]series
 	lowPass                 [3]series // a forecast's rival
 	hiddenNorm, outputNorm  series
 	delay, share            series
-	motors, outputs         [4]series
+	motors, outputs, speeds [flight.MaxRotors]series
 	throttle, saturated     series
 
 	latency, lateness, interval series // ms
@@ -69,6 +73,34 @@ func (f *Flight) addEvent(e event) {
 		f.omitted++
 	}
 	f.events = append(f.events, e)
+}
+
+// impact is a specific force, m/s², that rotors and vibration do not reach.
+const impact = 12 * flight.Gravity
+
+// watchForMishap notes an impact, or a vehicle that is far from the attitude it should have. Target is nil if there is none.
+func (f *Flight) watchForMishap(t float64, attitude flight.Rotation, target *flight.Rotation, force r3.Vec) {
+	var text string
+	switch {
+	case f.mishap != nil:
+		return
+	case attitude.Down().Z < 0 && (target == nil || target.Down().Z > 0 && upset(attitude, *target)):
+		text = "was upside down"
+	case target != nil && upset(attitude, *target):
+		text = fmt.Sprintf("was tilted over %d° from its setpoint", score.CrashAngleDeg)
+	case r3.Norm2(force) > impact*impact:
+		text = fmt.Sprintf("felt an impact of %.0f g", flight.Length(force)/flight.Gravity)
+	default:
+		return
+	}
+	f.mishap = &event{t, "the vehicle " + text, true}
+	f.addEvent(*f.mishap)
+}
+
+var crashCosine = math.Cos(score.CrashAngleDeg * flight.Degree)
+
+func upset(attitude, target flight.Rotation) bool {
+	return r3.Dot(attitude.Down(), target.Down()) < crashCosine
 }
 
 // addAttitude takes an attitude and, if one is being followed, its target.
@@ -109,7 +141,7 @@ func addVector(axes *[3]series, t float64, v r3.Vec) {
 	}
 }
 
-func addMotors(motors *[4]series, t float64, values [4]float64) {
+func addMotors(motors *[flight.MaxRotors]series, t float64, values []float64) {
 	for i, value := range values {
 		motors[i].add(t, value)
 	}

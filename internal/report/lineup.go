@@ -12,7 +12,7 @@ import (
 )
 
 // MaxFlights is how many flights fit on a page: each needs a colour of its own.
-const MaxFlights = 7
+const MaxFlights = 8
 
 // maxLabel is the most letters of a name that fit in a legend.
 const maxLabel = 44
@@ -67,9 +67,9 @@ func newLineup(flights []*Flight) lineup {
 		case byLaw:
 			l[i] = entry{f, laws[i], palette[slices.Index(lawOrder, laws[i])]}
 		case distinct(names):
-			l[i] = entry{f, names[i], palette[i]}
+			l[i] = entry{f, names[i], palette[i%len(palette)]}
 		default:
-			l[i] = entry{f, fmt.Sprintf("%d: %s", i+1, names[i]), palette[i]}
+			l[i] = entry{f, fmt.Sprintf("%d: %s", i+1, names[i]), palette[i%len(palette)]}
 		}
 	}
 	return l

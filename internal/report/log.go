@@ -2,17 +2,16 @@ package report
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/reader"
-	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 // The severities of a vehicle's messages, as in syslog.
@@ -20,6 +19,9 @@ const (
 	warningSeverity = 4
 	debugSeverity   = 7
 )
+
+// shortestSetpointLife, s, outlasts a logger's dropouts and the holds in a table.
+const shortestSetpointLife = 0.7
 
 // logSummary is what stands in for an outcome in somebody else's log.
 type logSummary struct {
@@ -36,37 +38,68 @@ type logGatherer struct {
 	flights []reader.Span // those that have not ended yet
 	latest  reader.Latest
 	score   *score.Score
+	shifts  map[int]time.Duration
+	instant []reader.Sample
+	tick    flight.Tick // for the score
+
+	setpointLife float64 // s
 }
 
 // ReadLog gathers the rest of anyone's log, from the file of that name. It takes
 // the log's finished Info too, since only the time in the air is scored.
 func ReadLog(name string, r *reader.Reader, info *reader.Info) (*Flight, error) {
-	g := &logGatherer{info: info, flights: info.Flights, score: score.New(score.Config{On: score.Attitude, View: score.Estimate})}
+	const missed = 3 // setpoints, after which the autopilot is taken to follow none
+	g := &logGatherer{info: info, shifts: info.Shifts(), flights: info.Flights, score: score.New(score.Config{On: score.Attitude, View: score.Estimate})}
 	g.Flight = &Flight{
-		name: name, scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(info.Signals[flight.SignalAttitude].Rate),
+		name: name, scoredOn: score.Attitude, errorSpectrum: newSpectrum(info.Signals[flight.SignalAttitude].Rate),
 		log: &logSummary{airborne: info.Airborne.Seconds(), judged: info.AirborneBy != ""},
 	}
-	shifts := info.Shifts()
-	for {
-		s, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return g.finish(shifts), nil
-		} else if err != nil {
-			return nil, err
-		}
-		g.duration = max(g.duration, (s.Time + shifts[s.Segment]).Seconds())
-		g.add(g.duration, s)
+	g.setpointLife = max(shortestSetpointLife, missed/info.Signals[flight.SignalAttitudeSetpoint].Rate)
+	if err := r.Each(g.take); err != nil {
+		return nil, err
 	}
+	g.endInstant()
+	return g.finish(), nil
 }
 
-func (g *logGatherer) add(t float64, s reader.Sample) {
-	if before, ok := g.latest.Get(flight.SignalAttitude); ok && s.Signal == flight.SignalAttitude && s.Segment == before.Segment {
-		g.interval.add(t, milliseconds(s.Time-before.Time))
+// take keeps a sample until its instant is over, so that a measurement meets the setpoint of its own row.
+func (g *logGatherer) take(s *reader.Sample) {
+	if s.Held {
+		return
 	}
-	g.latest.Update(s)
+	if len(g.instant) > 0 && (s.Time != g.instant[0].Time || s.Segment != g.instant[0].Segment || len(g.instant) == int(flight.SignalCount)) {
+		g.endInstant()
+	}
+	g.instant = append(g.instant, *s)
+}
+
+func (g *logGatherer) endInstant() {
+	if len(g.instant) == 0 {
+		return
+	}
+	first := &g.instant[0]
+	g.duration = max(g.duration, (first.Time + g.shifts[first.Segment]).Seconds())
+	before, hadAttitude := g.latest.Get(flight.SignalAttitude)
+	for i := range g.instant {
+		g.latest.Update(g.instant[i])
+	}
+	if now, _ := g.latest.Get(flight.SignalAttitude); hadAttitude && now.Time > before.Time && now.Segment == before.Segment {
+		g.interval.add(g.duration, milliseconds(now.Time-before.Time))
+	}
+	for i := range g.instant {
+		g.add(g.duration, &g.instant[i])
+	}
+	g.instant = g.instant[:0]
+}
+
+func (g *logGatherer) add(t float64, s *reader.Sample) {
 	switch s.Signal {
 	case flight.SignalAttitude:
 		g.addLoggedAttitude(t, s)
+	case flight.SignalAccel:
+		if g.live(s) {
+			g.watchForMishap(t, flight.Level(), nil, s.Vec())
+		}
 	case flight.SignalPosition:
 		wanted := unknownVector()
 		if sp, ok := g.latest.Get(flight.SignalPositionSetpoint); ok && g.aloft(s) {
@@ -84,45 +117,61 @@ func (g *logGatherer) add(t float64, s reader.Sample) {
 	case flight.SignalThrottle:
 		g.throttle.add(t, s.Value[0])
 	case flight.SignalMotors:
-		addMotors(&g.motors, t, [4]float64(s.Value[:]))
-		g.saturated.addFlag(t, g.aloft(s) && (slices.Min(s.Value[:4]) <= 0 || slices.Max(s.Value[:4]) >= 1))
+		addMotors(&g.motors, t, s.Value[:])
+		g.saturated.addFlag(t, g.aloft(s) && slices.ContainsFunc(s.Value[:], func(v float64) bool { return v <= 0 || v >= 1 }))
 	case flight.SignalOutputs:
 		if g.info.Signals[flight.SignalMotors].Count == 0 {
-			addMotors(&g.outputs, t, [4]float64(s.Value[:]))
+			addMotors(&g.outputs, t, s.Value[:])
 		}
+	case flight.SignalRotorSpeeds:
+		addMotors(&g.speeds, t, s.Value[:])
 	}
 }
 
-func (g *logGatherer) addLoggedAttitude(t float64, s reader.Sample) {
+func (g *logGatherer) addLoggedAttitude(t float64, s *reader.Sample) {
 	attitude, aloft := s.Rotation().Unit(), g.aloft(s)
 	g.unscored.addFlag(t, !aloft)
-	if tilt := attitude.Tilt() / flight.Degree; aloft && tilt > g.log.tiltDeg {
-		g.log.tiltDeg = tilt
+	if aloft {
+		g.log.tiltDeg = max(g.log.tiltDeg, attitude.Tilt()/flight.Degree)
 	}
 	// On the ground an autopilot's setpoint is whatever it was last, and nothing follows it.
-	sp, commanded := g.latest.Get(flight.SignalAttitudeSetpoint)
-	if !commanded || !aloft {
-		g.addAttitude(t, attitude, nil, false)
-		return
+	var target *flight.Rotation
+	if sp, ok := g.latest.Get(flight.SignalAttitudeSetpoint); ok && aloft && (s.Time-sp.Time).Seconds() < g.setpointLife {
+		g.tick.State.Time, g.tick.State.Attitude, g.tick.Scored = time.Duration(t*float64(time.Second)), attitude, true
+		if rate, ok := g.latest.BodyRate(); ok {
+			g.tick.State.Rate = rate.Vec()
+		}
+		g.tick.Status.Target = sp.Rotation().Unit()
+		target = &g.tick.Status.Target
+		g.score.Add(&g.tick)
 	}
-	tick := flight.Tick{State: flight.State{Time: s.Time, Attitude: attitude}, Scored: true}
-	tick.Status.Target = sp.Rotation().Unit()
-	g.score.Add(&tick)
-	g.addAttitude(t, attitude, &tick.Status.Target, true)
+	if g.live(s) {
+		g.watchForMishap(t, attitude, target, r3.Vec{})
+	}
+	g.addAttitude(t, attitude, target, target != nil)
+}
+
+// live reports whether the motors may be turning. A vehicle that flips on take-off is never called airborne.
+func (g *logGatherer) live(s *reader.Sample) bool {
+	armed, known := g.latest.Get(flight.SignalArmed)
+	return g.aloft(s) || known && armed.On()
 }
 
 // aloft takes samples in order. Where the log cannot tell, all of it counts.
-func (g *logGatherer) aloft(s reader.Sample) bool {
+func (g *logGatherer) aloft(s *reader.Sample) bool {
 	for len(g.flights) > 0 && cmp.Or(cmp.Compare(g.flights[0].Segment, s.Segment), cmp.Compare(g.flights[0].End, s.Time)) < 0 {
 		g.flights = g.flights[1:]
 	}
 	return !g.log.judged || len(g.flights) > 0 && g.flights[0].Segment == s.Segment && g.flights[0].Start <= s.Time
 }
 
-func (g *logGatherer) finish(shifts map[int]time.Duration) *Flight {
+func (g *logGatherer) finish() *Flight {
 	info := g.info
 	g.Result = g.score.Result()
 	g.Result.Outcome, g.Result.Crashed = flight.Outcome{}, false // the simulator's idea of a crash says nothing of a real flight
+	if info.Signals[flight.SignalRate].Count+info.Signals[flight.SignalGyro].Count == 0 {
+		g.Result.BodyRateDeg = score.Unknown()
+	}
 	g.warnings = info.Warnings
 	if !info.Vehicle.Multicopter() && info.Vehicle != 0 {
 		g.warnings = append(slices.Clip(g.warnings), fmt.Sprintf("the vehicle (%v) is not a multicopter, and its motors and errors are read as one's", info.Vehicle))
@@ -132,9 +181,11 @@ func (g *logGatherer) finish(shifts map[int]time.Duration) *Flight {
 			g.log.complaint++
 		}
 		if m.Severity < debugSeverity {
-			g.addEvent(event{max(0, (m.Time + shifts[m.Segment]).Seconds()), strings.TrimSpace(m.Text), m.Severity <= warningSeverity})
+			g.addEvent(event{max(0, (m.Time + g.shifts[m.Segment]).Seconds()), strings.TrimSpace(m.Text), m.Severity <= warningSeverity})
 		}
 	}
+
+	slices.SortStableFunc(g.events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 
 	length := fmt.Sprintf("%.1f s", info.Duration.Seconds())
 	if g.log.judged {

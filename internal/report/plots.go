@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot/plotter"
 	"gonum.org/v1/plot/vg"
 
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -39,7 +40,7 @@ func (l lineup) sections() []section {
 			Title: "Learning", Charts: l.each(learningChart),
 			Caption: "The Euclidean norms of the attitude network's weights, and the delay that the law has identified.",
 		},
-		{Title: "Motors", Charts: l.each(motorChart), Caption: "Commands, in PX4's quad X order: 1 front right, 2 rear left, 3 front left, 4 rear right."},
+		{Title: "Motors", Charts: l.each(motorChart), Caption: "Commands, in the autopilot's order. On PX4's quad X, 1 is front right, 2 rear left, 3 front left and 4 rear right."},
 		{
 			Title: "Error spectrum", Charts: []*chart{l.spectrumChart()},
 			Caption: "The attitude error of the scored part, all axes together, by Welch's method in 4 s Hann windows. A narrow peak is an oscillation.",
@@ -207,17 +208,28 @@ func rateChart(c *chart, e *entry) {
 }
 
 func (l lineup) windSection() section {
-	s := section{Title: "Wind", Caption: "The simulator's true wind, by where the air is going. No law sees it."}
+	s := section{Title: "Wind", Caption: "By where the air is going: the simulator's true wind, which no law sees, and a law's own estimate."}
+	estimating := slices.DeleteFunc(slices.Clone(l), func(e entry) bool { return e.windEstimate[0].silent() })
 	if len(l) > 1 && l.sameWind() {
-		l, s.Caption = l[:1], s.Caption+" Every flight met this same wind."
-	}
-	s.Charts = l.each(func(c *chart, e *entry) {
-		if !e.windSpeed.silent() {
-			c.add(axis{label: "wind (m/s)"}, e.shading(), c.over("north", solid(blue), &e.wind[0]), c.over("east", solid(orange), &e.wind[1]),
-				c.over("down", solid(green), &e.wind[2]), c.over("speed", solid(ink), &e.windSpeed)).height = 130
+		s.Caption += " Every flight met this same wind."
+		l = l[:1]
+		if len(estimating) > 0 {
+			l = estimating
 		}
-	})
+	}
+	s.Charts = l.each(windChart)
 	return s
+}
+
+func windChart(c *chart, e *entry) {
+	if !e.windEstimate[0].silent() {
+		for i, name := range [3]string{"north", "east", "down"} {
+			c.add(axis{label: name + " (m/s)"}, e.shading(), c.over("true wind", backdrop(), &e.wind[i]), c.over("estimate", solid(e.color), &e.windEstimate[i])).height = 80
+		}
+	} else if !e.windSpeed.silent() {
+		c.add(axis{label: "wind (m/s)"}, e.shading(), c.over("north", solid(blue), &e.wind[0]), c.over("east", solid(orange), &e.wind[1]),
+			c.over("down", solid(green), &e.wind[2]), c.over("speed", solid(ink), &e.windSpeed)).height = 130
+	}
 }
 
 func disturbanceChart(c *chart, e *entry) {
@@ -242,14 +254,15 @@ func learningChart(c *chart, e *entry) {
 
 func motorChart(c *chart, e *entry) {
 	bands := append(e.shading(), band{"saturated", shadeWarm, e.saturated.spans()})
-	four := func(motors *[4]series) (curves []curve) {
+	all := func(motors *[flight.MaxRotors]series) (curves []curve) {
 		for i := range motors {
 			curves = append(curves, c.over(fmt.Sprint("motor ", i+1), solid(palette[i]), &motors[i]))
 		}
 		return curves
 	}
-	c.add(axis{label: "motors (0 to 1)"}, bands, four(&e.motors)...).height = 150
-	c.add(axis{label: "outputs (driver's units)"}, bands, four(&e.outputs)...).height = 150
+	c.add(axis{label: "motors (0 to 1)"}, bands, all(&e.motors)...).height = 150
+	c.add(axis{label: "outputs (driver's units)"}, bands, all(&e.outputs)...).height = 150
+	c.add(axis{label: "rotor speeds (rad/s)"}, bands, all(&e.speeds)...).height = 150
 	c.add(axis{label: "throttle (0 to 1)"}, bands, c.over("", solid(ink), &e.throttle))
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -42,7 +43,9 @@ func Replay(f *Flight, c *replay.Comparison, d *Differences) *Page {
 	if f.failed() {
 		p.Tone = bad
 	}
-	if err := c.Err(); err != nil {
+	if err := c.Err(); errors.Is(err, replay.ErrLawChanged) {
+		p.Tone, p.Verdict = neutral, fmt.Sprintf("Run again, %s gives other commands, because %v.", c.Law, err)
+	} else if err != nil {
 		p.Tone, p.Verdict = bad, fmt.Sprintf("The replay does not confirm the recording: %v.", err)
 	}
 	p.Tiles = append([]tile{{fmt.Sprintf("%d of %d", c.Differing, c.Ticks), "ticks differ"}}, p.Tiles...)

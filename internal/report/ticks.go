@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/record"
@@ -92,12 +93,13 @@ type gatherer struct {
 	started       bool
 	start, sample time.Duration // of the first good sample and the last, on the source's clock
 	status        flight.Status // of the last tick
+	rotors        int           // a simulator may fly more than the law was told of
 	saturations   int
 	scored        int
 }
 
 func newGatherer(h *record.Header) *gatherer {
-	period := cmp.Or(h.Config.Period, 4*time.Millisecond)
+	period := cmp.Or(h.Config.Period, flight.DefaultPeriod)
 	g := &gatherer{
 		Flight: &Flight{scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(1 / period.Seconds())},
 		header: h, view: score.Estimate,
@@ -149,10 +151,13 @@ func (g *gatherer) add(tick *flight.Tick) {
 		g.windSpeed.add(t, r3.Norm(truth.Wind))
 	}
 	if motors := cmp.Or(tick.Command.Motors, tick.Truth.Motors); motors != (flight.Motors{}) {
-		addMotors(&g.motors, t, [4]float64(motors[:4]))
+		for g.rotors < flight.MaxRotors && (g.rotors < g.header.Config.Airframe.Rotors.Count || motors[g.rotors] != 0) {
+			g.rotors++
+		}
+		addMotors(&g.motors, t, motors[:g.rotors])
 	}
 	// PX4's own law flies none of the commands that the controller works out.
-	if flying && g.header.Config.Law != "px4" {
+	if flying && g.header.Config.Law != record.AutopilotLaw {
 		g.addControl(t, tick)
 	}
 }
@@ -191,6 +196,9 @@ func (g *gatherer) addMotion(t float64, tick *flight.Tick, flying bool) {
 			wanted.Z = sp.Position.Z
 		}
 	}
+	if state.Authority != flight.Disarmed && !sp.Aerobatic {
+		g.watchForMishap(t, attitude, target, state.Valid.Keep(state.Accel, flight.HasAccel, flight.HasAccel))
+	}
 	g.addAttitude(t, attitude, target, tick.Scored)
 	g.addPosition(t, position, wanted)
 }
@@ -215,6 +223,9 @@ func (g *gatherer) addControl(t float64, tick *flight.Tick) {
 	addVector(&g.disturbance, t, status.Disturbance)
 	addVector(&g.prediction, t, status.Prediction)
 	g.share.add(t, status.Share)
+	if status.WindKnown {
+		addVector(&g.windEstimate, t, status.Wind)
+	}
 	if status.HiddenNorm > 0 {
 		g.hiddenNorm.add(t, status.HiddenNorm)
 		g.outputNorm.add(t, status.OutputNorm)
@@ -224,7 +235,7 @@ func (g *gatherer) addControl(t float64, tick *flight.Tick) {
 
 func (g *gatherer) finish() *Flight {
 	cfg, r := &g.header.Config, g.score.Result()
-	r.Scenario, r.Law, r.Airframe, r.Seed = g.header.Scenario, cmp.Or(cfg.Law, "adaptive"), cfg.Airframe.Name, cfg.Seed
+	r.Scenario, r.Law, r.Airframe, r.Seed = g.header.Scenario, cmp.Or(cfg.Law, controller.DefaultLaw), cfg.Airframe.Name, cfg.Seed
 	switch {
 	case !r.Crashed && g.status.Supervision == flight.HandBack:
 		r.Outcome = flight.HandedBack.Because(g.status.Reason.String())

@@ -26,7 +26,7 @@ func (f *Flight) mainError() (value scenario.Figure, text, quantity string) {
 func (l lineup) verdict() (tone, string) {
 	mood := neutral
 	switch {
-	case !l.all(func(e *entry) bool { return !e.failed() }):
+	case !l.all(func(e *entry) bool { return !e.failed() && e.mishap == nil }):
 		mood = bad
 	case l.all(func(e *entry) bool { return e.Result.Outcome == scenario.Completed }):
 		mood = good
@@ -45,6 +45,8 @@ func (l lineup) verdict() (tone, string) {
 			sentences = append(sentences, e.verdict())
 		} else if e.failed() {
 			sentences = append(sentences, fmt.Sprintf("%s: %s.", e.label, e.Result.Outcome))
+		} else if e.mishap != nil {
+			sentences = append(sentences, fmt.Sprintf("%s: %s.", e.label, e.mishapText()))
 		}
 	}
 	if !l.oneTask() {
@@ -84,9 +86,21 @@ func (l lineup) ratios() (string, bool) {
 }
 
 func (e *entry) verdict() string {
+	text := e.flightVerdict
 	if e.log != nil {
-		return e.logVerdict()
+		text = e.logVerdict
 	}
+	if e.mishap == nil || e.Result.Crashed {
+		return text()
+	}
+	return text() + " " + e.mishapText() + "."
+}
+
+func (e *entry) mishapText() string {
+	return fmt.Sprintf("At %.1f s %s, which may have been a crash", e.mishap.at, e.mishap.text)
+}
+
+func (e *entry) flightVerdict() string {
 	r := &e.Result
 	value, text, quantity := e.mainError()
 	switch {
@@ -99,7 +113,11 @@ func (e *entry) verdict() string {
 	case r.Outcome == scenario.Completed:
 		return fmt.Sprintf("%s completed the flight with an RMS %s error of %s.", e.label, quantity, text)
 	}
-	return fmt.Sprintf("%s had an RMS %s error of %s over %.1f s, in which no crash was recorded.", e.label, quantity, text, r.ScoredSeconds)
+	text = fmt.Sprintf("%s had an RMS %s error of %s over %.1f s", e.label, quantity, text, r.ScoredSeconds)
+	if e.mishap == nil {
+		text += ", in which no crash was recorded"
+	}
+	return text + "."
 }
 
 func (e *entry) logVerdict() string {

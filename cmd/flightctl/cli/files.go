@@ -1,34 +1,57 @@
 package cli
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
-// createNew makes the file that a flag names, and never overwrites one.
-func createNew(flag, path string) (*os.File, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+// newFile is a file that a flag names, and that will be written when the work is
+// done. Nothing is on the disk until then, so a killed command can be run again.
+type newFile struct{ flag, path string }
+
+// createNew refuses a path that is taken or cannot be written, before any work is spent on it.
+func createNew(flag, path string) (*newFile, error) {
+	f := &newFile{flag, path}
+	if err := f.claim(); err != nil {
+		return nil, err
+	}
+	return f, os.Remove(path)
+}
+
+// claim makes the file, empty, and never overwrites one.
+func (f *newFile) claim() error {
+	file, err := os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, fmt.Errorf("%s: %s exists, and is never overwritten: choose another name", flag, path)
+		return fmt.Errorf("%s: %s exists, and is never overwritten: choose another name", f.flag, f.path)
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", flag, err)
+		return fmt.Errorf("%s: %w", f.flag, err)
 	}
-	return file, nil
+	return file.Close()
 }
 
-// fill writes and closes a file from [createNew], and leaves no half-written one behind.
-func fill(file *os.File, write func(io.Writer) error) error {
+// fill writes a file from [createNew]. It gets its name only once it is whole.
+func fill(f *newFile, write func(io.Writer) error) error {
+	const randomLetters = 8
+	draft := filepath.Join(filepath.Dir(f.path), "flightctl-"+rand.Text()[:randomLetters]+".partial")
+	file, err := os.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
 	if err := errors.Join(write(file), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
+		return errors.Join(err, os.Remove(draft))
 	}
-	return nil
+	if err := f.claim(); err != nil {
+		return fmt.Errorf("%w; what it was to hold is in %s", err, draft)
+	}
+	return os.Rename(draft, f.path)
 }
 
-// discard removes a file from [createNew] that there is nothing to write to.
-func discard(file *os.File) error { return errors.Join(file.Close(), os.Remove(file.Name())) }
+func discard(*newFile) error { return nil }
 
 // requirePlainFile refuses a log that cannot be read twice, such as a pipe. A
 // missing one is left for its reader to report.

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,7 +35,8 @@ func newReplayCommand() *cobra.Command {
 		Use:   "replay LOG",
 		Short: "Run a recording's law again, or the learner beside anyone's log",
 		Long: `For a flightctl recording, run the law again on the recorded inputs, compare the
-commands, and name the first tick that differs.
+commands, and name the first tick that differs. If the law has changed since the
+recording, say so, and by how much its commands differ.
 
 For any other log, or with --forecast, run the adaptive law's learner beside the
 logged commands, predicting before it learns. It is scored on the disturbance
@@ -72,7 +75,7 @@ func (f *replayFlags) check() error {
 	case !(f.tolerance > 0 && f.tolerance <= 1):
 		return usagef("--tolerance is %g: give more than 0 and at most 1", f.tolerance)
 	}
-	return oneOf("law", cmp.Or(f.law, "adaptive"), controller.Laws())
+	return oneOf("law", cmp.Or(f.law, controller.DefaultLaw), controller.Laws())
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
@@ -119,7 +122,7 @@ func (f *replayFlags) compare(cmd *cobra.Command, path string, recording *record
 	}
 	printLogWarnings(cmd.ErrOrStderr(), c.Warnings)
 	verdict := c.Err()
-	if flew := recording.Header.Version; c.First != nil && flew != buildVersion() {
+	if flew := recording.Header.Version; c.First != nil && !c.LawChanged && flew != buildVersion() {
 		verdict = fmt.Errorf("%w (it was recorded by flightctl %s, and this is %s)", verdict, plain.Line(flew), buildVersion())
 	}
 	if f.json {
@@ -129,14 +132,27 @@ func (f *replayFlags) compare(cmd *cobra.Command, path string, recording *record
 			*replay.Comparison
 		}{"recording", verdict == nil, c}), verdict)
 	}
-	out := cmd.OutOrStdout()
+	return errors.Join(printReplayed(cmd.OutOrStdout(), c), verdict)
+}
+
+func printReplayed(w io.Writer, c *replay.Comparison) error {
+	out := bufio.NewWriter(w) // it keeps a write error for Flush
 	switch {
 	case c.First != nil:
-		fmt.Fprintf(out, "%s differs on %d of %d ticks, from tick %d, by up to %.2g.\n", c.Law, c.Differing, c.Ticks, c.First.Tick, c.Largest)
+		if c.LawChanged {
+			fmt.Fprintf(out, "The law has changed since the recording, from revision %d to %d.\n", c.RecordedRevision, c.Revision)
+		}
+		fmt.Fprintf(out, "%s differs on %d of %d ticks, from tick %d, by up to %.2g.\n\n", c.Law, c.Differing, c.Ticks, c.First.Tick, c.Largest)
+		table := newTable(out)
+		fmt.Fprintln(table, "command\trecorded, RMS\tdifference, RMS\tpeak\t")
+		for _, s := range c.Commands {
+			fmt.Fprintf(table, "%s\t%.3g\t%.3g\t%.3g\t%s\n", s.Name, s.Recorded, s.RMS, s.Largest, s.Unit)
+		}
+		table.Flush()
 	case c.Largest > 0:
 		fmt.Fprintf(out, "%s gives the recorded commands on %d ticks, to within %.2g (the tolerance is %g).\n", c.Law, c.Ticks, c.Largest, c.Tolerance)
 	case c.Ticks > 0:
 		fmt.Fprintf(out, "%s gives exactly the recorded commands on %d ticks.\n", c.Law, c.Ticks)
 	}
-	return verdict
+	return out.Flush()
 }

@@ -80,7 +80,7 @@ func (f *reportFlag) finish(failure error) *report.Page {
 	return page
 }
 
-// writeReport makes the file first, so that a bad path is refused before a flight
+// writeReport checks the path first, so that a bad one is refused before a flight
 // and not after it. A page is written even if work failed: that is when it is needed most.
 func writeReport(flag, path string, work func() (*report.Page, error)) error {
 	if path == "" {
@@ -97,7 +97,7 @@ func writeReport(flag, path string, work func() (*report.Page, error)) error {
 
 	page, failure := work()
 	if page == nil {
-		return errors.Join(failure, discard(file))
+		return failure
 	}
 	if err := fill(file, func(w io.Writer) error { return page.Write(w, path, buildVersion()) }); err != nil {
 		return errors.Join(failure, fmt.Errorf("%s: %s was not written: %w", flag, path, err))

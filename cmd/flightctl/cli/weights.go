@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -41,26 +42,40 @@ func (f *weightsFlags) read(law string) (*controller.Weights, error) {
 	return weights, nil
 }
 
-// reserve makes the file for --save-weights, or returns nil. A name that is
-// taken must be refused before the flight, not when its learning would be lost.
-func (f *weightsFlags) reserve() (*os.File, error) {
+// claim returns the file for --save-weights, or nil. A name that is taken must
+// be refused before the flight, not when its learning would be lost.
+func (f *weightsFlags) claim() (*newFile, error) {
 	if f.save == "" {
 		return nil, nil
 	}
 	return createNew("--save-weights", f.save)
 }
 
-// saveWeights fills and closes a reserved file. It removes it if that fails, or
-// if no flight took place and weights is nil.
-func saveWeights(file *os.File, weights *controller.Weights) error {
-	switch {
-	case file == nil:
+// storeWeights fills a claimed file, unless no flight took place and weights is nil.
+func storeWeights(file *newFile, weights *controller.Weights) error {
+	if file == nil || weights == nil {
 		return nil
-	case weights == nil:
-		return discard(file)
 	}
 	if err := fill(file, func(w io.Writer) error { return record.WriteWeights(w, weights) }); err != nil {
 		return fmt.Errorf("the weights were not saved: %w", err)
 	}
 	return nil
+}
+
+func (f *weightsFlags) reserve() (*os.File, error) {
+	if file, err := f.claim(); file == nil || err != nil {
+		return nil, err
+	}
+	file, err := os.Create(f.save)
+	if err != nil {
+		return nil, err
+	}
+	return file, errors.Join(file.Close(), os.Remove(f.save))
+}
+
+func saveWeights(file *os.File, weights *controller.Weights) error {
+	if file == nil {
+		return nil
+	}
+	return storeWeights(&newFile{"--save-weights", file.Name()}, weights)
 }

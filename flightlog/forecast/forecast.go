@@ -1,15 +1,14 @@
-// Package forecast runs the learner beside the commands in any log, and scores what it foresaw.
+// Package forecast runs the adaptive law's learner beside the commands in any
+// log, and scores what it foresaw. It streams the log, in constant memory.
 package forecast
 
 import (
 	"fmt"
-	"math"
-	"time"
 
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/law/adaptive/aero"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/identify"
-	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/trace"
 )
 
@@ -18,137 +17,143 @@ import (
 type Forecast struct {
 	Model    *identify.Model `json:"model"`
 	Rate     float64         `json:"rate_hz"`
-	Horizon  float64         `json:"horizon_s"` // how far ahead the predictors look
-	Seconds  float64         `json:"scored_s"`
 	Learned  int             `json:"learning_steps"`
 	Warnings []string        `json:"warnings"`
 
+	Scores         // of the moment, rad/s²
+	Force  *Scores `json:"force"` // m/s²; nil without an accelerometer
+
+	// Weights is what was learned, for [Options] to carry to another log.
+	Weights Weights `json:"-"`
+}
+
+// Scores compares the ways to predict the force or the moment, in the body frame.
+type Scores struct {
+	Horizon float64 `json:"horizon_s"` // how far ahead the predictors look
+	Seconds float64 `json:"scored_s"`
+
 	None    Predictor `json:"no_prediction"`
 	LowPass Predictor `json:"best_low_pass"`
+	Linear  Predictor `json:"linear"` // the learner without its hidden layer
 	Learner Predictor `json:"learner"`
 
 	// Cutoff is that of the low-pass filter that did best on each axis, chosen in hindsight.
 	Cutoff flight.Axes `json:"low_pass_cutoff_hz"`
 
-	Series []ForecastPoint `json:"series,omitempty"`
+	Series []Point `json:"series,omitempty"`
+}
+
+// Rival is a predictor under the name that people read.
+type Rival struct {
+	Name string
+	Predictor
+}
+
+// Rivals lists the predictors, from the simplest.
+func (s *Scores) Rivals() []Rival {
+	return []Rival{{"no prediction", s.None}, {"best low-pass filter", s.LowPass}, {"linear learner", s.Linear}, {"learner", s.Learner}}
+}
+
+// Quantity is the scores of the moment or the force, with the words for them.
+type Quantity struct {
+	Name, Unit string
+	Axes       [3]string
+	*Scores
+}
+
+// Quantities lists what was predicted.
+func (f *Forecast) Quantities() []Quantity {
+	found := []Quantity{{"moment", "rad/s²", [3]string{"roll", "pitch", "yaw"}, &f.Scores}}
+	if f.Force != nil {
+		found = append(found, Quantity{"force", "m/s²", [3]string{"forward", "right", "down"}, f.Force})
+	}
+	return found
 }
 
 // Predictor is the score of one way to predict the disturbance.
 type Predictor struct {
-	Error    float64     `json:"error_rms"`         // rad/s², of the vector
-	ByAxis   flight.Axes `json:"error_rms_by_axis"` // rad/s²
-	Foreseen float64     `json:"foreseen"`          // the share of the disturbance's mean square that it removes
+	Error    float64     `json:"error_rms"` // of the vector
+	ByAxis   flight.Axes `json:"error_rms_by_axis"`
+	Foreseen float64     `json:"foreseen"` // the share of the disturbance's mean square that it removes
 }
 
-// ForecastPoint is one scored instant, in rad/s² in the body frame.
-type ForecastPoint struct {
+// Point is one scored instant.
+type Point struct {
 	Time        float64     `json:"time_s"`      // on the trace's clock, when the predictions were made
 	Disturbance flight.Axes `json:"disturbance"` // what then came
 	LowPass     flight.Axes `json:"low_pass"`
+	Linear      flight.Axes `json:"linear"`
 	Learner     flight.Axes `json:"learner"`
 }
 
-// Run runs the learner beside the logged commands. At each sample it
-// predicts first, and only then learns. It starts untrained, from cfg's seed,
-// and cfg's airframe stands in for whatever the log does not determine. A log
-// without a flight teaches it nothing, and gives [trace.ErrNoFlight].
+// Weights holds the aerodynamics of both learners. Nil ones start untrained.
+type Weights struct{ Learner, Linear *aero.Weights }
+
+// Options describes a forecast. Only Airframe is required.
+type Options struct {
+	Airframe flight.Airframe // stands in for whatever the log does not determine
+	Model    *identify.Model // of the commands; nil fits one to the whole log
+	Seed     uint64
+	Weights  Weights
+	Points   int // at most so many are kept in each series, evenly spread
+}
+
+// Run is [Options.Run] with cfg's airframe and seed, and no series.
 func Run(t *trace.Trace, cfg controller.Config) (*Forecast, error) {
-	model, err := identify.Fit(t, cfg.Airframe)
+	return Options{Airframe: cfg.Airframe, Seed: cfg.Seed}.Run(t)
+}
+
+// Run runs the learner beside the logged commands. Each prediction is made from
+// the samples up to its time. A log without a flight teaches it nothing, and
+// gives [trace.ErrNoFlight].
+func (o Options) Run(t *trace.Trace) (*Forecast, error) {
+	model := o.Model
+	if model == nil {
+		var err error
+		if model, err = identify.Fit(t, o.Airframe); err != nil {
+			return nil, err
+		}
+	}
+	first, err := o.pass(t, model, nil)
 	if err != nil {
 		return nil, err
 	}
-	m := &instants{}
-	if m.step, err = meanStep(t, model); err != nil {
-		return nil, err
-	}
-	hold := 4 * time.Millisecond
-	if t.Header != nil {
-		hold = max(hold, t.Header.Config.Period)
-	}
-	cfg.Airframe, cfg.Period = model.Airframe, time.Duration(math.Round(m.step*1e6))*time.Microsecond
-	// It holds each command until the next, which is itself a delay if the logger skipped some.
-	cfg.Airframe.Loop.Delay = max(0, model.Delay-max(0, m.step-hold.Seconds())/2)
-	learner, err := controller.NewForecaster(cfg)
-	if err != nil {
-		return nil, fmt.Errorf("the learner: %w", err)
-	}
-	f := &Forecast{Model: model, Rate: 1 / m.step, Warnings: append([]string{}, t.Info.Warnings...)}
-	var steps []controller.Forecast
-	err = eachInstant(t, model, func(rate reader.Sample, known *trace.Frame) {
-		command, _ := known.Get(model.Command)
-		collective, lifts := known.Get(model.Thrust)
-		state, ok := known.State()
-		if k := len(m.times); k > 0 && rate.Time.Seconds()-m.times[k-1] > longestStep*m.step {
-			m.usable[k-1] = false
-		}
-		usable := ok && lifts && known.Free
-		m.times, m.usable = append(m.times, rate.Time.Seconds()), append(m.usable, usable)
-		if !ok {
-			steps = append(steps, controller.Forecast{})
-			return
-		}
-		state.Time, state.Rate = rate.Time, rate.Vec()
-		state.Airborne, state.Valid = usable, state.Valid|flight.HasAirborne
-		thrust := model.Airframe.Weight() * max(0, collective.Value[0]) / model.Hover
-		step := learner.Step(state, setpointOf(&known.Latest, thrust), model.Effectiveness.Times(command.Vec()), thrust)
-		if steps = append(steps, step); step.Learning {
-			f.Learned++
-			f.Horizon = step.Horizon.Seconds()
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	if f.score(m, steps); len(f.Series) == 0 {
+	moment, force := &first.channels[momentChannel].tally, &first.channels[forceChannel].tally
+	if moment.count == 0 {
 		return nil, fmt.Errorf("%w that is long enough to score: take-off and landing are left out", trace.ErrNoFlight)
+	}
+	f := &Forecast{
+		Model: model, Rate: float64(moment.count) / moment.seconds, Learned: first.steps, Warnings: append([]string{}, t.Info.Warnings...),
+		Scores: moment.scores(), Weights: Weights{first.learners[whole].Weights(), first.learners[linear].Weights()},
+	}
+	if force.count > 0 {
+		f.Force = new(force.scores())
+	}
+	if o.Points <= 0 {
+		return f, nil
+	}
+	// Only now is it known which filter did best.
+	second, err := o.pass(t, model, first)
+	if err != nil {
+		return nil, err
+	}
+	f.Series = second.channels[momentChannel].tally.series
+	if f.Force != nil {
+		f.Force.Series = second.channels[forceChannel].tally.series
 	}
 	return f, nil
 }
 
-const (
-	closest     = 3200 * time.Microsecond // that two instants may be: about the rate that the learner flies at
-	longestStep = 2.5                     // usual steps: more is a gap in the log
-)
-
-// instants are the moments at which the learner ran.
-type instants struct {
-	step   float64   // s between them
-	times  []float64 // s
-	usable []bool    // the vehicle flew freely from this one to the next
-}
-
-// eachInstant calls visit at each command that has a new body rate, whose time is then that of its measurement.
-func eachInstant(t *trace.Trace, model *identify.Model, visit func(rate reader.Sample, known *trace.Frame)) error {
-	last := -time.Hour
-	return t.Frames(model.Command, func(known *trace.Frame) {
-		rate, ok := known.Get(model.Rate)
-		rate.Time -= rate.Age
-		if ok && rate.Time-last >= closest {
-			last = rate.Time
-			visit(rate, known)
-		}
-	})
-}
-
-// meanStep returns the time between instants, s, leaving out gaps.
-func meanStep(t *trace.Trace, model *identify.Model) (float64, error) {
-	longest := longestStep * max(closest.Seconds(), 1/t.Rate(model.Command))
-	var sum, count, last float64
-	err := eachInstant(t, model, func(rate reader.Sample, _ *trace.Frame) {
-		if step := rate.Time.Seconds() - last; step > 0 && step < longest {
-			sum, count = sum+step, count+1
-		}
-		last = rate.Time.Seconds()
-	})
-	return max(closest.Seconds(), sum/max(1, count)), err
-}
-
-// setpointOf leaves out the logged rate setpoint, which is the autopilot's
-// feedback rather than the rate of its reference.
-func setpointOf(known *reader.Latest, thrust float64) flight.Setpoint {
-	s, ok := known.Get(flight.SignalAttitudeSetpoint)
-	if !ok {
-		return flight.Setpoint{}
+// pass runs through the log once. After an earlier pass, it keeps the series.
+func (o Options) pass(t *trace.Trace, model *identify.Model, earlier *forecaster) (*forecaster, error) {
+	f, err := newForecaster(&o)
+	if err != nil {
+		return nil, fmt.Errorf("the learner: %w", err)
 	}
-	return flight.Setpoint{Hold: flight.HoldAttitude, Attitude: s.Rotation().Unit(), Thrust: thrust}
+	if earlier != nil {
+		for i := range f.channels {
+			f.channels[i].tally.keepSeries(&earlier.channels[i].tally, o.Points)
+		}
+	}
+	return f, eachStep(t, model, f.step)
 }

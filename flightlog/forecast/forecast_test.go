@@ -2,14 +2,18 @@ package forecast_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/forecast"
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/flightlog/reader"
@@ -43,15 +47,102 @@ func TestForecastLearnsNothingOnTheGround(t *testing.T) {
 
 func TestForecastForeseesWind(t *testing.T) {
 	skipIfShort(t)
-	f := logtest.Succeed(forecast.Run(logtest.Succeed(trace.Load(autopilotFixture, reader.Options{}))(t), logtest.HeaderOf(t).Config))(t)
+	f := logtest.Succeed(everyPoint(t).Run(logtest.Succeed(trace.Load(autopilotFixture, reader.Options{}))(t)))(t)
 	if f.Model.Basis[0] != identify.Identified || f.Learner.Foreseen < 0.7 || f.LowPass.Foreseen < 0.7 || f.None.Foreseen != 0 {
 		t.Errorf("model %+v, learner %+v, filter %+v, none %+v", f.Model.Basis, f.Learner, f.LowPass, f.None)
 	}
-	var sum float64
-	for _, p := range f.Series {
-		sum += r3.Norm2(r3.Sub(p.Disturbance.Vec(), p.Learner.Vec()))
+	for _, q := range f.Quantities() {
+		var learner, filter float64
+		for _, p := range q.Series {
+			learner += r3.Norm2(r3.Sub(p.Disturbance.Vec(), p.Learner.Vec())) / float64(len(q.Series))
+			filter += r3.Norm2(r3.Sub(p.Disturbance.Vec(), p.LowPass.Vec())) / float64(len(q.Series))
+		}
+		near(t, "the learner's error in the series of the "+q.Name, math.Sqrt(learner), q.Learner.Error, 1e-9)
+		near(t, "the filter's error in the series of the "+q.Name, math.Sqrt(filter), q.LowPass.Error, 1e-9)
 	}
-	near(t, "the series' error", math.Sqrt(sum/float64(len(f.Series))), f.Learner.Error, 1e-9)
+	if ratio := f.Force.Learner.Error / f.Force.LowPass.Error; ratio > 1 {
+		t.Errorf("the learner has %.2f of the filter's error in the force", ratio)
+	}
+}
+
+func everyPoint(t *testing.T) forecast.Options {
+	return forecast.Options{Airframe: logtest.HeaderOf(t).Config.Airframe, Points: math.MaxInt}
+}
+
+// tableOf writes ticks as a CSV log of the signals that keep lets through.
+func tableOf(t *testing.T, ticks []flight.Tick, keep func(flight.Signal) bool) *trace.Trace {
+	t.Helper()
+	header, rows := []string{"time"}, strings.Builder{}
+	for i := range ticks {
+		s, c := &ticks[i].State, &ticks[i].Command
+		fmt.Fprint(&rows, "\n", s.Time.Seconds())
+		for _, column := range []struct {
+			flight.Signal
+			values []float64
+		}{
+			{flight.SignalAttitude, []float64{s.Attitude.Real, s.Attitude.Imag, s.Attitude.Jmag, s.Attitude.Kmag}},
+			{flight.SignalGyro, new(flight.AxesOf(s.Rate))[:]}, {flight.SignalAccel, new(flight.AxesOf(s.Accel))[:]},
+			{flight.SignalVelocity, new(flight.AxesOf(s.Velocity))[:]}, {flight.SignalAirborne, []float64{1}},
+			{flight.SignalTorque, new(flight.AxesOf(c.Torque))[:]}, {flight.SignalThrust, []float64{c.Thrust}},
+			{flight.SignalMotors, c.Motors[:4]},
+		} {
+			if !keep(column.Signal) {
+				continue
+			}
+			if i == 0 {
+				header = append(header, column.Spec().Columns[:len(column.values)]...)
+			}
+			for _, v := range column.values {
+				fmt.Fprintf(&rows, ",%.7g", v)
+			}
+		}
+	}
+	path := filepath.Join(t.TempDir(), "flight.csv")
+	if err := os.WriteFile(path, []byte(strings.Join(header, ",")+rows.String()+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return logtest.Succeed(trace.Load(path, reader.Options{}))(t)
+}
+
+func TestScramblingTheFutureChangesNoEarlierPrediction(t *testing.T) {
+	skipIfShort(t)
+	ticks, all := logtest.TicksOf(t, logtest.FlightOf(t, "attitude", "pid", 12*time.Second)), func(flight.Signal) bool { return true }
+	const cut = 1500 // ticks
+	options := everyPoint(t)
+	clean := logtest.Succeed(options.Run(tableOf(t, ticks, all)))(t)
+
+	rng := rand.New(rand.NewPCG(1, 1))
+	noisy := func(v r3.Vec, size float64) r3.Vec {
+		return flight.AddScaled(v, size, r3.Vec{X: rng.NormFloat64(), Y: rng.NormFloat64(), Z: rng.NormFloat64()})
+	}
+	for i := cut + 1; i < len(ticks); i++ {
+		s := &ticks[i].State
+		s.Attitude = s.Attitude.Mul(flight.Exp(noisy(r3.Vec{}, 0.002)))
+		s.Rate, s.Accel, s.Velocity = noisy(s.Rate, 0.05), noisy(s.Accel, 1), noisy(s.Velocity, 0.1)
+		ticks[i].Command = ticks[rng.IntN(len(ticks))].Command
+	}
+	options.Model = clean.Model // it is fitted to the whole log, and serves every predictor alike
+	scrambled := logtest.Succeed(options.Run(tableOf(t, ticks, all)))(t).Quantities()
+	for k, q := range clean.Quantities() {
+		var earlier, later int
+		for i, p := range q.Series[:min(len(q.Series), len(scrambled[k].Series))] {
+			other := scrambled[k].Series[i]
+			switch same := p.Learner == other.Learner && p.Linear == other.Linear; {
+			case p.Time > ticks[cut].State.Time.Seconds()+1e-6:
+				later++
+				if same {
+					t.Fatalf("the %s predicted at %g s takes nothing from its own sample", q.Name, p.Time)
+				}
+			case same:
+				earlier++
+			default:
+				t.Fatalf("the %s predicted at %g s changed with what came later", q.Name, p.Time)
+			}
+		}
+		if earlier < 500 || later < 500 {
+			t.Errorf("%d predictions of the %s came before the cut, and %d after", earlier, q.Name, later)
+		}
+	}
 }
 
 // A knock that nothing announces must be in the target before it is in any prediction.
@@ -68,9 +159,9 @@ func TestForecastTakesNothingFromTheFuture(t *testing.T) {
 		}
 		return world
 	}
-	f := logtest.Succeed(forecast.Run(logtest.AutopilotLog{Every: 1}.Of(t, cfg), controller.Config{Airframe: cfg.Controller.Airframe}))(t)
+	f := logtest.Succeed(everyPoint(t).Run(logtest.AutopilotLog{Every: 1}.Of(t, cfg)))(t)
 	size := torque / cfg.Controller.Airframe.Inertia[0]
-	var last forecast.ForecastPoint
+	var last forecast.Point
 	for _, p := range f.Series {
 		if p.Time <= knock.Seconds()+1e-6 {
 			last = p

@@ -29,25 +29,35 @@ func Forecast(f *Flight, foreseen *forecast.Forecast) *Page {
 	p.Subtitle, p.Tone = "The adaptive law's learner, run beside the logged commands", neutral
 	p.Verdict = fmt.Sprintf("Over %.1f s of flight there was no disturbance to predict.", foreseen.Seconds)
 	if whole := foreseen.None.Error; whole > 0 {
-		p.Verdict = fmt.Sprintf("Over %.1f s of flight, the learner's error was %.2f of the disturbance, and the best low-pass filter's %.2f.",
+		p.Verdict = fmt.Sprintf("Over %.1f s of flight, the learner's error in the moment was %.2f of the disturbance, and the best low-pass filter's %.2f.",
 			foreseen.Seconds, learner.Error/whole, filter.Error/whole)
 	}
 	p.Warnings = append(p.Warnings, slices.DeleteFunc(slices.Clone(foreseen.Warnings), func(w string) bool { return slices.Contains(p.Warnings, w) })...)
-	scores := table{Title: "RMS error of the prediction, rad/s²", Head: []string{"", "roll", "pitch", "yaw", "all"}}
 	p.Tiles = nil
-	for _, rival := range []struct {
-		name string
-		*forecast.Predictor
-	}{{"no prediction", &foreseen.None}, {"best low-pass filter", filter}, {"learner", learner}} {
-		cells := []string{rival.name}
+	var tables []table
+	for _, q := range foreseen.Quantities() {
+		tables = append(tables, forecastTable(q))
+		p.Tiles = append(p.Tiles,
+			tile{fmt.Sprintf("%.3f %s", q.LowPass.Error, q.Unit), "RMS error in the " + q.Name + ", best low-pass filter"},
+			tile{fmt.Sprintf("%.3f %s", q.Learner.Error, q.Unit), "RMS error in the " + q.Name + ", learner"})
+	}
+	p.Tables = slices.Concat(tables, []table{modelTable(foreseen.Model)}, p.Tables)
+	return p
+}
+
+func forecastTable(q forecast.Quantity) table {
+	t := table{
+		Title: fmt.Sprintf("RMS error in the %s %.0f ms ahead, %s", q.Name, 1000*q.Horizon, q.Unit),
+		Head:  []string{"", q.Axes[0], q.Axes[1], q.Axes[2], "all"},
+	}
+	for _, rival := range q.Rivals() {
+		cells := []string{rival.Name}
 		for _, rms := range append(rival.ByAxis[:], rival.Error) {
 			cells = append(cells, fmt.Sprintf("%.3f", rms))
 		}
-		scores.Rows = append(scores.Rows, row{Cells: cells})
-		p.Tiles = append(p.Tiles, tile{fmt.Sprintf("%.3f rad/s²", rival.Error), "RMS error, " + rival.name})
+		t.Rows = append(t.Rows, row{Cells: cells})
 	}
-	p.Tables = append([]table{scores, modelTable(foreseen.Model)}, p.Tables...)
-	return p
+	return t
 }
 
 func modelTable(m *identify.Model) table {

@@ -3,20 +3,33 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/forecast"
 	"github.com/flightctl/flightctl/flightlog/trace"
 	"github.com/flightctl/flightctl/internal/report"
 )
 
+// The most points in a series, so that a log of any length fits in memory.
+const (
+	seriesPoints = 40_000 // 160 s at 250 Hz; a longer flight is thinned evenly
+	chartPoints  = 20_000
+)
+
 func (f *replayFlags) foresee(cmd *cobra.Command, path string, logged *trace.Trace, base *flight.Airframe) error {
 	printLogWarnings(cmd.ErrOrStderr(), logged.Info.Warnings)
+	options := forecast.Options{Airframe: *base, Seed: f.seed}
+	if f.series {
+		options.Points = seriesPoints
+	} else if f.report.wanted() {
+		options.Points = chartPoints
+	}
 	foreseen, err := interruptible(cmd.Context(), func() (*forecast.Forecast, error) {
-		return forecast.Run(logged, controller.Config{Airframe: *base, Seed: f.seed})
+		return options.Run(logged)
 	})
 	if errors.Is(err, trace.ErrNoFlight) {
 		return fmt.Errorf("%w, so the network learned nothing from it", err)
@@ -30,28 +43,39 @@ func (f *replayFlags) foresee(cmd *cobra.Command, path string, logged *trace.Tra
 	out := cmd.OutOrStdout()
 	if f.json {
 		if !f.series {
-			foreseen.Series = nil
+			for _, q := range foreseen.Quantities() {
+				q.Series = nil
+			}
 		}
 		return printJSON(out, struct {
 			Mode string `json:"mode"`
 			*forecast.Forecast
 		}{"forecast", foreseen})
 	}
-	fmt.Fprintf(out, "Predicting the disturbance %.0f ms ahead, over %.1f s of flight at %.0f Hz\n\n", 1000*foreseen.Horizon, foreseen.Seconds, foreseen.Rate)
-	table := newTable(out)
-	fmt.Fprintln(table, "RMS error, rad/s²\troll\tpitch\tyaw\tall\tforeseen")
-	row := func(name string, p *forecast.Predictor) {
-		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.3f\t%.3f\t%.1f%%\n", name, p.ByAxis[0], p.ByAxis[1], p.ByAxis[2], p.Error, 100*p.Foreseen)
+	for i, q := range foreseen.Quantities() {
+		if i > 0 {
+			fmt.Fprintln(out)
+		}
+		if err := printForecast(out, q, foreseen.Rate); err != nil {
+			return err
+		}
 	}
-	row("no prediction", &foreseen.None)
-	row("best low-pass filter", &foreseen.LowPass)
-	row("learner", &foreseen.Learner)
+	printModel(out, foreseen.Model, base.Name)
+	return nil
+}
+
+func printForecast(out io.Writer, q forecast.Quantity, rate float64) error {
+	fmt.Fprintf(out, "Predicting the %s %.0f ms ahead, over %.1f s of flight at %.0f Hz\n\n", q.Name, 1000*q.Horizon, q.Seconds, rate)
+	table := newTable(out)
+	fmt.Fprintf(table, "RMS error, %s\t%s\tall\tforeseen\n", q.Unit, strings.Join(q.Axes[:], "\t"))
+	for _, p := range q.Rivals() {
+		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.3f\t%.3f\t%.1f%%\n", p.Name, p.ByAxis[0], p.ByAxis[1], p.ByAxis[2], p.Error, 100*p.Foreseen)
+	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if foreseen.LowPass.Error > 0 {
-		fmt.Fprintf(out, "\nThe learner has %.2f of the error of that filter, which was chosen in hindsight.\n", foreseen.Learner.Error/foreseen.LowPass.Error)
+	if q.LowPass.Error > 0 {
+		fmt.Fprintf(out, "\nThe learner has %.2f of the error of that filter, which was chosen in hindsight.\n", q.Learner.Error/q.LowPass.Error)
 	}
-	printModel(out, foreseen.Model, base.Name)
 	return nil
 }

@@ -108,6 +108,11 @@ func (n *Gated) Units() []float64 { return n.to.units }
 // least squares.
 func (n *Gated) Readout() []float64 { return n.weights[n.split:] }
 
+// Norms returns the Euclidean norms of the hidden weights and of the readout.
+func (n *Gated) Norms() (hidden, readout float64) {
+	return math.Sqrt(dot(n.weights[:n.split], n.weights)), math.Sqrt(dot(n.Readout(), n.Readout()))
+}
+
 // GatedWeights is a copy of what a [Gated] network has learned. Each row ends in its bias.
 type GatedWeights struct {
 	Hidden  []float64 `json:"hidden"`  // one row for each unit

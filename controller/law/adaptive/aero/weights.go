@@ -25,6 +25,9 @@ func (l *Learner) Weights() *Weights {
 	return &Weights{m.net.Weights(), slices.Clone(m.force[:]), slices.Clone(m.moment[:]), m.agility}
 }
 
+// Norms returns the Euclidean norms of the network's hidden weights and of its readout.
+func (l *Learner) Norms() (hidden, readout float64) { return l.model.net.Norms() }
+
 func (l *Learner) load(w *Weights) error {
 	const largest = 100 // of any weight: far past what air does
 	m := &l.model

@@ -198,12 +198,23 @@ func completeFirst(names []string) cobra.CompletionFunc {
 	}
 }
 
-// checkFileFlags refuses an empty name, as an unset shell variable gives. It
-// would pass for no flag at all, and the flight would be kept nowhere.
+// checkFileFlags refuses an empty name, as an unset shell variable gives: it would
+// pass for no flag at all, and the flight would be kept nowhere. It also refuses
+// one name for two new files, of which only one could be written.
 func checkFileFlags(cmd *cobra.Command) (err error) {
+	claimed := map[string]string{}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if kind, _ := pflag.UnquoteUsage(flag); kind == "file" && flag.Value.String() == "" {
+		kind, usage := pflag.UnquoteUsage(flag)
+		switch path := flag.Value.String(); {
+		case kind != "file":
+		case path == "":
 			err = usagef("--%s is empty: it needs the name of a file", flag.Name)
+		case strings.Contains(usage, "this new "):
+			whole, _ := filepath.Abs(path) // without a working folder, no file can be made either
+			if other, taken := claimed[whole]; taken {
+				err = usagef("--%s and --%s both name %s: give each a file of its own", other, flag.Name, path)
+			}
+			claimed[whole] = flag.Name
 		}
 	})
 	return err

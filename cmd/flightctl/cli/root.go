@@ -7,6 +7,7 @@ import (
 	"io"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
@@ -65,13 +66,17 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	root := newRoot()
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
 	root.SetIn(stdin)
-	root.SetOut(stdout)
+	results := &checkedWriter{out: stdout}
+	root.SetOut(results)
 	root.SetErr(stderr)
 	addCompletion(root)
 	started := false
 	onStart(root, func() { started = true })
 
 	cmd, err := root.ExecuteContextC(ctx)
+	if failed := results.err.Load(); err == nil && failed != nil {
+		err, started = fmt.Errorf("the output is incomplete: %w", *failed), true
+	}
 	if err == nil {
 		return exitDone
 	}
@@ -81,6 +86,20 @@ func run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		return exitUsage
 	}
 	return exitFailed
+}
+
+// checkedWriter keeps the first error, so that no command exits with 0 after its result was lost.
+type checkedWriter struct {
+	out io.Writer
+	err atomic.Pointer[error]
+}
+
+func (w *checkedWriter) Write(text []byte) (int, error) {
+	n, err := w.out.Write(text)
+	if err != nil {
+		w.err.CompareAndSwap(nil, new(err))
+	}
+	return n, err
 }
 
 // printError keeps as text whatever err quotes from a file or its name.

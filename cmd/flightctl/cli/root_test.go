@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
 	"strings"
 	"testing"
 
@@ -38,6 +39,7 @@ func TestWrongUsageExitsWithTwoAndARemedy(t *testing.T) {
 		"sim --delay -4ms":             "--delay",
 		"sim --record=":                "--record is empty",
 		"sim --save-weights=":          "--save-weights is empty",
+		"sim --record x --report ./x":  "both name",
 		"sim --seed -1":                "--seed",
 		"bench --seed 20":              "tuned on seeds 1 to 20",
 		"bench --seeds 0":              "1 to 100000",
@@ -120,6 +122,17 @@ func TestAnInterruptExitsWithOne(t *testing.T) {
 		var stdout, stderr strings.Builder
 		if code := run(ctx, strings.Fields(command), nil, &stdout, &stderr); code != exitFailed || !strings.Contains(stderr.String(), "interrupted") {
 			t.Errorf("%s: exit %d, %q", command, code, &stderr)
+		}
+	}
+}
+
+func TestOutputThatIsLostExitsWithOne(t *testing.T) {
+	for _, args := range [][]string{{"list"}, {"--help"}} {
+		var stderr strings.Builder
+		reader, closed := io.Pipe()
+		reader.Close()
+		if code := run(t.Context(), args, nil, closed, &stderr); code != exitFailed || !strings.Contains(stderr.String(), "closed pipe") {
+			t.Errorf("%v: exit %d, %q", args, code, &stderr)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/flightctl/flightctl/controller"
@@ -17,7 +16,7 @@ import (
 type watch struct {
 	status   *statusLine
 	recorder *flightlog.Recorder // nil without --record
-	weights  *os.File            // nil without --save-weights
+	weights  *newFile            // nil without --save-weights
 	stream   *stream.Stream      // nil without --stream
 	report   func(*flight.Tick)
 	path     string
@@ -26,13 +25,13 @@ type watch struct {
 
 // watch opens the files of the flight that header describes.
 func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watch, error) {
-	weights, err := f.weights.reserve()
+	weights, err := f.weights.claim()
 	if err != nil {
 		return nil, err
 	}
 	w := &watch{status: status, weights: weights, path: f.record}
 	if w.stream, err = f.stream.open(&header); err != nil {
-		return nil, errors.Join(err, saveWeights(weights, nil))
+		return nil, err
 	}
 	if f.record != "" {
 		header.Version = buildVersion()
@@ -69,7 +68,7 @@ func (w *watch) Close(learned *controller.Weights) error {
 			w.status.Say("--stream: " + strings.ReplaceAll(err.Error(), "\n", "; "))
 		}
 	}
-	return errors.Join(saveWeights(w.weights, learned), w.closeRecording())
+	return errors.Join(storeWeights(w.weights, learned), w.closeRecording())
 }
 
 func (w *watch) closeRecording() error {

@@ -49,11 +49,11 @@ func publicLogs(t testing.TB) []sharedLog {
 	if err != nil || len(manifest.Logs) == 0 {
 		t.Fatalf("no logs in the manifest: %v", err)
 	}
-	maps := map[string]string{"crazyflie_nanobench_circle_fast.csv": "nanobench", "ethz_px4_sitl_quad.csv": "data-driven-dynamics"}
+	maps := map[string]string{"crazyflie_nanobench_circle_fast.csv": "testdata/v1/nanobench", "ethz_px4_sitl_quad.csv": "docs/columns/data-driven-dynamics"}
 	for i := range manifest.Logs {
 		log := &manifest.Logs[i]
 		if log.path = filepath.Join(folder, log.File); maps[log.File] != "" {
-			if log.options.Columns, err = LoadColumnMap("../../docs/columns/" + maps[log.File] + ".toml"); err != nil {
+			if log.options.Columns, err = LoadColumnMap("../../" + maps[log.File] + ".toml"); err != nil {
 				t.Fatal(err)
 			}
 		}

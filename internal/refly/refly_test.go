@@ -11,6 +11,7 @@ import (
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/flightlog/trace"
+	"github.com/flightctl/flightctl/internal/logtest"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -61,26 +62,43 @@ func TestReflyingTellsWhatAnotherLawWouldDo(t *testing.T) {
 
 func TestTrackSmoothsWithoutDelay(t *testing.T) {
 	const omega, width = 6.0, 0.05
-	wave := track{width: width}
+	wave := newTrack(1, 1, 0)
 	for at := 0.0; at < 4; at += 0.005 {
 		wave.add(at, math.Sin(omega*at))
 	}
-	for at := 1.0; at < 3; at += 0.0137 {
-		if got, want := wave.at(at)[0], math.Sin(omega*at)*math.Exp(-omega*omega*width*width/2); math.Abs(got-want) > 2e-4 {
-			t.Fatalf("at %g s: got %g, want %g", at, got, want)
+	wave.smooth(width)
+	for k := 250; k < 750; k++ {
+		if got, want := wave.parts[0][k], math.Sin(omega*gridStep*float64(k))*math.Exp(-omega*omega*width*width/2); math.Abs(got-want) > 2e-4 {
+			t.Fatalf("at tick %d: got %g, want %g", k, got, want)
 		}
 	}
 }
 
 func TestTrackDoesNotHoldNoiseThroughAGap(t *testing.T) {
-	noisy := track{width: 0.02}
+	noisy := newTrack(1, 0.01, 0)
 	for k := range 500 {
-		noisy.add(float64(k)*0.004+float64(k/250), float64(k%2*200-100))
+		noisy.add(float64(k)*gridStep+float64(k/250), float64(k%2*200-100))
 	}
-	noisy.steadyEnds()
-	for _, at := range []float64{1.2, 9} {
-		if got := noisy.at(at)[0]; math.Abs(got) > 15 {
-			t.Errorf("at %g s: got %g", at, got)
-		}
+	noisy.bridge()
+	if got := noisy.parts[0][noisy.index(1200*time.Millisecond)]; math.Abs(got) > 15 {
+		t.Errorf("got %g", got)
 	}
+}
+
+// BenchmarkFlyOverSim gives the cost of flying a log again, over that of a scenario as long.
+func BenchmarkFlyOverSim(b *testing.B) {
+	cfg := logtest.FlightOf(b, "attitude", "pid", 30*time.Second)
+	logged := logtest.Succeed(trace.Load(logtest.RecordingOf(b, cfg), reader.Options{}))(b)
+	plan := logtest.Succeed(Prepare(logged, cfg.Controller.Airframe))(b)
+	cfg.Scenario = cfg.Scenario.WithDuration(leadIn + plan.Span.End - plan.Span.Start)
+	var again, fresh time.Duration
+	for b.Loop() {
+		start := time.Now()
+		logtest.Succeed(plan.Fly(b.Context(), cfg.Controller, nil))(b)
+		again += time.Since(start)
+		start = time.Now()
+		logtest.Succeed(scenario.Fly(b.Context(), cfg))(b)
+		fresh += time.Since(start)
+	}
+	b.ReportMetric(float64(again)/float64(fresh), "refly/sim")
 }

@@ -23,5 +23,5 @@ const (
 func (r Reason) String() string {
 	return nameOf(int(r), "none", "oscillation", "lasting saturation", "prediction worse than none",
 		"stale data", "bad sensor data", "invalid position estimate", "tilt limit", "distance limit",
-		"oscillation without the correction", "pilot took over", "too far from the setpoint")
+		"oscillation without the correction", "the pilot or the autopilot took over", "too far from the setpoint")
 }

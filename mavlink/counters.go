@@ -41,6 +41,13 @@ func (l *Link) CountLate() { l.tally.add(&l.tally.Late) }
 // CountSkipped counts samples that were replaced before they were used.
 func (l *Link) CountSkipped(n int) { l.tally.addMany(&l.tally.Skipped, n) }
 
+// Lossy reports whether the link has been seen to lose frames.
+func (l *Link) Lossy() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.answers.lossy
+}
+
 // tally is Counters that several goroutines add to.
 type tally struct {
 	mu sync.Mutex

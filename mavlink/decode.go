@@ -41,6 +41,7 @@ type packet struct {
 	size                        int    // bytes on the wire
 	payload                     []byte
 	raw                         []byte // the whole frame; set by scan
+	stale                       bool   // it is signed with our key, but too long ago to be believed
 	unchecked                   bool   // it is of another dialect, so its checksum is unknown
 }
 
@@ -63,6 +64,7 @@ func (p *packet) decode() message.Message {
 type decoder struct {
 	key      *Key
 	tally    *tally
+	oldest   uint64              // the earliest signature time that is believed
 	signedAt map[[3]uint8]uint64 // by system, component and link: the newest signature's time
 }
 
@@ -102,7 +104,7 @@ func (d *decoder) pass(p packet, data []byte, deliver func(packet)) int {
 		signature := p.raw[p.size-signatureSize:]
 		p.link, p.signedAt = signature[0], binary.LittleEndian.Uint64(signature[1:])&(1<<48-1)
 	}
-	if d.trusts(p, p.raw) {
+	if d.trusts(&p) {
 		deliver(p)
 	}
 	return p.size
@@ -174,16 +176,21 @@ func (p *packet) parseBody(data []byte) bool {
 }
 
 // trusts reports whether a frame is signed with our key, if we have one, and is
-// no repeat of an earlier one.
-func (d *decoder) trusts(p packet, raw []byte) bool {
+// no repeat of an earlier one. It marks one from before our time as stale.
+func (d *decoder) trusts(p *packet) bool {
 	if d.key == nil {
 		return true
 	}
-	signed, hash := raw[:len(raw)-hashSize], raw[len(raw)-hashSize:]
+	signed, hash := p.raw[:p.size-hashSize], p.raw[p.size-hashSize:]
 	want := sha256.Sum256(slices.Concat(d.key[:], signed))
 	if !p.signed || subtle.ConstantTimeCompare(hash, want[:hashSize]) != 1 {
 		d.tally.add(&d.tally.Unsigned)
 		return false
+	}
+	if p.signedAt < d.oldest {
+		d.tally.add(&d.tally.Replayed)
+		p.stale = true
+		return true
 	}
 	sender := [3]uint8{p.system, p.component, p.link}
 	if last, heard := d.signedAt[sender]; heard && p.signedAt <= last {

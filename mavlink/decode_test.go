@@ -97,7 +97,7 @@ func TestSignaturesMustMatchAndAdvance(t *testing.T) {
 
 func TestOurSignaturesSatisfyTheCodecAndNeverShareATime(t *testing.T) {
 	key := &Key{1}
-	e := newEncoder(key)
+	e := newEncoder(key, defaultComponent)
 	e.join(packet{system: 9, signedAt: 1 << 47}) // an autopilot whose clock is far ahead
 	var wire []byte
 	for _, msg := range attitudes(50) {

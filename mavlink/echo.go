@@ -9,33 +9,62 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 )
 
-const tripsKept = 19
+const (
+	tripsKept  = 19
+	probesKept = 32 // unanswered: over a second's worth
+	// pingAfter is how many probes may go unanswered before PING is tried too.
+	pingAfter = 3
+)
 
-// echoes are the autopilot's answers to TIMESYNC.
+// echoes are the autopilot's answers to our probes. They are known by the time
+// that they repeat, since PX4 up to v1.16 leaves their target ids uninitialised.
 type echoes struct {
-	probed            time.Duration   // the time of the newest probe
+	probes            []time.Duration // that have not been answered
+	unsynced          int             // probes since the last answer to TIMESYNC
 	trips             []time.Duration // the latest round trips
 	barriers, barrier int64           // the last sent, and the last echoed
 }
 
-func (e *echoes) note(msg *common.MessageTimesync, system uint8) {
+func (e *echoes) timesync(msg *common.MessageTimesync) {
 	switch {
-	case !forUs(msg.TargetSystem, msg.TargetComponent, system):
-	case msg.Ts1 < 0:
+	case msg.Ts1 < 0 && msg.Ts1 >= -e.barriers:
 		e.barrier = max(e.barrier, -msg.Ts1)
-	case msg.Ts1 > 0 && msg.Ts1 <= int64(e.probed) && msg.Tc1 >= msg.Ts1:
-		e.trips = append(e.trips[max(0, len(e.trips)+1-tripsKept):], time.Duration(msg.Tc1-msg.Ts1))
+	case e.answered(time.Duration(msg.Ts1), time.Duration(msg.Tc1)):
+		e.unsynced = 0
 	}
 }
 
-// Probe measures the round trip from the sample of this time. The answer carries
-// the autopilot's clock at the probe's arrival, and so the whole delay of a command.
+// answered reports whether the probe of this time was waiting for its answer.
+func (e *echoes) answered(probe, arrived time.Duration) bool {
+	i := slices.Index(e.probes, probe)
+	if i < 0 || arrived < probe {
+		return false
+	}
+	e.probes = slices.Delete(e.probes, i, i+1)
+	e.trips = keepLast(e.trips, arrived-probe, tripsKept)
+	return true
+}
+
+func keepLast[T any](values []T, value T, n int) []T {
+	return append(slices.Delete(values, 0, max(0, len(values)+1-n)), value)
+}
+
+// Probe measures the round trip from the sample of this time. TIMESYNC's answer
+// carries the autopilot's clock at the probe's arrival, and so the whole delay of
+// a command. Routers drop the answers of PX4 up to v1.16, and PING then stands in:
+// the samples that come with its answer tell the same time, to within one of them.
 func (l *Link) Probe(sampled time.Duration) {
+	sampled = sampled.Truncate(time.Microsecond)
 	l.mu.Lock()
-	l.echoes.probed = sampled
-	msg := &common.MessageTimesync{Ts1: int64(sampled), TargetSystem: l.peer.System, TargetComponent: l.peer.Component}
+	e, peer := &l.echoes, l.peer
+	e.probes, e.unsynced = keepLast(e.probes, sampled, probesKept), e.unsynced+1
+	ping := e.unsynced > pingAfter
 	l.mu.Unlock()
-	l.Say(msg)
+	// If these fail, the next probe will do.
+	_ = l.world.carry(conversation, &common.MessageTimesync{Ts1: int64(sampled), TargetSystem: peer.System, TargetComponent: peer.Component})
+	if ping {
+		_ = l.world.carry(conversation, &common.MessagePing{TimeUsec: uint64(sampled.Microseconds())})
+	}
 }
 
 // RoundTrip returns the median of the latest probes, and how many they are.

@@ -11,18 +11,23 @@ import (
 )
 
 const (
-	ourComponent = uint8(common.MAV_COMP_ID_ONBOARD_COMPUTER)
+	defaultComponent = uint8(common.MAV_COMP_ID_ONBOARD_COMPUTER)
 	// strangerSystem is our system id until we join a vehicle and take its own.
 	strangerSystem = 254
 	signatureUnit  = 10 * time.Microsecond
+	// signatureSlack is how far MAVLink lets a new sender's signatures lag our clock.
+	signatureSlack = time.Minute
 )
 
 var signatureEpoch = time.Date(2015, 1, 1, 0, 0, 0, 0, time.UTC)
 
+func signatureTime(t time.Time) uint64 { return uint64(max(0, t.Sub(signatureEpoch)/signatureUnit)) }
+
 // encoder numbers and signs outgoing frames. (The codec's stream writer can give
 // two frames the same signature time, and PX4 then drops the second.)
 type encoder struct {
-	key *Key
+	key       *Key
+	component uint8
 
 	mu       sync.Mutex
 	system   uint8
@@ -32,8 +37,8 @@ type encoder struct {
 	writer   frame.Writer
 }
 
-func newEncoder(key *Key) *encoder {
-	e := &encoder{key: key, system: strangerSystem}
+func newEncoder(key *Key, component uint8) *encoder {
+	e := &encoder{key: key, component: component, system: strangerSystem}
 	e.writer = frame.Writer{ByteWriter: &e.out, DialectRW: messages()}
 	_ = e.writer.Initialize() // fails only without a ByteWriter
 	return e
@@ -52,34 +57,37 @@ func (e *encoder) join(p packet) {
 func (e *encoder) append(b []byte, msg message.Message) []byte {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	kind := messages().GetMessage(msg.GetID())
-	var f frame.V2Frame
-	switch guest, isGuest := msg.(*guestFrame); {
+	guest, isGuest := msg.(*guestFrame)
+	switch {
 	case !isGuest:
-		f = frame.V2Frame{SystemID: e.system, ComponentID: ourComponent, SequenceNumber: e.sequence, Message: kind.Write(msg, true)}
 		e.sequence++
-	case e.key == nil || kind == nil:
+		return e.seal(b, frame.V2Frame{SystemID: e.system, ComponentID: e.component, SequenceNumber: e.sequence - 1, Message: msg})
+	case e.key == nil || guest.unchecked:
 		return append(b, guest.raw...)
-	default: // it keeps its sender, and gains our signature
-		f = frame.V2Frame{
-			SystemID: guest.system, ComponentID: guest.component, SequenceNumber: guest.sequence,
-			Message: &message.MessageRaw{ID: guest.id, Payload: guest.payload},
-		}
+	}
+	// It keeps its sender, and gains our signature.
+	return e.seal(b, frame.V2Frame{
+		SystemID: guest.system, ComponentID: guest.component, SequenceNumber: guest.sequence,
+		Message: &message.MessageRaw{ID: guest.id, Payload: guest.payload},
+	})
+}
+
+// seal adds f to b, with its checksum and signature.
+func (e *encoder) seal(b []byte, f frame.V2Frame) []byte {
+	kind := messages().GetMessage(f.Message.GetID())
+	if _, encoded := f.Message.(*message.MessageRaw); !encoded {
+		f.Message = kind.Write(f.Message, true)
 	}
 	if e.key != nil {
 		f.IncompatibilityFlag = frame.V2FlagSigned
 	}
 	f.Checksum = f.GenerateChecksum(kind.CRCExtra())
 	if e.key != nil {
-		e.signedAt = max(e.signedAt+1, uint64(max(0, time.Since(signatureEpoch)/signatureUnit)))
+		e.signedAt = max(e.signedAt+1, signatureTime(time.Now()))
 		f.SignatureTimestamp = e.signedAt
 		f.Signature = f.GenerateSignature((*frame.V2Key)(e.key))
 	}
-	return e.appendFrame(b, &f)
-}
-
-func (e *encoder) appendFrame(b []byte, f *frame.V2Frame) []byte {
 	e.out.Reset()
-	_ = e.writer.Write(f) // an encoded message into memory cannot fail
+	_ = e.writer.Write(&f) // an encoded message into memory cannot fail
 	return append(b, e.out.Bytes()...)
 }

@@ -39,23 +39,35 @@ func FrameSize(payload int, signed bool) int {
 	return headerV2 + payload + checksumSize
 }
 
-// Scan delivers each frame of a datagram, and returns how many were damaged.
-// It does not check signatures.
-func Scan(datagram []byte, deliver func(Frame)) (damaged int) {
-	d := decoder{tally: &tally{}}
-	d.scan(datagram, len(datagram), func(p packet) { deliver(Frame{p}) })
-	return d.tally.Corrupt
+// Scanner finds the frames in another program's datagrams. It is for one goroutine.
+type Scanner struct{ decoder decoder }
+
+// NewScanner returns a scanner. With a key it drops what is not signed with it, or is replayed.
+func NewScanner(key *Key) *Scanner { return &Scanner{newCodec(key).decoder} }
+
+// Scan delivers each frame of a datagram.
+func (s *Scanner) Scan(datagram []byte, deliver func(Frame)) {
+	s.decoder.scan(datagram, len(datagram), func(p packet) {
+		if !p.stale {
+			deliver(Frame{p})
+		}
+	})
 }
 
-// Encode returns msg, which must be of the common dialect, as an unsigned frame from the given sender.
-func Encode(msg message.Message, system, component, sequence uint8) Frame {
-	kind := messages().GetMessage(msg.GetID())
-	f := frame.V2Frame{SystemID: system, ComponentID: component, SequenceNumber: sequence, Message: kind.Write(msg, true)}
-	f.Checksum = f.GenerateChecksum(kind.CRCExtra())
-	raw := newEncoder(nil).appendFrame(nil, &f)
-	p, _ := parseFrame(raw)
-	p.raw = raw
-	return Frame{p}
+// Counters returns the account of what the scanner has dropped.
+func (s *Scanner) Counters() Counters { return s.decoder.tally.read() }
+
+// Encoder makes frames in any sender's name.
+type Encoder struct{ encoder *encoder }
+
+// NewEncoder returns an encoder, which signs if it is given a key.
+func NewEncoder(key *Key) Encoder { return Encoder{newEncoder(key, 0)} }
+
+// Append adds to b the frame of msg, which must be of the common dialect.
+func (e Encoder) Append(b []byte, msg message.Message, system, component, sequence uint8) []byte {
+	e.encoder.mu.Lock()
+	defer e.encoder.mu.Unlock()
+	return e.encoder.seal(b, frame.V2Frame{SystemID: system, ComponentID: component, SequenceNumber: sequence, Message: msg})
 }
 
 // Tap shows tap every frame that comes from the autopilot's address, whichever
@@ -70,9 +82,39 @@ func (l *Link) Tap(tap func(Frame)) {
 
 // Forward sends another program's frame to the autopilot as it is, but signed if
 // we have a key. It does not wait, and never keeps our own messages waiting for more than one frame.
-func (l *Link) Forward(f Frame) { _ = l.transport.send(forwarded, &guestFrame{f.Clone().p}) }
+// An urgent frame overtakes the rest, and is dropped sooner than it would be late.
+func (l *Link) Forward(f Frame, urgent bool) {
+	queue := bulkGuests
+	if urgent {
+		queue = urgentGuests
+	}
+	_ = l.transport.send(queue, &guestFrame{f.Clone().p}) // the control loop reports a stall
+}
 
 // guestFrame lets a frame wait in a lane as messages do.
 type guestFrame struct{ packet }
 
 func (g *guestFrame) GetID() uint32 { return g.id }
+
+type guestQueue struct {
+	frames []*guestFrame
+	bytes  int
+}
+
+// push reports whether there was room, in bytes, for g.
+func (q *guestQueue) push(g *guestFrame, room int) bool {
+	if q.bytes+g.size > room {
+		return false
+	}
+	q.frames, q.bytes = append(q.frames, g), q.bytes+g.size
+	return true
+}
+
+func (q *guestQueue) pop() *guestFrame {
+	if len(q.frames) == 0 {
+		return nil
+	}
+	g := q.frames[0]
+	q.frames, q.bytes = q.frames[1:], q.bytes-g.size
+	return g
+}

@@ -27,6 +27,10 @@ type Options struct {
 	Dial func() (io.ReadWriteCloser, error)
 	// Baud is the speed of Dial's connection, if it is a serial line.
 	Baud int
+	// System chooses the autopilot, as the URL's system=N does.
+	System uint8
+	// Component is our own id; 191, the first onboard computer's, if zero.
+	Component uint8
 }
 
 // Listener is told what the autopilot says, from one goroutine at a time. That
@@ -43,7 +47,7 @@ type Listener interface {
 // Peer is the autopilot that a link has joined.
 type Peer struct {
 	System, Component uint8
-	Chosen            bool // by the URL, and not for being heard first
+	Chosen            bool // by its id, and not for being heard first
 	Signed            bool // its frames are
 	Others            int  // autopilots on the link that are being ignored
 }
@@ -82,6 +86,7 @@ func Open(url string, opts Options) (*Link, error) {
 		codec: newCodec(opts.Key), patience: cmp.Or(opts.Patience, 5*time.Second),
 		stop: make(chan struct{}), others: map[sender]bool{}, answers: newAnswers(),
 	}
+	l.encoder.component = cmp.Or(opts.Component, defaultComponent)
 	var err error
 	if opts.Dial != nil {
 		l.address = address{scheme: "connection", place: url, baud: opts.Baud}
@@ -95,6 +100,7 @@ func Open(url string, opts Options) (*Link, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.address.system = cmp.Or(opts.System, l.address.system)
 	l.world = World{link: l.transport, actuators: latest.NewSlot[Actuators]()}
 	return l, nil
 }
@@ -116,6 +122,9 @@ func (l *Link) Listen(listener Listener) {
 // patience. It reports false for a link that cannot be read so.
 func (l *Link) ReadHere(patience time.Duration) bool { return l.transport.readHere(l, patience) }
 
+// Key returns the key that signs the link, or nil.
+func (l *Link) Key() *Key { return l.encoder.key }
+
 // Baud returns the speed of a serial link, and 0 for any other.
 func (l *Link) Baud() int { return l.address.baud }
 
@@ -134,7 +143,11 @@ func (l *Link) Await(ctx context.Context) error {
 	remedy := "start PX4, and check that it sends MAVLink to this address"
 	switch {
 	case counters.Unsigned > 0:
-		remedy = fmt.Sprintf("%d frames came that were not signed with the key: give PX4 the same key", counters.Unsigned)
+		remedy = fmt.Sprintf("%d frames came that were not signed with the key: give PX4 the same key "+
+			"(v1.16 and earlier cannot sign, nor can v1.17 from before March 2026)", counters.Unsigned)
+	case counters.Replayed > 0:
+		remedy = fmt.Sprintf("%d frames came whose signatures are over %v old, as in a replay: "+
+			"PX4 takes the time from ours, so check that it can hear us", counters.Replayed, signatureSlack)
 	case others > 0:
 		remedy = fmt.Sprintf("autopilots were heard, but none is system %d: check MAV_SYS_ID", l.address.system)
 	case overheard:
@@ -170,7 +183,7 @@ func (l *Link) Say(msg message.Message) { _ = l.transport.send(conversation, msg
 // SendSetpoint sends a message ahead of all others, in place of the last such if
 // that is still waiting. It does not wait for the link; it returns [ErrStalled]
 // if nothing is getting through.
-func (l *Link) SendSetpoint(msg message.Message) error { return l.transport.send(setpointLane, msg) }
+func (l *Link) SendSetpoint(msg message.Message) error { return l.world.carry(setpointLane, msg) }
 
 // Counters returns the account of what the link has dropped.
 func (l *Link) Counters() Counters { return l.tally.read() }
@@ -182,7 +195,7 @@ func (l *Link) beat() {
 	defer second.Stop()
 	for last := time.Duration(0); ; {
 		if now := l.Clock(); now == last {
-			l.Heartbeat(common.MAV_TYPE_ONBOARD_CONTROLLER)
+			l.Heartbeat()
 		} else {
 			last = now
 		}
@@ -194,9 +207,13 @@ func (l *Link) beat() {
 	}
 }
 
-// Heartbeat announces us as a component of the given type.
-func (l *Link) Heartbeat(as common.MAV_TYPE) {
+// Heartbeat announces us. It does not claim to be the onboard controller: PX4
+// would raise an alarm once we exit, and miss the loss of the real one till then.
+func (l *Link) Heartbeat() { l.HeartbeatAs(common.MAV_TYPE_GENERIC) }
+
+// HeartbeatAs announces us as a component of the given type.
+func (l *Link) HeartbeatAs(kind common.MAV_TYPE) {
 	l.Say(&common.MessageHeartbeat{
-		Type: as, Autopilot: common.MAV_AUTOPILOT_INVALID, SystemStatus: common.MAV_STATE_ACTIVE, MavlinkVersion: 3,
+		Type: kind, Autopilot: common.MAV_AUTOPILOT_INVALID, SystemStatus: common.MAV_STATE_ACTIVE, MavlinkVersion: 3,
 	})
 }

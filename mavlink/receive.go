@@ -36,12 +36,17 @@ var (
 
 	// answerIDs are the messages that the link itself decodes.
 	answerIDs = []uint32{
-		IDOf[common.MessageTimesync](), IDOf[common.MessageHilActuatorControls](), IDOf[common.MessageCommandAck](),
+		IDOf[common.MessageTimesync](), IDOf[common.MessagePing](), IDOf[common.MessageMessageInterval](),
+		IDOf[common.MessageHilActuatorControls](), IDOf[common.MessageCommandAck](),
 		IDOf[common.MessageParamValue](), IDOf[common.MessageAutopilotVersion](), IDOf[common.MessageStatustext](),
 	}
 )
 
 func (l *Link) receive(p packet, from netip.AddrPort) {
+	if p.stale {
+		l.challenge(p, from)
+		return
+	}
 	l.mu.Lock()
 	ours := !p.unchecked && l.admit(p, from)
 	late := ours && l.note(p)
@@ -62,6 +67,15 @@ func (l *Link) receive(p packet, from netip.AddrPort) {
 	}
 }
 
+// challenge answers a heartbeat whose signature is old. PX4 has no date but the
+// newest that it has heard, so a live one then catches up, and a replay cannot.
+func (l *Link) challenge(p packet, from netip.AddrPort) {
+	if p.id == heartbeatID && l.Peer().System == 0 {
+		l.transport.answer(from)
+		l.Heartbeat()
+	}
+}
+
 // note keeps what a frame of the peer's answers, and reports whether it was overtaken.
 func (l *Link) note(p packet) (late bool) {
 	l.tally.add(&l.tally.Frames)
@@ -69,6 +83,7 @@ func (l *Link) note(p packet) (late bool) {
 	// Messages without a time have only their number to show that they are out of date.
 	behind := l.sequence - p.sequence
 	late = behind > 0 && behind < reorderDepth
+	l.answers.lossy = l.answers.lossy || behind != 0 && p.sequence != l.sequence+1
 	if !late {
 		l.sequence = p.sequence
 	}
@@ -77,11 +92,19 @@ func (l *Link) note(p packet) (late bool) {
 	}
 	switch msg := p.decode().(type) {
 	case *common.MessageTimesync:
-		l.echoes.note(msg, l.peer.System)
+		l.echoes.timesync(msg)
+	case *common.MessagePing:
+		if msg.TargetSystem != 0 && l.forUs(msg.TargetSystem, msg.TargetComponent) {
+			l.echoes.answered(time.Duration(msg.TimeUsec)*time.Microsecond, l.Clock())
+		}
+	case *common.MessageCommandAck:
+		if l.forUs(msg.TargetSystem, msg.TargetComponent) && msg.Result != common.MAV_RESULT_IN_PROGRESS {
+			l.answers.results[msg.Command] = msg.Result
+		}
 	case *common.MessageHilActuatorControls:
 		l.world.actuate(msg)
 	default:
-		l.answers.note(msg, l.peer.System)
+		l.answers.note(msg)
 	}
 	return late
 }
@@ -103,7 +126,7 @@ func (l *Link) admit(p packet, from netip.AddrPort) bool {
 		return ours && p.component == l.peer.Component
 	}
 	beat, ok := p.decode().(*common.MessageHeartbeat)
-	if !ok || beat.Autopilot == common.MAV_AUTOPILOT_INVALID || beat.Type == common.MAV_TYPE_GCS || p.system == 0 {
+	if !ok || !isVehicle(beat, p.component) || p.system == 0 {
 		return false
 	}
 	if l.joined || l.address.system != 0 && p.system != l.address.system {
@@ -118,7 +141,25 @@ func (l *Link) admit(p packet, from netip.AddrPort) bool {
 	return true
 }
 
+// isVehicle tells an autopilot's heartbeat from those of the gimbals, trackers
+// and computers around it, which may put anything in the autopilot field.
+func isVehicle(beat *common.MessageHeartbeat, component uint8) bool {
+	switch beat.Type {
+	case common.MAV_TYPE_GCS, common.MAV_TYPE_ANTENNA_TRACKER, common.MAV_TYPE_ONBOARD_CONTROLLER, common.MAV_TYPE_GIMBAL,
+		common.MAV_TYPE_ADSB, common.MAV_TYPE_CAMERA, common.MAV_TYPE_CHARGING_STATION, common.MAV_TYPE_FLARM,
+		common.MAV_TYPE_SERVO, common.MAV_TYPE_ODID, common.MAV_TYPE_BATTERY, common.MAV_TYPE_PARACHUTE, common.MAV_TYPE_LOG,
+		common.MAV_TYPE_OSD, common.MAV_TYPE_IMU, common.MAV_TYPE_GPS, common.MAV_TYPE_WINCH, common.MAV_TYPE_ILLUMINATOR:
+		return false
+	case common.MAV_TYPE_GENERIC: // an autopilot with no airframe yet, or a program that filled in nothing
+		if beat.Autopilot == common.MAV_AUTOPILOT_GENERIC {
+			return false
+		}
+	}
+	// The ids from the first camera's up are all assigned to accessories.
+	return beat.Autopilot != common.MAV_AUTOPILOT_INVALID && component < uint8(common.MAV_COMP_ID_CAMERA)
+}
+
 // forUs reports whether a reply is addressed to us or to all.
-func forUs(targetSystem, targetComponent, system uint8) bool {
-	return (targetSystem == 0 || targetSystem == system) && (targetComponent == 0 || targetComponent == ourComponent)
+func (l *Link) forUs(system, component uint8) bool {
+	return (system == 0 || system == l.peer.System) && (component == 0 || component == l.encoder.component)
 }

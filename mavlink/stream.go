@@ -15,7 +15,6 @@ const BitsPerByte = 10
 
 const (
 	maxQueued    = 64
-	maxForwarded = 256
 	redialEvery  = 100 * time.Millisecond
 	frameTimeout = 50 * time.Millisecond  // the rest of a frame comes sooner, or never
 	stallTimeout = 300 * time.Millisecond // of one write
@@ -37,8 +36,8 @@ type stream struct {
 	conn    io.ReadWriteCloser // nil while disconnected
 	newest  [conversation]message.Message
 	queue   []message.Message
-	guests  []message.Message // forwarded frames
-	writing time.Time         // since when; zero between writes
+	guests  [2]guestQueue // urgent, then bulk
+	writing time.Time     // since when; zero between writes
 }
 
 func newStream(conn io.ReadWriteCloser, c *codec) *stream {
@@ -128,12 +127,14 @@ func (s *stream) take(batch []message.Message) []message.Message {
 	defer s.mu.Unlock()
 	batch = append(append(batch, s.newest[:]...), s.queue...)
 	s.newest, s.queue, s.writing = [conversation]message.Message{}, s.queue[:0], time.Now()
-	n := len(s.guests)
-	if s.baud > 0 && n > 1 {
-		n = 1 // so that a burst keeps a setpoint waiting for one frame at most
-		s.nudge()
+	// One at a time, so that a burst keeps a setpoint waiting for one frame at most.
+	for i := range s.guests {
+		if guest := s.guests[i].pop(); guest != nil {
+			batch = append(batch, guest)
+			s.nudge()
+			break
+		}
 	}
-	batch, s.guests = append(batch, s.guests[:n]...), slices.Delete(s.guests, 0, n)
 	return slices.DeleteFunc(batch, func(msg message.Message) bool { return msg == nil })
 }
 
@@ -149,12 +150,14 @@ func (s *stream) send(l lane, msg message.Message) error {
 		return ErrStalled
 	case s.conn == nil && s.dial == nil:
 		return errClosed
-	case s.conn == nil || l == conversation && len(s.queue) == maxQueued || l == forwarded && len(s.guests) == maxForwarded:
+	case s.conn == nil || l == conversation && len(s.queue) == maxQueued:
 		s.tally.add(&s.tally.Unsent)
 	case l == conversation:
 		s.queue = append(s.queue, msg)
-	case l == forwarded:
-		s.guests = append(s.guests, msg)
+	case l > conversation:
+		if !s.guests[l-urgentGuests].push(msg.(*guestFrame), s.room(l)) {
+			s.tally.add(&s.tally.Unsent)
+		}
 	default:
 		if s.newest[l] != nil {
 			s.tally.add(&s.tally.Unsent)
@@ -163,6 +166,22 @@ func (s *stream) send(l lane, msg message.Message) error {
 	}
 	s.nudge()
 	return nil
+}
+
+// room returns how many bytes a queue of guests may hold.
+func (s *stream) room(l lane) int {
+	const (
+		urgentWait, bulkWait = 0.02, 0.25 // s of the line's time
+		least                = 600        // two of the longest frames
+	)
+	switch perSecond := float64(s.baud) / BitsPerByte; {
+	case s.baud == 0:
+		return maxDatagram
+	case l == urgentGuests:
+		return max(least, int(urgentWait*perSecond))
+	default:
+		return max(least, int(bulkWait*perSecond))
+	}
 }
 
 func (s *stream) nudge() {
@@ -174,7 +193,7 @@ func (s *stream) nudge() {
 
 // forget drops all that is waiting.
 func (s *stream) forget() {
-	s.newest, s.queue, s.guests = [conversation]message.Message{}, s.queue[:0], s.guests[:0]
+	s.newest, s.queue, s.guests = [conversation]message.Message{}, s.queue[:0], [2]guestQueue{}
 }
 
 func (*stream) readHere(receiver, time.Duration) bool { return false }

@@ -26,7 +26,7 @@ func (t *texts) add(m *common.MessageStatustext) {
 	switch {
 	case m.Severity > common.MAV_SEVERITY_WARNING:
 	case m.ChunkSeq == 0:
-		t.lines = append(t.lines[max(0, len(t.lines)+1-textsKept):], m.Text)
+		t.lines = keepLast(t.lines, m.Text, textsKept)
 		t.id, t.next = m.Id, 1
 	case m.Id == t.id && m.ChunkSeq == t.next && len(t.lines) > 0:
 		t.lines[len(t.lines)-1] += m.Text
@@ -71,6 +71,13 @@ func (l *Link) Warnings() []string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.answers.texts.printable()
+}
+
+// ForgetWarnings drops the warnings so far.
+func (l *Link) ForgetWarnings() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.answers.texts = texts{}
 }
 
 // Publish sends a value for ground stations to plot. Names are cut at 10 bytes.

@@ -20,7 +20,8 @@ const (
 	sensorLane
 	fixLane
 	conversation // a short queue
-	forwarded    // another program's frames, in a queue of their own
+	urgentGuests // queues of another program's frames
+	bulkGuests
 )
 
 // transport carries frames.
@@ -53,7 +54,7 @@ type codec struct {
 
 func newCodec(key *Key) *codec {
 	t := &tally{}
-	return &codec{decoder: decoder{key: key, tally: t}, encoder: newEncoder(key), tally: t}
+	return &codec{decoder: decoder{key: key, tally: t, oldest: signatureTime(time.Now().Add(-signatureSlack))}, encoder: newEncoder(key, defaultComponent), tally: t}
 }
 
 // ErrStalled says that the other end has stopped reading.

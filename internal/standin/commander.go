@@ -42,6 +42,8 @@ func (v *Vehicle) hasHeight() bool {
 
 func (v *Vehicle) hasPosition() bool { return v.hasHeight() && !v.Faults.NoPosition }
 
+func (v *Vehicle) hasGlobalPosition() bool { return v.hasPosition() && !v.cfg.Indoors }
+
 func (v *Vehicle) hasOffboardSignal() bool {
 	return v.offboard.seen && v.Time-v.offboard.at < seconds(v.params["COM_OF_LOSS_T"])
 }
@@ -55,7 +57,9 @@ func (v *Vehicle) canRun(m Mode) bool {
 	switch m {
 	case Offboard:
 		return v.hasOffboardSignal() && (v.offboard.level != positionLevel || v.hasPosition())
-	case Position, Takeoff, Hold, Return:
+	case Hold, Return:
+		return v.hasGlobalPosition()
+	case Position, Takeoff:
 		return v.hasPosition()
 	case Altitude:
 		return v.hasHeight()
@@ -70,14 +74,17 @@ func (v *Vehicle) SetMode(m Mode) bool {
 		v.Say(common.MAV_SEVERITY_CRITICAL, fmt.Sprintf("Switching to %s is currently not available\t", m))
 		return false
 	}
-	v.failsafe = false
+	v.failsafe, v.latched = false, false
+	if m != Land && m != Takeoff && m != Return {
+		v.afterDisarming = m
+	}
 	v.enter(m)
 	return true
 }
 
 func (v *Vehicle) enter(m Mode) {
 	if m != v.Mode {
-		v.Mode = m
+		v.Mode, v.level = m, v.offboard.level
 		v.Modes = append(v.Modes, m)
 		v.anchor()
 	}
@@ -90,7 +97,7 @@ func (v *Vehicle) arm(by string) bool {
 	if v.Armed {
 		return true
 	}
-	if !v.checkPreflight() || !v.canRun(v.Mode) || v.Mode == Land || v.Mode == Return {
+	if !v.checkPreflight() || v.Kill || !v.canRun(v.Mode) || v.Mode == Land || v.Mode == Return {
 		v.Say(common.MAV_SEVERITY_CRITICAL, "Arming denied: Resolve system health failures first\t")
 		return false
 	}
@@ -122,9 +129,7 @@ func (v *Vehicle) disarm(by string, force bool) bool {
 		return false
 	}
 	v.Armed, v.Landed, v.failsafe = false, true, false
-	if v.Mode == Land || v.Mode == Takeoff || v.Mode == Return {
-		v.enter(Hold)
-	}
+	v.enter(v.afterDisarming)
 	v.Say(common.MAV_SEVERITY_INFO, "Disarmed by "+by+"\t")
 	return true
 }
@@ -134,23 +139,7 @@ func (v *Vehicle) supervise() {
 	if !v.Armed {
 		return
 	}
-	// A failsafe does not change the mode that the pilot chose, which comes back when it can.
-	if v.failsafe && v.canRun(v.chosen) {
-		v.SetMode(v.chosen)
-	}
-	if !v.canRun(v.Mode) {
-		v.Failsafes++
-		if !v.failsafe {
-			v.failsafe, v.chosen = true, v.Mode
-		}
-		v.Say(common.MAV_SEVERITY_CRITICAL, "Failsafe activated\t")
-		for _, m := range []Mode{Position, Altitude, Land} {
-			if v.canRun(m) {
-				v.enter(m)
-				break
-			}
-		}
-	}
+	v.runFailsafes()
 	v.detectLanding()
 	limit, by := v.params["COM_DISARM_PRFLT"], "auto preflight disarming"
 	if v.flew {
@@ -163,6 +152,65 @@ func (v *Vehicle) supervise() {
 	}
 }
 
+func (v *Vehicle) runFailsafes() {
+	const (
+		reviewEvery = 500 * time.Millisecond
+		undoKill    = 5 * time.Second
+	)
+	if v.Time-v.reviewed >= reviewEvery {
+		v.review()
+	}
+	if !v.Kill {
+		v.aliveAt = v.Time
+	} else if v.Time-v.aliveAt > undoKill {
+		v.disarm("kill switch", true)
+	}
+	// A failsafe does not change the mode that the pilot chose, which comes back when it can.
+	if v.failsafe && !v.latched && v.canRun(v.chosen) {
+		v.SetMode(v.chosen)
+	}
+	if v.canRun(v.Mode) {
+		return
+	}
+	first := Position
+	if v.Mode == Offboard {
+		actions := []Mode{Position, Altitude, Stabilized, Return, Land, Hold}
+		action := int(v.params["COM_OBL_RC_ACT"])
+		if action >= len(actions) {
+			v.Failsafes++
+			v.disarm("failsafe", true)
+			return
+		}
+		first = actions[action]
+	}
+	v.rescue(first)
+}
+
+// review is when PX4's commander publishes its status, and so learns which loops
+// the offboard setpoints need. It does so twice a second, and after each command.
+func (v *Vehicle) review() { v.level, v.reviewed = v.offboard.level, v.Time }
+
+// rescue enters a failsafe, in the first mode that can run.
+func (v *Vehicle) rescue(first Mode) {
+	v.Failsafes++
+	if !v.failsafe {
+		v.failsafe, v.chosen = true, v.Mode
+	}
+	v.Say(common.MAV_SEVERITY_CRITICAL, "Failsafe activated\t")
+	for _, m := range []Mode{first, Altitude, Land} {
+		if v.canRun(m) {
+			v.enter(m)
+			return
+		}
+	}
+}
+
+// BreachFence starts the geofence's failsafe.
+func (v *Vehicle) BreachFence() {
+	v.latched = true
+	v.rescue(Return)
+}
+
 // detectLanding goes by thrust and stillness, as PX4 does: it cannot see the ground.
 func (v *Vehicle) detectLanding() {
 	s := &v.estimate
@@ -171,7 +219,7 @@ func (v *Vehicle) detectLanding() {
 		slack = 2.5
 	}
 	low := v.params["MPC_MANTHR_MIN"] + 0.01
-	if v.Mode != Offboard || v.offboard.level == positionLevel {
+	if v.Mode != Offboard || v.level == positionLevel {
 		low = 0.3 * v.hover
 	}
 	still := math.Abs(s.Velocity.Z) < 0.25*slack && math.Hypot(s.Velocity.X, s.Velocity.Y) < 1.5 &&

@@ -13,7 +13,7 @@ import (
 // goal is a position setpoint in the world frame. NaN leaves a field free.
 type goal struct {
 	position, velocity, accel r3.Vec
-	yaw                       float64
+	yaw, yawRate              float64
 }
 
 // loops is the state of the position, attitude and rate loops.
@@ -32,15 +32,12 @@ type loops struct {
 	}
 }
 
-func (v *Vehicle) initLoops() (err error) {
-	scale := func(axis string) float64 {
-		p := "MC_" + axis + "RATE_P"
-		return v.params[p] / floatParams[p] * v.params["MC_"+axis+"RATE_K"]
+// initLoops builds the loops from the parameters.
+func (v *Vehicle) initLoops() error {
+	loop, err := sim.NewRateLoop(sim.RateLoopConfig{Period: Step, Rotors: v.geometry(), Autopilot: flight.AutopilotFrom(v.params)})
+	if err == nil {
+		v.rateLoop, v.hover, v.target.attitude = loop, v.params["MPC_THR_HOVER"], flight.Level()
 	}
-	v.hover, v.target.attitude = v.params["MPC_THR_HOVER"], flight.Level()
-	v.rateLoop, err = sim.NewRateLoop(sim.RateLoopConfig{
-		Period: Step, GainScale: flight.Axes{scale("ROLL"), scale("PITCH"), scale("YAW")}, ThrustCurve: v.params["THR_MDL_FAC"],
-	})
 	return err
 }
 
@@ -65,30 +62,38 @@ func (v *Vehicle) control() {
 	switch {
 	case v.Mode != Offboard:
 		v.followGoal(v.modeGoal())
-	case sp.level == positionLevel:
+	case v.level == positionLevel:
 		v.followGoal(sp.goal)
-	case sp.level == attitudeLevel:
-		v.followAttitude(sp.attitude, sp.throttle, sp.rate.Z)
+	case v.level == attitudeLevel:
+		v.followAttitude(sp.attitude, sp.lift, sp.yawRate)
 	default:
 		v.target.rate, v.Throttle = sp.rate, sp.throttle
 	}
-	if lift := -v.estimate.Accel.Z; v.Mode == Offboard && v.estimate.Position.Z < -0.5 && lift > flight.Gravity/2 {
+	lift := -v.estimate.Accel.Z
+	if v.Mode == Offboard && v.level != positionLevel && v.estimate.Position.Z < -0.5 && lift > flight.Gravity/2 {
 		v.hover += Step.Seconds() * (v.Throttle*flight.Gravity/lift - v.hover)
 	}
 	v.Motors = v.rateLoop.Step(v.target.rate, v.Throttle, v.estimate.Rate, v.Landed)
+	if v.Kill || v.Faults.Overturned {
+		v.Motors = flight.Motors{}
+	}
 }
 
-// modeGoal is what PX4's own modes ask for. The pilot's sticks are centred, and
-// in the modes with a manual throttle the pilot holds the height.
+// modeGoal is what PX4's own modes ask for. Of the pilot's sticks only the
+// throttle counts, and in every manual mode it sets the climb rate.
 func (v *Vehicle) modeGoal() goal {
 	free := math.NaN()
 	g := v.held
 	if !v.hasPosition() || v.Mode.manual() && v.Mode != Position {
 		g.position.X, g.position.Y, g.velocity.X, g.velocity.Y = free, free, free, free
 	}
+	if v.Mode.manual() && math.Abs(v.Sticks.Throttle) > 0.1 {
+		v.held.position.Z, g.position.Z, g.velocity.Z = v.estimate.Position.Z, free, -1.5*v.Sticks.Throttle
+	}
 	switch v.Mode {
 	case Takeoff:
-		if g.position.Z -= v.params["MIS_TAKEOFF_ALT"]; v.estimate.Position.Z < g.position.Z+0.2 {
+		g.position.Z -= v.params["MIS_TAKEOFF_ALT"]
+		if v.estimate.Position.Z < g.position.Z+0.2 {
 			v.enter(Hold)
 		}
 	case Land, Return:
@@ -108,7 +113,8 @@ func (v *Vehicle) followGoal(g goal) {
 		Y: velocityError(g.position.Y-s.Position.Y, g.velocity.Y, s.Velocity.Y, 5),
 		Z: velocityError(g.position.Z-s.Position.Z, g.velocity.Z, s.Velocity.Z, 1.5),
 	}
-	if v.blocked += Step; s.Velocity.Z > 0.15 || miss.Z < 0.4 {
+	v.blocked += Step
+	if s.Velocity.Z > 0.15 || miss.Z < 0.4 {
 		v.blocked = 0
 	}
 	if v.blocked > time.Second || v.Landed && miss.Z > -0.3 {
@@ -123,7 +129,7 @@ func (v *Vehicle) followGoal(g goal) {
 		force = r3.Add(force, r3.Scale(min(1, -force.Z*math.Tan(maxTilt)/r3.Norm(lean)), lean))
 	}
 	attitude := tiltOnto(r3.Unit(r3.Scale(-1, force))).Mul(flight.FromEuler(0, 0, g.yaw))
-	v.followAttitude(attitude, max(v.params["MPC_THR_MIN"], min(1, v.hover*r3.Norm(force)/flight.Gravity)), 0)
+	v.followAttitude(attitude, max(v.params["MPC_THR_MIN"], min(1, v.hover*r3.Norm(force)/flight.Gravity)), orZero(g.yawRate))
 }
 
 // velocityError is zero on an axis that has neither a position nor a velocity goal.

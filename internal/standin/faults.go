@@ -27,6 +27,9 @@ type Faults struct {
 	Batch   time.Duration // frames are gathered for this long and written at once
 	Slow    float64       // streams are this many times slower than was asked
 
+	// Routed drops replies whose target is not on the link, as a router does.
+	Routed bool
+
 	// Deaf stops reading the link, so that the other end's buffers fill.
 	Deaf bool
 
@@ -38,8 +41,12 @@ type Faults struct {
 
 	NoPosition bool // the horizontal estimate is invalid, yet still streamed
 	NoHeight   bool // the vertical one is too
+	FaultBit   bool // the estimator has noticed something, such as clipping, and carries on
 	NoPilot    bool // there are no sticks, so the manual modes are refused
 	SaysLanded bool // the landed flag is set in flight
+
+	// Overturned stops its own vehicle's motors, and has the estimate say that it lies on its back.
+	Overturned bool
 
 	// Preflight, if not empty, is a failing check that prevents arming.
 	Preflight string
@@ -114,7 +121,8 @@ func (v *Vehicle) transmit(link *port) {
 	} else if v.Time-v.lastBatch >= v.Faults.Batch {
 		var batch []byte
 		takeDue(&v.outgoing, v.Time, func(b []byte) { batch = append(batch, b...) })
-		if v.lastBatch = v.Time; len(batch) > 0 {
+		v.lastBatch = v.Time
+		if len(batch) > 0 {
 			link.write(batch)
 		}
 	}

@@ -28,7 +28,7 @@ func (v *Vehicle) baseMode() common.MAV_MODE_FLAG {
 }
 
 func (v *Vehicle) readyToArm() bool {
-	return v.hasHeight() && v.Faults.Preflight == "" && v.canRun(v.Mode)
+	return v.hasHeight() && v.Faults.Preflight == "" && v.canRun(v.Mode) && v.Mode != Land && v.Mode != Return
 }
 
 func heartbeat(v *Vehicle) message.Message {
@@ -36,6 +36,8 @@ func heartbeat(v *Vehicle) message.Message {
 		Type: v.cfg.Type, Autopilot: common.MAV_AUTOPILOT_PX4, BaseMode: v.baseMode(), CustomMode: uint32(v.Mode), MavlinkVersion: 3,
 	}
 	switch {
+	case v.Kill:
+		m.SystemStatus = common.MAV_STATE_FLIGHT_TERMINATION
 	case v.Armed && v.failsafe:
 		m.SystemStatus = common.MAV_STATE_CRITICAL
 	case v.Armed:
@@ -64,12 +66,39 @@ func systemStatus(v *Vehicle) message.Message {
 	return m
 }
 
-func version(*Vehicle) message.Message {
-	return &common.MessageAutopilotVersion{
+func version(v *Vehicle) message.Message {
+	m := &common.MessageAutopilotVersion{
 		Capabilities: common.MAV_PROTOCOL_CAPABILITY_MAVLINK2 | common.MAV_PROTOCOL_CAPABILITY_SET_ATTITUDE_TARGET |
 			common.MAV_PROTOCOL_CAPABILITY_PARAM_ENCODE_BYTEWISE,
-		FlightSwVersion: 1<<24 | 17<<16 | uint32(common.FIRMWARE_VERSION_TYPE_OFFICIAL),
+		FlightSwVersion: 1<<24 | uint32(v.cfg.Release)<<16 | uint32(common.FIRMWARE_VERSION_TYPE_OFFICIAL),
 	}
+	copy(m.Uid2[:], "\x10\x06SIMULATIONID0000")
+	if v.cfg.Board || v.cfg.HITL {
+		copy(m.Uid2[:], "\x00\x06\x00\x00\x00\x005821Q\x0e\x004\x00'")
+	}
+	return m
+}
+
+// manualControl gives the throttle from −1000 up to v1.16, and from 0 since.
+func manualControl(v *Vehicle) message.Message {
+	if v.Faults.NoPilot {
+		return nil
+	}
+	s := &v.Sticks
+	m := &common.MessageManualControl{X: int16(1000 * s.Pitch), Y: int16(1000 * s.Roll), Z: int16(1000 * s.Throttle), R: int16(1000 * s.Yaw)}
+	if v.cfg.Release > 16 {
+		m.Z = (m.Z + 1000) / 2
+	}
+	return m
+}
+
+func altitude(v *Vehicle) message.Message {
+	height := float32(-v.reported.Position.Z)
+	m := &common.MessageAltitude{TimeUsec: v.sampleMicros(), AltitudeLocal: height, AltitudeRelative: height, BottomClearance: float32(math.NaN())}
+	if v.cfg.Rangefinder {
+		m.BottomClearance = height - float32(v.Terrain)
+	}
+	return m
 }
 
 // PX4 asks these two questions of its own, which are easy to mistake for answers.
@@ -112,6 +141,9 @@ func localPosition(v *Vehicle) message.Message {
 }
 
 func globalPosition(v *Vehicle) message.Message {
+	if !v.hasGlobalPosition() {
+		return nil
+	}
 	return &common.MessageGlobalPositionInt{TimeBootMs: v.sampleMillis(), RelativeAlt: int32(-1000 * v.reported.Position.Z)}
 }
 
@@ -137,6 +169,10 @@ func attitudeTarget(v *Vehicle) message.Message {
 
 func estimatorStatus(v *Vehicle) message.Message {
 	m := &common.MessageEstimatorStatus{TimeUsec: v.sampleMicros(), Flags: common.ESTIMATOR_ATTITUDE, PosHorizAccuracy: 0.2, PosVertAccuracy: 0.3}
+	if v.Faults.FaultBit && v.cfg.Release <= 15 {
+		m.Flags |= common.ESTIMATOR_CONST_POS_MODE
+		return m
+	}
 	if v.hasHeight() {
 		m.Flags |= common.ESTIMATOR_VELOCITY_VERT | common.ESTIMATOR_POS_VERT_ABS
 	}

@@ -1,24 +1,23 @@
 package standin
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/flight"
 )
 
-// PX4's defaults for the parameters that a companion computer asks about. Only
-// the receiver's delay differs, since this estimator allows for none.
+// PX4's defaults for the parameters that a companion computer asks about, beyond
+// those of its loops. Only the receiver's delay differs, since this estimator allows for none.
 var (
 	floatParams = map[string]float64{
-		"MC_ROLLRATE_P": 0.15, "MC_ROLLRATE_I": 0.2, "MC_ROLLRATE_D": 0.003, "MC_ROLLRATE_K": 1, "MC_ROLLRATE_FF": 0,
-		"MC_PITCHRATE_P": 0.15, "MC_PITCHRATE_I": 0.2, "MC_PITCHRATE_D": 0.003, "MC_PITCHRATE_K": 1, "MC_PITCHRATE_FF": 0,
-		"MC_YAWRATE_P": 0.2, "MC_YAWRATE_I": 0.1, "MC_YAWRATE_D": 0, "MC_YAWRATE_K": 1, "MC_YAWRATE_FF": 0,
-		"MC_ROLL_P": 4, "MC_PITCH_P": 4, "MC_YAW_P": 2.8, "MC_YAW_TQ_CUTOFF": 2,
-		"MC_ROLLRATE_MAX": 220, "MC_PITCHRATE_MAX": 220, "MC_YAWRATE_MAX": 200,
-		"MPC_THR_HOVER": 0.5, "MPC_THR_MIN": 0.12, "MPC_THR_MAX": 1, "MPC_MANTHR_MIN": 0.08, "THR_MDL_FAC": 0,
-		"MPC_LAND_SPEED": 0.7, "MIS_TAKEOFF_ALT": 2.5, "IMU_GYRO_CUTOFF": 40, "IMU_DGYRO_CUTOFF": 20,
+		"MPC_THR_HOVER": 0.5, "MPC_MANTHR_MIN": 0.08, "MPC_LAND_SPEED": 0.7, "MIS_TAKEOFF_ALT": 2.5,
 		"COM_OF_LOSS_T": 1, "COM_DISARM_LAND": 2, "COM_DISARM_PRFLT": 10, "COM_SPOOLUP_TIME": 1,
 	}
 	intParams = map[string]float64{
@@ -26,14 +25,64 @@ var (
 		"MAV_0_RATE": 1200, "MAV_1_RATE": 0, "MAV_2_RATE": 0, "MAV_0_CONFIG": 101, "MAV_1_CONFIG": 0, "MAV_2_CONFIG": 0,
 		"COM_RC_OVERRIDE": 1, "COM_RC_IN_MODE": 3, "COM_OBL_RC_ACT": 0, "COM_RCL_EXCEPT": 0, "NAV_DLL_ACT": 0, "NAV_RCL_ACT": 2,
 		"RC_MAP_FLTMODE": 0, "RC_MAP_OFFB_SW": 0, "RC_MAP_KILL_SW": 0, "RC_MAP_FLTM_BTN": 0,
-		"SENS_GPS0_DELAY": 0, "MC_AIRMODE": 0, "CA_ROTOR_COUNT": 4, "IMU_GYRO_RATEMAX": 400,
+		"SENS_GPS0_DELAY": 0, "MC_AIRMODE": 0, "CA_ROTOR_COUNT": 4, "IMU_GYRO_RATEMAX": 400, "IMU_INTEG_RATE": 250,
+		"COM_FLTMODE1": -1, "COM_FLTMODE2": -1, "COM_FLTMODE3": -1, "COM_FLTMODE4": -1, "COM_FLTMODE5": -1, "COM_FLTMODE6": -1,
+		"SER_TEL1_BAUD": 57600, "SER_TEL2_BAUD": 921600,
 	}
 )
 
+const (
+	outputFunction = "PWM_MAIN_FUNC"
+	firstMotor     = 101 // of those functions
+)
+
+var positionFields = [3]string{"PX", "PY", "PZ"}
+
+func rotorParam(rotor int, field string) string { return fmt.Sprintf("CA_ROTOR%d_%s", rotor, field) }
+
+func isInt(name string) bool {
+	_, listed := intParams[name]
+	return listed || strings.HasPrefix(name, outputFunction)
+}
+
+// geometry returns the rotors as the parameters have them.
+func (v *Vehicle) geometry() flight.Rotors {
+	r := v.cfg.Airframe.Rotors
+	r.Count, r.Positions, r.Spins = min(int(v.params["CA_ROTOR_COUNT"]), flight.MaxRotors), [flight.MaxRotors]flight.Axes{}, [flight.MaxRotors]float64{}
+	for i := range r.Count {
+		for axis, field := range positionFields {
+			r.Positions[i][axis] = v.params[rotorParam(i, field)]
+		}
+		r.Spins[i] = math.Copysign(1, v.params[rotorParam(i, "KM")])
+	}
+	return r
+}
+
+// Param returns a parameter's value.
+func (v *Vehicle) Param(name string) float64 { return v.params[name] }
+
 func newParams(cfg Config) map[string]float64 {
-	params := maps.Clone(floatParams)
+	params := cfg.Airframe.Autopilot.OrDefault().Parameters(flight.MaxRotors)
+	hover := params["MPC_THR_HOVER"]
+	maps.Copy(params, floatParams)
+	params["MPC_THR_HOVER"] = cmp.Or(hover, floatParams["MPC_THR_HOVER"])
+	if cfg.Release < 16 {
+		delete(params, "MC_YAW_TQ_CUTOFF")
+	}
 	maps.Copy(params, intParams)
 	params["MAV_SYS_ID"], params["MAV_TYPE"] = float64(cfg.SystemID), float64(cfg.Type)
+	rotors := &cfg.Airframe.Rotors
+	params["CA_ROTOR_COUNT"] = float64(rotors.Count)
+	for i, at := range rotors.Positions {
+		for axis, field := range positionFields {
+			params[rotorParam(i, field)] = at[axis]
+		}
+		params[rotorParam(i, "KM")] = 0.05 * cmp.Or(rotors.Spins[i], 1)
+		params[fmt.Sprint(outputFunction, i+1)] = 0
+		if i < rotors.Count {
+			params[fmt.Sprint(outputFunction, i+1)] = float64(firstMotor + i)
+		}
+	}
 	if cfg.HITL {
 		params["SYS_HITL"] = 1
 	}
@@ -53,7 +102,7 @@ func (v *Vehicle) sendParam(name string) {
 		ParamId: name, ParamValue: float32(value), ParamType: common.MAV_PARAM_TYPE_REAL32,
 		ParamCount: uint16(len(names)), ParamIndex: uint16(slices.Index(names, name)),
 	}
-	if _, isInt := intParams[name]; isInt {
+	if isInt(name) {
 		m.ParamValue, m.ParamType = math.Float32frombits(uint32(int32(value))), common.MAV_PARAM_TYPE_INT32
 	}
 	v.send(m)
@@ -64,10 +113,13 @@ func (v *Vehicle) setParam(m *common.MessageParamSet) {
 		return
 	}
 	v.params[m.ParamId] = float64(m.ParamValue)
-	if _, isInt := intParams[m.ParamId]; isInt {
+	if isInt(m.ParamId) {
 		v.params[m.ParamId] = float64(int32(math.Float32bits(m.ParamValue)))
 	}
 	v.ParamSets++
+	if !v.Armed {
+		_ = v.initLoops() // a geometry that is half set flies nothing, and the last good one stands
+	}
 	v.sendParam(m.ParamId)
 }
 

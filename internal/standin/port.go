@@ -27,6 +27,7 @@ var commonDialect = sync.OnceValue(func() *dialect.ReadWriter {
 type packet struct {
 	system, component uint8
 	message           message.Message
+	signedAt          uint64
 }
 
 // port is one connection, read and written off the vehicle's goroutine.
@@ -73,8 +74,12 @@ func (p *port) read(conn io.Reader, key *[32]byte, stop <-chan struct{}) {
 		} else if err != nil {
 			return
 		}
+		heard := packet{system: f.GetSystemID(), component: f.GetComponentID(), message: f.GetMessage()}
+		if v2, ok := f.(*frame.V2Frame); ok {
+			heard.signedAt = v2.SignatureTimestamp
+		}
 		select {
-		case p.in <- packet{f.GetSystemID(), f.GetComponentID(), f.GetMessage()}:
+		case p.in <- heard:
 		case <-stop:
 			return
 		}
@@ -94,7 +99,7 @@ func Frame(m message.Message, system, component uint8) []byte {
 	return encode(m, system, component, 0, nil)
 }
 
-// signer signs frames. Their timestamps follow the wall clock and never repeat.
+// signer signs frames. Like PX4 it has no date: its timestamps count on from the newest that it has heard.
 type signer struct {
 	key   frame.V2Key
 	stamp uint64 // in 10 µs since 2015
@@ -108,8 +113,7 @@ func encode(m message.Message, system, component, sequence uint8, s *signer) []b
 	}
 	f.Checksum = f.GenerateChecksum(codec.CRCExtra())
 	if s != nil {
-		elapsed := max(0, time.Since(time.Date(2015, 1, 1, 0, 0, 0, 0, time.UTC)))
-		s.stamp = max(s.stamp+1, uint64(elapsed/(10*time.Microsecond)))
+		s.stamp++
 		f.SignatureTimestamp = s.stamp
 		f.Signature = f.GenerateSignature(&s.key)
 	}

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -14,11 +15,15 @@ import (
 
 // receive handles one message from the control link.
 func (v *Vehicle) receive(p packet) {
+	if v.signer != nil {
+		v.signer.stamp = max(v.signer.stamp, p.signedAt)
+	}
 	switch m := p.message.(type) {
 	case *common.MessageHeartbeat:
 		if m.Type == common.MAV_TYPE_GCS {
 			v.stationUntil = v.Time + 2500*time.Millisecond
 		}
+		v.Companion = v.Companion || m.Type == common.MAV_TYPE_ONBOARD_CONTROLLER
 	case *common.MessageSetAttitudeTarget:
 		if v.addressed(m.TargetSystem, m.TargetComponent) {
 			v.setAttitudeTarget(m)
@@ -51,7 +56,7 @@ func (v *Vehicle) receive(p packet) {
 		}
 	case *common.MessageTimesync:
 		if m.Tc1 == 0 {
-			v.send(&common.MessageTimesync{Tc1: int64(v.uptime()), Ts1: m.Ts1, TargetSystem: p.system, TargetComponent: p.component})
+			v.answerTimesync(m, p)
 		}
 	case *common.MessageStatustext:
 		v.Heard = append(v.Heard, strings.TrimSpace(m.Text))
@@ -60,6 +65,18 @@ func (v *Vehicle) receive(p packet) {
 			v.step()
 		}
 	}
+}
+
+// answerTimesync leaves the reply's target uninitialised, as PX4 did up to v1.16.
+func (v *Vehicle) answerTimesync(m *common.MessageTimesync, from packet) {
+	reply := &common.MessageTimesync{Tc1: int64(v.uptime()), Ts1: m.Ts1, TargetSystem: from.system, TargetComponent: from.component}
+	if v.cfg.Release <= 16 {
+		reply.TargetSystem, reply.TargetComponent = 0xa8, 0x5d
+		if v.Faults.Routed {
+			return
+		}
+	}
+	v.send(reply)
 }
 
 // addressed reports whether a target is this autopilot or a broadcast. PX4
@@ -105,11 +122,16 @@ func (v *Vehicle) command(m *common.MessageCommandLong) common.MAV_RESULT {
 	case common.MAV_CMD_NAV_RETURN_TO_LAUNCH:
 		return acceptedIf(v.SetMode(Return), notNow)
 	case common.MAV_CMD_SET_MESSAGE_INTERVAL:
-		return acceptedIf(v.setInterval(uint32(m.Param1), float64(m.Param2)), common.MAV_RESULT_FAILED)
+		return acceptedIf(v.SetInterval(uint32(m.Param1), float64(m.Param2)), common.MAV_RESULT_FAILED)
+	case common.MAV_CMD_GET_MESSAGE_INTERVAL:
+		interval := cmp.Or(v.Interval(uint32(m.Param1)).Microseconds(), -1)
+		v.send(&common.MessageMessageInterval{MessageId: uint16(m.Param1), IntervalUs: int32(interval)})
+		return common.MAV_RESULT_ACCEPTED
 	case common.MAV_CMD_REQUEST_MESSAGE:
 		return acceptedIf(v.sendOnce(uint32(m.Param1)), common.MAV_RESULT_DENIED)
 	case common.MAV_CMD_RUN_PREARM_CHECKS:
 		v.checkPreflight()
+		v.review()
 		return common.MAV_RESULT_ACCEPTED
 	case common.MAV_CMD_REQUEST_AUTOPILOT_CAPABILITIES:
 		v.send(version(v))
@@ -133,10 +155,11 @@ type offboardSetpoint struct {
 	at    time.Duration
 	level level
 
-	rate     r3.Vec
-	attitude flight.Rotation
-	throttle float64
-	goal     goal
+	rate          r3.Vec
+	attitude      flight.Rotation
+	throttle      float64
+	lift, yawRate float64 // the throttle and feed-forward that came with the attitude
+	goal          goal
 }
 
 func (v *Vehicle) setAttitudeTarget(m *common.MessageSetAttitudeTarget) {
@@ -178,6 +201,7 @@ func (v *Vehicle) setPositionTarget(m *common.MessageSetPositionTargetLocalNed) 
 		velocity: vec(field(3, m.Vx), field(4, m.Vy), field(5, m.Vz)),
 		accel:    vec(field(6, m.Afx), field(7, m.Afy), field(8, m.Afz)),
 		yaw:      float64(field(10, m.Yaw)),
+		yawRate:  float64(field(11, m.YawRate)),
 	}}, m.CoordinateFrame == common.MAV_FRAME_LOCAL_NED)
 }
 
@@ -186,8 +210,20 @@ func (v *Vehicle) accept(sp offboardSetpoint, valid bool) bool {
 		v.BadSetpoints++
 		return false
 	}
-	sp.seen, sp.at = true, v.Time
-	v.offboard = sp
+	if v.params["MAV_FWDEXTSP"] == 0 {
+		return false
+	}
+	// Each loop keeps its own last setpoint.
+	last := &v.offboard
+	switch sp.level {
+	case positionLevel:
+		last.goal = sp.goal
+	case attitudeLevel:
+		last.attitude, last.lift, last.yawRate = sp.attitude, sp.throttle, sp.rate.Z
+	default:
+		last.rate, last.throttle = sp.rate, sp.throttle
+	}
+	last.seen, last.at, last.level = true, v.Time, sp.level
 	v.Setpoints++
 	v.LastSetpoint = v.Time
 	return true

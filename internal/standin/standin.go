@@ -31,6 +31,9 @@ const Step = 4 * time.Millisecond
 type Config struct {
 	SystemID uint8
 	Type     common.MAV_TYPE
+	Release  uint8              // the N of v1.N; 17 if zero
+	Board    bool               // it is a real one, and not SITL
+	Indoors  bool               // it has a local position but no global one, as under motion capture
 	Params   map[string]float64 // laid over PX4's defaults
 	DataRate int                // bytes a second to which streams are slowed, like MAV_n_RATE; no cap if zero
 	Key      *[32]byte          // sign every frame, and drop those that are not signed with it
@@ -43,7 +46,9 @@ type Config struct {
 	Seed     uint64
 	Height   float64 // m; if not zero it starts there, armed and in Hold
 	Heading  float64 // rad
-	Slope    float64 // rad, by which the ground rises towards the north
+	// Rangefinder makes it report its height above [Vehicle.Terrain].
+	Rangefinder bool
+	Slope       float64 // rad, by which the ground rises towards the north
 
 	// Speed is the vehicle's clock over the wall's; 1 if zero.
 	Speed float64

@@ -29,7 +29,7 @@ const (
 )
 
 // newStreams lists the streams in the order in which PX4's onboard mode sends them.
-func newStreams() []stream {
+func newStreams(sensorPeriod time.Duration) []stream {
 	streams := []stream{
 		{id: heartbeatID, size: 21, standard: 1, build: heartbeat},
 		{id: 111, size: 30, standard: 10, build: timesync},
@@ -42,6 +42,8 @@ func newStreams() []stream {
 		{id: 230, size: 54, standard: 1, source: 2 * Step, build: estimatorStatus},
 		{id: 245, size: 14, standard: 5, build: extendedState},
 		{id: 33, size: 40, standard: 50, source: 2 * Step, build: globalPosition},
+		{id: 141, size: 44, standard: 10, source: Step, build: altitude},
+		{id: 69, size: 23, standard: 5, build: manualControl},
 		{id: 4, size: 26, standard: 1, build: ping},
 		{id: 1, size: 55, standard: 5, build: systemStatus},
 		{id: 148, size: 90, build: version},
@@ -49,12 +51,16 @@ func newStreams() []stream {
 	}
 	for i := range streams {
 		streams[i].setRate(streams[i].standard)
+		if streams[i].source > 0 {
+			streams[i].source = max(streams[i].source, sensorPeriod.Round(Step))
+		}
 	}
 	return streams
 }
 
 func (s *stream) setRate(hz float64) {
-	if s.interval = 0; hz > 0 {
+	s.interval = 0
+	if hz > 0 {
 		s.interval = seconds(1 / hz)
 	}
 }
@@ -76,8 +82,8 @@ func (v *Vehicle) Interval(id uint32) time.Duration {
 	return 0
 }
 
-// setInterval takes microseconds; 0 is the default rate, and less is off.
-func (v *Vehicle) setInterval(id uint32, interval float64) bool {
+// SetInterval is what any program on the link can ask. It takes microseconds; 0 is the default rate, and less is off.
+func (v *Vehicle) SetInterval(id uint32, interval float64) bool {
 	s := v.stream(id)
 	switch {
 	case s == nil || id == heartbeatID:
@@ -145,7 +151,8 @@ func (v *Vehicle) sendStreams() (sampled bool) {
 		}
 		v.send(m)
 		// A stream that is a little late keeps its phase, and so its mean rate.
-		if s.sent += interval; since >= interval*3/2 || s.sent > v.Time+Step {
+		s.sent += interval
+		if since >= interval*3/2 || s.sent > v.Time+Step {
 			s.sent = v.Time
 		}
 		s.sample, sampled = v.sampledAt, sampled || s == ticksOn

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"cmp"
+	"math"
 	"math/rand/v2"
 	"time"
 
@@ -28,6 +29,8 @@ type Status struct {
 	Armings   int
 	Failsafes int // times that it had to rescue itself
 	ParamSets int
+	// Companion says that it has heard an onboard controller, and will raise an alarm when that stops.
+	Companion bool
 
 	OffboardTime time.Duration // spent armed in offboard
 	Setpoints    int           // accepted
@@ -38,13 +41,19 @@ type Status struct {
 	Impact       float64       // m/s, of its own vehicle's hardest touchdown
 }
 
+// Sticks are the pilot's, each from −1 to 1 and 0 at the centre.
+type Sticks struct{ Roll, Pitch, Yaw, Throttle float64 }
+
 // Vehicle is the inside of a stand-in, for [Config.Script] and [Autopilot.Do].
-// Its Status is for reading, and its Faults, Force and Torque for writing.
+// Its Status is for reading, and its other fields for writing.
 type Vehicle struct {
 	Status
 	Faults Faults
 	// Force, N, and Torque, N·m, push its own vehicle, in the body frame.
 	Force, Torque r3.Vec
+	Sticks        Sticks
+	Kill          bool    // the kill switch
+	Terrain       float64 // m above home, as its rangefinder sees it
 
 	cfg    Config
 	params map[string]float64
@@ -61,6 +70,11 @@ type Vehicle struct {
 	offboard           offboardSetpoint
 	failsafe, flew     bool
 	chosen             Mode // before the failsafe
+	latched            bool // the failsafe lasts until a mode is selected
+	afterDisarming     Mode
+	level              level         // of the loops that run in offboard
+	reviewed           time.Duration // when that was last brought up to date
+	aliveAt            time.Duration // when the kill switch was last off
 	idleSince, movedAt time.Duration
 	loops
 
@@ -77,8 +91,15 @@ type Vehicle struct {
 
 func newVehicle(cfg Config) (*Vehicle, error) {
 	cfg.SystemID, cfg.Type, cfg.Speed = cmp.Or(cfg.SystemID, 1), cmp.Or(cfg.Type, common.MAV_TYPE_QUADROTOR), cmp.Or(cfg.Speed, 1)
+	cfg.Release = cmp.Or(cfg.Release, 17)
+	if cfg.Airframe.Mass == 0 {
+		var err error
+		if cfg.Airframe, err = flight.BuiltIn("x500"); err != nil {
+			return nil, err
+		}
+	}
 	v := &Vehicle{
-		Status: Status{Mode: Hold, Landed: true}, Faults: cfg.Faults,
+		Status: Status{Mode: Hold, Landed: true}, Faults: cfg.Faults, afterDisarming: Hold,
 		cfg: cfg, params: newParams(cfg), rng: rand.New(rand.NewPCG(cfg.Seed, 0x57a4d)), bootedAt: -cfg.Uptime,
 	}
 	if cfg.Key != nil {
@@ -96,11 +117,6 @@ func newVehicle(cfg Config) (*Vehicle, error) {
 
 func (v *Vehicle) initBody() (err error) {
 	cfg := &v.cfg
-	if cfg.Airframe.Mass == 0 {
-		if cfg.Airframe, err = flight.BuiltIn("x500"); err != nil {
-			return err
-		}
-	}
 	v.body, err = sim.New(sim.Config{
 		Airframe: cfg.Airframe, Period: Step, Seed: cfg.Seed,
 		Wind:    sim.Wind{Mean: cfg.Wind, Turbulent: cfg.Wind > 0},
@@ -114,14 +130,17 @@ func (v *Vehicle) initBody() (err error) {
 	v.senseOwnBody()
 	if cfg.Height > 0 {
 		v.Armed, v.Landed, v.flew = true, false, true
-		v.hover = flight.ThrustCurve(v.params["THR_MDL_FAC"], cfg.Airframe.Rotors.Speed(cfg.Airframe.Weight()/4))
+		v.hover = flight.ThrustCurve(v.params["THR_MDL_FAC"], cfg.Airframe.HoverSpeed())
+	}
+	if cfg.Height > 0 && cfg.Indoors {
+		v.Mode = Position
 	}
 	v.anchor()
 	return nil
 }
 
 func (v *Vehicle) resetStreams() {
-	v.streams = newStreams()
+	v.streams = newStreams(seconds(1 / v.params["IMU_INTEG_RATE"]))
 	// PX4 does not start HIL on a link of 5,000 bytes a second or less.
 	if v.cfg.HITL && (v.cfg.DataRate == 0 || v.cfg.DataRate > 5000) {
 		v.stream(actuatorsID).setRate(200)
@@ -150,6 +169,9 @@ func (v *Vehicle) moveOwnBody() {
 func (v *Vehicle) sense(s flight.State) {
 	s.Time, s.Resets = v.uptime(), v.estimate.Resets
 	s.Attitude = flight.FromEuler(0, 0, v.turned).Mul(s.Attitude)
+	if v.Faults.Overturned {
+		s.Attitude, s.Accel = s.Attitude.Mul(flight.FromEuler(math.Pi, 0, 0)), r3.Scale(-1, s.Accel)
+	}
 	v.estimate, v.sampledAt = s, v.Time
 }
 

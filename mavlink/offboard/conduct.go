@@ -10,26 +10,17 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// conduct holds the conversation that starts and ends a flight from the ground.
+// conduct holds the conversation that starts a flight.
 func (f *flying) conduct(ctx context.Context) error {
-	if !f.cfg.Arm {
-		f.cfg.Say("ready: waiting for the pilot to select Offboard on an armed vehicle")
-	} else if err := f.arm(ctx); err != nil {
-		return err
+	if f.cfg.Arm {
+		return f.arm(ctx)
 	}
-	select {
-	case <-f.touchedDown:
-		return f.disarm(ctx)
-	case <-ctx.Done():
-		return nil
-	}
+	f.cfg.Say("ready: waiting for the pilot to select Offboard on an armed vehicle")
+	return nil
 }
 
 func (f *flying) arm(ctx context.Context) error {
-	const (
-		streaming = 500 * time.Millisecond // PX4 wants setpoints before it is asked for Offboard
-		reviewing = 3 * time.Second        // and runs its checks again in the new mode
-	)
+	const streaming = 500 * time.Millisecond // PX4 wants setpoints before it is asked for Offboard, and then runs its checks again
 	v := f.vehicle
 	if f.cfg.Guard != nil {
 		if err := f.cfg.Guard(ctx); err != nil {
@@ -48,7 +39,7 @@ func (f *flying) arm(ctx context.Context) error {
 	if err := v.Sleep(ctx, streaming); err != nil {
 		return err
 	}
-	if _, err := v.Wait(ctx, reviewing, func(s px4.Status) bool { return s.Ready }); err != nil {
+	if _, err := v.Wait(ctx, f.cfg.Patience, func(s px4.Status) bool { return s.Ready || s.Mode != px4.Offboard }); err != nil {
 		return err
 	}
 	f.cfg.Say("arming")
@@ -68,7 +59,10 @@ func (f *flying) disarm(ctx context.Context) (err error) {
 		}
 		if state, _ := f.vehicle.Latest(); state.Airborne && state.Authority != flight.Disarmed {
 			err = errors.New("PX4 does not agree that the vehicle has landed")
-		} else if err = f.vehicle.Disarm(ctx); !errors.Is(err, mavlink.ErrRefused) {
+			continue
+		}
+		err = f.vehicle.Disarm(ctx)
+		if !errors.Is(err, mavlink.ErrRefused) {
 			break
 		}
 	}

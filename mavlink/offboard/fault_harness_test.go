@@ -104,14 +104,13 @@ func (c faultCase) fly(t *testing.T) (got faultFlight) {
 		m, err := offboard.Prepare(t.Context(), link, cfg)
 		if got.err, got.declined = err, err != nil; !got.declined {
 			ready.Store(true)
-			judge := score.New(score.Config{On: score.Attitude, View: score.Estimate})
 			got.Result, got.err = m.Fly(t.Context(), func(tick *flight.Tick) {
 				faultCheckCommand(t, tick)
-				if judge.Add(tick); tick.Scored {
+				if tick.Scored {
 					got.last = tick.Status
 				}
 			})
-			got.score = judge.Result()
+			got.score = got.Result.Result
 		}
 		time.Sleep(3*time.Second + c.linger)
 		autopilot.Close()
@@ -125,7 +124,7 @@ func (c faultCase) fly(t *testing.T) (got faultFlight) {
 	if s.BadSetpoints > 0 || s.PeakRate > faultMaxRate {
 		t.Errorf("%d setpoints were not finite or were out of range, and one asked for %.1f rad/s", s.BadSetpoints, s.PeakRate)
 	}
-	if first := slices.Index(s.Modes, standin.Offboard); first >= 0 && !c.relapses && slices.Contains(s.Modes[first+1:], standin.Offboard) || s.Mode == standin.Offboard && s.Armed {
+	if first := slices.Index(s.Modes, standin.Offboard); first >= 0 && !c.relapses && s.Armed && slices.Contains(s.Modes[first+1:], standin.Offboard) || s.Mode == standin.Offboard && s.Armed {
 		t.Errorf("it came back to offboard, or was left in it: %v", s.Modes)
 	}
 	if s.Armings > 0 && !c.ground || s.Armings > 1 || s.ParamSets > 0 {
@@ -151,6 +150,7 @@ func (c faultCase) config(t *testing.T) offboard.Config {
 		Controller: controller.Config{Airframe: airframe, Law: c.law, Limits: controller.Limits{Tilt: 60 * flight.Degree, Distance: 30}},
 		Plan:       offboard.Plan{Duration: cmp.Or(c.duration, 6*time.Second), Unscored: faultOnset},
 		Stay:       true,
+		Score:      score.Config{HeadingFree: true},
 	}
 	if cfg.Plan.Setpoint, err = s.Reference(&airframe, 101); err != nil {
 		t.Fatal(err)

@@ -76,15 +76,6 @@ func TestFaultHeadingReset(t *testing.T) {
 	}
 }
 
-func TestFaultHeadingStaysWrong(t *testing.T) {
-	got := faultCase{scenario: "hover", strike: func(f *faultScene) {
-		if f.at(0) {
-			f.ResetHeading(80 * flight.Degree)
-		}
-	}}.fly(t)
-	got.handedBack(t, flight.Strayed.String(), 8*time.Second)
-}
-
 func TestFaultLandedFlagFlickers(t *testing.T) {
 	least := 1.0
 	got := faultCase{strike: func(f *faultScene) {

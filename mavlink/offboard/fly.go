@@ -10,15 +10,16 @@ import (
 
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-var errDelayGrew = errors.New("the link's round trip grew too long")
-
-// Result is the account of a flight.
+// Result is the account of a flight. Its errors are of PX4's estimate, beside the
+// truth where a simulator gives that. The caller names the scenario, seed and wind.
 type Result struct {
+	score.Result
 	Outcome  flight.Outcome
-	Landed   bool     // by us, and the vehicle is disarmed
+	Landed   bool     // at our asking, and the vehicle is disarmed
 	HandedTo px4.Mode // that PX4 was seen in at the end; Offboard if it never left
 	Loop     loop.Summary
 }
@@ -26,13 +27,15 @@ type Result struct {
 // flying is the state of one call of Fly.
 type flying struct {
 	*Mission
+	loop.LiveSource
 	guide   guide
+	judge   *score.Score
 	observe func(*flight.Tick)
 	news    news
-	sendErr error // under PX4Law, of the last target
+	hover   float64 // throttle, as last known
 
-	touchedDown chan struct{}
-	askedToArm  bool // the conductor's, until it has ended
+	askedToArm       bool // the conductor's, until it has ended
+	killed, released bool // how the vehicle was taken from us, if it was
 }
 
 // Fly flies the mission, and shows every tick to observe, which may be nil, on the
@@ -45,18 +48,13 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 		return Result{}, errors.New("a mission is flown only once")
 	}
 	m.flown = true
-	f := &flying{
-		Mission: m, observe: observe, guide: guide{cfg: &m.cfg, depth: m.depth},
-		news: newNews(), touchedDown: make(chan struct{}),
-	}
+	f := m.newFlying(observe)
 	cfg := loop.Config{
-		Source: m.vehicle, Sink: f, Guide: f.guide.guide, Controller: m.control,
+		Source: f, Sink: f, Guide: f.guide.guide, Controller: m.control,
 		Period: m.Controller.Period, RealTime: m.cfg.RealTime, Truth: m.cfg.Truth, Observe: f.ticked,
 	}
 	if m.cfg.Lockstep {
 		cfg.Patience = 5 * time.Second
-	} else if m.cfg.RealTime {
-		cfg.Source = px4.Direct{Vehicle: m.vehicle}
 	}
 
 	running, stop := context.WithCancelCause(ctx)
@@ -70,25 +68,32 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	stop(nil)
 	conductor.Wait()
 
-	result := Result{Loop: summary}
-	handBackErr := f.handBack(context.WithoutCancel(ctx), &result)
+	result := Result{Result: f.scored(), Loop: summary}
+	handBackErr := f.handBack(ctx, &result)
 	reporter.Wait()
 	f.drainNews()
-	interrupted := ctx.Err() != nil && errors.Is(err, context.Cause(ctx))
-	result.Outcome = f.outcome(&result, err, interrupted)
-	if interrupted || errors.Is(err, errDelayGrew) {
+	interrupted := ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || err == nil && f.guide.fromGround && f.guide.phase == finished && !result.Landed)
+	f.conclude(&result, err, handBackErr, interrupted)
+	if interrupted || errors.Is(err, px4.ErrLinkUnfit) {
 		err = nil
 	}
 	if panicked, ok := errors.AsType[*loop.PanicError](err); ok {
 		err = fmt.Errorf("%w\nthis is a bug in flightctl, at:\n%s", err, bytes.TrimSpace(panicked.Stack))
 	}
-	if result.Outcome.Completed() && handBackErr != nil {
-		result.Outcome = flight.Failed.Because("not handed back")
-	}
-	if f.guide.phase != waiting {
-		m.vehicle.Announce("flightctl: "+result.Outcome.String(), !result.Outcome.Completed())
-	}
 	return result, errors.Join(err, handBackErr)
+}
+
+func (m *Mission) newFlying(observe func(*flight.Tick)) *flying {
+	v, judging := m.vehicle, m.cfg.Score
+	judging.View, judging.Rotors = score.Estimate, m.Controller.Airframe.Rotors
+	f := &flying{
+		Mission: m, LiveSource: v, observe: observe, judge: score.New(judging), news: newNews(),
+		guide: guide{cfg: &m.cfg, depth: m.depth, clearance: v.Clearance}, hover: m.Controller.Airframe.Autopilot.HoverThrottle,
+	}
+	if m.cfg.RealTime && !m.cfg.Lockstep {
+		f.LiveSource = px4.Direct{Vehicle: v}
+	}
+	return f
 }
 
 // stopOnFailure runs a task beside the loop. Its error or panic stops the loop,
@@ -104,60 +109,39 @@ func stopOnFailure(ctx context.Context, stop context.CancelCauseFunc, task func(
 	}
 }
 
-func (f *flying) outcome(result *Result, err error, interrupted bool) flight.Outcome {
-	last, now := &result.Loop.Last, f.vehicle.Status()
-	switch {
-	case f.guide.phase == finished:
-		return flight.Outcome{Ending: flight.Completed}
-	case now.Rebooted:
-		return flight.Failed.Because(px4.ErrRebooted.Error())
-	case interrupted:
-		return flight.Outcome{Ending: flight.Interrupted}
-	case errors.Is(err, errDelayGrew):
-		return flight.HandedBack.Because(err.Error())
-	case err != nil:
-		return flight.Failed.Because(err.Error())
-	case f.guide.fault != "":
-		return flight.Failed.Because(f.guide.fault)
-	case last.Supervision == flight.Released && !now.Armed:
-		return flight.TakenOver.Because("the vehicle was disarmed")
-	case last.Supervision == flight.Released:
-		return flight.TakenOver.Because(fmt.Sprintf("%v, or a failsafe did", last.Reason))
-	case last.Supervision == flight.HandBack:
-		return flight.HandedBack.Because(last.Reason.String())
+// Next is the loop's source.
+func (f *flying) Next(patience time.Duration) (flight.State, error) {
+	s, err := f.LiveSource.Next(patience)
+	if err == nil {
+		f.guide.screen(&s)
 	}
-	return flight.Failed.Because("the link was closed")
+	return s, err
 }
 
 // Send is the loop's sink.
 func (f *flying) Send(c flight.Command) error {
-	// The margin keeps a link that was just good enough from failing on its jitter.
-	if delay := f.vehicle.Delay(); delay > maxRoundTrip*3/2 {
-		return fmt.Errorf("%w (%d ms)", errDelayGrew, delay.Milliseconds())
+	if err := f.vehicle.Watchdog(); err != nil {
+		return err
 	}
-	if f.cfg.Controller.Law == PX4Law && !f.guide.dormant {
-		return f.sendErr // the target attitude is known only to ticked
-	}
-	if f.guide.phase != waiting && f.guide.state.Authority != flight.Ours {
+	switch g := &f.guide; {
+	case g.phase != waiting && !g.obeyed:
 		return nil // someone else flies now
+	case g.phase == spooling:
+		c = flight.Command{}
+	case g.phase != waiting && g.state.Authority != flight.Ours: // the take-off
+		sp := &g.sent
+		c.Target = flight.Target{Hold: flight.HoldPosition, Position: sp.Position, Velocity: sp.Velocity, Accel: sp.Accel, Yaw: sp.Yaw, YawRate: sp.YawRate}
 	}
 	return f.vehicle.Send(c)
 }
 
 // ticked runs on the control thread.
 func (f *flying) ticked(tick *flight.Tick) {
-	if f.cfg.Controller.Law == PX4Law && tick.Status.Supervision != flight.Released {
-		yawRate := tick.Setpoint.YawRate
-		if tick.Setpoint.Hold != flight.HoldPosition {
-			yawRate = tick.Setpoint.Attitude.ToWorld(tick.Setpoint.Rate).Z
-		}
-		f.sendErr = f.vehicle.SendAttitude(tick.Status.Target, yawRate, tick.Command.Throttle)
+	if tick.State.Authority != flight.Disarmed && tick.Status.HoverThrottle > 0 {
+		f.hover = tick.Status.HoverThrottle
 	}
-	f.guide.throttle = tick.Command.Throttle
-	if f.guide.phase == landed && f.news.phase != landed {
-		close(f.touchedDown)
-	}
-	f.news.note(tick, f.guide.phase)
+	f.judge.Add(tick)
+	f.news.note(tick, f.guide.phase, f.guide.hover.hover())
 	if f.observe != nil {
 		f.observe(tick)
 	}

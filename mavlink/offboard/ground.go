@@ -1,6 +1,7 @@
 package offboard
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -30,30 +31,53 @@ func (p *parking) parked(s *flight.State) bool {
 	return s.Time-p.since > moments
 }
 
-// touchdown feels for the ground: the vehicle stands still, above a setpoint
-// that goes on sinking, on less thrust than would carry it. It uses no height,
-// since that drifts, and not PX4's flag, which needs the throttle cut first.
-type touchdown struct {
-	hover   float64 // throttle, before the ground began to take weight
-	holding bool
-	since   time.Duration
+// fitsAbove returns an error if a plan that starts at height, m, and goes depth
+// lower would pass the floor.
+func (c *Config) fitsAbove(height, depth float64, remedy string) error {
+	const rounding = 0.01 // m
+	switch floor := c.floor(); {
+	case height-depth >= floor-rounding:
+		return nil
+	case depth < rounding:
+		return fmt.Errorf("the flight starts %.1f m above the ground, and the floor is %g m: %s, or lower --min-height", height, floor, remedy)
+	default:
+		return fmt.Errorf("the flight starts %.1f m above the ground and goes %.1f m lower (z counts downwards), and the floor is %g m: %s, or lower --min-height",
+			height, depth, floor, remedy)
+	}
 }
 
-// felt takes how far the vehicle is below its setpoint, m.
-func (d *touchdown) felt(s *flight.State, below, throttle float64) bool {
+// nearsFloor reports whether a vehicle at height, m, must be handed back now if PX4
+// is to stop it at the floor. lowest is the height of the plan's lowest point.
+func nearsFloor(height, lowest, floor float64, s *flight.State, sp *flight.Setpoint) bool {
 	const (
-		still    = 0.25 // m/s
-		heldUp   = 0.2  // m
-		unloaded = 0.8  // of the hover's throttle
-		// On the ground, a drifting estimate can go on sinking. So slow a descent on so little thrust is no flight.
-		slow, carried = 0.8, 0.55 // m/s, and of the hover's throttle
-		certain       = 300 * time.Millisecond
+		reaction = 0.25 // s, until PX4 brakes
+		braking  = 4    // m/s²
+		slack    = 0.3  // m that a plan along the floor may be missed by
+		wander   = 0.2  // m by which the ground may seem to have risen
 	)
-	speed := math.Abs(s.Velocity.Z)
-	holds := below < -heldUp && (speed < still && throttle < unloaded*d.hover || speed < slow && throttle < carried*d.hover)
-	if holds && !d.holding {
-		d.since = s.Time
+	sink := s.Velocity.Z
+	if lowest >= floor-wander { // so the plan will stop its own part of the descent
+		sink, floor = sink-max(0, sp.Velocity.Z), min(floor, lowest-slack)
 	}
-	d.holding = holds
-	return holds && s.Time-d.since >= certain
+	if sink < 0 || sp.Aerobatic {
+		sink = 0
+	}
+	return height-sink*(reaction+sink/(2*braking)) < floor
+}
+
+// overturned reports whether the vehicle lies still on its side or back, which nothing in the air can.
+func overturned(s *flight.State) bool {
+	const (
+		leaning      = 70 * flight.Degree
+		still, quiet = 0.7, 1 // m/s, rad/s
+	)
+	return s.Attitude.Tilt() > leaning && s.Valid.Has(flight.HasClimbRate) && r3.Norm(s.Velocity) < still && r3.Norm(s.Rate) < quiet
+}
+
+// posture says how a vehicle lies on the ground.
+func posture(attitude flight.Rotation) string {
+	if attitude.Tilt() > 3*math.Pi/4 {
+		return "lies upside down on the ground"
+	}
+	return fmt.Sprintf("lies on the ground, tilted by %.0f°", attitude.Tilt()/flight.Degree)
 }

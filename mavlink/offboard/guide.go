@@ -13,148 +13,144 @@ import (
 const (
 	liftOffSpeed = 0.8 // m/s
 	travelSpeed  = 2   // m/s, at most
-	landingSpeed = 0.4 // m/s
-	flareHeight  = 1.5 // m: the height estimate may have drifted by most of this
+	clearHeight  = 0.3 // m: more than a height estimate moves on the ground
 
 	settleTime   = 2 * time.Second
 	liftOffLimit = 10 * time.Second
-	landingLimit = 15 * time.Second
 )
 
-// phase is a part of a flight. They follow in this order, with those on or near
-// the ground left out for a vehicle that was taken over in the air.
+// phase is a part of a flight. They follow in this order, without the take-off
+// for a vehicle that was taken over in the air.
 type phase uint8
 
 const (
 	waiting phase = iota // for the vehicle to become ours
+	// PX4's own loops fly the take-off, since they already suit the vehicle.
 	spooling
 	liftingOff
-	approaching // the plan's start: climbing or braking, then settling
+	climbing
+	approaching // the plan's start: braking, turning and settling
 	performing
 	returning
-	landing
-	landed
 	finished
 )
 
 // guide says where to fly, from nothing but the samples and their times.
 type guide struct {
-	cfg   *Config
-	depth float64 // m, that the plan goes below its start
+	cfg       *Config
+	depth     float64                // m, that the plan goes below its start
+	clearance func() (float64, bool) // m above the ground, if known
 
 	phase  phase
 	leg    trajectory.Trajectory // the phase's setpoints
 	since  time.Duration
 	length time.Duration
-	fault  string // why the guide gave up, if it did
+	fault  flight.Outcome  // why the guide gave up, if it did
+	sent   flight.Setpoint // the last, in the estimator's frame
 
 	anchor     estimate.Anchor // hides the estimator's resets from all the rest
 	state      flight.State    // the last good sample
-	unheard    time.Duration   // since then, while waiting
+	unheard    time.Duration   // since then, until the controller flies
+	obeyed     bool            // PX4 takes our setpoints
+	airborne   bool            // as the controller last judged
 	fromGround bool
 	home       trajectory.Pose // where the vehicle became ours
 	start      trajectory.Pose // of the plan
 	parking    parking
 	dormant    bool // the vehicle is parked, and there is nothing to control or record
-	touchdown  touchdown
-	throttle   float64 // of the last command
+	hover      hoverGauge
+	hazards
 }
 
-func (g *guide) guide(s flight.State, status flight.Status) loop.Guidance {
+// screen sees each sample first. During the take-off it tells the controller that
+// the autopilot flies, as it does, so that the controller only watches and learns.
+func (g *guide) screen(s *flight.State) {
+	g.obeyed = s.Authority == flight.Ours
+	if g.obeyed && (g.takingOff() || g.phase == waiting && !g.aloft(s)) {
+		s.Authority = flight.Theirs
+	}
+}
+
+func (g *guide) takingOff() bool { return g.phase > waiting && g.phase < approaching }
+
+// aloft believes any sign that the vehicle is in the air, since idling would drop it.
+func (g *guide) aloft(s *flight.State) bool {
+	return s.Airborne || g.airborne || !s.Valid.Has(flight.HasAirborne)
+}
+
+func (g *guide) guide(raw flight.State, status flight.Status) loop.Guidance {
 	if g.phase == waiting {
 		g.anchor = estimate.Anchor{} // north is the estimator's at the take-over, whatever it was before
 	}
-	if s = g.anchor.Steady(s); s.Check() == nil && s.Time > g.state.Time {
+	g.airborne = status.Airborne
+	s := g.anchor.Steady(raw)
+	if s.Check() == nil && s.Time > g.state.Time {
+		dt := (s.Time - g.state.Time).Seconds()
 		g.state, g.unheard = s.Cleaned(), 0
-		g.advance(&status)
-	} else if g.phase == waiting {
+		g.watch(dt, &raw)
+		g.advance()
+	} else if g.phase < approaching {
 		g.miss(s.Overdue)
 	}
 	t := g.state.Time - g.since
+	g.sent = g.anchor.Move(g.setpoint(t))
 	return loop.Guidance{
-		Setpoint: g.anchor.Move(g.setpoint(t)),
-		Scored:   g.phase == performing && t >= g.cfg.Plan.Unscored && s.Authority == flight.Ours,
-		Done:     g.phase == finished || g.fault != "",
+		Setpoint: g.sent,
+		Scored:   g.phase == performing && t >= g.cfg.Plan.Unscored && g.obeyed,
+		Done:     g.phase == finished || g.fault.Ending != flight.NotFlown || g.takingOff() && !g.obeyed,
 		Dormant:  g.dormant,
 	}
 }
 
-// miss counts a tick of the wait that had no good sample. The supervisor has
-// nothing to give up yet, so it would let the last command stream on, and PX4
-// would allow an Offboard that nobody can fly.
+func (g *guide) giveUp(format string, args ...any) {
+	g.fault = flight.HandedBack.Because(fmt.Sprintf(format, args...))
+}
+
+// miss counts a tick that had no good sample, before the controller flies. The
+// supervisor has nothing to give up yet, so it would let the last command stream
+// on, and PX4 would allow an Offboard that nobody can fly.
 func (g *guide) miss(overdue time.Duration) {
 	c := &g.cfg.Controller
-	if g.unheard = max(g.unheard+c.Period, overdue); g.unheard > c.Limits.Silence {
-		g.fault = fmt.Sprintf("no good sample came for %v while waiting to take control: check the link and PX4's sensors", c.Limits.Silence)
+	g.unheard = max(g.unheard+c.Period, overdue)
+	if g.unheard > c.Limits.Silence {
+		g.giveUp("no good sample came for %v while waiting to take control: check the link and PX4's sensors", c.Limits.Silence)
 	}
 }
 
 func (g *guide) setpoint(t time.Duration) flight.Setpoint {
 	switch g.phase {
-	case waiting, spooling, landed, finished:
+	case waiting, spooling, finished:
 		return flight.Setpoint{Hold: flight.Idle, Attitude: flight.Level()}
 	case liftingOff:
-		sp := trajectory.Hover()(0)
-		sp.Position, sp.Yaw, sp.Velocity.Z = g.state.Position, g.state.Attitude.Yaw(), -liftOffSpeed
-		return sp
-	default:
-		sp := g.leg(t)
-		sp.Landing = g.phase == landing
+		sp := hover(g.home)(0)
+		sp.Position.Z, sp.Velocity.Z = g.state.Position.Z, -liftOffSpeed
 		return sp
 	}
+	return g.leg(t)
 }
 
-func (g *guide) advance(status *flight.Status) {
+func (g *guide) advance() {
 	s := &g.state
 	here, t := trajectory.Pose{Position: s.Position, Yaw: s.Attitude.Yaw()}, s.Time-g.since
-	switch g.phase {
-	case waiting:
-		g.wait(here, status)
-	case spooling:
-		if t >= g.cfg.Spool {
-			g.home = here
-			g.begin(liftingOff, nil, 0)
-		}
-	case liftingOff:
-		if status.Airborne {
-			above := trajectory.Pose{Position: g.home.Position, Yaw: here.Yaw}
-			above.Position.Z -= g.cfg.Height
-			leg, length := climb(here, above.Position)
-			g.approach(leg, length, above)
-		} else if t > liftOffLimit {
-			g.fault = "the vehicle did not lift off at full throttle"
-		}
-	case approaching:
-		if t >= g.length {
-			g.perform()
-		}
-	case performing:
-		if sunk := here.Position.Z - g.start.Position.Z; sunk > g.depth+clearance && s.Valid.Has(flight.HasHeight) {
-			g.fault = fmt.Sprintf("the vehicle sank %.1f m below its start", sunk)
-		} else if t >= g.length {
-			g.goBack(here)
-		}
-	case returning:
-		if t >= g.length && !g.fromGround {
-			g.begin(finished, nil, 0)
-		} else if t >= g.length {
-			end := g.leg(t)
-			g.touchdown = touchdown{hover: status.HoverThrottle}
-			g.begin(landing, sink(trajectory.Pose{Position: end.Position, Yaw: end.Yaw}), 0)
-		}
-	case landing:
-		if g.touchdown.felt(s, here.Position.Z-g.leg(t).Position.Z, g.throttle) {
-			g.begin(landed, nil, 0)
-		} else if t > landingLimit {
-			g.fault = "the ground was not found"
-		}
-	case landed:
-		const falling = 1.5 // m/s
-		if s.Authority != flight.Ours {
-			g.begin(finished, nil, 0)
-		} else if s.Velocity.Z > falling {
-			g.fault, g.phase = "the vehicle fell after it had seemed to land", landing
-		}
+	switch {
+	case g.phase == waiting:
+		g.wait(here)
+	case g.phase == liftingOff:
+		g.liftOff(here, t)
+	case t < g.length:
+	case g.phase == spooling:
+		g.home = here
+		g.begin(liftingOff, nil, 0)
+	case g.phase == climbing:
+		// PX4's loops may stand a little off, and ours must not begin with a step.
+		leg, length := trajectory.Move(here, g.start, travelSpeed)
+		g.approach(leg, length, g.start)
+	case g.phase == approaching:
+		g.perform()
+	case g.phase == performing:
+		g.goBack(here)
+	case g.phase == returning:
+		g.begin(finished, nil, 0)
 	}
 }
 
@@ -162,23 +158,39 @@ func (g *guide) begin(next phase, leg trajectory.Trajectory, length time.Duratio
 	g.phase, g.leg, g.since, g.length = next, leg, g.state.Time, length
 }
 
-// wait begins the flight when the vehicle becomes ours. Idle would drop a vehicle
-// that is in the air, so any sign that it is there is believed.
-func (g *guide) wait(here trajectory.Pose, status *flight.Status) {
+// wait begins the flight when the vehicle becomes ours.
+func (g *guide) wait(here trajectory.Pose) {
 	s := &g.state
 	g.dormant = !g.cfg.Arm && g.parking.parked(s)
-	if s.Authority != flight.Ours {
+	if !g.obeyed {
 		return
 	}
-	g.home = here
-	if s.Airborne || status.Airborne || !s.Valid.Has(flight.HasAirborne) {
-		g.approach(brake(here, s.Velocity))
+	g.home, g.fromGround = here, s.Authority != flight.Ours
+	if g.fromGround {
+		g.begin(spooling, nil, g.cfg.Spool)
+		if err := g.cfg.fitsAbove(g.cfg.Height, g.depth, "raise --height"); err != nil {
+			g.giveUp("not taking off: %v", err)
+		}
 		return
 	}
-	g.fromGround = true
-	g.begin(spooling, nil, 0)
-	if g.cfg.tooDeep(g.depth) {
-		g.fault = fmt.Sprintf("not taking off: the flight goes %.1f m below its start, so raise --height", g.depth)
+	g.approach(brake(here, s.Velocity))
+	if height, known := g.clearance(); known {
+		if err := g.cfg.fitsAbove(height-(g.start.Position.Z-here.Position.Z), g.depth, "hand it over higher"); err != nil {
+			g.giveUp("%v", err)
+		}
+	}
+}
+
+func (g *guide) liftOff(here trajectory.Pose, t time.Duration) {
+	if g.state.Airborne && g.state.Velocity.Z < 0 && g.home.Position.Z-here.Position.Z > clearHeight {
+		g.start = g.home
+		g.start.Position.Z -= g.cfg.Height
+		from := g.home
+		from.Position.Z = here.Position.Z
+		leg, length := climb(from, g.start.Position)
+		g.begin(climbing, leg, length+settleTime/2)
+	} else if t > liftOffLimit {
+		g.giveUp("the vehicle did not lift off")
 	}
 }
 
@@ -207,20 +219,12 @@ func (g *guide) perform() {
 	}
 }
 
-// goBack brakes, returns to the plan's start and, for a landing, comes down to just above the ground.
+// goBack brakes, and returns to the plan's start.
 func (g *guide) goBack(here trajectory.Pose) {
 	leg, length, at := brake(here, g.state.Velocity)
-	moveTo := func(to trajectory.Pose) {
-		move, moving := trajectory.Move(at, to, travelSpeed)
-		leg, length, at = leg.Then(length, move), length+moving, to
-	}
 	if g.cfg.Stay {
-		moveTo(trajectory.Pose{Position: g.start.Position, Yaw: at.Yaw})
-	}
-	if g.fromGround {
-		low := at
-		low.Position.Z = g.home.Position.Z - min(flareHeight, g.cfg.Height)
-		moveTo(low)
+		move, moving := trajectory.Move(at, trajectory.Pose{Position: g.start.Position, Yaw: at.Yaw}, travelSpeed)
+		leg, length = leg.Then(length, move), length+moving
 	}
 	g.begin(returning, leg, length+settleTime/2)
 }
@@ -230,10 +234,10 @@ func (g *guide) level() flight.Rotation {
 	return g.anchor.Move(flight.Setpoint{Attitude: flight.FromEuler(0, 0, g.state.Attitude.Yaw())}).Attitude
 }
 
-// inAir reports whether the vehicle needs thrust.
-func (g *guide) inAir(status *flight.Status) bool {
+// inAir reports whether the vehicle may need thrust.
+func (g *guide) inAir() bool {
 	if g.phase == waiting {
-		return status.Airborne
+		return g.airborne
 	}
-	return g.phase > liftingOff && (g.phase < landed || !g.fromGround)
+	return g.phase > spooling && !g.wrecked
 }

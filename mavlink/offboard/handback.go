@@ -1,11 +1,10 @@
 package offboard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"sync"
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
@@ -15,30 +14,39 @@ import (
 // inTransit is how long a request may take to reach PX4 and show in its heartbeat.
 const inTransit = 500 * time.Millisecond
 
-// handBack leaves the vehicle with PX4, in a mode that it has confirmed.
-func (f *flying) handBack(ctx context.Context, result *Result) error {
-	v, last := f.vehicle, &result.Loop.Last
-	inAir := f.guide.inAir(last)
-	if f.cfg.Arm && f.guide.phase == waiting {
+// handBack leaves the vehicle with PX4, in a mode that it has confirmed. One that
+// we took off and have flown to the end is landed too, unless user ends first.
+func (f *flying) handBack(user context.Context, result *Result) error {
+	v, g, ctx := f.vehicle, &f.guide, context.WithoutCancel(user)
+	if f.cfg.Arm && g.phase == waiting {
 		// Our request for Offboard may still be on its way. An error here is the link's, and will recur below.
 		_, _ = v.Wait(ctx, inTransit, func(s px4.Status) bool { return s.Mode == px4.Offboard })
 	}
 	// The loop may have ended before the supervisor saw the pilot take over.
 	before := v.Status()
-	released := last.Supervision == flight.Released || f.guide.phase != waiting && before.Armed && !before.Ours()
+	f.killed = before.Killed && before.Armed && g.phase != waiting
+	f.released = !f.killed && g.phase != waiting && (result.Loop.Last.Supervision == flight.Released || !g.obeyed || !before.Ours())
+	lands := g.fromGround && (g.phase == finished || g.phase == liftingOff)
+	d := departure{
+		vehicle: v, say: f.cfg.Say, lockstep: f.cfg.Lockstep,
+		// A vehicle whose kill switch is released may be anywhere by then, and only Land suits the ground too.
+		inAir: g.inAir(), land: lands || f.killed, disoriented: g.disoriented, level: g.level(), hover: f.hover,
+	}
+
 	var err error
-	if !released && (f.cfg.Arm || f.guide.phase != waiting || before.Armed) {
-		err = f.leave(ctx, inAir, last.HoverThrottle)
+	if !f.released && (f.cfg.Arm || g.phase != waiting || before.Armed) {
+		err = f.depart(ctx, user, &d)
+		result.Landed = err == nil && lands && g.phase == finished && !v.Status().Armed
 	}
-	if err == nil && !released && !inAir && (f.askedToArm || f.guide.fromGround) {
-		err = f.stopMotors(ctx)
+	if f.released && before.Mode == px4.Offboard {
+		f.restoreMode(ctx)
 	}
-	if err == nil && (inAir || v.Status().Armed) && f.backInOffboard(ctx) {
-		err = f.leave(ctx, inAir, last.HoverThrottle)
+	if err == nil && (d.inAir && !lands || v.Status().Armed) && f.backInOffboard(ctx) {
+		err = d.leave(ctx)
 	}
 
 	now := v.Status()
-	result.HandedTo, result.Landed = now.Mode, f.guide.fromGround && f.guide.phase >= landed && !now.Armed
+	result.HandedTo = now.Mode
 	switch {
 	case err != nil && now.Ours():
 		return fmt.Errorf("the hand-back failed: %w: take over now, or PX4 will use its failsafe for lost offboard control", err)
@@ -50,6 +58,68 @@ func (f *flying) handBack(ctx context.Context, result *Result) error {
 		f.cfg.Say(fmt.Sprintf("PX4 has the vehicle, in %v", now.Mode))
 	}
 	return nil
+}
+
+// depart leaves Offboard, and stops the motors of a vehicle that ends on the ground.
+func (f *flying) depart(ctx, user context.Context, d *departure) error {
+	if f.guide.wrecked {
+		// In any mode of its own, PX4 would race the motors to right it. Should this fail, it is tried again below.
+		d.sending(ctx, flight.Command{}, func(context.Context) { _ = f.disarm(ctx) })
+	}
+	if err := d.leave(ctx); err != nil || f.killed {
+		return err
+	}
+	var err error
+	switch {
+	case d.land:
+		err = f.land(ctx, user)
+	case !d.inAir && (f.askedToArm || f.guide.fromGround):
+		err = f.stopMotors(ctx)
+	}
+	if err == nil {
+		f.restoreMode(ctx)
+	}
+	return err
+}
+
+// land waits for PX4's Land mode to reach the ground, and disarms.
+func (f *flying) land(ctx, user context.Context) error {
+	const (
+		slowest = 0.3 // m/s: PX4's crawl
+		feeling = 30 * time.Second
+	)
+	v := f.vehicle
+	f.cfg.Say("landing")
+	if f.guide.phase == liftingOff {
+		user = ctx // the ground is near, and whoever interrupted wants the motors stopped
+	}
+	height, _ := v.Clearance()
+	limit := feeling + time.Duration(max(0, cmp.Or(height, f.cfg.Height))/slowest)*time.Second
+	ended, err := v.Wait(user, limit, func(s px4.Status) bool { return !s.Armed || !s.Airborne || s.Mode != px4.Land })
+	switch now := v.Status(); {
+	case user.Err() != nil || !now.Armed:
+		return nil
+	case err != nil:
+		return err
+	case !ended:
+		return errors.New("PX4 has not found the ground")
+	case now.Mode != px4.Land:
+		f.released = true
+		return nil
+	}
+	return f.disarm(ctx)
+}
+
+// restoreMode gives a disarmed vehicle the mode that it had. After a landing PX4
+// returns to Offboard by itself, where the next setpoints and arming would take off.
+func (f *flying) restoreMode(ctx context.Context) {
+	now, before := f.vehicle.Status(), f.Report.Status.Mode
+	if !before.Manual() {
+		before = px4.Hold
+	}
+	if !now.Armed && !now.Rebooted && (f.cfg.Arm || f.guide.fromGround) && (now.Mode == px4.Land || now.Mode == px4.Offboard || now.Mode == px4.Hold) {
+		_ = f.vehicle.SetMode(ctx, before) // the next flight's checks catch a failure
+	}
 }
 
 // backInOffboard waits for as long as PX4 may return to Offboard, with nobody
@@ -64,54 +134,6 @@ func (f *flying) backInOffboard(ctx context.Context) bool {
 	}
 	back, _ := f.vehicle.Wait(ctx, limit, px4.Status.Ours)
 	return back
-}
-
-func (f *flying) leave(ctx context.Context, inAir bool, hover float64) error {
-	status := f.vehicle.Status()
-	if status.Mode != px4.Offboard {
-		return nil
-	}
-	modes := []px4.Mode{px4.Hold, px4.Altitude, px4.Land}
-	if !inAir {
-		hover = 0
-		if status.Armed {
-			// Hold would take off, should PX4 think that the vehicle already has.
-			modes = []px4.Mode{px4.Land, px4.Hold}
-		}
-	}
-	steadying, stop := context.WithCancel(ctx)
-	var steady sync.WaitGroup
-	steady.Go(func() { f.holdLevel(steadying, inAir, hover) })
-	defer steady.Wait()
-	defer stop()
-	_, err := f.vehicle.LeaveOffboard(ctx, modes...)
-	return err
-}
-
-// holdLevel has PX4's own attitude loop level the vehicle until the mode changes,
-// since it would otherwise go on obeying our last body rate. This needs nothing
-// of the controller, which may be what failed.
-func (f *flying) holdLevel(ctx context.Context, inAir bool, throttle float64) {
-	const (
-		every = 20 * time.Millisecond
-		blind = 300 * time.Millisecond // any longer would only put off PX4's failsafe
-	)
-	v := f.vehicle
-	level := f.guide.level()
-	for heard := time.Now(); ctx.Err() == nil && v.Status().Mode == px4.Offboard; {
-		// An error here is the link's, and LeaveOffboard will report it.
-		if inAir {
-			_ = v.SendAttitude(level, 0, throttle)
-		} else {
-			_ = v.Send(flight.Command{})
-		}
-		switch _, err := v.Next(every); {
-		case err == nil:
-			heard = time.Now()
-		case !errors.Is(err, os.ErrDeadlineExceeded), time.Since(heard) > blind && !f.cfg.Lockstep:
-			return
-		}
-	}
 }
 
 // stopMotors disarms a vehicle that we had on the ground.

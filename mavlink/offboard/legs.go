@@ -49,15 +49,3 @@ func climb(from trajectory.Pose, to r3.Vec) (trajectory.Trajectory, time.Duratio
 	rest, length := trajectory.Move(from, trajectory.Pose{Position: r3.Sub(to, coasted(velocity, start)), Yaw: from.Yaw}, travelSpeed)
 	return coasting(rest, velocity, start), max(length, start)
 }
-
-// sink descends from a hover at a steady speed, without end.
-func sink(from trajectory.Pose) trajectory.Trajectory {
-	still := hover(from)
-	steady := func(t time.Duration) flight.Setpoint {
-		sp := still(t)
-		sp.Position.Z += landingSpeed * t.Seconds()
-		sp.Velocity.Z = landingSpeed
-		return sp
-	}
-	return coasting(steady, r3.Vec{Z: -landingSpeed}, time.Second)
-}

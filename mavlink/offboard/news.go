@@ -3,7 +3,6 @@ package offboard
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -12,11 +11,9 @@ import (
 )
 
 const (
-	// gaugeEvery costs 450 bytes a second, on the side of a link that has room to spare.
+	// gaugeEvery costs 700 bytes a second, on the side of a link that has room to spare.
 	gaugeEvery = 200 * time.Millisecond
 	newsQueue  = 64
-	// hoverSlip is the share by which MPC_THR_HOVER may be off before it is worth a warning.
-	hoverSlip = 0.25
 )
 
 // bulletin is what one tick has to tell the world.
@@ -26,6 +23,8 @@ type bulletin struct {
 	reason                      flight.Reason
 	newPhase, newSupervision    bool
 	errorDeg, correction, hover float64
+	wind                        r3.Vec
+	windKnown                   bool
 }
 
 // news carries bulletins off the control thread.
@@ -42,7 +41,7 @@ type news struct {
 
 func newNews() news { return news{queue: make(chan bulletin, newsQueue)} }
 
-func (n *news) note(tick *flight.Tick, now phase) {
+func (n *news) note(tick *flight.Tick, now phase, hover float64) {
 	status := &tick.Status
 	b := bulletin{
 		phase: now, supervision: status.Supervision, reason: status.Reason,
@@ -54,7 +53,8 @@ func (n *news) note(tick *flight.Tick, now phase) {
 	}
 	n.gauged = tick.State.Time
 	b.errorDeg = tick.State.Attitude.To(status.Target).Angle() / flight.Degree
-	b.correction, b.hover = r3.Norm(status.Correction), status.HoverThrottle
+	b.correction, b.hover = r3.Norm(status.Correction), hover
+	b.wind, b.windKnown = status.Wind, status.WindKnown
 	select {
 	case n.queue <- b:
 	default:
@@ -85,6 +85,9 @@ func (f *flying) tell(b bulletin) {
 	v.Publish("att_err", b.errorDeg)
 	v.Publish("correction", b.correction)
 	v.Publish("supervisor", float64(b.supervision))
+	if b.windKnown {
+		v.PublishWind(b.wind)
+	}
 	if b.newSupervision {
 		text, well := "flightctl: "+b.supervision.String(), b.supervision == flight.Active || b.supervision == flight.Returning
 		if !well {
@@ -95,7 +98,7 @@ func (f *flying) tell(b bulletin) {
 	if text := phaseNews[b.phase]; b.newPhase && text != "" {
 		f.cfg.Say(text)
 	}
-	if set := f.Controller.Airframe.Autopilot.HoverThrottle; b.phase == performing && !f.news.warnedOfHover && math.Abs(set-b.hover) > hoverSlip*b.hover {
+	if set := f.Controller.Airframe.Autopilot.HoverThrottle; b.hover > 0 && !f.news.warnedOfHover && hoverSlipped(set, b.hover) {
 		f.news.warnedOfHover = true
 		text := fmt.Sprintf("hovering at %.2f, but MPC_THR_HOVER is %.2f", b.hover, set)
 		f.cfg.Say("warning: " + text + ": correct it, or the height may jump when PX4 takes the vehicle back")
@@ -108,5 +111,4 @@ var phaseNews = [finished + 1]string{
 	approaching: "in control: going to the start",
 	performing:  "flying the scenario",
 	returning:   "scenario over: returning",
-	landing:     "landing",
 }

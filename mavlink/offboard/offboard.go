@@ -13,22 +13,27 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// PX4Law names the law under which PX4's own attitude loop follows our target
-// attitude and throttle.
+// PX4Law names stock PX4 as a law. Its own loops follow the plan's positions,
+// velocities and accelerations, or its attitudes.
 const PX4Law = "px4"
 
 // DefaultHeight is how far a vehicle climbs, m, when it starts on the ground.
 const DefaultHeight = 5
 
+// DefaultMinHeight is the floor, m, above the home position or a rangefinder's ground.
+const DefaultMinHeight = 1
+
 // Config describes a flight. Controller.Airframe and Plan are required.
 type Config struct {
-	// Controller's Law may be [PX4Law]. Its Output, Autopilot, Limits.HandBack and
-	// Limits.Stray are filled in, and its Period grows to fit a slow link.
+	// Controller's Law may be [PX4Law]. Its Output, Airframe.Autopilot, Limits.HandBack
+	// and Limits.Stray are filled in, and its Period grows to fit a slow link.
 	Controller controller.Config
 	Plan       Plan
+	Score      score.Config // its View and Rotors are filled in
 
 	// Arm selects Offboard and arms. Without it the pilot must do both.
 	Arm bool
@@ -37,6 +42,8 @@ type Config struct {
 
 	Height float64       // m, of the climb from the ground; [DefaultHeight] if zero
 	Spool  time.Duration // at idle before lifting off; 1.5 s if zero
+	// MinHeight is the floor, m, that only a take-off and a landing go below; [DefaultMinHeight] if nil.
+	MinHeight *float64
 	// Stay holds the vehicle near its start during a plan of attitudes, and brings
 	// it back afterwards. Otherwise it drifts with the wind and lands where it is.
 	Stay bool
@@ -53,9 +60,12 @@ type Config struct {
 
 func (c *Config) complete() {
 	c.Controller.Output, c.Controller.Limits.HandBack = flight.BodyRates, true
-	// A position loop that is this far off has lost the vehicle, as it does on a wrong heading.
+	if c.Controller.Law == PX4Law {
+		c.Controller.Output = flight.PositionTarget
+	}
+	// A position loop that is this far off has lost the vehicle.
 	c.Controller.Limits.Stray = 5
-	c.Controller.Period = cmp.Or(c.Controller.Period, 4*time.Millisecond)
+	c.Controller.Period = cmp.Or(c.Controller.Period, flight.DefaultPeriod)
 	c.Controller.Limits.Silence = cmp.Or(c.Controller.Limits.Silence, 200*time.Millisecond)
 	c.Height = cmp.Or(c.Height, DefaultHeight)
 	c.Spool = cmp.Or(c.Spool, 1500*time.Millisecond)
@@ -63,6 +73,13 @@ func (c *Config) complete() {
 	if c.Say == nil {
 		c.Say = func(string) {}
 	}
+}
+
+func (c *Config) floor() float64 {
+	if c.MinHeight == nil {
+		return DefaultMinHeight
+	}
+	return *c.MinHeight
 }
 
 // Validate names what in the plan is beyond the limits or the airframe. It needs
@@ -102,38 +119,24 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 		return nil, err
 	}
 	for _, f := range report.Findings {
-		// A guarded vehicle is a simulated one, which has no pilot to warn.
-		if f.Verdict == Warning && (cfg.Guard == nil || f.Topic != topicTakeover) {
+		if f.Verdict == Warning && !f.onlyIfReal {
 			cfg.Say("warning: " + f.String())
 		}
 	}
 
 	m := &Mission{Controller: cfg.Controller, Report: report, cfg: cfg, vehicle: v, depth: depth}
-	m.Controller.Period, m.Controller.Airframe.Autopilot, m.Controller.RoundTrip = report.period, report.autopilot(), report.Status.RoundTrip
+	m.Controller.Period, m.Controller.Airframe.Autopilot, m.Controller.RoundTrip = report.period, report.Autopilot(), report.Status.RoundTrip
 	control := m.Controller
 	if control.Law == PX4Law {
-		control = abovePX4(control)
+		control.Law = "pd" // which only holds the height under a plan of attitudes
 	}
 	if m.control, err = controller.New(control); err != nil {
 		return nil, err
 	}
 	if !cfg.Arm && depth >= 0.1 {
-		cfg.Say(fmt.Sprintf("the flight goes %.1f m below where it is taken over", depth))
+		cfg.Say(fmt.Sprintf("the flight goes %.1f m below where it is taken over, so hand it over at %.1f m or more", depth, depth+cfg.floor()))
 	}
 	return m, nil
-}
-
-// abovePX4 returns the controller whose position loop leads PX4's attitude loop.
-// That loop has no feed-forward and lags by a quarter of a second, so the gains
-// that suit ours would swing it. Across the ground it gets no more than PX4's own.
-func abovePX4(cfg controller.Config) controller.Config {
-	const velocity, position = 1.8, 0.95 * 1.8 // from MPC_XY_VEL_P_ACC and MPC_XY_P
-	cfg.Law = "pd"
-	gains := &cfg.Airframe.Gains
-	for axis := range 2 {
-		gains.Position[axis], gains.Velocity[axis] = min(gains.Position[axis], position), min(gains.Velocity[axis], velocity)
-	}
-	return cfg
 }
 
 // Weights returns what the law has learned, or nil if it has no weights. It must

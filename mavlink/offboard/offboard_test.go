@@ -387,6 +387,9 @@ func TestPlansBeyondTheLimits(t *testing.T) {
 			return flight.Setpoint{Hold: flight.HoldAttitude, Attitude: flight.FromEuler(roll, 0, 0), Thrust: load * airframe.Weight()}
 		}
 	}
+	pushed := func(accel r3.Vec) trajectory.Trajectory {
+		return func(time.Duration) flight.Setpoint { return flight.Setpoint{Hold: flight.HoldPosition, Accel: accel} }
+	}
 	flip, err := trajectory.Backflip(&airframe)
 	if err != nil {
 		t.Fatal(err)
@@ -400,9 +403,11 @@ func TestPlansBeyondTheLimits(t *testing.T) {
 		{"--max-distance", path(func(s float64) r3.Vec { return r3.Vec{X: s * s / 2} })},
 		{"--height", path(func(s float64) r3.Vec { return r3.Vec{Z: s / 2} })},
 		{"jump in position", path(func(s float64) r3.Vec { return r3.Vec{Y: 0.5 * math.Floor(s)} })},
-		{"N of thrust", path(func(s float64) r3.Vec { return r3.Vec{X: 1 - math.Cos(4.5*s)} })},
+		{"N of thrust", pushed(r3.Vec{Z: -15})},
+		{"faster than it could fall", pushed(r3.Vec{Z: 12})},
+		{"give newtons", held(0, 0.6/airframe.Weight())},
 		{"--max-tilt", held(1.2, 1)},
-		{"--height", held(0, 0.9)},
+		{"--height", held(0, 0.98)},
 		{"not finite", path(func(float64) r3.Vec { return r3.Vec{X: math.NaN()} })},
 	} {
 		cfg := offboard.Config{Arm: true, Plan: offboard.Plan{Setpoint: c.plan, Duration: 10 * time.Second}}

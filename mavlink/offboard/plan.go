@@ -12,10 +12,6 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// clearance is the room, m, that a plan needs below its lowest point. A vehicle
-// that sinks through it is handed back.
-const clearance = 2
-
 // Plan is the part of a flight between the climb and the return.
 type Plan struct {
 	// Setpoint starts at the origin, which is put where the vehicle hovers.
@@ -53,10 +49,6 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 		return 0, errors.New("the flight has no plan")
 	}
 	airframe, limits := &cfg.Controller.Airframe, &cfg.Controller.Limits
-	var climb r3.Vec
-	if cfg.Arm {
-		climb.Z = -cfg.Height
-	}
 	var down, sinkRate float64
 	before := p.Setpoint(0)
 	for t := time.Duration(0); t <= p.Duration; t += step {
@@ -64,7 +56,7 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 		if err := sp.Check(); err != nil {
 			return 0, fmt.Errorf("at %.2f s %w", t.Seconds(), err)
 		}
-		tilt, thrust := p.effort(t, &sp, airframe.Mass)
+		tilt, thrust := effort(&sp, airframe.Mass)
 		if sp.Hold == flight.HoldAttitude {
 			// Nothing holds the height now but the plan's own thrust.
 			sinkRate += step.Seconds() * (flight.Gravity - thrust/airframe.Mass*sp.Attitude.Down().Z)
@@ -73,40 +65,41 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 			down, sinkRate = sp.Position.Z, sp.Velocity.Z
 		}
 		depth = max(depth, down)
-		distance := r3.Norm(r3.Add(climb, r3.Vec{X: sp.Position.X, Y: sp.Position.Y, Z: down}))
+		distance := r3.Norm(r3.Vec{X: sp.Position.X, Y: sp.Position.Y, Z: down})
 
 		speed, turning := pace(&before, &sp, step)
 		before = sp
 
 		var fault string
-		switch full := 4 * airframe.Rotors.MaxThrust; {
+		switch full := airframe.Rotors.FullThrust(); {
 		case sp.Hold == flight.Idle:
 			fault = "stops the motors"
 		case speed > maxSpeed:
 			fault = fmt.Sprintf("moves at %.0f m/s, and the most is %d: look for a jump in position, or times that are not in seconds", speed, maxSpeed)
 		case turning > maxTurning && !sp.Aerobatic:
 			fault = fmt.Sprintf("turns at %.0f rad/s, and the most is %d: look for a jump, or angles that are not in radians", turning, maxTurning)
+		case sp.Hold == flight.HoldPosition && sp.Accel.Z >= flight.Gravity && !sp.Aerobatic:
+			fault = fmt.Sprintf("accelerates downwards at %.0f m/s², faster than it could fall: give it more time to start a descent or end a climb", sp.Accel.Z)
+		case sp.Hold == flight.HoldAttitude && t == 0 && sp.Thrust <= 1 && airframe.Weight() > 2:
+			fault = fmt.Sprintf("asks for %.2g N of thrust, and %s weighs %.1f N: give newtons, not a throttle from 0 to 1", sp.Thrust, airframe.Name, airframe.Weight())
 		case limits.Tilt > 0 && tilt > limits.Tilt && !sp.Aerobatic:
-			fault = fmt.Sprintf("needs %.0f° of tilt, and the limit is %.0f°: make it gentler, or raise --max-tilt", tilt/flight.Degree, limits.Tilt/flight.Degree)
+			fault = fmt.Sprintf("needs %.0f° of tilt, and the limit is %.0f°: make it gentler", tilt/flight.Degree, limits.Tilt/flight.Degree)
+			if tilt < math.Pi/2 {
+				fault += ", or raise --max-tilt"
+			}
 		case thrust > full:
 			fault = fmt.Sprintf("needs %.1f N of thrust, and %s has %.1f N: make it gentler", thrust, airframe.Name, full)
 		case limits.Distance > 0 && distance > limits.Distance:
 			fault = fmt.Sprintf("is %.1f m from the start, and the limit is %g m: make it smaller, or raise --max-distance", distance, limits.Distance)
-		case cfg.Arm && cfg.tooDeep(down):
-			fault = fmt.Sprintf("is %.1f m below its start, which is %g m above the ground: raise --height", down, cfg.Height)
 		default:
 			continue
 		}
 		return 0, fmt.Errorf("at %.2f s the flight %s", t.Seconds(), fault)
 	}
+	if cfg.Arm {
+		return depth, cfg.fitsAbove(cfg.Height, depth, "raise --height")
+	}
 	return depth, nil
-}
-
-// tooDeep reports whether a point so far below the plan's start, m, is too near
-// the ground after a take-off.
-func (c *Config) tooDeep(depth float64) bool {
-	const rounding = 0.01
-	return depth > max(0, c.Height-clearance)+rounding
 }
 
 // pace returns how fast a plan moves, m/s, and turns, rad/s, over a step or by its own account.
@@ -119,22 +112,11 @@ func pace(before, sp *flight.Setpoint, step time.Duration) (speed, turning float
 	return speed, turning
 }
 
-// effort returns the tilt, rad, and thrust, N, that the plan needs in still air at t.
-func (p *Plan) effort(t time.Duration, sp *flight.Setpoint, mass float64) (tilt, thrust float64) {
+// effort returns the tilt, rad, and thrust, N, that a setpoint needs in still air.
+func effort(sp *flight.Setpoint, mass float64) (tilt, thrust float64) {
 	if sp.Hold != flight.HoldPosition {
 		return sp.Attitude.Tilt(), sp.Thrust
 	}
-	// The positions are judged as well as the stated acceleration, which may be absent or wrong.
-	const span = 250 * time.Millisecond
-	bend := sp.Accel
-	before, after := p.Setpoint(max(0, t-span)), p.Setpoint(t+span)
-	if t+span <= p.Duration && before.Hold == sp.Hold && after.Hold == sp.Hold {
-		bend = r3.Scale(1/(span.Seconds()*span.Seconds()), r3.Sub(r3.Add(before.Position, after.Position), r3.Scale(2, sp.Position)))
-	}
-	for _, accel := range [...]r3.Vec{sp.Accel, bend} {
-		force := r3.Sub(r3.Vec{Z: flight.Gravity}, accel)
-		tilt = max(tilt, math.Atan2(math.Hypot(force.X, force.Y), force.Z))
-		thrust = max(thrust, mass*r3.Norm(force))
-	}
-	return tilt, thrust
+	force := r3.Sub(r3.Vec{Z: flight.Gravity}, sp.Accel)
+	return math.Atan2(math.Hypot(force.X, force.Y), force.Z), mass * r3.Norm(force)
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +29,10 @@ type Finding struct {
 	Verdict Verdict `json:"verdict"`
 	Text    string  `json:"text"`
 	Remedy  string  `json:"remedy,omitempty"`
+	// Fix holds the values of parameters that would mend it, if any would.
+	Fix map[string]float64 `json:"fix,omitempty"`
+
+	onlyIfReal bool // it does not matter to this vehicle, which is simulated
 }
 
 func (f Finding) String() string {
@@ -39,6 +45,8 @@ func (f Finding) String() string {
 // Report is what [Check] found.
 type Report struct {
 	Status     px4.Status
+	Simulated  bool          // it is shown to have no real motors
+	Rotors     flight.Rotors // as PX4's allocator has them
 	Firmware   string
 	Streams    px4.Streams
 	Parameters map[string]float64
@@ -58,26 +66,37 @@ func (r *Report) Err() error {
 	if len(reasons) == 0 {
 		return nil
 	}
+	fixable := slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Verdict == NoGo && f.Fix != nil })
+	if fixable {
+		reasons[len(reasons)-1] += "\nflightctl check --fix can change the parameters"
+	}
 	return errors.New("no-go: " + strings.Join(reasons, "\nno-go: "))
 }
 
 func (r *Report) ok(topic, format string, args ...any) { r.add(topic, OK, "", format, args...) }
 
-func (r *Report) add(topic string, verdict Verdict, remedy, format string, args ...any) {
+// add returns the new finding, which is valid until the next.
+func (r *Report) add(topic string, verdict Verdict, remedy, format string, args ...any) *Finding {
 	r.Findings = append(r.Findings, Finding{Topic: topic, Verdict: verdict, Text: fmt.Sprintf(format, args...), Remedy: remedy})
+	return &r.Findings[len(r.Findings)-1]
 }
 
-// rateGains are PX4's names and defaults for its rate loop, by body axis.
-var rateGains = [3]struct {
-	p, k     string
-	standard float64
-}{
-	{"MC_ROLLRATE_P", "MC_ROLLRATE_K", 0.15},
-	{"MC_PITCHRATE_P", "MC_PITCHRATE_K", 0.15},
-	{"MC_YAWRATE_P", "MC_YAWRATE_K", 0.2},
+// Fixes returns the values of parameters that would mend the findings.
+func (r *Report) Fixes() map[string]float64 {
+	all := map[string]float64{}
+	for _, f := range r.Findings {
+		maps.Copy(all, f.Fix)
+	}
+	return all
 }
 
-func (r *Report) autopilot() flight.Autopilot { return flight.AutopilotFrom(r.Parameters) }
+// Type names the kind of vehicle by its rotors, since its heartbeat may be wrong.
+func (r *Report) Type() string {
+	return cmp.Or(map[int]string{4: "quadrotor", 5: "pentarotor", 6: "hexarotor", 7: "heptarotor", 8: "octorotor"}[r.Rotors.Count], r.Status.Type)
+}
+
+// Autopilot returns what PX4's parameters say of the loops under ours.
+func (r *Report) Autopilot() flight.Autopilot { return flight.AutopilotFrom(r.Parameters) }
 
 // offboardTimeout returns for how long PX4 obeys the last setpoint.
 func (r *Report) offboardTimeout() time.Duration {

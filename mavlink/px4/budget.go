@@ -21,14 +21,19 @@ var (
 	attitudeID  = mavlink.IDOf[common.MessageAttitudeQuaternion]()
 	imuID       = mavlink.IDOf[common.MessageHighresImu]()
 	positionID  = mavlink.IDOf[common.MessageLocalPositionNed]()
+	globalID    = mavlink.IDOf[common.MessageGlobalPositionInt]()
 	actuatorsID = mavlink.IDOf[common.MessageHilActuatorControls]()
 )
+
+// UsableBytes returns how many a second are planned for on a serial line.
+func UsableBytes(baud int) int { return int(usableShare * float64(baud) / mavlink.BitsPerByte) }
 
 // demand is one message at one rate.
 type demand struct {
 	id      uint32
 	payload int     // bytes, at most
 	rate    float64 // Hz
+	vital   bool    // control cannot go on without it
 	unasked bool    // it comes without a request for its stream
 }
 
@@ -37,22 +42,25 @@ type plan []demand
 
 // newPlan plans for samples at rate, Hz. A lean plan slows all but the attitude.
 func newPlan(rate float64, lean, hil bool) plan {
-	imu, position, slow := rate, max(rate/2, MinRate), 10.0
+	imu, position, slow, resets := rate, max(rate/2, MinRate), 10.0, 10.0
 	if lean {
-		imu, position, slow = rate/2, max(rate/5, MinRate/2), 5
+		imu, position, slow, resets = rate/2, max(rate/5, MinRate/2), 5, 2
 	}
 	polls := 1 / pollEvery.Seconds()
 	p := plan{
 		// PX4 sends new streams in the order asked for, and these should precede the attitude that uses them.
-		{id: imuID, payload: 63, rate: imu},
-		{id: positionID, payload: 28, rate: position},
-		{id: mavlink.IDOf[common.MessageOdometry](), payload: 233, rate: slow},
-		{id: mavlink.IDOf[common.MessageEstimatorStatus](), payload: 42, rate: slow},
-		{id: mavlink.IDOf[common.MessageExtendedSysState](), payload: 2, rate: slow},
+		{id: imuID, payload: 63, rate: imu, vital: true},
+		{id: positionID, payload: 28, rate: position, vital: true},
+		{id: mavlink.IDOf[common.MessageOdometry](), payload: 233, rate: resets},
+		{id: mavlink.IDOf[common.MessageEstimatorStatus](), payload: 42, rate: slow, vital: true},
+		{id: mavlink.IDOf[common.MessageExtendedSysState](), payload: 2, rate: slow, vital: true},
+		{id: mavlink.IDOf[common.MessageAltitude](), payload: 32, rate: slow, vital: true},
+		{id: mavlink.IDOf[common.MessageManualControl](), payload: 30, rate: slow / 2},
+		{id: globalID, payload: 28, rate: 1},
 		{id: mavlink.IDOf[common.MessageAttitudeTarget](), payload: 37, rate: 2 * slow},
 		{id: mavlink.IDOf[common.MessageSysStatus](), payload: 43, rate: 2},
 		{id: mavlink.IDOf[common.MessageCurrentMode](), payload: 9, rate: 5 * slow},
-		{id: attitudeID, payload: 48, rate: rate},
+		{id: attitudeID, payload: 48, rate: rate, vital: true},
 
 		{id: heartbeatID, payload: 9, rate: polls + 1, unasked: true},
 		{id: mavlink.IDOf[common.MessageCommandAck](), payload: 10, rate: polls, unasked: true},
@@ -73,17 +81,22 @@ func (p plan) bytes(signed bool) int {
 	return int(math.Ceil(sum))
 }
 
-// fitRate returns the fastest plan up to rate, Hz, that a line of baud can carry.
-// A baud of 0 carries anything.
-func fitRate(rate float64, baud int, hil, signed bool) (fitted float64, lean bool, err error) {
-	usable := int(usableShare * float64(baud) / mavlink.BitsPerByte)
-	if baud == 0 || newPlan(rate, false, hil).bytes(signed) <= usable {
-		return rate, false, nil
+// fitRate returns the rate to ask for: the slowest that gives wanted, Hz, or else
+// the fastest that a line of baud can carry. A baud of 0 carries anything. It
+// divides the sensors' rate, since PX4 makes any other of uneven gaps, or halves it.
+func fitRate(wanted, sensors float64, baud int, hil, signed bool) (fitted float64, lean bool, err error) {
+	const rounding = 1e-3
+	usable := UsableBytes(baud)
+	every := max(1, math.Floor(sensors/wanted+rounding))
+	if baud == 0 {
+		return max(wanted, sensors/every), false, nil
 	}
-	// Rates that divide the usual sensor rates give evenly spaced samples.
-	for _, slower := range []float64{rate, 500, 250, 200, 125, 100, MinRate} {
-		if slower <= rate && newPlan(slower, true, hil).bytes(signed) <= usable {
-			return slower, true, nil
+	if newPlan(sensors/every, false, hil).bytes(signed) <= usable {
+		return sensors / every, false, nil
+	}
+	for ; sensors/every >= MinRate; every++ {
+		if newPlan(sensors/every, true, hil).bytes(signed) <= usable {
+			return sensors / every, true, nil
 		}
 	}
 	return 0, false, fmt.Errorf("%w: %d baud carries %d bytes a second, of which %d can be used, and the least that will do, "+

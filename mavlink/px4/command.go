@@ -24,7 +24,8 @@ func (v *Vehicle) SetMode(ctx context.Context, mode Mode) error {
 func (v *Vehicle) Arm(ctx context.Context, mode Mode) error {
 	arm := mavlink.Command{Command: common.MAV_CMD_COMPONENT_ARM_DISARM, Param1: 1}
 	err := failedTo("arm", v.Insist(ctx, arm, mavlink.Attempts, func() bool { return v.Status().Armed || v.Status().Mode != mode }))
-	if now := v.Status(); err == nil && !now.Armed {
+	now := v.Status()
+	if err == nil && !now.Armed {
 		return fmt.Errorf("not arming, since the mode changed to %v", now.Mode)
 	} else if err == nil && now.Mode != mode {
 		return fmt.Errorf("the mode changed to %v as the vehicle armed", now.Mode)
@@ -107,13 +108,14 @@ func (v *Vehicle) Objections(ctx context.Context) ([]string, error) {
 	}
 	action, known := values["NAV_DLL_ACT"]
 	if known && action == 0 && !v.Status().Armed {
-		v.Heartbeat(common.MAV_TYPE_GCS)
+		v.HeartbeatAs(common.MAV_TYPE_GCS)
 		if err := v.Sleep(ctx, noticed); err != nil {
 			return nil, err
 		}
-		v.Heartbeat(common.MAV_TYPE_GCS)
+		v.HeartbeatAs(common.MAV_TYPE_GCS)
 	}
-	v.Order(mavlink.Command{Command: common.MAV_CMD_RUN_PREARM_CHECKS})
+	v.ForgetWarnings()
+	v.prompt() // which makes it run its checks, and report them
 	if err := v.Sleep(ctx, noticed/2); err != nil {
 		return nil, err
 	}

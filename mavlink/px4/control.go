@@ -5,13 +5,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
-	"gonum.org/v1/gonum/spatial/r3"
-
 	"github.com/flightctl/flightctl/flight"
 )
-
-var errCommand = errors.New("a command was not finite or was out of range, and was not sent")
 
 type sample struct {
 	state   flight.State
@@ -79,30 +74,4 @@ func (v *Vehicle) Latest() (flight.State, bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	return v.latest(), v.estimator.attitudeAt.set
-}
-
-// Send gives PX4's rate loop a command's body rates and throttle. It does not
-// wait for the link; it returns [mavlink.ErrStalled] if nothing is getting through.
-func (v *Vehicle) Send(c flight.Command) error {
-	return v.sendTarget(common.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE, flight.Level(), c.Rate, c.Throttle)
-}
-
-// SendAttitude is [Vehicle.Send] for PX4's own attitude loop, which takes the
-// rate of the heading, rad/s, as its only feed-forward.
-func (v *Vehicle) SendAttitude(attitude flight.Rotation, yawRate, throttle float64) error {
-	const mask = common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE | common.ATTITUDE_TARGET_TYPEMASK_BODY_PITCH_RATE_IGNORE
-	return v.sendTarget(mask, attitude.Unit(), r3.Vec{Z: yawRate}, throttle)
-}
-
-func (v *Vehicle) sendTarget(mask common.ATTITUDE_TARGET_TYPEMASK, q flight.Rotation, rate r3.Vec, throttle float64) error {
-	if check := (flight.State{Attitude: q, Rate: rate, Throttle: throttle, Valid: flight.HasThrottle}); check.Check() != nil {
-		return errCommand
-	}
-	peer := v.Peer()
-	return v.SendSetpoint(&common.MessageSetAttitudeTarget{
-		TimeBootMs: uint32(v.Clock().Milliseconds()), TargetSystem: peer.System, TargetComponent: peer.Component, TypeMask: mask,
-		Q:            [4]float32{float32(q.Real), float32(q.Imag), float32(q.Jmag), float32(q.Kmag)},
-		BodyRollRate: float32(rate.X), BodyPitchRate: float32(rate.Y), BodyYawRate: float32(rate.Z),
-		Thrust: float32(throttle),
-	})
 }

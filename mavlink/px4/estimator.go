@@ -1,6 +1,7 @@
 package px4
 
 import (
+	"math"
 	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
@@ -17,15 +18,6 @@ const (
 	throttleLife = time.Second
 	verdictLife  = 3 * time.Second
 	flickerLife  = time.Second
-)
-
-// A step this far beyond what the vehicle's motion explains is the estimator's.
-const (
-	attitudeJump = 2 * flight.Degree
-	positionJump = 0.15 // m
-	velocityJump = 0.7  // m/s
-	maxAccel     = 40   // m/s²
-	maxJumpGap   = 0.1  // s: over a longer gap the motion is not known
 )
 
 // A clock that is this far back for several samples running has restarted.
@@ -55,14 +47,16 @@ func (s stamp) within(life, now time.Duration) bool { return s.set && (now-s.at)
 type estimator struct {
 	state flight.State
 
-	attitudeAt, accelAt, positionAt, throttleAt, verdictAt, odometryAt, airborneAt stamp
+	attitudeAt, accelAt, positionAt, throttleAt, verdictAt, odometryAt, airborneAt, clearanceAt stamp
 
 	accel, position, velocity r3.Vec
 	throttle                  float64
 	verdict                   common.ESTIMATOR_STATUS_FLAGS
 	landed                    common.MAV_LANDED_STATE
-	resets, theirResets       uint8
-	frozen                    bool
+	resets                    uint8
+	clearance                 float64 // m
+	accuracy                  float64 // m, horizontal, at the last verdict that was believed
+	blanks                    bool    // the firmware clears all of its verdict for any fault
 
 	restartAt stamp
 	restarts  int
@@ -76,40 +70,52 @@ func (e *estimator) note(msg message.Message) {
 			e.accel = vector(m.Xacc, m.Yacc, m.Zacc)
 		}
 	case *common.MessageLocalPositionNed:
-		e.move(m)
+		if e.positionAt.advance(milliseconds(m.TimeBootMs)) {
+			e.position, e.velocity = vector(m.X, m.Y, m.Z), vector(m.Vx, m.Vy, m.Vz)
+		}
+	case *common.MessageAltitude:
+		if e.clearanceAt.advance(microseconds(m.TimeUsec)) {
+			e.clearance = float64(m.BottomClearance)
+			if math.IsNaN(e.clearance) {
+				e.clearance = float64(m.AltitudeRelative)
+			}
+		}
 	case *common.MessageAttitudeTarget:
 		if e.throttleAt.advance(milliseconds(m.TimeBootMs)) {
 			e.throttle = float64(m.Thrust)
 		}
 	case *common.MessageEstimatorStatus:
 		if e.verdictAt.advance(microseconds(m.TimeUsec)) {
-			e.verdict = m.Flags
+			e.judge(m)
 		}
 	case *common.MessageOdometry:
-		if known := e.odometryAt.set; e.odometryAt.advance(microseconds(m.TimeUsec)) {
-			if known && m.ResetCounter != e.theirResets {
-				e.resets++
-			}
-			e.theirResets = m.ResetCounter
+		if e.odometryAt.advance(microseconds(m.TimeUsec)) {
+			e.resets = m.ResetCounter
 		}
 	case *common.MessageExtendedSysState:
 		e.landed = m.LandedState
 	}
 }
 
-func (e *estimator) move(m *common.MessageLocalPositionNed) {
-	before := e.positionAt
-	if !e.positionAt.advance(milliseconds(m.TimeBootMs)) {
+// judge takes PX4's verdict on its estimate. Up to v1.15 any fault bit, such as
+// one clipped accelerometer sample, clears all of it, while PX4 itself flies on.
+// A real loss clears only a part, or else shows in the accuracy.
+func (e *estimator) judge(m *common.MessageEstimatorStatus) {
+	const (
+		velocities = common.ESTIMATOR_VELOCITY_HORIZ | common.ESTIMATOR_VELOCITY_VERT
+		growth     = 0.5 // m: a few seconds of dead reckoning
+	)
+	if e.blanks && m.Flags&velocities == 0 && float64(m.PosHorizAccuracy) < e.accuracy+growth {
 		return
 	}
-	position, velocity := vector(m.X, m.Y, m.Z), vector(m.Vx, m.Vy, m.Vz)
-	if dt := (e.positionAt.at - before.at).Seconds(); before.set && dt <= maxJumpGap {
-		expected := r3.Add(e.position, r3.Scale(dt/2, r3.Add(e.velocity, velocity)))
-		if r3.Norm(r3.Sub(position, expected)) > positionJump || r3.Norm(r3.Sub(velocity, e.velocity)) > velocityJump+maxAccel*dt {
-			e.resets++
-		}
-	}
-	e.position, e.velocity = position, velocity
+	e.verdict, e.accuracy = m.Flags, float64(m.PosHorizAccuracy)
+}
+
+// clearanceNow carries the last height above the ground forward.
+func (e *estimator) clearanceNow() (float64, bool) {
+	s := &e.state
+	height := e.clearance - (s.Time-e.clearanceAt.at).Seconds()*s.Velocity.Z
+	return height, e.clearanceAt.within(verdictLife, s.Time) && !math.IsNaN(height)
 }
 
 type sampleKind uint8
@@ -124,11 +130,11 @@ const (
 func (e *estimator) advance(m *common.MessageAttitudeQuaternion) sampleKind {
 	at, kind := milliseconds(m.TimeBootMs), newSample
 	if at < e.attitudeAt.at-rebootGap && e.restartAt.advance(at) {
-		if e.restarts++; e.restarts == rebootSamples {
+		e.restarts++
+		if e.restarts == rebootSamples {
 			*e, kind = estimator{}, clockRestarted
 		}
 	}
-	known := e.attitudeAt.set
 	if !e.attitudeAt.advance(at) {
 		return lateSample
 	}
@@ -148,6 +154,7 @@ func (e *estimator) advance(m *common.MessageAttitudeQuaternion) sampleKind {
 		Throttle: min(e.throttle, 1),
 		Airborne: e.landed > common.MAV_LANDED_STATE_ON_GROUND,
 		Valid:    e.valid(at),
+		Resets:   e.resets,
 	}
 	if e.positionAt.within(positionLife, at) {
 		s.Position = r3.Add(e.position, r3.Scale((at-e.positionAt.at).Seconds(), e.velocity))
@@ -155,24 +162,8 @@ func (e *estimator) advance(m *common.MessageAttitudeQuaternion) sampleKind {
 	if s.Airborne {
 		e.airborneAt = stamp{at, true}
 	}
-	if known && !e.frozen && jumped(&e.state, &s) {
-		e.resets++
-	}
-	// A frozen estimate that comes back to life has not been reset: the vehicle did move.
-	e.frozen = s.Attitude == e.state.Attitude && s.Rate == e.state.Rate && s.Rate != r3.Vec{}
-	s.Resets = e.resets
 	e.state = s
 	return kind
-}
-
-// jumped finds a reset on the very sample that shows it. PX4's own count comes
-// in ODOMETRY, which is too large to stream as fast.
-func jumped(before, now *flight.State) bool {
-	dt := (now.Time - before.Time).Seconds()
-	expected := before.Attitude.Mul(flight.Exp(r3.Scale(dt/2, r3.Add(before.Rate, now.Rate))))
-	// The gyro is filtered and may clip, so allow for a share of the turn.
-	doubt := dt * (r3.Norm(r3.Sub(now.Rate, before.Rate)) + r3.Norm(now.Rate)/2)
-	return dt <= maxJumpGap && expected.To(now.Attitude).Angle() > attitudeJump+doubt
 }
 
 func (e *estimator) valid(now time.Duration) (valid flight.Signals) {

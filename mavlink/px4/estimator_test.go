@@ -51,28 +51,28 @@ func TestPositionIsValidOnlyWhileFreshAndVouchedFor(t *testing.T) {
 	expect(1600, 0)
 }
 
-func TestResetsAreToldFromMotion(t *testing.T) {
-	var e estimator
-	for i := range 100 {
-		e.advance(attitudeAt(uint32(1000+4*i), 15*0.004*float64(i), 15))
-		e.note(&common.MessageLocalPositionNed{TimeBootMs: uint32(1000 + 40*i), X: 0.8 * float32(i), Vx: 20})
-	}
-	if e.state.Resets != 0 {
-		t.Fatalf("fast motion counted as %d resets", e.state.Resets)
-	}
-	for name, jump := range map[string]func(*estimator){
-		"heading":  func(e *estimator) { e.advance(attitudeAt(1004, 4*flight.Degree, 0)) },
-		"position": func(e *estimator) { e.note(&common.MessageLocalPositionNed{TimeBootMs: 1004, Z: 0.3}) },
-		"velocity": func(e *estimator) { e.note(&common.MessageLocalPositionNed{TimeBootMs: 1004, Vy: 1}) },
-		"counter":  func(e *estimator) { e.note(&common.MessageOdometry{TimeUsec: 2, ResetCounter: 8}) },
+func TestAFaultBitOfAnOldFirmwareIsNoLossOfPosition(t *testing.T) {
+	const (
+		vertical = common.ESTIMATOR_POS_VERT_ABS | common.ESTIMATOR_VELOCITY_VERT
+		good     = vertical | common.ESTIMATOR_POS_HORIZ_REL | common.ESTIMATOR_VELOCITY_HORIZ
+	)
+	for name, c := range map[string]struct {
+		old, valid bool
+		next       common.MessageEstimatorStatus
+	}{
+		"fault bit":         {true, true, common.MessageEstimatorStatus{PosHorizAccuracy: 0.4}},
+		"fault and a drift": {true, false, common.MessageEstimatorStatus{PosHorizAccuracy: 1}},
+		"no aiding":         {true, false, common.MessageEstimatorStatus{Flags: vertical, PosHorizAccuracy: 0.3}},
+		"new firmware":      {false, false, common.MessageEstimatorStatus{PosHorizAccuracy: 0.3}},
 	} {
-		e = estimator{}
+		e := estimator{blanks: c.old}
 		e.note(&common.MessageLocalPositionNed{TimeBootMs: 1000})
-		e.note(&common.MessageOdometry{TimeUsec: 1, ResetCounter: 7})
-		e.advance(attitudeAt(1000, 0, 0))
-		jump(&e)
-		if e.resets != 1 {
-			t.Errorf("%s: %d resets", name, e.resets)
+		e.note(&common.MessageEstimatorStatus{TimeUsec: 1e6, Flags: good, PosHorizAccuracy: 0.3})
+		c.next.TimeUsec = 1.1e6
+		e.note(&c.next)
+		e.advance(attitudeAt(1100, 0, 0))
+		if e.state.Valid.Has(flight.HasNavigation) != c.valid {
+			t.Errorf("%s: valid is %07b", name, e.state.Valid)
 		}
 	}
 }

@@ -30,5 +30,8 @@ func (m Mode) String() string {
 	return fmt.Sprintf("mode %d.%d", m.main(), m.sub())
 }
 
+// Manual reports whether the mode follows the pilot's sticks.
+func (m Mode) Manual() bool { return m.main() != Hold.main() && m != Offboard }
+
 func (m Mode) main() uint8 { return uint8(m >> 16) }
 func (m Mode) sub() uint8  { return uint8(m >> 24) }

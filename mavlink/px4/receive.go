@@ -23,9 +23,9 @@ var ErrRebooted = errors.New("the autopilot rebooted")
 // understood holds the messages worth decoding. The rest would only be garbage
 // to collect, and the collector delays the control thread.
 var understood = func() map[uint32]bool {
-	ids := map[uint32]bool{heartbeatID: true}
+	ids := map[uint32]bool{heartbeatID: true, mavlink.IDOf[common.MessageAutopilotVersion](): true}
 	for _, d := range newPlan(MinRate, false, true) {
-		ids[d.id] = ids[d.id] || !d.unasked
+		ids[d.id] = ids[d.id] || !d.unasked && d.id != globalID
 	}
 	return ids
 }()
@@ -43,6 +43,10 @@ func (v listener) Hear(f mavlink.Frame, late bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.traffic.count(f)
+	v.keeper.heard(f.ID())
+	if f.ID() == globalID {
+		v.globalAt = stamp{v.status.Time, true}
+	}
 	if !understood[f.ID()] {
 		return
 	}
@@ -58,6 +62,12 @@ func (v listener) Hear(f mavlink.Frame, late bool) {
 		}
 	case *common.MessageSysStatus:
 		v.status.Ready = msg.OnboardControlSensorsHealth&common.MAV_SYS_STATUS_PREARM_CHECK != 0
+		v.status.Pilot = msg.OnboardControlSensorsPresent&common.MAV_SYS_STATUS_SENSOR_RC_RECEIVER != 0
+	case *common.MessageManualControl:
+		v.sticks = sticks{*msg, stamp{v.status.Time, true}}
+	case *common.MessageAutopilotVersion:
+		v.status.identify(msg)
+		v.estimator.blanks = v.status.before(16)
 	case *common.MessageAttitudeQuaternion:
 		v.noteAttitude(msg)
 	default:
@@ -77,7 +87,13 @@ func (s *Status) describe(beat *common.MessageHeartbeat) {
 	}
 	s.HIL = beat.BaseMode&common.MAV_MODE_FLAG_HIL_ENABLED != 0
 	s.Armed = beat.BaseMode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0
-	s.Failsafe = s.Armed && beat.SystemStatus == common.MAV_STATE_CRITICAL
+	failsafe := s.Armed && beat.SystemStatus == common.MAV_STATE_CRITICAL
+	if failsafe && !s.Failsafe {
+		s.Failsafes++
+	}
+	s.Failsafe = failsafe
+	// In HITL, v1.14 always says so, since its real outputs are locked down.
+	s.Killed = beat.SystemStatus == common.MAV_STATE_FLIGHT_TERMINATION && (!s.HIL || !s.before(15))
 	s.Mode = Mode(beat.CustomMode)
 }
 
@@ -92,6 +108,7 @@ func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {
 		v.samples.End(ErrRebooted)
 	case newSample:
 		v.fresh, v.sampled = true, v.sampled+1
+		v.keeper.sampled(v.estimator.state.Time - v.status.Time)
 	}
 	v.status.Time = v.estimator.state.Time
 	v.SetClock(v.status.Time)
@@ -101,6 +118,8 @@ func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {
 func (v *Vehicle) latest() flight.State {
 	state := v.estimator.state
 	switch {
+	case v.status.Killed:
+		state.Authority = flight.Disarmed
 	case v.status.Ours():
 		state.Authority = flight.Ours
 	case v.status.Armed:
@@ -120,6 +139,9 @@ func (v listener) CaughtUp(read time.Time) {
 	v.fresh = false
 	// While a loop takes the samples, it probes once its command has gone.
 	unattended := v.attended == 0 || now-v.attended > probeEvery
+	if slowed := v.keeper.slowed(max(now, v.estimator.accelAt.at)); slowed != nil {
+		v.Order(intervalCommand(slowed.id, slowed.Ours))
+	}
 	v.mu.Unlock()
 	if fresh && unattended {
 		v.probe(now)
@@ -131,19 +153,23 @@ func (v *Vehicle) probe(now time.Duration) {
 	v.mu.Lock()
 	last := v.probed
 	due := now-last >= probeEvery
+	prompt := due && v.prompts > 0
 	if due {
-		v.probed = now
+		v.probed, v.prompts = now, max(0, v.prompts-1)
 	}
 	v.mu.Unlock()
 	if !due {
 		return
 	}
 	v.Probe(now)
+	if prompt {
+		v.prompt()
+	}
 	if now/pollEvery != last/pollEvery {
 		// A second between heartbeats is too long to go on believing that the vehicle is ours.
 		v.Request(heartbeatID)
 	}
 	if now/time.Second != last/time.Second {
-		v.Heartbeat(common.MAV_TYPE_ONBOARD_CONTROLLER)
+		v.Heartbeat()
 	}
 }

@@ -8,13 +8,23 @@ import (
 	"slices"
 	"time"
 
-	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
-
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 )
 
 // ErrTooSlow is wrapped by the error for a link that cannot carry [MinRate].
 var ErrTooSlow = errors.New("the link is too slow to control on")
+
+// ErrDeaf says that the autopilot is heard, but answers nothing.
+var ErrDeaf = errors.New("the autopilot is heard but does not answer: check the wire to its receive pin, " +
+	"and whether it requires a signing key (MAV_SIGN_CFG)")
+
+func deaf(err error) error {
+	if errors.Is(err, mavlink.ErrUnconfirmed) {
+		return ErrDeaf
+	}
+	return err
+}
 
 // ErrNoAttitude says that the autopilot answers, but streams no attitude.
 var ErrNoAttitude = errors.New("the autopilot sends no attitude: its estimator is not running, so check its sensors")
@@ -24,6 +34,7 @@ type Streams struct {
 	Attitude float64       // Hz
 	IMU      float64       // Hz
 	Position float64       // Hz
+	Sensors  float64       // Hz: the most that its estimator gives
 	Interval time.Duration // between samples: a median, which lost frames do not move
 	Bytes    float64       // a second, of all messages
 }
@@ -54,29 +65,38 @@ func (t *traffic) sampled(at time.Duration) {
 	t.last = at
 }
 
-// SetStreams asks for a sample every period, or as often as the link can carry,
-// and measures what comes. If too little does, it slows the streams that we do
-// not need. [Vehicle.Close] undoes all this.
+// SetStreams asks for a sample every period, or as often as the sensors and the
+// link allow, and measures what comes. It slows no stream unless too little does.
+// From then on it asks again for any that another program slows.
+// [Vehicle.Close] undoes all this.
 func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams, error) {
 	const enough = 0.85 // of the planned rate
+	v.keep(nil, nil)
 	hil, signed := v.Status().HIL, v.Peer().Signed
-	rate, lean, err := fitRate(1/period.Seconds(), v.Baud(), hil, signed)
+	sensors, err := v.sensorRate(ctx, hil)
 	if err != nil {
 		return Streams{}, err
 	}
-	p := newPlan(rate, lean, hil)
-	got, rates, err := v.try(ctx, p, rate)
+	rate, lean, err := fitRate(1/period.Seconds(), sensors, v.Baud(), hil, signed)
+	if err != nil {
+		return Streams{}, err
+	}
+	p, possible := newPlan(rate, lean, hil), min(rate, sensors)
+	got, rates, err := v.try(ctx, p, rate, false)
+	crowded := v.Baud() > 0 && got.Bytes > float64(UsableBytes(v.Baud()))
+	if err == nil && got.Attitude > 0 && (crowded || got.Attitude < enough*possible) {
+		// PX4 slows every stream alike to fit its cap, so whatever we give up speeds the attitude.
+		got, rates, err = v.try(ctx, append(p.spare(rates), p...), rate, true)
+	}
+	if err == nil && !lean && got.Interval.Seconds() > 1/(enough*possible) {
+		p = newPlan(rate, true, hil)
+		got, rates, err = v.try(ctx, append(p.spare(rates), p...), rate, true)
+	}
 	if err != nil {
 		return got, err
 	}
-	crowded := v.Baud() > 0 && got.Bytes > usableShare*float64(v.Baud())/mavlink.BitsPerByte
-	if crowded || got.Attitude < enough*rate {
-		// PX4 slows every stream alike to fit its cap, so whatever we give up speeds the attitude.
-		p = newPlan(rate, lean || got.Attitude < rate/2, hil)
-		if got, _, err = v.try(ctx, append(p.spare(rates), p...), rate); err != nil {
-			return got, err
-		}
-	}
+	got.Sensors = sensors
+	v.keep(p, rates)
 	if got.Attitude == 0 {
 		return got, ErrNoAttitude
 	}
@@ -87,6 +107,16 @@ func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams
 			ErrTooSlow, got.Attitude, got.Bytes, MinRate, rate, newPlan(rate, lean, hil).bytes(signed))
 	}
 	return got, nil
+}
+
+// sensorRate returns how many samples a second the estimator gives.
+func (v *Vehicle) sensorRate(ctx context.Context, hil bool) (float64, error) {
+	const name = "IMU_INTEG_RATE"
+	values, err := v.Parameters(ctx, name)
+	if hil || values[name] < MinRate {
+		return 1 / flight.DefaultPeriod.Seconds(), deaf(err) // as simulators give
+	}
+	return values[name], nil
 }
 
 // spare returns a slow rate for each fast stream that p does not need.
@@ -100,8 +130,8 @@ func (p plan) spare(rates map[uint32]float64) (slowed plan) {
 	return slowed
 }
 
-// try asks for p and measures the result, also as a rate for each message id.
-func (v *Vehicle) try(ctx context.Context, p plan, planned float64) (Streams, map[uint32]float64, error) {
+// try asks for at least p, or exactly that, and measures the result, also as a rate for each message id.
+func (v *Vehicle) try(ctx context.Context, p plan, planned float64, exactly bool) (Streams, map[uint32]float64, error) {
 	const (
 		settling = 200 * time.Millisecond
 		window   = time.Second
@@ -111,14 +141,7 @@ func (v *Vehicle) try(ctx context.Context, p plan, planned float64) (Streams, ma
 		if d.unasked {
 			continue
 		}
-		v.mu.Lock()
-		v.retimed[d.id] = true
-		v.mu.Unlock()
-		// Older firmware refuses streams that it lacks. The measurement shows whether that matters.
-		if err := v.Insist(ctx, intervalCommand(d.id, 1e6/d.rate), mavlink.Attempts, nil); errors.Is(err, mavlink.ErrUnconfirmed) {
-			return got, nil, errors.New("the autopilot is heard but does not answer: check the wire to its receive pin, " +
-				"and whether it requires a signing key (MAV_SIGN_CFG)")
-		} else if err != nil && !errors.Is(err, mavlink.ErrRefused) {
+		if err := v.retime(ctx, d.id, time.Duration(float64(time.Second)/d.rate), exactly); err != nil {
 			return got, nil, err
 		}
 	}
@@ -145,18 +168,4 @@ func (v *Vehicle) try(ctx context.Context, p plan, planned float64) (Streams, ma
 	}
 	got.Attitude, got.IMU, got.Position, got.Bytes = rates[attitudeID], rates[imuID], rates[positionID], float64(t.bytes)/seconds
 	return got, rates, nil
-}
-
-func (v *Vehicle) restoreStreams() {
-	v.mu.Lock()
-	ids := slices.Sorted(maps.Keys(v.retimed))
-	v.mu.Unlock()
-	for _, id := range ids {
-		v.Order(intervalCommand(id, 0))
-	}
-}
-
-// intervalCommand takes an interval of 0 to mean the default.
-func intervalCommand(id uint32, microseconds float64) mavlink.Command {
-	return mavlink.Command{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(microseconds)}
 }

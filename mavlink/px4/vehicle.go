@@ -18,13 +18,19 @@ type Status struct {
 	Type        string // of vehicle, such as "quadrotor"
 	Multicopter bool
 	HIL         bool // its sensors and motors are a simulator's
+	SITL        bool // it is a simulation build, on no board; known once [Vehicle.Firmware] has answered
+	Version     mavlink.Version
 
-	Mode     Mode
-	Armed    bool
-	Failsafe bool // a failsafe chose the mode, and the mode before it may come back
-	Ready    bool // it passes its checks for arming, in its present mode
-	Airborne bool // it has said so within the last second, which hides a flicker
-	Valid    flight.Signals
+	Mode      Mode
+	Armed     bool
+	Failsafe  bool // a failsafe chose the mode, and the mode before it may come back
+	Failsafes int  // that have begun since we joined it
+	Killed    bool // its motors are cut by the kill switch or a termination, though it may be armed
+	Pilot     bool // it has a live transmitter or joystick
+	Global    bool // it has a global position, as Hold and Return need
+	Ready     bool // it passes its checks for arming, in its present mode
+	Airborne  bool // it has said so within the last second, which hides a flicker
+	Valid     flight.Signals
 
 	Time      time.Duration // the newest reading of its clock
 	RoundTrip time.Duration // on that clock, from a sample to the arrival of our answer; a median
@@ -32,7 +38,10 @@ type Status struct {
 	Rebooted  bool          // since we joined it; it then gives no more samples
 }
 
-// Ours reports whether the vehicle is obeying our setpoints.
+// Simulated reports whether the vehicle is shown to have no real motors.
+func (s Status) Simulated() bool { return s.HIL || s.SITL }
+
+// Ours reports whether the vehicle is armed and takes our setpoints.
 func (s Status) Ours() bool { return s.Armed && s.Mode == Offboard }
 
 // Vehicle is a PX4 autopilot on a link. Its methods may be called from several
@@ -52,7 +61,12 @@ type Vehicle struct {
 	attended   time.Duration // the time of the last sample that a loop has dealt with
 	probed     time.Duration
 	traffic    traffic
-	retimed    map[uint32]bool // the streams whose rate we have set
+	streams    map[uint32]*stream // those that we need or have slowed
+	keeper     keeper
+	sticks     sticks
+	globalAt   stamp
+	loop       entry // of the last setpoint
+	prompts    int   // still to send, since that changed
 }
 
 // Connect is [Open] and then [mavlink.Link.Await].
@@ -73,12 +87,12 @@ func Open(url string, opts mavlink.Options) (*Vehicle, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &Vehicle{Link: link, samples: latest.NewSlot[sample](), retimed: map[uint32]bool{}, traffic: newTraffic(0)}
+	v := &Vehicle{Link: link, samples: latest.NewSlot[sample](), streams: map[uint32]*stream{}, traffic: newTraffic(0)}
 	link.Listen(listener{v})
 	return v, nil
 }
 
-// Close gives the streams that were changed their default rates again, and
+// Close gives the streams that were changed their earlier rates again, and
 // closes the link. It does not hand the vehicle back.
 func (v *Vehicle) Close() error {
 	v.closing.Do(v.restoreStreams)
@@ -90,6 +104,7 @@ func (v *Vehicle) Status() Status {
 	v.mu.Lock()
 	s := v.status
 	s.Valid, s.Airborne = v.estimator.state.Valid, v.estimator.latelyAirborne()
+	s.Global = v.globalAt.within(verdictLife, s.Time)
 	v.mu.Unlock()
 	s.Peer = v.Peer()
 	s.RoundTrip, s.Probes = v.RoundTrip()
@@ -99,4 +114,12 @@ func (v *Vehicle) Status() Status {
 // Wait reports whether the status came to satisfy done within limit.
 func (v *Vehicle) Wait(ctx context.Context, limit time.Duration, done func(Status) bool) (bool, error) {
 	return v.Watch(ctx, limit, func() bool { return done(v.Status()) })
+}
+
+// Clearance returns the height, m, above the ground that a rangefinder sees, or
+// else above the home position, and whether it is known.
+func (v *Vehicle) Clearance() (float64, bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.estimator.clearanceNow()
 }

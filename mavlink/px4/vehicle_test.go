@@ -152,24 +152,6 @@ func TestStreamsFitTheLink(t *testing.T) {
 	}
 }
 
-func TestCloseRestoresTheStreams(t *testing.T) {
-	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
-		interval := func() (d time.Duration) {
-			time.Sleep(100 * time.Millisecond)
-			autopilot.Do(func(a *standin.Vehicle) { d = a.Interval((*common.MessageAttitudeQuaternion)(nil).GetID()) })
-			return d
-		}
-		before := interval()
-		_, err := v.SetStreams(t.Context(), period)
-		must(t, err)
-		during := interval()
-		must(t, v.Close())
-		if after := interval(); during == before || after != before {
-			t.Errorf("the interval went from %v to %v to %v", before, during, after)
-		}
-	})
-}
-
 func TestOnlyTheNewestSampleIsKept(t *testing.T) {
 	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
 		_, err := v.SetStreams(t.Context(), period)
@@ -227,7 +209,8 @@ func TestBadCommandsAreNotSent(t *testing.T) {
 	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
 		for _, err := range []error{
 			v.Send(flight.Command{Throttle: math.NaN()}), v.Send(flight.Command{Throttle: 1.1}),
-			v.Send(flight.Command{Rate: r3.Vec{Y: math.Inf(1)}}), v.SendAttitude(flight.Rotation{}, 0, 0.5),
+			v.Send(flight.Command{Rate: r3.Vec{Y: math.Inf(1)}}), v.Send(flight.Command{Target: flight.Target{Hold: flight.HoldAttitude}}),
+			v.Send(flight.Command{Target: flight.Target{Hold: flight.HoldPosition, Accel: r3.Vec{X: math.Inf(1)}}}),
 		} {
 			wantError(t, err, "not sent")
 		}

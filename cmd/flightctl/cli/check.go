@@ -16,6 +16,7 @@ type checkFlags struct {
 	airframe string
 	rate     float64
 	json     bool
+	fix      bool
 }
 
 func newCheckCommand() *cobra.Command {
@@ -24,9 +25,13 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Say whether a link and a PX4 vehicle are fit to fly",
 		Long: `Measure the link, read the parameters that matter, and give a go or a no-go with
-remedies. It changes no parameter or mode and never arms. It raises the rates of a
-few streams while it runs. The exit status is 0 for a go and 1 for a no-go.`,
+remedies. It changes no mode and never arms. It raises the rates of a few streams
+while it runs. The exit status is 0 for a go and 1 for a no-go.
+
+With --fix it lists the parameters that would mend its findings, asks, changes them
+and checks again. Without it no parameter is changed.`,
 		Example: `  flightctl check
+  flightctl check --fix
   flightctl check --connect 'serial:///dev/ttyUSB0?baud=921600' --airframe mine.toml
   flightctl check --key vehicle.key --json`,
 		Args: cobra.NoArgs,
@@ -36,6 +41,7 @@ few streams while it runs. The exit status is 0 for a go and 1 for a no-go.`,
 	addAirframeFlag(cmd, &f.airframe, "")
 	cmd.Flags().Float64Var(&f.rate, "rate", 250, "control rate in `Hz` to check the link for")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the report as JSON")
+	cmd.Flags().BoolVar(&f.fix, "fix", false, "offer to change the parameters that would mend the findings")
 	return cmd
 }
 
@@ -63,6 +69,15 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	report, err := offboard.Check(cmd.Context(), v, needs)
 	if err != nil {
 		return err
+	}
+	if f.fix {
+		changed, err := offerFixes(cmd, v, &report)
+		if err == nil && changed {
+			report, err = offboard.Check(cmd.Context(), v, needs)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	show := printCheck
 	if f.json {
@@ -92,6 +107,7 @@ func printCheckJSON(w io.Writer, r *offboard.Report) error {
 		Go         bool               `json:"go"`
 		Firmware   string             `json:"firmware"`
 		System     uint8              `json:"system"`
+		Simulated  bool               `json:"simulated"`
 		Type       string             `json:"vehicle_type"`
 		Mode       string             `json:"mode"`
 		Armed      bool               `json:"armed"`
@@ -102,7 +118,7 @@ func printCheckJSON(w io.Writer, r *offboard.Report) error {
 		Parameters map[string]float64 `json:"parameters"`
 		Findings   []offboard.Finding `json:"findings"`
 	}{
-		r.Err() == nil, r.Firmware, r.Status.System, r.Status.Type, r.Status.Mode.String(), r.Status.Armed,
+		r.Err() == nil, r.Firmware, r.Status.System, r.Simulated, r.Type(), r.Status.Mode.String(), r.Status.Armed,
 		r.Streams.Attitude, r.Streams.IMU, r.Streams.Position, r.Status.RoundTrip.Seconds(), r.Parameters, r.Findings,
 	})
 }

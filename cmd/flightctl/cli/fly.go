@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -25,10 +23,9 @@ type flyFlags struct {
 	shadow     bool
 	aerobatics bool
 	noRecord   bool
-	trajectory string
 
-	height, maxTiltDeg, maxDistance float64
-	maxSilence                      time.Duration
+	height, minHeight, maxTiltDeg, maxDistance float64
+	maxSilence                                 time.Duration
 }
 
 func newFlyCommand() *cobra.Command {
@@ -41,7 +38,7 @@ PX4 vehicle and score its estimate against the setpoint.
 
 Without --arm it waits for the pilot to select Offboard, takes over from the present
 pose and thrust, and afterwards hands the vehicle back in Hold. With --arm it arms,
-takes off, and lands where it took off. Ctrl-C, or a limit, hands the vehicle back to
+and PX4's own loops take off and land. Ctrl-C, or a limit, hands the vehicle back to
 PX4. Any change of mode by the pilot ends the flight at once.
 
 Every flight is recorded, in the current folder unless --record names a file.`,
@@ -51,14 +48,15 @@ Every flight is recorded, in the current folder unless --record names a file.`,
 		RunE: f.run,
 	}
 	f.register(cmd, "", offboard.PX4Law)
+	f.registerTrajectory(cmd)
 	f.link.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.arm, "arm", false, "select Offboard, start the motors and take off")
 	flags.BoolVar(&f.shadow, "shadow", false, "fly the baseline alone, while the law only learns and reports")
 	flags.BoolVar(&f.aerobatics, "aerobatics", false, "allow the scenarios backflip and agile")
 	flags.BoolVar(&f.noRecord, "no-record", false, "keep no recording")
-	flags.StringVar(&f.trajectory, "trajectory", "", "fly the setpoints in this CSV `file` in place of a scenario")
 	flags.Float64Var(&f.height, "height", offboard.DefaultHeight, "climb this many `metres` after a take-off")
+	flags.Float64Var(&f.minHeight, "min-height", offboard.DefaultMinHeight, "stay this many `metres` above the home position, or the ground that a rangefinder sees")
 	flags.Float64Var(&f.maxTiltDeg, "max-tilt", 60, "hand back beyond this many `degrees` of tilt, except in a flip")
 	flags.Float64Var(&f.maxDistance, "max-distance", 30, "hand back beyond this many `metres` from the start")
 	flags.DurationVar(&f.maxSilence, "max-silence", 200*time.Millisecond, "hand back after this long without a good sample")
@@ -82,9 +80,14 @@ func (f *flyFlags) run(cmd *cobra.Command, args []string) error {
 // mission checks all that can be checked without a vehicle.
 func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenario, cfg offboard.Config, err error) {
 	cfg = offboard.Config{Arm: f.arm, Height: f.height, Stay: true, RealTime: true}
+	if cmd.Flags().Changed("min-height") {
+		cfg.MinHeight = &f.minHeight
+	}
 	switch {
 	case !between(f.height, 1, 120):
 		return s, cfg, usagef("--height is %g: give 1 to 120 m", f.height)
+	case !between(f.minHeight, -1000, 1000):
+		return s, cfg, usagef("--min-height is %g: give -1000 to 1000 m", f.minHeight)
 	case !between(f.maxTiltDeg, 5, 90):
 		return s, cfg, usagef("--max-tilt is %g: give 5 to 90 degrees", f.maxTiltDeg)
 	case !between(f.maxDistance, 1, 10_000):
@@ -95,43 +98,24 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 		return s, cfg, usagef("give --record or --no-record, not both")
 	case f.shadow && f.law == offboard.PX4Law:
 		return s, cfg, usagef("--shadow needs a law that learns, and px4 does not")
-	case f.trajectory != "" && len(args) > 0:
-		return s, cfg, usagef("give a scenario or --trajectory, not both")
 	}
 	if cfg.Controller, err = f.config(); err != nil {
 		return s, cfg, err
 	}
 	cfg.Controller.Shadow = f.shadow
 	cfg.Controller.Limits = controller.Limits{Tilt: f.maxTiltDeg * flight.Degree, Distance: f.maxDistance, Silence: f.maxSilence}
-	if s, err = f.chosen(cmd, args); err != nil {
+	if s, err = f.scenario(cmd, args, "hover"); err != nil {
 		return s, cfg, err
 	}
+	if s.Aerobatic && !f.aerobatics {
+		return s, cfg, usagef("%s is aerobatic: add --aerobatics if the vehicle and the place allow it", s.Name)
+	}
+	cfg.Score.On = s.ScoredOn
 	cfg.Plan = offboard.Plan{Duration: s.Duration, Unscored: s.Unscored, Compass: f.trajectory != ""}
 	if cfg.Plan.Setpoint, err = s.Reference(&cfg.Controller.Airframe, f.seed); err != nil {
 		return s, cfg, err
 	}
 	return s, cfg, cfg.Validate()
-}
-
-// chosen returns the scenario that is named, or the one in the trajectory file.
-func (f *flyFlags) chosen(cmd *cobra.Command, args []string) (scenario.Scenario, error) {
-	if f.trajectory == "" {
-		s, err := f.scenario(cmd, args, "hover")
-		if err == nil && s.Aerobatic && !f.aerobatics {
-			err = usagef("%s is aerobatic: add --aerobatics if the vehicle and the place allow it", s.Name)
-		}
-		return s, err
-	}
-	own, duration, err := flightlog.LoadTrajectory(f.trajectory)
-	if err != nil {
-		return scenario.Scenario{}, fmt.Errorf("--trajectory: %w", err)
-	}
-	plan := offboard.OwnPlan(own, duration)
-	s, err := f.adjust(cmd, scenario.Following(filepath.Base(f.trajectory), plan.Setpoint, plan.Duration))
-	if err == nil && s.Duration > plan.Duration {
-		err = usagef("--duration is %v, and the trajectory lasts only %v", s.Duration, plan.Duration)
-	}
-	return s, err
 }
 
 func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.Config, status *statusLine) (*flyResult, error) {
@@ -156,15 +140,13 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.C
 		return nil, err
 	}
 
-	judge := score.New(score.Config{On: s.ScoredOn, View: score.Estimate, Rotors: cfg.Controller.Airframe.Rotors})
 	var shadow shadowScore
 	flown, err := m.Fly(ctx, func(tick *flight.Tick) {
-		judge.Add(tick)
 		shadow.add(tick)
 		watch.Observe(tick)
 	})
 	err = errors.Join(err, watch.Close(m.Weights()))
-	result := newFlyResult(judge.Result(), &flown, v.Counters())
+	result := newFlyResult(flown.Result, &flown, v.Counters())
 	result.Recording = f.record
 	if f.shadow {
 		result.Shadow = shadow.result()

@@ -18,12 +18,14 @@ type linkFlags struct {
 	url     string
 	keyFile string
 	wait    time.Duration
+	system  uint8
 }
 
 func (f *linkFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "connect", defaultLink, "`URL` of the link: udp://HOST:PORT (listens), tcp://HOST:PORT or serial:///dev/ttyACM0?baud=921600")
 	flags.StringVar(&f.keyFile, "key", "", "sign MAVLink with the key in this `file`, 64 hexadecimal digits, and refuse what is not signed")
+	flags.Uint8Var(&f.system, "system", 0, "talk to the autopilot whose system id is `N` (default: the first heard)")
 	flags.DurationVar(&f.wait, "wait", 5*time.Second, "how long to wait for an autopilot")
 }
 
@@ -43,7 +45,7 @@ func (f *linkFlags) open() (*px4.Vehicle, error) {
 	if f.wait <= 0 {
 		return nil, usagef("--wait is %v: give a time such as 30s", f.wait)
 	}
-	opts := mavlink.Options{Patience: f.wait}
+	opts := mavlink.Options{Patience: f.wait, System: f.system}
 	if f.keyFile != "" {
 		var err error
 		if opts.Key, err = mavlink.ReadKey(f.keyFile); err != nil {

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/signal"
 	"sync"
@@ -143,6 +144,10 @@ func describeTick(tick *flight.Tick) string {
 		text += fmt.Sprintf(" %4.2f m", r3.Norm(r3.Sub(tick.State.Position, tick.Setpoint.Position)))
 	}
 	text += fmt.Sprintf("  correction %4.1f rad/s²", r3.Norm(status.Correction))
+	if wind := status.Wind; status.WindKnown {
+		from := math.Mod(math.Atan2(wind.Y, wind.X)/flight.Degree+180.5, 360)
+		text += fmt.Sprintf("  wind %.1f m/s from %03d°", math.Hypot(wind.X, wind.Y), int(from))
+	}
 	if status.Learning {
 		text += "  learning"
 	}

@@ -1,0 +1,218 @@
+package offboard_test
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/trajectory"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/mavlink/offboard"
+)
+
+func hoverFor(d time.Duration) offboard.Plan {
+	return offboard.Plan{Setpoint: trajectory.Hover(), Duration: d}
+}
+
+func handsOver(a *standin.Autopilot, _ <-chan struct{}, _ func()) { selectOffboard(a) }
+
+func TestKillSwitchWindsNothingUp(t *testing.T) {
+	var peakThrottle, peakClimb float64
+	got := faultCase{scenario: "hover", px4: standin.Config{Height: 40}, strike: func(f *faultScene) {
+		f.Kill = f.since < time.Second
+		if f.Mode == standin.Offboard {
+			peakThrottle = max(peakThrottle, f.Throttle)
+		}
+		peakClimb = max(peakClimb, -f.Truth.Velocity.Z)
+	}}.fly(t)
+	if got.Outcome.Ending != flight.TakenOver || !strings.Contains(got.Outcome.Cause, "kill switch") || got.px4.Mode != standin.Land {
+		t.Errorf("%q, in %v", got.Outcome, got.px4.Mode)
+	}
+	if got.left-got.struck > 200*time.Millisecond || peakThrottle > 0.9 || peakClimb > 0.5 {
+		t.Errorf("it left after %v, at a throttle of up to %.2f, and climbed at %.1f m/s", got.left-got.struck, peakThrottle, peakClimb)
+	}
+}
+
+func TestIndoorVehicleIsHandedBackWithoutSinking(t *testing.T) {
+	for name, c := range map[string]struct {
+		release          uint8
+		stick, centredAt float64 // s after the end; 0 for never
+		noPilot          bool
+		want             standin.Mode
+	}{
+		"stick centred":          {want: standin.Position},
+		"stick centred on v1.15": {release: 15, want: standin.Position},
+		"stick down for a while": {stick: -1, centredAt: 3, want: standin.Position},
+		"stick down on v1.15":    {release: 15, stick: -1, centredAt: 1, want: standin.Position},
+		"no pilot":               {noPilot: true, want: standin.Land},
+	} {
+		t.Run(name, func(t *testing.T) {
+			end := trial{
+				vehicle: standin.Config{Height: 5, Indoors: true, Release: c.release}, mission: offboard.Config{Plan: hoverFor(time.Minute)},
+				pilot: func(a *standin.Autopilot, started <-chan struct{}, interrupt func()) {
+					selectOffboard(a)
+					<-started
+					a.Do(func(v *standin.Vehicle) { v.Sticks.Throttle, v.Faults.NoPilot = c.stick, c.noPilot })
+					time.Sleep(time.Second)
+					interrupt()
+					time.Sleep(time.Duration(c.centredAt) * time.Second)
+					a.Do(func(v *standin.Vehicle) { v.Sticks.Throttle = 0 })
+				},
+			}.fly(t)
+			end.expect(t, "interrupted", c.want, true)
+			if height := -end.vehicle.Truth.Position.Z; c.want == standin.Position && math.Abs(height-5) > 0.4 {
+				t.Errorf("it ended at %.1f m", height)
+			}
+		})
+	}
+}
+
+func TestIndoorVehicleArmsThoughItBootsInHold(t *testing.T) {
+	skipIfShort(t)
+	end := trial{vehicle: standin.Config{Indoors: true}, mission: offboard.Config{Arm: true, Height: 2}}.fly(t)
+	end.expectLanding(t)
+}
+
+func TestFaultStreamSlowedInFlight(t *testing.T) {
+	const attitude, position, tenHertz = 31, 32, 1e5
+	for _, id := range []uint32{attitude, position} {
+		t.Run(fmt.Sprint("once, ", id), func(t *testing.T) {
+			var last time.Duration
+			got := faultCase{strike: func(f *faultScene) {
+				if f.at(0) {
+					f.SetInterval(id, tenHertz)
+				}
+				if f.Interval(id) > 10*time.Millisecond && f.Mode == standin.Offboard {
+					last = f.since
+				}
+			}}.fly(t)
+			if got.flewOn(t, faultCalm); last > 120*time.Millisecond {
+				t.Errorf("it stayed slow for %v", last)
+			}
+		})
+	}
+	t.Run("again and again", func(t *testing.T) {
+		got := faultCase{scenario: "hover", strike: func(f *faultScene) { f.SetInterval(attitude, tenHertz) }}.fly(t)
+		got.handedBack(t, "samples fell", 600*time.Millisecond)
+	})
+}
+
+func TestFaultOldFirmware(t *testing.T) {
+	got := faultCase{px4: standin.Config{Release: 15, Faults: standin.Faults{Routed: true}}, strike: func(f *faultScene) { f.Faults.FaultBit = true }}.fly(t)
+	got.flewOn(t, faultCalm)
+}
+
+func TestFaultGeofenceIsNoPilot(t *testing.T) {
+	got := faultCase{strike: func(f *faultScene) {
+		if f.at(0) {
+			f.BreachFence()
+		}
+	}}.fly(t)
+	if text := got.Outcome.String(); !strings.Contains(text, "failsafe") || !strings.Contains(text, "Return") || strings.Contains(text, "pilot") {
+		t.Errorf("got %q", text)
+	}
+}
+
+func TestFaultHeadingStaysWrong(t *testing.T) {
+	for _, degrees := range []float64{60, -80, 180} {
+		t.Run(fmt.Sprint(degrees), func(t *testing.T) {
+			var from r3.Vec
+			var farthest float64
+			got := faultCase{scenario: "hover", duration: 30 * time.Second, px4: standin.Config{Wind: 4}, strike: func(f *faultScene) {
+				if f.at(0) {
+					from = f.Truth.Position
+					f.ResetHeading(degrees * flight.Degree)
+				}
+				if f.Mode == standin.Offboard {
+					farthest = max(farthest, r3.Norm(r3.Sub(f.Truth.Position, from)))
+				}
+			}}.fly(t)
+			// A law that bears the error may fly on.
+			if noticed := strings.Contains(got.Outcome.Cause, "heading"); farthest > 1 || !noticed && !got.Outcome.Completed() {
+				t.Errorf("%q, %.1f m away", got.Outcome, farthest)
+			}
+		})
+	}
+}
+
+func TestFloor(t *testing.T) {
+	dive := func(depth float64) offboard.Plan {
+		return offboard.OwnPlan(trajectory.Move(trajectory.Pose{}, trajectory.Pose{Position: r3.Vec{Z: depth}}, 2))
+	}
+	for name, c := range map[string]struct {
+		mission       offboard.Config
+		terrainRising bool
+		want          string
+		lowest        float64 // m
+	}{
+		"through the ground": {mission: offboard.Config{Plan: dive(7)}, want: "--min-height", lowest: 3.5},
+		"down to the floor":  {mission: offboard.Config{Plan: dive(2.9)}, want: "completed", lowest: 0.8},
+		"raised":             {mission: offboard.Config{Plan: dive(2), MinHeight: new(3.0)}, want: "--min-height", lowest: 3.5},
+		"over rising ground": {mission: offboard.Config{Plan: dive(2.5)}, terrainRising: true, want: "about to pass the floor", lowest: 2.4},
+	} {
+		t.Run(name, func(t *testing.T) {
+			lowest := 4.0
+			end := trial{mission: c.mission, pilot: handsOver, vehicle: standin.Config{Height: 4, Rangefinder: c.terrainRising, Script: func(v *standin.Vehicle) {
+				if lowest = min(lowest, cmp.Or(-v.Truth.Position.Z, 4)); v.Truth.Velocity.Z > 0.5 && v.Mode == standin.Offboard {
+					v.Terrain = 1.5
+				}
+			}}}.fly(t)
+			if end.expect(t, c.want, standin.Hold, true); lowest < c.lowest {
+				t.Errorf("it came down to %.1f m", lowest)
+			}
+		})
+	}
+}
+
+func TestBackflipClearsTheFloor(t *testing.T) {
+	skipIfShort(t)
+	got := faultCase{scenario: "backflip", duration: 8 * time.Second, px4: standin.Config{Height: 5, Wind: 1}}.fly(t)
+	if !got.Outcome.Completed() {
+		t.Errorf("got %q", got.Outcome)
+	}
+}
+
+func TestOverturnedVehicleIsCalledThatAndStopped(t *testing.T) {
+	skipIfShort(t)
+	end := trial{mission: offboard.Config{Arm: true}, vehicle: standin.Config{Script: func(v *standin.Vehicle) {
+		if v.Throttle > 0.3 {
+			v.Faults.Overturned = true
+		}
+	}}}.fly(t)
+	if end.expect(t, "upside down on the ground", standin.Hold, false); !end.Crashed {
+		t.Error("it is no crash")
+	}
+}
+
+func TestWrongHoverThrottleIsNamedBeforeWeFly(t *testing.T) {
+	for set, wrong := range map[float64]bool{0.5: true, 0.75: false} {
+		end := trial{
+			vehicle: standin.Config{Height: 10, Wind: 6, Params: map[string]float64{"MPC_THR_HOVER": set}},
+			pilot: func(_ *standin.Autopilot, _ <-chan struct{}, interrupt func()) {
+				time.Sleep(4 * time.Second)
+				interrupt()
+			},
+		}.fly(t)
+		if strings.Contains(end.said, "hovers at 0.7") != wrong || strings.Contains(end.said, "hovering at 0.7") != wrong {
+			t.Errorf("with MPC_THR_HOVER at %g it said:\n%s", set, end.said)
+		}
+	}
+}
+
+func TestHexacopterThatCallsItselfAQuadrotor(t *testing.T) {
+	skipIfShort(t)
+	hexa, err := flight.BuiltIn("hexa")
+	if err != nil {
+		t.Fatal(err)
+	}
+	tr := trial{vehicle: standin.Config{Airframe: hexa}, mission: offboard.Config{Arm: true, Height: 2}}
+	tr.mission.Controller.Airframe = hexa
+	end := tr.fly(t)
+	end.expectLanding(t)
+}

@@ -1,0 +1,109 @@
+package px4
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+// Retiming is a stream that we need at some rate, or have slowed.
+type Retiming struct {
+	Ours   time.Duration // the interval that we ask for
+	Before time.Duration // the one that it had; zero if it was off
+}
+
+type stream struct {
+	Retiming
+	id      uint32
+	unpaced bool // it came, though it had no interval
+	changed bool
+}
+
+// Retimed returns the streams that we depend on or have changed, by message id.
+func (v *Vehicle) Retimed() map[uint32]Retiming {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	all := map[uint32]Retiming{}
+	for id, s := range v.streams {
+		all[id] = s.Retiming
+	}
+	return all
+}
+
+// Stream asks for a message at least every interval, until [Vehicle.Close].
+func (v *Vehicle) Stream(ctx context.Context, id uint32, interval time.Duration) error {
+	return v.retime(ctx, id, interval, false)
+}
+
+// retime sets a stream's interval. Unless told exactly, it leaves a faster one alone.
+func (v *Vehicle) retime(ctx context.Context, id uint32, interval time.Duration, exactly bool) error {
+	now, err := v.Interval(ctx, id)
+	if err != nil {
+		return deaf(err)
+	}
+	interval = interval.Round(time.Microsecond)
+	needed := now == 0 || now > interval || exactly && now != interval
+	v.mu.Lock()
+	s := v.streams[id]
+	if s == nil {
+		s = &stream{id: id, Retiming: Retiming{Before: now}, unpaced: now == 0 && v.traffic.frames[id] > 0}
+		v.streams[id] = s
+	}
+	s.Ours, s.changed = interval, s.changed || needed
+	v.mu.Unlock()
+	if !needed {
+		return nil
+	}
+	err = v.Insist(ctx, intervalCommand(id, interval), mavlink.Attempts, nil)
+	if errors.Is(err, mavlink.ErrRefused) {
+		return nil // a firmware refuses streams that it lacks, and the measurement shows whether that matters
+	}
+	return deaf(err)
+}
+
+// The intervals that have a meaning of their own.
+const (
+	streamOff     = -time.Microsecond
+	streamBuiltIn = 0 // the rate of the link's mode, whatever had been set since
+)
+
+func (v *Vehicle) restoreStreams() {
+	v.keep(nil, nil)
+	var commands []mavlink.Command
+	v.mu.Lock()
+	for _, id := range slices.Sorted(maps.Keys(v.streams)) {
+		switch s := v.streams[id]; {
+		case !s.changed:
+		case s.unpaced:
+			commands = append(commands, intervalCommand(id, streamBuiltIn))
+		default:
+			commands = append(commands, intervalCommand(id, cmp.Or(s.Before, streamOff)))
+		}
+	}
+	// An autopilot that has gone must not hold up the exit, but a lossy link needs more.
+	tries := 1
+	if v.Lossy() {
+		tries = mavlink.Attempts / 2
+	}
+	v.mu.Unlock()
+	answering := true
+	for _, cmd := range commands {
+		if answering {
+			err := v.Insist(context.Background(), cmd, tries, nil)
+			answering = err == nil || errors.Is(err, mavlink.ErrRefused)
+		} else {
+			v.Order(cmd)
+		}
+	}
+}
+
+func intervalCommand(id uint32, interval time.Duration) mavlink.Command {
+	return mavlink.Command{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(interval.Microseconds())}
+}

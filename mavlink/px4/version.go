@@ -1,0 +1,33 @@
+package px4
+
+import (
+	"bytes"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/mavlink"
+)
+
+// The releases of PX4 that are supported are v1.OldestRelease to v1.NewestRelease.
+// The one before had other failsafes, modes and mixers.
+const (
+	OldestRelease = 14
+	NewestRelease = 17
+)
+
+// simulationBoard is in the unique id of every SITL build, and no parameter changes it.
+var simulationBoard = []byte("SIMULATIONID")
+
+// Supported reports whether a known version is one of those releases.
+func Supported(v mavlink.Version) bool {
+	return v >= mavlink.Release(1, OldestRelease) && v < mavlink.Release(1, NewestRelease+1)
+}
+
+// before reports whether the firmware is known to be older than v1.minor.
+func (s *Status) before(minor uint8) bool {
+	return s.Version.Known() && s.Version < mavlink.Release(1, minor)
+}
+
+func (s *Status) identify(m *common.MessageAutopilotVersion) {
+	s.Version, s.SITL = mavlink.Version(m.FlightSwVersion), bytes.Contains(m.Uid2[:], simulationBoard)
+}

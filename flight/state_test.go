@@ -65,7 +65,7 @@ func TestSetpointCheck(t *testing.T) {
 }
 
 func TestNamesSurviveNumbersFromANewerRecording(t *testing.T) {
-	if got := HandBack.String() + ", " + PilotTakeover.String(); got != "hand-back, pilot took over" {
+	if got := HandBack.String() + ", " + PilotTakeover.String(); got != "hand-back, the pilot or the autopilot took over" {
 		t.Errorf("got %q", got)
 	}
 	if got := Supervision(200).String() + Reason(200).String(); got != "unknownunknown" {

@@ -16,7 +16,7 @@ type answers struct {
 	parameters map[string]*common.MessageParamValue // only those asked for; nil until answered
 	fences     int                                  // times that the first parameter has come
 	intervals  map[uint32]time.Duration
-	firmware   *Firmware
+	firmware   *Version
 	texts      texts
 	lossy      bool // some frame has been lost, so a silence proves little
 }
@@ -40,7 +40,7 @@ func (a *answers) note(msg message.Message) {
 	case *common.MessageMessageInterval:
 		a.intervals[uint32(m.MessageId)] = time.Duration(max(0, m.IntervalUs)) * time.Microsecond
 	case *common.MessageAutopilotVersion:
-		a.firmware = &Firmware{Version: Version(m.FlightSwVersion), Board: m.Uid2}
+		a.firmware = new(Version(m.FlightSwVersion))
 	case *common.MessageStatustext:
 		a.texts.add(m)
 	}
@@ -63,14 +63,8 @@ func (v Version) String() string {
 	return fmt.Sprintf("%d.%d.%d%s", uint8(v>>24), uint8(v>>16), uint8(v>>8), stage)
 }
 
-// Firmware is what an autopilot runs, and on what.
-type Firmware struct {
-	Version Version
-	Board   [18]byte // its unique id
-}
-
 // Firmware asks the autopilot what it runs. It returns [ErrUnconfirmed] if no answer comes.
-func (l *Link) Firmware(ctx context.Context) (firmware Firmware, err error) {
+func (l *Link) Firmware(ctx context.Context) (firmware Version, err error) {
 	err = l.ask(ctx, func() { l.Request(IDOf[common.MessageAutopilotVersion]()) }, func() bool {
 		if l.answers.firmware != nil {
 			firmware = *l.answers.firmware

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
@@ -72,10 +73,11 @@ func version(v *Vehicle) message.Message {
 			common.MAV_PROTOCOL_CAPABILITY_PARAM_ENCODE_BYTEWISE,
 		FlightSwVersion: 1<<24 | uint32(v.cfg.Release)<<16 | uint32(common.FIRMWARE_VERSION_TYPE_OFFICIAL),
 	}
-	copy(m.Uid2[:], "\x10\x06SIMULATIONID0000")
+	id := []byte("SIMULATIONID0000")
 	if v.cfg.Board || v.cfg.HITL {
-		copy(m.Uid2[:], "\x00\x06\x00\x00\x00\x005821Q\x0e\x004\x00'")
+		id = []byte("RPIID00000000000")
 	}
+	m.Uid = uint64(binary.LittleEndian.Uint32(id[4:]))<<32 | uint64(binary.LittleEndian.Uint32(id[8:])) + uint64(v.cfg.SystemID) - 1
 	return m
 }
 

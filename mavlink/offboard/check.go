@@ -75,14 +75,14 @@ func (r *Report) checkVehicle(ctx context.Context, v *px4.Vehicle, needs *Needs)
 	} else if err != nil {
 		return err
 	}
-	r.Status, r.Firmware = v.Status(), firmware.Version.String()
+	r.Status, r.Firmware = v.Status(), firmware.String()
 	r.Simulated = r.Status.Simulated() || needs.Guarded
 
 	supported := fmt.Sprintf("flightctl supports PX4 v1.%d to v1.%d", px4.OldestRelease, px4.NewestRelease)
 	switch {
-	case !firmware.Version.Known():
+	case !firmware.Known():
 		r.add("firmware", Warning, "fetch its git tags and build it again; "+supported, "this build of PX4 does not say its version")
-	case !px4.Supported(firmware.Version):
+	case !px4.Supported(firmware):
 		r.add("firmware", NoGo, supported, "this is PX4 %s", r.Firmware)
 		return nil
 	default:

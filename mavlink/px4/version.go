@@ -1,7 +1,7 @@
 package px4
 
 import (
-	"bytes"
+	"math"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
@@ -15,8 +15,9 @@ const (
 	NewestRelease = 17
 )
 
-// simulationBoard is in the unique id of every SITL build, and no parameter changes it.
-var simulationBoard = []byte("SIMULATIONID")
+// simulationUID is what every SITL build makes of its board's id, "SIMULATIONID0000".
+// It adds its system id less one, and no other parameter changes that.
+const simulationUID = 0x4954414c_44494e4f
 
 // Supported reports whether a known version is one of those releases.
 func Supported(v mavlink.Version) bool {
@@ -29,5 +30,5 @@ func (s *Status) before(minor uint8) bool {
 }
 
 func (s *Status) identify(m *common.MessageAutopilotVersion) {
-	s.Version, s.SITL = mavlink.Version(m.FlightSwVersion), bytes.Contains(m.Uid2[:], simulationBoard)
+	s.Version, s.SITL = mavlink.Version(m.FlightSwVersion), m.Uid-simulationUID < math.MaxUint8
 }

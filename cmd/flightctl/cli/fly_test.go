@@ -129,19 +129,31 @@ func TestFlyRefusesBeforeConnecting(t *testing.T) {
 }
 
 func TestCheckChangesNothing(t *testing.T) {
-	autopilot, link := onLoopback(t, standin.Config{Params: map[string]float64{"RC_MAP_FLTMODE": 5, "MC_ROLLRATE_K": 2}})
+	autopilot, link := onLoopback(t, standin.Config{Params: map[string]float64{"RC_MAP_FLTMODE": 5, "COM_FLTMODE1": 2, "MC_ROLLRATE_K": 2}})
 	stdout, _ := expectExit(t, 0, append([]string{"check"}, link...)...)
-	for _, want := range []string{"quadrotor", "PX4", "Hold, disarmed", "Hz", "round trip", "roll 2.00", "channel 5", "\ngo\n"} {
+	for _, want := range []string{"quadrotor", "PX4", "Hold, disarmed", "Hz", "round trip", "roll 2.00", "with the mode switch", "\ngo\n"} {
 		if !strings.Contains(stdout, want) {
 			t.Errorf("no %q in:\n%s", want, stdout)
 		}
 	}
 	vehicle := autopilot.Status()
 	acted := slices.DeleteFunc(vehicle.Commands, func(c common.MAV_CMD) bool {
-		return c == common.MAV_CMD_SET_MESSAGE_INTERVAL || c == common.MAV_CMD_REQUEST_MESSAGE
+		return c == common.MAV_CMD_SET_MESSAGE_INTERVAL || c == common.MAV_CMD_GET_MESSAGE_INTERVAL || c == common.MAV_CMD_REQUEST_MESSAGE
 	})
 	if len(acted) > 0 || vehicle.ParamSets > 0 || vehicle.Setpoints > 0 {
 		t.Errorf("sent the commands %v, %d parameters and %d setpoints", acted, vehicle.ParamSets, vehicle.Setpoints)
+	}
+}
+
+func TestCheckFixAsksFirst(t *testing.T) {
+	for answer, want := range map[string]int{"": 1, "y\n": 0} {
+		autopilot, link := onLoopback(t, standin.Config{Board: true, Speed: 4})
+		var stdout, stderr bytes.Buffer
+		code := run(t.Context(), append([]string{"check", "--fix"}, link...), strings.NewReader(answer), &stdout, &stderr)
+		if changed := autopilot.Status().ParamSets > 0; code != want || changed != (want == 0) || !strings.Contains(stderr.String(), "1 → 0.5") {
+			t.Errorf("answering %q gave exit %d, changed %t:\n%s%s", answer, code, changed, &stderr, &stdout)
+		}
+		autopilot.Close()
 	}
 }
 

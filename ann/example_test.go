@@ -209,6 +209,30 @@ func ExampleOnline() {
 	// RMS error once stopped:   0.89
 }
 
+// Drag is a coefficient times a speed, and the coefficient grows with the speed.
+// The sensor has an offset, which drops out of every change.
+func ExampleGated() {
+	net := must(ann.NewGated(ann.GatedConfig{Inputs: 1, Hidden: 4, Terms: 1, Outputs: 1, Memory: 500, Seed: 1}))
+	sensor := func(speed float64) float64 { return 7 + (0.2+0.3*speed*speed)*speed }
+	point := func(speed float64) ann.GatedPoint {
+		return ann.GatedPoint{Input: []float64{math.Abs(speed)}, Terms: []float64{speed}}
+	}
+	for i := range 4000 {
+		from, to := math.Sin(float64(i)/50), math.Sin(float64(i+20)/50)
+		if err := net.Remember(ann.Change{From: point(from), To: point(to), Target: []float64{sensor(to) - sensor(from)}}); err != nil {
+			log.Fatal(err)
+		}
+		net.Rehearse(ann.Rehearsal{Replays: 7, HiddenRate: 0.003, ReadoutRate: 0.003, Floor: 1e-3})
+	}
+	for _, speed := range []float64{0.2, 0.6, 1} {
+		fmt.Printf("at %.1f the coefficient is %.1f\n", speed, net.Coefficients([]float64{speed})[0])
+	}
+	// Output:
+	// at 0.2 the coefficient is 0.2
+	// at 0.6 the coefficient is 0.3
+	// at 1.0 the coefficient is 0.5
+}
+
 func ExampleLoad() {
 	var file bytes.Buffer
 	net := must(ann.New(ann.Config{Sizes: []int{4, 3, 2}, Output: ann.LinearUnits}))

@@ -2,13 +2,13 @@ package ann
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"math"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/flightctl/flightctl/internal/textfile"
 )
 
 const (
@@ -76,9 +76,10 @@ func (n *Network) Save(w io.Writer) error {
 // [Network.Save] wrote there. A file that is cut short, altered or of another
 // kind gives an error that wraps [ErrFormat].
 func Load(r io.Reader) (*Network, error) {
-	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	data, err := io.ReadAll(io.LimitReader(text, maxFileBytes+1))
-	if err != nil {
+	data, err := textfile.ReadAll(r, maxFileBytes)
+	if errors.Is(err, textfile.ErrTooLong) {
+		return nil, fmt.Errorf("%w: larger than %d MiB", ErrFormat, maxFileBytes>>20)
+	} else if err != nil {
 		return nil, fmt.Errorf("ann: loading weights: %w", err)
 	}
 	n, err := decode(data)
@@ -89,9 +90,6 @@ func Load(r io.Reader) (*Network, error) {
 }
 
 func decode(data []byte) (*Network, error) {
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("larger than %d MiB", maxFileBytes>>20)
-	}
 	var f weightFile
 	if err := json.Unmarshal(data, &f.fileHeader); err != nil {
 		return nil, err

@@ -14,8 +14,8 @@ import (
 // registered with blas64.Use would cost more to call than to run.
 var kernels gonum.Implementation
 
-// layer is a fully connected layer. Its methods are the only forward and
-// backward passes in the package. They write into the caller's storage, never
+// layer is a fully connected layer. Its methods are the forward and backward
+// passes of every learner but [Gated]. They write into the caller's storage, never
 // allocate, and trust the caller to have checked shapes and values.
 type layer struct {
 	inputs, outputs int

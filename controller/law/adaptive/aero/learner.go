@@ -95,7 +95,8 @@ func (l *Learner) Learn(dt float64, s Sample) {
 	if l.cfg.NoHiddenLayer || l.cfg.FrozenHidden {
 		return
 	}
-	l.model.net.Rehearse(ann.Rehearsal{Replays: replays, HiddenRate: hiddenRate * min(dt, framePeriod), ReadoutRate: readoutRate * dt, Floor: gradientFloor})
+	rate := hiddenRate * max(hoverRate, l.forcePace()) * min(dt, framePeriod)
+	l.model.net.Rehearse(ann.Rehearsal{Replays: replays, HiddenRate: rate, Floor: gradientFloor})
 }
 
 // Interrupt says that the next sample will not follow from the last, as after a

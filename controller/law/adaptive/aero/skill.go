@@ -67,35 +67,39 @@ func (j *judges) add(dt float64, change, foreseenChange r3.Vec) {
 
 func (j *judges) say() flight.Axes { return flight.Axes{j.across.say, j.across.say, j.along.say} }
 
+// judge estimates the slope of what came on what was foreseen. It is 1 for a
+// true model, however much else is unforeseeable, and under a half for one that
+// is worse than none. The estimate is a Kalman filter's, so it is quick when the
+// evidence is plain, and does not flicker in vibration.
 type judge struct {
-	cameSquare, foreseenSquare, product float64 // recent means
-	say                                 float64
+	surplus   float64 // the slope less a half
+	precision float64 // of the slope: 1/variance
+	say       float64
+
+	cameSquare, missSquare float64 // recent means
+	age                    float64 // s
 }
 
-// The slope of what came on what was foreseen is 1 for a true model, however
-// much else is unforeseeable, and under a half for one that is worse than none.
-const uselessSlope, soundSlope = 0.5, 0.8
-
 func (j *judge) add(dt float64, came, foreseen r3.Vec) {
-	const chance = 0.03 // of the mean square: a prediction this small may agree by luck
-	share := filter.Approach(dt, skillMemory)
-	if reach := blow * blow * (j.cameSquare + r3.Norm2(foreseen)); reach > 0 && r3.Norm2(came) > reach {
-		share *= reach / r3.Norm2(came)
+	miss := r3.Sub(came, foreseen)
+	j.age = min(skillMemory, j.age+dt)
+	share := min(1, dt/j.age)
+	if reach := blow * blow * (j.missSquare + j.cameSquare + r3.Norm2(foreseen)); reach > 0 && r3.Norm2(miss) > reach {
+		share *= reach / r3.Norm2(miss)
 	}
 	j.cameSquare += share * (r3.Norm2(came) - j.cameSquare)
-	j.foreseenSquare += share * (r3.Norm2(foreseen) - j.foreseenSquare)
-	j.product += share * (r3.Dot(came, foreseen) - j.product)
-	var earned float64
-	if j.product > 0 {
-		slope := j.product / (j.foreseenSquare + chance*j.cameSquare)
-		earned = flight.Clamp((slope-uselessSlope)/(soundSlope-uselessSlope), 0, 1)
-	}
-	j.say += filter.Approach(dt, sayLag) * (earned - j.say)
+	j.missSquare += share * (r3.Norm2(miss) - j.missSquare)
+
+	const prior = 4 // 1/variance
+	weight := dt / changeLife / (max(j.missSquare, r3.Norm2(miss)/(outlier*outlier)) + 1e-9)
+	j.precision = max(prior, j.precision/(1+j.precision*slopeDrift*dt)) + weight*r3.Norm2(foreseen)
+	j.surplus += weight * r3.Dot(foreseen, flight.AddScaled(came, -0.5-j.surplus, foreseen)) / j.precision
+	j.say += filter.Approach(dt, sayLag) * (flight.Clamp(j.surplus/fullSay, 0, 1) - j.say)
 }
 
 func (j *judge) record() Record {
 	if j.cameSquare == 0 {
 		return Record{}
 	}
-	return Record{(2*j.product - j.foreseenSquare) / j.cameSquare, j.say}
+	return Record{1 - j.missSquare/j.cameSquare, j.say}
 }

@@ -38,15 +38,15 @@ const (
 	skewSpread   = 0.02 // 1/s
 	curveSpread  = 0.05
 	maxCurve     = 0.25
-	biasSpread   = 0.08  // m/s²
-	scaleSpread  = 0.3   // of the thrust
-	scaleDrift   = 1e-5  // a second, squared: a battery takes a tenth of the thrust in minutes
-	forceNoise   = 0.03  // m/s², at least
-	forceColour  = 12.0  // frames for which an unforeseen force lasts
-	manoeuvre    = 0.7   // m/s RMS of change in airspeed, at which the force's weights learn at half pace
-	motionMemory = 1.0   // s over which that change is taken
-	weightLife   = 600.0 // s in which a weight may drift by its spread
-	shiftGain    = 1.0   // 1/s at which a lasting miss reopens the estimate of a trim
+	biasSpread   = 0.08   // m/s²
+	scaleSpread  = 0.3    // of the thrust
+	scaleDrift   = 1e-5   // a second, squared: a battery takes a tenth of the thrust in minutes
+	forceNoise   = 0.03   // m/s², at least
+	forceColour  = 12.0   // frames for which an unforeseen force lasts
+	manoeuvre    = 0.7    // m/s RMS of change in airspeed, at which the force's weights learn at half pace
+	motionMemory = 1.0    // s over which that change is taken
+	weightLife   = 2000.0 // s in which a weight may drift by its spread
+	shiftGain    = 1.0    // 1/s at which a lasting miss reopens the estimate of a trim
 )
 
 // The moment.
@@ -70,19 +70,22 @@ const (
 	replays       = 3
 	changeFrames  = 15   // frames between the ends of a change
 	hiddenRate    = 0.5  // of a weight, a second
-	readoutRate   = 0.0  // of a weight, a second
+	hoverRate     = 0.1  // share of that in a hover, where there is little but noise to learn
 	gradientFloor = 0.02 // in units of a large miss
 	settling      = 2.0  // s of flight before the wind is known well enough to remember a frame by
 )
 
 // Trust and feed-forward.
 const (
-	changeMemory = 0.5  // s: what is slower, the law's observer cancels unaided
-	changeLag    = 0.08 // s: what is faster moves the vehicle little
-	skillMemory  = 4.0  // s
-	sayLag       = 0.3  // s
-	planStep     = 0.05 // s either side of the setpoint, for derivatives
-	planLag      = 1.5  // s in which the feed-forward takes up a change of wind or weights
-	momentLeak   = 40.0 // s in which a lasting moment passes to the law's observer
-	loadedSpread = 0.3  // of a loaded weight, over an untrained one's
+	changeMemory = 0.5   // s: what is slower, the law's observer cancels unaided
+	changeLag    = 0.08  // s: what is faster moves the vehicle little
+	skillMemory  = 4.0   // s
+	changeLife   = 0.2   // s: changes closer than this tell little more than one does
+	slopeDrift   = 0.005 // of the square of what came over what was foreseen, a second
+	fullSay      = 0.2   // that slope less a half, from which a prediction is fed forward whole
+	sayLag       = 0.3   // s
+	planStep     = 0.05  // s either side of the setpoint, for derivatives
+	planLag      = 1.5   // s in which the feed-forward takes up a change of wind or weights
+	momentLeak   = 40.0  // s in which a lasting moment passes to the law's observer
+	loadedSpread = 0.3   // of a loaded weight, over an untrained one's
 )

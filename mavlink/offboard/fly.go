@@ -62,6 +62,9 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	conductor.Go(func() { stopOnFailure(running, stop, f.conduct) })
 	reporter.Go(func() { stopOnFailure(running, stop, f.report) })
 	summary, err := loop.Run(running, cfg)
+	if m.cfg.Ended != nil {
+		m.cfg.Ended()
+	}
 	if errors.Is(err, running.Err()) {
 		err = context.Cause(running)
 	}

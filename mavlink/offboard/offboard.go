@@ -55,6 +55,7 @@ type Config struct {
 	// The rest are optional. Truth and Started run on the control thread.
 	Truth   func() flight.Truth
 	Started func()       // the plan begins
+	Ended   func()       // the control loop has stopped; the hand-back or the landing follows
 	Say     func(string) // progress and warnings, from any goroutine
 }
 

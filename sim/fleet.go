@@ -76,7 +76,9 @@ func Randomise(cfg Config) Config {
 		aero.BuffetMoment = buffet
 	}
 	px4 := a.Autopilot.OrDefault()
+	stated := cfg.Delay
 	d.spoil(&cfg, px4.GyroCutoff)
+	cfg.Delay = max(cfg.Delay, stated)
 	cfg.Flaws.Slew = 0 // an owner knows whether there is one, and says so in the airframe
 	if measured := a.Vibration; measured != (flight.Vibration{}) {
 		scale := d.around(1.5)

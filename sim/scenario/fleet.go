@@ -91,7 +91,7 @@ func (f Fleet) Run(ctx context.Context) (*FleetComparison, error) {
 	_, rivals, _ := roles(f.Laws)
 	for i, s := range sorties {
 		s.results = results[i*len(f.Laws):][:len(f.Laws)]
-		s.flyable = slices.ContainsFunc(rivals, func(law int) bool { return withinHalfLimits(&s.results[law]) })
+		s.flyable = slices.ContainsFunc(rivals, func(law int) bool { return WithinHalfLimits(&s.results[law]) })
 	}
 	if len(rivals) > 0 {
 		if err := f.flyReserves(ctx, sorties); err != nil {
@@ -146,7 +146,7 @@ func (f *Fleet) flyReserves(ctx context.Context, sorties []*sortie) error {
 			return err
 		}
 		for i, s := range open {
-			s.flyable = withinHalfLimits(&results[i])
+			s.flyable = WithinHalfLimits(&results[i])
 		}
 	}
 	return nil

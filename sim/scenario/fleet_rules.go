@@ -27,7 +27,8 @@ type Rule struct {
 	Offenders []Sortie `json:"offenders,omitempty"`
 }
 
-func withinHalfLimits(r *Result) bool {
+// WithinHalfLimits reports whether a flight was completed with its errors within half of a crash's.
+func WithinHalfLimits(r *Result) bool {
 	far := r.PeakPosition > score.CrashDistance/2 // it is unknown where no position is held
 	return r.Outcome.Completed() && r.PeakDeg <= score.CrashAngleDeg/2 && !far
 }
@@ -52,7 +53,7 @@ func (c *FleetComparison) rules(sorties []*sortie, subject int, loops []FleetRat
 		"no-crash", "no crash on those flights", len(crashes) == 0, fmt.Sprintf("%d crashes", len(crashes)), crashes,
 	}}
 	if pd := slices.Index(c.Laws, "pd"); pd >= 0 && pd != subject {
-		harmed := those(func(s *sortie) bool { return s.flyable && s.harmed(subject, pd) })
+		harmed := those(func(s *sortie) bool { return s.flyable && s.scenario.Harmed(&s.results[subject], &s.results[pd]) })
 		rules = append(rules, Rule{
 			"no-harm", fmt.Sprintf("on %g%% of them, error within %g of pd's + %g° or %g cm, and hover tilt within %d°",
 				100*leastHarmless, harmFactor, harmDegrees, 100*harmMetres, harmTilt),
@@ -73,15 +74,14 @@ func (c *FleetComparison) rules(sorties []*sortie, subject int, loops []FleetRat
 	return rules
 }
 
-// harmed reports whether a law flew clearly worse than the baseline alone.
-func (s *sortie) harmed(law, pd int) bool {
+// Harmed reports whether a law flew s clearly worse than the baseline alone did.
+func (s *Scenario) Harmed(law, pd *Result) bool {
 	slack := harmMetres
-	if s.scenario.ScoredOn == Attitude {
+	if s.ScoredOn == Attitude {
 		slack = harmDegrees
 	}
-	ours, theirs := &s.results[law], &s.results[pd]
-	tilted := s.scenario.Name == "hover" && !theirs.Crashed && ours.MaxTiltDeg > theirs.MaxTiltDeg+harmTilt
-	return ours.Crashed || tilted || s.errorOf(law) > harmFactor*s.errorOf(pd)+slack
+	tilted := s.Name == "hover" && !pd.Crashed && law.MaxTiltDeg > pd.MaxTiltDeg+harmTilt
+	return law.Crashed || tilted || law.ErrorOn(s.ScoredOn) > harmFactor*pd.ErrorOn(s.ScoredOn)+slack
 }
 
 func share(part, whole int) string {

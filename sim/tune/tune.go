@@ -1,15 +1,14 @@
-// Package tune fits a law's parameters to an airframe, under the benchmark's rules.
+// Package tune fits the laws' parameters: to an airframe with [Run], or to every
+// vehicle at once with [Fleet]. Every law gets the same optimiser, budget and flights.
 package tune
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
-
-	"gonum.org/v1/gonum/optimize"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/law"
@@ -17,15 +16,35 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// Config describes a fit. Every law gets the same.
+// MinSeeds gives each of the clean benchmark's attitude scenarios one flight.
+const MinSeeds = 5
+
+const (
+	// activityLimit is tighter than the benchmark's, so that that holds on other seeds.
+	activityLimit = 0.96 * scenario.ActivityLimit
+	baseline      = "pd"
+)
+
+var errUnflyable = errors.New("the baseline alone (pd) crashes in every flight, so there is nothing to tune against: " +
+	"check the airframe's motor lag, delay and wind_m_s")
+
+// Config describes a fit.
 type Config struct {
-	Laws   []string
-	Loops  []scenario.Quantity // of Attitude and Position, in the order in which they are fitted
-	Output flight.Output       // which of the airframe's two sets of parameters is fitted
+	Laws   []string            // in the order in which they are fitted; the others are held to pd, so it goes first
+	Loops  []scenario.Quantity // of Attitude and Position, likewise
+	Output flight.Output       // which of the two sets of parameters is fitted
 	Budget int                 // evaluations for each law and loop
-	Seeds  int                 // scored flights in an evaluation, one on each seed from 1
-	// FromDefaults starts from the derived parameters, whatever the airframe holds.
-	FromDefaults bool
+	Seeds  int                 // flights in an evaluation
+
+	// Scenarios, if set, replaces attitude, hover and figure8. With Clean they are flown on the
+	// ideal vehicle, but fitted as on flawed ones, the baseline's gains included.
+	Scenarios []scenario.Scenario
+
+	// For [Run]. FromDefaults starts from the derived parameters, whatever the airframe holds.
+	// Clean flies the ideal vehicle under the clean benchmark's rules, which share the baseline's gains.
+	FromDefaults, Clean bool
+	// Start, for [Fleet], replaces the laws' own factors where it has one.
+	Start Factors
 
 	Evaluated func()    // if set, called after each evaluation
 	Fitted    func(Fit) // if set, called after each law and loop
@@ -36,16 +55,32 @@ type Fit struct {
 	Law           string
 	Loop          scenario.Quantity
 	Before, After Trial
-	Knobs         []law.Knob
-	Values        flight.Values // of all the law's knobs, afterwards
+	Knobs         []law.Knob    // that were fitted
+	Values        flight.Values // of all the law's knobs, afterwards; from [Fleet], their factors
 }
 
-// Evaluations returns how many evaluations [Run] makes.
-func (c *Config) Evaluations() int {
-	n := 0
-	for _, law := range c.Laws {
+// Trial is how one set of parameters flew.
+type Trial struct {
+	Error    float64 // geometric mean over the loop's flights
+	Activity float64 // over pd's, in the scenario where that is highest
+	Delayed  float64 // error over pd's, with the clean benchmark's extra delay; zero where none is flown
+	Crashes  int     // in flights that pd survives
+
+	Flights, AllCrashes int // of flawed vehicles
+
+	excess float64 // the penalty beside the error's logarithm
+}
+
+// WithinLimits reports whether the trial keeps the benchmark's rules.
+func (t Trial) WithinLimits() bool {
+	return t.Crashes == 0 && t.Activity <= scenario.ActivityLimit && t.Delayed < 1
+}
+
+// Evaluations returns how many evaluations a fit makes.
+func (c *Config) Evaluations() (n int) {
+	for _, name := range c.Laws {
 		for _, loop := range c.Loops {
-			if len(knobsOf(law, loop)) > 0 {
+			if len(c.knobs(name, loop)) > 0 {
 				n += c.Budget
 			}
 		}
@@ -53,148 +88,114 @@ func (c *Config) Evaluations() int {
 	return n
 }
 
-// Run fits the parameters of a in place. The result depends only on a and cfg.
-// Where it finds no parameters within the limits it keeps the closest, and that
-// fit's After says so. If ctx is cancelled, a holds the fits that were finished.
-func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
-	if cfg.Budget < 1 || cfg.Seeds < MinSeeds || cfg.Seeds > scenario.TuningSeeds {
+// knobs returns those that one stage fits. On flawed vehicles the loops are not
+// independent, so a position stage that follows an attitude stage fits them all.
+func (c *Config) knobs(name string, loop scenario.Quantity) []law.Knob {
+	entry, _ := controller.Lookup(name)
+	flown := c.Scenarios == nil || slices.ContainsFunc(c.Scenarios, func(s scenario.Scenario) bool { return s.ScoredOn == loop })
+	shared, _ := controller.Lookup(baseline)
+	return slices.DeleteFunc(slices.Clone(entry.Knobs), func(k law.Knob) bool {
+		if c.CleanRules() && slices.ContainsFunc(shared.Knobs, func(s law.Knob) bool { return s.Name == k.Name }) {
+			return true
+		}
+		return !flown || k.Position != (loop == scenario.Position) && !c.joint(loop)
+	})
+}
+
+// CleanRules reports whether the fit is by the rules of the clean benchmark.
+func (c *Config) CleanRules() bool { return c.Clean && c.Scenarios == nil }
+
+func (c *Config) joint(loop scenario.Quantity) bool {
+	return !c.CleanRules() && loop == scenario.Position && slices.Contains(c.Loops, scenario.Attitude)
+}
+
+// each makes every fit in turn, and returns those that were finished.
+func (c *Config) each(fit func(name string, loop scenario.Quantity) (Fit, error)) (fits []Fit, err error) {
+	if c.Budget < 1 || c.Seeds < MinSeeds || c.Seeds > scenario.TuningSeeds {
 		return nil, fmt.Errorf("a fit needs a budget, and from %d to %d seeds", MinSeeds, scenario.TuningSeeds)
 	}
-	courses := map[scenario.Quantity]*course{}
-	var fits []Fit
-	for _, law := range cfg.Laws {
-		working := *a
-		for _, loop := range cfg.Loops {
-			if len(knobsOf(law, loop)) == 0 {
+	if slices.ContainsFunc(c.Scenarios, func(s scenario.Scenario) bool { return s.ScoredOn == scenario.Flip }) {
+		return nil, errors.New("a flip has no error to fit: choose scenarios that are scored on attitude or position")
+	}
+	for _, name := range c.Laws {
+		for _, loop := range c.Loops {
+			if len(c.knobs(name, loop)) == 0 {
 				continue
 			}
-			if courses[loop] == nil {
-				var err error
-				if courses[loop], err = newCourse(ctx, a, loop, cfg.Output, cfg.Seeds); err != nil {
-					return fits, err
-				}
-			}
-			if cfg.FromDefaults {
-				reset(&working, law, loop, cfg.Output)
-			}
-			fit, err := fitLoop(ctx, &working, law, courses[loop], &cfg)
+			done, err := fit(name, loop)
 			if err != nil {
 				return fits, err
 			}
-			*a, fits = working, append(fits, fit)
-			if cfg.Fitted != nil {
-				cfg.Fitted(fit)
+			fits = append(fits, done)
+			if c.Fitted != nil {
+				c.Fitted(done)
 			}
 		}
 	}
 	return fits, nil
 }
 
-func knobsOf(name string, loop scenario.Quantity) []law.Knob {
-	entry, _ := controller.Lookup(name)
-	return slices.DeleteFunc(slices.Clone(entry.Knobs), func(k law.Knob) bool { return k.Position != (loop == scenario.Position) })
-}
-
-func reset(a *flight.Airframe, law string, loop scenario.Quantity, output flight.Output) {
-	values := maps.Clone(a.Tuning.For(output)[law])
-	for _, knob := range knobsOf(law, loop) {
-		delete(values, knob.Name)
-	}
-	a.Tuning = a.Tuning.With(output, law, values)
-}
-
-func fitLoop(ctx context.Context, a *flight.Airframe, law string, c *course, cfg *Config) (Fit, error) {
-	fit := Fit{Law: law, Loop: c.loop, Knobs: knobsOf(law, c.loop)}
-	values, err := controller.Values(controller.Config{Airframe: *a, Law: law, Output: cfg.Output})
-	if err != nil {
-		return fit, err
-	}
-	trials := map[string]Trial{}
-	err = minimise(pointOf(fit.Knobs, values), cfg.Budget, func(point []float64) (float64, error) {
-		setKnobs(fit.Knobs, values, point)
-		a.Tuning = a.Tuning.With(cfg.Output, law, values)
-		trial, known := trials[fmt.Sprint(values)]
-		if !known {
-			var err error
-			if trial, err = c.try(ctx, a, law); err != nil {
-				return 0, err
-			}
+// Run fits the parameters of a in place, on flawed variants of it unless cfg is Clean.
+// The result depends only on a and cfg. Where it finds no parameters within the
+// limits it keeps the closest, and that fit's After says so. If ctx is cancelled,
+// a holds the fits that were finished.
+func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
+	courses := map[scenario.Quantity]*course{}
+	variants := newProvingGround(&cfg, func(n uint64, s scenario.Scenario, name string) scenario.Config {
+		if cfg.Clean {
+			return scenario.Config{Scenario: s, Seed: 1 + n%scenario.TuningSeeds, Controller: controller.Config{Airframe: *a, Law: name, Output: cfg.Output}}
 		}
-		first := len(trials) == 0
-		if first {
-			fit.Before = trial
-		}
-		if first || trial.betterThan(fit.After) {
-			fit.After, fit.Values = trial, maps.Clone(values)
-		}
-		trials[fmt.Sprint(values)] = trial
-		if cfg.Evaluated != nil {
-			cfg.Evaluated()
-		}
-		return trial.cost(), nil
+		return scenario.VariantFlight(a, n, s, name, cfg.Output)
 	})
-	a.Tuning = a.Tuning.With(cfg.Output, law, fit.Values)
-	return fit, err
-}
-
-// pointOf places each knob from 0 to 1 along the logarithm of its range.
-func pointOf(knobs []law.Knob, values flight.Values) []float64 {
-	point := make([]float64, len(knobs))
-	for i, k := range knobs {
-		point[i] = math.Log(max(k.Min, min(k.Max, values[k.Name]))/k.Min) / math.Log(k.Max/k.Min)
-	}
-	return point
-}
-
-// setKnobs is the inverse of pointOf. It rounds to three digits, so that the
-// file holds exactly what was flown.
-func setKnobs(knobs []law.Knob, values flight.Values, point []float64) {
-	for i, k := range knobs {
-		values[k.Name], _ = strconv.ParseFloat(strconv.FormatFloat(k.Min*math.Pow(k.Max/k.Min, point[i]), 'e', 2, 64), 64)
-	}
-}
-
-// minimise calls cost exactly budget times, first at start and always within the
-// unit box. Nelder and Mead's simplex collapses against a limit, so it starts
-// again from the best point, facing the other way, whenever it stops gaining.
-func minimise(start []float64, budget int, cost func([]float64) (float64, error)) error {
-	best := slices.Clone(start)
-	least, err := cost(best)
-	budget--
-	problem := optimize.Problem{
-		Func: func(x []float64) float64 {
-			inside, outside := make([]float64, len(x)), 0.0
-			for i := range x {
-				inside[i] = max(0, min(1, x[i]))
-				outside += math.Abs(x[i] - inside[i])
-			}
-			if err != nil || budget == 0 {
-				return math.MaxFloat64
-			}
-			budget--
-			var value float64
-			if value, err = cost(inside); value < least {
-				least, best = value, inside
-			}
-			return value + outside
-		},
-		Status: func() (optimize.Status, error) {
-			if budget == 0 {
-				return optimize.FunctionEvaluationLimit, err
-			}
-			return optimize.NotTerminated, err
-		},
-	}
-	sizes := []float64{0.15, -0.1, 0.05, -0.25, 0.3, -0.03}
-	for round := 0; err == nil && budget > 0; round++ {
-		settings := &optimize.Settings{
-			InitValues: &optimize.Location{F: least},
-			Converger:  &optimize.FunctionConverge{Absolute: 0.002, Iterations: 3 + 2*len(start)},
+	return cfg.each(func(name string, loop scenario.Quantity) (fit Fit, err error) {
+		working := *a
+		if cfg.FromDefaults {
+			cfg.reset(&working, name, loop)
 		}
-		method := &optimize.NelderMead{SimplexSize: sizes[round%len(sizes)]}
-		if _, failure := optimize.Minimize(problem, slices.Clone(best), settings, method); failure != nil {
-			return failure
+		if cfg.CleanRules() && courses[loop] == nil {
+			if courses[loop], err = newCourse(ctx, a, loop, cfg.Output, cfg.Seeds); err != nil {
+				return fit, err
+			}
+		}
+		if cfg.CleanRules() {
+			fit, err = fitClean(ctx, &working, name, courses[loop], &cfg)
+		} else {
+			fit, err = fitVariants(ctx, &working, name, loop, variants)
+		}
+		if err == nil {
+			a.Tuning = a.Tuning.With(cfg.Output, name, fit.Values)
+		}
+		return fit, err
+	})
+}
+
+// reset leaves one loop's knobs to their defaults.
+func (c *Config) reset(a *flight.Airframe, name string, loop scenario.Quantity) {
+	values := maps.Clone(a.Tuning.For(c.Output)[name])
+	for _, knob := range c.knobs(name, loop) {
+		if knob.Position == (loop == scenario.Position) {
+			delete(values, knob.Name)
 		}
 	}
-	return err
+	a.Tuning = a.Tuning.With(c.Output, name, values)
+}
+
+func fitVariants(ctx context.Context, a *flight.Airframe, name string, loop scenario.Quantity, variants *provingGround) (Fit, error) {
+	start, err := controller.Values(controller.Config{Airframe: *a, Law: name, Output: variants.cfg.Output})
+	if err != nil {
+		return Fit{}, err
+	}
+	return variants.fit(ctx, stage{
+		law: name, loop: loop, start: start, typical: start,
+		set: func(cfg *scenario.Config, values flight.Values) {
+			told := &cfg.Controller.Airframe
+			told.Tuning = told.Tuning.With(cfg.Controller.Output, name, values)
+		},
+	})
+}
+
+// rounded keeps three digits, so that a file holds exactly what was flown.
+func rounded(x float64) float64 {
+	x, _ = strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
+	return x
 }

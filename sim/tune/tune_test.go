@@ -94,13 +94,13 @@ func TestBreakingALimitLosesToAnyError(t *testing.T) {
 	}
 }
 
-func TestRunImprovesOneLoopAndRepeats(t *testing.T) {
+func TestACleanFitImprovesOneLoopAndRepeats(t *testing.T) {
 	if testing.Short() {
 		t.Skip("flies some hundred flights")
 	}
 	start := x500(t)
 	weaken(&start)
-	cfg := Config{Laws: []string{"indi"}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 8, Seeds: MinSeeds}
+	cfg := Config{Clean: true, Laws: []string{"indi"}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 8, Seeds: MinSeeds}
 	tuned, again := start, start
 	fits, err := Run(t.Context(), &tuned, cfg)
 	if err != nil {
@@ -144,7 +144,7 @@ func TestAnUnflyableBaselineIsRefused(t *testing.T) {
 
 func weaken(a *flight.Airframe) {
 	values := maps.Clone(a.Tuning.Motors["indi"])
-	for _, knob := range knobsOf("indi", scenario.Attitude) {
+	for _, knob := range (&Config{Clean: true}).knobs("indi", scenario.Attitude) {
 		values[knob.Name] = knob.Min
 	}
 	a.Tuning = a.Tuning.With(flight.Torque, "indi", values)

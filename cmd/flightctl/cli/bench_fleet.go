@@ -43,8 +43,11 @@ func (f *benchFlags) fleet(cmd *cobra.Command, names []string) (fleet scenario.F
 	if fleet.Laws, err = f.entrants(); err != nil {
 		return fleet, err
 	}
-	if fleet.Scenarios, err = fleetScenarios(names); err != nil {
+	if fleet.Scenarios, err = namedScenarios(names); err != nil {
 		return fleet, err
+	}
+	if len(names) == 0 {
+		fleet.Scenarios = scenario.FleetScenarios()
 	}
 	if given("airframe") {
 		airframe, err := loadAirframe(f.airframe)
@@ -57,10 +60,8 @@ func (f *benchFlags) fleet(cmd *cobra.Command, names []string) (fleet scenario.F
 	return fleet, err
 }
 
-func fleetScenarios(names []string) (scenarios []scenario.Scenario, err error) {
-	if len(names) == 0 {
-		return scenario.FleetScenarios(), nil
-	}
+// namedScenarios returns each once, and nil for no names.
+func namedScenarios(names []string) (scenarios []scenario.Scenario, err error) {
 	for i, name := range names {
 		s, err := scenario.Named(name)
 		if err != nil {

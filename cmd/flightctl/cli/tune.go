@@ -17,8 +17,9 @@ const maxBudget = 100_000
 
 type tuneFlags struct {
 	tune.Config
+	factors                tune.Factors // what --fleet has found
 	airframe, loop, output string
-	bodyRates              bool
+	bodyRates, fleet       bool
 }
 
 var tunedLoops = []string{"attitude", "position", "both"}
@@ -26,20 +27,27 @@ var tunedLoops = []string{"attitude", "position", "both"}
 func newTuneCommand() *cobra.Command {
 	var f tuneFlags
 	cmd := &cobra.Command{
-		Use:   "tune",
+		Use:   "tune [SCENARIO...]",
 		Short: "Fit the laws' parameters to an airframe",
-		Long: `Fit each law's parameters in the simulator and write an airframe file. The attitude
-loop is fitted on the five attitude scenarios, then the position loop on hover and
-figure8. The baseline gains are left alone.
+		Long: `Fit each law's parameters, its baseline gains included, and write an airframe file.
+The law flies variants of the airframe that have a real vehicle's flaws: first attitude,
+then hover and figure8 too. A crash weighs heavily, and motor activity may be at most
+1.6 times pd's. A fit that does no better on variants it has not seen is not kept.
 
-Every law gets the same optimiser, budget and seeds, and the same two limits: motor
-activity at most 1.6 times pd's, and less error than pd with 20 ms more delay. The
-result repeats exactly. It takes minutes; Ctrl-C keeps the fits that are finished.`,
+--fleet fits one factor for each parameter on the fleet's vehicles 1 to 500, and writes
+those: they are a law's defaults. --clean fits the ideal vehicle under the rules of the
+clean benchmark, with the baseline gains left alone: do not fly the result.
+Named scenarios are flown in place of the usual ones, and always fit the baseline gains.
+
+Every law gets the same optimiser, budget and flights, and the result repeats exactly.
+It takes minutes; Ctrl-C keeps the fits that are finished.`,
 		Example: `  flightctl tune --airframe mine.toml --output tuned.toml
   flightctl tune --airframe tuned.toml --body-rates --law adaptive --output px4.toml
-  flightctl tune --law adaptive --loop attitude --budget 40 --output quick.toml`,
-		Args: cobra.NoArgs,
-		RunE: f.run,
+  flightctl tune --law adaptive --loop attitude --budget 40 --output quick.toml
+  flightctl tune --fleet --body-rates --law pd,indi
+  flightctl tune lap sprint --airframe racer --body-rates --clean`,
+		ValidArgsFunction: cobra.FixedCompletions(scenario.Names(), cobra.ShellCompDirectiveNoFileComp),
+		RunE:              f.run,
 	}
 	flags := cmd.Flags()
 	addAirframeFlag(cmd, &f.airframe, "x500")
@@ -48,14 +56,22 @@ result repeats exactly. It takes minutes; Ctrl-C keeps the fits that are finishe
 	flags.StringVar(&f.loop, "loop", "both", "`loop` to fit: attitude, position or both")
 	completeWith(cmd, "loop", tunedLoops)
 	flags.IntVar(&f.Budget, "budget", 100, "`evaluations` for each law and loop")
-	flags.IntVar(&f.Seeds, "seeds", scenario.TuningSeeds, "`number` of seeds, and so of scored flights in an evaluation")
+	flags.IntVar(&f.Seeds, "seeds", scenario.TuningSeeds, "`number` of flights in an evaluation")
+	flags.BoolVar(&f.fleet, "fleet", false, "fit the factors of the laws' defaults on the fleet, in place of an airframe")
+	flags.BoolVar(&f.Clean, "clean", false, "fit the ideal vehicle, as the clean benchmark does")
 	flags.BoolVar(&f.bodyRates, "body-rates", false, "fit the parameters that fly and hil use, through a model of PX4's rate loop")
 	flags.BoolVar(&f.FromDefaults, "from-defaults", false, "start from the derived parameters, not the airframe's")
 	flags.StringVarP(&f.output, "output", "o", "", "write the airframe to this new `file` (default: standard output)")
+	for _, other := range []string{"airframe", "clean", "from-defaults"} {
+		cmd.MarkFlagsMutuallyExclusive("fleet", other)
+	}
 	return cmd
 }
 
-func (f *tuneFlags) check() (err error) {
+func (f *tuneFlags) check(names []string) (err error) {
+	if f.Scenarios, err = namedScenarios(names); err != nil {
+		return err
+	}
 	switch {
 	case f.Budget < 1 || f.Budget > maxBudget:
 		return usagef("--budget is %d: give 1 to %d", f.Budget, maxBudget)
@@ -70,11 +86,17 @@ func (f *tuneFlags) check() (err error) {
 	if f.Laws, err = chooseLaws(f.Laws, controller.TunedLaws()); err != nil {
 		return err
 	}
-	return oneOf("loop", f.loop, tunedLoops)
+	if err := oneOf("loop", f.loop, tunedLoops); err != nil {
+		return err
+	}
+	if f.Evaluations() == 0 {
+		return usagef("there is nothing to fit: those laws have no parameter of their own in that loop and those scenarios")
+	}
+	return nil
 }
 
-func (f *tuneFlags) run(cmd *cobra.Command, _ []string) error {
-	if err := f.check(); err != nil {
+func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
+	if err := f.check(args); err != nil {
 		return err
 	}
 	airframe, err := loadAirframe(f.airframe)
@@ -83,6 +105,9 @@ func (f *tuneFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	write := func(w io.Writer) error {
 		text, err := airframe.Marshal()
+		if f.fleet {
+			text, err = f.factors.Marshal(f.Output)
+		}
 		if err == nil {
 			_, err = w.Write(text)
 		}
@@ -102,7 +127,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, _ []string) error {
 	}
 	fitted, err := f.fit(cmd, &airframe)
 	if !fitted {
-		return errors.Join(err, discard(file))
+		return err
 	}
 	if failure := fill(file, write); failure != nil {
 		return errors.Join(err, failure)
@@ -120,22 +145,28 @@ func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe) (fitted bool, er
 	}
 	f.Fitted = func(fit tune.Fit) {
 		progress.clear()
-		printFit(cmd.ErrOrStderr(), &fit, f.bodyRates)
+		f.printFit(cmd.ErrOrStderr(), &fit)
 	}
-	fits, err := tune.Run(cmd.Context(), a, f.Config)
+	var fits []tune.Fit
+	if f.fleet {
+		f.factors, fits, err = tune.Fleet(cmd.Context(), f.Config)
+	} else {
+		fits, err = tune.Run(cmd.Context(), a, f.Config)
+	}
 	progress.clear()
-	for _, fit := range fits {
-		if !fit.After.WithinLimits() {
+	for i, fit := range fits {
+		last := f.CleanRules() || i+1 == len(fits) || fits[i+1].Law != fit.Law // on flawed vehicles, the last stage fits every knob
+		if last && !fit.After.WithinLimits() {
 			err = errors.Join(err, fmt.Errorf("no %s parameters of %s were found within the limits, and the closest were written: "+
-				"raise --budget, or lower the airframe's [gains]", fit.Loop, fit.Law))
+				"raise --budget", fit.Loop, fit.Law))
 		}
 	}
 	return len(fits) > 0, err
 }
 
-func printFit(w io.Writer, fit *tune.Fit, bodyRates bool) {
+func (f *tuneFlags) printFit(w io.Writer, fit *tune.Fit) {
 	unit := map[scenario.Quantity]string{scenario.Attitude: "°", scenario.Position: " m"}[fit.Loop]
-	if fit.Loop == scenario.Position && bodyRates {
+	if fit.Loop == scenario.Position && f.bodyRates && f.CleanRules() {
 		unit = " √(m·rad)"
 	}
 	fmt.Fprintf(w, "%s, %s loop: error %.3g%s, from %.3g%s; activity %.2f of pd's; ",
@@ -143,10 +174,17 @@ func printFit(w io.Writer, fit *tune.Fit, bodyRates bool) {
 	if fit.After.Delayed > 0 {
 		fmt.Fprintf(w, "delayed error %.2f of pd's; ", fit.After.Delayed)
 	}
-	fmt.Fprintf(w, "%d crashes\n", fit.After.Crashes)
+	fmt.Fprintf(w, "%d crashes where pd survives", fit.After.Crashes)
+	if !f.CleanRules() {
+		fmt.Fprintf(w, "; %d in all %d flights, from %d", fit.After.AllCrashes, fit.After.Flights, fit.Before.AllCrashes)
+	}
+	fmt.Fprintln(w)
+	if fit.After == fit.Before {
+		fmt.Fprintln(w, "  nothing better was found")
+	}
 	for _, knob := range fit.Knobs {
 		note := ""
-		if fit.Values[knob.Name] <= 1.01*knob.Min || fit.Values[knob.Name] >= 0.99*knob.Max {
+		if !f.fleet && (fit.Values[knob.Name] <= 1.01*knob.Min || fit.Values[knob.Name] >= 0.99*knob.Max) {
 			note = " (at the end of its range)"
 		}
 		fmt.Fprintf(w, "  %s = %g%s\n", knob.Name, fit.Values[knob.Name], note)

@@ -2,7 +2,6 @@ package tune
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"time"
@@ -14,12 +13,8 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// MinSeeds gives each scenario of a loop one flight.
-const MinSeeds = 5
-
-// The limits are tighter than the benchmark's, so that those hold on other seeds.
+// The limit is tighter than the benchmark's, so that it holds on other seeds.
 const (
-	activityLimit  = 0.96 * scenario.ActivityLimit
 	delayedError   = 0.9 // of pd's
 	delayedFlights = 4
 )
@@ -27,21 +22,6 @@ const (
 var scoredCases = map[scenario.Quantity][]string{
 	scenario.Attitude: {"level", "attitude", "agile", "payload", "rotor-damage"},
 	scenario.Position: {"hover", "figure8@4.2", "figure8@8.5", "figure8@12.1"},
-}
-
-// Trial is how one set of parameters flew.
-type Trial struct {
-	Error    float64 // geometric mean over the scored flights: see [course.errorOf]
-	Activity float64 // over pd's, in the scenario where that is highest
-	Delayed  float64 // error over pd's, with the extra delay; zero where none is flown
-	Crashes  int     // in flights that pd survives
-
-	excess float64 // by which the limits are passed, as a sum of logarithms
-}
-
-// WithinLimits reports whether the trial keeps the benchmark's rules.
-func (t Trial) WithinLimits() bool {
-	return t.Crashes == 0 && t.Activity <= scenario.ActivityLimit && t.Delayed < 1
 }
 
 // cost is steep enough beyond a limit that its minimum lies on it.
@@ -54,7 +34,7 @@ func (t Trial) betterThan(other Trial) bool {
 	return t.Error < other.Error
 }
 
-// course is the flights of one evaluation, and how pd flew them.
+// course is the flights of one evaluation under the clean benchmark's rules, and how pd flew them.
 type course struct {
 	loop    scenario.Quantity
 	output  flight.Output
@@ -94,8 +74,7 @@ func newCourse(ctx context.Context, a *flight.Airframe, loop scenario.Quantity, 
 		return nil, err
 	}
 	if !slices.ContainsFunc(c.pd[:c.scored], func(r scenario.Result) bool { return !r.Crashed }) {
-		return nil, fmt.Errorf("the baseline alone (pd) crashes in every %s flight, so there is nothing to tune against: "+
-			"check the airframe's [gains], motor lag and wind_m_s", loop)
+		return nil, errUnflyable
 	}
 	return c, nil
 }
@@ -155,7 +134,8 @@ func (c *course) judge(results []scenario.Result) Trial {
 	for _, sum := range activity {
 		t.Activity = max(t.Activity, sum.law/sum.pd)
 	}
-	if t.Error = stat.GeometricMean(errs, nil); delayed.pd > 0 {
+	t.Error = stat.GeometricMean(errs, nil)
+	if delayed.pd > 0 {
 		t.Delayed = delayed.law / delayed.pd
 	}
 

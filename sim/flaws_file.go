@@ -101,6 +101,9 @@ var faultKeys = map[string]flawKey[faultEntry]{
 // ReadFlaws reads a flaws file of at most 64 KiB. It refuses an unknown key and an impossible value.
 func ReadFlaws(r io.Reader) (*FlawsFile, error) {
 	text, err := textfile.ReadAll(r, maxFlawsBytes)
+	if errors.Is(err, textfile.ErrTooLong) {
+		return nil, errors.New("it is over 64 KiB, so it is no flaws file")
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +123,7 @@ func ReadFlaws(r io.Reader) (*FlawsFile, error) {
 		table, isTable := value.(map[string]any)
 		switch {
 		case name == "format" || name == "fault":
+			continue
 		case !isTable:
 			file.keys[name] = value
 		}

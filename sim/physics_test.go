@@ -18,6 +18,7 @@ func builtIn(t testing.TB, name string) flight.Airframe {
 	if err != nil {
 		t.Fatal(err)
 	}
+	a.Aero.BuffetMoment, a.Aero.BuffetForce = 0, 0 // the physics is checked exactly
 	return a
 }
 

@@ -94,11 +94,14 @@ type Benchmark struct {
 	Progress func(done, total int)
 }
 
-// Standard returns the benchmark's cases: every built-in scenario, figure8 in
-// each of its winds, and attitude with [DelayLimit] more delay.
+// Standard returns the benchmark's cases: every built-in scenario but the races,
+// figure8 in each of its winds, and attitude with [DelayLimit] more delay.
 func Standard() []Scenario {
 	var cases []Scenario
 	for _, s := range All() {
+		if s.race {
+			continue
+		}
 		if s.Name != "figure8" {
 			cases = append(cases, s)
 			continue

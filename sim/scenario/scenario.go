@@ -37,12 +37,15 @@ type Scenario struct {
 	Wind *sim.Wind
 	// Plant, if set, makes the true vehicle differ from the one that the law is told of.
 	Plant func(sim.Config) sim.Config
+
+	race bool // it is flown only when named, since few vehicles can
 }
 
 const (
 	usualDuration = 30 * time.Second
 	settling      = 5 * time.Second
 	lap           = 6280 * time.Millisecond
+	raceLearning  = 20 * time.Second
 	mishapTime    = 15 * time.Second
 
 	// x500Arm, m, scales the lengths of a plant's changes to other airframes.
@@ -64,6 +67,12 @@ func All() []Scenario {
 		s.ScoredOn, s.Duration, s.Unscored = Position, 7*lap, lap
 		s.Reference = fixed(trajectory.FigureEight(2.5, 1.5, lap))
 		return s
+	}
+	race := func(name, summary string, path func(seed uint64) trajectory.Trajectory) Scenario {
+		return Scenario{
+			Name: name, Summary: summary, ScoredOn: Position, Duration: time.Minute, Unscored: raceLearning, Aerobatic: true, race: true,
+			Reference: func(a *flight.Airframe, seed uint64) (trajectory.Trajectory, error) { return path(seed), checkRacer(a) },
+		}
 	}
 	return []Scenario{
 		attitude(Scenario{Name: "level", Summary: "hold level", Reference: fixed(trajectory.Level())}),
@@ -97,6 +106,8 @@ func All() []Scenario {
 			Duration: 17 * time.Second, Unscored: settling - time.Second, Aerobatic: true,
 			Reference: backflip, Wind: &sim.Wind{Mean: 7, Turbulent: true},
 		},
+		race("lap", "a racer's figure eight of 16 m by 8 m, repeated at up to 10 m/s", func(uint64) trajectory.Trajectory { return trajectory.Lap() }),
+		race("sprint", "a racer's path that never repeats, at up to 8 to 12 m/s", trajectory.Sprint),
 	}
 }
 
@@ -202,6 +213,15 @@ func (s *Scenario) reference(a *flight.Airframe, seed uint64) (trajectory.Trajec
 
 func fixed(tr trajectory.Trajectory) func(*flight.Airframe, uint64) (trajectory.Trajectory, error) {
 	return func(*flight.Airframe, uint64) (trajectory.Trajectory, error) { return tr, nil }
+}
+
+// checkRacer leaves room for the wind and for control, beside a race's own 2 g.
+func checkRacer(a *flight.Airframe) error {
+	const least = 3 // times the weight
+	if thrust := a.Rotors.FullThrust() / a.Weight(); thrust < least {
+		return fmt.Errorf("a race needs %d times the weight in thrust, and %s has %.1f: try the airframe racer", least, a.Name, thrust)
+	}
+	return nil
 }
 
 func backflip(a *flight.Airframe, _ uint64) (trajectory.Trajectory, error) {

@@ -43,6 +43,7 @@ law must keep are checked. Laws that --law leaves out fly only where those rules
 The whole benchmark takes minutes. A crash is a result, and leaves the exit code 0.`,
 		Example: `  flightctl bench
   flightctl bench attitude hover --law indi,adaptive --seeds 10 --report bench.html
+  flightctl bench lap sprint --airframe racer --body-rates --seeds 20
   flightctl bench --law adaptive --ablations
   flightctl bench --plants 100 --body-rates --report fleet.html
   flightctl bench --plants 5000 --spread --law pd,adaptive
@@ -157,6 +158,10 @@ func chooseCases(names []string) ([]scenario.Scenario, error) {
 	for _, name := range names {
 		if err := oneOf("scenario", name, known); err != nil {
 			return nil, err
+		}
+		own, err := scenario.Named(name)
+		if err == nil && !slices.ContainsFunc(cases, func(s scenario.Scenario) bool { return strings.HasPrefix(s.Name, name) }) {
+			cases = append(cases, own)
 		}
 	}
 	return slices.DeleteFunc(cases, func(s scenario.Scenario) bool {

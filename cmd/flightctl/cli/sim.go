@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
-	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -25,7 +23,6 @@ type simFlags struct {
 	flightFlags
 	delay       time.Duration
 	flaws       string
-	trajectory  string
 	bodyRates   bool
 	randomPlant bool
 }
@@ -55,7 +52,7 @@ are compared; --json then prints an array, and --record keeps the flight printed
 	addBodyRatesFlag(cmd, &f.bodyRates)
 	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "fly the fleet's vehicle of this seed (default 1001), or with --airframe a flawed variant of that")
 	addFlawsFlag(cmd, &f.flaws)
-	cmd.Flags().StringVar(&f.trajectory, "trajectory", "", "fly the setpoints in this CSV `file` in place of a scenario")
+	f.registerTrajectory(cmd)
 	return cmd
 }
 
@@ -90,7 +87,7 @@ func (f *simFlags) flight(cmd *cobra.Command, args []string) (cfg scenario.Confi
 	if f.delay < 0 || f.delay > maxExtraDelay {
 		return cfg, usagef("--delay is %v: give 0s to %v", f.delay, maxExtraDelay)
 	}
-	if cfg.Scenario, err = f.chosen(cmd, args); err != nil {
+	if cfg.Scenario, err = f.scenario(cmd, args, "attitude"); err != nil {
 		return cfg, err
 	}
 	if f.randomPlant && !cmd.Flags().Changed("seed") {
@@ -109,31 +106,6 @@ func (f *simFlags) flight(cmd *cobra.Command, args []string) (cfg scenario.Confi
 	}
 	// What cannot be flown is refused before any file is made.
 	return cfg, cfg.Check()
-}
-
-// chosen returns the scenario that is named, or the one in the trajectory file.
-func (f *simFlags) chosen(cmd *cobra.Command, args []string) (scenario.Scenario, error) {
-	switch {
-	case f.trajectory == "":
-		return f.scenario(cmd, args, "attitude")
-	case len(args) > 0:
-		return scenario.Scenario{}, usagef("give a scenario or --trajectory, not both")
-	}
-	return f.trajectoryScenario(cmd, f.trajectory)
-}
-
-// trajectoryScenario returns the scenario in a trajectory file, as the flags change it.
-func (f *flightFlags) trajectoryScenario(cmd *cobra.Command, path string) (scenario.Scenario, error) {
-	own, duration, err := flightlog.LoadTrajectory(path)
-	if err != nil {
-		return scenario.Scenario{}, fmt.Errorf("--trajectory: %w", err)
-	}
-	plan := offboard.OwnPlan(own, duration)
-	s, err := f.adjust(cmd, scenario.Following(filepath.Base(path), plan.Setpoint, plan.Duration))
-	if err == nil && s.Duration > plan.Duration {
-		err = usagef("--duration is %v, and the trajectory lasts only %v", s.Duration, plan.Duration)
-	}
-	return s, err
 }
 
 // drawPlant puts the seed's vehicle into a flight. Its wind and its link's rate yield to the flags.

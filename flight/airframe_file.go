@@ -27,7 +27,7 @@ const maxAirframeBytes = 64 << 10
 var builtIn embed.FS
 
 // AirframeNames lists the built-in airframes.
-func AirframeNames() []string { return []string{"x500", "crazyflie", "sih", "hexa"} }
+func AirframeNames() []string { return []string{"x500", "crazyflie", "sih", "hexa", "racer"} }
 
 // BuiltIn returns the named built-in airframe.
 func BuiltIn(name string) (Airframe, error) {

@@ -34,8 +34,8 @@ type csvSource struct {
 	doubt     string
 }
 
-func newCSVSource(stream io.Reader, columns *ColumnMap, out *Reader) (*csvSource, error) {
-	c := &csvSource{out: out, shortest: math.MaxInt}
+func newCSVSource(stream io.Reader, options Options, out *Reader) (*csvSource, error) {
+	c, columns := &csvSource{out: out, shortest: math.MaxInt}, options.Columns
 	bind, most := ownLayout, 0
 	if columns != nil {
 		bind = columns.layout
@@ -56,6 +56,10 @@ func newCSVSource(stream io.Reader, columns *ColumnMap, out *Reader) (*csvSource
 	}
 	if err := c.table.ReadUnits(isUnit); err != nil {
 		return nil, err
+	}
+	if options.Outline {
+		pace := c.channels[0].signal
+		c.channels = slices.DeleteFunc(c.channels, func(ch csvChannel) bool { return ch.signal != pace && len(ch.signal.Spec().Columns) > 1 })
 	}
 	c.samples, c.holds = make([]Sample, len(c.channels)), make([]hold, len(c.channels))
 	return c, c.settleUnits(c.table)
@@ -125,6 +129,9 @@ func (c *csvSource) parse(cells []string) (float64, error) {
 			if c.samples[i].Value[part], err = c.table.Number(cells, cell); err != nil {
 				return 0, err
 			}
+		}
+		if c.holds[i].age, err = c.table.Number(cells, channel.age); err != nil {
+			return 0, err
 		}
 	}
 	return c.table.Number(cells, c.segment)

@@ -3,7 +3,6 @@ package reader
 import (
 	"cmp"
 	"math"
-	"slices"
 	"time"
 )
 
@@ -21,6 +20,7 @@ const (
 // hold tells the samples of a signal from the rows that only repeat it, as they
 // do wherever signals of several rates share a table.
 type hold struct {
+	age              float64 // s, in the row in hand; NaN if the file does not say
 	seen             bool
 	value            Value
 	changed, sampled time.Duration // when it last did, and last counted as a sample
@@ -28,9 +28,13 @@ type hold struct {
 	repeated         float64       // the share of recent rows that repeat it
 }
 
+// repeats reports whether s only repeats the last sample.
 func (h *hold) repeats(s *Sample) bool {
+	if h.age >= 0 && h.age < 2*Stale.Seconds() {
+		return h.backdate(s)
+	}
 	const recentChanges, recentRows = 8, 32
-	same := h.seen && slices.EqualFunc(s.Value[:], h.value[:], func(a, b float64) bool { return math.Float64bits(a) == math.Float64bits(b) })
+	same := h.seen && identical(&s.Value, &h.value)
 	h.repeated += (flag(same) - h.repeated) / recentRows
 	unchanged, unsampled, usual := s.Time-h.changed, s.Time-h.sampled, float64(h.usual)
 	if same && unsampled >= 0 && (float64(unsampled) <= tooEarly*usual || h.repeated > chanceRepeats && float64(unchanged) < longestHold*usual) {
@@ -45,4 +49,24 @@ func (h *hold) repeats(s *Sample) bool {
 	}
 	h.seen, h.sampled = true, s.Time
 	return false
+}
+
+// backdate moves a new sample to when it was measured, and reports whether it is only a repeat.
+func (h *hold) backdate(s *Sample) bool {
+	measured := s.Time - time.Duration(h.age*float64(time.Second)).Round(time.Microsecond)
+	if h.seen && (measured-h.sampled).Abs() <= time.Microsecond && identical(&s.Value, &h.value) {
+		return true
+	}
+	h.seen, h.value, h.sampled, s.Time = true, s.Value, measured, measured
+	return false
+}
+
+// identical takes NaN to equal NaN.
+func identical(a, b *Value) bool {
+	for i := range a {
+		if math.Float64bits(a[i]) != math.Float64bits(b[i]) {
+			return false
+		}
+	}
+	return true
 }

@@ -22,6 +22,14 @@ const (
 	segmentColumn = "segment" // changes when the vehicle reboots
 )
 
+// ageColumn names the column that says how many seconds before its row a signal's value was measured.
+func ageColumn(signal flight.Signal) string {
+	if signal == flight.SignalRate {
+		signal = flight.SignalGyro // whose columns it is in
+	}
+	return signal.String() + "_age"
+}
+
 // csvLayout says where a file keeps what, and in which units.
 type csvLayout struct {
 	// columns is the user's map or, if implied, what a map would say of a file in flightctl's own columns.
@@ -39,6 +47,7 @@ type csvChannel struct {
 	quantity
 	signal flight.Signal
 	cells  []int // −1 for a part that the file lacks
+	age    int   // the cell of [ageColumn], or −1
 	origin string
 
 	factors     Value // to SI, by cell
@@ -107,7 +116,7 @@ func ownLayout(cells []string) (*csvLayout, int, error) {
 
 // addOwn adds a signal if the header has any of it, and returns the columns that it needs and lacks.
 func (l *csvLayout) addOwn(h *header, signal flight.Signal, names []string) (missing []string) {
-	spec, channel := signal.Spec(), csvChannel{signal: signal}
+	spec, channel := signal.Spec(), csvChannel{signal: signal, age: h.locate(ageColumn(signal))}
 	for _, name := range names {
 		channel.cells = append(channel.cells, h.locate(name))
 	}
@@ -149,7 +158,7 @@ func (m *ColumnMap) layout(cells []string) (*csvLayout, int, error) {
 	l := &csvLayout{columns: m, time: locate(clock.From)[0], segment: -1}
 	for signal := range flight.SignalCount {
 		if q, ok := m.quantities[signal.String()]; ok {
-			l.channels = append(l.channels, csvChannel{quantity: q, signal: signal, cells: locate(q.From)})
+			l.channels = append(l.channels, csvChannel{quantity: q, signal: signal, age: -1, cells: locate(q.From)})
 		}
 	}
 	if len(missing) > 0 {

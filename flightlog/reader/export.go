@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/internal/plain"
 )
 
@@ -26,7 +27,8 @@ type ExportOptions struct {
 
 // Export writes the rest of a log as CSV in flightctl's columns. A row holds the
 // newest value of each signal at its time, or an empty cell for one that is not
-// valid or is [Stale]. The columns must be known first, so Export also takes the
+// valid or is [Stale]. Further columns give each value's age, so that the file reads
+// back with every sample at its own time. The columns must be known first, so Export also takes the
 // log's finished Info, from [Describe].
 func Export(w io.Writer, r *Reader, info *Info, options ExportOptions) error {
 	e, err := newExporter(w, info, options)
@@ -57,6 +59,7 @@ type exporter struct {
 	every    []flight.Signal
 	rate     flight.Signal   // that fills the gyro columns
 	signals  []flight.Signal // in the order of their columns
+	aged     []flight.Signal // those of them that get a column for their age
 	rotors   int
 	segments bool      // there is a column for the segment
 	messages []Message // not written yet
@@ -88,6 +91,12 @@ func newExporter(w io.Writer, info *Info, options ExportOptions) (*exporter, err
 			e.signals, header = append(e.signals, signal), header+","+strings.Join(e.columns(signal), ",")
 		}
 	}
+	for _, signal := range e.signals {
+		// A recording's signals share their stamps, as do those of a table that repeats nothing.
+		if s := &info.Signals[signal]; !lasting(signal) && info.System != record.System && (info.Format != CSV || s.Count < s.Stored) {
+			e.aged, header = append(e.aged, signal), header+","+ageColumn(signal)
+		}
+	}
 	if e.segments {
 		header += "," + segmentColumn
 	}
@@ -112,6 +121,12 @@ func (e *exporter) writeRow(last Sample) error {
 			if (known || signal == flight.SignalResets) && !math.IsNaN(v) {
 				line = strconv.AppendFloat(line, v, 'g', -1, 64)
 			}
+		}
+	}
+	for _, signal := range e.aged {
+		line = append(line, ',')
+		if s, known := e.latest.Get(signal); known {
+			line = strconv.AppendFloat(line, exactSeconds(last.Time-s.Time+s.Age), 'f', -1, 64)
 		}
 	}
 	if e.segments {

@@ -45,6 +45,18 @@ func TestExportTakesNothingFromTheFuture(t *testing.T) {
 	}
 }
 
+func TestExportKeepsEachSampleAtItsOwnTime(t *testing.T) {
+	file := swayingULog(1e6, 50).bytes
+	want, _ := mustReadAll(t, file)
+	rows, _ := mustReadAll(t, exportOf(t, file, ExportOptions{}))
+	for signal, logged := range map[flight.Signal]flight.Signal{flight.SignalAttitude: flight.SignalAttitude, flight.SignalGyro: flight.SignalRate} {
+		got := slices.DeleteFunc(rows[signal], func(s Sample) bool { return s.Held })
+		if !slices.EqualFunc(got, want[logged], func(a, b Sample) bool { return a.Time == b.Time-b.Age && a.Value == b.Value }) {
+			t.Errorf("%s: got %v, want %v", signal, got, want[logged])
+		}
+	}
+}
+
 func TestExportKeepsTextAsText(t *testing.T) {
 	b := swayingULog(1e6, 2)
 	b.message('L', uint8('6'), uint64(1.03e6), "=HYPERLINK(\"x\",1)\n\x1b[2J")
@@ -52,7 +64,7 @@ func TestExportKeepsTextAsText(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, want := rows[4][8], `'=HYPERLINK("x",1)\n\x1b[2J`; got != want || rows[3][8] != "" || rows[5][8] != "" {
+	if got, want := rows[4][10], `'=HYPERLINK("x",1)\n\x1b[2J`; got != want || rows[3][10] != "" || rows[5][10] != "" {
 		t.Errorf("got %q, want %q in the fourth row alone", rows, want)
 	}
 }

@@ -31,6 +31,10 @@ const (
 type Options struct {
 	Columns *ColumnMap // for a CSV file that is not in flightctl's columns
 	System  uint8      // the MAVLink system to read from a tlog; if zero, the vehicle that flies
+
+	// Outline spares the reading of what a log's segments, flights and pace do not
+	// rest on. A CSV file then gives only its attitude or gyro, its flags and its thrust.
+	Outline bool
 }
 
 // source decodes one format.
@@ -90,7 +94,7 @@ func NewReader(stream io.Reader, options Options) (*Reader, error) {
 	case options.System != 0 && r.info.Format != Tlog:
 		err = fmt.Errorf("a system is chosen in a tlog, and this is a %s file", r.info.Format)
 	case r.info.Format == CSV:
-		r.source, err = newCSVSource(in, options.Columns, r)
+		r.source, err = newCSVSource(in, options, r)
 	case options.Columns != nil:
 		err = fmt.Errorf("a column map is for CSV, and this is a %s file", r.info.Format)
 	case r.info.Format == ULog:

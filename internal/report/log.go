@@ -20,8 +20,11 @@ const (
 	debugSeverity   = 7
 )
 
-// shortestSetpointLife, s, outlasts a logger's dropouts and the holds in a table.
-const shortestSetpointLife = 0.7
+// An autopilot whose attitude setpoints stop, as in a rate mode, is taken to follow none.
+const (
+	missedSetpoints      = 3
+	shortestSetpointLife = 0.7 // s, which outlasts a logger's dropouts and the holds in a table
+)
 
 // logSummary is what stands in for an outcome in somebody else's log.
 type logSummary struct {
@@ -42,20 +45,20 @@ type logGatherer struct {
 	instant []reader.Sample
 	tick    flight.Tick // for the score
 
-	setpointLife float64 // s
+	filtered                 bool    // the log has a body rate besides the gyro's
+	setpointAt, setpointStep float64 // s: of the last attitude setpoint, and from the one before
 }
 
 // ReadLog gathers the rest of anyone's log, from the file of that name. It takes
-// the log's finished Info too, since only the time in the air is scored.
-func ReadLog(name string, r *reader.Reader, info *reader.Info) (*Flight, error) {
-	const missed = 3 // setpoints, after which the autopilot is taken to follow none
-	g := &logGatherer{info: info, shifts: info.Shifts(), flights: info.Flights, score: score.New(score.Config{On: score.Attitude, View: score.Estimate})}
+// the finished Info of the log's outline too, since only the time in the air is scored.
+func ReadLog(name string, r *reader.Reader, outline *reader.Info) (*Flight, error) {
+	g := &logGatherer{info: r.Info(), shifts: outline.Shifts(), flights: outline.Flights, score: score.New(score.Config{On: score.Attitude, View: score.Estimate})}
 	g.Flight = &Flight{
-		name: name, scoredOn: score.Attitude, errorSpectrum: newSpectrum(info.Signals[flight.SignalAttitude].Rate),
-		log: &logSummary{airborne: info.Airborne.Seconds(), judged: info.AirborneBy != ""},
+		name: name, scoredOn: score.Attitude, errorSpectrum: newSpectrum(outline.Signals[flight.SignalAttitude].Rate),
+		log: &logSummary{airborne: outline.Airborne.Seconds(), judged: outline.AirborneBy != ""},
 	}
-	g.setpointLife = max(shortestSetpointLife, missed/info.Signals[flight.SignalAttitudeSetpoint].Rate)
-	if err := r.Each(g.take); err != nil {
+	g.filtered = outline.Signals[flight.SignalRate].Count > 0
+	if err := cmp.Or(r.Each(g.take), g.info.Mismatch); err != nil {
 		return nil, err
 	}
 	g.endInstant()
@@ -82,6 +85,9 @@ func (g *logGatherer) endInstant() {
 	before, hadAttitude := g.latest.Get(flight.SignalAttitude)
 	for i := range g.instant {
 		g.latest.Update(g.instant[i])
+		if g.instant[i].Signal == flight.SignalAttitudeSetpoint {
+			g.setpointAt, g.setpointStep = g.duration, g.duration-g.setpointAt
+		}
 	}
 	if now, _ := g.latest.Get(flight.SignalAttitude); hadAttitude && now.Time > before.Time && now.Segment == before.Segment {
 		g.interval.add(g.duration, milliseconds(now.Time-before.Time))
@@ -107,7 +113,7 @@ func (g *logGatherer) add(t float64, s *reader.Sample) {
 		}
 		g.addPosition(t, s.Vec(), wanted)
 	case flight.SignalRate, flight.SignalGyro:
-		if s.Signal == flight.SignalRate || g.info.Signals[flight.SignalRate].Count == 0 {
+		if s.Signal == flight.SignalRate || !g.filtered {
 			addVector(&g.rate, t, degrees(s.Vec()))
 		}
 	case flight.SignalRateSetpoint:
@@ -120,9 +126,7 @@ func (g *logGatherer) add(t float64, s *reader.Sample) {
 		addMotors(&g.motors, t, s.Value[:])
 		g.saturated.addFlag(t, g.aloft(s) && slices.ContainsFunc(s.Value[:], func(v float64) bool { return v <= 0 || v >= 1 }))
 	case flight.SignalOutputs:
-		if g.info.Signals[flight.SignalMotors].Count == 0 {
-			addMotors(&g.outputs, t, s.Value[:])
-		}
+		addMotors(&g.outputs, t, s.Value[:])
 	case flight.SignalRotorSpeeds:
 		addMotors(&g.speeds, t, s.Value[:])
 	}
@@ -136,7 +140,7 @@ func (g *logGatherer) addLoggedAttitude(t float64, s *reader.Sample) {
 	}
 	// On the ground an autopilot's setpoint is whatever it was last, and nothing follows it.
 	var target *flight.Rotation
-	if sp, ok := g.latest.Get(flight.SignalAttitudeSetpoint); ok && aloft && (s.Time-sp.Time).Seconds() < g.setpointLife {
+	if sp, ok := g.latest.Get(flight.SignalAttitudeSetpoint); ok && aloft && t-g.setpointAt < max(shortestSetpointLife, missedSetpoints*g.setpointStep) {
 		g.tick.State.Time, g.tick.State.Attitude, g.tick.Scored = time.Duration(t*float64(time.Second)), attitude, true
 		if rate, ok := g.latest.BodyRate(); ok {
 			g.tick.State.Rate = rate.Vec()
@@ -171,6 +175,9 @@ func (g *logGatherer) finish() *Flight {
 	g.Result.Outcome, g.Result.Crashed = flight.Outcome{}, false // the simulator's idea of a crash says nothing of a real flight
 	if info.Signals[flight.SignalRate].Count+info.Signals[flight.SignalGyro].Count == 0 {
 		g.Result.BodyRateDeg = score.Unknown()
+	}
+	if info.Signals[flight.SignalMotors].Count > 0 {
+		clear(g.outputs[:])
 	}
 	g.warnings = info.Warnings
 	if !info.Vehicle.Multicopter() && info.Vehicle != 0 {

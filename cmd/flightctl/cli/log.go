@@ -64,7 +64,7 @@ func readLog(ctx context.Context, path string, options reader.Options, use func(
 		return ctx.Err()
 	}
 	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
-		return fmt.Errorf("%s: %s", plain.Line(path), plain.Line(err.Error()))
+		return fmt.Errorf("%s: %w", plain.Line(path), err)
 	}
 	return err
 }

@@ -74,15 +74,14 @@ func gatherLog(ctx context.Context, path string, options reader.Options) (gather
 	} else if !errors.Is(err, record.ErrNotRecording) {
 		return nil, err
 	}
-	info, err := describeLog(ctx, path, options)
+	brief := options
+	brief.Outline = true
+	outline, err := describeLog(ctx, path, brief)
 	if err != nil {
 		return nil, err
 	}
-	if info.Mismatch != nil {
-		return nil, fmt.Errorf("%s: %w", path, info.Mismatch)
-	}
 	err = readLog(ctx, path, options, func(r *reader.Reader) (err error) {
-		gathered, err = report.ReadLog(name, r, info)
+		gathered, err = report.ReadLog(name, r, outline)
 		return err
 	})
 	return gathered, err

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,23 +8,24 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/record"
 )
 
-// weightsFlags carry what the adaptive law has learned from one flight to the next.
+// weightsFlags carry what a law has learned from one flight to the next.
 type weightsFlags struct {
 	load, save string
 }
 
 func (f *weightsFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.load, "load-weights", "", "start the adaptive law from the weights in this `file`")
-	cmd.Flags().StringVar(&f.save, "save-weights", "", "save what the adaptive law learns in this new `file`")
+	cmd.Flags().StringVar(&f.load, "load-weights", "", "start the law from the weights in this `file`")
+	cmd.Flags().StringVar(&f.save, "save-weights", "", "save what the law learns in this new `file`")
 }
 
 // read returns the weights to start from, or nil. The controller checks that they fit.
 func (f *weightsFlags) read(law string) (*controller.Weights, error) {
-	if law != "adaptive" && (f.load != "" || f.save != "") {
-		return nil, usagef("only the adaptive law has weights to load or save, and --law is %s", law)
+	if (f.load != "" || f.save != "") && !learns(law) {
+		return nil, usagef("law %s has no weights to load or save, as %s has", law, controller.DefaultLaw)
 	}
 	if f.load == "" {
 		return nil, nil
@@ -40,6 +40,20 @@ func (f *weightsFlags) read(law string) (*controller.Weights, error) {
 		return nil, fmt.Errorf("--load-weights %s: %w", f.load, err)
 	}
 	return weights, nil
+}
+
+// learns reports whether a law has weights, which only a running one can say.
+func learns(law string) bool {
+	airframe, err := flight.BuiltIn("x500")
+	if err != nil {
+		return false
+	}
+	for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
+		if c, err := controller.New(controller.Config{Airframe: airframe, Law: law, Output: output}); err == nil && c.Weights() != nil {
+			return true
+		}
+	}
+	return false
 }
 
 // claim returns the file for --save-weights, or nil. A name that is taken must
@@ -60,22 +74,4 @@ func storeWeights(file *newFile, weights *controller.Weights) error {
 		return fmt.Errorf("the weights were not saved: %w", err)
 	}
 	return nil
-}
-
-func (f *weightsFlags) reserve() (*os.File, error) {
-	if file, err := f.claim(); file == nil || err != nil {
-		return nil, err
-	}
-	file, err := os.Create(f.save)
-	if err != nil {
-		return nil, err
-	}
-	return file, errors.Join(file.Close(), os.Remove(f.save))
-}
-
-func saveWeights(file *os.File, weights *controller.Weights) error {
-	if file == nil {
-		return nil
-	}
-	return storeWeights(&newFile{"--save-weights", file.Name()}, weights)
 }

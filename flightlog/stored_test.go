@@ -3,16 +3,26 @@ package flightlog_test
 import (
 	"bytes"
 	"encoding/csv"
+	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"os"
+	"reflect"
+	"slices"
+	"strings"
 	"testing"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
 
 	"github.com/flightctl/flightctl/ann"
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/flightlog/replay"
 	"github.com/flightctl/flightctl/internal/logtest"
 )
 
@@ -40,7 +50,7 @@ func checkExport(t *testing.T, log string, options flightlog.Options, released s
 		t.Fatal(err)
 	}
 	got := lastRow(t, text.Bytes())
-	for name, want := range lastRow(t, logtest.Succeed(os.ReadFile(v1+released))(t)) {
+	for name, want := range lastRow(t, stored(t, released)) {
 		if got[name] != want {
 			t.Errorf("%s: %s is %q, and was %q", log, name, got[name], want)
 		}
@@ -74,22 +84,127 @@ func TestVersion1RecordingsOpenWhole(t *testing.T) {
 	}
 }
 
+// leaves returns every value in a tree of tables, by its dotted path.
+func leaves(tree map[string]any, prefix string) map[string]any {
+	found := map[string]any{}
+	for key, value := range tree {
+		if table, ok := value.(map[string]any); ok {
+			maps.Copy(found, leaves(table, prefix+key+"."))
+		} else {
+			found[prefix+key] = value
+		}
+	}
+	return found
+}
+
+func leavesOf(t *testing.T, unmarshal func([]byte, any) error, text []byte) map[string]any {
+	t.Helper()
+	var tree map[string]any
+	logtest.Succeed(0, unmarshal(text, &tree))(t)
+	return leaves(tree, "")
+}
+
+func stored(t *testing.T, name string) []byte { return logtest.Succeed(os.ReadFile(v1 + name))(t) }
+
+// checkAirframe requires that a has every value of the stored airframe file.
+func checkAirframe(t *testing.T, a *flight.Airframe) {
+	t.Helper()
+	got := leavesOf(t, toml.Unmarshal, logtest.Succeed(a.Marshal())(t))
+	for prefix, output := range map[string]flight.Output{"": flight.Torque, "body_rates.": flight.BodyRates} {
+		for law, values := range a.Tuning.For(output) {
+			for key, value := range values {
+				got[prefix+law+"."+key] = value
+			}
+		}
+	}
+	flatten := strings.NewReplacer("adaptive.attitude.", "adaptive.attitude_", "adaptive.position.", "adaptive.position_")
+	for path, want := range leavesOf(t, toml.Unmarshal, stored(t, "airframe.toml")) {
+		if value := got[flatten.Replace(path)]; path != "format" && !reflect.DeepEqual(value, want) {
+			t.Errorf("%s is %v, and was %v", path, value, want)
+		}
+	}
+}
+
 func TestVersion1AirframeOpensWhole(t *testing.T) {
 	a := logtest.Succeed(flight.LoadAirframe(v1 + "airframe.toml"))(t)
-	if a.Name != "first" || a.Mass != 1.95 || a.Rotors.Positions[3] != (flight.Axes{-0.173, 0.179, -0.051}) {
-		t.Errorf("got %+v", a)
+	checkAirframe(t, &a)
+	for _, law := range controller.Laws() {
+		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
+			if _, err := controller.New(controller.Config{Airframe: a, Law: law, Output: output}); err != nil {
+				t.Errorf("%s with %v output: %v", law, output, err)
+			}
+		}
+	}
+}
+
+// checkWeights requires that w has every value of the stored weights file.
+func checkWeights(t *testing.T, w *controller.Weights) {
+	t.Helper()
+	got := leavesOf(t, json.Unmarshal, logtest.Succeed(json.Marshal(w))(t))
+	for path, want := range leavesOf(t, json.Unmarshal, stored(t, "weights.json")) {
+		path, ours := strings.CutPrefix(path, "weights.")
+		if ours && path != "format" && !reflect.DeepEqual(got[path], want) && !reflect.DeepEqual(got["learned."+path], want) {
+			t.Errorf("%s is not as it was stored", path)
+		}
 	}
 }
 
 func TestVersion1WeightsOpenWhole(t *testing.T) {
-	weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(logtest.Succeed(os.ReadFile(v1 + "weights.json"))(t))))(t)
-	if weights.Airframe != "first" {
-		t.Errorf("the weights are of %q", weights.Airframe)
+	weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(stored(t, "weights.json"))))(t)
+	checkWeights(t, weights)
+	logtest.Succeed(controller.New(controller.Config{Airframe: logtest.Succeed(flight.LoadAirframe(v1 + "airframe.toml"))(t), Weights: weights}))(t)
+}
+
+func TestVersion1HeadersOpenWhole(t *testing.T) {
+	header := func(name string) *record.Header {
+		r := logtest.Succeed(record.Open(v1 + name))(t)
+		defer r.Close()
+		return &r.Header
+	}
+	h := header("torque.ulg")
+	checkAirframe(t, &h.Config.Airframe)
+	checkWeights(t, h.Config.Weights)
+	if h.Config.Seed != 8 || h.Config.Period != 4*time.Millisecond || h.Source != "sim" || h.Revision != 1 || !h.Simulated {
+		t.Errorf("got %+v", h)
+	}
+	h = header("px4-sitl.ulg")
+	cfg, px4 := &h.Config, &h.Config.Airframe.Autopilot
+	if cfg.Limits != (controller.Limits{HandBack: true, Stray: 5, Silence: 200 * time.Millisecond}) || cfg.RoundTrip != 3*time.Millisecond ||
+		cfg.Period != 20*time.Millisecond || px4.HoverThrottle != 0.5 || px4.RateK[2] != 1.0000000149011612 || h.Source != "hil" || h.Version != "(devel)" {
+		t.Errorf("got %+v", h)
+	}
+}
+
+// The laws change, and no old one is kept. A stored flight then gives other commands, which is not damage.
+func TestVersion1RecordingsReplayOrSayThatTheLawHasChanged(t *testing.T) {
+	for _, name := range []string{"torque.ulg", "body-rates.ulg", "px4-sitl.ulg"} {
+		if err := flightlog.Verify(v1 + name); err != nil && !errors.Is(err, replay.ErrLawChanged) {
+			t.Errorf("%s: %v: if the law was meant to change, raise controller.Revision", name, err)
+		}
+	}
+}
+
+func TestAFreshRecordingVerifies(t *testing.T) {
+	if err := flightlog.Verify(logtest.RecordingOf(t, logtest.FlightOf(t, "attitude", controller.DefaultLaw, time.Second))); err != nil {
+		t.Error(err)
 	}
 }
 
 func TestVersion1NetworkOpensWhole(t *testing.T) {
-	logtest.Succeed(ann.Load(bytes.NewReader(logtest.Succeed(os.ReadFile(v1 + "network.json"))(t))))(t)
+	net := logtest.Succeed(ann.Load(bytes.NewReader(stored(t, "network.json"))))(t)
+	var file struct {
+		Layers []struct{ Weights, Biases []float64 }
+	}
+	logtest.Succeed(0, json.Unmarshal(stored(t, "network.json"), &file))(t)
+	for i, want := range file.Layers {
+		weights, biases, err := net.Weights(i)
+		if err != nil || !slices.Equal(weights.RawMatrix().Data, want.Weights) || !slices.Equal(biases, want.Biases) {
+			t.Errorf("layer %d is not as it was stored: %v", i, err)
+		}
+	}
+	if high := logtest.Succeed(net.Predict(nil, []float64{0, 1}))(t); high[0] < 0.9 {
+		t.Errorf("0 XOR 1 is %g", high[0])
+	}
 }
 
 func TestVersion1ColumnMapOpensWhole(t *testing.T) {

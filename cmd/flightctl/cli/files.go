@@ -51,8 +51,6 @@ func fill(f *newFile, write func(io.Writer) error) error {
 	return os.Rename(draft, f.path)
 }
 
-func discard(*newFile) error { return nil }
-
 // requirePlainFile refuses a log that cannot be read twice, such as a pipe. A
 // missing one is left for its reader to report.
 func requirePlainFile(path string) error {

@@ -128,7 +128,8 @@ func (t *Table) parse(text string) (float64, error) {
 		}
 		return 0, errNotNumber
 	}
-	if at := strings.IndexAny(text, ".,"); at >= 0 {
+	// Only a number without an exponent can have thousands separators.
+	if at := strings.IndexAny(text, ".,"); at >= 0 && !strings.ContainsAny(text, "eE") {
 		t.decimal = cmp.Or(t.decimal, text[at])
 		if text[at] != t.decimal {
 			return 0, fmt.Errorf("but earlier numbers have %q as their decimal mark: save them without thousands separators", t.decimal)

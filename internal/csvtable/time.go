@@ -29,7 +29,8 @@ var timeUnits = map[string]time.Duration{
 func TimeUnit(name string) time.Duration { return timeUnits[strings.ToLower(name)] }
 
 var (
-	date = regexp.MustCompile(`^\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}$`)
+	date        = regexp.MustCompile(`^\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}$`)
+	spelledDate = regexp.MustCompile(`^[\pL\d ,./-]+\d{4},?$`)
 	// clock matches a date or a count of days, hours, minutes, seconds, a half of the day and a zone. Minutes and seconds are required.
 	clock = regexp.MustCompile(`^(?:(.*?)[ T_]+)?(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?) ?([AaPp][Mm])? ?(Z|UTC|GMT|[+-]\d\d:?\d\d)?$`)
 
@@ -133,7 +134,7 @@ func (c *calendar) turn(on string, wrapped bool, by time.Duration) error {
 		c.midnight = time.Duration(days) * day
 	case notISO == nil && math.Abs(float64(midnight.Unix())) < maxSeconds:
 		c.midnight = time.Duration(midnight.UnixNano())
-	case on != "" && !date.MatchString(strings.TrimSuffix(on, ",")):
+	case on != "" && !date.MatchString(on) && !spelledDate.MatchString(on):
 		return errNotTime
 	case on == "" || c.date != "":
 		c.midnight += by

@@ -1,0 +1,184 @@
+package follow
+
+import (
+	"encoding/binary"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/frame"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+	"github.com/bluenviron/gomavlib/v3/pkg/x25"
+
+	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
+)
+
+var (
+	sampleID    = mavlink.IDOf[common.MessageAttitudeQuaternion]()
+	ackID       = mavlink.IDOf[common.MessageCommandAck]()
+	pingID      = mavlink.IDOf[common.MessagePing]()
+	actuatorsID = mavlink.IDOf[common.MessageHilActuatorControls]()
+)
+
+// outlet gives a program what it would have got from the vehicle without us: not
+// the answers to our own questions, and each stream at the program's own rate.
+// It writes one frame to a datagram, which is all that MAVROS has room for.
+type outlet struct {
+	vehicle *px4.Vehicle
+	peer    mavlink.Peer
+	encoder mavlink.Encoder
+
+	mu        sync.Mutex
+	conn      io.Writer
+	rates     rates
+	probation probation
+	echoes    [32]int64 // the times in the program's latest TIMESYNC requests
+	asked     int       // how many of those there have been
+	next      uint8     // the autopilot's next sequence number
+	skew      uint8     // added to those numbers, so that what we leave out shows as no loss
+	written   int
+	out       []byte
+}
+
+func (o *outlet) open(v *px4.Vehicle, conn io.Writer, streams px4.Streams) {
+	o.vehicle, o.peer, o.encoder, o.conn = v, v.Peer(), mavlink.NewEncoder(v.Key()), conn
+	o.rates = newRates(v.Retimed(), spareBytes(v.Baud(), streams.Bytes))
+	o.probation.expected = streams.Attitude
+}
+
+func (o *outlet) frames() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.written
+}
+
+// relay takes a frame from the vehicle's side, and reports whether it was the autopilot's own.
+func (o *outlet) relay(f mavlink.Frame) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if system, component := f.Sender(); system != o.peer.System || component != o.peer.Component {
+		o.write(f.Bytes())
+		return false
+	}
+	if f.ID() == sampleID && o.probation.failed(o.vehicle.Clock()) {
+		for id, interval := range o.rates.revoke() {
+			o.setInterval(id, interval)
+		}
+	}
+	o.out = append(o.out[:0], f.Bytes()...)
+	o.next = *sequence(o.out) + 1
+	if o.onlyOurs(f) || !o.rates.due(f.ID(), len(o.out), o.vehicle.Clock()) {
+		o.skew--
+		return true
+	}
+	renumber(o.out, o.skew)
+	o.write(o.out)
+	return true
+}
+
+// write has no error to give: a program may come and go as it pleases.
+func (o *outlet) write(frame []byte) {
+	_, _ = o.conn.Write(frame)
+	o.written++
+}
+
+// onlyOurs reports whether a frame would mislead the program. Scripts take any
+// COMMAND_ACK for their own, and MAVSDK and MAVROS any TIMESYNC.
+func (o *outlet) onlyOurs(f mavlink.Frame) bool {
+	if id := f.ID(); id != ackID && id != pingID && id != timesyncID {
+		return id == actuatorsID
+	}
+	switch m := f.Message().(type) {
+	case *common.MessageCommandAck:
+		return m.TargetSystem == o.peer.System && m.TargetComponent == Component
+	case *common.MessagePing:
+		return m.TargetSystem == o.peer.System && m.TargetComponent == Component
+	case *common.MessageTimesync:
+		// PX4 up to v1.16 leaves the answer's target ids uninitialised.
+		return m.Tc1 != 0 && !slices.Contains(o.echoes[:min(o.asked, len(o.echoes))], m.Ts1)
+	}
+	return false
+}
+
+func (o *outlet) expectEcho(f mavlink.Frame) {
+	m, ok := f.Message().(*common.MessageTimesync)
+	if !ok || m.Tc1 != 0 {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.echoes[o.asked%len(o.echoes)] = m.Ts1
+	o.asked++
+}
+
+// takeCommand reports whether it has answered a command of the program's in the
+// vehicle's place, as it does one that would slow our streams.
+func (o *outlet) takeCommand(f mavlink.Frame) bool {
+	var cmd common.MessageCommandLong
+	switch m := f.Message().(type) {
+	case *common.MessageCommandLong:
+		cmd = *m
+	case *common.MessageCommandInt:
+		cmd = common.MessageCommandLong{TargetSystem: m.TargetSystem, TargetComponent: m.TargetComponent, Command: m.Command, Param1: m.Param1, Param2: m.Param2}
+	}
+	if !addressed(o.peer, cmd.TargetSystem, cmd.TargetComponent) {
+		return false
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	switch cmd.Command {
+	case common.MAV_CMD_REQUEST_MESSAGE:
+		o.rates.request(messageID(cmd.Param1))
+	case common.MAV_CMD_SET_MESSAGE_INTERVAL:
+		granted, changed := o.rates.set(messageID(cmd.Param1), float64(cmd.Param2))
+		o.probation.begin(o.vehicle.Clock())
+		if !changed {
+			return false
+		}
+		o.setInterval(messageID(cmd.Param1), granted)
+		system, component := f.Sender()
+		o.answer(&common.MessageCommandAck{Command: cmd.Command, Result: common.MAV_RESULT_ACCEPTED, TargetSystem: system, TargetComponent: component})
+		return true
+	}
+	return false
+}
+
+func (o *outlet) setInterval(id uint32, interval time.Duration) {
+	o.vehicle.Order(mavlink.Command{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(interval.Microseconds())})
+}
+
+// answer speaks as the autopilot.
+func (o *outlet) answer(msg message.Message) {
+	o.out = o.encoder.Append(o.out[:0], msg, o.peer.System, o.peer.Component, o.next+o.skew)
+	o.skew++
+	o.write(o.out)
+}
+
+func sequence(raw []byte) *uint8 {
+	if raw[0] == frame.V1MagicByte {
+		return &raw[2]
+	}
+	return &raw[4]
+}
+
+// renumber adds to a frame's sequence number, unless a signature covers that. The
+// checksum is linear, so it changes by the same for any seed, and the seed of a
+// message from another dialect need not be known.
+func renumber(raw []byte, by uint8) {
+	if by == 0 || raw[0] == frame.V2MagicByte && raw[2]&frame.V2FlagSigned != 0 {
+		return
+	}
+	body, checksum := raw[1:len(raw)-2], raw[len(raw)-2:]
+	sum := func() uint16 {
+		crc := x25.New()
+		crc.Write(body)
+		crc.Write([]byte{0})
+		return crc.Sum16()
+	}
+	before := sum()
+	*sequence(raw) += by
+	binary.LittleEndian.PutUint16(checksum, binary.LittleEndian.Uint16(checksum)^before^sum())
+}

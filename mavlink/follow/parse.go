@@ -1,0 +1,161 @@
+package follow
+
+import (
+	"errors"
+	"math"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/trajectory"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// Why a setpoint is flown by nobody.
+var (
+	errLength    = errors.New("it has the wrong length")
+	errNotFinite = errors.New("it holds a value that is not finite or is physically impossible")
+	errFreeAxis  = errors.New("north and east together, and down, each need a position, a velocity or an acceleration")
+	errAttitude  = errors.New("its quaternion is far from unit length")
+	errNoLoop    = errors.New("its type mask leaves neither an attitude nor body rates")
+
+	// PX4 refuses these with a message of its own, which the program may be waiting for.
+	errFrame = errors.New("PX4 takes only the frames LOCAL_NED and BODY_NED")
+	errForce = errors.New("PX4 takes no force")
+)
+
+// header is what all setpoints begin with.
+type header struct {
+	stamp             uint32 // ms, on the sender's clock
+	system, component uint8
+}
+
+// parse reads a setpoint as PX4's receiver does, for a vehicle at this attitude.
+func parse(msg message.Message, attitude flight.Rotation) (h header, sp Setpoint, err error) {
+	switch m := msg.(type) {
+	case *common.MessageSetPositionTargetLocalNed:
+		h = header{m.TimeBootMs, m.TargetSystem, m.TargetComponent}
+		sp.Goal, err = parseLocal(m, attitude)
+	case *common.MessageSetPositionTargetGlobalInt:
+		h = header{m.TimeBootMs, m.TargetSystem, m.TargetComponent}
+		sp.Foreign = "a global position"
+		// Degrees of latitude and longitude are integers, which are always finite.
+		_, err = masked(m.TypeMask, [...]float32{0, 0, m.Alt, m.Vx, m.Vy, m.Vz, m.Afx, m.Afy, m.Afz, 0, m.Yaw, m.YawRate})
+	case *common.MessageSetAttitudeTarget:
+		h = header{m.TimeBootMs, m.TargetSystem, m.TargetComponent}
+		sp, err = parseAttitude(m)
+	default:
+		err = errLength
+	}
+	return h, sp, err
+}
+
+// masked takes a value for each bit of the mask. To PX4 a NaN is as good as a
+// set bit, and programs use it so to mix kinds by axis.
+func masked(mask common.POSITION_TARGET_TYPEMASK, fields [12]float32) (trajectory.Goal, error) {
+	var v, stated [len(fields)]float64
+	for bit, field := range fields {
+		v[bit] = math.NaN()
+		if mask&(1<<bit) == 0 && !math.IsNaN(float64(field)) {
+			v[bit], stated[bit] = float64(field), float64(field)
+		}
+	}
+	vector := func(from []float64) r3.Vec { return flight.Axes(from).Vec() }
+	check := flight.Setpoint{Position: vector(stated[0:]), Velocity: vector(stated[3:]), Accel: vector(stated[6:]), Yaw: stated[10], YawRate: stated[11]}
+	if check.Check() != nil {
+		return trajectory.Goal{}, errNotFinite
+	}
+	return trajectory.Goal{Position: vector(v[0:]), Velocity: vector(v[3:]), Accel: vector(v[6:]), Yaw: v[10], YawRate: v[11]}, nil
+}
+
+func parseLocal(m *common.MessageSetPositionTargetLocalNed, attitude flight.Rotation) (trajectory.Goal, error) {
+	fields := [...]float32{m.X, m.Y, m.Z, m.Vx, m.Vy, m.Vz, m.Afx, m.Afy, m.Afz, 0, m.Yaw, m.YawRate}
+	mask := m.TypeMask
+	if m.CoordinateFrame == common.MAV_FRAME_BODY_NED {
+		// PX4 ignores a position in this frame, and takes each vector whole or not at all.
+		const position, velocity, accel = 7, 7 << 3, 7 << 6
+		mask |= position
+		for _, vector := range [...]common.POSITION_TARGET_TYPEMASK{velocity, accel} {
+			if mask&vector != 0 {
+				mask |= vector
+			}
+		}
+	}
+	g, err := masked(mask, fields)
+	switch {
+	case err != nil:
+		return g, err
+	case m.CoordinateFrame == common.MAV_FRAME_BODY_NED:
+		// It turns a velocity by the heading alone, and an acceleration by the whole attitude.
+		sin, cos := math.Sincos(attitude.Yaw())
+		g.Velocity.X, g.Velocity.Y = cos*g.Velocity.X-sin*g.Velocity.Y, sin*g.Velocity.X+cos*g.Velocity.Y
+		g.Accel = attitude.ToWorld(g.Accel)
+	case m.CoordinateFrame != common.MAV_FRAME_LOCAL_NED:
+		return g, errFrame
+	}
+	if mask&common.POSITION_TARGET_TYPEMASK_FORCE_SET != 0 && (stated(g.Accel.X) || stated(g.Accel.Y) || stated(g.Accel.Z)) {
+		return g, errForce
+	}
+	return g, checkAxes(&g)
+}
+
+func stated(value float64) bool { return !math.IsNaN(value) }
+
+// checkAxes is the rule of PX4's position loop.
+func checkAxes(g *trajectory.Goal) error {
+	var across, down bool
+	for _, v := range [...]r3.Vec{g.Position, g.Velocity, g.Accel} {
+		if stated(v.X) != stated(v.Y) {
+			return errFreeAxis
+		}
+		across, down = across || stated(v.X), down || stated(v.Z)
+	}
+	if !across || !down {
+		return errFreeAxis
+	}
+	return nil
+}
+
+func parseAttitude(m *common.MessageSetAttitudeTarget) (sp Setpoint, err error) {
+	// A program that asks for more is turning the vehicle over, and a limit on tilt would spoil that halfway.
+	const aerobatic = 80 * flight.Degree
+
+	has := func(bit common.ATTITUDE_TARGET_TYPEMASK) bool { return m.TypeMask&bit != 0 }
+	unless := func(ignore common.ATTITUDE_TARGET_TYPEMASK, value float32) float64 {
+		if has(ignore) {
+			return 0
+		}
+		return float64(value)
+	}
+	q := flight.Rotation{Real: float64(m.Q[0]), Imag: float64(m.Q[1]), Jmag: float64(m.Q[2]), Kmag: float64(m.Q[3])}
+	rates := flight.Setpoint{Rate: r3.Vec{
+		X: unless(common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE, m.BodyRollRate),
+		Y: unless(common.ATTITUDE_TARGET_TYPEMASK_BODY_PITCH_RATE_IGNORE, m.BodyPitchRate),
+		Z: unless(common.ATTITUDE_TARGET_TYPEMASK_BODY_YAW_RATE_IGNORE, m.BodyYawRate),
+	}}
+	thrust := r3.Vec{Z: unless(common.ATTITUDE_TARGET_TYPEMASK_THROTTLE_IGNORE, m.Thrust)}
+	if has(common.ATTITUDE_TARGET_TYPEMASK_THRUST_BODY_SET) {
+		thrust.X = float64(m.ThrustBody[0] + m.ThrustBody[1] + m.ThrustBody[2])
+	}
+	hasAttitude := !has(common.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE)
+	switch {
+	case rates.Check() != nil, !flight.Finite(thrust):
+		err = errNotFinite
+	case !hasAttitude && has(common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE|common.ATTITUDE_TARGET_TYPEMASK_BODY_PITCH_RATE_IGNORE):
+		err = errNoLoop
+	case !hasAttitude:
+		sp.Foreign = "body rates"
+	case (&flight.State{Attitude: q}).Check() != nil:
+		err = errAttitude
+	case has(common.ATTITUDE_TARGET_TYPEMASK_THRUST_BODY_SET | common.ATTITUDE_TARGET_TYPEMASK_THROTTLE_IGNORE):
+		sp.Foreign = "an attitude without a plain thrust"
+	case q.Tilt() > aerobatic:
+		sp.Foreign = "an aerobatic attitude"
+	default:
+		// Beside an attitude, PX4 uses only the rate of yaw, and that about the vertical.
+		sp.Goal, sp.Throttle = trajectory.FreeGoal(), flight.Clamp(thrust.Z, 0, 1)
+		sp.Goal.Attitude, sp.Goal.YawRate = q.Unit(), rates.Rate.Z
+	}
+	return sp, err
+}

@@ -1,0 +1,208 @@
+package follow
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+
+	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
+)
+
+// Component is the id that flightctl must have on a link that it shares with a
+// program, so that their answers can be told apart. MAVROS takes the usual one.
+const Component = uint8(common.MAV_COMP_ID_ONBOARD_COMPUTER4)
+
+// Counters account for what has passed between a program and the vehicle.
+type Counters struct {
+	ToVehicle int `json:"to_vehicle"` // frames other than setpoints
+	ToProgram int `json:"to_program"` // frames, whether or not it was listening
+	Setpoints int `json:"setpoints"`  // that were sound
+	Malformed int `json:"malformed"`  // setpoints that nobody could fly
+	Damaged   int `json:"damaged"`    // frames that failed the checksum, or were not signed with the key
+	Flooded   int `json:"flooded"`    // frames dropped for coming faster than any autopilot takes them
+}
+
+func (c Counters) String() string {
+	return fmt.Sprintf("%d setpoints, %d other frames from it and %d to it; dropped: %d malformed setpoints, %d damaged frames, %d in floods",
+		c.Setpoints, c.ToVehicle, c.ToProgram, c.Malformed, c.Damaged, c.Flooded)
+}
+
+var (
+	timesyncID  = mavlink.IDOf[common.MessageTimesync]()
+	commandIDs  = []uint32{mavlink.IDOf[common.MessageCommandLong](), mavlink.IDOf[common.MessageCommandInt]()}
+	setpointIDs = []uint32{
+		mavlink.IDOf[common.MessageSetPositionTargetLocalNed](), mavlink.IDOf[common.MessageSetPositionTargetGlobalInt](),
+		mavlink.IDOf[common.MessageSetAttitudeTarget](),
+	}
+	// urgentIDs are worthless when late, so they overtake parameters, missions and files.
+	urgentIDs = []uint32{
+		timesyncID, mavlink.IDOf[common.MessageOdometry](), mavlink.IDOf[common.MessageVisionPositionEstimate](),
+		mavlink.IDOf[common.MessageAttPosMocap](), mavlink.IDOf[common.MessageOpticalFlowRad](), mavlink.IDOf[common.MessageDistanceSensor](),
+		mavlink.IDOf[common.MessageLandingTarget](), mavlink.IDOf[common.MessageObstacleDistance](), mavlink.IDOf[common.MessageManualControl](),
+	}
+)
+
+// Program relays MAVLink between a vehicle and a program that takes flightctl for it.
+type Program struct {
+	Gate
+	conn    io.ReadWriteCloser
+	say     func(string)
+	reading sync.WaitGroup
+	outlet  outlet
+
+	// The reading goroutine's.
+	clock                   senderClock
+	setpoints, urgent, bulk allowance
+	heard                   bool
+	complained              map[error]bool
+
+	counting sync.Mutex
+	counters Counters
+}
+
+// Serve relays until [Program.Close], and owns conn, each read of which is one
+// datagram. The vehicle's link must have been opened as [Component], and its
+// streams set, with the given result. say is told of the program's mistakes.
+func Serve(v *px4.Vehicle, conn io.ReadWriteCloser, streams px4.Streams, say func(string)) *Program {
+	p := &Program{Gate: Gate{vehicle: v}, conn: conn, say: say, complained: map[error]bool{}}
+	p.outlet.open(v, conn, streams)
+	v.Tap(func(f mavlink.Frame) {
+		if p.outlet.relay(f) {
+			p.overhear(f)
+		}
+	})
+	p.reading.Go(p.read)
+	return p
+}
+
+// Close ends the relay, and leaves the vehicle's link open.
+func (p *Program) Close() error {
+	p.vehicle.Tap(nil)
+	err := p.conn.Close()
+	p.reading.Wait()
+	return err
+}
+
+// Counters returns the account so far.
+func (p *Program) Counters() Counters {
+	p.counting.Lock()
+	c := p.counters
+	p.counting.Unlock()
+	c.ToProgram = p.outlet.frames()
+	return c
+}
+
+func (p *Program) count(counter *int) {
+	p.counting.Lock()
+	defer p.counting.Unlock()
+	*counter++
+}
+
+func (p *Program) read() {
+	datagram, scanner, take := make([]byte, 1<<16), mavlink.NewScanner(p.vehicle.Key()), p.take
+	for {
+		// Any other error only says that nobody was listening for something that we sent.
+		n, err := p.conn.Read(datagram)
+		if errors.Is(err, net.ErrClosed) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) {
+			return
+		}
+		scanner.Scan(datagram[:n], take)
+		dropped := scanner.Counters()
+		p.counting.Lock()
+		p.counters.Damaged = dropped.Corrupt + dropped.Unsigned + dropped.Replayed
+		p.counting.Unlock()
+		if dropped.Unsigned > 0 {
+			p.complain(errUnsigned)
+		}
+	}
+}
+
+var errUnsigned = errors.New("it is not signed with the key, which the program needs too")
+
+// take handles one frame of the program's.
+func (p *Program) take(f mavlink.Frame) {
+	id := f.ID()
+	urgent, setpoint := slices.Contains(urgentIDs, id), slices.Contains(setpointIDs, id)
+	share := &p.bulk
+	if setpoint {
+		share = &p.setpoints
+	} else if urgent {
+		share = &p.urgent
+	}
+	switch {
+	case !share.spend(time.Now()):
+		p.count(&p.counters.Flooded)
+		return
+	case setpoint && p.takeSetpoint(f):
+	case slices.Contains(commandIDs, id) && p.outlet.takeCommand(f):
+	default:
+		if id == timesyncID {
+			p.outlet.expectEcho(f)
+		}
+		p.vehicle.Forward(f, urgent)
+		p.count(&p.counters.ToVehicle)
+	}
+	if !p.heard {
+		p.heard = true
+		system, component := f.Sender()
+		p.say(fmt.Sprintf("a program has connected, as system %d, component %d", system, component))
+	}
+}
+
+// takeSetpoint reports whether the frame has been dealt with.
+func (p *Program) takeSetpoint(f mavlink.Frame) bool {
+	msg := f.Message()
+	state, _ := p.vehicle.Latest()
+	h, sp, err := parse(msg, state.Attitude)
+	if !addressed(p.vehicle.Peer(), h.system, h.component) {
+		return false
+	}
+	if err != nil {
+		p.count(&p.counters.Malformed)
+		p.complain(err)
+		return !errors.Is(err, errFrame) && !errors.Is(err, errForce)
+	}
+	sp.Arrived = p.vehicle.Clock()
+	sp.Time = p.clock.date(h.stamp, sp.Arrived)
+	p.offer(sp, msg)
+	p.count(&p.counters.Setpoints)
+	return true
+}
+
+// complain names each kind of mistake once.
+func (p *Program) complain(err error) {
+	if !p.complained[err] {
+		p.complained[err] = true
+		p.say("warning: a message of the program's is not used: " + err.Error())
+	}
+}
+
+func addressed(peer mavlink.Peer, system, component uint8) bool {
+	return (system == 0 || system == peer.System) && (component == 0 || component == peer.Component)
+}
+
+// allowance keeps a program that floods from filling PX4's receive buffer, where
+// our commands would then wait.
+type allowance struct{ spentUntil time.Time }
+
+func (a *allowance) spend(now time.Time) bool {
+	const (
+		each  = 500 * time.Microsecond // a frame: several times what any sensor or transfer needs
+		burst = 200 * each
+	)
+	if a.spentUntil.Before(now) {
+		a.spentUntil = now
+	}
+	if a.spentUntil.Sub(now) > burst {
+		return false
+	}
+	a.spentUntil = a.spentUntil.Add(each)
+	return true
+}

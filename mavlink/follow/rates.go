@@ -1,0 +1,160 @@
+package follow
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
+)
+
+// never is the interval of a stream that the program has stopped.
+const never = time.Duration(math.MaxInt64)
+
+// rates keeps the program's rate for each stream apart from ours. PX4 has one
+// rate for each link, so it is asked for the faster, and the program's share is
+// thinned here. A script that reads slowly would fall behind on all of ours.
+type rates struct {
+	shared map[uint32]*sharedStream
+	sizes  map[uint32]int     // bytes in the last frame, by message id
+	extra  map[uint32]float64 // bytes a second that the program has added
+	spare  float64            // that it may add in all
+}
+
+type sharedStream struct {
+	px4.Retiming
+	wanted time.Duration // by the program
+	due    time.Duration // on the vehicle's clock
+	once   bool          // the program has requested one
+}
+
+func newRates(ours map[uint32]px4.Retiming, spare float64) rates {
+	// A stream that was off may be one that PX4 sends when it changes, so some of it goes on.
+	const unpaced = 100 * time.Millisecond
+	r := rates{shared: map[uint32]*sharedStream{}, sizes: map[uint32]int{}, extra: map[uint32]float64{}, spare: spare}
+	for id, retiming := range ours {
+		retiming.Before = cmp.Or(retiming.Before, unpaced)
+		r.shared[id] = &sharedStream{Retiming: retiming, wanted: retiming.Before}
+	}
+	return r
+}
+
+// spareBytes returns how many more a second a link may be asked for. Beyond its
+// cap PX4 slows every stream alike, ours too.
+func spareBytes(baud int, used float64) float64 {
+	if baud == 0 {
+		return math.Inf(1)
+	}
+	// The cap is half of the line unless it has been raised, as a much busier line shows.
+	const usual, busier, raised = 0.5, 0.6, 0.85
+	// PX4 reckons with whole messages, and with streams that have nothing to send.
+	const margin = 0.5
+	line, share := float64(baud)/mavlink.BitsPerByte, usual
+	if used > busier*line {
+		share = raised
+	}
+	return margin * max(0, share*line-used)
+}
+
+// probation counts our samples after the program has been granted more. The
+// link's cap is not known for sure, and this is what shows it.
+type probation struct {
+	expected    float64 // samples a second
+	from, until time.Duration
+	samples     int
+}
+
+// failed takes each of our samples, and reports whether they have slowed.
+func (p *probation) failed(now time.Duration) bool {
+	const (
+		window = 400 * time.Millisecond
+		kept   = 0.85 // of the rate
+	)
+	p.samples++
+	if now-p.from < window {
+		return false
+	}
+	slowed := p.from < p.until && float64(p.samples) < kept*p.expected*(now-p.from).Seconds()
+	p.from, p.samples = now, 0
+	return slowed
+}
+
+func (p *probation) begin(now time.Duration) { p.from, p.until, p.samples = now, now+time.Second, 0 }
+
+// revoke takes back all that the program has been granted, for good, and returns the interval for each such stream.
+func (r *rates) revoke() map[uint32]time.Duration {
+	intervals := map[uint32]time.Duration{}
+	for id := range r.extra {
+		intervals[id] = 0 // PX4's own
+		if s := r.shared[id]; s != nil {
+			intervals[id] = s.Ours
+		}
+	}
+	clear(r.extra)
+	r.spare = 0
+	return intervals
+}
+
+// due reports whether the program is to get this frame.
+func (r *rates) due(id uint32, size int, now time.Duration) bool {
+	r.sizes[id] = size
+	s := r.shared[id]
+	switch {
+	case s == nil || s.wanted <= s.Ours:
+		return true
+	case s.once:
+		s.once = false
+		return true
+	case s.wanted == never || now < s.due:
+		return false
+	}
+	s.due = max(s.due, now-s.wanted/2) + s.wanted
+	return true
+}
+
+func (r *rates) request(id uint32) {
+	if s := r.shared[id]; s != nil {
+		s.once = true
+	}
+}
+
+// set takes SET_MESSAGE_INTERVAL's value: below zero stops a stream, and zero
+// restores it. It returns what PX4 is to be asked for, if that may differ.
+func (r *rates) set(id uint32, microseconds float64) (granted time.Duration, changed bool) {
+	const (
+		usualSize = 100         // bytes, of a message that has not been seen
+		trickle   = time.Second // is granted on any link
+	)
+	s, wanted, already := r.shared[id], never, 0.0
+	if microseconds > 0 {
+		wanted = time.Duration(min(max(1, microseconds), 1e12)) * time.Microsecond
+	}
+	if s != nil {
+		if !(microseconds > 0 || microseconds < 0) {
+			wanted = s.Before
+		}
+		s.wanted, s.due, already = wanted, 0, 1/s.Ours.Seconds()
+	}
+	delete(r.extra, id)
+	left := r.spare
+	for _, bytes := range r.extra {
+		left -= bytes
+	}
+	size := float64(cmp.Or(r.sizes[id], usualSize))
+	granted = wanted
+	if most := max(already+left/size, 1/trickle.Seconds()); wanted.Seconds()*most < 1 {
+		granted = time.Duration(float64(time.Second) / most)
+	}
+	if s != nil {
+		granted = min(granted, s.Ours)
+	}
+	added := size * (1/granted.Seconds() - already)
+	if granted != never && added > 0 {
+		r.extra[id] = added
+	}
+	return granted, s != nil || granted != wanted
+}
+
+// messageID rounds as PX4 does, which also keeps only 16 bits.
+func messageID(param float32) uint32 { return uint32(uint16(int64(math.Round(float64(param))))) }

@@ -1,0 +1,274 @@
+package offboard
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/loop"
+	"github.com/flightctl/flightctl/controller/trajectory"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink/follow"
+)
+
+// stage says who flies live setpoints. The gate is held in all but the first.
+type stage uint8
+
+const (
+	passing  stage = iota // PX4's own loops, on the setpoints as they come
+	engaged               // our law
+	bridging              // PX4's own loops, on our reference, until that has met the setpoints
+	braking               // PX4's own loops, told to stop, before we fall silent
+	leaving               // the vehicle must be taken out of Offboard
+)
+
+const (
+	// leash is how far the reference may lead the vehicle, m. One that could not keep
+	// up would otherwise have to catch up after its setpoints had stopped.
+	leash = 1.5
+	// tugging at it for this long is no gust.
+	tugging = 5 * time.Second
+	// respite keeps setpoints that alternate in kind from shaking the vehicle between us and PX4.
+	respite = time.Second
+	// brakingTime gets the change of loop through a lossy link.
+	brakingTime = 200 * time.Millisecond
+	// PX4's position loop starts with no integral, and takes some seconds to find the wind.
+	// Meanwhile it is given the lean that we needed, which fades at this pace.
+	leanFade      = 3 * time.Second
+	longestBridge = 5 * leanFade
+)
+
+// notice is a line for the user and the ground station.
+type notice struct {
+	text    string
+	warning bool
+}
+
+// follower decides, sample by sample, who flies live setpoints, and makes the reference.
+type follower struct {
+	*Mission
+	gate    *follow.Gate
+	sticks  *follow.Sticks // nil for a program
+	timeout time.Duration  // after which the setpoints have stopped
+	notices chan notice
+
+	state    flight.State // the last good sample
+	offboard bool         // the vehicle is armed in Offboard
+	hover    float64      // throttle, as last known
+	newest   follow.Setpoint
+	ground   groundWatch
+	heading  headingGauge
+	parking  parking
+
+	smoother  trajectory.Smoother
+	limits    trajectory.Limits
+	reference flight.Setpoint
+	command   flight.Command // the law's last
+	bridge    flight.Command // for PX4's own loops
+	lean      r3.Vec         // m/s², world: what the air takes, beyond the reference's acceleration
+
+	stage             stage
+	since             time.Duration
+	reason            string // why PX4's own loops fly, as last told
+	barred            bool   // until the vehicle leaves Offboard
+	circling, tugging lasting
+	disoriented       bool
+
+	began, duration time.Duration // of the service
+	flown           time.Duration
+	engagements     int
+	flew, expired   bool
+	fault           string // the first that made us give the vehicle up
+}
+
+func newFollower(m *Mission, duration time.Duration) follower {
+	limits := follow.Limits(m.Report.Parameters)
+	// The reference leaves the wind and the feedback a quarter of the tilt at which we would give up.
+	limits.Tilt = min(limits.Tilt, cmp.Or(0.75*m.Controller.Limits.Tilt, limits.Tilt))
+	return follower{
+		Mission: m, limits: limits, smoother: trajectory.NewSmoother(limits),
+		timeout: m.Report.offboardTimeout(), notices: make(chan notice, newsQueue), began: m.vehicle.Clock(), duration: duration,
+		hover: m.Controller.Airframe.Autopilot.HoverThrottle, reference: flight.Setpoint{Attitude: flight.Level()},
+	}
+}
+
+func (w *follower) guide(s flight.State, status flight.Status) loop.Guidance {
+	var dormant bool
+	if s.Check() == nil && s.Time > w.state.Time {
+		dt := w.sense(s.Cleaned())
+		w.advance(dt, &status)
+		// A simulator keeps step with our ticks, so it must see them all.
+		dormant = w.parking.parked(&w.state) && w.cfg.Truth == nil
+	} else if w.stage > engaged && s.Overdue > w.Controller.Limits.Silence {
+		w.release(w.stage == bridging)
+	}
+	return loop.Guidance{
+		Setpoint: w.reference, Scored: w.stage == engaged && s.Authority == flight.Ours,
+		Done: w.stage == leaving || w.expired, Dormant: dormant,
+	}
+}
+
+// sense takes a sample and any new setpoint, and returns the time since the last, s.
+func (w *follower) sense(s flight.State) float64 {
+	dt := (s.Time - w.state.Time).Seconds()
+	if w.stage != passing {
+		// The reference keeps its place beside the vehicle, and then flies to where the setpoints now mean.
+		jump := estimate.FindJump(dt, &w.state, &s)
+		if jump.Position {
+			w.smoother.Shift(jump.Shift, 0)
+		}
+		if jump.Attitude {
+			w.smoother.Shift(r3.Vec{}, math.Remainder(s.Attitude.Yaw()-w.state.Attitude.Yaw(), 2*math.Pi))
+		}
+	}
+	w.state = s
+	if w.sticks != nil {
+		w.sticks.Poll(&s)
+	}
+	newest := w.gate.Newest()
+	if newest.Number != w.newest.Number && newest.Foreign == "" {
+		w.smoother.Aim(newest.Time, newest.Goal)
+	}
+	w.newest = newest
+	w.expired = w.duration > 0 && s.Time-w.began >= w.duration
+	return dt
+}
+
+func (w *follower) advance(dt float64, status *flight.Status) {
+	if w.state.Authority != flight.Disarmed && status.HoverThrottle > 0 {
+		w.hover = status.HoverThrottle
+	}
+	height, known := w.vehicle.Clearance()
+	w.ground.watch(&w.state, height, known, w.stage == engaged, w.command.Throttle/w.hover)
+	if !w.flew && w.state.Airborne && !w.ground.near {
+		w.flew = true
+		if w.cfg.Started != nil {
+			w.cfg.Started()
+		}
+	}
+	headingError := w.heading.measure(dt, &w.state)
+	if !w.offboard {
+		w.barred, w.reason = false, ""
+	}
+	if w.stage != passing && !w.keepsGate() {
+		return
+	}
+	switch w.stage {
+	case passing:
+		w.standBy(status)
+	case engaged:
+		w.flown += time.Duration(dt * float64(time.Second))
+		w.steer(dt)
+		w.watch(headingError)
+	case bridging:
+		w.steer(dt)
+		w.cross()
+	case braking:
+		if !w.stopped() || w.state.Time-w.since > brakingTime {
+			w.release(!w.stopped())
+		}
+	}
+	if w.stage == passing {
+		w.reference = flight.Setpoint{Hold: flight.HoldPosition, Attitude: flight.Level(), Position: w.state.Position, Yaw: w.state.Attitude.Yaw()}
+	}
+	if w.offboard && !w.stopped() && w.cfg.MinHeight != nil && known && w.ground.belowFloor(height, *w.cfg.MinHeight, &w.state) {
+		w.leave(fmt.Sprintf("the vehicle was %.1f m above the ground, and about to pass the floor of %g m (--min-height)", height, *w.cfg.MinHeight))
+	}
+}
+
+func (w *follower) stopped() bool {
+	return w.newest.Number == 0 || w.state.Time-w.newest.Arrived > w.timeout
+}
+
+// keepsGate deals with what ends our part at once, and reports whether nothing did.
+func (w *follower) keepsGate() bool {
+	switch {
+	case !w.offboard:
+		// PX4 remembers the kind of the last setpoint, and must not come back to a body rate.
+		w.release(true)
+		w.tell("the vehicle has left Offboard", false)
+	case !w.gate.Held():
+		w.release(false)
+		w.explain("the setpoint is " + w.gate.Newest().Foreign)
+	case w.stopped() && w.sticks != nil:
+		w.leave("the sticks were lost")
+	case w.stopped() && w.stage != braking:
+		w.brake()
+	default:
+		return true
+	}
+	return false
+}
+
+// standBy engages our law as soon as nothing stands against it.
+func (w *follower) standBy(status *flight.Status) {
+	if !w.offboard || w.stopped() || w.barred || w.Controller.Law == PX4Law {
+		return
+	}
+	if reason := w.objection(); reason != "" {
+		w.explain(reason)
+		return
+	}
+	if w.state.Time-w.since < respite || !status.Airborne || status.Supervision != flight.Standby {
+		return
+	}
+	w.gate.Hold()
+	w.smoother.SetLimits(w.limits.ForThrust(w.Controller.Airframe.Autopilot.MaxThrottle / w.hover))
+	w.smoother.Restart()
+	w.enter(engaged)
+	w.engagements++
+	w.reason, w.disoriented, w.circling, w.tugging = "", false, lasting{}, lasting{}
+	w.command.Throttle, w.lean = w.hover, leanOf(w.state.Attitude)
+	w.steer(0)
+	w.tell("in control", false)
+}
+
+// objection says why PX4's own loops must fly for now, if they must.
+func (w *follower) objection() string {
+	switch {
+	case w.newest.Foreign != "":
+		return "the setpoint is " + w.newest.Foreign
+	case !w.state.Valid.Has(flight.HasHeight | flight.HasClimbRate), !w.newest.Goal.HoldsAttitude() && !w.state.Valid.Has(flight.HasNavigation):
+		return "there is no valid position estimate"
+	case w.ground.near:
+		return "the ground is near"
+	case w.stage != engaged && w.state.Attitude.Tilt() > w.limits.Tilt:
+		return "the vehicle leans steeply"
+	}
+	return ""
+}
+
+// steer moves the reference on to this sample.
+func (w *follower) steer(dt float64) {
+	const leanMemory = 0.5 // s
+	s := &w.state
+	w.reference = w.smoother.Step(s)
+	if w.reference.Hold == flight.HoldAttitude {
+		w.reference.Thrust = w.Controller.Airframe.Weight() * w.newest.Throttle / w.hover
+		w.lean = r3.Vec{}
+		return
+	}
+	lead := r3.Sub(w.reference.Position, s.Position)
+	excess := r3.Sub(lead, flight.Shorten(lead, leash))
+	w.smoother.Shift(r3.Scale(-1, excess), 0)
+	w.reference.Position = r3.Sub(w.reference.Position, excess)
+	if w.tugging.time(s.Time, excess != r3.Vec{}) > tugging && w.stage == engaged {
+		w.giveUp("the vehicle cannot keep up with the setpoints")
+	}
+	if w.stage == engaged {
+		w.lean = flight.Toward(w.lean, r3.Sub(leanOf(s.Attitude), flight.Horizontal(w.reference.Accel)), filter.Approach(dt, leanMemory))
+	}
+}
+
+// leanOf returns the horizontal acceleration, m/s², that an attitude gives in level flight.
+func leanOf(attitude flight.Rotation) r3.Vec {
+	down := attitude.Down()
+	return flight.Shorten(r3.Scale(-flight.Gravity/max(down.Z, 0.5), flight.Horizontal(down)), flight.Gravity/2)
+}
+
+func (w *follower) level() flight.Rotation { return flight.FromEuler(0, 0, w.state.Attitude.Yaw()) }

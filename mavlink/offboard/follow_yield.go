@@ -1,0 +1,129 @@
+package offboard
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/trajectory"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// watch ends an engagement for whatever the supervisor cannot see.
+func (w *follower) watch(headingError float64) {
+	if w.stage != engaged {
+		return
+	}
+	off := flight.Length(flight.Horizontal(r3.Sub(w.state.Position, w.reference.Position)))
+	circling := w.reference.Hold == flight.HoldPosition && off > astray && math.Abs(headingError) > wrongHeading
+	w.disoriented = w.circling.time(w.state.Time, circling) > certain
+	unfit, objection := w.vehicle.Watchdog(), w.objection()
+	switch {
+	case w.disoriented: // PX4's own position loop would circle too
+		w.leave(fmt.Sprintf("the heading is about %.0f° wrong, which makes position hold circle: check the compass", math.Abs(headingError)/flight.Degree))
+	case unfit != nil:
+		w.giveUp(unfit.Error())
+	case w.gate.Bypassed():
+		w.giveUp("another source of setpoints, such as ROS 2, bypasses flightctl")
+		if w.stage == bridging {
+			w.release(true) // our stream would drown it
+		}
+	case objection != "":
+		w.yield()
+		w.explain(objection)
+	}
+}
+
+// supervisorGaveUp follows the tick on which the controller asked for a hand-back.
+func (w *follower) supervisorGaveUp(why flight.Reason) {
+	if why == flight.DistanceLimit { // PX4's own loops would fly on beyond it
+		w.leave(why.String())
+		return
+	}
+	// The reference and the lean may have parted from the vehicle.
+	w.smoother.Restart()
+	w.reference, w.lean = w.smoother.Step(&w.state), r3.Vec{}
+	w.giveUp(why.String())
+	if w.stage == bridging && (why == flight.StaleData || why == flight.BadSensors) {
+		w.release(true) // no samples will come to pace the reference
+	}
+}
+
+// giveUp leaves the setpoints to PX4's own loops until Offboard is selected anew.
+// For sticks, PX4 has a mode of its own.
+func (w *follower) giveUp(why string) {
+	if w.sticks != nil {
+		w.leave(why)
+		return
+	}
+	w.barred, w.fault = true, cmp.Or(w.fault, why)
+	w.yield()
+	w.tell("PX4's own loops fly until Offboard is selected again: "+why, true)
+}
+
+// leave has the vehicle taken out of Offboard.
+func (w *follower) leave(why string) {
+	w.barred, w.fault = true, cmp.Or(w.fault, why)
+	w.enter(leaving)
+	w.tell("handing back: "+why, true)
+}
+
+// yield gives the setpoints to PX4's own loops. A position goes by way of the
+// reference, since PX4 would leap at one that is far off.
+func (w *follower) yield() {
+	if w.reference.Hold != flight.HoldPosition || !w.state.Valid.Has(flight.HasNavigation) {
+		w.release(true)
+		return
+	}
+	w.enter(bridging)
+	w.cross()
+}
+
+// cross makes the bridge's next setpoint, or ends it.
+func (w *follower) cross() {
+	age, r := w.state.Time-w.since, &w.reference
+	landed := w.ground.near && !w.state.Airborne
+	if r.Hold != flight.HoldPosition || !w.state.Valid.Has(flight.HasNavigation) || landed || age > longestBridge || age > leanFade && w.smoother.Settled() {
+		w.release(true)
+		return
+	}
+	fading := max(0, 1-age.Seconds()/leanFade.Seconds())
+	w.bridge = flight.Command{Target: flight.Target{
+		Hold: flight.HoldPosition, Position: r.Position, Velocity: r.Velocity, Accel: flight.AddScaled(r.Accel, fading, w.lean), Yaw: r.Yaw, YawRate: r.YawRate,
+	}}
+}
+
+// brake replaces our last body rate, which PX4 would otherwise obey until its own time-out.
+func (w *follower) brake() {
+	w.bridge = flight.Command{Throttle: w.hover, Target: flight.Target{Hold: flight.HoldAttitude, Attitude: w.level()}}
+	if w.state.Valid.Has(flight.HasNavigation) {
+		w.bridge.Target = flight.Target{Hold: flight.HoldPosition, Position: trajectory.FreeGoal().Position, Yaw: w.state.Attitude.Yaw()}
+	}
+	w.enter(braking)
+	w.tell("the setpoints have stopped: braking, and then PX4's loss action follows", true)
+}
+
+// release opens the gate. With repeat, PX4 is given the last setpoint at once.
+func (w *follower) release(repeat bool) {
+	w.gate.Open(repeat)
+	w.enter(passing)
+}
+
+func (w *follower) enter(next stage) { w.stage, w.since = next, w.state.Time }
+
+// explain says once why PX4's own loops fly.
+func (w *follower) explain(reason string) {
+	if reason != w.reason {
+		w.reason = reason
+		w.tell("PX4's own loops fly: "+reason, false)
+	}
+}
+
+func (w *follower) tell(text string, warning bool) {
+	select {
+	case w.notices <- notice{text, warning}:
+	default:
+	}
+}

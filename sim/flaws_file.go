@@ -116,7 +116,7 @@ func ReadFlaws(r io.Reader) (*FlawsFile, error) {
 		return nil, err
 	}
 	if format, given := tables["format"]; given && format != int64(FlawsFormat) {
-		return nil, fmt.Errorf("its format is %.20q, and this release reads format %d", fmt.Sprint(format), FlawsFormat)
+		return nil, fmt.Errorf("its format is %.20q: this release reads format = %d, a whole number with no quotes", fmt.Sprint(format), FlawsFormat)
 	}
 	file := &FlawsFile{keys: map[string]any{}}
 	for name, value := range tables {

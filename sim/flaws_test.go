@@ -2,6 +2,7 @@ package sim
 
 import (
 	"math"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -108,6 +109,23 @@ func TestEveryKeyOfAFlawsFileChangesTheFlight(t *testing.T) {
 	}
 }
 
+func TestTheManualsFlawsFileFliesAndNamesEveryKey(t *testing.T) {
+	page, err := os.ReadFile("../docs/simulator.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, text, _ := strings.Cut(string(page), "```toml")
+	example, _, _ := strings.Cut(text, "```")
+	file := readFlaws(t, example)
+	connect(t, file.Apply(hovering(t)))
+	near(t, "keys in the example", float64(len(file.keys)), float64(len(flawKeys)), 0)
+	for key := range faultKeys {
+		if !strings.Contains(text, key) {
+			t.Errorf("the manual lacks a fault's %s", key)
+		}
+	}
+}
+
 func TestADroppedPayloadIsCarriedFromTheStart(t *testing.T) {
 	file := readFlaws(t, "\ufeffformat = 1\r\n[[fault]]\r\nat_s = 1\r\ndrop_payload_kg = 0.4\r\npayload_position_m = [0.1, 0, 0.05]\r\n")
 	cfg := hovering(t)
@@ -122,7 +140,7 @@ func TestADroppedPayloadIsCarriedFromTheStart(t *testing.T) {
 func TestBadFlawsFilesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                      "no flaw",
-		"format = 2":                            "reads format 1",
+		"format = 2":                            "reads format = 1",
 		"[link]\ndelay = 0.01":                  "link.delay_s",
 		"[link]\ndelay_s = 12":                  "from 0 to 0.9",
 		"[link]\nloss = nan":                    "link.loss",

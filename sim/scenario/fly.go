@@ -94,6 +94,7 @@ func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (R
 	}
 	reference = reference.Place(r3.Vec{Z: -Height}, 0)
 	world := cfg.World()
+	world.Start.Yaw += heading(reference(0))
 	vehicle, err := connect(world)
 	if err != nil {
 		return Result{}, err
@@ -124,6 +125,14 @@ func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (R
 		result.End(flight.HandedBack.Because(summary.Last.Reason.String()))
 	}
 	return result, err
+}
+
+// heading returns where a setpoint has the nose, rad. A flight starts facing that way.
+func heading(sp flight.Setpoint) float64 {
+	if sp.Hold == flight.HoldPosition {
+		return sp.Yaw
+	}
+	return sp.Attitude.Yaw()
 }
 
 // World returns the true vehicle that [Fly] flies.

@@ -151,20 +151,9 @@ func (a *allocator) relief(o, direction *outputs, top float64) float64 {
 	var least, most float64
 	for i, output := range o[:a.count] {
 		if (output < 0 || output > top) && math.Abs(direction[i]) >= weakShare {
-			move := (clamp(output, 0, top) - output) / direction[i]
+			move := (flight.Clamp(output, 0, top) - output) / direction[i]
 			least, most = min(least, move), max(most, move)
 		}
 	}
 	return least + most
-}
-
-// clamp passes NaN through. It branches, since min and max cost several times as much.
-func clamp(x, low, high float64) float64 {
-	switch {
-	case x < low:
-		return low
-	case x > high:
-		return high
-	}
-	return x
 }

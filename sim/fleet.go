@@ -114,7 +114,7 @@ func (d dice) linkPeriod() time.Duration {
 // cutoff returns the gyro filter's, Hz. Owners keep it well below the rotors' frequency.
 func (d dice) cutoff(a *flight.Airframe) float64 {
 	rotorHertz := a.HoverSpeed() * a.Rotors.MaxSpeed / (2 * math.Pi)
-	return clamp(0.38*rotorHertz*d.around(1.4), 25, 100)
+	return flight.Clamp(0.38*rotorHertz*d.around(1.4), 25, 100)
 }
 
 // The RMS vibration on the calmest and the roughest of four public logs of real flights.
@@ -178,7 +178,7 @@ func (d dice) mistake(a *flight.Airframe) {
 	lag := d.around(2)
 	a.Rotors.LagUp *= lag
 	a.Rotors.LagDown *= lag
-	a.Rotors.Curve = clamp(a.Rotors.Curve+d.uniform(-0.3, 0.3), 0, 1)
+	a.Rotors.Curve = flight.Clamp(a.Rotors.Curve+d.uniform(-0.3, 0.3), 0, 1)
 }
 
 // derive fills in what an airframe file may leave out.

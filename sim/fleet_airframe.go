@@ -77,7 +77,7 @@ func (d dice) airframe() flight.Airframe {
 	r.MinSpeed = r.MaxSpeed * d.uniform(0.05, 0.14)
 	r.YawArm = radius * math.Sqrt(coefficient/2) / figureOfMerit * d.around(1.2)
 
-	lag, slower := clamp(0.038*math.Pow(mass, 0.22)*d.around(2), 0.012, 0.13), d.uniform(0, 1.0/3)
+	lag, slower := flight.Clamp(0.038*math.Pow(mass, 0.22)*d.around(2), 0.012, 0.13), d.uniform(0, 1.0/3)
 	r.LagUp, r.LagDown = lag*(1-slower), lag*(1+slower)
 	r.Inertia = d.rotorInertia(&a)
 	d.aerodynamics(&a)
@@ -88,7 +88,7 @@ func (d dice) airframe() flight.Airframe {
 // rotorInertia makes a motor's first kick in yaw two to six times its lasting torque.
 func (d dice) rotorInertia(a *flight.Airframe) float64 {
 	r := &a.Rotors
-	coast := clamp(r.Lag()*d.size(2, 6), 0.05, 0.35) // s: the time constant of a rotor that only the air brakes
+	coast := flight.Clamp(r.Lag()*d.size(2, 6), 0.05, 0.35) // s: the time constant of a rotor that only the air brakes
 	hoverTorque := r.YawArm * a.Weight() / float64(r.Count)
 	return coast * 2 * hoverTorque / (a.HoverSpeed() * r.MaxSpeed)
 }

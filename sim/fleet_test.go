@@ -73,7 +73,7 @@ func (c *cascade) hold(state *flight.State, at r3.Vec) flight.Command {
 	target := flight.FromEuler(math.Atan2(-down.Y, math.Hypot(down.X, down.Z)), math.Atan2(down.X, down.Z), 0)
 	command := flight.Command{
 		Rate:     flight.Axes{c.attitudeP, c.attitudeP, 1.5}.Times(state.Attitude.To(target).Log()),
-		Throttle: clamp(c.px4.HoverThrottle*r3.Norm(down)/flight.Gravity, 0, 1),
+		Throttle: flight.Clamp(c.px4.HoverThrottle*r3.Norm(down)/flight.Gravity, 0, 1),
 	}
 	if c.rates != nil {
 		command.Motors = c.rates.Step(command.Rate, command.Throttle, state.Rate, false)

@@ -41,7 +41,7 @@ func (m *motors) push(command *flight.Motors) {
 	*next = *command
 	if m.slew < 1 && m.running(next) {
 		for i, speed := range next[:m.count] {
-			next[i] = clamp(stoppedIfNaN(speed), stoppedIfNaN(last[i])-m.slew, stoppedIfNaN(last[i])+m.slew)
+			next[i] = flight.Clamp(stoppedIfNaN(speed), stoppedIfNaN(last[i])-m.slew, stoppedIfNaN(last[i])+m.slew)
 		}
 	}
 }
@@ -74,7 +74,7 @@ func (m *motors) target(target *flight.Motors, age int) {
 		return
 	}
 	for i, speed := range command[:m.count] {
-		target[i] = clamp(stoppedIfNaN(speed), m.idle, 1)
+		target[i] = flight.Clamp(stoppedIfNaN(speed), m.idle, 1)
 	}
 }
 

@@ -106,8 +106,8 @@ func (l *RateLoop) Step(setpoint r3.Vec, throttle float64, gyro r3.Vec, landed b
 		l.torque[axis] = l.p[axis]*miss + l.integral[axis] - l.d[axis]*l.accel[axis] + l.ff[axis]*wanted
 		windsUp := math.Abs(l.unallocated[axis]) > saturated && miss*l.unallocated[axis] > 0
 		if !landed && !windsUp {
-			fade := clamp(1-miss*miss/(integralFade*integralFade), 0, 1)
-			l.integral[axis] = clamp(l.integral[axis]+fade*l.i[axis]*miss*l.period, -l.limit[axis], l.limit[axis])
+			fade := flight.Clamp(1-miss*miss/(integralFade*integralFade), 0, 1)
+			l.integral[axis] = flight.Clamp(l.integral[axis]+fade*l.i[axis]*miss*l.period, -l.limit[axis], l.limit[axis])
 		}
 	}
 	l.rate = rate
@@ -120,7 +120,7 @@ func (l *RateLoop) Step(setpoint r3.Vec, throttle float64, gyro r3.Vec, landed b
 func (l *RateLoop) Allocate(torque flight.Axes, throttle float64) (speeds flight.Motors) {
 	l.allocator.mix(&speeds, &torque, throttle)
 	for i, wanted := range speeds[:l.allocator.count] {
-		output := clamp(clamp(wanted, l.outputs[i]-l.slew, l.outputs[i]+l.slew), 0, 1)
+		output := flight.Clamp(flight.Clamp(wanted, l.outputs[i]-l.slew, l.outputs[i]+l.slew), 0, 1)
 		l.outputs[i], speeds[i] = output, output
 		if l.curve > 0 {
 			speeds[i] = flight.InverseThrustCurve(l.curve, output)

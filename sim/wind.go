@@ -59,7 +59,8 @@ func newWindField(wind Wind, seed uint64) windField {
 	sin, cos := math.Sincos(2 * math.Pi * f.random.Float64())
 	f.downwind, f.across = r3.Vec{X: cos, Y: sin}, r3.Vec{X: -sin, Y: cos}
 	f.gustTurn = cmplx.Rect(1, cmp.Or(wind.GustRate, 1)*windInterval.Seconds())
-	if f.Turbulent = wind.Turbulent && wind.Mean > 0; f.Turbulent {
+	f.Turbulent = wind.Turbulent && wind.Mean > 0
+	if f.Turbulent {
 		// MIL-F-8785C below 1000 ft, with the mean wind as both W₂₀ and the airspeed.
 		k := 0.177 + 0.000823*turbulenceHeight/metresPerFoot
 		sigmaW, travel := 0.1*wind.Mean, wind.Mean*windInterval.Seconds()

@@ -127,7 +127,8 @@ func TestTheLawIsToldOnlyTheNominalAirframe(t *testing.T) {
 	}
 	mustFly(t, cfg)
 	nominal := builtIn(t, "x500")
-	if nominal.Aero = (flight.Aero{}); !reflect.DeepEqual(told, nominal) {
+	nominal.Aero = flight.Aero{}
+	if !reflect.DeepEqual(told, nominal) {
 		t.Errorf("the law was told %+v", told)
 	}
 	wantFigure(t, "true inertia", Figure(world.Airframe.Inertia[2]), 0.052)

@@ -70,7 +70,7 @@ func (r *Report) checkMode(ctx context.Context, v *px4.Vehicle, needs *Needs) er
 	case s.Failsafe:
 		// If it began for want of setpoints, ours would put PX4 back in Offboard with nobody having asked.
 		r.add("mode", NoGo, "select a mode, and mend its cause", "PX4 is in a failsafe, in %v", s.Mode)
-	case s.Mode == px4.Offboard && !needs.Arm:
+	case s.Mode == px4.Offboard && !needs.Arm && !needs.Later:
 		// It may be left from an earlier flight, and arming would then take off.
 		r.add("mode", NoGo, "select another mode, and Offboard only once flightctl is ready", "the vehicle is in Offboard already")
 	case s.Armed:

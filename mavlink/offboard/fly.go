@@ -22,6 +22,7 @@ type Result struct {
 	Landed   bool     // at our asking, and the vehicle is disarmed
 	HandedTo px4.Mode // that PX4 was seen in at the end; Offboard if it never left
 	Loop     loop.Summary
+	Followed *Followed // under [Config.Follow]
 }
 
 // flying is the state of one call of Fly.
@@ -48,6 +49,11 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 		return Result{}, errors.New("a mission is flown only once")
 	}
 	m.flown = true
+	if m.cfg.Follow != nil {
+		result, followed, err := m.follow(ctx, m.cfg.Follow, observe)
+		result.Followed = followed
+		return result, explainPanic(err)
+	}
 	f := m.newFlying(observe)
 	cfg := loop.Config{
 		Source: f, Sink: f, Guide: f.guide.guide, Controller: m.control,
@@ -80,10 +86,14 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	if interrupted || errors.Is(err, px4.ErrLinkUnfit) {
 		err = nil
 	}
+	return result, errors.Join(explainPanic(err), handBackErr)
+}
+
+func explainPanic(err error) error {
 	if panicked, ok := errors.AsType[*loop.PanicError](err); ok {
-		err = fmt.Errorf("%w\nthis is a bug in flightctl, at:\n%s", err, bytes.TrimSpace(panicked.Stack))
+		return fmt.Errorf("%w\nthis is a bug in flightctl, at:\n%s", err, bytes.TrimSpace(panicked.Stack))
 	}
-	return result, errors.Join(err, handBackErr)
+	return err
 }
 
 func (m *Mission) newFlying(observe func(*flight.Tick)) *flying {

@@ -27,12 +27,13 @@ const DefaultHeight = 5
 // DefaultMinHeight is the floor, m, above the home position or a rangefinder's ground.
 const DefaultMinHeight = 1
 
-// Config describes a flight. Controller.Airframe and Plan are required.
+// Config describes a flight. Controller.Airframe and either Plan or Follow are required.
 type Config struct {
 	// Controller's Law may be [PX4Law]. Its Output, Airframe.Autopilot, Limits.HandBack
 	// and Limits.Stray are filled in, and its Period grows to fit a slow link.
 	Controller controller.Config
 	Plan       Plan
+	Follow     *Follow
 	Score      score.Config // its View and Rotors are filled in
 
 	// Arm selects Offboard and arms. Without it the pilot must do both.
@@ -87,8 +88,16 @@ func (c *Config) floor() float64 {
 // no vehicle, so it can run before connecting.
 func (c Config) Validate() error {
 	c.complete()
-	_, err := c.Plan.survey(&c)
+	_, err := c.survey()
 	return err
+}
+
+// survey returns how far the flight goes below its start, m.
+func (c *Config) survey() (depth float64, err error) {
+	if c.Follow != nil {
+		return 0, c.Follow.validate(c)
+	}
+	return c.Plan.survey(c)
 }
 
 // Mission is a flight that has passed its checks. It can be flown once.
@@ -108,14 +117,16 @@ type Mission struct {
 // checks. It changes no mode and does not arm. A no-go is an error.
 func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) {
 	cfg.complete()
-	depth, err := cfg.Plan.survey(&cfg)
+	depth, err := cfg.survey()
 	if err != nil {
 		return nil, err
 	}
 	report, err := Check(ctx, v, Needs{
 		Period: cfg.Controller.Period, Airframe: &cfg.Controller.Airframe, Patience: cfg.Patience,
 		Ready: cfg.Arm, Arm: cfg.Arm, Guarded: cfg.Guard != nil, Say: cfg.Say,
+		Later: cfg.Follow != nil, Parameters: cfg.Follow.parameters(),
 	})
+	cfg.Follow.check(&report)
 	if err = cmp.Or(err, report.Err()); err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 type flyFlags struct {
 	flightFlags
 	link       linkFlags
+	follow     followFlag
 	arm        bool
 	shadow     bool
 	aerobatics bool
@@ -41,15 +42,19 @@ pose and thrust, and afterwards hands the vehicle back in Hold. With --arm it ar
 and PX4's own loops take off and land. Ctrl-C, or a limit, hands the vehicle back to
 PX4. Any change of mode by the pilot ends the flight at once.
 
+With --follow it flies the setpoints of your own program, or the sticks, until Ctrl-C.
+
 Every flight is recorded, in the current folder unless --record names a file.`,
 		Example: `  flightctl fly hover --airframe sih --arm
   flightctl fly --airframe mine.toml --shadow --connect 'serial:///dev/ttyS0?baud=921600'
-  flightctl fly --airframe mine.toml --trajectory square.csv --max-distance 15`,
+  flightctl fly --airframe mine.toml --trajectory square.csv --max-distance 15
+  flightctl fly --connect /dev/ttyS0 --follow udpout://127.0.0.1:14540`,
 		RunE: f.run,
 	}
 	f.register(cmd, "", offboard.PX4Law)
 	f.registerTrajectory(cmd)
 	f.link.register(cmd)
+	f.follow.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.arm, "arm", false, "select Offboard, start the motors and take off")
 	flags.BoolVar(&f.shadow, "shadow", false, "fly the baseline alone, while the law only learns and reports")
@@ -94,6 +99,8 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 		return s, cfg, usagef("--max-distance is %g: give 1 to 10000 m", f.maxDistance)
 	case f.maxSilence < 50*time.Millisecond || f.maxSilence > 10*time.Second:
 		return s, cfg, usagef("--max-silence is %v: give 50ms to 10s", f.maxSilence)
+	case f.follow.source != "" && len(args) > 0:
+		return s, cfg, usagef("give a scenario or --follow, not both")
 	case f.noRecord && f.record != "":
 		return s, cfg, usagef("give --record or --no-record, not both")
 	case f.shadow && f.law == offboard.PX4Law:
@@ -109,6 +116,13 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 	}
 	if s.Aerobatic && !f.aerobatics {
 		return s, cfg, usagef("%s is aerobatic: add --aerobatics if the vehicle and the place allow it", s.Name)
+	}
+	if cfg.Follow, err = f.follow.resolve(cmd, &s, f.link.url); err != nil {
+		return s, cfg, err
+	}
+	f.link.component = f.follow.component()
+	if cfg.Follow != nil && !cmd.Flags().Changed("max-distance") {
+		cfg.Controller.Limits.Distance = 0 // PX4's geofence bounds a program
 	}
 	cfg.Score.On = s.ScoredOn
 	cfg.Plan = offboard.Plan{Duration: s.Duration, Unscored: s.Unscored, Compass: f.trajectory != ""}

@@ -20,12 +20,13 @@ import (
 // flyResult is a flight's score, with how it ended and how the link and the loop did.
 type flyResult struct {
 	scenario.Result
-	Landed    bool              `json:"landed"`
-	Mode      string            `json:"px4_mode,omitempty"` // at the end
-	Shadow    *shadowResult     `json:"shadow,omitempty"`
-	Timing    *timingResult     `json:"timing,omitempty"`
-	Link      *mavlink.Counters `json:"link,omitempty"`
-	Recording string            `json:"recording,omitempty"`
+	Landed    bool               `json:"landed"`
+	Mode      string             `json:"px4_mode,omitempty"` // at the end
+	Shadow    *shadowResult      `json:"shadow,omitempty"`
+	Follow    *offboard.Followed `json:"follow,omitempty"`
+	Timing    *timingResult      `json:"timing,omitempty"`
+	Link      *mavlink.Counters  `json:"link,omitempty"`
+	Recording string             `json:"recording,omitempty"`
 }
 
 type timingResult struct {
@@ -55,7 +56,7 @@ func newFlyResult(scored score.Result, flown *offboard.Result, link mavlink.Coun
 	}
 	l := &flown.Loop
 	return &flyResult{
-		Result: scored, Landed: flown.Landed, Mode: flown.HandedTo.String(), Link: &link,
+		Result: scored, Landed: flown.Landed, Mode: flown.HandedTo.String(), Link: &link, Follow: flown.Followed,
 		Timing: &timingResult{l.Ticks, l.Overdue, l.Overruns, l.Priority, inMicroseconds(l.Latency), inMicroseconds(l.Lateness), l.Timing()},
 	}
 }
@@ -89,6 +90,9 @@ func (r *flyResult) print(w io.Writer, asJSON bool) error {
 	fmt.Fprintln(table)
 	if s := r.Shadow; s != nil {
 		fmt.Fprintf(table, "shadow\tthe law's prediction would have left %.2f times the disturbance of %.2f rad/s² RMS (under 1 is a gain)\n", s.Left, s.Disturbance)
+	}
+	if r.Follow != nil {
+		fmt.Fprintf(table, "follow\t%v\n", r.Follow)
 	}
 	fmt.Fprintf(table, "timing\t%s\n", r.Timing.text)
 	fmt.Fprintf(table, "link\t%v\n", r.Link)

@@ -19,6 +19,8 @@ type linkFlags struct {
 	keyFile string
 	wait    time.Duration
 	system  uint8
+
+	component uint8 // our own id, if not the usual one
 }
 
 func (f *linkFlags) register(cmd *cobra.Command) {
@@ -45,7 +47,7 @@ func (f *linkFlags) open() (*px4.Vehicle, error) {
 	if f.wait <= 0 {
 		return nil, usagef("--wait is %v: give a time such as 30s", f.wait)
 	}
-	opts := mavlink.Options{Patience: f.wait, System: f.system}
+	opts := mavlink.Options{Patience: f.wait, System: f.system, Component: f.component}
 	if f.keyFile != "" {
 		var err error
 		if opts.Key, err = mavlink.ReadKey(f.keyFile); err != nil {

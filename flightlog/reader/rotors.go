@@ -130,35 +130,50 @@ func (f *motorFinder) search(driver string, outputs []float64, info *Info) {
 	if f.last == nil {
 		f.last = map[string][]float64{}
 	}
-	var moved []int
-	for i, before := range f.last[driver] {
-		if i < len(outputs) && math.Abs(outputs[i]-before) > 0 {
-			moved = append(moved, i)
-		}
-	}
-	f.last[driver] = append(f.last[driver][:0], outputs...)
-	if len(moved) < minRotors {
-		return
+	before := f.last[driver]
+	f.last[driver] = slices.Clone(outputs)
+	moved := func(channel int) bool {
+		return channel < min(len(before), len(outputs)) && math.Abs(outputs[channel]-before[channel]) > 0
 	}
 	if len(info.Parameters) != f.parameters {
 		f.wirings, f.parameters = wiringsOf(info.Parameters), len(info.Parameters)
 	}
-	candidates, rotors := f.wirings, info.Vehicle.rotors()
-	if len(candidates) == 0 && len(moved) >= rotors {
-		// Motors are wired side by side, so a servo that happens to move is passed over.
-		for i := range len(moved) - rotors + 1 {
-			if moved[i+rotors-1]-moved[i] == rotors-1 {
-				candidates = append(candidates, moved[i:i+rotors])
-			}
-		}
-		candidates = append(candidates, moved[:rotors])
+	candidates := f.wirings
+	if len(candidates) == 0 {
+		candidates = guessWiring(before, moved, info.Vehicle.rotors())
 	}
 	for _, channels := range candidates {
-		if !slices.ContainsFunc(channels, func(c int) bool { return !slices.Contains(moved, c) }) {
+		if !slices.ContainsFunc(channels, func(channel int) bool { return !moved(channel) }) {
 			f.driver, f.channels = driver, channels
 			return
 		}
 	}
+}
+
+// guessWiring returns the channels that at least so many motors may be on, the likeliest first.
+func guessWiring(before []float64, moved func(channel int) bool, rotors int) (wirings [][]int) {
+	var channels []int
+	for channel := range before {
+		if moved(channel) {
+			channels = append(channels, channel)
+		}
+	}
+	// Motors are wired side by side, so a servo that happens to move is passed over.
+	for from := 0; from+rotors <= len(channels); from++ {
+		to := from + rotors
+		if channels[to-1]-channels[from] != rotors-1 {
+			continue
+		}
+		// A vehicle may have more than its type says. Until it is armed, they all have one value.
+		for to < min(len(channels), from+flight.MaxRotors) && channels[to] == channels[to-1]+1 && before[channels[to]] == before[channels[from]] {
+			to++
+		}
+		wirings = append(wirings, channels[from:to])
+	}
+	if len(channels) >= rotors {
+		wirings = append(wirings, channels[:rotors])
+	}
+	return wirings
 }
 
 // outputFunction matches PX4's and ArduPilot's parameters for what a driver's channel does.

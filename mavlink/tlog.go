@@ -41,7 +41,8 @@ func parseTlogEntry(b []byte) (e tlogEntry, ok bool) {
 		return e, false
 	}
 	e.frame, ok = parseHeader(b[tlogStampSize:])
-	if e.size = tlogStampSize + e.frame.size; !ok || len(b) < e.size {
+	e.size = tlogStampSize + e.frame.size
+	if !ok || len(b) < e.size {
 		return e, false
 	}
 	e.stamp, e.verified = binary.BigEndian.Uint64(b), e.frame.parseBody(b[tlogStampSize:])

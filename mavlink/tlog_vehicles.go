@@ -58,7 +58,7 @@ func (v *TlogVehicle) count(p *packet) {
 	}
 	switch m := p.decode().(type) {
 	case *common.MessageHeartbeat:
-		v.beats, v.accessory, v.px4 = true, !flies(m, v.component), m.Autopilot == common.MAV_AUTOPILOT_PX4
+		v.beats, v.accessory, v.px4 = true, !isVehicle(m, v.component), m.Autopilot == common.MAV_AUTOPILOT_PX4
 		if m.BaseMode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0 {
 			v.armed++
 		}
@@ -85,20 +85,4 @@ func rankVehicles(senders map[[2]uint8]*TlogVehicle) (vehicles []TlogVehicle) {
 		again, listed[v.System] = listed[v.System], true
 		return again
 	})
-}
-
-func flies(beat *common.MessageHeartbeat, component uint8) bool {
-	switch beat.Type {
-	case common.MAV_TYPE_GCS, common.MAV_TYPE_ANTENNA_TRACKER, common.MAV_TYPE_ONBOARD_CONTROLLER, common.MAV_TYPE_GIMBAL,
-		common.MAV_TYPE_ADSB, common.MAV_TYPE_CAMERA, common.MAV_TYPE_CHARGING_STATION, common.MAV_TYPE_FLARM,
-		common.MAV_TYPE_SERVO, common.MAV_TYPE_ODID, common.MAV_TYPE_BATTERY, common.MAV_TYPE_PARACHUTE, common.MAV_TYPE_LOG,
-		common.MAV_TYPE_OSD, common.MAV_TYPE_IMU, common.MAV_TYPE_GPS, common.MAV_TYPE_WINCH, common.MAV_TYPE_ILLUMINATOR:
-		return false
-	case common.MAV_TYPE_GENERIC: // an autopilot with no airframe yet, or a program that filled in nothing
-		if beat.Autopilot == common.MAV_AUTOPILOT_GENERIC {
-			return false
-		}
-	}
-	// The ids from the first camera's up are all assigned to accessories.
-	return beat.Autopilot != common.MAV_AUTOPILOT_INVALID && component < uint8(common.MAV_COMP_ID_CAMERA)
 }

@@ -126,11 +126,13 @@ func (c *csvSource) parse(cells []string) (float64, error) {
 		channel := &c.channels[i]
 		c.samples[i] = Sample{Time: at, Signal: channel.signal}
 		for part, cell := range channel.cells {
-			if c.samples[i].Value[part], err = c.table.Number(cells, cell); err != nil {
+			c.samples[i].Value[part], err = c.table.Number(cells, cell)
+			if err != nil {
 				return 0, err
 			}
 		}
-		if c.holds[i].age, err = c.table.Number(cells, channel.age); err != nil {
+		c.holds[i].age, err = c.table.Number(cells, channel.age)
+		if err != nil {
 			return 0, err
 		}
 	}

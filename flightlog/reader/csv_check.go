@@ -83,11 +83,13 @@ func (a *audit) mend(change func(*quantity), signals ...flight.Signal) {
 func (q *quantity) times(factors ...float64) {
 	scale := make([]float64, len(q.From))
 	for i := range scale {
-		if scale[i] = factors[i%len(factors)]; q.Scale != nil {
+		scale[i] = factors[i%len(factors)]
+		if q.Scale != nil {
 			scale[i] *= q.Scale[i%len(q.Scale)]
 		}
 	}
-	if q.Scale = scale; slices.Min(scale) == 1 && slices.Max(scale) == 1 {
+	q.Scale = scale
+	if slices.Min(scale) == 1 && slices.Max(scale) == 1 {
 		q.Scale = nil
 	}
 }
@@ -129,7 +131,8 @@ func (a *audit) mendAxes(what string, order axisOrder, in frame, against string,
 		q.times(1)
 		from, scale := slices.Clone(q.From), slices.Clone(q.Scale)
 		for axis, source := range numbered[:3] {
-			if q.From[axis] = from[int(math.Abs(source))-1]; scale != nil {
+			q.From[axis] = from[int(math.Abs(source))-1]
+			if scale != nil {
 				q.Scale[axis] = scale[int(math.Abs(source))-1]
 			}
 		}
@@ -186,7 +189,8 @@ func (a *audit) mendForm(what string, signal flight.Signal, f form) {
 		}
 	}
 	a.mend(func(q *quantity) {
-		if q.ScalarLast = q.ScalarLast != f.reordered; f.reordered && q.ScalarLast {
+		q.ScalarLast = q.ScalarLast != f.reordered
+		if f.reordered && q.ScalarLast {
 			a.blame("%s is a scalar-last quaternion (x, y, z, w)", what)
 		} else if f.reordered {
 			a.blame("%s is not scalar-last: its first column is w", what)

@@ -39,7 +39,8 @@ func Export(w io.Writer, r *Reader, info *Info, options ExportOptions) error {
 	for due := false; ; {
 		s, err := r.Next()
 		if due && (err != nil || s.Time != last.Time || s.Segment != last.Segment) {
-			if due = false; e.writeRow(last) != nil {
+			due = false
+			if e.writeRow(last) != nil {
 				return e.out.Flush()
 			}
 		}
@@ -135,7 +136,8 @@ func (e *exporter) writeRow(last Sample) error {
 	if e.Messages {
 		line = fmt.Appendf(line, ",%s", e.messageCell(last))
 	}
-	e.line = append(line, '\n')
+	line = append(line, '\n')
+	e.line = line
 	_, err := e.out.Write(e.line)
 	return err
 }

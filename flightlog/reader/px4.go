@@ -136,7 +136,8 @@ func (u *ulogSource) px4Decoder(topic *ulog.Topic) func(*ulog.Record) {
 	return func(rec *ulog.Record) {
 		var age time.Duration
 		if hasAge {
-			if age = u.now - micros(uint64(measured.Int(rec.Data))); age < 0 || age > time.Second {
+			age = u.now - micros(uint64(measured.Int(rec.Data)))
+			if age < 0 || age > time.Second {
 				age = 0
 			}
 		}

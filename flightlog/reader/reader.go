@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
@@ -87,7 +86,8 @@ func NewReader(stream io.Reader, options Options) (*Reader, error) {
 	}
 	r := &Reader{timeline: timeline{opened: never}, current: map[string]float64{}}
 	r.info.Parameters = map[string]float64{}
-	if r.info.Format, err = detect(head); err != nil {
+	r.info.Format, err = detect(head)
+	if err != nil {
 		return nil, err
 	}
 	switch {
@@ -204,7 +204,8 @@ func (r *Reader) advance() {
 		return
 	}
 	r.timeline.finish()
-	if r.err = err; r.name != "" && !errors.Is(err, io.EOF) {
+	r.err = err
+	if r.name != "" && !errors.Is(err, io.EOF) {
 		r.err = fmt.Errorf("%s: %w", r.name, err)
 	}
 }
@@ -225,33 +226,7 @@ func (r *Reader) finish() {
 			r.info.Duration += max(0, span.Start-r.info.Segments[i-1].End)
 		}
 	}
-	faults := r.source.faults()
-	if n := r.timeline.strays; n > 0 {
-		faults = append(faults, "left out "+count(n, "sample")+" with a stray timestamp")
-	}
-	if r.drivers.missed() && r.info.Airborne > 0 && r.info.Vehicle.Multicopter() && r.info.Signals[flight.SignalMotors].Count == 0 {
-		faults = append(faults, "left out the outputs: no driver has a moving channel for each motor")
-	}
-	if r.impossible > 0 {
-		faults = append(faults, "left out "+count(r.impossible, "measurement")+" with an impossible value")
-	}
-	if len(faults) > 0 {
-		r.info.Warnings = append(r.info.Warnings, strings.Join(faults, "; "))
-	}
-	if r.info.Mismatch != nil {
-		r.info.Warnings = append(r.info.Warnings, r.info.Mismatch.Error())
-	}
-	if r.unlisted > 0 {
-		r.info.Warnings = append(r.info.Warnings,
-			fmt.Sprintf("%d messages and parameters are not listed: the limit is %d of each", r.unlisted, maxListed))
-	}
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
+	r.warn()
 }
 
 // micros converts a stamp. One that is out of range stays so, and is found to be a stray.
@@ -271,48 +246,4 @@ func (r *Reader) emit(s *Sample, origin string) {
 		// Setpoints and commands are not counted: an autopilot leaves unused ones NaN or zero.
 		r.impossible++
 	}
-}
-
-func (r *Reader) message(at time.Duration, severity int, text string) {
-	if len(r.info.Messages) == maxListed {
-		r.unlisted++
-		return
-	}
-	r.info.Messages = append(r.info.Messages, Message{Severity: severity, Text: clipped(text)})
-	r.timeline.add(&Sample{Time: at, Signal: messageNote, Value: Value{float64(len(r.info.Messages) - 1)}})
-}
-
-// parameter takes a parameter's first value, or a later one that may be a change.
-func (r *Reader) parameter(at time.Duration, name string, value float64) {
-	name = clipped(name)
-	current, known := r.current[name]
-	switch {
-	case known && current == value:
-		return
-	case !known && len(r.current) < maxListed:
-		r.info.Parameters[name] = value
-	case known && len(r.info.Changes) < maxListed:
-		r.info.Changes = append(r.info.Changes, Change{Name: name, Value: value})
-		r.timeline.add(&Sample{Time: at, Signal: changeNote, Value: Value{float64(len(r.info.Changes) - 1)}})
-	default:
-		r.unlisted++
-		return
-	}
-	r.current[name] = value
-}
-
-func clipped(text string) string {
-	return strings.Clone(strings.TrimRight(text[:min(len(text), maxText)], "\x00\t\r\n "))
-}
-
-// damageFaults words what the two binary formats have in common.
-func damageFaults(places int, size, first int64, cut bool) (faults []string) {
-	if places > 0 {
-		faults = append(faults, fmt.Sprintf("the file is damaged in %s, from byte %d: skipped %s",
-			count(places, "place"), first, count(int(size), "byte")))
-	}
-	if cut {
-		faults = append(faults, "the file is cut short in the middle of a message")
-	}
-	return faults
 }

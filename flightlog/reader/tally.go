@@ -116,7 +116,8 @@ func (t *tally) report(info *Info) {
 		info.Signals[i].Rate = t.intervals[i].rate()
 	}
 	flying := &t.airborne
-	if info.AirborneBy = info.Signals[flight.SignalAirborne].Source; !flying.known && t.powered.known {
+	info.AirborneBy = info.Signals[flight.SignalAirborne].Source
+	if !flying.known && t.powered.known {
 		flying, info.AirborneBy = &t.powered, "thrust"
 	}
 	info.Armed, info.Airborne, info.Flights = t.armed.total, flying.total, flying.spans

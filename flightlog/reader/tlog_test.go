@@ -102,7 +102,7 @@ func TestTlogReadsTheVehicleThatFlies(t *testing.T) {
 	for i := range uint32(9) {
 		parked.frame(7, 30, 39, 1+i, [6]float32{1})
 	}
-	file := append(parked.bytes, b.bytes...)
+	file := slices.Concat(parked.bytes, b.bytes)
 	if got, info := mustReadAll(t, file); len(got[flight.SignalAttitude]) != 5 || len(info.Warnings) != 1 || !strings.Contains(info.Warnings[0], "system 7: choose with --system") {
 		t.Errorf("%d attitudes, %+v", len(got[flight.SignalAttitude]), info)
 	}

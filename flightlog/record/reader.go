@@ -77,7 +77,8 @@ func (r *Reader) readHeader() error {
 				return ErrNotRecording
 			}
 			var failure error
-			if r.Header, failure = parseHeader(format, string(text), sum); err == nil {
+			r.Header, failure = parseHeader(format, string(text), sum)
+			if err == nil {
 				r.subscribe(rec.Topic)
 			}
 			return failure
@@ -88,7 +89,8 @@ func (r *Reader) readHeader() error {
 		case headerSumKey:
 			sum = string(rec.Data)
 		case headerKey:
-			if text = append(text, rec.Data...); len(text) > maxHeader {
+			text = append(text, rec.Data...)
+			if len(text) > maxHeader {
 				return fmt.Errorf("the recording's configuration is over %d MB", maxHeader>>20)
 			}
 		}

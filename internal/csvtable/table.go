@@ -89,14 +89,16 @@ func (t *Table) splitLine(data []byte, atEOF bool) (int, []byte, error) {
 	const noteLength = 1000 // bytes that a quoted cell may run on past a line ending
 	end := lineEnd(data)
 	if end < 0 || end+noteLength > len(data) && end+noteLength < MaxLine && !atEOF {
-		if t.Terminated = false; !atEOF || len(data) == 0 {
+		t.Terminated = false
+		if !atEOF || len(data) == 0 {
 			return 0, nil, nil
 		}
 		return len(data), data, nil
 	}
 	if bytes.Count(data[:end], []byte(`"`))%2 == 1 {
 		for at, open := end, true; at < min(len(data), end+noteLength); at++ {
-			if open = open != (data[at] == '"'); !open && (data[at] == '\r' || data[at] == '\n') {
+			open = open != (data[at] == '"')
+			if !open && (data[at] == '\r' || data[at] == '\n') {
 				end = at
 				break
 			}

@@ -118,8 +118,8 @@ func (l *logged) disturbance(model *identify.Model) *track {
 	}
 	inertia := model.Airframe.Inertia
 	for k := range ticks {
-		rate := l.rates.vec(0, k)
-		left := r3.Sub(r3.Scale(1/gridStep, r3.Sub(l.rates.vec(0, k+1), rate)), model.Effectiveness.Times(d.vec(0, k)))
+		rate := l.rates.vec(k)
+		left := r3.Sub(r3.Scale(1/gridStep, r3.Sub(l.rates.vec(k+1), rate)), model.Effectiveness.Times(d.vec(k)))
 		// The simulator makes the gyroscopic part itself.
 		for axis, value := range flight.AxesOf(r3.Add(left, inertia.Divide(r3.Cross(rate, inertia.Times(rate))))) {
 			d.parts[axis][k] = value

@@ -106,7 +106,7 @@ func (p *Plan) Fly(ctx context.Context, cfg controller.Config, observe func(*fli
 func (p *Plan) outside(now time.Duration) (force, torque r3.Vec) {
 	a, d := &p.Model.Airframe, p.disturbance
 	k := d.index(now)
-	return r3.Vec{X: a.Mass * d.parts[3][k], Y: a.Mass * d.parts[4][k]}, a.Inertia.Times(d.vec(0, k))
+	return r3.Vec{X: a.Mass * d.parts[3][k], Y: a.Mass * d.parts[4][k]}, a.Inertia.Times(d.vec(k))
 }
 
 func (p *Plan) setpoint(now time.Duration) flight.Setpoint {

@@ -122,8 +122,8 @@ func (t *track) index(now time.Duration) int {
 	return max(0, min(t.len()-1, int(math.Round(now.Seconds()/gridStep))))
 }
 
-func (t *track) vec(first, k int) r3.Vec {
-	return r3.Vec{X: t.parts[first][k], Y: t.parts[first+1][k], Z: t.parts[first+2][k]}
+func (t *track) vec(k int) r3.Vec {
+	return r3.Vec{X: t.parts[0][k], Y: t.parts[1][k], Z: t.parts[2][k]}
 }
 
 func (t *track) rotation(k int) flight.Rotation {

@@ -184,7 +184,8 @@ func (l lineup) errorCharts() []*chart {
 
 func (l lineup) addErrors(c *chart) {
 	main := l.addMainError(c)
-	if main.height = 170; l.all(func(e *entry) bool { return e.scoredOn == scenario.Position }) {
+	main.height = 170
+	if l.all(func(e *entry) bool { return e.scoredOn == scenario.Position }) {
 		l.addAttitudeError(c)
 	}
 	for i, name := range axisNames {

@@ -24,7 +24,8 @@ func (d *Differences) Observe(recorded *flight.Tick, replayed flight.Command) {
 	if recorded.Status.Rejected {
 		return
 	}
-	if d.now = recorded.State.Time.Seconds(); !d.started {
+	d.now = recorded.State.Time.Seconds()
+	if !d.started {
 		d.started, d.start = true, d.now
 	}
 	was := &recorded.Command

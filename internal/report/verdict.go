@@ -41,11 +41,12 @@ func (l lineup) verdict() (tone, string) {
 	}
 	var sentences []string
 	for _, e := range l {
-		if l.oneTask() {
+		switch {
+		case l.oneTask():
 			sentences = append(sentences, e.verdict())
-		} else if e.failed() {
+		case e.failed():
 			sentences = append(sentences, fmt.Sprintf("%s: %s.", e.label, e.Result.Outcome))
-		} else if e.mishap != nil {
+		case e.mishap != nil:
 			sentences = append(sentences, fmt.Sprintf("%s: %s.", e.label, e.mishapText()))
 		}
 	}

@@ -135,7 +135,8 @@ func (l *layout) field(path string) (Field, bool) {
 		return Field{}, false
 	}
 	f := Field{Type: m.Type}
-	if ok = rest == ""; m.nested != nil {
+	ok = rest == ""
+	if m.nested != nil {
 		f, ok = m.nested.field(rest)
 	}
 	f.Offset += m.Offset + index*m.stride()
@@ -163,7 +164,8 @@ type formats struct {
 }
 
 func (f *formats) define(definition string) error {
-	if f.bytes += len(definition); f.bytes > maxDefinitions {
+	f.bytes += len(definition)
+	if f.bytes > maxDefinitions {
 		return fmt.Errorf("%w: its format definitions take over %d MB", errLimit, maxDefinitions>>20)
 	}
 	name, fields, _ := strings.Cut(definition, ":")
@@ -191,7 +193,8 @@ func (f *formats) layout(name string, level int) (*layout, error) {
 func (f *formats) parse(name string, level int) (*layout, error) {
 	l := &layout{members: map[string]member{}}
 	for declaration := range strings.SplitSeq(f.text[name], ";") {
-		if declaration = strings.Trim(declaration, " \x00\n"); declaration == "" {
+		declaration = strings.Trim(declaration, " \x00\n")
+		if declaration == "" {
 			continue
 		}
 		typeText, field, named := strings.Cut(declaration, " ")
@@ -200,9 +203,11 @@ func (f *formats) parse(name string, level int) (*layout, error) {
 			return nil, errDefinition
 		}
 		m := member{Field: Field{Offset: l.size}, count: count}
-		if m.Type, ok = basicType(typeName); !ok {
+		m.Type, ok = basicType(typeName)
+		if !ok {
 			var err error
-			if m.nested, err = f.layout(typeName, level+1); err != nil {
+			m.nested, err = f.layout(typeName, level+1)
+			if err != nil {
 				return nil, err
 			}
 			l.depth = max(l.depth, m.nested.depth+1)

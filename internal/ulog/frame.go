@@ -143,7 +143,8 @@ func (r *Reader) unknownChain(at int) bool {
 			return false
 		}
 		s, length := r.judge(b[at:])
-		if at += length; s != unknown || at > windowSize/2 {
+		at += length
+		if s != unknown || at > windowSize/2 {
 			return s >= partial
 		}
 	}

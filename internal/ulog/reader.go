@@ -216,7 +216,8 @@ func (r *Reader) readFlags(body []byte) error {
 func (r *Reader) subscribe(body []byte, rec *Record) (bool, error) {
 	t := &Topic{Name: string(bytes.TrimRight(body[3:], "\x00")), Instance: int(body[0]), Index: r.count}
 	var err error
-	if t.layout, err = r.formats.layout(t.Name, 0); errors.Is(err, errDefinition) {
+	t.layout, err = r.formats.layout(t.Name, 0)
+	if errors.Is(err, errDefinition) {
 		return false, nil // its data will be counted as damage
 	} else if err != nil {
 		return false, err

@@ -66,7 +66,8 @@ func (f *replayFlags) flyLaws(ctx context.Context, plan *refly.Plan, status *sta
 		return nil, err
 	}
 	chosen, err := plan.Fly(ctx, cfg, watch.Observe)
-	if err = errors.Join(err, watch.Close(nil)); err != nil || f.law != "" {
+	err = errors.Join(err, watch.Close(nil))
+	if err != nil || f.law != "" {
 		return []scenario.Result{chosen}, err
 	}
 	cfg.Law, header.Config.Law = "pid", "pid"

@@ -33,7 +33,8 @@ func (f *traceFlags) load(ctx context.Context, path string) (*trace.Trace, fligh
 	if err != nil {
 		return nil, base, err
 	}
-	if f.loaded, err = f.options(); err != nil {
+	f.loaded, err = f.options()
+	if err != nil {
 		return nil, base, err
 	}
 	logged, err := interruptible(ctx, func() (*trace.Trace, error) { return trace.Load(path, f.loaded) })

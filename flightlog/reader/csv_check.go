@@ -21,9 +21,10 @@ const (
 	sameScale = 2.5  // the largest ratio of two such signals: no two units in use are closer
 	nearUnit  = 1.4  // the largest ratio of a scale to the unit that it is taken for
 
-	leastRate  = 0.02 // rad/s; less is a gyro's bias
-	leastSpeed = 0.05 // m/s
-	leastAccel = 0.3  // m/s²
+	leastRate  = 0.002 // rad/s; less is a gyro's bias
+	briskRate  = 0.2   // rad/s, at which noise no longer excuses a misfit
+	leastSpeed = 0.05  // m/s
+	leastAccel = 0.3   // m/s²
 
 	// No multicopter rolls or pitches this fast for a quarter of its flight, rad/s.
 	sustainedRate = 6

@@ -3,6 +3,7 @@ package reader_test
 import (
 	"bytes"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -132,6 +133,25 @@ gyro = { from = ["gyro_x", "gyro_y", "gyro_z"], unit = "rad/s" }`
 	_, info := samplesOf(t, writeFlight(ticks, zUp), columns)
 	if want := "Change the column map to:\n  " + `attitude = { from = ["qw", "qx", "qy", "qz"] }`; info.Mismatch == nil || !strings.HasSuffix(info.Mismatch.Error(), want) {
 		t.Errorf("got %v", info.Mismatch)
+	}
+}
+
+func TestEulerAnglesInTheOtherUnitAreNamed(t *testing.T) {
+	for claimed, size := range map[string]float64{"rad": flight.Degree, "deg": 1} {
+		text := []byte("t,roll,pitch,yaw,p,q,r\n")
+		for k := range 500 {
+			at := float64(k) / 50
+			text = fmt.Appendf(text, "%g,%g,0,0,%g,0,0\n", at, 0.1*math.Sin(2*at)/size, 0.2*math.Cos(2*at))
+		}
+		_, info := samplesOf(t, text, `format = 2
+world = "ned"
+body = "frd"
+columns.time.from = ["t"]
+columns.gyro = { from = ["p", "q", "r"], unit = "rad/s" }
+columns.attitude = { from = ["roll", "pitch", "yaw"], unit = "`+claimed+`" }`)
+		if info.Mismatch == nil || !strings.Contains(info.Mismatch.Error(), ", not "+claimed+" (it turns") {
+			t.Errorf("claimed as %s: %v", claimed, info.Mismatch)
+		}
 	}
 }
 

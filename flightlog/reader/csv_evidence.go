@@ -21,23 +21,13 @@ func (a *audit) checkRotation() bool {
 			return r3.Scale(1/s.seconds, turn.Log()), s.gyro
 		}), leastRate/a.slowness())
 	}
-	tilting := quantile(a.stretches, 0.75, func(s stretch) float64 { return math.Hypot(s.gyro.X, s.gyro.Y) })
 	r, moves := against(form{})
 	if !moves {
-		if tilting > sustainedRate {
-			a.mend(func(q *quantity) { q.Unit = "deg/s" }, gyroSignals...)
-			a.blame("the gyro is in degrees a second, or in its sensor's counts (it reads over %.0f rad/s for a quarter of the log)", tilting)
-		}
-		a.checkUpright()
+		a.checkEachAlone()
 		return true
 	}
-	if euler := a.mended.quantities[flight.SignalAttitude.String()]; len(euler.From) == 3 && offScale(r.scale) && tilting < sustainedRate {
-		if unit := spelled(euler.Unit); unit == "rad" && r.scale < 1 || unit == "deg" && r.scale > 1 && r.reordered < goodFit && a.slowness() == 1 && a.barelyTilts() {
-			other := map[string]string{"rad": "deg", "deg": "rad"}[unit]
-			a.mend(func(q *quantity) { q.Unit = other }, flight.SignalAttitude)
-			a.blame("the attitude is in %s, not %s (it turns %.3g times as fast as the gyro says)", unitWordings[other], unit, 1/r.scale)
-			return false
-		}
+	if a.mendEulerUnit(r) {
+		return false
 	}
 	f, reformed := a.bestForm(flight.SignalAttitude, func(f form) float64 {
 		other, _ := against(f)
@@ -49,17 +39,47 @@ func (a *audit) checkRotation() bool {
 		a.mendForm("the attitude", flight.SignalAttitude, f)
 	case explains(r.reordered, r.misfit):
 		a.mendAxes("the gyro", r.order, bodyFrames[a.mended.body], "the attitude", gyroSignals...)
-	case r.misfit > 2*goodFit && tilting < sustainedRate:
-		if !offScale(r.scale) && tilting > 10*leastRate {
+	case r.misfit > 2*goodFit:
+		if !offScale(r.scale) && a.tiltRate() > briskRate {
 			a.doubt = "the gyro does not follow the attitude's rate of change, in any frame: check their columns and their delay"
 		}
+		a.checkEachAlone()
 		return true
 	}
-	if offScale(r.scale) && (tilting > sustainedRate || !a.mendClock(r.scale)) {
-		a.mendUnit("the gyro", r.scale, "the attitude's rate of change", gyroSignals...)
+	if !offScale(r.scale) {
 		return true
 	}
-	return !offScale(r.scale)
+	if a.tiltRate() < sustainedRate && a.mendClock(r.scale) {
+		return false
+	}
+	a.mendUnit("the gyro", r.scale, "the attitude's rate of change", gyroSignals...)
+	return true
+}
+
+// tiltRate is the rate of roll and pitch, by the gyro, that a quarter of the log exceeds.
+func (a *audit) tiltRate() float64 {
+	return quantile(a.stretches, 0.75, func(s stretch) float64 { return math.Hypot(s.gyro.X, s.gyro.Y) })
+}
+
+// mendEulerUnit reports whether roll, pitch and yaw are in the other unit, given how the gyro relates to them.
+func (a *audit) mendEulerUnit(r relation) bool {
+	const wild = 1 // rad, of a tilt that is usual when degrees are read as radians
+	euler := a.mended.quantities[flight.SignalAttitude.String()]
+	tilt := func(share float64) float64 {
+		return quantile(a.stretches, share, func(s stretch) float64 { return s.to.Tilt() })
+	}
+	was, is := spelled(euler.Unit), "rad"
+	switch {
+	case len(euler.From) != 3 || !offScale(r.scale) || a.tiltRate() > sustainedRate:
+		return false
+	case was == "rad" && r.scale < 1 && tilt(0.9) > wild:
+		is = "deg"
+	case was == "rad" || r.scale < 1 || r.reordered > goodFit || a.slowness() > 1 || tilt(1) > math.Pi*flight.Degree:
+		return false
+	}
+	a.mend(func(q *quantity) { q.Unit = is }, flight.SignalAttitude)
+	a.blame("the attitude is in %s, not %s (it turns %.3g times as fast as the gyro says)", unitWordings[is], was, 1/r.scale)
+	return true
 }
 
 // slowness is about how many times too slow the clock may be: 1 unless the rows are seconds apart.
@@ -69,11 +89,6 @@ func (a *audit) slowness() float64 {
 		return step / usualStep
 	}
 	return 1
-}
-
-// barelyTilts reports whether the attitude stays as near level as radians do when they are read as degrees.
-func (a *audit) barelyTilts() bool {
-	return quantile(a.stretches, 1, func(s stretch) float64 { return s.to.Tilt() }) < math.Pi*flight.Degree
 }
 
 // mendClock reports whether another unit of time explains a gyro that is ratio times the attitude's rate of change.
@@ -90,8 +105,12 @@ func (a *audit) mendClock(ratio float64) bool {
 	return false
 }
 
-// checkUpright finds a quaternion's form from gravity, in a log with too little motion for the gyro to tell.
-func (a *audit) checkUpright() {
+// checkEachAlone judges the gyro by its size and the attitude by gravity, where they cannot be compared.
+func (a *audit) checkEachAlone() {
+	if rate := a.tiltRate(); rate > sustainedRate {
+		a.mend(func(q *quantity) { q.Unit = "deg/s" }, gyroSignals...)
+		a.blame("the gyro is in degrees a second, or in its sensor's counts (it reads over %.0f rad/s for a quarter of the log)", rate)
+	}
 	leaning := func(f form) float64 {
 		return quantile(a.stretches, 0.5, func(s stretch) float64 {
 			return flight.Length(flight.Horizontal(r3.Unit(a.reread(flight.SignalAttitude, f, s.to).ToWorld(s.force))))

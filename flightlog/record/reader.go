@@ -145,7 +145,8 @@ func (r *Reader) take(rec *ulog.Record) bool {
 		decodeSlots(rec.Data, r.topics[rec.Topic])
 		r.truth.Truth.Known = true
 	default:
-		if decodeSlots(rec.Data, r.topics[rec.Topic]); r.skipTo(r.tick.index) {
+		decodeSlots(rec.Data, r.topics[rec.Topic])
+		if r.skipTo(r.tick.index) {
 			r.next++
 			return true
 		}

@@ -66,7 +66,8 @@ func (l lineup) each(fill func(*chart, *entry)) []*chart {
 			if len(l) > 1 {
 				c.title = l[i].label
 			}
-			if fill(c, &l[i]); len(c.panels) > 0 {
+			fill(c, &l[i])
+			if len(c.panels) > 0 {
 				charts = append(charts, c)
 			}
 		}

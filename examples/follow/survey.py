@@ -140,7 +140,10 @@ def main():
     vehicle.fly(2 * LEG, hold((hover[0] + 5, hover[1], hover[2])), "jump")
 
     print("landing", flush=True)
-    vehicle.insist("land", lambda: not vehicle.armed(), mavlink.MAV_CMD_NAV_LAND, 0, 0, 0, *[math.nan] * 4)
+    vehicle.insist("land", lambda: vehicle.main_mode() != OFFBOARD, mavlink.MAV_CMD_NAV_LAND, 0, 0, 0, *[math.nan] * 4)
+    vehicle.setpoint = None
+    while vehicle.armed():
+        vehicle.step()
     print("landed")
 
 

@@ -74,7 +74,10 @@ func (o *outlet) relay(f mavlink.Frame) bool {
 		o.skew--
 		return true
 	}
-	renumber(o.out, o.skew)
+	// PX4 may sign with no key set. With one, the program checks signatures, and must bear the gaps.
+	if o.vehicle.Key() == nil {
+		o.out = renumber(o.out, o.skew)
+	}
 	o.write(o.out)
 	return true
 }
@@ -164,12 +167,14 @@ func sequence(raw []byte) *uint8 {
 	return &raw[4]
 }
 
-// renumber adds to a frame's sequence number, unless a signature covers that. The
-// checksum is linear, so it changes by the same for any seed, and the seed of a
-// message from another dialect need not be known.
-func renumber(raw []byte, by uint8) {
-	if by == 0 || raw[0] == frame.V2MagicByte && raw[2]&frame.V2FlagSigned != 0 {
-		return
+// renumber adds to a frame's sequence number, and drops the signature that this
+// would break. The checksum is linear, so it changes by the same for any seed,
+// and the seed of a message from another dialect need not be known.
+func renumber(raw []byte, by uint8) []byte {
+	const flags, signatureSize = 2, 13 // bytes
+	signed := raw[0] == frame.V2MagicByte && raw[flags]&frame.V2FlagSigned != 0
+	if signed {
+		raw = raw[:len(raw)-signatureSize]
 	}
 	body, checksum := raw[1:len(raw)-2], raw[len(raw)-2:]
 	sum := func() uint16 {
@@ -180,5 +185,9 @@ func renumber(raw []byte, by uint8) {
 	}
 	before := sum()
 	*sequence(raw) += by
+	if signed {
+		raw[flags] &^= frame.V2FlagSigned
+	}
 	binary.LittleEndian.PutUint16(checksum, binary.LittleEndian.Uint16(checksum)^before^sum())
+	return raw
 }

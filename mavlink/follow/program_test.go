@@ -218,6 +218,14 @@ func TestWithAKeyUnsignedFramesGoNoFurther(t *testing.T) {
 	})
 }
 
+func TestRenumberDropsASignature(t *testing.T) {
+	beat := &common.MessageHeartbeat{CustomMode: 7}
+	got := renumber(mavlink.NewEncoder(&mavlink.Key{1}).Append(nil, beat, 1, 1, 250), 9)
+	if want := mavlink.NewEncoder(nil).Append(nil, beat, 1, 1, 3); !bytes.Equal(got, want) {
+		t.Errorf("got %x, want %x", got, want)
+	}
+}
+
 func TestResolve(t *testing.T) {
 	for url, want := range map[string]string{
 		"udpout://127.0.0.1:14540": "127.0.0.1:14540", "udpout://:9": "127.0.0.1:9", "udpout://0.0.0.0:9": "127.0.0.1:9", "udpout://[::1]:9": "[::1]:9",

@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -99,7 +98,10 @@ func (w *follower) cross() {
 func (w *follower) brake() {
 	w.bridge = flight.Command{Throttle: w.hover, Target: flight.Target{Hold: flight.HoldAttitude, Attitude: w.level()}}
 	if w.state.Valid.Has(flight.HasNavigation) {
-		w.bridge.Target = flight.Target{Hold: flight.HoldPosition, Position: trajectory.FreeGoal().Position, Yaw: w.state.Attitude.Yaw()}
+		// A velocity of zero would drift with the wind. A place further ahead would not brake.
+		const ahead = 0.5 // s
+		s := &w.state
+		w.bridge.Target = flight.Target{Hold: flight.HoldPosition, Position: flight.AddScaled(s.Position, ahead, s.Velocity), Yaw: s.Attitude.Yaw()}
 	}
 	w.enter(braking)
 	w.tell("the setpoints have stopped: braking, and then PX4's loss action follows", true)

@@ -1,0 +1,363 @@
+package offboard_test
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"math"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
+	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/follow"
+	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/mavlink/px4"
+)
+
+// followCase is the stand-in, in wind, under a program or a pilot that a script plays.
+type followCase struct {
+	px4    standin.Config
+	sticks bool
+	adjust func(*offboard.Config)
+}
+
+// followScene is what the script acts on.
+type followScene struct {
+	*testing.T
+	*standin.Program
+	autopilot *standin.Autopilot
+
+	mu   sync.Mutex
+	said []string
+}
+
+const followPeriod = 50 * time.Millisecond
+
+func (c followCase) run(t *testing.T, script func(*followScene)) (result offboard.Result, last standin.Status, err error) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		c.px4.Wind, c.px4.Seed = cmp.Or(c.px4.Wind, 5), 101
+		cable := standin.NewCable()
+		s := &followScene{T: t, autopilot: standin.Start(t, c.px4, cable)}
+		link, failure := px4.Connect(t.Context(), "cable", mavlink.Options{Dial: cable.Dial, Component: follow.Component})
+		if failure != nil {
+			t.Fatal(failure)
+		}
+		defer link.Close()
+		airframe, _ := flight.BuiltIn("x500")
+		cfg := offboard.Config{
+			Controller: controller.Config{Airframe: airframe, Limits: controller.Limits{Tilt: 60 * flight.Degree}},
+			Follow:     &offboard.Follow{}, Score: score.Config{On: score.Position}, Say: s.say,
+		}
+		if !c.sticks {
+			var conn io.ReadWriteCloser
+			s.Program, conn = standin.NewProgram(t)
+			cfg.Follow.Program = func(context.Context) (io.ReadWriteCloser, error) { return conn, nil }
+		}
+		if c.adjust != nil {
+			c.adjust(&cfg)
+		}
+		var m *offboard.Mission
+		if m, err = offboard.Prepare(t.Context(), link, cfg); err != nil {
+			return
+		}
+		ctx, stop := context.WithCancel(t.Context())
+		var flying sync.WaitGroup
+		flying.Go(func() { result, err = m.Fly(ctx, nil) })
+		defer func() {
+			stop()
+			flying.Wait()
+			last = s.autopilot.Status()
+			t.Logf("%v, error %v; %v; modes %v; said:\n%s", result.Outcome, err, result.Followed, last.Modes, strings.Join(s.said, "\n"))
+			if last.BadSetpoints > 0 || last.PeakTilt > 60*flight.Degree || last.Impact > 1.5 || last.Armed && last.Mode == standin.Offboard {
+				t.Errorf("it was not safe, or was left in Offboard: %+v", last)
+			}
+		}()
+		time.Sleep(time.Second)
+		script(s)
+	})
+	return result, last, err
+}
+
+func (s *followScene) say(text string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.said = append(s.said, text)
+}
+
+// expect fails the test unless our law flies or not, as given, and the last line said has the text.
+func (s *followScene) expect(ours bool, text string) {
+	s.Helper()
+	var got bool
+	s.autopilot.Do(func(v *standin.Vehicle) { got = v.OnBodyRates() })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if last := s.said[len(s.said)-1]; got != ours || !strings.Contains(last, text) {
+		s.Errorf("PX4 is on body rates: %v, and the last line is %q; want %v and %q", got, last, ours, text)
+	}
+}
+
+func (s *followScene) truth() flight.Truth { return s.autopilot.Status().Truth }
+
+func (s *followScene) near(want r3.Vec, tolerance float64) {
+	s.Helper()
+	if got := s.truth().Position; r3.Norm(r3.Sub(got, want)) > tolerance {
+		s.Errorf("the vehicle is at %.2f, not %.2f", got, want)
+	}
+}
+
+func (s *followScene) keep(length time.Duration, m message.Message) {
+	s.Stream(followPeriod, length, func(float64) message.Message { return m })
+}
+
+func (s *followScene) hold(length time.Duration, at r3.Vec) {
+	s.keep(length, standin.LocalSetpoint(at))
+}
+
+func (s *followScene) move(length time.Duration, velocity r3.Vec) {
+	s.keep(length, standin.LocalSetpoint(standin.Free(), velocity))
+}
+
+// engage enters Offboard from a hover, and returns the place.
+func (s *followScene) engage() r3.Vec {
+	s.Helper()
+	here := s.truth().Position
+	s.hold(followPeriod, here)
+	s.SetMode(standin.Offboard)
+	s.hold(2*time.Second, here)
+	s.expect(true, "in control")
+	return here
+}
+
+func (s *followScene) takeOff(to r3.Vec) {
+	s.hold(followPeriod, to)
+	s.SetMode(standin.Offboard)
+	s.Command(common.MAV_CMD_COMPONENT_ARM_DISARM, 1)
+	s.hold(7*time.Second, to)
+}
+
+var aloft = followCase{px4: standin.Config{Height: 10}}
+
+func skipFollowIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("one followed flight is enough for a short run")
+	}
+}
+
+func TestFollowServesFlightAfterFlight(t *testing.T) {
+	result, last, err := followCase{}.run(t, func(s *followScene) {
+		if s.autopilot.Status().Setpoints > 0 {
+			s.Error("setpoints were sent before the program had any")
+		}
+		s.takeOff(r3.Vec{Z: -3})
+		s.expect(true, "in control")
+		s.hold(4*time.Second, r3.Vec{X: 3, Y: -2, Z: -2})
+		s.near(r3.Vec{X: 3, Y: -2, Z: -2}, 0.3)
+		s.move(3*time.Second, r3.Vec{Z: 0.7})
+		s.expect(false, "the ground is near")
+		s.move(6*time.Second, r3.Vec{Z: 0.7})
+		if s.autopilot.Status().Armed {
+			s.Fatal("PX4 did not find that it had landed")
+		}
+
+		s.takeOff(r3.Vec{X: 3, Y: -2, Z: -1.5})
+		s.expect(true, "in control")
+		s.Command(common.MAV_CMD_NAV_LAND)
+		time.Sleep(8 * time.Second)
+		s.expect(false, "left Offboard")
+	})
+	if err != nil || !result.Outcome.Completed() || !result.Landed || result.Followed.Engagements != 2 || last.Armings != 2 || last.Failsafes > 0 {
+		t.Errorf("%+v, after %d armings and %d failsafes", result, last.Armings, last.Failsafes)
+	}
+}
+
+func TestFollowTracksASmoothStreamBetterThanPX4(t *testing.T) {
+	skipFollowIfShort(t)
+	miss := map[string]float64{}
+	for _, law := range []string{controller.DefaultLaw, offboard.PX4Law} {
+		c := followCase{px4: standin.Config{Height: 10}, adjust: func(cfg *offboard.Config) { cfg.Controller.Law = law }}
+		result, _, _ := c.run(t, func(s *followScene) {
+			s.hold(followPeriod, r3.Vec{Z: -10})
+			s.SetMode(standin.Offboard)
+			s.Stream(20*time.Millisecond, 10*time.Second, func(t float64) message.Message {
+				sin, cos := math.Sincos(t)
+				at := r3.Vec{X: 2 - 2*cos, Y: sin * sin, Z: -10}
+				if t > 4 {
+					miss[law] += r3.Norm(r3.Sub(at, s.truth().Position))
+				}
+				return standin.LocalSetpoint(at, r3.Vec{X: 2 * sin, Y: 2 * sin * cos})
+			})
+		})
+		if (result.Followed.Engagements == 0) != (law == offboard.PX4Law) {
+			t.Errorf("%s: %v", law, result.Followed)
+		}
+	}
+	if ratio := miss[controller.DefaultLaw] / miss[offboard.PX4Law]; !(ratio < 0.5) {
+		t.Errorf("the error is %.2f of the stand-in's own", ratio)
+	}
+}
+
+func TestFollowBrakesAndFallsSilentWhenTheProgramStops(t *testing.T) {
+	skipFollowIfShort(t)
+	_, last, _ := aloft.run(t, func(s *followScene) {
+		s.engage()
+		s.Stream(900*time.Millisecond, 3*time.Second, func(float64) message.Message { return standin.LocalSetpoint(standin.Free(), r3.Vec{X: 3}) })
+		s.expect(true, "in control")
+		time.Sleep(400 * time.Millisecond)
+		s.expect(false, "the setpoints have stopped")
+		sent := s.autopilot.Status().Setpoints
+		time.Sleep(1200 * time.Millisecond)
+		if now := s.autopilot.Status(); now.Setpoints != sent || now.Failsafes != 1 || now.Truth.Velocity.X > 1 {
+			s.Errorf("%d more setpoints came, and it flies at %.1f after %d failsafes", now.Setpoints-sent, now.Truth.Velocity, now.Failsafes)
+		}
+	})
+	if last.PeakTilt > 45*flight.Degree {
+		t.Errorf("it tilted by %.0f°", last.PeakTilt/flight.Degree)
+	}
+}
+
+func TestFollowFliesAttitudesAndLeavesRatesToPX4(t *testing.T) {
+	skipFollowIfShort(t)
+	result, last, _ := aloft.run(t, func(s *followScene) {
+		here := s.engage()
+		const throttle = 0.765625
+		want := flight.FromEuler(0.15, 0, 0)
+		s.keep(1500*time.Millisecond, &common.MessageSetAttitudeTarget{TypeMask: 7, Q: [4]float32{float32(want.Real), float32(want.Imag)}, Thrust: throttle})
+		s.expect(true, "in control")
+		if now := s.autopilot.Status(); now.Throttle != throttle || now.Truth.Attitude.To(want).Tilt() > 2*flight.Degree {
+			s.Errorf("the throttle is %g, and the attitude %.3f", now.Throttle, now.Truth.Attitude)
+		}
+		s.keep(200*time.Millisecond, &common.MessageSetAttitudeTarget{TypeMask: 128, BodyRollRate: -0.5, Thrust: throttle})
+		s.expect(true, "PX4's own loops fly: the setpoint is body rates")
+		s.hold(6*time.Second, here)
+		s.expect(true, "in control")
+		s.near(here, 0.4)
+	})
+	if result.Outcome.Ending != flight.Interrupted || last.Mode != standin.Hold || last.Failsafes > 0 {
+		t.Errorf("it ended as %v, in %v", result.Outcome, last.Mode)
+	}
+}
+
+func TestFollowNoticesASecondSource(t *testing.T) {
+	skipFollowIfShort(t)
+	for _, rival := range []message.Message{standin.LocalSetpoint(r3.Vec{Z: -10}), &common.MessageSetAttitudeTarget{TypeMask: 128, Thrust: 0.75}} {
+		var rivalUntil time.Duration
+		c := aloft
+		c.px4.Script = func(v *standin.Vehicle) {
+			if v.Time < rivalUntil && v.Time%(3*standin.Step) == 0 {
+				v.Bypass(rival)
+			}
+		}
+		result, _, _ := c.run(t, func(s *followScene) {
+			here := s.engage()
+			s.autopilot.Do(func(v *standin.Vehicle) { rivalUntil = v.Time + 3*time.Second })
+			s.hold(4*time.Second, here)
+			s.expect(false, "another source of setpoints")
+		})
+		if result.Outcome.Ending != flight.HandedBack {
+			t.Errorf("it ended as %v", result.Outcome)
+		}
+	}
+}
+
+func TestFollowLeavesPX4ToFlyOnAfterTheSupervisorGivesUp(t *testing.T) {
+	skipFollowIfShort(t)
+	c := aloft
+	c.adjust = func(cfg *offboard.Config) { cfg.Controller.Limits.Tilt = 30 * flight.Degree }
+	_, last, _ := c.run(t, func(s *followScene) {
+		here := s.engage()
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Force.X = 15 })
+		s.hold(time.Second, here)
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Force.X = 0 })
+		s.hold(5*time.Second, here)
+		s.expect(false, "until Offboard is selected again: tilt limit")
+		s.near(here, 1.5)
+		s.SetMode(standin.Hold)
+		time.Sleep(1500 * time.Millisecond)
+		s.engage()
+	})
+	if last.Failsafes > 0 {
+		t.Errorf("%d failsafes", last.Failsafes)
+	}
+}
+
+func TestFollowKeepsLimitsOnlyIfAskedTo(t *testing.T) {
+	skipFollowIfShort(t)
+	for want, adjust := range map[string]func(*offboard.Config){
+		"interrupted": nil,
+		"distance":    func(cfg *offboard.Config) { cfg.Controller.Limits.Distance = 10 },
+		"floor":       func(cfg *offboard.Config) { cfg.MinHeight = new(7.0) },
+	} {
+		result, last, _ := followCase{px4: aloft.px4, adjust: adjust}.run(t, func(s *followScene) {
+			s.engage()
+			s.move(6*time.Second, r3.Vec{X: 7, Z: 1})
+		})
+		far, low := last.Truth.Position.X > 30, last.Truth.Position.Z > -6.8
+		if !strings.Contains(result.Outcome.String(), want) || far != (adjust == nil) || low != (adjust == nil) || last.Failsafes > 0 {
+			t.Errorf("want %s: it ended as %v, at %.1f", want, result.Outcome, last.Truth.Position)
+		}
+	}
+}
+
+func TestFollowFeelsGroundThatItCannotSee(t *testing.T) {
+	skipFollowIfShort(t)
+	// The ground rises to 1 m at 20 m north of home.
+	result, _, _ := followCase{px4: standin.Config{Height: 3, Slope: 0.06, Wind: 2}}.run(t, func(s *followScene) {
+		s.engage()
+		s.hold(7*time.Second, r3.Vec{X: 20, Z: -3})
+		s.move(10*time.Second, r3.Vec{Z: 0.6})
+		s.expect(false, "")
+	})
+	if !result.Landed {
+		t.Error("it did not land and disarm")
+	}
+}
+
+func TestFollowSticks(t *testing.T) {
+	skipFollowIfShort(t)
+	switched := map[string]float64{"RC_MAP_FLTMODE": 5, "COM_FLTMODE1": 2, "COM_RC_OVERRIDE": 1}
+	result, last, _ := followCase{px4: standin.Config{Height: 10, Heading: math.Pi / 2, Params: switched}, sticks: true}.run(t, func(s *followScene) {
+		fly := func(length time.Duration, sticks standin.Sticks) {
+			s.autopilot.Do(func(v *standin.Vehicle) { v.Sticks = sticks })
+			time.Sleep(length)
+		}
+		s.autopilot.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
+		fly(4*time.Second, standin.Sticks{Pitch: 0.55, Throttle: 0.55})
+		s.expect(true, "in control")
+		if v := s.truth().Velocity; r3.Norm(r3.Sub(v, r3.Vec{Y: 2.75, Z: -0.825})) > 0.3 {
+			s.Errorf("it flies at %.2f", v)
+		}
+		fly(3*time.Second, standin.Sticks{})
+		stopped := s.truth().Position
+		fly(2*time.Second, standin.Sticks{Yaw: 0.5})
+		s.near(stopped, 0.25)
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Faults.NoPilot = true })
+		time.Sleep(time.Second)
+		s.expect(false, "PX4 has the vehicle")
+	})
+	if !strings.Contains(result.Outcome.String(), "the sticks were lost") || !slices.Contains(last.Modes, standin.Hold) {
+		t.Errorf("it ended as %v, after %v", result.Outcome, last.Modes)
+	}
+
+	for want, params := range map[string]map[string]float64{
+		"only a mode switch":       {"RC_MAP_FLTMODE": 0},
+		"set COM_RC_OVERRIDE to 1": {"RC_MAP_FLTMODE": 5, "COM_FLTMODE1": 2, "COM_RC_OVERRIDE": 3},
+	} {
+		if _, _, err := (followCase{px4: standin.Config{Params: params}, sticks: true}).run(t, func(*followScene) {}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want a no-go that says %q", err, want)
+		}
+	}
+}

@@ -87,6 +87,7 @@ func (v *Vehicle) restoreStreams() {
 			commands = append(commands, intervalCommand(id, cmp.Or(s.Before, streamOff)))
 		}
 	}
+	clear(v.streams)
 	// An autopilot that has gone must not hold up the exit, but a lossy link needs more.
 	tries := 1
 	if v.Lossy() {

@@ -29,6 +29,9 @@ func deaf(err error) error {
 // ErrNoAttitude says that the autopilot answers, but streams no attitude.
 var ErrNoAttitude = errors.New("the autopilot sends no attitude: its estimator is not running, so check its sensors")
 
+// enough is the share of a planned rate that counts as getting it.
+const enough = 0.85
+
 // Streams is what the autopilot was measured to send, on its own clock.
 type Streams struct {
 	Attitude float64       // Hz
@@ -70,7 +73,6 @@ func (t *traffic) sampled(at time.Duration) {
 // From then on it asks again for any that another program slows.
 // [Vehicle.Close] undoes all this.
 func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams, error) {
-	const enough = 0.85 // of the planned rate
 	v.keep(nil, nil)
 	hil, signed := v.Status().HIL, v.Peer().Signed
 	sensors, err := v.sensorRate(ctx, hil)
@@ -81,22 +83,11 @@ func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams
 	if err != nil {
 		return Streams{}, err
 	}
-	p, possible := newPlan(rate, lean, hil), min(rate, sensors)
-	got, rates, err := v.try(ctx, p, rate, false)
-	crowded := v.Baud() > 0 && got.Bytes > float64(UsableBytes(v.Baud()))
-	if err == nil && got.Attitude > 0 && (crowded || got.Attitude < enough*possible) {
-		// PX4 slows every stream alike to fit its cap, so whatever we give up speeds the attitude.
-		got, rates, err = v.try(ctx, append(p.spare(rates), p...), rate, true)
-	}
-	if err == nil && !lean && got.Interval.Seconds() > 1/(enough*possible) {
-		p = newPlan(rate, true, hil)
-		got, rates, err = v.try(ctx, append(p.spare(rates), p...), rate, true)
-	}
+	got, err := v.negotiate(ctx, newPlan(rate, lean, hil), newPlan(rate, true, hil), min(rate, sensors))
 	if err != nil {
 		return got, err
 	}
 	got.Sensors = sensors
-	v.keep(p, rates)
 	if got.Attitude == 0 {
 		return got, ErrNoAttitude
 	}
@@ -119,11 +110,36 @@ func (v *Vehicle) sensorRate(ctx context.Context, hil bool) (float64, error) {
 	return values[name], nil
 }
 
-// spare returns a slow rate for each fast stream that p does not need.
-func (p plan) spare(rates map[uint32]float64) (slowed plan) {
-	const slow = 1 // Hz: enough for a ground station that shares the link
+// negotiate asks for the full plan, which should give rate, Hz. PX4 slows every
+// stream alike to fit its cap, so if too little comes it gives up what it can.
+func (v *Vehicle) negotiate(ctx context.Context, full, lean plan, rate float64) (Streams, error) {
+	const worthwhile = 1.1 // times the samples, for which others' streams may be slowed
+	crowded := func(s Streams) bool { return v.Baud() > 0 && s.Bytes > float64(UsableBytes(v.Baud())) }
+	first, all, err := v.try(ctx, full, rate, false)
+	got, rates, p := first, all, full
+	// Simulations drop some attitudes of their own accord, but then none of the IMU's samples.
+	if err == nil && got.Attitude > 0 && (crowded(got) || max(got.Attitude, got.IMU) < enough*rate) {
+		got, rates, err = v.try(ctx, append(full.spare(all, 5), full...), rate, true)
+		if err == nil && (crowded(got) || got.Interval.Seconds() > 1/(enough*rate) || got.Attitude < enough*enough*rate) {
+			p = lean
+			got, rates, err = v.try(ctx, append(lean.spare(all, 1), lean...), rate, true)
+		}
+		if err == nil && !crowded(first) && got.Attitude < worthwhile*first.Attitude {
+			v.restoreStreams()
+			p = full
+			got, rates, err = v.try(ctx, full, rate, false)
+		}
+	}
+	if err == nil {
+		v.keep(p, rates)
+	}
+	return got, err
+}
+
+// spare returns the rate slow, Hz, for each faster stream that p does not need.
+func (p plan) spare(rates map[uint32]float64, slow float64) (slowed plan) {
 	for _, id := range slices.Sorted(maps.Keys(rates)) {
-		if rates[id] > 3*slow && !slices.ContainsFunc(p, func(d demand) bool { return d.id == id }) {
+		if rates[id] > max(1.5*slow, 3) && !slices.ContainsFunc(p, func(d demand) bool { return d.id == id }) {
 			slowed = append(slowed, demand{id: id, rate: slow})
 		}
 	}

@@ -40,6 +40,19 @@ func TestStreamsAreNeverSlowedAndComeBackAsTheyWere(t *testing.T) {
 	})
 }
 
+func TestLossIsNoReasonToSlowOthersStreams(t *testing.T) {
+	const euler = 30
+	linked(t, standin.Config{Faults: standin.Faults{Loss: 0.2}}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, autopilot *standin.Autopilot) {
+		_, err := v.SetStreams(t.Context(), period)
+		must(t, err)
+		autopilot.Do(func(a *standin.Vehicle) {
+			if _, listed := v.Retimed()[euler]; listed || a.Interval(euler) != 10*time.Millisecond {
+				t.Errorf("ATTITUDE comes every %v", a.Interval(euler))
+			}
+		})
+	})
+}
+
 func TestRateBetweenTheSensorsMultiplesIsNotHalved(t *testing.T) {
 	linked(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
 		got, err := v.SetStreams(t.Context(), time.Second/200)

@@ -13,7 +13,7 @@ import (
 const sniffSize = 64 << 10
 
 // ArduPilotAdvice says how to get an ArduPilot flight into a form that can be read at full rate.
-const ArduPilotAdvice = "export the IMU, ATT and RCOU messages of the DataFlash log to one CSV file, as with mavlogdump.py, and name their columns in a column map (--columns)"
+const ArduPilotAdvice = "export the IMU, ATT and RCOU messages of the DataFlash log to one CSV file, and name their columns in a column map (--columns)"
 
 const readable = "flightctl reads PX4 ULog, MAVLink tlog and CSV"
 
@@ -47,7 +47,7 @@ func detect(head []byte) (Format, error) {
 	}
 	for _, f := range foreign {
 		if bytes.HasPrefix(head, []byte(f.magic)) {
-			return "", fmt.Errorf("this is %s: %s (%s)", f.name, f.remedy, readable)
+			return "", fmt.Errorf("this is %s, which flightctl does not read: %s", f.name, f.remedy)
 		}
 	}
 	if bytes.HasPrefix([]byte(ulog.Magic), head) {

@@ -162,8 +162,14 @@ func (l lineup) headline() *chart {
 		c.title += fmt.Sprintf(", simulated, in a mean wind of %g m/s (seed %d)", r.Wind, r.Seed)
 	}
 	p := named.addMainError(c)
-	if len(c.panels) == 0 {
+	untracked := len(c.panels) == 0
+	if untracked {
 		attitudeChart(c, l.subject())
+	}
+	if len(c.panels) == 0 {
+		rateChart(c, l.subject())
+	}
+	if untracked {
 		return c
 	}
 	p.height, p.curves[0].name = 190, cmp.Or(p.curves[0].name, named[0].label)

@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"sync"
 	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/loop"
@@ -17,73 +18,19 @@ import (
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/mavlink/px4"
-	"github.com/flightctl/flightctl/sim/scenario"
+	"github.com/flightctl/flightctl/sim"
 )
 
-// PX4Law names PX4's own attitude loop, which can be flown in place of a law.
-const PX4Law = offboard.PX4Law
+// hostStall is the silence that a HITL flight bears: when the host stalls, so does the vehicle.
+const hostStall = 800 * time.Millisecond
 
-const (
-	// readyPatience allows for an estimator that has only now been given sensors.
-	readyPatience = 60 * time.Second
-	// hostStall is the silence that a HITL flight bears: when the host stalls, so does the vehicle.
-	hostStall = 800 * time.Millisecond
-)
-
-// Config describes a flight. Scenario and Controller.Airframe are required.
-type Config struct {
-	Scenario scenario.Scenario
-	// Controller holds the law, which may be [PX4Law], its period, which is rounded
-	// to a whole number of steps, and the airframe that is simulated.
-	Controller controller.Config
-	Seed       uint64 // of the wind, noise and reference, and of the networks unless Controller names one
-
-	Height float64 // m, of the climb before the scenario; [scenario.Height] if zero
-
-	// Speed limits SITL's clock, in times real time. With zero it runs as fast as it can.
-	Speed float64
-	// RealTime gives HITL's simulator and control loop threads of their own, with
-	// absolute sleeps and what priority the system permits. Otherwise they use Go's timers.
-	RealTime bool
-
-	Say func(string) // progress and warnings, from any goroutine; optional
-}
-
-// Validate names what cannot be flown. It needs no autopilot.
-func (c Config) Validate() error {
-	_, err := c.mission()
-	return err
-}
-
-func (c *Config) mission() (offboard.Config, error) {
-	cfg := offboard.Config{Controller: c.Controller, Arm: true, Height: cmp.Or(c.Height, scenario.Height), Patience: readyPatience, Say: c.Say}
-	cfg.Controller.Seed, cfg.Controller.Period = cmp.Or(c.Controller.Seed, c.Seed), cmp.Or(c.Controller.Period, Step)
-	switch {
-	case c.Scenario.Reference == nil:
-		return cfg, errors.New("the flight has no scenario")
-	case cfg.Controller.Period < Step:
-		return cfg, fmt.Errorf("the control period is %v, but the simulated sensors give a sample only every %v", cfg.Controller.Period, Step)
-	case !between(c.Height, 0, math.MaxFloat64):
-		return cfg, fmt.Errorf("the height is %g m: it must be positive", c.Height)
-	case !between(c.Speed, 0, math.MaxFloat64):
-		return cfg, fmt.Errorf("the speed is %g: it must be positive, or zero for no limit", c.Speed)
-	}
-	cfg.Controller.Period = cfg.Controller.Period.Round(Step)
-	reference, err := c.Scenario.Reference(&c.Controller.Airframe, c.Seed)
-	if err != nil {
-		return cfg, err
-	}
-	cfg.Plan = offboard.Plan{Setpoint: reference, Duration: c.Scenario.Duration, Unscored: c.Scenario.Unscored}
-	return cfg, cfg.Validate()
-}
-
-// Result is the account of a flight. Its figures are of the autopilot's
-// estimate, beside the true tilt.
+// Result is the account of a flight: its true errors, and those of the autopilot's estimate.
 type Result struct {
-	scenario.Result
+	score.Result
 	Landed    bool     // and disarmed
 	Mode      px4.Mode // at the end
 	Loop      loop.Summary
+	Link      mavlink.Counters
 	Simulator Timing // in HITL
 }
 
@@ -94,9 +41,13 @@ type Flight struct {
 	Controller controller.Config
 
 	cfg       Config
-	wind      float64 // m/s, mean
+	world     sim.Config // the true vehicle
 	simulator *simulator
 	mission   *offboard.Mission
+	origin    origin
+
+	undo    parameters   // what PX4 had before it was set up
+	dispose func() error // ends a PX4 that is ours; nil for any other
 
 	sound   context.Context // ends, with the cause, when the simulation fails
 	stop    context.CancelFunc
@@ -108,22 +59,31 @@ type Flight struct {
 // waits for that PX4 to appear on the open link autopilot and to become ready.
 // It changes no mode and does not arm.
 func SITL(ctx context.Context, conn io.ReadWriteCloser, autopilot *px4.Vehicle, cfg Config) (*Flight, error) {
+	return inLockstep(ctx, conn, autopilot, cfg, nil)
+}
+
+func inLockstep(ctx context.Context, conn io.ReadWriteCloser, autopilot *px4.Vehicle, cfg Config, dispose func() error) (*Flight, error) {
 	world := mavlink.NewWorld(conn)
 	f, plan, err := newFlight(world, autopilot, cfg)
 	if err != nil {
+		// A PX4 that is ours is started only for a flight that is valid.
 		return nil, errors.Join(err, world.Close())
 	}
-	plan.Lockstep = true
+	plan.Lockstep, f.dispose = true, dispose
 	clock := &lockstep{simulator: f.simulator, speed: cfg.Speed}
+	clock.impair(&f.world)
 	f.run(clock.run)
 	// A stranger is found out before even its streams are changed.
-	return f.prepare(ctx, plan, autopilot.Await, f.simulator.checkClock)
+	return f.prepare(ctx, plan, f.setUp, autopilot.Await, f.simulator.checkClock)
 }
 
 // HITL waits for a flight controller on the open link autopilot, and for it to
 // become ready. It refuses one that is not in HITL mode. It changes no mode and
 // does not arm.
 func HITL(ctx context.Context, autopilot *px4.Vehicle, cfg Config) (*Flight, error) {
+	if asked := cfg.asked(); len(asked) > 0 {
+		return nil, fmt.Errorf("a flight controller's parameters are never changed: set %s on it yourself", asked)
+	}
 	f, plan, err := newFlight(autopilot.World(), autopilot, cfg)
 	if err != nil {
 		return nil, err
@@ -141,7 +101,7 @@ func HITL(ctx context.Context, autopilot *px4.Vehicle, cfg Config) (*Flight, err
 		f.timing, err = f.simulator.runRealTime(ctx, cfg.RealTime)
 		return err
 	})
-	return f.prepare(ctx, plan, inHITL)
+	return f.prepare(ctx, plan, f.checkSetUp, inHITL)
 }
 
 func newFlight(world *mavlink.World, autopilot *px4.Vehicle, cfg Config) (*Flight, offboard.Config, error) {
@@ -149,11 +109,11 @@ func newFlight(world *mavlink.World, autopilot *px4.Vehicle, cfg Config) (*Fligh
 	if err != nil {
 		return nil, plan, err
 	}
-	plant := cfg.Scenario.World(&cfg.Controller.Airframe, cfg.Seed)
-	f := &Flight{cfg: cfg, wind: plant.Wind.Mean}
+	f := &Flight{cfg: cfg, world: cfg.world()}
+	plan.Score = score.Config{On: cfg.Scenario.ScoredOn, HeadingFree: f.world.LosesRotor()}
 	var fail context.CancelCauseFunc
 	f.sound, fail = context.WithCancelCause(context.Background())
-	f.simulator, err = newSimulator(plant, world, autopilot, fail)
+	f.simulator, err = newSimulator(f.world, cfg.Positioning, world, autopilot, fail)
 	return f, plan, err
 }
 
@@ -170,7 +130,7 @@ func (f *Flight) run(clock func(context.Context) error) {
 }
 
 // prepare runs the checks of the autopilot's identity now, and again before arming.
-func (f *Flight) prepare(ctx context.Context, plan offboard.Config, checks ...func(context.Context) error) (_ *Flight, err error) {
+func (f *Flight) prepare(ctx context.Context, plan offboard.Config, setUp func(context.Context) error, checks ...func(context.Context) error) (_ *Flight, err error) {
 	ctx, release := f.whileSound(ctx)
 	defer release()
 	defer func() {
@@ -185,18 +145,31 @@ func (f *Flight) prepare(ctx context.Context, plan offboard.Config, checks ...fu
 	if s.autopilot.Status().Armed {
 		return nil, errors.New("the autopilot is already armed, as after a flight that was cut short: restart it")
 	}
-	if err := s.matchFixDelay(ctx); err != nil {
+	if err := setUp(ctx); err != nil {
 		return nil, err
 	}
+	fixDelay, err := f.cfg.Positioning.expectedDelay(ctx, s.autopilot)
+	if err != nil {
+		return nil, err
+	}
+	s.update(func(state *shared) { state.fixDelay = fixDelay })
 	plan.Guard = func(ctx context.Context) error { return inTurn(ctx, append(checks, s.checkSensors)) }
-	plan.Truth = func() flight.Truth { return s.snapshot().truth }
+	plan.Truth = f.truth
 	plan.Started = func() { s.update(func(state *shared) { state.begun = true }) }
+	plan.Ended = s.loopEnded
 	if f.mission, err = offboard.Prepare(ctx, s.autopilot, plan); err != nil {
 		return nil, err
 	}
 	f.Controller = f.mission.Controller
 	s.update(func(state *shared) { state.period = f.Controller.Period })
 	return f, nil
+}
+
+// truth returns the true state, in the estimator's frame.
+func (f *Flight) truth() flight.Truth {
+	truth := f.simulator.snapshot().truth
+	truth.Position = r3.Add(truth.Position, f.origin.offset)
+	return truth
 }
 
 func inTurn(ctx context.Context, checks []func(context.Context) error) error {
@@ -225,27 +198,21 @@ func (f *Flight) whileSound(ctx context.Context) (_ context.Context, release fun
 func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
 	ctx, release := f.whileSound(ctx)
 	defer release()
-	judge := score.New(score.Config{On: f.cfg.Scenario.ScoredOn, View: score.Estimate, Rotors: f.Controller.Airframe.Rotors})
 	flown, err := f.mission.Fly(ctx, func(tick *flight.Tick) {
-		judge.Add(tick)
 		if observe != nil {
 			observe(tick)
 		}
+		f.origin.follow(tick)
 		f.simulator.observe(tick)
 	})
 	failure := context.Cause(f.sound)
-	f.stop()
-	f.running.Wait()
+	f.halt()
 
-	r := Result{Result: judge.Result(), Landed: flown.Landed, Mode: flown.HandedTo, Loop: flown.Loop, Simulator: f.timing}
-	r.Scenario, r.Law, r.Airframe = f.cfg.Scenario.Name, cmp.Or(f.cfg.Controller.Law, "adaptive"), f.Controller.Airframe.Name
-	r.Seed, r.Wind = f.cfg.Seed, scenario.Figure(f.wind)
-	switch {
-	case flown.Outcome.Completed():
-	case failure != nil:
+	r := Result{Result: flown.Result, Landed: flown.Landed, Mode: flown.HandedTo, Loop: flown.Loop, Link: f.simulator.autopilot.Counters(), Simulator: f.timing}
+	f.cfg.label(&r.Result)
+	r.PositionSource = f.simulator.receiver.String()
+	if failure != nil && !r.Outcome.Completed() {
 		r.Outcome, err = flight.Failed.Because(failure.Error()), failure
-	default:
-		r.End(flown.Outcome)
 	}
 	return r, err
 }
@@ -254,9 +221,19 @@ func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, e
 // not be called during the flight.
 func (f *Flight) Weights() *controller.Weights { return f.mission.Weights() }
 
-// Close stops the simulator. It leaves the autopilot's link open.
-func (f *Flight) Close() error {
+// halt puts PX4's parameters back, and stops the clock.
+func (f *Flight) halt() {
+	f.putBack()
 	f.stop()
 	f.running.Wait()
-	return f.simulator.world.Close()
+}
+
+// Close stops the simulator. It leaves open a link that the caller opened.
+func (f *Flight) Close() error {
+	f.halt()
+	var err error
+	if f.dispose != nil {
+		err = f.dispose() // first, since PX4 spins on a closed connection
+	}
+	return errors.Join(err, f.simulator.world.Close())
 }

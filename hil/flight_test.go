@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -25,8 +26,8 @@ func TestSITLRanksTheLaws(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			autopilot, conn, link := sitlStandIn(t, standin.Config{ReadyAt: 6 * time.Second})
 			results[law] = flySITL(t, conn, link, config(t, "attitude", law, 12*time.Second), nil).completed(t)
-			if s := autopilot.Status(); s.Armed || s.Failsafes > 0 || s.BadSetpoints > 0 || s.ParamSets > 0 {
-				t.Errorf("armed %t, %d failsafes, %d bad setpoints, %d parameters set", s.Armed, s.Failsafes, s.BadSetpoints, s.ParamSets)
+			if s := autopilot.Status(); s.Armed || s.Failsafes > 0 || s.BadSetpoints > 0 {
+				t.Errorf("armed %t, %d failsafes, %d bad setpoints", s.Armed, s.Failsafes, s.BadSetpoints)
 			}
 		})
 	}
@@ -44,14 +45,16 @@ func TestSITLRanksTheLaws(t *testing.T) {
 func TestLockstepWaitsForTheController(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var late int
+		var scoring atomic.Bool
 		_, conn, link := sitlStandIn(t, standin.Config{Script: func(v *standin.Vehicle) {
-			if v.Armed && !v.Landed && v.Time-v.LastSetpoint > hil.Step {
+			if v.Mode == standin.Offboard && scoring.Load() && v.Time-v.LastSetpoint > hil.Step {
 				late++
 			}
 		}})
 		var last time.Duration
 		var ticks, gaps int
 		flySITL(t, conn, link, config(t, "level", "pd", 2*time.Second), func(tick *flight.Tick) {
+			scoring.Store(tick.Scored)
 			if tick.State.Authority == flight.Ours && tick.State.Time-last != hil.Step {
 				gaps++
 			}
@@ -198,6 +201,8 @@ func TestValidateNamesTheFault(t *testing.T) {
 	for want, spoil := range map[string]func(*hil.Config){
 		"no scenario": func(c *hil.Config) { c.Scenario.Reference = nil },
 		"period":      func(c *hil.Config) { c.Controller.Period = time.Millisecond },
+		"stars":       func(c *hil.Config) { c.Positioning = "stars" },
+		"finite":      func(c *hil.Config) { c.Parameters = map[string]float64{"CA_R0_SLEW": math.Inf(1)} },
 		"speed":       func(c *hil.Config) { c.Speed = math.NaN() },
 	} {
 		cfg := config(t, "level", "pd", 0)

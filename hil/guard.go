@@ -98,15 +98,18 @@ func (r *riddle) step(now time.Duration, reported float64) float64 {
 		return r.rate
 	}
 	r.until = now + riddleHalf
-	if r.halves++; r.halves%2 == 0 {
+	r.halves++
+	if r.halves%2 == 0 {
 		r.first, r.rate = reported, -r.rate
 		return r.rate
 	}
 	// The difference cancels the gyro's bias. In full it is twice the rate.
-	if r.streak++; r.rate == 0 || !between((reported-r.first)/r.rate, 1, 3) {
+	r.streak++
+	if r.rate == 0 || !between((reported-r.first)/r.rate, 1, 3) {
 		r.streak = 0
 	}
-	if r.over = r.streak == riddleStreak || r.halves > 2*riddleLimit; r.over {
+	r.over = r.streak == riddleStreak || r.halves > 2*riddleLimit
+	if r.over {
 		r.rate = 0
 		r.verdict <- r.streak == riddleStreak
 	} else {

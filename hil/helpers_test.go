@@ -99,16 +99,16 @@ func (o outcome) completed(t *testing.T) hil.Result {
 	}
 	t.Logf("%s, %s, seed %d: tilt %.3f° (true %.3f°), yaw %.3f°", o.Scenario, o.Law, o.Seed, o.TiltDeg, o.TrueTiltDeg, o.YawDeg)
 	if o.Position.Known() {
-		t.Logf("position %.3f m", o.Position)
+		t.Logf("position %.3f m (true %.3f m)", o.Position, o.TruePosition)
 	}
 	return o.Result
 }
 
-// untouched fails the test if the autopilot was so much as asked to arm or to change mode.
+// untouched fails the test if the autopilot was so much as asked to arm, or to change a mode or a parameter.
 func untouched(t *testing.T, autopilot *standin.Autopilot) {
 	t.Helper()
 	s := autopilot.Status()
-	if s.Armings > 0 || slices.Contains(s.Commands, common.MAV_CMD_COMPONENT_ARM_DISARM) || slices.Contains(s.Commands, common.MAV_CMD_DO_SET_MODE) {
-		t.Errorf("it was asked to arm or to change mode: armings %d, modes %v", s.Armings, s.Modes)
+	if s.Armings > 0 || s.ParamSets > 0 || slices.Contains(s.Commands, common.MAV_CMD_COMPONENT_ARM_DISARM) || slices.Contains(s.Commands, common.MAV_CMD_DO_SET_MODE) {
+		t.Errorf("it was touched: armings %d, modes %v, parameters set %d", s.Armings, s.Modes, s.ParamSets)
 	}
 }

@@ -1,11 +1,15 @@
 package hil
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"time"
+
+	"github.com/flightctl/flightctl/sim"
 )
 
 // Wall-clock waits. They are long, since a busy host must only slow the flight.
@@ -36,6 +40,7 @@ type lockstep struct {
 	*simulator
 	speed float64 // at most; no limit if zero
 
+	paused  bool          // by stride
 	booted  bool          // PX4 has begun to answer
 	silence time.Duration // since it last did, on the wall clock
 	givenUp time.Duration // the control loop's last answer when it was left behind
@@ -46,7 +51,8 @@ func (l *lockstep) run(ctx context.Context) error {
 	l.timer = time.NewTimer(0)
 	defer l.timer.Stop()
 	for next := time.Now(); ctx.Err() == nil; {
-		if err := l.advance(1); err != nil {
+		steps, err := l.stride()
+		if err = cmp.Or(err, l.advance(steps)); err != nil {
 			return fmt.Errorf("PX4 has left the simulator: %w", err)
 		}
 		if err := l.awaitActuators(); err != nil {
@@ -60,6 +66,38 @@ func (l *lockstep) run(ctx context.Context) error {
 		next = l.pace(next, inStep)
 	}
 	return nil
+}
+
+// stride returns how many steps to take: one, but for a pause once the flight is
+// prepared. While it boots, PX4's IMU integrator falls a sample behind, and under a
+// perfect clock it stays there, so that the attitude and acceleration would be a
+// step old. It catches up when no sample has come for 20 ms.
+func (l *lockstep) stride() (steps int, err error) {
+	const (
+		pause      = 6                     // steps
+		catchingUp = 20 * time.Millisecond // of the wall clock: PX4 gives no sign of it
+	)
+	if l.paused || l.snapshot().period == 0 {
+		return 1, nil
+	}
+	l.paused = true
+	err = l.world.SendClock(l.vehicle.Time() + pause*Step - time.Millisecond)
+	time.Sleep(catchingUp)
+	return pause, err
+}
+
+// impair gives the link the vehicle's delay, of which lockstep itself makes one
+// step, and its jitter and loss.
+func (l *lockstep) impair(world *sim.Config) {
+	const stream = 0x11f7 // keeps this apart from whatever else uses the seed
+	flaws, delay, random := world.Flaws.Link, world.Delay, rand.New(rand.NewPCG(world.Seed, stream))
+	if delay <= Step && flaws.Jitter == 0 && flaws.Loss == 0 {
+		return
+	}
+	l.autopilot.World().Impair(func() (time.Duration, bool) {
+		jitter := time.Duration(float64(flaws.Jitter) * (2*random.Float64() - 1))
+		return l.snapshot().now + delay + jitter, random.Float64() < flaws.Loss
+	})
 }
 
 func (l *lockstep) awaitActuators() error {
@@ -107,6 +145,8 @@ func (l *lockstep) awaitCommand(ctx context.Context) (inStep bool, err error) {
 	if inStep {
 		patience = px4Patience
 	}
+	// What is sent now is obeyed at the next step, so that takes whatever is due nearest to it.
+	l.autopilot.World().Deliver(now + Step + Step/2)
 	if l.autopilot.Status().System != 0 {
 		_ = l.autopilot.Barrier(patience) // a lost echo costs this step its certainty, and no more
 	}
@@ -118,11 +158,11 @@ func (l *lockstep) awaitCommand(ctx context.Context) (inStep bool, err error) {
 func (l *lockstep) awaitTick(ctx context.Context, now time.Duration) bool {
 	const maxLost = 3 // samples in a row
 	state := l.snapshot()
-	if state.answered == l.givenUp {
+	if state.ended || state.answered == l.givenUp {
 		return false
 	}
 	l.timer.Reset(px4Patience)
-	for sampled := false; now-state.answered >= state.period; state = l.snapshot() {
+	for sampled := false; !state.ended && now-state.answered >= state.period; state = l.snapshot() {
 		select {
 		case <-l.ticked:
 		case <-ctx.Done():

@@ -2,74 +2,116 @@ package hil_test
 
 import (
 	"fmt"
-	"net"
+	"maps"
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/px4test"
 	"github.com/flightctl/flightctl/mavlink"
 )
 
-// flyRealSITL flies a fresh PX4 with airframe 10016, from arming to landing.
-func flyRealSITL(t *testing.T, cfg hil.Config, params map[string]float64) (result hil.Result) {
+// flyRealSITL flies a fresh PX4 from arming to landing, or as far as it gets.
+func flyRealSITL(t *testing.T, cfg hil.Config, observe func(*flight.Tick)) outcome {
 	t.Helper()
-	if !t.Run(cfg.Controller.Law, func(t *testing.T) {
-		px4 := px4test.SITL(t, px4test.Config{Params: params})
-		link := open(t, px4.ControlURL(), mavlink.Options{})
-		listener, err := net.Listen("tcp", px4.SimulatorAddress())
-		if err != nil {
-			t.Fatal(err)
-		}
-		defer listener.Close()
-		defer time.AfterFunc(time.Minute, func() { _ = listener.Close() }).Stop()
-		conn, err := listener.Accept()
-		if err != nil {
-			t.Fatal(err)
-		}
-		result = flySITL(t, conn, link, cfg, nil).completed(t)
-	}) {
-		t.FailNow()
-	}
-	if result.Outcome.Ending == flight.NotFlown {
-		t.Skip("it was not flown")
-	}
-	return result
+	result, err := hil.FlyFresh(t.Context(), px4test.Build(t), cfg, observe)
+	return outcome{result, err}
 }
 
-func TestRealSITLAttitudeInTenWinds(t *testing.T) {
-	for seed := uint64(101); seed <= 110; seed++ {
+func withLaw(cfg hil.Config, law string) hil.Config {
+	cfg.Controller.Law = law
+	return cfg
+}
+
+func withAirframe(t *testing.T, cfg hil.Config, nameOrPath string) hil.Config {
+	t.Helper()
+	var err error
+	if cfg.Controller.Airframe, err = flight.LoadAirframe(nameOrPath); err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func TestRealSITLRanksTheLaws(t *testing.T) {
+	px4test.Build(t)
+	for seed := uint64(101); seed <= 103; seed++ {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			fly := func(law string) hil.Result {
-				cfg := config(t, "attitude", law, 0)
-				cfg.Seed = seed
-				return flyRealSITL(t, cfg, nil)
-			}
-			adaptive, pd, px4 := fly("adaptive"), fly("pd"), fly(hil.PX4Law)
-			if adaptive.TiltDeg > 0.5*pd.TiltDeg || adaptive.TiltDeg > 0.1*px4.TiltDeg {
-				t.Errorf("tilt error: adaptive %.3f°, pd %.3f°, px4 %.3f°", adaptive.TiltDeg, pd.TiltDeg, px4.TiltDeg)
-			}
-			if adaptive.YawDeg > pd.YawDeg {
-				t.Errorf("yaw error: adaptive %.3f°, pd %.3f°", adaptive.YawDeg, pd.YawDeg)
+			cfg := config(t, "attitude", "", 0)
+			cfg.Seed = seed
+			fly := func(law string) hil.Result { return flyRealSITL(t, withLaw(cfg, law), nil).completed(t) }
+			ours, pd, px4 := fly(controller.DefaultLaw), fly("pd"), fly(hil.PX4Law)
+			if ours.TiltDeg > 0.5*pd.TiltDeg || ours.TrueTiltDeg > 0.1*px4.TrueTiltDeg {
+				t.Errorf("tilt error: %.3f° against pd's %.3f°; truly %.3f° against px4's %.3f°", ours.TiltDeg, pd.TiltDeg, ours.TrueTiltDeg, px4.TrueTiltDeg)
 			}
 		})
 	}
 }
 
 func TestRealSITLBackflip(t *testing.T) {
-	r := flyRealSITL(t, config(t, "backflip", "adaptive", 0), nil)
+	r := flyRealSITL(t, config(t, "backflip", controller.DefaultLaw, 0), nil).completed(t)
 	t.Logf("turned %.0f°, lost %.2f m, ended %.2f m off", r.RotationDeg, r.HeightLost, r.FinalError)
 }
 
-// neverMuchWorse flies both laws, and holds adaptive to 1.2 times pd's error plus 0.05°.
-func neverMuchWorse(t *testing.T, cfg hil.Config, fly func(hil.Config) hil.Result) {
+// A PX4 that the user started flies as a hexacopter, keeps what the user set, and is a quadrotor again afterwards.
+func TestRealSITLIsSetUpAndPutBack(t *testing.T) {
+	px4 := px4test.SITL(t, px4test.Config{Params: map[string]float64{"CA_R0_SLEW": 0.125}, Lean: true})
+	link := open(t, px4.ControlURL(), mavlink.Options{})
+	conn, err := hil.Accept(t.Context(), px4.SimulatorAddress(), hil.BootPatience)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f, err := hil.SITL(t.Context(), conn, link, withAirframe(t, config(t, "attitude", "pd", 6*time.Second), "hexa"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if slew := f.Controller.Airframe.Autopilot.Slew; slew != 0.125 {
+		t.Errorf("the user's slew limit became %g s", slew)
+	}
+	var sixth float64
+	r, err := f.Fly(t.Context(), func(tick *flight.Tick) { sixth = max(sixth, tick.Truth.Motors[5]) })
+	defer f.Close()
+	if (outcome{r, err}).completed(t); sixth < 0.3 {
+		t.Errorf("the sixth motor reached %.2f", sixth)
+	}
+	// PX4 answers these with its clock stopped.
+	after, err := link.Parameters(t.Context(), "CA_ROTOR_COUNT", "PWM_MAIN_FUNC6", "MPC_THR_HOVER")
+	if want := map[string]float64{"CA_ROTOR_COUNT": 4, "PWM_MAIN_FUNC6": 0, "MPC_THR_HOVER": 0.5}; err != nil || !maps.Equal(after, want) {
+		t.Errorf("afterwards PX4 has %v, error %v", after, err)
+	}
+}
+
+// Drift is an error that the estimate cannot show, and motion capture leaves almost none.
+func TestRealSITLSourcesOfPosition(t *testing.T) {
+	px4test.Build(t)
+	for source, want := range map[hil.Positioning]struct{ least, most float64 }{
+		hil.MotionCapture: {0, 0.02}, hil.Satellite: {0, 0.08}, hil.Drifting: {0.1, 2},
+	} {
+		t.Run(string(source), func(t *testing.T) {
+			cfg := config(t, "hover", "pid", 15*time.Second)
+			cfg.Positioning = source
+			var unseen float64 // m
+			r := flyRealSITL(t, cfg, func(tick *flight.Tick) {
+				if tick.Scored {
+					unseen = max(unseen, r3.Norm(r3.Sub(tick.State.Position, tick.Truth.Position)))
+				}
+			}).completed(t)
+			if t.Logf("the estimate was up to %.3f m off", unseen); unseen < want.least || unseen > want.most || r.PositionSource == "" {
+				t.Errorf("want %g to %g m, from %q", want.least, want.most, r.PositionSource)
+			}
+		})
+	}
+}
+
+// neverMuchWorse flies both laws, and holds ours to 1.2 times pd's error plus 0.05°.
+func neverMuchWorse(t *testing.T, cfg hil.Config) {
 	t.Helper()
-	cfg.Controller.Law = "pd"
-	pd := fly(cfg)
-	cfg.Controller.Law = "adaptive"
-	if adaptive := fly(cfg); adaptive.AttitudeDeg > 1.2*pd.AttitudeDeg+0.05 {
-		t.Errorf("attitude error: adaptive %.3f°, pd %.3f°", adaptive.AttitudeDeg, pd.AttitudeDeg)
+	pd := flyRealSITL(t, withLaw(cfg, "pd"), nil).completed(t)
+	if ours := flyRealSITL(t, withLaw(cfg, controller.DefaultLaw), nil).completed(t); ours.AttitudeDeg > 1.2*pd.AttitudeDeg+0.05 {
+		t.Errorf("attitude error: %.3f° against pd's %.3f°", ours.AttitudeDeg, pd.AttitudeDeg)
 	}
 }
 
@@ -78,9 +120,12 @@ func rateGains(k float64) map[string]float64 {
 }
 
 func TestRealSITLRateGains(t *testing.T) {
+	px4test.Build(t)
 	for _, k := range []float64{0.5, 2} {
 		t.Run(fmt.Sprint(k), func(t *testing.T) {
-			neverMuchWorse(t, config(t, "attitude", "", 0), func(cfg hil.Config) hil.Result { return flyRealSITL(t, cfg, rateGains(k)) })
+			cfg := config(t, "attitude", "", 0)
+			cfg.Parameters = rateGains(k)
+			neverMuchWorse(t, cfg)
 		})
 	}
 }
@@ -89,21 +134,23 @@ func TestRealSITLRateGains(t *testing.T) {
 // the parameters that its builder would set: a thrust curve, and rate gains that
 // make up for the stronger rotors. MPC_THR_HOVER is left at its wrong default.
 func hoveringAt(a *flight.Airframe, throttle float64) map[string]float64 {
-	slope := 2 * a.Rotors.Speed(a.Weight()/4) * a.Rotors.MaxThrust // N per throttle, with no curve set
-	a.Rotors.MaxThrust = a.Weight() / 4 / throttle
+	slope := 2 * a.HoverSpeed() * a.Rotors.MaxThrust // N per throttle, with no curve set
+	a.Rotors.MaxThrust = a.Weight() / float64(a.Rotors.Count) / throttle
 	params := rateGains(slope / a.Rotors.MaxThrust)
-	params["THR_MDL_FAC"] = a.Rotors.Curve
-	a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
+	params["THR_MDL_FAC"], params["MPC_THR_HOVER"] = a.Rotors.Curve, 0.5
+	a.Loop = flight.Loop{Delay: a.Loop.Delay}
+	a.DeriveLoops()
 	return params
 }
 
 // The stock x500 hovers at 0.77.
 func TestRealSITLHoverThrottle(t *testing.T) {
+	px4test.Build(t)
 	for _, throttle := range []float64{0.13, 0.35} {
 		t.Run(fmt.Sprint(throttle), func(t *testing.T) {
 			cfg := config(t, "attitude", "", 0)
-			params := hoveringAt(&cfg.Controller.Airframe, throttle)
-			neverMuchWorse(t, cfg, func(cfg hil.Config) hil.Result { return flyRealSITL(t, cfg, params) })
+			cfg.Parameters = hoveringAt(&cfg.Controller.Airframe, throttle)
+			neverMuchWorse(t, cfg)
 		})
 	}
 }

@@ -51,7 +51,8 @@ func (s *simulator) runRealTime(ctx context.Context, ownThread bool) (timing Tim
 		}
 		s.watchActuators()
 		// A link that is stalled may come back, and the control loop judges whether in time.
-		if err = s.advance(min(steps, int(maxCatchUp/Step))); errors.Is(err, mavlink.ErrStalled) {
+		err = s.advance(min(steps, int(maxCatchUp/Step)))
+		if errors.Is(err, mavlink.ErrStalled) {
 			err = nil
 		} else if err != nil {
 			break

@@ -25,31 +25,26 @@ var earthField = r3.Vec{X: 0.2174, Y: 0.0130, Z: 0.4304}
 
 const (
 	slowEvery = 20 * time.Millisecond // magnetometer and barometer
-	fixEvery  = 100 * time.Millisecond
 
 	// PX4 takes a sensor without noise for a stuck one.
 	fieldNoise    = 0.001 // gauss
 	altitudeNoise = 0.05  // m
 
-	maxFixDelay = 500 * time.Millisecond
+	// PX4 packs the IMU's readings into 16 bits without a check, so they must clip here, as a real one's do.
+	accelRange = 15.9 * flight.Gravity // m/s²
+	gyroRange  = 1990 * flight.Degree  // rad/s
 )
 
 // instruments turns the simulator's readings into a flight controller's sensors.
 type instruments struct {
-	random          *rand.Rand
-	slowDue, fixDue time.Duration
-	track           [maxFixDelay/Step + 1]struct{ position, velocity r3.Vec }
-}
-
-// record must see every step, so that a fix can tell of an earlier one.
-func (in *instruments) record(reading *flight.State) {
-	at := &in.track[int(reading.Time/Step)%len(in.track)]
-	at.position, at.velocity = reading.Position, reading.Velocity
+	random  *rand.Rand
+	slowDue time.Duration
 }
 
 func (in *instruments) sensors(reading *flight.State, truth *flight.Truth) mavlink.Sensors {
-	s := mavlink.Sensors{Time: reading.Time, Accel: reading.Accel, Rate: reading.Rate}
-	if s.Slow = due(&in.slowDue, slowEvery, reading.Time); s.Slow {
+	s := mavlink.Sensors{Time: reading.Time, Accel: clip(reading.Accel, accelRange), Rate: clip(reading.Rate, gyroRange)}
+	s.Slow = due(&in.slowDue, slowEvery, reading.Time)
+	if s.Slow {
 		noise := r3.Vec{X: in.random.NormFloat64(), Y: in.random.NormFloat64(), Z: in.random.NormFloat64()}
 		s.Field = r3.Add(truth.Attitude.ToBody(earthField), r3.Scale(fieldNoise, noise))
 		s.Altitude = homeAltitude - truth.Position.Z + altitudeNoise*in.random.NormFloat64()
@@ -58,21 +53,8 @@ func (in *instruments) sensors(reading *flight.State, truth *flight.Truth) mavli
 	return s
 }
 
-// fix returns the receiver's reading if one is due. It is as old as the
-// autopilot expects, or its estimator would take the difference for a tilt.
-func (in *instruments) fix(now, delay time.Duration) (mavlink.Fix, bool) {
-	if !due(&in.fixDue, fixEvery, now) {
-		return mavlink.Fix{}, false
-	}
-	then := in.track[int(max(0, now-delay)/Step)%len(in.track)]
-	const metresPerDegree = earthRadius * flight.Degree
-	return mavlink.Fix{
-		Time:         now,
-		LatitudeDeg:  homeLatitude + then.position.X/metresPerDegree,
-		LongitudeDeg: homeLongitude + then.position.Y/(metresPerDegree*math.Cos(homeLatitude*flight.Degree)),
-		Altitude:     homeAltitude - then.position.Z,
-		Velocity:     then.velocity,
-	}, true
+func clip(v r3.Vec, limit float64) r3.Vec {
+	return r3.Vec{X: flight.Clamp(v.X, -limit, limit), Y: flight.Clamp(v.Y, -limit, limit), Z: flight.Clamp(v.Z, -limit, limit)}
 }
 
 func due(next *time.Duration, every, now time.Duration) bool {

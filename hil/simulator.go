@@ -1,7 +1,6 @@
 package hil
 
 import (
-	"context"
 	"errors"
 	"math/rand/v2"
 	"sync"
@@ -20,7 +19,7 @@ const Step = 4 * time.Millisecond
 // throttle, in simulated time. PX4's own take-off spools up for part of it.
 const actuatorGrace = 4 * time.Second
 
-const assignMotors = "set HIL_ACT_FUNC1 to HIL_ACT_FUNC4 (in SITL, PWM_MAIN_FUNC1 to 4) to motors 1 to 4, which are 101 to 104"
+const assignMotors = "set HIL_ACT_FUNC1 and up (in SITL, PWM_MAIN_FUNC1 and up) to the motors, which are 101 and up"
 
 var (
 	errNoActuators = errors.New("the autopilot is armed but sends no HIL_ACTUATOR_CONTROLS: " + assignMotors +
@@ -35,6 +34,7 @@ type simulator struct {
 	world       *mavlink.World
 	autopilot   *px4.Vehicle
 	instruments instruments
+	receiver    receiver
 	fail        func(error) // ends the flight; the vehicle flies on while it is handed back
 
 	motors             flight.Motors
@@ -55,35 +55,23 @@ type shared struct {
 
 	period    time.Duration // of the control loop
 	answered  time.Duration // the time of the last sample that the control loop saw
+	ended     bool          // the control loop has
 	throttled bool          // it then asked for thrust
 }
 
-func newSimulator(cfg sim.Config, world *mavlink.World, autopilot *px4.Vehicle, fail func(error)) (*simulator, error) {
-	// The delay from a sample to the motors is no model here: the link and the autopilot make it.
-	cfg.Period, cfg.Delay, cfg.Held = Step, 0, true
+func newSimulator(cfg sim.Config, source Positioning, world *mavlink.World, autopilot *px4.Vehicle, fail func(error)) (*simulator, error) {
+	const instrumentStream, receiverStream = 0x5e45, 0x9057 // keep these apart from whatever else uses the seed
+	// The link and the autopilot make the delay, and the autopilot limits the slew.
+	cfg.Period, cfg.Held, cfg.Delay, cfg.Flaws.Slew = Step, true, 0, 0
 	vehicle, err := sim.New(cfg)
 	if err != nil {
 		return nil, err
 	}
 	return &simulator{
 		vehicle: vehicle, world: world, autopilot: autopilot, fail: fail, ticked: make(chan struct{}, 1),
-		instruments: instruments{random: rand.New(rand.NewPCG(cfg.Seed, 0x5e45))},
+		instruments: instruments{random: rand.New(rand.NewPCG(cfg.Seed, instrumentStream))},
+		receiver:    newReceiver(source, cfg.Flaws.Position, rand.New(rand.NewPCG(cfg.Seed, receiverStream))),
 	}, nil
-}
-
-// matchFixDelay makes satellite fixes as late as the autopilot takes them to be.
-func (s *simulator) matchFixDelay(ctx context.Context) error {
-	// PX4 has one name or the other, by its version.
-	for _, name := range []string{"SENS_GPS0_DELAY", "EKF2_GPS_DELAY"} {
-		values, err := s.autopilot.Parameters(ctx, name)
-		if milliseconds, known := values[name]; known || err != nil {
-			s.update(func(state *shared) {
-				state.fixDelay = max(0, min(maxFixDelay, time.Duration(milliseconds)*time.Millisecond))
-			})
-			return err
-		}
-	}
-	return nil
 }
 
 // advance flies the given number of steps on the last motor command, and sends
@@ -95,7 +83,7 @@ func (s *simulator) advance(steps int) error {
 	}
 	for range steps {
 		s.vehicle.Step(s.motors)
-		s.instruments.record(new(s.vehicle.Sense()))
+		s.receiver.record(new(s.vehicle.Sense()))
 	}
 	reading, truth := s.vehicle.Sense(), s.vehicle.Truth()
 	s.update(func(state *shared) { state.now, state.truth = reading.Time, truth })
@@ -104,10 +92,8 @@ func (s *simulator) advance(steps int) error {
 		seen, _ := s.autopilot.Latest()
 		reading.Rate.Z += state.riddle.step(reading.Time, seen.Rate.Z)
 	}
-	if fix, ok := s.instruments.fix(reading.Time, state.fixDelay); ok {
-		if err := s.world.SendFix(fix); err != nil {
-			return err
-		}
+	if err := s.receiver.send(s.world, reading.Time, state.fixDelay); err != nil {
+		return err
 	}
 	return s.world.SendSensors(s.instruments.sensors(&reading, &truth))
 }
@@ -122,9 +108,8 @@ func (s *simulator) actuate(a mavlink.Actuators) {
 
 // watchActuators fails a flight that cannot leave the ground for want of motors.
 func (s *simulator) watchActuators() {
-	const loopEnded = time.Second // since its last tick
 	now, state := s.vehicle.Time(), s.snapshot()
-	if !state.throttled || now-state.answered > loopEnded || s.motors != (flight.Motors{}) {
+	if !state.throttled || s.motors != (flight.Motors{}) {
 		s.turningAt = now
 	}
 	switch {
@@ -151,6 +136,16 @@ func (s *simulator) update(change func(*shared)) {
 // observe tells the simulator that the control loop has sent its command.
 func (s *simulator) observe(tick *flight.Tick) {
 	s.update(func(state *shared) { state.answered, state.throttled = tick.State.Time, underThrottle(tick) })
+	s.nudge()
+}
+
+// loopEnded tells the simulator to wait for no more commands.
+func (s *simulator) loopEnded() {
+	s.update(func(state *shared) { state.ended, state.throttled = true, false })
+	s.nudge()
+}
+
+func (s *simulator) nudge() {
 	select {
 	case s.ticked <- struct{}{}:
 	default:

@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/standin"
 )
 
@@ -65,7 +68,7 @@ func TestHILFliesSITL(t *testing.T) {
 	expectReport(t, record+".html", "adaptive completed the flight", "true tilt error", "wind (m/s)")
 
 	got := decodeOutput[map[string]any](t, stdout)
-	for key, want := range map[string]any{"scenario": "attitude", "law": "adaptive", "outcome": "completed", "landed": true, "wind_m_s": 5.0} {
+	for key, want := range map[string]any{"scenario": "attitude", "law": "adaptive", "outcome": "completed", "landed": true, "wind_m_s": 5.0, "position_source": "satellite"} {
 		if got[key] != want {
 			t.Errorf("%s is %v, want %v", key, got[key], want)
 		}
@@ -127,18 +130,49 @@ func TestHILNamesWhatIsMissing(t *testing.T) {
 func TestHILUsage(t *testing.T) {
 	port := filepath.Join(t.TempDir(), "tty")
 	for want, args := range map[string][]string{
-		"either --sitl":  {},
-		"or --connect":   {"--sitl", "--connect", port},
-		"go with --sitl": {"--connect", port, "--speed", "2"},
-		"--speed is":     {"--sitl", "--speed", "0"},
-		"--height is":    {"--sitl", "--height", "NaN"},
-		"--wait is":      {"--sitl", "--wait", "0s"},
-		"at most 250":    {"--sitl", "--rate", "500"},
-		"loop":           {"--sitl", "loop"},
-		"carrier":        {"--connect", "carrier://pigeon"},
+		"either --sitl":      {},
+		"or --connect":       {"--sitl", "--connect", port},
+		"never changed":      {"--connect", port, "--param", "CA_R0_SLEW=1"},
+		"its own links":      {"--px4", ".", "--control", "udp://127.0.0.1:1"},
+		"a fresh PX4":        {"--sitl", "--plants", "2"},
+		"--param is":         {"--sitl", "--param", "CA_R0_SLEW=0,5"},
+		"source of position": {"--sitl", "--position", "stars"},
+		"go with --sitl":     {"--connect", port, "--speed", "2"},
+		"--speed is":         {"--sitl", "--speed", "0"},
+		"--height is":        {"--sitl", "--height", "NaN"},
+		"--wait is":          {"--sitl", "--wait", "0s"},
+		"at most 250":        {"--sitl", "--rate", "500"},
+		"loop":               {"--sitl", "loop"},
+		"carrier":            {"--connect", "carrier://pigeon"},
 	} {
 		if _, stderr := expectExit(t, exitUsage, append([]string{"hil"}, args...)...); !strings.Contains(stderr, want) {
 			t.Errorf("%v: want %q in: %s", args, want, stderr)
+		}
+	}
+}
+
+func TestHILNamesAFolderWithNoBuild(t *testing.T) {
+	if _, stderr := expectExit(t, exitFailed, "hil", "--px4", t.TempDir()); !strings.Contains(stderr, "bin/px4") {
+		t.Errorf("it said: %s", stderr)
+	}
+}
+
+func TestHILComparisonShowsEachFailure(t *testing.T) {
+	flown := func(seed uint64, law string, ending flight.Ending) score.Result {
+		return score.Result{Seed: seed, Law: law, Outcome: flight.Outcome{Ending: ending}, TruePosition: 0.1, BodyRateDeg: 5}
+	}
+	fleet := fleetOnPX4{Scenario: "hover", ScoredOn: score.Position, PositionSource: "mocap", Flights: []score.Result{
+		flown(7, "px4", flight.Completed), flown(7, "pid", flight.Completed), flown(8, "px4", flight.Completed), flown(8, "pid", flight.HandedBack),
+	}}
+	fleet.Laws = hil.Standings(fleet.Flights, fleet.ScoredOn)
+	var out strings.Builder
+	if err := fleet.print(&out); err != nil {
+		t.Fatal(err)
+	}
+	// A hand-back counts as 10 m, and the geometric mean of that and 0.1 m is 1 m.
+	for _, want := range []string{"8 0.100 m failed", "failed 0 1", "geometric mean 0.100 m 1.000 m", "8, pid: handed back", "by mocap"} {
+		if !strings.Contains(strings.Join(strings.Fields(out.String()), " "), want) {
+			t.Errorf("want %q in:\n%s", want, &out)
 		}
 	}
 }

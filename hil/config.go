@@ -1,0 +1,127 @@
+package hil
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
+	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/sim"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+// PX4's own loops can be flown in place of a law.
+const (
+	PX4Law = offboard.PX4Law
+	// RaisedLaw is PX4Law with the stiff gains of an owner who wants to hold a position in wind.
+	RaisedLaw = "px4-raised"
+)
+
+// readyPatience allows for an estimator that has only now been given sensors.
+const readyPatience = 60 * time.Second
+
+// Config describes a flight. Scenario and Controller.Airframe are required.
+type Config struct {
+	Scenario scenario.Scenario
+	// Controller holds the law, which may be [PX4Law] or [RaisedLaw], its period,
+	// which is rounded to a whole number of steps, and the airframe that it is told of.
+	Controller controller.Config
+	Seed       uint64 // of the wind, noise and reference, and of the networks unless Controller names one
+
+	// Vehicle and Plant make the true vehicle differ from that airframe, as in [scenario.Config].
+	Vehicle *sim.Config
+	Plant   func(sim.Config) sim.Config
+
+	Positioning Positioning // [Satellite] if empty
+
+	// SITL is set up for the true vehicle, and put back as it was after the flight,
+	// unless KeepParameters is set. Parameters are set on top of that either way.
+	// A flight controller's parameters are never changed.
+	KeepParameters bool
+	Parameters     map[string]float64
+
+	Height float64 // m, of the climb before the scenario; [scenario.Height] if zero
+
+	// Speed limits SITL's clock, in times real time. With zero it runs as fast as it can.
+	Speed float64
+	// RealTime gives HITL's simulator and control loop threads of their own, with
+	// absolute sleeps and what priority the system permits. Otherwise they use Go's timers.
+	RealTime bool
+
+	Say func(string) // progress and warnings, from any goroutine; optional
+}
+
+// FleetFlight returns the flight of the fleet's vehicle n by a law, in that vehicle's own wind.
+func FleetFlight(n uint64, s scenario.Scenario, law string) Config {
+	fleet := scenario.FleetFlight(n, s, law, flight.BodyRates)
+	return Config{Scenario: fleet.Scenario, Controller: fleet.Controller, Seed: fleet.Seed, Vehicle: fleet.Vehicle}
+}
+
+// Validate names what cannot be flown. It needs no autopilot.
+func (c Config) Validate() error {
+	if _, err := c.mission(); err != nil {
+		return err
+	}
+	_, err := sim.New(c.world())
+	return err
+}
+
+func (c *Config) mission() (offboard.Config, error) {
+	cfg := offboard.Config{Controller: c.Controller, Arm: true, Height: cmp.Or(c.Height, scenario.Height), Patience: readyPatience, Say: c.Say}
+	cfg.Controller.Seed, cfg.Controller.Period = cmp.Or(c.Controller.Seed, c.Seed), cmp.Or(c.Controller.Period, Step)
+	switch {
+	case c.Scenario.Reference == nil:
+		return cfg, errors.New("the flight has no scenario")
+	case cfg.Controller.Period < Step:
+		return cfg, fmt.Errorf("the control period is %v, but the simulated sensors give a sample only every %v", cfg.Controller.Period, Step)
+	case !between(c.Height, 0, math.MaxFloat64):
+		return cfg, fmt.Errorf("the height is %g m: it must be positive", c.Height)
+	case !between(c.Speed, 0, math.MaxFloat64):
+		return cfg, fmt.Errorf("the speed is %g: it must be positive, or zero for no limit", c.Speed)
+	case c.Positioning != "" && !slices.Contains(Positionings(), c.Positioning):
+		return cfg, fmt.Errorf("no source of position is called %q: choose from %v", c.Positioning, Positionings())
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Parameters)) {
+		if !between(c.Parameters[name], -math.MaxFloat32, math.MaxFloat32) {
+			return cfg, fmt.Errorf("the parameter %q is to be %g: it must be finite", name, c.Parameters[name])
+		}
+	}
+	cfg.Controller.Period = cfg.Controller.Period.Round(Step)
+	if cfg.Controller.Law == RaisedLaw {
+		cfg.Controller.Law = PX4Law
+	}
+	reference, err := c.Scenario.Reference(&c.Controller.Airframe, c.Seed)
+	if err != nil {
+		return cfg, err
+	}
+	cfg.Plan = offboard.Plan{Setpoint: reference, Duration: c.Scenario.Duration, Unscored: c.Scenario.Unscored, Compass: true}
+	return cfg, cfg.Validate()
+}
+
+// world returns the true vehicle, at rest on the ground.
+func (c *Config) world() sim.Config {
+	alone := scenario.Config{Scenario: c.Scenario, Controller: c.Controller, Seed: c.Seed, Vehicle: c.Vehicle, Plant: c.Plant}
+	world := alone.World()
+	world.Start.Height, world.RateLoop = 0, nil
+	return world
+}
+
+// label names the flight in its result.
+func (c *Config) label(r *score.Result) {
+	world := c.world()
+	r.Scenario, r.Law, r.Airframe = c.Scenario.Name, cmp.Or(c.Controller.Law, controller.DefaultLaw), world.Airframe.Name
+	r.Seed, r.Wind = c.Seed, score.Figure(world.Wind.Mean)
+}
+
+func (c *Config) say(format string, args ...any) {
+	if c.Say != nil {
+		c.Say(fmt.Sprintf(format, args...))
+	}
+}

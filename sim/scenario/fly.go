@@ -15,7 +15,7 @@ import (
 	"github.com/flightctl/flightctl/sim"
 )
 
-// Height is where a simulated flight starts, m above the ground.
+// Height is where a simulated flight starts, m above the ground, unless it is to descend.
 const Height = 10
 
 // Config describes one simulated flight. Scenario and Controller.Airframe are required.
@@ -92,7 +92,7 @@ func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (R
 	if err != nil {
 		return Result{}, err
 	}
-	reference = reference.Place(r3.Vec{Z: -Height}, 0)
+	reference = reference.Place(r3.Vec{Z: -Height - s.depth}, 0)
 	world := cfg.World()
 	world.Start.Yaw += heading(reference(0))
 	vehicle, err := connect(world)
@@ -142,7 +142,7 @@ func (c *Config) World() sim.Config {
 	if c.Vehicle != nil {
 		world = c.Scenario.Around(*c.Vehicle)
 	}
-	world.Period, world.Start.Height = nominal.Period, Height
+	world.Period, world.Start.Height = nominal.Period, Height+c.Scenario.depth
 	world.Delay += c.Delay
 	if nominal.Output == flight.BodyRates {
 		world.RateLoop = &c.RateLoop

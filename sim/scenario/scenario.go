@@ -38,7 +38,8 @@ type Scenario struct {
 	// Plant, if set, makes the true vehicle differ from the one that the law is told of.
 	Plant func(sim.Config) sim.Config
 
-	race bool // it is flown only when named, since few vehicles can
+	depth float64 // m that the reference goes below its start; a simulated flight starts that much higher
+	race  bool    // it is flown only when named, since few vehicles can
 }
 
 const (
@@ -142,6 +143,12 @@ func Following(name string, tr trajectory.Trajectory, duration time.Duration) Sc
 	s := Scenario{Name: name, ScoredOn: Attitude, Unscored: settling, Reference: fixed(tr)}
 	if tr(0).Hold == flight.HoldPosition {
 		s.ScoredOn = Position
+	}
+	const leastStep, mostSteps = 20 * time.Millisecond, 100_000
+	for t := time.Duration(0); t <= duration; t += max(leastStep, duration/mostSteps) {
+		if sp := tr(t); sp.Hold >= flight.HoldHeight && sp.Position.Z > s.depth {
+			s.depth = sp.Position.Z
+		}
 	}
 	return s.WithDuration(duration)
 }

@@ -26,8 +26,8 @@ func TestAFlawsFileReachesTheFlightOrIsRefused(t *testing.T) {
 	}
 }
 
-func TestSimRehearsesATrajectoryFromItsOwnHeading(t *testing.T) {
-	path := flawsPath(t, "time,sp_pos_x,sp_pos_y,sp_pos_z,sp_yaw\n0,5,5,-2,3\n6,7,5,-3,3\n")
+func TestSimRehearsesATrajectoryFromItsOwnHeadingAndHighEnough(t *testing.T) {
+	path := flawsPath(t, "time,sp_pos_x,sp_pos_y,sp_pos_z,sp_yaw\n0,5,5,-2,3\n12,7,5,10,3\n")
 	if got := simFigures(t, exitDone, "--law", "pid", "--wind", "3", "--trajectory", path); got["attitude_peak_deg"].(float64) > 10 {
 		t.Errorf("got %v", got)
 	}

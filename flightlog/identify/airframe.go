@@ -3,6 +3,9 @@ package identify
 import (
 	"cmp"
 	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/flightctl/flightctl/flight"
 )
@@ -14,98 +17,171 @@ type Size struct {
 	Arm  float64 // m, from the centre to a rotor
 }
 
-// Airframe returns an airframe that responds as the logged vehicle did. Mass,
-// geometry, thrust curve and aerodynamics come from base, scaled to size: they
-// change the numbers in the file, but not that response. With [PhysicalTorque],
-// base must be the airframe that the controller was given.
+// Airframe returns an airframe that responds as the logged vehicle did, with no
+// tuning. Its mass, its size, its rotors' speed and the air's moments are the base's,
+// scaled to size: they change the numbers in the file, but not that response.
 //
-// Gains and tuning are the defaults for the result.
-func (id *Identification) Airframe(base flight.Airframe, size Size) (flight.Airframe, error) {
-	if ratio := id.Hover.Value / base.Weight(); id.Drive == PhysicalTorque && (ratio < 0.6 || ratio > 1.6) {
-		return base, fmt.Errorf("the log hovers on %.3g N, and %s weighs %.3g N: commands in physical units need the airframe that their controller was given",
-			id.Hover.Value, base.Name, base.Weight())
+// Where the log leaves the thrust in doubt, the airframe has the least that it
+// allows, so that no check passes on thrust that may not be there.
+func (id *Identification) Airframe(size Size) (flight.Airframe, error) {
+	v := id.vehicle
+	a := v.base
+	if v.command == flight.SignalTorque && !v.weighs(id.Hover.Value) {
+		return a, fmt.Errorf("the log hovers on %.3g N, and %s weighs %.3g N: commands in physical units need the airframe that their controller was given",
+			id.Hover.Value, a.Name, a.Weight())
 	}
-	a := base
-	r := &a.Rotors
-	speed := flight.InverseThrustCurve(id.allocation.curve, id.Hover.Value)
-	if a.Loop.HoverThrottle = id.Hover.Value; id.Drive == PhysicalTorque {
-		speed, a.Loop.HoverThrottle = r.Speed(id.Hover.Value/4), 0
+	if a.Aero.RotorDrag == 0 {
+		a.Aero = usualAir(&a)
 	}
-	// A real motor idles well above zero, so a very low hover does not imply the strength that a square law would.
-	const strongest = 20 // full thrust over weight
-	if flight.ThrustCurve(r.Curve, speed) < 1.0/strongest {
-		r.Curve = max(0, (speed-1.0/strongest)/(speed-speed*speed))
+	resize(&a, Size{size.Mass, cmp.Or(size.Arm, id.Arm())})
+	sized := a
+	id.fitLayout(&a)
+	speed := id.fitThrust(&a)
+	id.fitBody(&a, speed)
+	id.fitAir(&a, &sized)
+	a.Rotors.LagUp, a.Rotors.LagDown = id.Lag.Value*(1-v.motors.skew), id.Lag.Value*(1+v.motors.skew)
+	if v.drive == RotorSpeed {
+		a.Rotors.LagUp, a.Rotors.LagDown = id.Lag.Value, id.Lag.Value
 	}
-	r.MaxThrust = a.Weight() / 4 / flight.ThrustCurve(r.Curve, speed)
-	r.MinSpeed = min(r.MinSpeed, speed*r.MaxSpeed/3)
-	a.Loop.Delay = id.Delay.Value
-
-	if id.Drive == RateCommand {
-		a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
-		for axis, gain := range id.Effectiveness {
-			if gain != nil {
-				a.Loop.RateGain[axis] = gain.Value / cmp.Or(id.gainScale[axis], 1)
-				a.Loop.RateLag[axis] = max(shortestLag, id.axes[axis].total.Value-a.Loop.Delay)
-			}
-		}
-	} else {
-		r.LagUp, r.LagDown = id.Lag.Value, id.Lag.Value
-		id.fitBody(&a, &base, speed)
-		a.Loop.RateGain, a.Loop.RateLag = id.rateLoop(a, speed)
-	}
-	resize(&a, size)
-	a.Gains = a.DefaultGains()
-	a.Tuning = flight.Tuning{}
+	a.Autopilot, a.Tuning = v.px4, flight.Tuning{}
+	a.Autopilot.Slew = id.Slew
+	a.Loop = flight.Loop{Delay: id.Delay.Value, HoverThrottle: flight.ThrustCurve(v.px4.ThrustCurve, speed)}
+	a.Autopilot.MinThrottle = min(a.Autopilot.MinThrottle, a.Loop.HoverThrottle/2)
+	a.DeriveLoops()
 	if err := a.Validate(); err != nil {
-		return a, fmt.Errorf("the estimates do not fit the base airframe: %w", err)
+		return a, fmt.Errorf("the estimates do not make an airframe: %w", err)
 	}
 	return a, nil
 }
 
-// fitBody gives a, around a hover at that speed, the effectiveness that was
-// found. Roll and pitch set the inertia. Yaw sets the rotors' torque, which
-// differs more between vehicles than the body's proportions do.
-func (id *Identification) fitBody(a, base *flight.Airframe, speed float64) {
-	torque := id.allocation.unitTorque(&a.Rotors, speed)
-	if id.Drive == PhysicalTorque {
-		scale := a.Rotors.MaxThrust / base.Rotors.MaxThrust
-		torque = flight.Axes{scale, scale, scale}
+// Arm returns the rotors' distance from the centre, m, by PX4's parameters. It
+// returns zero if they have none, or only proportions.
+func (id *Identification) Arm() float64 {
+	const shortest, longest = 0.02, 0.95 // m: PX4's generic frames have arms of 1 and more
+	if arm := id.vehicle.rotors.Arm(); id.Layout == FromParameters && arm > shortest && arm < longest {
+		return arm
 	}
-	roll, pitch := torque[0]/id.Effectiveness[0].Value, torque[1]/id.Effectiveness[1].Value
-	a.Inertia = flight.Axes{roll, pitch, base.Inertia[2] * (roll + pitch) / (base.Inertia[0] + base.Inertia[1])}
-	if yaw := id.Effectiveness[2]; yaw != nil {
-		a.Rotors.YawArm *= yaw.Value * a.Inertia[2] / torque[2]
+	return 0
+}
+
+// HasAutopilot reports whether the log gives PX4's gains and filters.
+func (id *Identification) HasAutopilot() bool { return id.vehicle.underPX4 }
+
+// fitLayout gives a the vehicle's rotors, at its own size.
+func (id *Identification) fitLayout(a *flight.Airframe) {
+	found, r := &id.vehicle.rotors, &a.Rotors
+	scale := r.Arm() / found.Arm()
+	r.Count, r.Spins, r.Positions = found.Count, found.Spins, found.Positions
+	for i := range r.Positions {
+		floats.Scale(scale, r.Positions[i][:])
 	}
 }
 
-// rateLoop returns the response of PX4's rate loop on a. The default assumes a
-// square frame, so the logged allocation's difference is passed on as inertia.
-func (id *Identification) rateLoop(a flight.Airframe, speed float64) (gain, lag flight.Axes) {
-	logged, square := id.allocation.unitTorque(&a.Rotors, speed), squareAllocation().unitTorque(&a.Rotors, speed)
-	for axis := range a.Inertia {
-		a.Inertia[axis] *= square[axis] / logged[axis]
+// fitThrust returns the rotors' speed in a hover, over their maximum.
+func (id *Identification) fitThrust(a *flight.Airframe) (speed float64) {
+	const strongest = 20 // full thrust over weight
+	v, r := id.vehicle, &a.Rotors
+	hover := v.base.HoverSpeed() * r.MaxSpeed // rad/s in a hover
+	speed, r.Curve = v.hoverSpeed, id.ThrustCurve.Low
+	switch {
+	case v.drive == RotorSpeed:
+		speed, hover = 1/math.Sqrt(id.ThrustToWeight.Value), id.Hover.Value
+	case v.command == flight.SignalTorque:
+		// The controller's airframe turned its commands into speeds.
+		speed = v.base.Rotors.Speed(id.Hover.Value / float64(r.Count))
+	case id.ThrustCurve.Basis == Identified:
+		r.Curve = id.ThrustCurve.Value
 	}
-	return a.DefaultRateLoop()
+	// A real motor idles well above zero, so a very low hover does not imply the strength that a square law would.
+	if flight.ThrustCurve(r.Curve, speed) < 1.0/strongest {
+		r.Curve = max(0, (speed-1.0/strongest)/(speed-speed*speed))
+	}
+	r.MaxThrust = a.Weight() / float64(r.Count) / flight.ThrustCurve(r.Curve, speed)
+	r.MaxSpeed = hover / speed
+	r.MinSpeed = r.MaxSpeed * min(v.base.Rotors.MinSpeed/v.base.Rotors.MaxSpeed, speed/3)
+	return speed
 }
 
-// resize scales forces with mass, and moments with mass and length, which
-// leaves every acceleration as it was.
+// fitBody gives a the effectiveness that was found. Roll and pitch set the inertia.
+// Yaw sets the rotors' torque, which differs more between vehicles than the body's proportions do.
+func (id *Identification) fitBody(a *flight.Airframe, speed float64) {
+	v, r := id.vehicle, &a.Rotors
+	// A unit of normalised torque is this much speed. The hover may differ from the one that the fit assumed.
+	perCommand := 1 / slope(v.throttleCurve, speed)
+	effectiveness := flight.Axes{id.TorqueEffectiveness[0].Value, id.TorqueEffectiveness[1].Value, id.TorqueEffectiveness[2].Value}
+	var torque flight.Axes
+	for axis := range torque {
+		_, unit := r.Wrench(v.mix[axis])
+		torque[axis] = flight.AxesOf(unit)[axis] * r.MaxThrust * slope(r.Curve, speed) * perCommand
+	}
+	roll, pitch := torque[0]/effectiveness[0], torque[1]/effectiveness[1]
+	flatness := flight.Clamp(a.Inertia[2]/(a.Inertia[0]+a.Inertia[1]), 0.6, 1)
+	a.Inertia = flight.Axes{roll, pitch, flatness * (roll + pitch)}
+	r.YawArm *= effectiveness[2] * a.Inertia[2] / torque[2]
+	if v.drive == RotorSpeed {
+		perCommand = speed / v.hoverSpeed
+	}
+	r.Inertia = id.spinUp * a.Inertia[2] / (floats.Dot(r.Spins[:], v.mix[2][:]) * perCommand * r.MaxSpeed)
+}
+
+// usualAir returns the x500's aerodynamics, scaled for an airframe that has none.
+func usualAir(a *flight.Airframe) flight.Aero {
+	x500, _ := flight.BuiltIn("x500") // it is built in
+	resize(&x500, Size{a.Mass, a.Rotors.Arm()})
+	perRotorSpeed(&x500.Aero, turning(&x500)/turning(a))
+	return x500.Aero
+}
+
+// turning returns the sum of the rotors' speeds in a hover, rad/s.
+func turning(a *flight.Airframe) float64 {
+	return float64(a.Rotors.Count) * a.HoverSpeed() * a.Rotors.MaxSpeed
+}
+
+// perRotorSpeed scales the coefficients that the rotors' speed multiplies.
+func perRotorSpeed(air *flight.Aero, factor float64) {
+	for _, coefficient := range []*float64{&air.RotorDrag, &air.AxialDrag, &air.EdgeLift, &air.Flapping} {
+		*coefficient *= factor
+	}
+}
+
+// fitAir scales the base's aerodynamics to the drag, and gives the scenarios a wind that the vehicle can fly in.
+func (id *Identification) fitAir(a, base *flight.Airframe) {
+	air := &a.Aero
+	perRotorSpeed(air, turning(base)/turning(a))
+	const usualSpeed = 3 // m/s, at which body drag is taken for its part of the whole
+	drag := (air.RotorDrag*turning(a) + air.LinearDrag + air.BodyDrag[0]*usualSpeed) / a.Mass
+	if id.Drag.Basis != Assumed {
+		for _, coefficient := range []*float64{&air.RotorDrag, &air.LinearDrag, &air.BodyDrag[0], &air.BodyDrag[1], &air.BodyDrag[2]} {
+			*coefficient *= id.Drag.Value / drag
+		}
+		air.Wind *= min(1, drag/id.Drag.Value)
+	}
+	spare := func(a *flight.Airframe) float64 { return 1 - a.Weight()/a.Rotors.FullThrust() }
+	air.Wind *= min(1, spare(a)/spare(base))
+
+	a.Vibration = flight.Vibration{}
+	if id.GyroVibration != nil {
+		a.Vibration.Gyro = *id.GyroVibration
+	}
+	if id.AccelVibration != nil {
+		a.Vibration.Accel = *id.AccelVibration
+	}
+}
+
+// resize scales forces with mass, and moments with mass and length, which leaves
+// every acceleration as it was. The rotors turn as fast as momentum theory asks.
 func resize(a *flight.Airframe, size Size) {
 	r, air := &a.Rotors, &a.Aero
 	heavier, longer := cmp.Or(size.Mass, a.Mass)/a.Mass, cmp.Or(size.Arm, r.Arm())/r.Arm()
+	faster := flight.Clamp(math.Sqrt(heavier)/(longer*longer), 0.25, 4) // a mass or a size may be missing, and so far off
 	a.Mass = cmp.Or(size.Mass, a.Mass)
-	for _, force := range []*float64{&r.MaxThrust, &air.RotorDrag, &air.AxialDrag, &air.EdgeLift, &air.LinearDrag} {
-		*force *= heavier
-	}
-	air.Flapping *= heavier * longer
-	air.AngularDrag *= heavier * longer
-	r.YawArm *= longer
-	for axis := range 3 {
-		a.Inertia[axis] *= heavier * longer
-		air.BodyDrag[axis] *= heavier
-		air.PressureCentre[axis] *= longer
-		for i := range r.Positions {
-			r.Positions[i][axis] *= longer
-		}
+	r.MaxThrust, r.YawArm, r.MaxSpeed, r.MinSpeed = r.MaxThrust*heavier, r.YawArm*longer, r.MaxSpeed*faster, r.MinSpeed*faster
+	perRotorSpeed(air, heavier/faster)
+	air.LinearDrag, air.Flapping, air.AngularDrag = air.LinearDrag*heavier, air.Flapping*longer, air.AngularDrag*heavier*longer
+	floats.Scale(heavier*longer, a.Inertia[:])
+	floats.Scale(heavier, air.BodyDrag[:])
+	floats.Scale(longer, air.PressureCentre[:])
+	for i := range r.Positions {
+		floats.Scale(longer, r.Positions[i][:])
 	}
 }

@@ -2,43 +2,119 @@ package identify
 
 import (
 	"math"
-	"slices"
 
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog/identify/pem"
 )
 
-// Estimate is a value that lies within ± Margin with 95% confidence, if the
-// model behind it is right.
+// Basis says where a number comes from.
+type Basis string
+
+// From the most to the least trustworthy.
+const (
+	Identified Basis = "identified" // the log shows it
+	Rough      Basis = "rough"      // the log only narrows it
+	Assumed    Basis = "assumed"    // the log says next to nothing: the range is that of multirotors like this one
+)
+
+// deviations make a 95% interval.
+const deviations = 1.96
+
+// Estimate is a value with its 95% interval.
 type Estimate struct {
 	Value  float64 `json:"value"`
-	Margin float64 `json:"margin"`
+	Margin float64 `json:"margin"` // to the further end
+	Low    float64 `json:"low"`
+	High   float64 `json:"high"`
+	Basis  Basis   `json:"basis"`
 }
 
-// within reports whether the margin is at most that fraction of the value.
-func (e Estimate) within(fraction float64) bool {
-	return e.Value > 0 && e.Margin <= fraction*e.Value
+func between(low, value, high float64, basis Basis) Estimate {
+	return Estimate{value, max(value-low, high-value), low, high, basis}
 }
 
-func (e *Estimate) widen(margin float64) { e.Margin = math.Hypot(e.Margin, margin) }
-
-// combine averages two estimates of one quantity. Their disagreement widens the margin.
-func combine(a, b Estimate, shareOfA float64) Estimate {
-	shareOfB := 1 - shareOfA
-	disagreement := math.Abs(a.Value-b.Value) * math.Sqrt(shareOfA*shareOfB)
-	return Estimate{
-		Value:  shareOfA*a.Value + shareOfB*b.Value,
-		Margin: math.Hypot(math.Hypot(shareOfA*a.Margin, shareOfB*b.Margin), disagreement),
+// grade compares a margin with the widest that counts as identified, and as rough.
+func grade(margin, identified, rough float64) Basis {
+	switch {
+	case margin <= identified:
+		return Identified
+	case margin <= rough:
+		return Rough
 	}
+	return Assumed
 }
 
-// confidence returns how many standard errors make a margin, when they come from n blocks.
-func confidence(n int) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: float64(n - 1)}.Quantile(0.975)
+// doubt is what a fit's own covariance leaves out, and how the result is graded.
+// All three are 95% margins: in the value's unit, or as shares of a scale's value.
+type doubt struct {
+	model, identified, rough float64
+	dilution                 float64 // by which a gain may be too low besides, in its logarithm
 }
 
-func median(values []float64) float64 {
-	if len(values) == 0 {
-		return 0
+// offset returns the estimate of a number whose errors add, such as a delay. It is never negative.
+func (d doubt) offset(n pem.Normal) Estimate {
+	margin := math.Hypot(deviations*n.Deviation, d.model)
+	value := max(0, n.Mean)
+	return between(max(0, n.Mean-margin), value, value+margin, grade(margin, d.identified, d.rough))
+}
+
+// scale returns the estimate of a positive number whose errors multiply, such as a gain.
+func (d doubt) scale(n pem.Normal) Estimate {
+	margin := math.Hypot(deviations*n.Deviation/n.Mean, d.model)
+	return between(n.Mean*math.Exp(-margin), n.Mean, n.Mean*math.Exp(margin), grade(margin, d.identified, d.rough))
+}
+
+// gain is like scale, for a gain that was fitted under a prior. Whatever the model
+// lacks dilutes a gain and never raises it, and the more so the less the log shows. So a
+// loose fit is taken for a lower bound, and gives way to the prior.
+func (d doubt) gain(n pem.Normal, prior pem.Prior) Estimate {
+	const growth = 1.75 // of the dilution with the square of the margin, on the fleet's tuning vehicles
+	expected, priorWeight := math.Log(prior.Centre), 1/(prior.Deviation*prior.Deviation)
+	fitWeight := n.Mean * n.Mean / (n.Deviation * n.Deviation)
+	logWeight := fitWeight - priorWeight // of the log alone
+	if !(logWeight > priorWeight/10) {
+		return assumed(prior)
 	}
-	return slices.Sorted(slices.Values(values))[len(values)/2]
+	seen, margin := (fitWeight*math.Log(n.Mean)-priorWeight*expected)/logWeight, deviations/math.Sqrt(logWeight)
+	dilution := growth*margin*margin + d.dilution
+	seen, margin = seen+dilution/2, math.Hypot(margin+dilution/2, d.model)
+	logWeight = deviations * deviations / (margin * margin)
+	value := math.Exp((logWeight*seen + priorWeight*expected) / (logWeight + priorWeight))
+	e := doubt{}.scale(pem.Normal{Mean: value, Deviation: value / math.Sqrt(logWeight+priorWeight)})
+	e.Basis = grade(margin, d.identified, d.rough)
+	if e.Basis != Assumed {
+		return e
+	}
+	usual := assumed(prior)
+	value = flight.Clamp(value, math.Exp(expected-prior.Deviation), math.Exp(expected+prior.Deviation))
+	return between(usual.Low, value, max(e.High, usual.High), Assumed)
+}
+
+// assumed returns the range of a prior.
+func assumed(p pem.Prior) Estimate {
+	if p.Log {
+		return doubt{}.scale(pem.Normal{Mean: p.Centre, Deviation: p.Deviation * p.Centre})
+	}
+	return doubt{}.offset(pem.Normal{Mean: p.Centre, Deviation: p.Deviation})
+}
+
+// through returns the estimate of a function of e that only rises or only falls.
+func (e Estimate) through(f func(float64) float64) Estimate {
+	a, b := f(e.Low), f(e.High)
+	return between(min(a, b), f(e.Value), max(a, b), e.Basis)
+}
+
+func (e Estimate) times(factor float64) Estimate {
+	return e.through(func(x float64) float64 { return factor * x })
+}
+
+// meanOf returns the belief about the mean of values, of which at most so many count as independent.
+func meanOf(values []float64, independent int) pem.Normal {
+	n := float64(min(len(values), independent))
+	mean, deviation := stat.MeanStdDev(values, nil)
+	widening := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) / deviations
+	return pem.Normal{Mean: mean, Deviation: widening * deviation / math.Sqrt(n)}
 }

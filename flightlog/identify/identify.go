@@ -1,160 +1,240 @@
-// Package identify finds from a log how a vehicle answers its commands.
+// Package identify estimates how a multirotor answers its commands, from any log
+// that package reader opens, and describes it as an airframe.
+//
+// Whatever a log holds, be it motor commands, rotor speeds, torques or body-rate
+// commands, is first turned into a speed command for each rotor. One model of the
+// motors is then fitted to the gyro and the accelerometer, by package pem. What the
+// log does not show gets the range of other multirotors, and says so.
 package identify
 
 import (
 	"errors"
-	"fmt"
-	"strings"
+	"math"
+	"slices"
 
-	"github.com/flightctl/flightctl/flightlog/reader"
-	"github.com/flightctl/flightctl/flightlog/record"
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog/identify/pem"
 	"github.com/flightctl/flightctl/flightlog/trace"
 )
 
-// What a log must show before its estimates are given out.
-const (
-	minFlight       = 8    // s that can be used
-	minMotion       = 0.1  // rad/s, RMS, in roll and in pitch
-	anyMotion       = 0.02 // rad/s, RMS: less is not worth even a rough fit
-	maxGainMargin   = 0.15 // of the effectiveness
-	maxYawMargin    = 0.1  // yaw is moved less, and errs by more than its margin shows
-	maxTimingMargin = 0.01 // s, on lag plus delay
-)
-
-// ErrUninformative marks a flight that does not show how the vehicle responds.
+// ErrUninformative marks a log that shows nothing of the vehicle, not even a hover.
 var ErrUninformative = errors.New("the log does not determine the vehicle")
 
-var axisNames = [3]string{"roll", "pitch", "yaw"}
-
-// Identification is how a vehicle answered its commands in one log.
+// Identification is how a vehicle answered its commands in one log, around a hover.
 type Identification struct {
 	Drive   Drive   `json:"command"`
 	Rate    float64 `json:"rate_hz"` // of the samples that were used
 	Seconds float64 `json:"used_s"`
+	Rotors  int     `json:"rotors"`
+	Layout  Origin  `json:"layout_from"`
 
-	// Hover is the thrust command that holds the vehicle's weight: 0 to 1, or
-	// in N with [PhysicalTorque].
+	// Hover is the command that holds the vehicle's weight: 0 to 1, or in N with
+	// [PhysicalTorque], or in rad/s with [RotorSpeed].
 	Hover Estimate `json:"hover_thrust"`
 	// Effectiveness is angular acceleration, rad/s², per unit of [Drive], in
-	// roll, pitch and yaw. Yaw is nil if the log does not determine it.
+	// roll, pitch and yaw. Yaw is nil if the log says nothing of it.
 	Effectiveness [3]*Estimate `json:"effectiveness"`
+	// TorqueEffectiveness is the same per unit of normalised torque, whatever the Drive.
+	TorqueEffectiveness [3]Estimate `json:"torque_effectiveness"`
 
+	// Delay runs from a logged command to its first effect on the logged body
+	// rate, so it takes in any link and any gyro filter that the log does not name.
 	// A log shows the sum of lag and delay far better than it shows either.
-	// With [RateCommand] they are those of the autopilot's rate loop.
 	Lag          Estimate `json:"motor_lag_s"`
 	Delay        Estimate `json:"delay_s"`
 	LagPlusDelay Estimate `json:"lag_plus_delay_s"`
+	// Slew is a limit that PX4's parameters name or the fit found, as in [flight.Autopilot]; zero if none.
+	Slew float64 `json:"slew_s"`
+
+	ThrustCurve    Estimate `json:"thrust_curve"`     // as in [flight.Rotors]
+	ThrustToWeight Estimate `json:"thrust_to_weight"` // at full throttle, by that curve
+	Drag           Estimate `json:"drag_per_s"`       // sideways deceleration per airspeed
+
+	// Vibration is RMS above 25 Hz, or nil if the log is too slow to show it.
+	GyroVibration  *flight.Axes `json:"gyro_vibration_rad_s"`
+	AccelVibration *flight.Axes `json:"accel_vibration_m_s2"`
 
 	Warnings []string `json:"warnings"`
 
-	axes       [3]axisModel
-	allocation allocation
-	gainScale  [3]float64 // of the autopilot's rate loop, over its default
+	vehicle       *vehicle
+	effectiveness [3]Estimate // Effectiveness, yaw's included
+	fitted        flight.Axes // the effectiveness of the vehicle's own normalised torque
+	spinUp        float64     // rad/s² of yaw per rate of change of its normalised torque, 1/s: the rotors' inertia
 }
 
-// Run estimates how the vehicle answers its commands. It does not guess:
-// a log with too little motion gives [ErrUninformative], with what to do next.
-func Run(logged *trace.Trace) (*Identification, error) {
-	t, err := load(logged)
+// Run identifies the vehicle in a log. Base gives the rotors' layout if the log
+// does not, and is the airframe that commands in physical units were worked out for.
+func Run(t *trace.Trace, base flight.Airframe) (*Identification, error) {
+	v, err := newVehicle(t, &base)
 	if err != nil {
 		return nil, err
 	}
-	c, err := t.channels()
-	if err != nil {
+	id := &Identification{Drive: v.drive, Rate: 1 / v.motion.step, Seconds: v.motion.seconds(), vehicle: v}
+	if id.Layout, err = v.findLayout(t); err != nil {
 		return nil, err
 	}
-	id, err := t.identify(t.finest(c))
-	if err != nil {
+	id.Rotors = v.rotors.Count
+	fit, elasticity := v.fit()
+	id.takeRotation(fit)
+	id.takeLift(elasticity)
+	if err := id.takeUnits(); err != nil {
 		return nil, err
 	}
+	id.Drag, id.GyroVibration, id.AccelVibration = v.drag(), v.vibration(flight.SignalGyro, v.rate), v.vibration(flight.SignalAccel)
+	id.advise(t)
+	id.Warnings = v.warnings
 	return id, nil
 }
 
-// identify returns whatever it could estimate along with an error.
-func (t *log) identify(m *motion) (*Identification, error) {
-	id := &Identification{
-		Drive: m.drive, Rate: 1 / m.step, Seconds: m.seconds(), Hover: m.hover(),
-		Warnings: append([]string{}, t.Info.Warnings...), allocation: m.allocation,
+// fit alternates between the turning and the lift, since each needs the other's
+// answer: the one the thrust curve, and the other the motors' lag.
+func (v *vehicle) fit() (rotation *pem.Fit, elasticity Estimate) {
+	v.prepare()
+	elasticity = assumed(elasticityPrior)
+	if v.drive == RotorSpeed {
+		elasticity = between(2, 2, 2, Assumed)
 	}
-	if t.Header != nil {
-		id.gainScale = t.Header.Config.Airframe.Autopilot.GainScale()
+	if !v.sparse {
+		rotation = v.sketchRotation()
 	}
-	var faults []string
-	if id.Seconds < minFlight {
-		faults = append(faults, fmt.Sprintf("%.1f s of flight can be used, and %d s are needed", id.Seconds, minFlight))
+	if rotation == nil {
+		return nil, elasticity
 	}
-	if m.thinned {
-		faults = append(faults, fmt.Sprintf("it has torque commands at %.0f Hz, and needs those or the gyro at %d Hz", t.Rate(m.command), fullRate))
+	v.findHover()
+	if found, ok := v.fitElasticity(); ok && v.drive != RotorSpeed {
+		elasticity = elasticityDoubt.gain(found, elasticityPrior)
+		v.motors.curve = curveOf(elasticity.Value, v.hoverSpeed)
+		v.respond()
+		v.findHover()
 	}
-	hopeless := len(faults) > 0
-	for axis, name := range axisNames {
-		model, solved, motion := axisModel{}, false, m.spread(axis)
-		if motion >= anyMotion && m.tick < 2.0/minCommandRate {
-			model, solved = m.spectra(axis).solve()
-		}
-		if m.restored {
-			model.gain.widen(restoredGainError * model.gain.Value)
-			for _, timing := range []*Estimate{&model.lag, &model.delay, &model.total} {
-				timing.widen(restoredTimingError)
-			}
-		}
-		if solved {
-			id.axes[axis] = model
-		}
-		fault := judge(model, solved, motion, axis)
-		switch {
-		case hopeless:
-		case fault == "":
-			id.Effectiveness[axis] = &model.gain
-		case name == "yaw":
-			id.Warnings = append(id.Warnings, "yaw is not identified: it "+fault)
-		default:
-			faults = append(faults, name+" "+fault)
-		}
-	}
-	if len(faults) == 0 {
-		roll, pitch := &id.axes[0], &id.axes[1]
-		looser := roll.total.Margin / pitch.total.Margin
-		share := 1 / (1 + looser*looser)
-		id.Lag, id.Delay = combine(roll.lag, pitch.lag, share), combine(roll.delay, pitch.delay, share)
-		if id.LagPlusDelay = combine(roll.total, pitch.total, share); id.LagPlusDelay.Margin > maxTimingMargin {
-			faults = append(faults, fmt.Sprintf("lag plus delay is known only to ±%.0f ms", 1000*id.LagPlusDelay.Margin))
-		}
-		if !id.Hover.within(maxGainMargin) {
-			faults = append(faults, "the vehicle is never near a hover for long enough")
-		}
-	}
-	if len(faults) > 0 {
-		return id, t.decline(faults)
-	}
-	if id.Drive == RateCommand {
-		id.Warnings = append(id.Warnings, "the recording shows only PX4's rate loop, whose gain this fit can overstate by 40%: PX4's own ULog shows the motors")
-	}
-	if v := t.Info.Vehicle; v != 0 && v != reader.Quadrotor {
-		id.Warnings = append(id.Warnings, fmt.Sprintf("the vehicle is a %s, and an airframe file describes a quadrotor that responds like it", v))
-	}
-	return id, nil
+	return v.refineRotation(rotation), elasticity
 }
 
-// judge says why an axis's model is not to be trusted, if it is not.
-func judge(model axisModel, solved bool, motion float64, axis int) string {
+// takeRotation leaves the vehicle's motors as the estimates have them.
+func (id *Identification) takeRotation(fit *pem.Fit) {
+	v := id.vehicle
+	gainDoubt, timingDoubt := v.doubts()
+	// A lag at its limit is the mark of a fit to the noise.
+	usable := fit != nil && fit.Shape[lagKnob] < longestLag && (fit.Shape[lagKnob] > shortestLag || v.drive == RotorSpeed)
+	for axis := range id.TorqueEffectiveness {
+		prior := v.effectivenessPrior(axis)
+		id.TorqueEffectiveness[axis] = assumed(prior)
+		if usable {
+			id.TorqueEffectiveness[axis] = gainDoubt.gain(fit.Weight(axis, torqueColumn), prior)
+		}
+	}
+	id.Lag, id.Delay = assumed(lagPrior), assumed(delayPrior)
+	id.LagPlusDelay = between(id.Lag.Low+id.Delay.Low, id.Lag.Value+id.Delay.Value, id.Lag.High+id.Delay.Value, Assumed)
+	if !slices.ContainsFunc(id.TorqueEffectiveness[:], func(e Estimate) bool { return e.Basis != Assumed }) {
+		v.prepare()
+		return
+	}
+	if spinUp := fit.Weight(2, couplingColumn); spinUp.Mean > deviations*spinUp.Deviation {
+		id.spinUp = spinUp.Mean
+	}
+	if v.drive == RotorSpeed {
+		return
+	}
+	id.Lag = timingDoubt.offset(fit.Knob(lagKnob))
+	id.Delay = timingDoubt.offset(fit.Of(v.delayOf))
+	id.LagPlusDelay = timingDoubt.offset(fit.Of(func(shape []float64) float64 { return shape[lagKnob] + v.delayOf(shape) }))
+}
+
+func (id *Identification) takeLift(elasticity Estimate) {
+	v := id.vehicle
+	hover := hoverDoubt.scale(v.findHover())
+	id.Hover = hover.through(func(speed float64) float64 { return flight.ThrustCurve(v.throttleCurve, min(1, speed)) })
+	id.ThrustCurve = elasticity.through(func(e float64) float64 { return curveOf(e, hover.Value) })
+	strength := func(elasticity, speed float64) float64 {
+		speed = min(1, speed)
+		return 1 / flight.ThrustCurve(curveOf(elasticity, speed), speed)
+	}
+	id.ThrustToWeight = between(strength(elasticity.Low, hover.High), strength(elasticity.Value, hover.Value),
+		strength(elasticity.High, hover.Low), elasticity.Basis)
+	const closely = 0.85 // of the value: the least for the low end
+	if elasticity.Basis == Identified && id.ThrustToWeight.Low < closely*id.ThrustToWeight.Value {
+		id.ThrustCurve.Basis, id.ThrustToWeight.Basis = Rough, Rough
+	}
+	if v.command == flight.SignalRotorSpeeds || v.command == flight.SignalTorque {
+		// The log has no throttle, so it shows only that there was as much thrust as was used.
+		const weakest, strongest = 1.5, 8
+		least := v.peakLoad()
+		id.ThrustToWeight = between(least, max(least, weakest), max(2*least, strongest), Assumed)
+	}
+	id.Slew = v.motors.slew
+	if v.underPX4 {
+		id.Slew = v.px4.Slew
+	}
+}
+
+// takeUnits gives the hover and the effectiveness in the units of the log's own commands.
+func (id *Identification) takeUnits() error {
+	id.effectiveness = id.TorqueEffectiveness
+	v, effectiveness := id.vehicle, &id.effectiveness
+	for axis, e := range effectiveness {
+		id.fitted[axis] = e.Value
+	}
+	switch v.drive {
+	case PhysicalTorque:
+		perSpeed := v.hoverSlopes(flight.SignalThrust, 0, v.evenly())
+		id.Hover = id.Hover.through(func(speed float64) float64 { return perSpeed.Mean + perSpeed.Slope*(speed-v.hoverSpeed) })
+		for axis, e := range effectiveness {
+			effectiveness[axis] = e.times(1 / v.hoverSlopes(flight.SignalTorque, axis, &v.unmix[axis]).Slope)
+		}
+	case RotorSpeed:
+		id.Hover = id.Hover.times(v.full)
+		for axis, e := range effectiveness {
+			effectiveness[axis] = e.times(v.hoverSpeed)
+			id.TorqueEffectiveness[axis] = effectiveness[axis].times(math.Sqrt(id.ThrustToWeight.Value))
+			id.TorqueEffectiveness[axis].Basis = Assumed
+		}
+	case RateCommand:
+		for axis, e := range effectiveness {
+			// The derivative term acts as added inertia.
+			p, d := v.px4.RateK[axis]*v.px4.RateP[axis], v.px4.RateK[axis]*v.px4.RateD[axis]
+			effectiveness[axis] = e.through(func(gain float64) float64 { return p * gain / (1 + d*gain) })
+		}
+	}
+	for axis := range effectiveness {
+		if e := &effectiveness[axis]; !(e.Low > 0 && e.High < math.MaxFloat64 && id.Hover.Value > 0) {
+			return errNoCommands
+		} else if axis != 2 || e.Basis != Assumed {
+			id.Effectiveness[axis] = e
+		}
+	}
+	return nil
+}
+
+// line is a signal in a hover, and its slope there.
+type line struct{ Mean, Slope float64 }
+
+// hoverSlopes relates a part of a physical command to a blend of the rotors' commands.
+func (v *vehicle) hoverSlopes(signal flight.Signal, part int, shares *flight.Motors) line {
+	n := v.speeds.len()
+	blended, excess := make([]float64, n), make([]float64, n)
+	blend(blended, v.speeds.parts, shares, 1)
+	floats.AddConst(-v.hoverSpeed*floats.Sum(shares[:]), blended)
+	blend(excess, v.speeds.parts, v.evenly(), 1)
+	floats.AddConst(-v.hoverSpeed, excess)
+	floats.Mul(excess, blended)
+	weights := pem.Regress([][]float64{slices.Repeat([]float64{1}, n), blended, excess}, v.log[signal].at(part, v.speeds.times))
+	return line{weights[0], weights[1]}
+}
+
+// advise says how to get a log that shows more.
+func (id *Identification) advise(t *trace.Trace) {
+	v := id.vehicle
 	switch {
-	case axis != 2 && motion < minMotion:
-		return fmt.Sprintf("has too little motion (%.3f rad/s RMS, and %g is needed)", motion, minMotion)
-	case motion < anyMotion:
-		return "hardly moves"
-	case !solved, axis != 2 && model.total.Value < 2*shortestLag:
-		return "shows no clear response to its commands"
-	case !model.gain.within(maxGainMargin), axis == 2 && !model.gain.within(maxYawMargin):
-		return fmt.Sprintf("has too little motion beside the noise (its effectiveness is known only to ±%.0f%%)", 100*model.gain.Margin/model.gain.Value)
+	case v.sparse:
+		v.warn("%v", v.tooSlow(t))
+	case id.TorqueEffectiveness[0].Basis == Identified && id.TorqueEffectiveness[1].Basis == Identified, v.drive == RotorSpeed:
+	case v.thinned:
+		v.warn("%s, and log at full rate: %s", briskAdvice, trace.ProfileAdvice)
+	default:
+		v.warn(briskAdvice)
 	}
-	return ""
 }
 
-func (t *log) decline(faults []string) error {
-	remedy := "Rock the vehicle briskly in roll, pitch and yaw for 30 s"
-	if t.Info.System != record.System {
-		remedy += ", and log at full rate: " + trace.ProfileAdvice
-	}
-	return fmt.Errorf("%w: %s.\n%s", ErrUninformative, strings.Join(faults, "; "), remedy)
-}
+const briskAdvice = "this flight leaves the effectiveness in doubt. To narrow it, rock the vehicle briskly in roll, pitch and yaw for 30 s, once or twice a second"

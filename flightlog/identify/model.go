@@ -1,28 +1,20 @@
 package identify
 
 import (
-	"errors"
+	"math"
 	"time"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/trace"
+	"github.com/flightctl/flightctl/sim"
 )
 
-// Basis says where a [Model]'s numbers come from.
-type Basis string
-
-// From the most to the least trustworthy.
-const (
-	Identified Basis = "identified" // from this log, as [Run] would
-	Rough      Basis = "rough"      // fitted to this log, too loosely for Run
-	Assumed    Basis = "assumed"    // the base airframe's, since the log says nothing
-)
-
-// Model turns a log's commands into the angular acceleration that they should
-// give. What is left of the measured acceleration is the disturbance. A fitted
-// model has seen the whole log, and serves every predictor alike.
+// Model turns a log's commands into the acceleration that they should give. What is
+// left of the measured acceleration is the disturbance. A fitted model has seen
+// the whole log, and serves every predictor alike.
 type Model struct {
 	Drive         Drive       `json:"command"`
 	Effectiveness flight.Axes `json:"effectiveness"` // rad/s² per unit of Drive
@@ -31,109 +23,168 @@ type Model struct {
 	Delay         float64     `json:"delay_s"`
 	TimingBasis   Basis       `json:"timing_basis"`
 
-	// Airframe has the model's lag and delay and, if a quadrotor can, its effectiveness.
+	// Airframe has the model's lag and delay and, if a multirotor can, its effectiveness.
 	Airframe flight.Airframe `json:"-"`
 
-	Hover float64 `json:"-"` // the value of Thrust that holds the weight
+	// The signals that hold the commands, in the unit of Drive where the log has that, and the body rate.
+	Command, Rate flight.Signal `json:"-"`
 
-	// The signals that hold the commands and the body rate, as logged.
-	Command, Thrust, Rate flight.Signal `json:"-"`
+	Thrust flight.Signal `json:"-"` // the collective that goes with Command
+	Hover  float64       `json:"-"` // its value that holds the weight
+
+	id *Identification
 }
 
-// Fit returns the best model of a log's commands. Base stands in for whatever the log does not determine.
-func Fit(logged *trace.Trace, base flight.Airframe) (*Model, error) {
-	t, err := load(logged)
+// Fit is [Run] for those who need only the best value of each estimate. It refuses
+// a log that is too slow to show the motors' response.
+func Fit(t *trace.Trace, base flight.Airframe) (*Model, error) {
+	from, err := chooseSource(t)
 	if err != nil {
 		return nil, err
 	}
-	_, model, err := t.modelled(base)
-	return model, err
-}
-
-// modelled returns a log's torque commands and motion, and the best model of them.
-func (t *log) modelled(base flight.Airframe) (*motion, *Model, error) {
-	c, err := t.channels()
+	if from.sparse {
+		return nil, from.tooSlow(t)
+	}
+	id, err := Run(t, base)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if c.drive == RateCommand {
-		return nil, nil, errors.New("the recording has no torque commands, since the autopilot made those: use the autopilot's own ULog of the flight")
+	v := id.vehicle
+	m := &Model{
+		Drive: id.Drive, Lag: id.Lag.Value, Delay: id.Delay.Value, TimingBasis: id.LagPlusDelay.Basis,
+		Command: v.command, Rate: v.loggedRate, Thrust: flight.SignalThrottle, Hover: id.Hover.Value, id: id,
 	}
-	m := t.finest(c)
-	id, declined := t.identify(m)
-	model := &Model{Drive: c.drive, Lag: id.Lag.Value, Delay: id.Delay.Value, TimingBasis: Identified, Command: c.command, Thrust: c.thrust, Rate: c.rate}
-	if declined != nil {
-		model.Lag, model.Delay, model.TimingBasis = base.Rotors.Lag(), base.Loop.Delay, Assumed
-		if roll, pitch := &id.axes[0], &id.axes[1]; roll.total.within(0.5) && pitch.total.within(0.5) {
-			model.Lag, model.Delay, model.TimingBasis = (roll.lag.Value+pitch.lag.Value)/2, (roll.delay.Value+pitch.delay.Value)/2, Rough
-		}
+	if id.Drive == PhysicalTorque {
+		m.Command, m.Thrust = flight.SignalTorque, flight.SignalThrust
 	}
-	speed := base.Rotors.Speed(base.Weight() / 4)
-	hover, torque := flight.ThrustCurve(m.allocation.curve, speed), m.allocation.unitTorque(&base.Rotors, speed)
-	if c.drive == PhysicalTorque {
-		hover, torque = base.Weight(), flight.Axes{1, 1, 1}
+	for axis, e := range id.effectiveness {
+		m.Effectiveness[axis], m.Basis[axis] = e.Value, e.Basis
 	}
-	if model.Hover = id.Hover.Value; !id.Hover.within(0.5) {
-		model.Hover = hover
-	}
-	for axis, fitted := range id.axes {
-		switch {
-		case id.Effectiveness[axis] != nil:
-			model.Effectiveness[axis], model.Basis[axis] = fitted.gain.Value, Identified
-		case fitted.gain.within(0.5):
-			model.Effectiveness[axis], model.Basis[axis] = fitted.gain.Value, Rough
-		default:
-			model.Effectiveness[axis], model.Basis[axis] = torque[axis]/base.Inertia[axis], Assumed
-		}
-		id.Effectiveness[axis] = &Estimate{Value: model.Effectiveness[axis]}
-	}
-	id.Hover.Value, id.Lag.Value, id.Delay.Value = model.Hover, model.Lag, model.Delay
-	if model.Airframe, err = id.Airframe(base, Size{}); err != nil {
+	if m.Airframe, err = id.Airframe(Size{}); err != nil {
 		// Disturbances are accelerations, so of the airframe only the timing must be right.
-		model.Airframe = base
-		model.Airframe.Rotors.LagUp, model.Airframe.Rotors.LagDown, model.Airframe.Loop.Delay = model.Lag, model.Lag, model.Delay
+		m.Airframe = base
+		m.Airframe.Rotors.LagUp, m.Airframe.Rotors.LagDown, m.Airframe.Loop.Delay = m.Lag, m.Lag, m.Delay
 	}
-	return m, model, nil
+	return m, nil
 }
 
-// Disturbance is what acted on a vehicle besides its commands, at one instant.
-type Disturbance struct {
-	Time    time.Duration // on the trace's clock
-	Angular r3.Vec        // rad/s², body, unsmoothed; without the gyroscopic part, which a simulator makes itself
-	Side    r3.Vec        // m/s², body: specific force across the rotors' axis
+// Actuators follows a log's commands through a [Model], frame by frame. It knows
+// no command before its time, and takes the same memory for any length of log.
+type Actuators struct {
+	id     *Identification
+	model  motors
+	rotors rotors
+	loop   *sim.RateLoop // nil unless the log's commands go through one
+	steps  int           // of the rate loop, in a frame
+
+	speeds    series // commanded, and not yet past the delay
+	setpoints series // of the rate loop and its throttle, likewise
+	rate      r3.Vec // rad/s, of the frame before
+	now       float64
+	patience  float64 // s, after which a command is stale
+	started   bool
 }
 
-// Disturbances recovers what acted on the vehicle in flight. Whatever the model
-// gets wrong, such as a saturated motor, is in it too.
-func Disturbances(logged *trace.Trace, base flight.Airframe) ([]Disturbance, *Model, error) {
-	t, err := load(logged)
-	if err != nil {
-		return nil, nil, err
+// Actuators returns a model at rest, for one pass over the frames of [Model.Rate].
+func (m *Model) Actuators() *Actuators {
+	v := m.id.vehicle
+	a := &Actuators{id: m.id, model: v.motors, speeds: newSeries(v.rotors.Count), setpoints: newSeries(4), patience: longestStep * v.commandStep}
+	switch v.command {
+	case flight.SignalRateSetpoint:
+		a.steps = rateLoopSteps(v.commandStep)
+		a.loop = v.autopilot(v.commandStep / float64(a.steps))
+	case flight.SignalTorqueCommand:
+		a.loop = v.autopilot(v.commandStep)
 	}
-	m, model, err := t.modelled(base)
-	if err != nil {
-		return nil, nil, err
-	}
-	var measured, driven, side [3][]float64
-	for axis := range 3 {
-		measured[axis], driven[axis] = m.accelerations(axis), m.commands[axis].means(m.times, model.Delay, model.Lag)
-	}
-	for axis := range m.sideways {
-		side[axis] = m.sideways[axis].means(m.times, 0, 0)
-	}
-	at := func(v [3][]float64, k int) r3.Vec { return r3.Vec{X: v[0][k], Y: v[1][k], Z: v[2][k]} }
-	var found []Disturbance
-	for k, usable := range m.usable {
-		if !usable {
-			continue
+	if v.thinned {
+		// Holding a command until the next that was logged is itself a delay, and the filtered rate is later than the gyro.
+		a.model.delay -= (v.commandStep - v.motion.step) / 2
+		if m.Rate == flight.SignalRate {
+			a.model.delay += filterDelay(v.px4.GyroCutoff) - v.motion.step/2
 		}
-		inertia, rate := model.Airframe.Inertia, at(m.rates, k)
-		left := r3.Sub(at(measured, k), model.Effectiveness.Times(at(driven, k)))
-		found = append(found, Disturbance{
-			Time:    time.Duration((m.times[k] + m.times[k+1]) / 2 * float64(time.Second)),
-			Angular: r3.Add(left, inertia.Divide(r3.Cross(rate, inertia.Times(rate)))),
-			Side:    r3.Vec{X: side[0][k], Y: side[1][k]},
-		})
 	}
-	return found, model, nil
+	a.model.delay = max(0, a.model.delay)
+	return a
+}
+
+// Step takes the next frame, whose body rate was measured at a time. It returns the
+// means since the frame before of the angular acceleration, rad/s², and the thrust
+// over the mass, m/s², that the commands gave. It returns false while there are none.
+func (a *Actuators) Step(at time.Duration, f *trace.Frame) (angular r3.Vec, thrust float64, ok bool) {
+	v, now := a.id.vehicle, at.Seconds()
+	dt := now - a.now
+	ok = a.started && dt > 0 && dt < max(a.patience, longestStep*v.motion.step)
+	if ok {
+		angular, thrust = a.advance(now)
+	}
+	a.now = now
+	if !ok && dt != 0 {
+		a.started = false
+	}
+	command, logged := f.Get(v.command)
+	if !logged || (f.Time-command.Time).Seconds() > a.patience || floats.HasNaN(command.Value[:len(v.log[v.command].parts)]) {
+		a.started = false
+		return angular, thrust, false
+	}
+	if f.Fresh[v.command] || !a.started {
+		a.take(f, max(now-a.patience, command.Time.Seconds()), command.Value)
+	}
+	return angular, thrust, ok
+}
+
+func (a *Actuators) advance(until float64) (angular r3.Vec, thrust float64) {
+	v, dt := a.id.vehicle, until-a.now
+	thrusts, changes := a.rotors.row(&a.model, &a.speeds, until)
+	a.rotors.next -= a.speeds.dropBefore(a.rotors.next - 1)
+	var turn flight.Axes
+	for axis, e := range a.id.fitted {
+		turn[axis] = e * floats.Dot(v.unmix[axis][:], thrusts[:]) / v.thrustSlope()
+	}
+	turn[2] += a.id.spinUp * floats.Dot(v.unmix[2][:], changes[:]) * slope(v.throttleCurve, v.hoverSpeed) / dt
+	return turn.Vec(), flight.Gravity * floats.Sum(thrusts[:]) / float64(v.rotors.Count) / flight.ThrustCurve(a.model.curve, v.hoverSpeed)
+}
+
+// take queues the speeds that a command asks for.
+func (a *Actuators) take(f *trace.Frame, time float64, command flight.Motors) {
+	v := a.id.vehicle
+	throttle, _ := f.Get(flight.SignalThrottle)
+	switch v.command {
+	case flight.SignalRateSetpoint:
+		rate, _ := f.Get(v.rate)
+		if !a.started {
+			a.rate = rate.Vec()
+			a.setpoints.dropBefore(a.setpoints.len())
+		}
+		a.setpoints.add(time, append(command[:3], throttle.Value[0]))
+		step := v.commandStep / float64(a.steps)
+		for i := range a.steps {
+			at := a.now + float64(i)*step
+			wanted := a.setpoints.held([]float64{at - v.late}, step)
+			a.queue(at, a.loop.Step(wanted.vec(0), wanted.parts[3][0], ahead(rate.Vec(), a.rate, i, a.steps), !f.Free))
+		}
+		a.rate = rate.Vec()
+		a.setpoints.dropBefore(a.setpoints.latest(a.now - math.Abs(v.late)))
+	case flight.SignalTorqueCommand:
+		a.queue(time, a.loop.Allocate(flight.Axes(command[:3]), throttle.Value[0]))
+	case flight.SignalTorque:
+		thrust, _ := f.Get(flight.SignalThrust)
+		a.queue(time, v.allocated(thrust.Value[0], flight.Axes(command[:3]).Vec()))
+	default:
+		for i, logged := range command[:v.rotors.Count] {
+			command[i] = v.speedOf(logged)
+		}
+		a.queue(time, command)
+	}
+}
+
+func (a *Actuators) queue(time float64, speeds flight.Motors) {
+	if !a.started {
+		a.speeds.dropBefore(a.speeds.len())
+	}
+	if n := a.speeds.len(); n == 0 || time > a.speeds.times[n-1] {
+		a.speeds.add(time, speeds[:])
+	}
+	if !a.started {
+		a.rotors, a.started = restingRotors(&a.speeds, a.now), true
+	}
 }

@@ -5,143 +5,118 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flightlog/identify/pem"
 )
 
-const loopPeriod = 0.004 // s: the longest that an autopilot holds one command
+const (
+	longestStep = 3.5 // usual steps: more is a gap in the log
+	forgetting  = 0.3 // s after a gap, until the modelled motors no longer show their unknown start
+	shortestRun = 0.7 // s
+)
 
-// motion is a log's body rates and commands, at the instants that have both.
+// motion is the body's turning, in rows. Row k is what happened from sample k−1 to sample k.
 type motion struct {
-	channels
-	thinned    bool    // the log skips commands, and nothing shows what they were
-	step, tick float64 // s between instants: the mean and the median
-	allocation allocation
-
-	times   []float64    // s, of the body rates
-	rates   [3][]float64 // rad/s
-	thrusts []float64    // commanded
-	lifts   []float64    // m/s²: specific force along the rotors' axis; NaN if not logged
-	usable  []bool       // the vehicle flew freely from this instant to the next
-
-	saturated [3][]bool
-	commands  [3]waveform
-	sideways  [2]waveform // specific force, m/s², forward and right
+	series         // the body rates, rad/s
+	step   float64 // s: the usual length of a row
+	runs   []pem.Run
+	filled []int // the samples that the log lacks
 }
 
-func (t *log) motion(c channels, commands []reader.Sample) *motion {
-	m := &motion{channels: c, allocation: t.allocation()}
-	m.step, m.tick = t.instants(c, func(rate reader.Sample, known *reader.Latest) {
-		command, hasCommand := known.Get(c.command)
-		fresh := hasCommand && (rate.Time-command.Time).Seconds() < longestStep/t.Rate(c.command)
-		thrust, hasThrust := known.Get(c.thrust)
-		attitude, hasAttitude := known.Get(flight.SignalAttitude)
-		lift := math.NaN()
-		if accel, ok := known.Get(flight.SignalAccel); ok {
-			lift = -accel.Value[2]
-		} else if hasAttitude {
-			lift = flight.Gravity / attitude.Rotation().Unit().Down().Z // as if it held its height
+// newMotion finds the runs of rows in which both the rates and the commands are known.
+func newMotion(rates, commands *series) *motion {
+	m := &motion{step: rates.step()}
+	m.fill(rates)
+	stale, from := longestStep*max(m.step, commands.step()), 0
+	for k := 1; k <= m.len(); k++ {
+		if k < m.len() && m.times[k]-m.times[k-1] < longestStep*m.step &&
+			math.Abs(m.times[k]-commands.times[commands.latest(m.times[k])]) < stale {
+			continue
 		}
-		m.times, m.thrusts, m.lifts = append(m.times, rate.Time.Seconds()), append(m.thrusts, thrust.Value[0]), append(m.lifts, lift)
-		m.usable = append(m.usable, fresh && hasThrust && t.FliesFreely(rate.Time))
-		for axis := range 3 {
-			m.rates[axis] = append(m.rates[axis], rate.Value[axis])
-			m.saturated[axis] = append(m.saturated[axis], c.drive == NormalisedTorque && m.allocation.saturates(command, thrust.Value[0], axis))
+		first := m.latest(m.times[from]+forgetting) + 1
+		if first < k && m.times[k-1]-m.times[first] >= shortestRun {
+			m.runs = append(m.runs, pem.Run{From: first, To: k})
 		}
-	})
-	for k := range m.usable {
-		m.usable[k] = m.usable[k] && k+1 < len(m.times) && m.times[k+1]-m.times[k] < longestStep*m.step
-	}
-	hold := loopPeriod
-	if c.restored {
-		hold = math.Inf(1)
-	}
-	if t.Header != nil {
-		hold = max(hold, t.Header.Config.Period.Seconds())
-	}
-	accels := t.Samples(flight.SignalAccel)
-	for axis := range m.commands {
-		m.commands[axis] = waveformOf(commands, axis, hold)
-	}
-	for axis := range m.sideways {
-		m.sideways[axis] = waveformOf(accels, axis, 0)
+		from = k
 	}
 	return m
 }
 
-func waveformOf(samples []reader.Sample, axis int, hold float64) waveform {
-	w := waveform{hold: hold}
-	for _, s := range samples {
-		w.times, w.values = append(w.times, s.Time.Seconds()), append(w.values, s.Value[axis])
+// fill takes the rates, and interpolates the odd one that was lost. A row of twice
+// the length would look like a blow that the controller never felt.
+func (m *motion) fill(rates *series) {
+	m.times = rates.times[:1:1]
+	for k := 1; k < rates.len(); k++ {
+		gap := rates.times[k] - rates.times[k-1]
+		for i, n := 1.0, math.Round(gap/m.step); i < n && n < longestStep; i++ {
+			m.filled = append(m.filled, m.len())
+			m.times = append(m.times, rates.times[k-1]+gap*i/n)
+		}
+		m.times = append(m.times, rates.times[k])
 	}
-	return w
+	for axis := range rates.parts {
+		m.parts = append(m.parts, rates.at(axis, m.times))
+	}
 }
 
 func (m *motion) seconds() (total float64) {
-	for _, usable := range m.usable {
-		if usable {
-			total += m.step
-		}
+	for _, run := range m.runs {
+		total += m.times[run.To-1] - m.times[run.From-1]
 	}
 	return total
 }
 
-// spread returns the RMS rate about an axis, rad/s, less what a smoothing over
-// a few motor lags takes out as vibration.
-func (m *motion) spread(axis int) float64 {
-	var rates []float64
-	for k, rate := range (&waveform{m.times, m.rates[axis], 0}).means(m.times, 0, 0.03) {
-		if m.usable[k] {
-			rates = append(rates, rate)
-		}
+// within returns a column's rows in the runs.
+func (m *motion) within(column []float64) (rows []float64) {
+	for _, run := range m.runs {
+		rows = append(rows, column[run.From:run.To]...)
 	}
-	if len(rates) < 2 {
-		return 0
-	}
-	return stat.StdDev(rates, nil)
+	return rows
 }
 
-// accelerations returns the mean angular acceleration, rad/s², from each instant to the next.
+// problem returns a fit of the rows, with no channels yet.
+func (m *motion) problem(knobs []pem.Knob) *pem.Problem {
+	return &pem.Problem{Step: m.step, Runs: m.runs, Guessed: m.filled, Knobs: knobs}
+}
+
+// column returns the rows of an acceleration that holds from each row's start. Each is
+// weighted by its length, so that rows sum to the change of rate, and the gyro's noise
+// cancels from one row to the next however unevenly it is sampled.
+func (m *motion) column(atSample func(k int) float64) []float64 {
+	rows := make([]float64, m.len())
+	for k := 1; k < len(rows); k++ {
+		rows[k] = atSample(k-1) * (m.times[k] - m.times[k-1]) / m.step
+	}
+	return rows
+}
+
+// accelerations returns each row's change of rate over the usual step, rad/s².
 func (m *motion) accelerations(axis int) []float64 {
-	var found []float64
-	for k := 1; k < len(m.times); k++ {
-		found = append(found, (m.rates[axis][k]-m.rates[axis][k-1])/(m.times[k]-m.times[k-1]))
+	rows, rates := make([]float64, m.len()), m.parts[axis]
+	for k := 1; k < len(rows); k++ {
+		rows[k] = (rates[k] - rates[k-1]) / m.step
+	}
+	return rows
+}
+
+// integral integrates samples, less their mean, and forgets at leak per second.
+func (m *motion) integral(samples []float64, leak float64) []float64 {
+	sums, mean := make([]float64, len(samples)), stat.Mean(samples, nil)
+	for k := 1; k < len(sums); k++ {
+		dt := m.times[k] - m.times[k-1]
+		sums[k] = sums[k-1]*(1-filter.Approach(dt, 1/leak)) + (samples[k]-mean)*min(dt, longestStep*m.step)
+	}
+	return sums
+}
+
+// blocks cuts the runs into pieces of at least so many seconds.
+func (m *motion) blocks(length float64) (found []pem.Run) {
+	for _, run := range m.runs {
+		count := max(1, int((m.times[run.To-1]-m.times[run.From])/length))
+		rows := run.To - run.From
+		for i := range count {
+			found = append(found, pem.Run{From: run.From + i*rows/count, To: run.From + (i+1)*rows/count})
+		}
 	}
 	return found
-}
-
-// hover finds the thrust command that would hold the weight, from each second
-// spent near that.
-func (m *motion) hover() Estimate {
-	var found []float64
-	var thrust, lift, count float64
-	for k, usable := range m.usable {
-		if !usable || math.IsNaN(m.lifts[k]) {
-			continue
-		}
-		thrust, lift, count = thrust+m.thrusts[k], lift+m.lifts[k], count+1
-		if count*m.step < 1 {
-			continue
-		}
-		if load := lift / count / flight.Gravity; math.Abs(load-1) < 0.25 && thrust > 0 {
-			found = append(found, m.unloaded(thrust/count, load))
-		}
-		thrust, lift, count = 0, 0, 0
-	}
-	if len(found) < 3 {
-		return Estimate{}
-	}
-	// Wind and battery change slowly, so more seconds than this tell no more.
-	n := min(len(found), 10)
-	mean, deviation := stat.MeanStdDev(found, nil)
-	return Estimate{mean, confidence(n) * deviation / math.Sqrt(float64(n))}
-}
-
-// unloaded scales a thrust command that lifts load times the weight to one that lifts the weight.
-func (m *motion) unloaded(thrust, load float64) float64 {
-	if m.drive == PhysicalTorque {
-		return thrust / load
-	}
-	speed := flight.InverseThrustCurve(m.allocation.curve, thrust) / math.Sqrt(load)
-	return flight.ThrustCurve(m.allocation.curve, speed)
 }

@@ -3,150 +3,85 @@ package identify
 import (
 	"math"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
-	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/flightlog/identify/pem"
 )
+
+// PX4's default profile keeps 50 torque commands a second of the hundreds that
+// it gives. Holding or joining those invents torques that never acted, and a fit
+// then takes their lack of effect for a weak motor. The gyro is logged faster, and
+// the commands are the rate loop's answer to it and to a smooth setpoint.
 
 const (
-	fullRate = 150 // Hz: an autopilot's commands logged this fast need no restoring
-
-	// What restored commands add to the margins, as seen on PX4 in our simulator.
-	restoredGainError   = 0.05
-	restoredTimingError = 0.003 // s
-
-	answerMemory = 0.05 // s of gyro samples that a rate loop's fast part answers
+	answerMemory = 0.05 // s of gyro samples that a rate loop's derivative term answers
+	yawFilter    = 0.08 // s: PX4 may low-pass its yaw torque at 2 Hz
+	slowTorque   = 0.2  // s: a torque that changes more slowly than this mostly meets the wind
+	trimMemory   = 1    // s: what changes more slowly than this is a trim
 )
 
-// finest returns a log's motion at the highest rate that it allows.
+// restore returns a torque command for each sample of the gyro. It learns the rate
+// loop's answer from the logged commands, so it needs none of its gains or filters.
 //
-// PX4's default profile keeps 50 torque commands a second of the hundreds that
-// it gives. Joining those with lines invents torques that never acted, and a
-// fit then mistakes their lack of effect for a slow motor. The gyro is logged
-// faster, and the commands that were skipped are mostly the answer to it.
-func (t *log) finest(c channels) *motion {
-	commands := t.Samples(c.command)
-	thinned := c.drive == NormalisedTorque && t.Rate(c.command) < fullRate
-	if thinned && t.Rate(flight.SignalGyro) >= fullRate {
-		if restored := restore(commands, mended(t.Samples(flight.SignalGyro)), int(math.Ceil(answerMemory*min(t.Rate(flight.SignalGyro), 1000)))); restored != nil {
-			c.rate, c.restored = flight.SignalGyro, true
-			return t.motion(c, restored)
-		}
+// Without the rate setpoints, their part has to be joined up from what the gyro leaves
+// of each logged command, and that holds vibration too. Noise is its RMS, over the torque's.
+func (m *motion) restore(logged, setpoints *series) (restored series, noise float64) {
+	restored = m.blank(3)
+	// The answer is what leaves the smoothest remainder, be that the setpoint's part or only a trim.
+	roughness := bends
+	if setpoints.len() > 0 {
+		roughness = func(values []float64) []float64 { return logged.highPass(values, slowTorque) }
 	}
-	m := t.motion(c, commands)
-	m.thinned = thinned
-	return m
+	for axis, commands := range logged.parts {
+		causes := series{m.times, m.causes(axis, setpoints)}
+		var sampled, rough [][]float64
+		for j := range causes.parts {
+			sampled = append(sampled, causes.at(j, logged.times))
+			rough = append(rough, roughness(sampled[j]))
+		}
+		remainder := slices.Clone(commands)
+		for j, weight := range pem.Regress(rough, roughness(commands)) {
+			floats.AddScaled(remainder, -weight, sampled[j])
+			floats.AddScaled(restored.parts[axis], weight, causes.parts[j])
+		}
+		slow := logged.lowPass(remainder, trimMemory)
+		if setpoints.len() == 0 {
+			slow = smoothed(remainder)
+		}
+		if setpoints.len() == 0 && axis != 2 {
+			noise = max(noise, floats.Distance(remainder, slow, 2)/(floats.Norm(logged.highPass(slow, slowTorque), 2)+math.SmallestNonzeroFloat32))
+		}
+		floats.Add(restored.parts[axis], (&series{logged.times, [][]float64{slow}}).at(0, m.times))
+	}
+	return restored, noise
 }
 
-// mended fills in the odd sample that a logger missed, so that the rest keep their spacing.
-func mended(samples []reader.Sample) []reader.Sample {
-	const mostMissed = 3
-	var steps []float64
-	for k := 1; k < len(samples); k++ {
-		steps = append(steps, float64(samples[k].Time-samples[k-1].Time))
-	}
-	whole, usual := samples[:1:1], max(1, median(steps))
-	for k, step := range steps {
-		from, to := samples[k], samples[k+1]
-		for i, n := 1.0, math.Round(step/usual); i < n && n <= mostMissed+1; i++ {
-			between := reader.Sample{Time: from.Time + time.Duration(step*i/n)}
-			for axis := range between.Value {
-				between.Value[axis] = from.Value[axis] + (to.Value[axis]-from.Value[axis])*i/n
-			}
-			whole = append(whole, between)
+// causes returns what a rate loop may answer at each sample.
+func (m *motion) causes(axis int, setpoints *series) (causes [][]float64) {
+	rates := m.parts[axis]
+	for lag := range int(math.Ceil(answerMemory / m.step)) {
+		changes := make([]float64, m.len())
+		for k := lag + 1; k < len(changes); k++ {
+			changes[k] = rates[k-lag] - rates[k-lag-1]
 		}
-		whole = append(whole, to)
+		causes = append(causes, changes)
 	}
-	return whole
+	if setpoints.len() == 0 {
+		return append(causes, rates)
+	}
+	wanted := setpoints.extrapolated(axis, m.times)
+	misses := floats.SubTo(make([]float64, m.len()), wanted, rates)
+	return append(causes, wanted, misses, m.lowPass(misses, yawFilter), m.integral(misses, 1.0/trimMemory))
 }
 
-// restore returns a command for each gyro sample, or nil if there are too few
-// to learn from. Each is a linear answer to the last few gyro samples, plus the
-// slow remainder, which is interpolated between the logged commands.
-func restore(commands, gyro []reader.Sample, taps int) []reader.Sample {
-	var logged []reader.Sample
-	var after []int // the gyro sample that each logged command follows
-	i := 0
-	for _, command := range commands {
-		for i+1 < len(gyro) && gyro[i+1].Time <= command.Time {
-			i++
-		}
-		if i >= taps && (len(after) == 0 || i > after[len(after)-1]) {
-			logged, after = append(logged, command), append(after, i)
-		}
+// bends returns second differences.
+func bends(values []float64) []float64 {
+	found := make([]float64, len(values))
+	for k := 2; k < len(values); k++ {
+		found[k] = values[k] - 2*values[k-1] + values[k-2]
 	}
-	if len(logged) == 0 {
-		return nil
-	}
-	restored := slices.Clone(gyro[after[0] : after[len(after)-1]+1])
-	for axis := range 3 {
-		rates, values := waveformOf(gyro, axis, 0).values, waveformOf(logged, axis, 0).values
-		recent := func(i int) []float64 { return rates[i+1-taps : i+1] }
-		var answered [][]float64
-		for _, i := range after {
-			answered = append(answered, recent(i))
-		}
-		answer := fitAnswer(values, answered)
-		if answer == nil {
-			return nil
-		}
-		remainders := make([]float64, len(after))
-		for k := range remainders {
-			remainders[k] = values[k] - floats.Dot(answer, answered[k])
-		}
-		slow := smoothed(remainders)
-		for k := 1; k < len(after); k++ {
-			from, to := after[k-1], after[k]
-			for i := from + 1; i < to; i++ {
-				remainder := slow[k-1] + (slow[k]-slow[k-1])*float64(i-from)/float64(to-from)
-				restored[i-after[0]].Value[axis] = floats.Dot(answer, recent(i)) + remainder
-			}
-		}
-		for k, i := range after {
-			restored[i-after[0]].Value[axis] = values[k]
-		}
-	}
-	return restored
-}
-
-// fitAnswer returns the weights of recent rates that leave the smoothest
-// remainder of the commands: the one with the least second differences. It
-// returns nil if the commands do not determine them.
-func fitAnswer(commands []float64, recent [][]float64) []float64 {
-	if len(commands) == 0 || len(commands) < 10*len(recent[0]) {
-		return nil
-	}
-	bends, bent := mat.NewDense(len(commands)-2, len(recent[0]), nil), mat.NewVecDense(len(commands)-2, nil)
-	for k := range bent.Len() {
-		for i, weight := range [3]float64{1, -2, 1} {
-			floats.AddScaled(bends.RawRowView(k), weight, recent[k+i])
-			bent.SetVec(k, bent.AtVec(k)+weight*commands[k+i])
-		}
-	}
-	// A step in the setpoint is a large bend that no rate explains, so such rows are weighted down.
-	var answer, explained mat.VecDense
-	for range 4 {
-		if answer.SolveVec(bends, bent) != nil {
-			return nil
-		}
-		explained.MulVec(bends, &answer)
-		sizes := make([]float64, bent.Len())
-		for k := range sizes {
-			sizes[k] = math.Abs(bent.AtVec(k) - explained.AtVec(k))
-		}
-		limit := 3 * median(sizes)
-		for k, size := range sizes {
-			if size > limit && limit > 0 {
-				floats.Scale(limit/size, bends.RawRowView(k))
-				bent.SetVec(k, bent.AtVec(k)*limit/size)
-			}
-		}
-	}
-	return answer.RawVector().Data
+	return found
 }
 
 // smoothed takes out what changes from one logged command to the next, since

@@ -8,12 +8,12 @@ import (
 )
 
 // printModel says what a log's commands were taken to do, and on what grounds.
-func printModel(w io.Writer, m *identify.Model, base string) {
+func printModel(w io.Writer, m *identify.Model, _ string) {
 	grounds := func(b identify.Basis) string {
 		return map[identify.Basis]string{
 			identify.Identified: "identified from the whole log",
 			identify.Rough:      "a rough fit to the whole log",
-			identify.Assumed:    "assumed from " + base + ", since the log does not show it",
+			identify.Assumed:    "assumed, since the log does not show it",
 		}[b]
 	}
 	fmt.Fprint(w, "\nThe disturbance is what this model of the commands leaves unexplained:\n")

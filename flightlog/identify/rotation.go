@@ -1,0 +1,269 @@
+package identify
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog/identify/pem"
+)
+
+// The knobs that the three axes share.
+const (
+	lagKnob = iota
+	delayKnob
+	skewKnob
+	lastKnob // with rate commands, how late they are; otherwise the slew limit, if that is sought
+)
+
+// The columns of an axis. The first three depend on the knobs.
+const (
+	torqueColumn     = iota // its weight is the effectiveness
+	couplingColumn          // in roll and pitch, the yaw torque; in yaw, the rotors' change of speed
+	collectiveColumn        // acts on a centre of mass that is off centre
+	trimColumn
+	gyroscopicColumn
+	dampingColumn
+	flappingColumn // this and the next are for roll and pitch only
+	angleColumn
+)
+
+const (
+	shortestLag, longestLag = 0.006, 0.4 // s: beyond any motor's
+	instantLag              = 0.001      // s: stands for none
+	sketchSteps, mostSteps  = 6, 20      // of a search
+)
+
+// What multirotors are like, before any log is read.
+var (
+	lagPrior   = pem.Prior{Centre: 0.04, Deviation: 0.6, Log: true} // s
+	delayPrior = pem.Prior{Centre: 0.012, Deviation: 0.015}         // s
+	skewPrior  = pem.Prior{Centre: 0.1, Deviation: 0.15}            // most motors brake less well than they pull
+	slewPrior  = pem.Prior{Centre: 0.2, Deviation: 1, Log: true}    // s
+)
+
+// What the model itself misses, as seen on the fleet's tuning vehicles. It is more
+// where the rotors' commands were worked out than where they were logged.
+func (v *vehicle) doubts() (gain, timing doubt) {
+	gain, timing = doubt{model: 0.06, identified: 0.25, rough: 0.7}, doubt{model: 0.003, identified: 0.01, rough: 0.04}
+	if v.thinned || v.drive == RateCommand {
+		gain.model, timing.model = 0.11, 0.004
+	}
+	gain.dilution = 5 * v.unrestored
+	return gain, timing
+}
+
+// effectivenessPrior is in rad/s² per unit of normalised torque.
+func (v *vehicle) effectivenessPrior(axis int) pem.Prior {
+	if !v.underPX4 {
+		return pem.Prior{Centre: [3]float64{300, 300, 30}[axis], Deviation: 1.2, Log: true}
+	}
+	// A vehicle that flies has a rate loop of about this gain, 1/s: less is sluggish, and more oscillates.
+	loopGain := [3]float64{32, 32, 4}[axis]
+	return pem.Prior{Centre: loopGain / (v.px4.RateK[axis] * v.px4.RateP[axis]), Deviation: [3]float64{0.65, 0.65, 0.9}[axis], Log: true}
+}
+
+// prepare sets the motors to those of a usual vehicle.
+func (v *vehicle) prepare() {
+	const usualCurve = 0.8
+	v.motors, v.late = motors{lag: lagPrior.Centre, delay: delayPrior.Centre, curve: usualCurve}, 0
+	if v.drive == RotorSpeed {
+		v.motors = motors{lag: instantLag, curve: 1}
+	}
+	v.allocate()
+	v.respond()
+	v.findHover()
+}
+
+func (v *vehicle) knobs() []pem.Knob {
+	const esc = 0.003 // s: about the most that a motor's driver adds
+	knobs := []pem.Knob{
+		lagKnob:   {Prior: lagPrior, Low: shortestLag, High: longestLag, Stride: 0.02},
+		delayKnob: {Prior: delayPrior, High: 0.15, Stride: 0.008},
+		skewKnob:  {Prior: skewPrior, Low: -0.5, High: 0.7, Stride: 0.2},
+	}
+	switch v.drive {
+	case RateCommand:
+		knobs[delayKnob].Prior = pem.Prior{Centre: filterDelay(v.px4.GyroCutoff), Deviation: esc}
+		knobs = append(knobs, pem.Knob{Prior: delayPrior, Low: -0.01, High: 0.2, Stride: 0.01})
+	case RotorSpeed:
+		// Speeds act at once, but may be reported later than the turn that they cause.
+		knobs[lagKnob] = pem.Knob{Prior: pem.Prior{Centre: instantLag, Deviation: instantLag / 100}, Low: instantLag, High: instantLag, Stride: instantLag}
+		knobs[delayKnob].Prior.Centre, knobs[delayKnob].Low = 0, -0.05
+	}
+	return knobs
+}
+
+// filterDelay returns the delay, s, of PX4's second-order gyro filter, well below its cut-off in Hz.
+func filterDelay(cutoff float64) float64 {
+	if cutoff == 0 {
+		return 0
+	}
+	return math.Sqrt2 / (2 * math.Pi * cutoff)
+}
+
+// delayOf returns the delay, s, from a logged command to the logged rate. PX4's own filter is not part of it.
+func (v *vehicle) delayOf(shape []float64) float64 {
+	switch {
+	case v.drive == RateCommand:
+		return shape[delayKnob] + shape[lastKnob]
+	case v.underPX4 && v.rate == flight.SignalRate:
+		return shape[delayKnob] - filterDelay(v.px4.GyroCutoff)
+	}
+	return shape[delayKnob]
+}
+
+// rotationProblem models each axis's angular acceleration.
+func (v *vehicle) rotationProblem() *pem.Problem {
+	m := v.motion
+	p, spans := m.problem(v.knobs()), m.column(func(int) float64 { return 1 })
+	for axis := range 3 {
+		p.Channels = append(p.Channels, v.axisChannel(axis, spans))
+	}
+	torques, collective, spinUp := table(3, m.len()), make([]float64, m.len()), make([]float64, m.len())
+	p.Driven = func(shape []float64) [][][]float64 {
+		v.setShape(shape)
+		perCommand := 1 / v.thrustSlope()
+		for axis, torque := range torques {
+			blend(torque, v.response.thrusts, &v.unmix[axis], perCommand)
+			floats.Mul(torque, spans)
+		}
+		blend(collective, v.response.thrusts, v.evenly(), perCommand)
+		floats.Mul(collective, spans)
+		blend(spinUp, v.response.changes, &v.unmix[2], slope(v.throttleCurve, v.hoverSpeed)/m.step)
+		return [][][]float64{{torques[0], torques[2], collective}, {torques[1], torques[2], collective}, {torques[2], spinUp, collective}}
+	}
+	return p
+}
+
+// axisChannel has, beside the rotors' torque, the other torques that go with the
+// motion, which would pass for a change in effectiveness or lag. The sideways
+// accelerometer would show the air's better, but it also feels the turning itself
+// unless it is at the centre of mass.
+func (v *vehicle) axisChannel(axis int, spans []float64) pem.Channel {
+	const (
+		drag     = 0.3  // 1/s: by which a tilt's speed is forgotten
+		coupling = 0.1  // of the effectiveness, for a frame that is not quite as its mixer believes
+		coasting = 0.15 // s: a rotor's kick in yaw over its lasting torque, per rate of change
+	)
+	m, gain := v.motion, v.effectivenessPrior(axis)
+	rates, next, last := m.parts[axis], m.parts[(axis+1)%3], m.parts[(axis+2)%3]
+	c := pem.Channel{Measured: m.accelerations(axis), Priors: []pem.Prior{gain, {Deviation: coupling * gain.Centre}, {Deviation: coupling * gain.Centre}}}
+	add := func(prior pem.Prior, column []float64) {
+		c.Fixed, c.Priors = append(c.Fixed, column), append(c.Priors, prior)
+	}
+	rows := func(samples []float64) []float64 { return m.column(func(k int) float64 { return samples[k] }) }
+	add(pem.Prior{Deviation: gain.Centre}, spans)
+	add(pem.Prior{Centre: [3]float64{-0.8, 0.8, 0}[axis], Deviation: 0.4}, m.column(func(k int) float64 { return next[k] * last[k] })) // a flat body has ∓1
+	add(pem.Prior{Centre: -0.5, Deviation: 0.8}, rows(rates))                                                                          // 1/s
+	if axis == 2 {
+		c.Priors[couplingColumn] = pem.Prior{Centre: coasting * gain.Centre, Deviation: 4 * coasting * gain.Centre}
+	} else {
+		// A tilt builds up speed, and the air then tilts the vehicle back: by 300 rad/s³ on a Crazyflie.
+		angle := m.integral(rates, drag)
+		add(pem.Prior{Centre: -20, Deviation: 150}, rows(m.integral(angle, drag)))
+		add(pem.Prior{Deviation: 10}, rows(angle))
+	}
+	if v.sampled {
+		// What a logger happened to catch of faster commands never acted for a whole row. Only
+		// the part that was foreseeable is trusted: the rest gets a response of its own.
+		news := v.news(axis)
+		for _, lag := range []float64{0, 0.02, 0.06} {
+			add(pem.Prior{Deviation: 3 * gain.Centre}, rows(m.lowPass(news, lag)))
+		}
+	}
+	return c
+}
+
+// news returns, at each sample, the part of the torque command that neither the
+// body rates so far nor earlier commands foretold.
+func (v *vehicle) news(axis int) []float64 {
+	const taps = 6
+	m, torques := v.motion, v.speeds.blank(1)
+	blend(torques.parts[0], v.speeds.parts, &v.unmix[axis], 1)
+	commands, rows := torques.held(m.times, m.step).parts[0], m.len()-taps
+	past := [][]float64{slices.Repeat([]float64{1}, rows)}
+	for lag := range taps {
+		past = append(past, commands[lag:][:rows], m.parts[axis][lag+1:][:rows])
+	}
+	news := slices.Clone(commands)
+	clear(news[:taps])
+	for j, weight := range pem.Regress(past, commands[taps:]) {
+		floats.AddScaled(news[taps:], -weight, past[j])
+	}
+	return news
+}
+
+// setShape sets the model of the motors, and runs it.
+func (v *vehicle) setShape(shape []float64) {
+	v.motors.lag, v.motors.delay, v.motors.skew, v.motors.slew = shape[lagKnob], shape[delayKnob], shape[skewKnob], 0
+	switch {
+	case len(shape) <= lastKnob:
+	case v.drive != RateCommand:
+		v.motors.slew = shape[lastKnob]
+	case v.late != shape[lastKnob]:
+		v.late = shape[lastKnob]
+		v.allocate()
+	}
+	v.respond()
+}
+
+// sketchRotation returns a first fit, or nil if the log holds nothing to fit.
+func (v *vehicle) sketchRotation() (best *pem.Fit) {
+	p := v.rotationProblem()
+	// In yaw the rotors' inertia can stand in for a shorter lag, so there may be two answers.
+	for _, lag := range []float64{0.03, 0.09} {
+		shape := p.Centre()
+		shape[lagKnob] = flight.Clamp(lag, p.Knobs[lagKnob].Low, p.Knobs[lagKnob].High)
+		if fit := p.Solve(shape, nil, sketchSteps); fit != nil && (best == nil || fit.Cost < best.Cost) {
+			best = fit
+		}
+	}
+	return best
+}
+
+// refineRotation leaves the motors at the fit that it returns, unless that is nil.
+func (v *vehicle) refineRotation(sketch *pem.Fit) *pem.Fit {
+	const (
+		lean         = 0.15 // s: the airspeed that a radian of tilt changes, 1.5 m/s, over g
+		leastAngle   = 0.3  // 1/s²
+		slewEvidence = 10   // of the cost: less is found in real logs that have no limit
+	)
+	p := v.rotationProblem()
+	// A vehicle that leans into a wind meets more or less of it as it tilts.
+	flapping := max(math.Abs(sketch.Weights[0][flappingColumn]), math.Abs(sketch.Weights[1][flappingColumn]))
+	for axis := range 2 {
+		p.Channels[axis].Priors[angleColumn].Deviation = leastAngle + lean*flapping
+	}
+	fit := p.Solve(sketch.Shape, sketch.Weights, mostSteps)
+	if fit == nil {
+		return nil
+	}
+	if slew := v.likelySlew(); slew > 0 {
+		p.Knobs = append(p.Knobs, pem.Knob{Prior: slewPrior, Low: 0.02, High: 2, Stride: 0.1})
+		limited := p.Solve(append(slices.Clone(fit.Shape), slew), fit.Weights, mostSteps)
+		if limited != nil && limited.Cost < fit.Cost-slewEvidence {
+			fit = limited
+		}
+	}
+	v.setShape(fit.Shape)
+	return fit
+}
+
+// likelySlew returns a slew limit, s, that would bite on a tenth of the commands. It
+// returns zero if no usual limit would, or if the commands have been through PX4's.
+func (v *vehicle) likelySlew() float64 {
+	if v.underPX4 || v.drive == RotorSpeed {
+		return 0
+	}
+	commands, paces := v.speeds.parts[0], make([]float64, v.speeds.len())
+	for k := 1; k < len(paces); k++ {
+		paces[k] = math.Abs(commands[k]-commands[k-1]) / (v.speeds.times[k] - v.speeds.times[k-1])
+	}
+	if slew := 1 / quantile(paces, 0.9); slew < 1 {
+		return max(slew, 0.1)
+	}
+	return 0
+}

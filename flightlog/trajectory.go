@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/controller/trajectory"
-	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/csvtable"
 	"github.com/flightctl/flightctl/internal/schema"
 )
 
@@ -23,6 +21,8 @@ const (
 type waypoints struct {
 	points []trajectory.Waypoint
 	lines  []int
+
+	yawUnitStated bool
 }
 
 // LoadTrajectory reads setpoints from a CSV file with a time column and the
@@ -55,15 +55,11 @@ func readTrajectory(stream io.Reader) (trajectory.Trajectory, time.Duration, err
 }
 
 func readWaypoints(stream io.Reader) (*waypoints, error) {
-	var header *schema.Header
-	t, err := csvtable.Open(stream, func(cells []string) (known int, err error) {
-		header, known, err = bindSchema(cells, (*schema.Header).RequireSetpoint)
-		return known, err
-	})
+	t, err := openWaypoints(stream)
 	if err != nil {
 		return nil, err
 	}
-	w := &waypoints{}
+	w := &waypoints{yawUnitStated: t.unit[schema.SetYaw] != ""}
 	for {
 		cells, err := t.Next()
 		switch {
@@ -74,7 +70,7 @@ func readWaypoints(stream io.Reader) (*waypoints, error) {
 		case err != nil:
 			return nil, err
 		}
-		point, err := readWaypoint(t, header, cells)
+		point, err := t.waypoint(cells)
 		if err == nil {
 			err = w.admit(&point)
 		}
@@ -83,44 +79,6 @@ func readWaypoints(stream io.Reader) (*waypoints, error) {
 		}
 		w.points, w.lines = append(w.points, point), append(w.lines, t.Line)
 	}
-}
-
-// bindSchema is the part of a bind function for [csvtable.Open] that knows flightctl's columns.
-func bindSchema(cells []string, require func(*schema.Header) error) (header *schema.Header, known int, err error) {
-	for _, cell := range cells {
-		if _, ok := schema.Lookup(cell); ok {
-			known++
-		}
-	}
-	if header, err = schema.Bind(cells); err == nil {
-		err = require(header)
-	}
-	return header, known, err
-}
-
-func readWaypoint(t *csvtable.Table, header *schema.Header, cells []string) (point trajectory.Waypoint, err error) {
-	if err := t.CheckWidth(cells); err != nil {
-		return point, err
-	}
-	var row schema.Row
-	row.Clear()
-	for c := schema.Time; c <= schema.SetYaw; c++ {
-		if c != schema.Time && c < schema.SetAttitude {
-			continue
-		}
-		if row[c], err = t.Number(cells, header.Cell(c)); err != nil {
-			return point, err
-		}
-	}
-	if point.Time, err = row.Time(); err != nil {
-		return point, err
-	}
-	point.HasVelocity, point.HasAccel, point.HasRate = row.Has(schema.SetVelocity, 3), row.Has(schema.SetAccel, 3), row.Has(schema.SetRate, 3)
-	point.Setpoint, err = row.Setpoint()
-	if point.Hold == flight.HoldPosition && header.Has(schema.SetYaw) && !row.Has(schema.SetYaw, 1) {
-		return point, errors.New("sp_yaw is empty")
-	}
-	return point, err
 }
 
 // admit checks that next can follow the waypoints.

@@ -64,19 +64,35 @@ func TestTrajectoryTakesSoundUnits(t *testing.T) {
 	}
 }
 
+func TestTrajectoryTakesStatedUnits(t *testing.T) {
+	for _, text := range []string{
+		positionColumns + ",sp_yaw_deg\n0,0,0,0,0\n5,2,0,0,90\n",
+		"Time [ms],sp_pos_x (cm),sp_pos_y,sp_pos_z,sp_yaw (°)\n0,0,0,0,0\n5000,200,0,0,90\n",
+		positionColumns + ",sp_yaw\ns,mm,m,m,deg\n0,0,0,0,0\n5,2000,0,0,90\n",
+	} {
+		tr, length, err := readTrajectory(strings.NewReader(text))
+		if err != nil {
+			t.Errorf("%q: %v", text, err)
+		} else if end := tr(length); length.Round(2*time.Second) != 6*time.Second || math.Abs(end.Position.X-2)+math.Abs(end.Yaw-math.Pi/2) > 1e-9 {
+			t.Errorf("%q ends after %v at %+v", text, length, end)
+		}
+	}
+}
+
 func TestTrajectoryRefusals(t *testing.T) {
 	const start, yawing = positionColumns + "\n0,0,0,0\n", positionColumns + ",sp_yaw\n"
 	for text, want := range map[string]string{
-		"time,x,y,z\n":                   "has no setpoint",
-		"time,sp_qw,sp_qx,sp_qy,sp_qz\n": "lacks sp_thrust",
-		start:                            "two rows",
-		start + "0,1,0,0\n":              "line 3: time goes from 0 to 0",
-		start + "1,1,nan,0\n":            "line 3",
-		start + "1,1,inf,0\n":            "line 3",
-		start + "1,1,0\n":                "line 3: it has 3 values",
-		start + "0.1,5,0,0\n":            "line 3: it moves at 50 m/s",
-		start + "100000,1,0,0\n":         "at most 24 hours",
-		start + "4000,8,0,0\n":           "milliseconds",
+		"time,x,y,z\n":                      "has no setpoint",
+		"time,sp_qw,sp_qx,sp_qy,sp_qz\n":    "lacks sp_thrust",
+		start:                               "two rows",
+		start + "0,1,0,0\n":                 "line 3: time goes from 0 to 0",
+		start + "1,1,nan,0\n":               "line 3",
+		start + "1,1,inf,0\n":               "line 3",
+		start + "1,1,0\n":                   "line 3: it has 3 values",
+		start + "0.1,5,0,0\n":               "line 3: it moves at 50 m/s",
+		start + "100000,1,0,0\n":            "at most 24 hours",
+		positionColumns + ",sp_yaw (gon)\n": `sp_yaw is in "gon"`,
+		start + "4000,8,0,0\n":              "milliseconds",
 
 		yawing + "0,0,0,0,0\n5,0,0,0,90\n8,0,0,0,90\n": "line 3: sp_yaw is 90, which looks like degrees: give radians, such as 1.571",
 		yawing + "0,0,0,0,-37\n5,1,0,0,-37\n":          "degrees",

@@ -58,10 +58,10 @@ func (w *waypoints) checkYaw() error {
 		steady = steady && math.Abs(s.to.Yaw-s.from.Yaw) <= min(math.Pi, steadyRate*s.seconds+writtenError)
 	}
 	yaw := w.points[largest].Yaw
-	if math.Abs(yaw) <= fullTurn || steady && math.Mod(yaw, roundAngle) != 0 {
+	if w.yawUnitStated || math.Abs(yaw) <= fullTurn || steady && math.Mod(yaw, roundAngle) != 0 {
 		return nil
 	}
-	return fmt.Errorf("line %d: sp_yaw is %g, which looks like degrees: give radians, such as %.4g, between -2π and 2π",
+	return fmt.Errorf("line %d: sp_yaw is %g, which looks like degrees: give radians, such as %.4g, between -2π and 2π, or name the column sp_yaw_deg",
 		w.lines[largest], yaw, math.Remainder(yaw*flight.Degree, 2*math.Pi))
 }
 

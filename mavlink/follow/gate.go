@@ -4,12 +4,18 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 
 	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/px4"
+)
+
+var (
+	attitudeTargetID = mavlink.IDOf[common.MessageAttitudeTarget]()
+	parameterID      = mavlink.IDOf[common.MessageParamValue]()
 )
 
 // Setpoint is what a program or the pilot last asked for.
@@ -29,12 +35,13 @@ type Setpoint struct {
 type Gate struct {
 	vehicle *px4.Vehicle
 
-	mu      sync.Mutex
-	newest  Setpoint
-	raw     message.Message // newest as it came; nil for the sticks
-	held    bool
-	shut    bool // to foreign setpoints too
-	witness witness
+	mu       sync.Mutex
+	newest   Setpoint
+	raw      message.Message // newest as it came; nil for the sticks
+	held     bool
+	shut     bool // to foreign setpoints too
+	witness  witness
+	settings settings
 }
 
 // Newest returns the last setpoint.
@@ -42,6 +49,13 @@ func (g *Gate) Newest() Setpoint {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.newest
+}
+
+// Settings returns what PX4's parameters now say of setpoints.
+func (g *Gate) Settings() Settings {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.settings.Settings
 }
 
 // Hold keeps setpoints back from now on. A foreign one opens the gate again by
@@ -121,12 +135,14 @@ func (g *Gate) pass() {
 
 // overhear takes each frame of the autopilot's.
 func (g *Gate) overhear(f mavlink.Frame) {
-	if f.ID() != attitudeTargetID {
+	if f.ID() != attitudeTargetID && f.ID() != parameterID {
 		return
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.held {
+	if f.ID() == parameterID {
+		g.settings.heard(f.Message())
+	} else if g.held {
 		g.witness.heard(g.vehicle.Clock(), f.Message())
 	}
 }

@@ -35,10 +35,11 @@ type outlet struct {
 	conn      io.Writer
 	rates     rates
 	probation probation
-	echoes    [32]int64 // the times in the program's latest TIMESYNC requests
-	asked     int       // how many of those there have been
-	next      uint8     // the autopilot's next sequence number
-	skew      uint8     // added to those numbers, so that what we leave out shows as no loss
+	echoes    [32]int64     // the times in the program's latest TIMESYNC requests
+	asked     int           // how many of those there have been
+	next      uint8         // the autopilot's next sequence number
+	skew      uint8         // added to those numbers, so that what we leave out shows as no loss
+	reported  time.Duration // when the reference last was
 	written   int
 	out       []byte
 }
@@ -59,7 +60,7 @@ func (o *outlet) frames() int {
 func (o *outlet) relay(f mavlink.Frame) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if system, component := f.Sender(); system != o.peer.System || component != o.peer.Component {
+	if !sentBy(f, o.peer) {
 		o.write(f.Bytes())
 		return false
 	}
@@ -158,6 +159,11 @@ func (o *outlet) answer(msg message.Message) {
 	o.out = o.encoder.Append(o.out[:0], msg, o.peer.System, o.peer.Component, o.next+o.skew)
 	o.skew++
 	o.write(o.out)
+}
+
+func sentBy(f mavlink.Frame, peer mavlink.Peer) bool {
+	system, component := f.Sender()
+	return system == peer.System && component == peer.Component
 }
 
 func sequence(raw []byte) *uint8 {

@@ -3,6 +3,11 @@ package follow
 import (
 	"maps"
 	"slices"
+	"time"
+
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
+	"github.com/bluenviron/gomavlib/v3/pkg/message"
+	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
@@ -30,12 +35,13 @@ func limitTable(l *trajectory.Limits) map[string]limit {
 	}
 }
 
-// Parameters names the PX4 parameters that [Limits] and [WatchSticks] read.
+// Parameters names the PX4 parameters that [Serve] and [WatchSticks] take.
 func Parameters() []string { return slices.Sorted(maps.Keys(withDefaults(nil))) }
 
 // withDefaults returns the parameters, with PX4's default for each that is missing.
 func withDefaults(parameters map[string]float64) map[string]float64 {
 	all := maps.Clone(stickDefaults)
+	all[lossTimeParameter] = 1
 	for name, l := range limitTable(new(trajectory.DefaultLimits())) {
 		all[name] = *l.field / l.unit
 	}
@@ -43,13 +49,45 @@ func withDefaults(parameters map[string]float64) map[string]float64 {
 	return all
 }
 
-// Limits returns the limits that PX4's parameters set on a reference.
-func Limits(parameters map[string]float64) (limits trajectory.Limits) {
+const lossTimeParameter = "COM_OF_LOSS_T"
+
+// Settings are what PX4's parameters say of setpoints.
+type Settings struct {
+	Limits   trajectory.Limits
+	LossTime time.Duration // without a setpoint, after which they have stopped
+
+	feel feel
+}
+
+func newSettings(parameters map[string]float64) Settings {
 	// PX4 accepts zero for some, which forbids the motion. This is as good, and can be divided by.
 	const least = 0.01
 	values := withDefaults(parameters)
-	for name, l := range limitTable(&limits) {
+	s := Settings{LossTime: time.Duration(values[lossTimeParameter] * float64(time.Second)), feel: newFeel(parameters)}
+	for name, l := range limitTable(&s.Limits) {
 		*l.field = max(least, values[name]*l.unit)
 	}
-	return limits
+	return s
+}
+
+// settings follows the parameters as they change, since programs often set a speed limit before they fly.
+type settings struct {
+	Settings
+	parameters map[string]float64
+	watched    []string
+}
+
+func (s *settings) load(parameters map[string]float64) {
+	s.parameters, s.watched = map[string]float64{}, Parameters()
+	maps.Copy(s.parameters, parameters)
+	s.Settings = newSettings(s.parameters)
+}
+
+// heard takes PARAM_VALUE, which PX4 sends on every link after a change. All those watched are floats.
+func (s *settings) heard(msg message.Message) {
+	m, ok := msg.(*common.MessageParamValue)
+	if ok && slices.Contains(s.watched, m.ParamId) && flight.Finite(r3.Vec{X: float64(m.ParamValue)}) {
+		s.parameters[m.ParamId] = float64(m.ParamValue)
+		s.Settings = newSettings(s.parameters)
+	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
@@ -69,9 +70,10 @@ type Program struct {
 
 // Serve relays until [Program.Close], and owns conn, each read of which is one
 // datagram. The vehicle's link must have been opened as [Component], and its
-// streams set, with the given result. say is told of the program's mistakes.
-func Serve(v *px4.Vehicle, conn io.ReadWriteCloser, streams px4.Streams, say func(string)) *Program {
+// streams set, with the given result. It takes the values of [Parameters], and tells say of the program's mistakes.
+func Serve(v *px4.Vehicle, conn io.ReadWriteCloser, streams px4.Streams, parameters map[string]float64, say func(string)) *Program {
 	p := &Program{Gate: Gate{vehicle: v}, conn: conn, say: say, complained: map[error]bool{}}
+	p.settings.load(parameters)
 	p.outlet.open(v, conn, streams)
 	v.Tap(func(f mavlink.Frame) {
 		if p.outlet.relay(f) {
@@ -88,6 +90,28 @@ func (p *Program) Close() error {
 	err := p.conn.Close()
 	p.reading.Wait()
 	return err
+}
+
+// Report shows the program the reference that is being flown, as PX4's position
+// loop would its own. That loop, and so its stream, stops while our law flies.
+func (p *Program) Report(sp *flight.Setpoint) {
+	if sp.Hold != flight.HoldPosition {
+		return
+	}
+	o, now := &p.outlet, p.vehicle.Clock()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	const every = 100 * time.Millisecond // as on a stock companion link
+	if now-o.reported < every {
+		return
+	}
+	o.reported = now
+	o.answer(&common.MessagePositionTargetLocalNed{
+		TimeBootMs: uint32(now.Milliseconds()), CoordinateFrame: common.MAV_FRAME_LOCAL_NED,
+		X: float32(sp.Position.X), Y: float32(sp.Position.Y), Z: float32(sp.Position.Z),
+		Vx: float32(sp.Velocity.X), Vy: float32(sp.Velocity.Y), Vz: float32(sp.Velocity.Z),
+		Afx: float32(sp.Accel.X), Afy: float32(sp.Accel.Y), Afz: float32(sp.Accel.Z), Yaw: float32(sp.Yaw), YawRate: float32(sp.YawRate),
+	})
 }
 
 // Counters returns the account so far.

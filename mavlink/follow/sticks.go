@@ -23,7 +23,6 @@ const sticksEvery = 20 * time.Millisecond
 // velocity in the frame of the heading, a climb rate and a rate of turn.
 type Sticks struct {
 	Gate
-	feel feel
 	last time.Duration // when the sticks last came
 }
 
@@ -33,8 +32,14 @@ func WatchSticks(ctx context.Context, v *px4.Vehicle, parameters map[string]floa
 	if err := v.Stream(ctx, mavlink.IDOf[common.MessageManualControl](), sticksEvery); err != nil {
 		return nil, err
 	}
-	s := &Sticks{Gate: Gate{vehicle: v}, feel: newFeel(parameters)}
-	v.Tap(s.overhear)
+	s := &Sticks{Gate: Gate{vehicle: v}}
+	s.settings.load(parameters)
+	peer := v.Peer()
+	v.Tap(func(f mavlink.Frame) {
+		if sentBy(f, peer) {
+			s.overhear(f)
+		}
+	})
 	return s, nil
 }
 
@@ -57,7 +62,8 @@ func (s *Sticks) Poll(state *flight.State) {
 	if !known {
 		height = math.Inf(1)
 	}
-	s.offer(Setpoint{Arrived: sticks.Time, Time: sticks.Time, Goal: s.feel.goal(sticks, state.Attitude.Yaw(), height)}, nil)
+	feel := s.Settings().feel
+	s.offer(Setpoint{Arrived: sticks.Time, Time: sticks.Time, Goal: feel.goal(sticks, state.Attitude.Yaw(), height)}, nil)
 }
 
 // feel is how PX4 is set to answer its sticks.

@@ -8,10 +8,7 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/mavlink"
 )
-
-var attitudeTargetID = mavlink.IDOf[common.MessageAttitudeTarget]()
 
 // witness notices a second source of setpoints, such as ROS 2 over DDS, which
 // shows nowhere on our link but in what PX4 says that it is aiming for.

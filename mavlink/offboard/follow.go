@@ -120,7 +120,7 @@ func (f *following) open(ctx context.Context, live *Follow) (io.Closer, error) {
 		if err != nil {
 			return nil, fmt.Errorf("cannot reach the program: %w", err)
 		}
-		f.program = follow.Serve(f.vehicle, conn, f.Report.Streams, f.cfg.Say)
+		f.program = follow.Serve(f.vehicle, conn, f.Report.Streams, f.Report.Parameters, f.cfg.Say)
 		f.follower.gate = &f.program.Gate
 		f.cfg.Say("ready: waiting for the program")
 		return f.program, nil
@@ -129,7 +129,7 @@ func (f *following) open(ctx context.Context, live *Follow) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.follower.gate, f.follower.sticks, f.follower.timeout = &sticks.Gate, sticks, follow.SticksTimeout
+	f.follower.gate, f.follower.sticks = &sticks.Gate, sticks
 	f.cfg.Say("ready: select Offboard to fly the sticks")
 	return sticks, nil
 }
@@ -265,6 +265,9 @@ func (f *following) ticked(tick *flight.Tick) {
 	if tick.Scored {
 		tick.Command = f.follower.command
 		f.flying.ticked(tick)
+		if f.program != nil {
+			f.program.Report(&tick.Setpoint)
+		}
 	} else if f.observe != nil {
 		f.observe(tick)
 	}

@@ -87,12 +87,9 @@ type follower struct {
 }
 
 func newFollower(m *Mission, duration time.Duration) follower {
-	limits := follow.Limits(m.Report.Parameters)
-	// The reference leaves the wind and the feedback a quarter of the tilt at which we would give up.
-	limits.Tilt = min(limits.Tilt, cmp.Or(0.75*m.Controller.Limits.Tilt, limits.Tilt))
 	return follower{
-		Mission: m, limits: limits, smoother: trajectory.NewSmoother(limits),
-		timeout: m.Report.offboardTimeout(), notices: make(chan notice, newsQueue), began: m.vehicle.Clock(), duration: duration,
+		Mission: m, smoother: trajectory.NewSmoother(trajectory.DefaultLimits()),
+		notices: make(chan notice, newsQueue), began: m.vehicle.Clock(), duration: duration,
 		hover: m.Controller.Airframe.Autopilot.HoverThrottle, reference: flight.Setpoint{Attitude: flight.Level()},
 	}
 }
@@ -127,6 +124,7 @@ func (w *follower) sense(s flight.State) float64 {
 		}
 	}
 	w.state = s
+	w.readLimits()
 	if w.sticks != nil {
 		w.sticks.Poll(&s)
 	}
@@ -137,6 +135,19 @@ func (w *follower) sense(s flight.State) float64 {
 	w.newest = newest
 	w.expired = w.duration > 0 && s.Time-w.began >= w.duration
 	return dt
+}
+
+// readLimits takes the limits from PX4's parameters as they are now.
+func (w *follower) readLimits() {
+	// The wind and the feedback need the rest of the tilt at which we would give up.
+	const tiltShare = 0.75
+	settings := w.gate.Settings()
+	w.limits, w.timeout = settings.Limits.ForThrust(w.Controller.Airframe.Autopilot.MaxThrottle/w.hover), settings.LossTime
+	w.limits.Tilt = min(w.limits.Tilt, cmp.Or(tiltShare*w.Controller.Limits.Tilt, w.limits.Tilt))
+	w.smoother.SetLimits(w.limits)
+	if w.sticks != nil {
+		w.timeout = follow.SticksTimeout
+	}
 }
 
 func (w *follower) advance(dt float64, status *flight.Status) {
@@ -218,7 +229,6 @@ func (w *follower) standBy(status *flight.Status) {
 		return
 	}
 	w.gate.Hold()
-	w.smoother.SetLimits(w.limits.ForThrust(w.Controller.Airframe.Autopilot.MaxThrottle / w.hover))
 	w.smoother.Restart()
 	w.enter(engaged)
 	w.engagements++

@@ -251,6 +251,20 @@ func TestFollowFliesAttitudesAndLeavesRatesToPX4(t *testing.T) {
 	}
 }
 
+func TestFollowObeysALimitThatTheProgramSets(t *testing.T) {
+	skipFollowIfShort(t)
+	c := followCase{px4: standin.Config{Height: 10, Params: map[string]float64{"MPC_XY_VEL_MAX": 12}}}
+	_, _, _ = c.run(t, func(s *followScene) {
+		s.engage()
+		s.Send(&common.MessageParamSet{TargetSystem: 1, ParamId: "MPC_XY_VEL_MAX", ParamValue: 1.5, ParamType: common.MAV_PARAM_TYPE_REAL32})
+		s.hold(3*time.Second, r3.Vec{X: 50, Z: -10})
+		reports := standin.Heard[*common.MessagePositionTargetLocalNed](s.Program)
+		if len(reports) == 0 || math.Abs(float64(reports[len(reports)-1].Vx)-1.5) > 0.01 || math.Abs(s.truth().Velocity.X-1.5) > 0.2 {
+			s.Errorf("it flies at %.2f, and gave %d reports of its reference", s.truth().Velocity, len(reports))
+		}
+	})
+}
+
 func TestFollowNoticesASecondSource(t *testing.T) {
 	skipFollowIfShort(t)
 	for _, rival := range []message.Message{standin.LocalSetpoint(r3.Vec{Z: -10}), &common.MessageSetAttitudeTarget{TypeMask: 128, Thrust: 0.75}} {

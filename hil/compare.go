@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
+	"github.com/flightctl/flightctl/mavlink/offboard"
 )
 
 // FlyFresh flies cfg on a PX4 of its own, as [Launch] starts it. A flight that
@@ -16,9 +17,9 @@ import (
 func FlyFresh(ctx context.Context, build string, cfg Config, observe func(*flight.Tick)) (Result, error) {
 	f, err := Launch(ctx, build, cfg)
 	if err != nil {
-		r := Result{Result: score.New(score.Config{On: cfg.Scenario.ScoredOn}).Result()}
-		r.Outcome = flight.NotFlown.Because(err.Error())
-		cfg.label(&r.Result)
+		r := Result{Result: offboard.Result{Result: score.New(score.Config{On: cfg.Scenario.ScoredOn}).Result()}}
+		r.Result.Result.Outcome = flight.NotFlown.Because(err.Error())
+		cfg.label(&r.Result.Result)
 		return r, err
 	}
 	r, err := f.Fly(ctx, observe)

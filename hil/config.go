@@ -39,6 +39,10 @@ type Config struct {
 	Vehicle *sim.Config
 	Plant   func(sim.Config) sim.Config
 
+	// Follow, if set, flies live setpoints in the scenario's world, at real time
+	// unless Speed is set. The link must have been opened as [offboard.Follow] says.
+	Follow *offboard.Follow
+
 	Positioning Positioning // [Satellite] if empty
 
 	// SITL is set up for the true vehicle, and put back as it was after the flight,
@@ -96,6 +100,10 @@ func (c *Config) mission() (offboard.Config, error) {
 	cfg.Controller.Period = cfg.Controller.Period.Round(Step)
 	if cfg.Controller.Law == RaisedLaw {
 		cfg.Controller.Law = PX4Law
+	}
+	if c.Follow != nil {
+		cfg.Follow, cfg.Arm = c.Follow, false
+		return cfg, cfg.Validate()
 	}
 	reference, err := c.Scenario.Reference(&c.Controller.Airframe, c.Seed)
 	if err != nil {

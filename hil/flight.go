@@ -9,10 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"gonum.org/v1/gonum/spatial/r3"
-
 	"github.com/flightctl/flightctl/controller"
-	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/mavlink"
@@ -26,10 +23,7 @@ const hostStall = 800 * time.Millisecond
 
 // Result is the account of a flight: its true errors, and those of the autopilot's estimate.
 type Result struct {
-	score.Result
-	Landed    bool     // and disarmed
-	Mode      px4.Mode // at the end
-	Loop      loop.Summary
+	offboard.Result
 	Link      mavlink.Counters
 	Simulator Timing // in HITL
 }
@@ -44,7 +38,6 @@ type Flight struct {
 	world     sim.Config // the true vehicle
 	simulator *simulator
 	mission   *offboard.Mission
-	origin    origin
 
 	undo    parameters   // what PX4 had before it was set up
 	dispose func() error // ends a PX4 that is ours; nil for any other
@@ -71,6 +64,9 @@ func inLockstep(ctx context.Context, conn io.ReadWriteCloser, autopilot *px4.Veh
 	}
 	plan.Lockstep, f.dispose = true, dispose
 	clock := &lockstep{simulator: f.simulator, speed: cfg.Speed}
+	if cfg.Follow != nil {
+		clock.speed = cmp.Or(cfg.Speed, 1) // programs and pilots keep the wall's time
+	}
 	clock.impair(&f.world)
 	f.run(clock.run)
 	// A stranger is found out before even its streams are changed.
@@ -152,9 +148,9 @@ func (f *Flight) prepare(ctx context.Context, plan offboard.Config, setUp func(c
 	if err != nil {
 		return nil, err
 	}
-	s.update(func(state *shared) { state.fixDelay = fixDelay })
-	plan.Guard = func(ctx context.Context) error { return inTurn(ctx, append(checks, s.checkSensors)) }
-	plan.Truth = f.truth
+	s.update(func(state *shared) { state.setUp, state.fixDelay = true, fixDelay })
+	plan.Guard = func(ctx context.Context) error { return inTurn(ctx, append(checks, s.checkSensors, f.findOrigin)) }
+	plan.Truth = s.estimatorsTruth
 	plan.Started = func() { s.update(func(state *shared) { state.begun = true }) }
 	plan.Ended = s.loopEnded
 	if f.mission, err = offboard.Prepare(ctx, s.autopilot, plan); err != nil {
@@ -163,13 +159,6 @@ func (f *Flight) prepare(ctx context.Context, plan offboard.Config, setUp func(c
 	f.Controller = f.mission.Controller
 	s.update(func(state *shared) { state.period = f.Controller.Period })
 	return f, nil
-}
-
-// truth returns the true state, in the estimator's frame.
-func (f *Flight) truth() flight.Truth {
-	truth := f.simulator.snapshot().truth
-	truth.Position = r3.Add(truth.Position, f.origin.offset)
-	return truth
 }
 
 func inTurn(ctx context.Context, checks []func(context.Context) error) error {
@@ -202,14 +191,13 @@ func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, e
 		if observe != nil {
 			observe(tick)
 		}
-		f.origin.follow(tick)
 		f.simulator.observe(tick)
 	})
 	failure := context.Cause(f.sound)
 	f.halt()
 
-	r := Result{Result: flown.Result, Landed: flown.Landed, Mode: flown.HandedTo, Loop: flown.Loop, Link: f.simulator.autopilot.Counters(), Simulator: f.timing}
-	f.cfg.label(&r.Result)
+	r := Result{Result: flown, Link: f.simulator.autopilot.Counters(), Simulator: f.timing}
+	f.cfg.label(&r.Result.Result)
 	r.PositionSource = f.simulator.receiver.String()
 	if failure != nil && !r.Outcome.Completed() {
 		r.Outcome, err = flight.Failed.Because(failure.Error()), failure

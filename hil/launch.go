@@ -10,6 +10,7 @@ import (
 
 	"github.com/flightctl/flightctl/hil/sitl"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/follow"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
@@ -49,7 +50,11 @@ func Launch(ctx context.Context, build string, cfg Config) (*Flight, error) {
 	if err != nil {
 		return nil, err
 	}
-	autopilot, err := px4.Open(process.ControlURL(), mavlink.Options{Patience: BootPatience})
+	options := mavlink.Options{Patience: BootPatience}
+	if cfg.Follow != nil {
+		options.Component = follow.Component
+	}
+	autopilot, err := px4.Open(process.ControlURL(), options)
 	if err != nil {
 		return nil, errors.Join(err, process.Close())
 	}

@@ -3,6 +3,7 @@ package hil
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
 	"time"
@@ -58,8 +59,8 @@ func (p Positioning) parameters(world *sim.Config) parameters {
 	values := parameters{}
 	if p == MotionCapture {
 		values = parameters{
-			"EKF2_EV_CTRL": positionAndYaw, "EKF2_HGT_REF": visionHeight, "EKF2_GPS_CTRL": 0, "SYS_HAS_GPS": 0, "EKF2_MAG_TYPE": noCompass,
-			"EKF2_EVP_NOISE": leastNoise, "EKF2_EVA_NOISE": 0.05,
+			"EKF2_EV_CTRL": positionAndYaw, "EKF2_HGT_REF": visionHeight, "EKF2_GPS_CTRL": 0, "SYS_HAS_GPS": 0, "EKF2_BARO_CTRL": 0,
+			"EKF2_MAG_TYPE": noCompass, "EKF2_EVP_NOISE": leastNoise, "EKF2_EVA_NOISE": 0.05,
 		}
 		if world.Noise != nil {
 			values["EKF2_EVP_NOISE"] = max(leastNoise, 2*world.Noise.Position)
@@ -140,44 +141,42 @@ func (r *receiver) send(world *mavlink.World, now, expectedDelay time.Duration) 
 	if r.mocap {
 		return world.SendPose(mavlink.Pose{Time: now, Position: at, Yaw: then.yaw})
 	}
-	const metresPerDegree = earthRadius * flight.Degree
 	return world.SendFix(mavlink.Fix{
 		Time:         now,
-		LatitudeDeg:  homeLatitude + at.X/metresPerDegree,
-		LongitudeDeg: homeLongitude + at.Y/(metresPerDegree*math.Cos(homeLatitude*flight.Degree)),
+		LatitudeDeg:  homeLatitude + at.X/northPerDegree,
+		LongitudeDeg: homeLongitude + at.Y/eastPerDegree,
 		Altitude:     homeAltitude - at.Z,
 		Velocity:     r3.Add(then.velocity, wander),
 	})
 }
 
-// origin ties the estimator's frame, in which setpoints are given, to the
-// simulator's. They are made to agree where the vehicle stands before it takes
-// off, so all that the estimate strays after that counts as true error.
-type origin struct {
-	offset r3.Vec // m: where the estimator puts the world's origin
+// The length of a degree at home, m.
+var (
+	northPerDegree = earthRadius * flight.Degree
+	eastPerDegree  = northPerDegree * math.Cos(homeLatitude*flight.Degree)
+)
 
-	samples int
-	flying  bool
-	resets  uint8
-	miss    r3.Vec // m: of the last estimate
-}
-
-// follow takes each tick, whose truth has the offset added.
-func (o *origin) follow(tick *flight.Tick) {
-	const averaged = int(time.Second / Step)
-	if tick.Status.Rejected || !tick.State.Valid.Has(flight.HasNavigation) {
-		return
+// findOrigin finds where the estimator's frame, in which setpoints are given, lies
+// in the simulator's. Motion capture's frame is the simulator's own.
+func (f *Flight) findOrigin(ctx context.Context) error {
+	s := f.simulator
+	if s.receiver.mocap {
+		return nil
 	}
-	miss := r3.Sub(tick.State.Position, tick.Truth.Position)
-	o.flying = o.flying || underThrottle(tick)
-	var shift r3.Vec
-	switch {
-	case tick.State.Resets != o.resets:
-		// The setpoint moves with a reset, so that the vehicle does not.
-		shift = r3.Sub(miss, o.miss)
-	case !o.flying:
-		o.samples++
-		shift = r3.Scale(1/float64(min(o.samples, averaged)), miss)
+	if _, err := s.autopilot.Wait(ctx, readyPatience, func(status px4.Status) bool { return status.Valid.Has(flight.HasNavigation) }); err != nil {
+		return err
 	}
-	o.offset, o.miss, o.resets = r3.Add(o.offset, shift), r3.Sub(miss, shift), tick.State.Resets
+	fix, err := s.autopilot.Origin(ctx)
+	if errors.Is(err, mavlink.ErrUnconfirmed) {
+		f.cfg.say("warning: PX4 does not say where its origin is, so the true position takes it to be where the vehicle stands")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.update(func(state *shared) {
+		state.origin = r3.Vec{
+			X: (fix.LatitudeDeg - homeLatitude) * northPerDegree, Y: (fix.LongitudeDeg - homeLongitude) * eastPerDegree, Z: homeAltitude - fix.Altitude,
+		}
+	})
+	return nil
 }

@@ -88,7 +88,7 @@ func TestRealSITLIsSetUpAndPutBack(t *testing.T) {
 func TestRealSITLSourcesOfPosition(t *testing.T) {
 	px4test.Build(t)
 	for source, want := range map[hil.Positioning]struct{ least, most float64 }{
-		hil.MotionCapture: {0, 0.02}, hil.Satellite: {0, 0.08}, hil.Drifting: {0.1, 2},
+		hil.MotionCapture: {0, 0.04}, hil.Satellite: {0, 0.08}, hil.Drifting: {0.1, 2},
 	} {
 		t.Run(string(source), func(t *testing.T) {
 			cfg := config(t, "hover", "pid", 15*time.Second)

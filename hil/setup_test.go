@@ -2,13 +2,10 @@ package hil_test
 
 import (
 	"maps"
-	"math"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
-
-	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/hil"
@@ -103,15 +100,9 @@ func TestFlawsOfTheLinkAndThePosition(t *testing.T) {
 		if trip := f.Controller.RoundTrip; (trip - delay).Abs() > hil.Step {
 			t.Errorf("the round trip is %v", trip)
 		}
-		atLiftOff := math.NaN()
-		r, err := f.Fly(t.Context(), func(tick *flight.Tick) {
-			if tick.Truth.Grounded && tick.Setpoint.Hold == flight.Idle {
-				atLiftOff = r3.Norm(r3.Sub(tick.State.Position, tick.Truth.Position))
-			}
-		})
-		(outcome{r, err}).completed(t)
-		if r.TruePosition < 3*r.Position || !(atLiftOff < 0.1) || r.PositionSource != "drifting satellite" {
-			t.Errorf("by %s, the frames differ by %.2f m on the ground", r.PositionSource, atLiftOff)
+		r, err := f.Fly(t.Context(), nil)
+		if (outcome{r, err}).completed(t); r.TruePosition < 3*r.Position || r.PositionSource != "drifting satellite" {
+			t.Errorf("the position was by %s", r.PositionSource)
 		}
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/px4"
@@ -50,6 +52,8 @@ type shared struct {
 	now      time.Duration
 	truth    flight.Truth
 	begun    bool
+	origin   r3.Vec // m, world: of the estimator's frame
+	setUp    bool   // the autopilot has its parameters
 	fixDelay time.Duration
 	riddle   *riddle
 
@@ -92,8 +96,11 @@ func (s *simulator) advance(steps int) error {
 		seen, _ := s.autopilot.Latest()
 		reading.Rate.Z += state.riddle.step(reading.Time, seen.Rate.Z)
 	}
-	if err := s.receiver.send(s.world, reading.Time, state.fixDelay); err != nil {
-		return err
+	// An estimator that meets motion capture before it is told to trust it keeps an offset in height.
+	if state.setUp || !s.receiver.mocap {
+		if err := s.receiver.send(s.world, reading.Time, state.fixDelay); err != nil {
+			return err
+		}
 	}
 	return s.world.SendSensors(s.instruments.sensors(&reading, &truth))
 }
@@ -121,6 +128,13 @@ func (s *simulator) watchActuators() {
 	}
 }
 
+// estimatorsTruth returns the true state, in the estimator's frame.
+func (s *simulator) estimatorsTruth() flight.Truth {
+	state := s.snapshot()
+	state.truth.Position = r3.Sub(state.truth.Position, state.origin)
+	return state.truth
+}
+
 func (s *simulator) snapshot() shared {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -135,7 +149,8 @@ func (s *simulator) update(change func(*shared)) {
 
 // observe tells the simulator that the control loop has sent its command.
 func (s *simulator) observe(tick *flight.Tick) {
-	s.update(func(state *shared) { state.answered, state.throttled = tick.State.Time, underThrottle(tick) })
+	throttled := tick.State.Authority != flight.Disarmed && tick.Setpoint.Hold != flight.Idle
+	s.update(func(state *shared) { state.answered, state.throttled = tick.State.Time, throttled })
 	s.nudge()
 }
 
@@ -150,9 +165,4 @@ func (s *simulator) nudge() {
 	case s.ticked <- struct{}{}:
 	default:
 	}
-}
-
-// underThrottle reports whether the vehicle is armed and is asked for thrust.
-func underThrottle(tick *flight.Tick) bool {
-	return tick.State.Authority != flight.Disarmed && tick.Setpoint.Hold != flight.Idle
 }

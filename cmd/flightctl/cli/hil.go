@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,7 +15,6 @@ import (
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/hil/sitl"
-	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -30,6 +30,7 @@ type hilFlags struct {
 	sitl               bool
 	build              string
 	link               linkFlags
+	follow             followFlag
 	simulator, control string
 	speed, height      float64
 
@@ -58,12 +59,14 @@ Nothing is armed until it has been seen to follow the simulator's own gyro.`,
   flightctl hil attitude --sitl --airframe hexa --law px4 --speed 1
   flightctl hil hover --px4 ~/PX4-Autopilot --param CA_R0_SLEW=0.5 --position mocap
   flightctl hil figure8 --px4 ~/PX4-Autopilot --plants 20
+  flightctl hil --px4 ~/PX4-Autopilot --follow udpout://127.0.0.1:14540
   flightctl hil figure8 --connect serial:///dev/ttyACM0?baud=921600`,
 		RunE: f.run,
 	}
 	f.register(cmd, "x500", hil.PX4Law, hil.RaisedLaw)
 	f.registerWind(cmd)
 	f.registerTrajectory(cmd)
+	f.follow.register(cmd)
 	addFlawsFlag(cmd, &f.flaws)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.sitl, "sitl", false, "fly a running PX4 SITL, in lockstep")
@@ -107,7 +110,9 @@ func (f *hilFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	status := newStatusLine(cmd.ErrOrStderr())
 	cfg.Say = status.Say
-	result, err := f.fly(cmd.Context(), cfg, status)
+	ctx, stop := endFlightOnSignals(cmd.Context())
+	defer stop()
+	result, err := f.fly(ctx, cfg, status)
 	status.Close()
 	return f.conclude(cmd.OutOrStdout(), &cfg.Scenario, &cfg.Controller.Airframe, result, err)
 }
@@ -152,6 +157,13 @@ func (f *hilFlags) flight(cmd *cobra.Command, args []string) (cfg hil.Config, er
 	if cfg.Scenario, err = f.scenario(cmd, args, "attitude"); err != nil {
 		return cfg, err
 	}
+	link := f.link.url
+	if f.sitl && f.build == "" {
+		link = f.control
+	}
+	if cfg.Follow, err = f.follow.resolve(cmd, &cfg.Scenario, link); err != nil {
+		return cfg, err
+	}
 	if cfg.Controller, err = f.config(); err != nil {
 		return cfg, err
 	}
@@ -164,7 +176,11 @@ func (f *hilFlags) flight(cmd *cobra.Command, args []string) (cfg hil.Config, er
 		drawn = drawPlant(cmd, drawn)
 		cfg.Scenario, cfg.Controller, cfg.Vehicle = drawn.Scenario, drawn.Controller, drawn.Vehicle
 	}
-	if cfg.Plant, err = loadFlaws(f.flaws, cfg.Scenario.Duration); err != nil {
+	duration := cfg.Scenario.Duration
+	if cfg.Follow != nil {
+		duration = cmp.Or(cfg.Follow.Duration, maxDuration)
+	}
+	if cfg.Plant, err = loadFlaws(f.flaws, duration); err != nil {
 		return cfg, err
 	}
 	return cfg, cfg.Validate()
@@ -191,6 +207,7 @@ func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) 
 		prepared, err = hil.Launch(ctx, f.build, cfg)
 	} else {
 		link, prepare := f.link, hil.HITL
+		link.component = f.follow.component()
 		if f.sitl {
 			link.url, link.wait, prepare = f.control, hil.BootPatience, f.prepareSITL
 		}
@@ -215,7 +232,7 @@ func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) 
 	if onBoard {
 		status.Say(flown.Simulator.String())
 	}
-	result := newFlyResult(flown.Result, &offboard.Result{Result: flown.Result, Outcome: flown.Outcome, Landed: flown.Landed, HandedTo: flown.Mode, Loop: flown.Loop}, flown.Link)
+	result := newFlyResult(flown.Result.Result, &flown.Result, flown.Link)
 	result.Recording = f.record
 	return result, errors.Join(err, watch.Close(prepared.Weights()))
 }

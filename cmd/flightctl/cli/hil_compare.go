@@ -39,7 +39,7 @@ func (f *hilFlags) compare(cmd *cobra.Command, args []string) error {
 		if err = cmd.Context().Err(); err != nil {
 			break
 		}
-		fleet.Flights = append(fleet.Flights, flown.Result)
+		fleet.Flights = append(fleet.Flights, flown.Result.Result)
 		bar.update(len(fleet.Flights), len(flights))
 	}
 	bar.clear()
@@ -65,7 +65,7 @@ func (f *hilFlags) fleetFlights(cmd *cobra.Command, args []string) (flights []hi
 	if f.plants > mostPlants {
 		return nil, usagef("--plants is %d: give at most %d", f.plants, mostPlants)
 	}
-	for _, flag := range []string{"record", "report", "stream", "weights", "save-weights"} {
+	for _, flag := range []string{"record", "report", "stream", "follow", "weights", "save-weights"} {
 		if cmd.Flags().Changed(flag) {
 			return nil, usagef("--%s is for one flight: fly that vehicle with --random-plant --seed N", flag)
 		}

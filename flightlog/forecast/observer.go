@@ -9,9 +9,9 @@ import (
 var lags = [...]float64{0.012, 0.025, 0.05, 0.12, 0.4, 2}
 
 const (
-	baseLag      = 2    // of lags: the filter that predicts until the bands have weights
-	weightSpread = 0.45 // of a band's weight, beforehand
-	weightDrift  = 1e-4 // of its square, a second
+	baseLag      = 1    // of lags: the filter that predicts until the bands have weights
+	weightSpread = 0.3  // of a band's weight, beforehand
+	weightDrift  = 2e-3 // of its square, a second
 	missLife     = 0.08 // s: misses closer than this tell little more than one does
 )
 

@@ -40,7 +40,7 @@ type stepper struct {
 
 // eachStep calls visit at each step of free flight. The step is valid only during the call.
 func eachStep(t *trace.Trace, model *identify.Model, visit func(*step)) error {
-	s, actuators := stepper{}, newActuators(model)
+	s, actuators := stepper{}, model.Actuators()
 	s.Attitude = flight.Level()
 	return t.Frames(model.Rate, func(f *trace.Frame) {
 		rate, _ := f.Get(model.Rate)

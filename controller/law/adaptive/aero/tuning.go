@@ -32,21 +32,21 @@ const (
 	leastDrag    = 0.04 // 1/s
 	leastSlope   = 0.02 // 1/s: a force that changes less with the wind says nothing of it
 	dragSpread   = 0.12 // 1/s
-	axialSpread  = 0.25 // 1/s
+	axialSpread  = 0.2  // 1/s
 	liftSpread   = 0.08 // 1/s
-	unitSpread   = 0.5  // of a hidden unit's share in a coefficient, over that coefficient's spread
+	unitSpread   = 0.4  // of a hidden unit's share in a coefficient, over that coefficient's spread
 	skewSpread   = 0.02 // 1/s
-	curveSpread  = 0.05
+	curveSpread  = 0.08
 	maxCurve     = 0.25
 	biasSpread   = 0.08   // m/s²
 	scaleSpread  = 0.3    // of the thrust
-	scaleDrift   = 1e-5   // a second, squared: a battery takes a tenth of the thrust in minutes
+	scaleDrift   = 5e-5   // a second, squared: a battery takes a tenth of the thrust in minutes
 	forceNoise   = 0.03   // m/s², at least
-	forceColour  = 12.0   // frames for which an unforeseen force lasts
+	forceColour  = 18.0   // frames for which an unforeseen force lasts
 	manoeuvre    = 0.7    // m/s RMS of change in airspeed, at which the force's weights learn at half pace
 	motionMemory = 1.0    // s over which that change is taken
 	weightLife   = 2000.0 // s in which a weight may drift by its spread
-	shiftGain    = 1.0    // 1/s at which a lasting miss reopens the estimate of a trim
+	shiftGain    = 0.5    // 1/s at which a lasting miss reopens the estimate of a trim
 )
 
 // The moment.
@@ -83,7 +83,7 @@ const (
 	changeLife   = 0.2   // s: changes closer than this tell little more than one does
 	slopeDrift   = 0.005 // of the square of what came over what was foreseen, a second
 	fullSay      = 0.2   // that slope less a half, from which a prediction is fed forward whole
-	sayLag       = 0.3   // s
+	sayLag       = 0.2   // s
 	planStep     = 0.05  // s either side of the setpoint, for derivatives
 	planLag      = 1.5   // s in which the feed-forward takes up a change of wind or weights
 	momentLeak   = 40.0  // s in which a lasting moment passes to the law's observer

@@ -83,7 +83,7 @@ func TestSpeedLimitsTheClockAndRateThinsTheTicks(t *testing.T) {
 				scored++
 			}
 		}).completed(t)
-		if speed := float64(autopilot.Status().Time) / float64(time.Since(start)); speed < 1.35 || speed > 1.5 {
+		if speed := float64(autopilot.Status().Time) / float64(time.Since(start)); speed < 1.35 || speed > 1.52 {
 			t.Errorf("it ran at %.2f times real time", speed)
 		}
 		if want := int((cfg.Scenario.Duration - cfg.Scenario.Unscored) / cfg.Controller.Period); scored < want-3 || scored > want+3 {

@@ -131,6 +131,7 @@ func TestCSVFaultsInTheMiddle(t *testing.T) {
 		segments, warnings int
 	}{
 		"noise":        {"\x00\x00\"\xff,7\n1,2\n", csvRows(1, 0.01, 100), 1, 1},
+		"formula":      {"#DIV/0!,1,0,0,0,1,0,0,0\n", csvRows(1, 0.01, 100), 1, 1},
 		"stray stamp":  {csvRows(5000, 0, 1), csvRows(1, 0.01, 100), 1, 1},
 		"impossible":   {"0.995,9,9,9,9,1,inf,0,0\n", csvRows(1, 0.01, 100), 1, 1},
 		"no values":    {"0.995,NaN,NaN,NaN,NaN,,,,\n", csvRows(1, 0.01, 100), 1, 0},

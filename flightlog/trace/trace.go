@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/record"
@@ -118,22 +120,32 @@ type Frame struct {
 	Time  time.Duration
 	Fresh [flight.SignalCount]bool // the signal has had a new sample since the frame before
 	Free  bool                     // the vehicle is in free flight
+
+	// MeanAccel, m/s², body, is that of the accelerometer's samples since the frame
+	// before, or else of the last that had any. One sample alone would alias vibration.
+	MeanAccel r3.Vec
 }
 
 // Frames calls visit at each new sample of pace, once every sample of that instant
 // is in. The frame is valid only during its call.
 func (t *Trace) Frames(pace flight.Signal, visit func(*Frame)) error {
 	var f Frame
+	var accels float64
 	flush := func() {
 		if f.Fresh[pace] {
 			f.Free = t.FliesFreely(f.Time)
 			visit(&f)
 			clear(f.Fresh[:])
+			accels = 0
 		}
 	}
 	err := t.Walk(func(s *reader.Sample) {
 		if s.Time != f.Time {
 			flush()
+		}
+		if s.Signal == flight.SignalAccel {
+			accels++
+			f.MeanAccel = flight.Toward(f.MeanAccel, s.Vec(), 1/accels)
 		}
 		f.Update(*s)
 		f.Time, f.Fresh[s.Signal] = s.Time, true

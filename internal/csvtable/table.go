@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -185,7 +186,7 @@ func (t *Table) Next() ([]string, error) {
 		cells := t.split(t.lines.Text())
 		filled := withoutBlankEnd(cells)
 		// Files that were joined repeat their header.
-		if len(filled) > 0 && !strings.HasPrefix(cells[0], "#") && !t.isHeader(filled) && !slices.Equal(filled, t.unitsRow) {
+		if len(filled) > 0 && !isComment(cells[0]) && !t.isHeader(filled) && !slices.Equal(filled, t.unitsRow) {
 			return cells, nil
 		}
 	}
@@ -193,6 +194,13 @@ func (t *Table) Next() ([]string, error) {
 		return nil, err
 	}
 	return nil, io.EOF
+}
+
+// spreadsheetError matches what a formula leaves in a cell when it fails, such as #DIV/0!.
+var spreadsheetError = regexp.MustCompile(`^#(N/A|[A-Z/0]+[!?])$`)
+
+func isComment(first string) bool {
+	return strings.HasPrefix(first, "#") && !spreadsheetError.MatchString(first)
 }
 
 func (t *Table) isHeader(cells []string) bool {

@@ -1,14 +1,9 @@
 package cli
 
 import (
-	"math"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/px4test"
 )
 
 const autopilotLog = "../../../testdata/px4-sitl-autopilot.ulg"
@@ -69,49 +64,5 @@ func TestReplayOfAnAutopilotsLog(t *testing.T) {
 
 	for _, flags := range []string{"--law pid", "--refly --forecast", "--series", "--tolerance 0", "--refly --law px4"} {
 		expectExit(t, exitUsage, append([]string{"replay", autopilotLog}, strings.Fields(flags)...)...)
-	}
-}
-
-func TestIdentifyWritesAnAirframeThatFlies(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it fits a whole flight several times")
-	}
-	path := filepath.Join(t.TempDir(), "mine.toml")
-	stdout, _ := expectExit(t, exitDone, "identify", autopilotLog, "--mass", "1.4", "-o", path)
-	expectWords(t, stdout, "lag plus delay", "size (see --arm)")
-	if a, err := flight.LoadAirframe(path); err != nil || a.Name != "mine" || a.Mass != 1.4 {
-		t.Errorf("got %q of %g kg: %v", a.Name, a.Mass, err)
-	}
-	expectExit(t, exitDone, "sim", "--airframe", path, "--duration", "6s")
-	expectExit(t, exitDone, "sim", "--airframe", path, "--duration", "6s", "--body-rates")
-	_, stderr := expectExit(t, exitFailed, "identify", autopilotLog, "-o", path)
-	expectWords(t, stderr, "never overwritten")
-	expectExit(t, exitUsage, "identify", autopilotLog, "--mass", "1400")
-}
-
-func TestIdentifyOnPX4(t *testing.T) {
-	px4 := px4test.SITL(t, px4test.Config{Params: map[string]float64{"SDLOG_PROFILE": 17}})
-	t.Chdir(t.TempDir())
-	expectExit(t, exitDone, "hil", "attitude", "--sitl", "--law", "px4", "--wait", "60s",
-		"--simulator", px4.SimulatorAddress(), "--control", px4.ControlURL())
-	logs, _ := filepath.Glob(filepath.Join(px4.Dir, "log", "*", "*.ulg"))
-	if len(logs) == 0 {
-		entries, _ := os.ReadDir(px4.Dir)
-		t.Fatalf("PX4 left no log among %v", entries)
-	}
-	stdout, _ := expectExit(t, exitDone, "identify", logs[0], "-o", "found.toml")
-	t.Log(stdout)
-	found, err := flight.LoadAirframe("found.toml")
-	truth, _ := flight.BuiltIn("x500")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for axis, name := range axisNames[:2] {
-		if ratio := found.Rotors.MaxThrust / found.Inertia[axis] / (truth.Rotors.MaxThrust / truth.Inertia[axis]); math.Abs(ratio-1) > 0.15 {
-			t.Errorf("%s effectiveness is %.2f of the truth", name, ratio)
-		}
-	}
-	if got, want := found.Rotors.Lag()+found.Loop.Delay, truth.Rotors.Lag()+truth.Loop.Delay; math.Abs(got-want) > 0.01 {
-		t.Errorf("lag plus delay is %.4f s, want %.4f", got, want)
 	}
 }

@@ -54,9 +54,9 @@ func eachStep(t *trace.Trace, model *identify.Model, visit func(*step)) error {
 		resets, _ := f.Get(flight.SignalResets)
 		usable := known && f.Free && dt > 0 && dt < longestStep && resets.Value[0] == s.resets
 		s.resets = resets.Value[0]
-		accel, hasAccel := f.Get(flight.SignalAccel)
+		_, hasAccel := f.Get(flight.SignalAccel)
 		s.NoForce = !hasAccel
-		s.navigate(flight.Clamp(dt, 0, longestStep), f, rate.Vec(), accel.Vec())
+		s.navigate(flight.Clamp(dt, 0, longestStep), f, rate.Vec())
 
 		p := &s.pending
 		if !usable {
@@ -64,7 +64,7 @@ func eachStep(t *trace.Trace, model *identify.Model, visit func(*step)) error {
 			return
 		}
 		p.dt, p.thrust = p.dt+dt, p.thrust+dt*thrust
-		p.commanded, p.accel = flight.AddScaled(p.commanded, dt, commanded), flight.AddScaled(p.accel, dt, accel.Vec())
+		p.commanded, p.accel = flight.AddScaled(p.commanded, dt, commanded), flight.AddScaled(p.accel, dt, f.MeanAccel)
 		if p.dt >= shortestStep {
 			s.finish(at, rate.Vec())
 			visit(&s.step)
@@ -87,7 +87,7 @@ func (s *stepper) finish(at time.Duration, rate r3.Vec) {
 
 // navigate brings the attitude and the velocity up to the frame, since a log
 // often has them at a tenth of the gyro's rate, or not at all.
-func (s *stepper) navigate(dt float64, f *trace.Frame, rate, accel r3.Vec) {
+func (s *stepper) navigate(dt float64, f *trace.Frame, rate r3.Vec) {
 	const levelling = 2 // s: over longer than this, a multirotor is about level
 	attitude, hasAttitude := f.Get(flight.SignalAttitude)
 	s.Attitude = s.Attitude.Mul(flight.Exp(r3.Scale(dt, rate))).Unit()
@@ -106,6 +106,6 @@ func (s *stepper) navigate(dt float64, f *trace.Frame, rate, accel r3.Vec) {
 	case f.Fresh[flight.SignalVelocity]:
 		s.Velocity = velocity.Vec()
 	case !s.NoForce:
-		s.Velocity = flight.AddScaled(s.Velocity, dt, r3.Add(s.Attitude.ToWorld(accel), r3.Vec{Z: flight.Gravity}))
+		s.Velocity = flight.AddScaled(s.Velocity, dt, r3.Add(s.Attitude.ToWorld(f.MeanAccel), r3.Vec{Z: flight.Gravity}))
 	}
 }

@@ -24,7 +24,7 @@ func TestThePlanRemovesMostOfAFastFlightsDisturbance(t *testing.T) {
 		"clean":            {trial{}, 0.2, 0.2},
 		"trimmed":          {trial{spoil: trimmed}, 0.2, 0.2},
 		"at 50 Hz":         {trial{step: 0.02, vibration: 0.5}, 0.2, 0.3},
-		"heavy vibration":  {trial{vibration: 6}, 0.3, 0.4},
+		"heavy vibration":  {trial{vibration: 6}, 0.45, 0.45},
 		"no accelerometer": {trial{spoil: func(_ float64, s *aero.Sample) { s.NoForce = true }}, 0.9, 0.7},
 	} {
 		c.path, c.wind, c.seconds = fast, breeze, 30

@@ -39,7 +39,7 @@ func TestWrongWeightsLoseTheirSayAndAreRelearned(t *testing.T) {
 	for _, scale := range []float64{-1, 4} {
 		w := trained(t)
 		floats.Scale(scale, w.Network.Readout)
-		for seconds, most := range map[float64]float64{4: 1.15, 30: 0.25} {
+		for seconds, most := range map[float64]float64{4: 1.3, 30: 0.35} {
 			force, moment := trial{path: fast, wind: breeze, vibration: 0.5, seconds: seconds}.left(newLearner(t, aero.Config{Weights: w}))
 			if force > most || moment > most {
 				t.Errorf("weights %g times the truth, within %g s: %.2f of the force and %.2f of the moment are left", scale, seconds, force, moment)

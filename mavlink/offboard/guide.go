@@ -143,7 +143,7 @@ func (g *guide) advance() {
 		g.begin(liftingOff, nil, 0)
 	case g.phase == climbing:
 		// PX4's loops may stand a little off, and ours must not begin with a step.
-		leg, length := trajectory.Move(here, g.start, travelSpeed)
+		leg, length := travel(here, g.start)
 		g.approach(leg, length, g.start)
 	case g.phase == approaching:
 		g.perform()
@@ -199,7 +199,7 @@ func (g *guide) approach(leg trajectory.Trajectory, length time.Duration, end tr
 	g.start = end
 	if g.cfg.Plan.Compass {
 		g.start.Yaw = g.cfg.Plan.heading()
-		turn, turning := trajectory.Move(end, g.start, travelSpeed)
+		turn, turning := travel(end, g.start)
 		leg, length = leg.Then(length, turn), length+turning
 	}
 	g.begin(approaching, leg, length+settleTime)
@@ -223,8 +223,8 @@ func (g *guide) perform() {
 func (g *guide) goBack(here trajectory.Pose) {
 	leg, length, at := brake(here, g.state.Velocity)
 	if g.cfg.Stay {
-		move, moving := trajectory.Move(at, trajectory.Pose{Position: g.start.Position, Yaw: at.Yaw}, travelSpeed)
-		leg, length = leg.Then(length, move), length+moving
+		back, moving := travel(at, trajectory.Pose{Position: g.start.Position, Yaw: at.Yaw})
+		leg, length = leg.Then(length, back), length+moving
 	}
 	g.begin(returning, leg, length+settleTime/2)
 }

@@ -34,6 +34,12 @@ func hover(at trajectory.Pose) trajectory.Trajectory {
 	return trajectory.Hover().Place(at.Position, at.Yaw)
 }
 
+// travel moves from rest to rest. A short way is flown slowly, or it would be a jolt.
+func travel(from, to trajectory.Pose) (trajectory.Trajectory, time.Duration) {
+	const crawl, pace = 0.05, 1 // m/s, and m/s for each metre of the way
+	return trajectory.Move(from, to, flight.Clamp(pace*r3.Norm(r3.Sub(to.Position, from.Position)), crawl, travelSpeed))
+}
+
 // brake brings a moving vehicle to rest, and returns how long that takes and where it ends.
 func brake(from trajectory.Pose, velocity r3.Vec) (trajectory.Trajectory, time.Duration, trajectory.Pose) {
 	const deceleration = 2 // m/s², on average

@@ -42,8 +42,10 @@ type Faults struct {
 	NoPosition bool // the horizontal estimate is invalid, yet still streamed
 	NoHeight   bool // the vertical one is too
 	FaultBit   bool // the estimator has noticed something, such as clipping, and carries on
-	NoPilot    bool // there are no sticks, so the manual modes are refused
-	SaysLanded bool // the landed flag is set in flight
+	// RejectsHeading and RejectsPosition say that the estimator disbelieves those readings.
+	RejectsHeading, RejectsPosition bool
+	NoPilot                         bool // there are no sticks, so the manual modes are refused
+	SaysLanded                      bool // the landed flag is set in flight
 
 	// Overturned stops its own vehicle's motors, and has the estimate say that it lies on its back.
 	Overturned bool

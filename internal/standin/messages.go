@@ -171,6 +171,12 @@ func attitudeTarget(v *Vehicle) message.Message {
 
 func estimatorStatus(v *Vehicle) message.Message {
 	m := &common.MessageEstimatorStatus{TimeUsec: v.sampleMicros(), Flags: common.ESTIMATOR_ATTITUDE, PosHorizAccuracy: 0.2, PosVertAccuracy: 0.3}
+	if v.Faults.RejectsHeading {
+		m.MagRatio = 1.4
+	}
+	if v.Faults.RejectsPosition {
+		m.PosHorizRatio = 1.8
+	}
 	if v.Faults.FaultBit && v.cfg.Release <= 15 {
 		m.Flags |= common.ESTIMATOR_CONST_POS_MODE
 		return m

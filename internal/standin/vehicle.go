@@ -55,11 +55,12 @@ type Vehicle struct {
 	Kill          bool    // the kill switch
 	Terrain       float64 // m above home, as its rangefinder sees it
 
-	cfg    Config
-	params map[string]float64
-	rng    *rand.Rand
-	body   *sim.Vehicle
-	turned float64 // rad, by which the estimator's heading has been reset
+	cfg     Config
+	params  map[string]float64
+	rng     *rand.Rand
+	body    *sim.Vehicle
+	shifted r3.Vec  // m, by which its position has been
+	turned  float64 // rad, by which the estimator's heading has been reset
 
 	bootedAt, bootsAt time.Duration // when its clock was zero, and when it will talk again
 
@@ -168,7 +169,7 @@ func (v *Vehicle) moveOwnBody() {
 // sense makes s the estimate.
 func (v *Vehicle) sense(s flight.State) {
 	s.Time, s.Resets = v.uptime(), v.estimate.Resets
-	s.Attitude = flight.FromEuler(0, 0, v.turned).Mul(s.Attitude)
+	s.Attitude, s.Position = flight.FromEuler(0, 0, v.turned).Mul(s.Attitude), r3.Add(s.Position, v.shifted)
 	if v.Faults.Overturned {
 		s.Attitude, s.Accel = s.Attitude.Mul(flight.FromEuler(math.Pi, 0, 0)), r3.Scale(-1, s.Accel)
 	}
@@ -199,6 +200,12 @@ func (v *Vehicle) ResetHeading(angle float64) {
 	v.estimate.Attitude = flight.FromEuler(0, 0, angle).Mul(v.estimate.Attitude)
 	v.estimate.Resets++
 	v.held.yaw += angle
+}
+
+// ResetPosition makes the estimated position jump by shift, m.
+func (v *Vehicle) ResetPosition(shift r3.Vec) {
+	v.shifted, v.held.position = r3.Add(v.shifted, shift), r3.Add(v.held.position, shift)
+	v.estimate.Resets++
 }
 
 // Reboot stops the motors, falls silent for a while, and comes back with a new

@@ -101,7 +101,7 @@ func (m *Mission) newFlying(observe func(*flight.Tick)) *flying {
 	judging.View, judging.Rotors = score.Estimate, m.Controller.Airframe.Rotors
 	f := &flying{
 		Mission: m, LiveSource: v, observe: observe, judge: score.New(judging), news: newNews(),
-		guide: guide{cfg: &m.cfg, depth: m.depth, clearance: v.Clearance}, hover: m.Controller.Airframe.Autopilot.HoverThrottle,
+		guide: guide{cfg: &m.cfg, depth: m.depth, vehicle: v}, hover: m.Controller.Airframe.Autopilot.HoverThrottle,
 	}
 	if m.cfg.RealTime && !m.cfg.Lockstep {
 		f.LiveSource = px4.Direct{Vehicle: v}

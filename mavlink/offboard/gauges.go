@@ -65,6 +65,25 @@ func (h *headingGauge) measure(dt float64, s *flight.State) float64 {
 	return -cmplx.Phase(h.product)
 }
 
+// jumpGauge notices a position estimate that is reset again and again. The
+// reference moves with each reset, so the vehicle could leave with no error to show.
+type jumpGauge struct {
+	shift  r3.Vec // m, horizontal: of all resets so far
+	at     time.Duration
+	resets uint8 // PX4's own count, at that jump
+}
+
+// repeat takes the sum of all jumps so far, m, and reports a second one soon after a first.
+func (j *jumpGauge) repeat(s *flight.State, shift r3.Vec) bool {
+	const soon, least = 10 * time.Second, 0.2 // m
+	if r3.Norm(r3.Sub(flight.Horizontal(shift), j.shift)) < least {
+		return false
+	}
+	again := j.at > 0 && s.Time-j.at < soon && s.Resets != j.resets
+	*j = jumpGauge{flight.Horizontal(shift), s.Time, s.Resets}
+	return again
+}
+
 // hoverGauge measures the throttle of a hover while PX4's own loops fly.
 type hoverGauge struct {
 	throttle, load, seconds float64 // sums over time; the load is in g

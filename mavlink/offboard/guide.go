@@ -8,6 +8,7 @@ import (
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 const (
@@ -35,11 +36,11 @@ const (
 	finished
 )
 
-// guide says where to fly, from nothing but the samples and their times.
+// guide says where to fly, paced by the samples' own times.
 type guide struct {
-	cfg       *Config
-	depth     float64                // m, that the plan goes below its start
-	clearance func() (float64, bool) // m above the ground, if known
+	cfg     *Config
+	depth   float64      // m, that the plan goes below its start
+	vehicle *px4.Vehicle // for what it knows beyond its samples
 
 	phase  phase
 	leg    trajectory.Trajectory // the phase's setpoints
@@ -174,7 +175,7 @@ func (g *guide) wait(here trajectory.Pose) {
 		return
 	}
 	g.approach(brake(here, s.Velocity))
-	if height, known := g.clearance(); known {
+	if height, known := g.vehicle.Clearance(); known {
 		if err := g.cfg.fitsAbove(height-(g.start.Position.Z-here.Position.Z), g.depth, "hand it over higher"); err != nil {
 			g.giveUp("%v", err)
 		}

@@ -141,6 +141,34 @@ func TestFaultHeadingStaysWrong(t *testing.T) {
 	}
 }
 
+// A real estimator hides most of the circling, and shows it in these ways.
+func TestFaultEstimatorLosesItsBearings(t *testing.T) {
+	for name, c := range map[string]struct {
+		want   string
+		strike func(*faultScene)
+	}{
+		"a glitch in the position": {"completed", func(f *faultScene) {
+			if f.Faults.RejectsPosition = f.since < time.Second; f.at(time.Second) {
+				f.ResetPosition(r3.Vec{X: 2})
+			}
+		}},
+		"the heading, then the position": {"heading is probably wrong", func(f *faultScene) {
+			f.Faults.RejectsHeading, f.Faults.RejectsPosition = f.since < time.Second, f.since > 2*time.Second
+		}},
+		"one reset after another": {"keeps jumping", func(f *faultScene) {
+			if f.since%time.Second == 0 {
+				f.ResetPosition(r3.Vec{X: 0.5})
+			}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if got := (faultCase{scenario: "hover", strike: c.strike}).fly(t); !strings.Contains(got.Outcome.String(), c.want) {
+				t.Errorf("got %q", got.Outcome)
+			}
+		})
+	}
+}
+
 func TestFloor(t *testing.T) {
 	dive := func(depth float64) offboard.Plan {
 		return offboard.OwnPlan(trajectory.Move(trajectory.Pose{}, trajectory.Pose{Position: r3.Vec{Z: depth}}, 2))

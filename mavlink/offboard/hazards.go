@@ -24,13 +24,14 @@ const (
 type hazards struct {
 	heading         headingGauge
 	circling, lying lasting
+	jumps           jumpGauge
 	disoriented     bool // the heading is wrong
 	wrecked         bool // the vehicle lies overturned
 }
 
 // watch takes each good sample, as the estimator gave it.
 func (g *guide) watch(dt float64, raw *flight.State) {
-	height, known := g.clearance()
+	height, known := g.vehicle.Clearance()
 	if g.phase == climbing || g.phase == waiting && raw.Authority == flight.Theirs && known && height > 2*clearHeight {
 		g.hover.add(dt, raw)
 	}
@@ -40,7 +41,9 @@ func (g *guide) watch(dt float64, raw *flight.State) {
 	}
 	off := flight.Length(flight.Horizontal(r3.Sub(raw.Position, g.sent.Position)))
 	positioned := g.sent.Hold == flight.HoldPosition || g.sent.Hold == flight.HoldStation
-	g.disoriented = g.circling.time(raw.Time, positioned && off > astray && math.Abs(headingError) > wrongHeading) > certain
+	circling := g.circling.time(raw.Time, positioned && off > astray && math.Abs(headingError) > wrongHeading) > certain
+	rejecting, jumping := positioned && g.vehicle.Disoriented(), g.jumps.repeat(raw, r3.Sub(raw.Position, g.state.Position))
+	g.disoriented = circling || rejecting || jumping
 	g.wrecked = g.lying.time(raw.Time, overturned(raw)) > 2*certain
 
 	sunk := g.state.Position.Z - g.start.Position.Z
@@ -48,7 +51,11 @@ func (g *guide) watch(dt float64, raw *flight.State) {
 	switch {
 	case g.wrecked:
 		g.fault = flight.Crashed.Because("the vehicle " + posture(raw.Attitude))
-	case g.disoriented:
+	case rejecting:
+		g.giveUp("PX4's estimator rejects its heading and now its position, so the heading is probably wrong: check the compass")
+	case jumping:
+		g.giveUp("the position estimate keeps jumping, as it does on a wrong heading: check the compass and the source of position")
+	case circling:
 		g.giveUp("the heading is about %.0f° wrong, which makes position hold circle: check the compass", math.Abs(headingError)/flight.Degree)
 	case flying && known && nearsFloor(height, height+sunk-g.depth, g.cfg.floor(), raw, &g.sent):
 		g.giveUp("the vehicle was %.1f m above the ground, and about to pass the floor of %g m (--min-height)", height, g.cfg.floor())

@@ -58,6 +58,8 @@ type estimator struct {
 	accuracy                  float64 // m, horizontal, at the last verdict that was believed
 	blanks                    bool    // the firmware clears all of its verdict for any fault
 
+	headingRejectedAt, positionAcceptedAt stamp
+
 	restartAt stamp
 	restarts  int
 }
@@ -105,10 +107,25 @@ func (e *estimator) judge(m *common.MessageEstimatorStatus) {
 		velocities = common.ESTIMATOR_VELOCITY_HORIZ | common.ESTIMATOR_VELOCITY_VERT
 		growth     = 0.5 // m: a few seconds of dead reckoning
 	)
+	// A ratio over 1 means that the readings are being rejected. It is NaN for a source that is not in use.
+	if m.MagRatio > 1 {
+		e.headingRejectedAt = e.verdictAt
+	}
+	if rejected := m.PosHorizRatio > 1 || m.VelRatio > 1; !rejected {
+		e.positionAcceptedAt = e.verdictAt
+	}
 	if e.blanks && m.Flags&velocities == 0 && float64(m.PosHorizAccuracy) < e.accuracy+growth {
 		return
 	}
 	e.verdict, e.accuracy = m.Flags, float64(m.PosHorizAccuracy)
+}
+
+// disoriented reports whether the estimator has come to reject its position after
+// rejecting its heading. It then hides the vehicle's true motion from us.
+func (e *estimator) disoriented() bool {
+	const lately, lasting = 30 * time.Second, 300 * time.Millisecond
+	now := e.verdictAt.at
+	return e.headingRejectedAt.within(lately, now) && !e.positionAcceptedAt.within(lasting, now)
 }
 
 // clearanceNow carries the last height above the ground forward.

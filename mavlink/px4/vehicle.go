@@ -123,3 +123,10 @@ func (v *Vehicle) Clearance() (float64, bool) {
 	defer v.mu.Unlock()
 	return v.estimator.clearanceNow()
 }
+
+// Disoriented reports whether PX4's estimator shows the signs of a wrong heading.
+func (v *Vehicle) Disoriented() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.estimator.disoriented()
+}

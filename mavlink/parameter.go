@@ -2,6 +2,7 @@ package mavlink
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -119,7 +120,11 @@ func (l *Link) fence(ctx context.Context) error {
 	before, peer := l.answers.fences, l.peer
 	l.mu.Unlock()
 	first := &common.MessageParamRequestRead{TargetSystem: peer.System, TargetComponent: peer.Component}
-	return l.ask(ctx, func() { l.Say(first) }, func() bool { return l.answers.fences > before })
+	err := l.ask(ctx, func() { l.Say(first) }, func() bool { return l.answers.fences > before })
+	if errors.Is(err, ErrUnconfirmed) {
+		return fmt.Errorf("%w any request about its parameters", err)
+	}
+	return err
 }
 
 // parameterValue undoes PX4's habit of sending an integer's bytes in the float.

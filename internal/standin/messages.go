@@ -149,6 +149,14 @@ func globalPosition(v *Vehicle) message.Message {
 	return &common.MessageGlobalPositionInt{TimeBootMs: v.sampleMillis(), RelativeAlt: int32(-1000 * v.reported.Position.Z)}
 }
 
+func origin(v *Vehicle) message.Message {
+	if !v.hasGlobalPosition() {
+		return nil
+	}
+	fix := &v.estimator.origin
+	return &common.MessageGpsGlobalOrigin{Latitude: fix.Lat, Longitude: fix.Lon, Altitude: fix.Alt}
+}
+
 func odometry(v *Vehicle) message.Message {
 	m := &common.MessageOdometry{
 		TimeUsec: v.sampleMicros(), FrameId: common.MAV_FRAME_LOCAL_NED, ChildFrameId: common.MAV_FRAME_LOCAL_NED,

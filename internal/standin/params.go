@@ -94,7 +94,7 @@ func newParams(cfg Config) map[string]float64 {
 // as its own four bytes, not as the nearest float.
 func (v *Vehicle) sendParam(name string) {
 	value, ok := v.params[name]
-	if !ok {
+	if !ok || v.uptime() < v.cfg.StartedAt {
 		return
 	}
 	names := v.paramNames()

@@ -29,16 +29,17 @@ const Step = 4 * time.Millisecond
 // Config describes a stand-in. The zero value is a stock PX4 quadrotor with
 // system id 1: an x500 on the ground in still air, running in real time.
 type Config struct {
-	SystemID uint8
-	Type     common.MAV_TYPE
-	Release  uint8              // the N of v1.N; 17 if zero
-	Board    bool               // it is a real one, and not SITL
-	Indoors  bool               // it has a local position but no global one, as under motion capture
-	Params   map[string]float64 // laid over PX4's defaults
-	DataRate int                // bytes a second to which streams are slowed, like MAV_n_RATE; no cap if zero
-	Key      *[32]byte          // sign every frame, and drop those that are not signed with it
-	Uptime   time.Duration      // of the autopilot's clock at the start
-	ReadyAt  time.Duration      // after boot, when the estimator has settled and arming is allowed
+	SystemID  uint8
+	Type      common.MAV_TYPE
+	Release   uint8              // the N of v1.N; 17 if zero
+	Board     bool               // it is a real one, and not SITL
+	Indoors   bool               // it has a local position but no global one, as under motion capture
+	Params    map[string]float64 // laid over PX4's defaults
+	DataRate  int                // bytes a second to which streams are slowed, like MAV_n_RATE; no cap if zero
+	Key       *[32]byte          // sign every frame, and drop those that are not signed with it
+	Uptime    time.Duration      // of the autopilot's clock at the start
+	StartedAt time.Duration      // after boot, when it begins to answer about parameters
+	ReadyAt   time.Duration      // after boot, when the estimator has settled and arming is allowed
 
 	// The stand-in's own vehicle.
 	Airframe flight.Airframe

@@ -46,6 +46,7 @@ func newStreams(sensorPeriod time.Duration) []stream {
 		{id: 69, size: 23, standard: 5, build: manualControl},
 		{id: 4, size: 26, standard: 1, build: ping},
 		{id: 1, size: 55, standard: 5, build: systemStatus},
+		{id: 49, size: 32, build: origin},
 		{id: 148, size: 90, build: version},
 		{id: actuatorsID, size: 93, source: Step, build: hitlActuators},
 	}

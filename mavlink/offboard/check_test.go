@@ -96,6 +96,7 @@ func TestVerdicts(t *testing.T) {
 		want string // among the complaints; there must be none if it is empty
 	}{
 		"healthy":          {board(nil), ""},
+		"still starting":   {with(func(c *standin.Config) { c.StartedAt = 4 * time.Second }), ""},
 		"slow estimator":   {board(map[string]float64{"IMU_INTEG_RATE": 125}), ""},
 		"indoors, in Hold": {with(func(c *standin.Config) { c.Indoors = true }), ""},
 		"v1.14, routed":    {with(func(c *standin.Config) { c.Release, c.Faults.Routed = 14, true }), ""},

@@ -18,7 +18,6 @@ import (
 // truth where a simulator gives that. The caller names the scenario, seed and wind.
 type Result struct {
 	score.Result
-	Outcome  flight.Outcome
 	Landed   bool     // at our asking, and the vehicle is disarmed
 	HandedTo px4.Mode // that PX4 was seen in at the end; Offboard if it never left
 	Loop     loop.Summary

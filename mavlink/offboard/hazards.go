@@ -22,11 +22,11 @@ const (
 
 // hazards are what the guide watches for beyond the supervisor's limits.
 type hazards struct {
-	heading         headingGauge
-	circling, lying lasting
-	jumps           jumpGauge
-	disoriented     bool // the heading is wrong
-	wrecked         bool // the vehicle lies overturned
+	heading                            headingGauge
+	circling, lying, turned, rejecting lasting
+	jumps                              jumpGauge
+	disoriented                        bool // the heading is wrong
+	wrecked                            bool // the vehicle lies overturned
 }
 
 // watch takes each good sample, as the estimator gave it.
@@ -42,7 +42,7 @@ func (g *guide) watch(dt float64, raw *flight.State) {
 	off := flight.Length(flight.Horizontal(r3.Sub(raw.Position, g.sent.Position)))
 	positioned := g.sent.Hold == flight.HoldPosition || g.sent.Hold == flight.HoldStation
 	circling := g.circling.time(raw.Time, positioned && off > astray && math.Abs(headingError) > wrongHeading) > certain
-	rejecting, jumping := positioned && g.vehicle.Disoriented(), g.jumps.repeat(raw, r3.Sub(raw.Position, g.state.Position))
+	rejecting, jumping := positioned && g.misfits(raw), g.jumps.repeat(raw, r3.Sub(raw.Position, g.state.Position))
 	g.disoriented = circling || rejecting || jumping
 	g.wrecked = g.lying.time(raw.Time, overturned(raw)) > 2*certain
 
@@ -52,7 +52,7 @@ func (g *guide) watch(dt float64, raw *flight.State) {
 	case g.wrecked:
 		g.fault = flight.Crashed.Because("the vehicle " + posture(raw.Attitude))
 	case rejecting:
-		g.giveUp("PX4's estimator rejects its heading and now its position, so the heading is probably wrong: check the compass")
+		g.giveUp("PX4's position has stopped fitting its readings since it doubted its heading, so the heading is probably wrong: check the compass")
 	case jumping:
 		g.giveUp("the position estimate keeps jumping, as it does on a wrong heading: check the compass and the source of position")
 	case circling:
@@ -62,4 +62,17 @@ func (g *guide) watch(dt float64, raw *flight.State) {
 	case flying && g.phase == performing && sunk > g.depth+deepest:
 		g.giveUp("the vehicle sank %.1f m below its start", sunk)
 	}
+}
+
+// misfits reports whether the position estimate has parted from its readings soon
+// after trouble with the heading. The estimate then hides the vehicle's true motion.
+func (g *guide) misfits(raw *flight.State) bool {
+	const (
+		lately   = 30 * time.Second
+		strained = 0.35 // a sound estimate stays well under this
+	)
+	ratio, headingRejected := g.vehicle.Misfit(lately)
+	turned := g.turned.time(raw.Time, g.state.Attitude.To(raw.Attitude).Angle() > wrongHeading) // by resets
+	suspect := ratio > 1 && headingRejected || ratio > strained && turned > 0 && turned < lately
+	return g.rejecting.time(raw.Time, suspect) > certain
 }

@@ -32,9 +32,8 @@ func (f *flying) conclude(result *Result, err, handBackErr error, interrupted bo
 	}
 	result.End(outcome)
 	if outcome.Ending == flight.Crashed {
-		result.Result.Outcome, result.Crashed = outcome, true // it says more than the error at which the score called a crash
+		result.Outcome, result.Crashed = outcome, true // it says more than the error at which the score called a crash
 	}
-	result.Outcome = result.Result.Outcome
 	if f.guide.phase != waiting {
 		f.vehicle.Announce("flightctl: "+result.Outcome.String(), !result.Outcome.Completed())
 	}

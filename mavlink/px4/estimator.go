@@ -58,7 +58,8 @@ type estimator struct {
 	accuracy                  float64 // m, horizontal, at the last verdict that was believed
 	blanks                    bool    // the firmware clears all of its verdict for any fault
 
-	headingRejectedAt, positionAcceptedAt stamp
+	headingRejectedAt stamp
+	misfit            float64 // the larger of the horizontal test ratios
 
 	restartAt stamp
 	restarts  int
@@ -111,21 +112,16 @@ func (e *estimator) judge(m *common.MessageEstimatorStatus) {
 	if m.MagRatio > 1 {
 		e.headingRejectedAt = e.verdictAt
 	}
-	if rejected := m.PosHorizRatio > 1 || m.VelRatio > 1; !rejected {
-		e.positionAcceptedAt = e.verdictAt
+	e.misfit = 0
+	for _, ratio := range [...]float32{m.PosHorizRatio, m.VelRatio} {
+		if float64(ratio) > e.misfit {
+			e.misfit = float64(ratio)
+		}
 	}
 	if e.blanks && m.Flags&velocities == 0 && float64(m.PosHorizAccuracy) < e.accuracy+growth {
 		return
 	}
 	e.verdict, e.accuracy = m.Flags, float64(m.PosHorizAccuracy)
-}
-
-// disoriented reports whether the estimator has come to reject its position after
-// rejecting its heading. It then hides the vehicle's true motion from us.
-func (e *estimator) disoriented() bool {
-	const lately, lasting = 30 * time.Second, 300 * time.Millisecond
-	now := e.verdictAt.at
-	return e.headingRejectedAt.within(lately, now) && !e.positionAcceptedAt.within(lasting, now)
 }
 
 // clearanceNow carries the last height above the ground forward.

@@ -124,9 +124,11 @@ func (v *Vehicle) Clearance() (float64, bool) {
 	return v.estimator.clearanceNow()
 }
 
-// Disoriented reports whether PX4's estimator shows the signs of a wrong heading.
-func (v *Vehicle) Disoriented() bool {
+// Misfit returns how badly the estimator's horizontal position and velocity fit
+// their readings, which it rejects beyond 1, and whether it has rejected those of
+// its heading within the given time.
+func (v *Vehicle) Misfit(lately time.Duration) (ratio float64, headingRejected bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.estimator.disoriented()
+	return v.estimator.misfit, v.estimator.headingRejectedAt.within(lately, v.status.Time)
 }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -102,6 +103,35 @@ func tableOf(t *testing.T, ticks []flight.Tick, keep func(flight.Signal) bool) *
 		t.Fatal(err)
 	}
 	return logtest.Succeed(trace.Load(path, reader.Options{}))(t)
+}
+
+func TestForecastFromWhateverALogHas(t *testing.T) {
+	skipIfShort(t)
+	flown := logtest.FlightOf(t, "figure8", "pid", 14*time.Second)
+	ticks := logtest.TicksOf(t, flown)
+	without := func(signals ...flight.Signal) *trace.Trace {
+		return tableOf(t, ticks, func(s flight.Signal) bool { return !slices.Contains(signals, s) })
+	}
+	flown.Controller.Output = flight.BodyRates
+	for name, c := range map[string]struct {
+		log   *trace.Trace
+		force float64 // the most that the learner's error may be, over the filter's; zero for no force
+	}{
+		"motor commands":   {without(flight.SignalTorque, flight.SignalThrust), 0.9},
+		"rate commands":    {logtest.Succeed(trace.Load(logtest.RecordingOf(t, flown), reader.Options{}))(t), 0.9},
+		"no attitude":      {without(flight.SignalAttitude, flight.SignalVelocity), 1.05},
+		"no accelerometer": {without(flight.SignalAccel), 0},
+	} {
+		f, err := forecast.Options{Airframe: flown.Controller.Airframe}.Run(c.log)
+		switch {
+		case err != nil:
+			t.Errorf("%s: %v", name, err)
+		case !(f.Learner.Error < 1.15*f.LowPass.Error && f.Learner.Foreseen > 0.5) || f.Series != nil:
+			t.Errorf("%s: in the moment, the learner has %+v and the filter %+v", name, f.Learner, f.LowPass)
+		case (f.Force == nil) != (c.force == 0) || f.Force != nil && !(f.Force.Learner.Error < c.force*f.Force.LowPass.Error):
+			t.Errorf("%s: in the force, %+v", name, f.Force)
+		}
+	}
 }
 
 func TestScramblingTheFutureChangesNoEarlierPrediction(t *testing.T) {

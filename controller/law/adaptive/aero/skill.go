@@ -94,7 +94,9 @@ func (j *judge) add(dt float64, came, foreseen r3.Vec) {
 	weight := dt / changeLife / (max(j.missSquare, r3.Norm2(miss)/(outlier*outlier)) + 1e-9)
 	j.precision = max(prior, j.precision/(1+j.precision*slopeDrift*dt)) + weight*r3.Norm2(foreseen)
 	j.surplus += weight * r3.Dot(foreseen, flight.AddScaled(came, -0.5-j.surplus, foreseen)) / j.precision
-	j.say += filter.Approach(dt, sayLag) * (flight.Clamp(j.surplus/fullSay, 0, 1) - j.say)
+	// A long good record does not excuse a model that is plainly doing harm now.
+	earned := min(j.surplus/fullSay, 2*(1-j.record().Foreseen/harmful))
+	j.say += filter.Approach(dt, sayLag) * (flight.Clamp(earned, 0, 1) - j.say)
 }
 
 func (j *judge) record() Record {

@@ -83,6 +83,7 @@ const (
 	changeLife   = 0.2   // s: changes closer than this tell little more than one does
 	slopeDrift   = 0.005 // of the square of what came over what was foreseen, a second
 	fullSay      = 0.2   // that slope less a half, from which a prediction is fed forward whole
+	harmful      = -0.5  // share foreseen, at which a prediction has no say and loaded weights are dropped
 	sayLag       = 0.2   // s
 	planStep     = 0.05  // s either side of the setpoint, for derivatives
 	planLag      = 1.5   // s in which the feed-forward takes up a change of wind or weights

@@ -54,10 +54,7 @@ func (l *Learner) load(w *Weights) error {
 // reviewLoaded begins afresh if the loaded weights have proved much worse than
 // none. They have lost their say by then, but would be slow to unlearn.
 func (l *Learner) reviewLoaded(pace float64) {
-	const (
-		fairTrial = 3    // s
-		harmful   = -0.5 // of [Record.Foreseen]
-	)
+	const fairTrial = 3 // s
 	if l.cfg.Weights == nil || l.discarded || l.flown < fairTrial || pace < 0.5 {
 		return
 	}

@@ -39,11 +39,21 @@ func TestWrongWeightsLoseTheirSayAndAreRelearned(t *testing.T) {
 	for _, scale := range []float64{-1, 4} {
 		w := trained(t)
 		floats.Scale(scale, w.Network.Readout)
-		for seconds, most := range map[float64]float64{4: 1.3, 30: 0.35} {
-			force, moment := trial{path: fast, wind: breeze, vibration: 0.5, seconds: seconds}.left(newLearner(t, aero.Config{Weights: w}))
-			if force > most || moment > most {
-				t.Errorf("weights %g times the truth, within %g s: %.2f of the force and %.2f of the moment are left", scale, seconds, force, moment)
+		l := newLearner(t, aero.Config{Weights: w})
+		trial{path: fast, wind: breeze, vibration: 0.5, seconds: 4}.fly(l, func(now *instant) {
+			skill := l.Skill()
+			for _, r := range []aero.Record{skill.Drag, skill.Lift, skill.Tilt} {
+				if now.time > 2.5 && !skill.Discarded && r.Foreseen < -0.5 && r.Say > 0.05 {
+					t.Fatalf("weights %g times the truth, after %.1f s: %+v", scale, now.time, skill)
+				}
 			}
+		})
+		if !l.Skill().Discarded {
+			t.Errorf("weights %g times the truth are kept: %+v", scale, l.Skill())
+		}
+		l.Interrupt()
+		if force, moment := (trial{path: fast, wind: breeze, vibration: 0.5, seconds: 30}).left(l); force > 0.3 || moment > 0.3 {
+			t.Errorf("weights %g times the truth: %.2f of the force and %.2f of the moment are still left", scale, force, moment)
 		}
 	}
 }

@@ -7,13 +7,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
 // Revision counts the changes to the built-in laws that alter their commands.
 // A recording made with another revision cannot replay exactly.
-const Revision = 1
+const Revision = 2
 
 // Config describes a [Controller]. Only Airframe is required. A controller made
 // from the same Config and given the same inputs gives the same commands.
@@ -32,6 +33,15 @@ type Config struct {
 	// its target without a step. Every output but Torque implies it.
 	UnderAutopilot bool
 	RoundTrip      time.Duration // of the link to it, measured; only a first guess at the delay
+
+	// Untold says that Airframe is only a guess, as from [flight.Guess]. Every law
+	// then flies on what is identified in flight.
+	Untold bool
+	// NoProbe leaves out the brief excitation at the start of a flight. The
+	// actuators and the accelerometer's place are then taken as they are told.
+	NoProbe bool
+	// Unsupervised never fades the law, so that a simulator can show what it does alone.
+	Unsupervised bool
 
 	Limits   Limits
 	Shadow   bool     // the baseline flies alone, while the law learns and reports
@@ -63,7 +73,7 @@ func (cfg *Config) resolve() (entry law.Entry, told law.Config, err error) {
 		return entry, told, err
 	}
 	cfg.Airframe.Autopilot = cfg.Airframe.Autopilot.OrDefault()
-	cfg.Airframe.Aero = flight.Aero{} // so that no law can know the plant's aerodynamics
+	cfg.Airframe.Aero, cfg.Airframe.Vibration = flight.Aero{}, flight.Vibration{} // only the simulator may know these
 
 	if entry, err = cfg.entry(); err != nil {
 		return entry, told, err
@@ -73,11 +83,16 @@ func (cfg *Config) resolve() (entry law.Entry, told law.Config, err error) {
 	}
 	told = law.Config{
 		Airframe: cfg.Airframe, Output: cfg.Output, Period: cfg.Period, Seed: cfg.Seed, Ablation: cfg.Ablation,
-		Delay: max(cfg.Airframe.Loop.Delay, cfg.RoundTrip.Seconds()), Values: flight.Values{},
+		Values: flight.Values{},
 	}
+	told.Plant, err = estimate.NewPlant(&cfg.Airframe, cfg.Output, cfg.Period.Seconds(), max(cfg.Airframe.Loop.Delay, cfg.RoundTrip.Seconds()))
+	if err != nil {
+		return entry, told, err
+	}
+	shared := law.BaselineValues(&cfg.Airframe.Gains, cfg.Output)
 	tuned := cfg.Airframe.Tuning.For(cfg.Output)[entry.Name]
 	for _, knob := range entry.Knobs {
-		told.Values[knob.Name] = cmp.Or(tuned[knob.Name], knob.Default(&told))
+		told.Values[knob.Name] = cmp.Or(tuned[knob.Name], shared[knob.Name], knob.Default(&told))
 	}
 	return entry, told, nil
 }
@@ -86,7 +101,7 @@ func (cfg *Config) entry() (law.Entry, error) {
 	if cfg.NewLaw == nil {
 		return Lookup(cfg.Law)
 	}
-	return law.Entry{Name: cfg.Law, New: func(law.Config) (Law, error) { return cfg.NewLaw(*cfg) }}, nil
+	return law.Entry{Name: cfg.Law, Knobs: law.BaselineKnobs(), New: func(law.Config) (Law, error) { return cfg.NewLaw(*cfg) }}, nil
 }
 
 func (cfg *Config) check() error {
@@ -104,5 +119,10 @@ func (cfg *Config) check() error {
 }
 
 func inRange(low, high float64, values ...float64) bool {
-	return !slices.ContainsFunc(values, func(v float64) bool { return !(v >= low && v <= high) })
+	for _, v := range values {
+		if !(v >= low && v <= high) {
+			return false
+		}
+	}
+	return true
 }

@@ -5,7 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/controller/allocation"
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
@@ -13,65 +12,58 @@ import (
 
 // Controller flies one vehicle. It is not safe for concurrent use.
 type Controller struct {
-	cfg        Config
-	law        Law
-	reporter   law.Reporter // the law, if it is one
-	policy     law.Policy   // likewise
-	navigation estimate.Navigation
+	cfg   Config
+	given flight.Airframe // as the caller gave it, with its aerodynamics
+	law   pluggedLaw
+
+	senses     senses
+	schedule   schedule
 	position   positionLoop
 	handover   handover
-	actuators  actuators
+	attitude   attitudeLoop
+	output     output
 	ground     ground
-	samples    estimate.SampleWatch
+	slew       slewGuard
 	harm       harmWatch
 	supervisor supervisor
 
 	situation Situation // of the last good sample; kept here so that no tick allocates
-	shown     Situation // the copy that the law gets
 	started   bool
 	rejected  time.Duration // how long the samples have been bad
 	pastAccel r3.Vec        // rad/s², body: the setpoint's, low-passed
 	origin    r3.Vec        // m, world: where the vehicle became ours
 	hasOrigin bool
+	rang      bool
 
 	// Of the last tick.
-	command   flight.Command
-	status    flight.Status
-	target    target
-	held      flight.Hold // Idle if the loop was open
-	flying    bool        // the loop was closed
-	mirrored  bool        // someone else flew
-	saturated bool
+	command  flight.Command
+	status   flight.Status
+	target   target
+	held     flight.Hold // Idle if the loop was open
+	flying   bool        // the loop was closed
+	mirrored bool        // someone else flew
 }
 
 // New checks cfg and allocates all that the controller will need.
 func New(cfg Config) (*Controller, error) {
+	given := cfg.Airframe
 	entry, told, err := cfg.resolve()
 	if err != nil {
-		return nil, err
-	}
-	c := &Controller{cfg: cfg, position: newPositionLoop(&told), harm: harmWatch{planned: told.Responses()}}
-	if c.actuators, err = newActuators(&told); err != nil {
 		return nil, err
 	}
 	if told.Weights, err = cfg.learned(); err != nil {
 		return nil, err
 	}
-	if c.law, err = entry.New(told); err != nil {
+	c := &Controller{cfg: cfg, given: given, senses: newSenses(&cfg, &told, entry.Identified), schedule: newSchedule(&told)}
+	if c.output, err = newOutput(&cfg, &c.senses); err != nil {
 		return nil, err
 	}
-	c.reporter, _ = c.law.(law.Reporter)
-	c.policy, _ = c.law.(law.Policy)
-	c.situation.MomentLimit, c.situation.ForceLimit = correctionLimits(&cfg.Airframe, &c.actuators.allocator)
-	c.status.Target = flight.Level()
+	if c.law, err = plug(&entry, &told); err != nil {
+		return nil, err
+	}
+	c.senses.driveLimit, c.situation.ForceLimit = c.output.correctionLimits()
+	c.situation.Pace, c.status.Target = 1, flight.Level()
 	return c, nil
-}
-
-// correctionLimits leave the baseline part of the vehicle's authority, whatever a law asks for.
-func correctionLimits(a *flight.Airframe, rotors *allocation.Allocator) (moment, force flight.Axes) {
-	const share = 0.6
-	moment = flight.AxesOf(r3.Scale(share, a.Inertia.Divide(rotors.Authority(a.Weight()).Vec())))
-	return moment, flight.Axes{flight.Gravity, flight.Gravity, share * flight.Gravity}
 }
 
 // Step is one tick. Its command is always finite and in range. A sample or
@@ -81,12 +73,11 @@ func (c *Controller) Step(state flight.State, sp flight.Setpoint) (flight.Comman
 	if state.Check() != nil || sp.Check() != nil || c.started && state.Time <= c.situation.State.Time {
 		return c.hold(&state)
 	}
-	s := &c.situation
 	reset := c.sense(&state, &sp)
 	c.supervisor.obeyed(state.Authority == flight.Ours)
 	c.enforceLimits()
 
-	c.status = flight.Status{Target: s.State.Attitude, Airborne: c.ground.airborne}
+	c.status = flight.Status{Target: c.situation.Attitude, Airborne: c.ground.airborne}
 	switch {
 	case state.Authority != flight.Ours:
 		c.command = c.mirror()
@@ -104,137 +95,123 @@ func (c *Controller) Step(state flight.State, sp flight.Setpoint) (flight.Comman
 
 // Applied says that the vehicle got cmd, and not what the last Step returned.
 // A replay calls it with the recorded command, so that rounding cannot build up.
-func (c *Controller) Applied(cmd flight.Command) {
-	c.command = cmd
-	if c.flying {
-		c.actuators.take(cmd)
-	}
-}
+func (c *Controller) Applied(cmd flight.Command) { c.command = cmd }
 
-// fly closes the loop: position, then attitude, each with the law's correction.
+// fly closes the loop: position, then attitude, each with what the law adds.
 func (c *Controller) fly(reset bool) flight.Command {
-	s, status := &c.situation, &c.status
-	if s.Share = c.supervisor.share; c.cfg.Shadow {
-		s.Share = 0
+	s, status, survey := &c.situation, &c.status, &c.senses.survey
+	free := c.ground.airborne && !c.ground.touching()
+	s.Share = c.share()
+	gains := c.schedule.gains(s, &c.senses, min(c.supervisor.pace(), c.slew.pace()), &c.law, free)
+
+	s.TravelPace = s.Pace * (1 - c.position.slowed)
+
+	var plan law.Plan
+	if free {
+		plan = c.law.plan(s)
 	}
 	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
-		status.ForceCorrection = r3.Scale(s.Share, bounded(c.law.CorrectPosition(c.show()), s.ForceLimit))
+		status.ForceCorrection = c.blend(c.law.correctPosition(s), c.senses.forceTrim, plan.Force)
 	}
-	t := c.aim(status.ForceCorrection, reset)
-	track(s, &t)
+	t := c.aim(gains, status.ForceCorrection, &plan, reset)
+	c.attitude.track(s, &t, gains, &c.senses)
 
-	if c.ground.airborne && !s.Touching {
-		correction := bounded(c.law.CorrectAttitude(c.show()), s.MomentLimit)
-		c.supervisor.advance(s.Step, c.harm.observe(s, correction, c.saturated))
-		status.Correction = r3.Scale(s.Share, correction)
+	var probe r3.Vec
+	if free {
+		correction := c.law.correctAttitude(s)
+		status.Correction = c.blend(r3.Sub(correction, plan.Moment), c.attitude.untrimmed(gains, c.senses.momentTrim), r3.Vec{})
+		c.supervise(correction)
+		probe = c.senses.probe(s)
 	}
-	var cmd flight.Command
-	cmd, c.saturated = c.actuators.command(s, status.Correction, t.thrust, c.ground.airborne)
+	drive := c.attitude.drive(s, gains, &c.senses, status.Correction, probe, free)
+	cmd := c.output.command(s, &drive, t.thrust, c.ground.airborne)
 	cmd = c.express(cmd, &t)
-	s.Saturated = c.saturated || c.position.limited
-	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, s.Share, s.Learn, c.saturated
+
+	if free && !c.cfg.Unsupervised {
+		c.slew.observe(s.Step, survey, c.senses.actuators.Drive, c.senses.throttle.Collective(t.thrust), s.Setpoint.Aerobatic)
+	}
+	survey.Activity, survey.LeanActivity = c.attitude.activity, c.attitude.plannedActivity
+	c.attitude.saturated = c.output.saturated
+	s.Saturated = c.output.limited || c.position.limited
+	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, s.Share, s.Learn, c.output.limited
 	c.target, c.held, c.flying = t, s.Setpoint.Hold, true
 	return cmd
 }
 
-// show returns a copy of the situation, so that a law cannot change what the baseline sees.
-func (c *Controller) show() *Situation {
-	c.shown = c.situation
-	return &c.shown
+// share returns how much of the law is flown.
+func (c *Controller) share() float64 {
+	if c.cfg.Shadow {
+		return 0
+	}
+	return c.supervisor.share
+}
+
+// blend returns the law's share of a correction. For the rest, it cancels the
+// steady part of the residual, so that a fade leaves the trim and the wind answered.
+func (c *Controller) blend(correction, steady, planned r3.Vec) r3.Vec {
+	if c.cfg.Shadow {
+		return r3.Vec{}
+	}
+	return flight.Toward(r3.Sub(planned, steady), correction, c.situation.Share)
+}
+
+// supervise takes what the law holds against the disturbance, whether or not it is being applied.
+func (c *Controller) supervise(correction r3.Vec) {
+	harm := c.harm.observe(&c.situation, &c.position, correction, c.output.limited)
+	if c.cfg.Unsupervised {
+		return
+	}
+	c.supervisor.advance(c.situation.Step, harm)
+
+	// If the attitude loop rang, the vehicle may have changed. It is identified afresh once it is calm.
+	c.rang = c.rang || c.harm.ringing
+	if c.rang && c.supervisor.state == flight.Returning {
+		c.rang = false
+		c.senses.doubt()
+	}
 }
 
 // aim returns the attitude law's target, without a step where we take the
 // vehicle over, the kind of setpoint changes or the estimator resets.
-func (c *Controller) aim(correction r3.Vec, reset bool) target {
-	s := &c.situation
+func (c *Controller) aim(gains *law.Gains, correction r3.Vec, plan *law.Plan, reset bool) target {
+	s, touching := &c.situation, c.ground.touching()
 	from := c.target
 	if reset {
-		from.attitude = s.State.Attitude
+		from.attitude = s.Attitude
 	}
-	changed := s.Setpoint.Hold != c.held || s.Touching
+	changed := s.Setpoint.Hold != c.held || touching
 	if changed {
 		c.position.begin(from.attitude, c.mirrored)
 	}
-	t := c.position.aim(s, correction)
+	c.position.prepare(gains, &c.senses, c.output.mostThrust())
+	t := c.position.aim(s, correction, plan, touching)
 	if s.Setpoint.Hold == flight.HoldAttitude {
-		t.thrust = s.Setpoint.Thrust / c.cfg.Airframe.Mass
+		t.thrust = c.output.specific(s.Setpoint.Thrust)
 		from.thrust = t.thrust
 	}
 	// A simulator or rig that starts with us, or from rest, gets what it asks for at once.
 	if (changed || reset) && (c.flying || c.cfg.UnderAutopilot) {
 		c.handover.begin(&t, &from)
 	}
-	if !s.Touching {
+	if !touching {
 		c.handover.apply(s.Step, &t)
 	}
 	return t
 }
 
-// grounded reports whether the loop must stay open: the setpoint asks for no
-// thrust, or an autopilot's vehicle has yet to lift off.
-func (c *Controller) grounded() bool {
-	sp := &c.situation.Setpoint
-	noThrust := sp.Hold == flight.Idle || sp.Hold == flight.HoldAttitude && sp.Thrust == 0
-	return !c.ground.airborne && (noThrust || c.cfg.UnderAutopilot)
-}
-
-// idle asks for no rotation on the ground, however the vehicle stands.
-func (c *Controller) idle() flight.Command {
-	s := &c.situation
-	var cmd flight.Command
-	if c.cfg.UnderAutopilot && s.Setpoint.Hold != flight.Idle {
-		cmd.Throttle = c.ground.liftOff(s.Step, &s.State, &s.Setpoint)
-	}
-	return c.openLoop(cmd)
-}
-
-// mirror returns a command that would change nothing, since PX4 wants setpoints
-// before it hands the vehicle over, and obeys the last of them when it does.
-func (c *Controller) mirror() flight.Command {
-	s := &c.situation.State
-	var cmd flight.Command
-	if c.ground.airborne {
-		cmd.Throttle = min(1, c.actuators.throttle.Collective(flight.Gravity))
-		if s.Valid.Has(flight.HasThrottle) {
-			cmd.Throttle = s.Throttle
-		}
-	}
-	cmd = c.openLoop(cmd)
-	if !c.cfg.UnderAutopilot {
-		return flight.Command{}
-	}
-	return cmd
-}
-
-func (c *Controller) openLoop(cmd flight.Command) flight.Command {
-	s := &c.situation
-	thrust := c.actuators.throttle.Thrust(cmd.Throttle)
-	cmd.Thrust = thrust * c.cfg.Airframe.Mass
-	c.actuators.rest(s.State.Rate, thrust)
-	c.target = target{attitude: s.State.Attitude, rate: s.State.Rate, thrust: thrust}
-	c.held, c.flying, c.saturated, s.Saturated = flight.Idle, false, false, false
-	if c.cfg.Output == flight.Torque && cmd.Throttle > 0 {
-		even, _ := c.actuators.allocator.Allocate(cmd.Thrust, r3.Vec{}, false)
-		cmd.Motors = even.Motors
-	}
-	return cmd
-}
-
-func bounded(correction r3.Vec, limit flight.Axes) r3.Vec {
-	if !flight.Finite(correction) {
-		return r3.Vec{}
-	}
-	return limit.Clamp(correction)
-}
-
 func (c *Controller) report() {
-	status := &c.status
+	status, survey := &c.status, &c.senses.survey
 	status.Supervision, status.Reason = c.supervisor.state, c.supervisor.reason
 	status.Disturbance, status.Prediction = c.harm.disturbance.Value(), c.harm.prediction.Value()
+	status.Delay = time.Duration(survey.Plant.LinkDelay(&survey.Model) * float64(time.Second))
+	status.Response, status.Identified = survey.Model.Gain, survey.Identified
 	if c.cfg.UnderAutopilot {
-		status.HoverThrottle = c.actuators.throttle.Collective(flight.Gravity)
+		status.HoverThrottle = c.senses.throttle.Collective(flight.Gravity)
 	}
-	if c.reporter != nil {
-		c.reporter.Report(status)
+	if c.law.reporter != nil {
+		c.law.reporter.Report(status)
 	}
 }
+
+// Survey returns what has been measured of the vehicle so far.
+func (c *Controller) Survey() estimate.Survey { return c.senses.survey }

@@ -15,20 +15,7 @@ type target struct {
 	rate     r3.Vec  // rad/s
 	accel    r3.Vec  // rad/s²
 	jerk     r3.Vec  // rad/s³
-	thrust   float64 // m/s², over the nominal mass
-}
-
-// track fills in the errors and feed-forward of Lee, Leok and McClamroch's law
-// on SO(3) (arXiv 1003.2005).
-func track(s *Situation, t *target) {
-	offset := s.State.Attitude.To(t.attitude)
-	s.AttitudeError = attitudeError(offset)
-	s.TargetRate = offset.ToWorld(t.rate)
-	before := s.TargetAccel
-	s.TargetAccel = r3.Sub(offset.ToWorld(t.accel), r3.Cross(s.State.Rate, s.TargetRate))
-	s.Wanted = flight.AddScaled(s.Gyroscopic, 0.5, r3.Add(before, s.TargetAccel))
-	s.TargetJerk = offset.ToWorld(t.jerk)
-	s.RateError = r3.Sub(s.State.Rate, s.TargetRate)
+	thrust   float64 // m/s²
 }
 
 // attitudeError splits the rotation to the target into a tilt and then a twist,
@@ -71,7 +58,7 @@ func (h *handover) apply(dt float64, t *target) {
 	if !h.active {
 		return
 	}
-	const bandwidth = 7 // rad/s
+	const bandwidth = 7 // rad/s: a step of 10° then asks for less than half a radian a second
 	turn, rate := h.turn.Value(), h.turn.Rate()
 	decay := filter.NewSecondOrder(dt, bandwidth, 1)
 	h.turn.Follow(decay, r3.Vec{})

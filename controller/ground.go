@@ -44,9 +44,11 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 	}
 }
 
-// touching reports whether a landing has met the ground: it has stopped sinking, is
-// being carried, or has been knocked or tipped. The answer outlasts a bounce.
-func (g *ground) touching(s *Situation) bool {
+// touching reports whether a landing has met the ground. The answer outlasts a bounce.
+func (g *ground) touching() bool { return g.contact > 0 }
+
+// feel notices a landing that has stopped sinking, is being carried, or has been knocked or tipped.
+func (g *ground) feel(s *Situation) {
 	const slowest, knock, tipping = 0.2, 5, 0.4 // m/s, m/s², rad/s
 	sp := &s.Setpoint
 	stopped := s.PositionError.Z < 0 && s.VelocityError.Z < -0.6*sp.Velocity.Z
@@ -62,7 +64,6 @@ func (g *ground) touching(s *Situation) bool {
 	if sp.Landing && sp.Velocity.Z > slowest && (stopped || carried || jolted) {
 		g.contact = 0.3
 	}
-	return g.contact > 0
 }
 
 // liftOff returns the collective on the ground. It rises, from nothing, only

@@ -5,94 +5,126 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
-// harmWatch looks for signs that a correction makes the flight worse. It sees
-// only what goes into and comes out of a law, so it serves them all.
+// harmWatch looks for signs that a law makes the flight worse. It sees only what
+// goes into and comes out of the loops, so it serves every law.
 type harmWatch struct {
-	swings    [3]swingCounter
-	saturated float64 // share of the last second
-
-	planned [3]estimate.Response // the nominal actuators, driven by the feed-forward alone
+	attitude, rate [3]swingCounter
+	lean           [2]swingCounter
+	commanded      float64 // rad/s: the recent peak of the target's rate
+	ringing        bool    // the oscillation is of the attitude loop, and fast
+	saturated      float64 // share of the last second
 
 	disturbance, prediction filter.SmoothedVec // rad/s², filtered alike
 	without, with           float64            // mean square of the disturbance, and of what the prediction left
-	astray                  float64            // mean square of the attitude error, rad²
+	attitudeError           float64            // mean square, rad²
 }
 
-// observe takes the law's correction, whether or not it is being applied.
-func (h *harmWatch) observe(s *Situation, correction r3.Vec, saturated bool) flight.Reason {
-	dt := s.Step
-	oscillating := false
-	for i, e := range flight.AxesOf(s.RateError) {
-		oscillating = h.swings[i].count(dt, e) || oscillating
+// Swings smaller than these harm nothing, whatever their cause. They are well
+// above what the strongest vibration and gusts give a calm loop.
+const (
+	harmfulTilt = 3 * flight.Degree
+	harmfulYaw  = 8 * flight.Degree
+	harmfulRate = 0.5 // rad/s
+	harmfulLean = 2   // m/s², or 12°
+)
+
+// observe takes what the law holds against the disturbance, whether or not it is being applied.
+func (h *harmWatch) observe(s *Situation, position *positionLoop, correction r3.Vec, saturated bool) flight.Reason {
+	dt, oscillating := s.Step, false
+	// A target that swings leaves an error that swings with it, which is no instability.
+	const release, following, lagging = 2, 0.4, 0.2 // s; of the target's rate; s of it
+	h.commanded = max(flight.Length(s.TargetRate), h.commanded*(1-filter.Approach(dt, release)))
+	rates := flight.AxesOf(s.RateError)
+	h.ringing = false
+	for axis, miss := range flight.AxesOf(s.AttitudeError) {
+		harmful := [...]float64{harmfulTilt, harmfulTilt, harmfulYaw}[axis]
+		oscillating = h.attitude[axis].count(dt, miss, harmful+lagging*h.commanded) || oscillating
+		h.ringing = h.rate[axis].count(dt, rates[axis], harmfulRate+following*h.commanded) || h.ringing
+	}
+	for axis := range h.lean {
+		oscillating = h.lean[axis].count(dt, position.demand[axis].Value, harmfulLean) || oscillating
 	}
 
-	h.saturated -= filter.Approach(dt, 1) * h.saturated
+	const memory = 1 // s
+	share := filter.Approach(dt, memory)
+	h.saturated -= share * h.saturated
 	if saturated {
-		h.saturated += filter.Approach(dt, 1)
+		h.saturated += share
 	}
-
-	late := h.shortfall(s)
 	if s.Learn {
-		slow, memory := filter.NewSecondOrder(dt, 12, 0.7), filter.Approach(dt, 1)
-		h.disturbance.Follow(slow, r3.Add(s.MomentResidual, late))
+		const foreseeable = 12 // rad/s: no law cancels a disturbance that is faster
+		slow := filter.NewSecondOrder(dt, foreseeable, filter.Butterworth)
+		h.disturbance.Follow(slow, s.MomentResidual)
 		h.prediction.Follow(slow, r3.Scale(-1, correction))
-		h.astray += memory * (r3.Norm2(s.AttitudeError) - h.astray)
-		h.without += memory * (r3.Norm2(h.disturbance.Value()) - h.without)
-		h.with += memory * (r3.Norm2(r3.Sub(h.disturbance.Value(), h.prediction.Value())) - h.with)
+		h.attitudeError += share * (r3.Norm2(s.AttitudeError) - h.attitudeError)
+		h.without += share * (r3.Norm2(h.disturbance.Value()) - h.without)
+		h.with += share * (r3.Norm2(r3.Sub(h.disturbance.Value(), h.prediction.Value())) - h.with)
 	}
 
 	// A smaller miss is not worth the fade, nor one that leaves the attitude right:
 	// a correction may rightly hold more than the disturbance.
-	const harmless, right = 2, flight.Degree // rad/s², rad
+	const lasting, worse, harmless = 0.8, 1.5, 2 // of the time; times the disturbance's power; rad/s²
 	switch {
-	case oscillating:
+	case s.Setpoint.Aerobatic:
+		h.attitude, h.rate, h.lean = [3]swingCounter{}, [3]swingCounter{}, [2]swingCounter{}
+	case oscillating || h.ringing:
 		return flight.Oscillation
-	case h.saturated > 0.8:
+	case h.saturated > lasting:
 		return flight.Saturation
-	case h.with > 1.5*h.without+harmless*harmless && h.astray > right*right:
+	case h.with > worse*h.without+harmless*harmless && h.attitudeError > harmfulTilt*harmfulTilt:
 		return flight.PoorPrediction
 	}
 	return flight.NoReason
 }
 
-// shortfall returns by how much the feed-forward missed the target's acceleration
-// over the last step, rad/s². A law may rightly make that up, so it counts as disturbance.
-func (h *harmWatch) shortfall(s *Situation) r3.Vec {
-	var given flight.Axes
-	for i := range h.planned {
-		given[i] = h.planned[i].Advance(s.Step, s.PlannedDrive[i], s.PlannedFeedback[i])
-	}
-	return r3.Sub(given.Vec(), s.Wanted)
-}
-
-// swingCounter counts how often in a row a rate error swings from side to side.
-// A gust or a step in the setpoint swings it once or twice; instability does not stop.
+// swingCounter counts the swings of a signal that do not die away. After a gust or a
+// step each swing is smaller than the last, and noise has no rhythm. Instability has both.
 type swingCounter struct {
-	fast, slow float64 // rad/s: low-passed against vibration, and its mean
-	side       float64
-	since      float64 // s since the last swing
-	swings     int
+	value   float64 // low-passed against vibration
+	extreme float64 // the furthest that it has gone in its present direction
+	turned  float64 // where it last turned
+	rising  bool
+
+	since, reached float64 // s since that turn, and at the extreme
+	size, duration float64 // of the last swing
+	swings         int
 }
 
-func (c *swingCounter) count(dt, rateError float64) (oscillating bool) {
+func (c *swingCounter) count(dt, value, harmful float64) (oscillating bool) {
 	const (
-		amplitude   = 0.3  // rad/s
-		slowestHalf = 0.45 // s: half a period
-		enough      = 7
+		vibrationLag = 0.012 // s
+		slowestSwing = 1.5   // s
+		dying        = 0.85  // a swing this much of the last is dying away fast enough
+		rhythm       = 1.5   // the most by which two swings differ in length
+		enough       = 4     // swings, which is two periods
 	)
-	c.fast += filter.Approach(dt, 0.012) * (rateError - c.fast)
-	c.slow += filter.Approach(dt, 0.3) * (c.fast - c.slow)
-	if c.since += dt; c.since > slowestHalf {
+	c.value += filter.Approach(dt, vibrationLag) * (value - c.value)
+	c.since += dt
+	if c.rising == (c.value > c.extreme) {
+		c.extreme, c.reached = c.value, c.since
+	}
+	if math.Abs(c.value-c.extreme) < harmful {
+		if c.since > c.reached+min(slowestSwing, c.duration) {
+			c.swings = 0
+		}
+		return c.swings >= enough
+	}
+	size, duration := math.Abs(c.extreme-c.turned), c.reached
+	steady := size > dying*c.size && duration < rhythm*c.duration+dt && c.duration < rhythm*duration+dt
+	switch {
+	case size < 2*harmful || duration > slowestSwing:
 		c.swings = 0
-	}
-	if swing := c.fast - c.slow; math.Abs(swing) > amplitude && swing*c.side <= 0 {
-		c.side, c.since = swing, 0
+	case steady || c.swings >= enough && size > c.size/2:
 		c.swings++
+	default:
+		c.swings = 1
 	}
+	c.turned, c.extreme, c.rising, c.size, c.duration = c.extreme, c.value, !c.rising, size, duration
+	c.since -= c.reached
+	c.reached = c.since
 	return c.swings >= enough
 }

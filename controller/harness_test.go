@@ -87,7 +87,7 @@ func inRange(c flight.Command) bool {
 // flown returns the result of a scenario on a seed that no law was tuned on.
 func flown(t *testing.T, name string, cfg scenario.Config) scenario.Result {
 	t.Helper()
-	cfg.Scenario = must(scenario.Named(name))
+	cfg.Scenario = must(scenario.Named(name)).WithDuration(15 * time.Second)
 	if cfg.Controller.Airframe.Name == "" {
 		cfg.Controller.Airframe = x500()
 	}

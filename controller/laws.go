@@ -32,7 +32,18 @@ const DefaultLaw = adaptive.Name
 var registry = struct {
 	sync.RWMutex
 	entries []law.Entry
-}{entries: []law.Entry{classic.PD, classic.PID, classic.MRAC, classic.INDI, classic.L1, adaptive.Entry}}
+}{entries: withBaseline(classic.PD, classic.PID, classic.MRAC, classic.INDI, classic.IdentifiedINDI, classic.L1, adaptive.Entry)}
+
+// withBaseline gives each law the baseline's knobs, ahead of its own.
+func withBaseline(entries ...law.Entry) []law.Entry {
+	for i := range entries {
+		entries[i].Knobs = entries[i].AllKnobs()
+	}
+	return entries
+}
+
+// autopilotLaw is what --law calls PX4's own loops.
+const autopilotLaw = "px4"
 
 // lawName is fit for a flag, a file's key and a terminal.
 var lawName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,31}$`)
@@ -46,7 +57,7 @@ func Register(entry law.Entry) error {
 		return fmt.Errorf("a law cannot be called %q: use up to 32 small letters, digits and hyphens", entry.Name)
 	case entry.New == nil:
 		return fmt.Errorf("law %s has no constructor", entry.Name)
-	case slices.ContainsFunc(registry.entries, func(e law.Entry) bool { return e.Name == entry.Name }):
+	case entry.Name == autopilotLaw || slices.ContainsFunc(registry.entries, func(e law.Entry) bool { return e.Name == entry.Name }):
 		return fmt.Errorf("there is already a law called %s", entry.Name)
 	}
 	for _, k := range entry.Knobs {
@@ -54,7 +65,7 @@ func Register(entry law.Entry) error {
 			return fmt.Errorf("knob %q of law %s needs a positive range, and a positive default for each output", k.Name, entry.Name)
 		}
 	}
-	registry.entries = append(registry.entries, entry)
+	registry.entries = append(registry.entries, withBaseline(entry)...)
 	return nil
 }
 
@@ -111,6 +122,9 @@ func CheckTuning(a *flight.Airframe) error {
 func checkTables(prefix string, tables map[string]flight.Values) error {
 	const beyondSearch = 100 // users may go this many times beyond the range that the tuner searches
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		if name == flight.RetiredLaw {
+			continue
+		}
 		entry, err := Lookup(name)
 		if err != nil {
 			return fmt.Errorf("under [%s], %w", prefix, err)

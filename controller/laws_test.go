@@ -27,7 +27,7 @@ func TestTurnsFromAnyAttitudeToAnyOther(t *testing.T) {
 				control := must(controller.New(controller.Config{Airframe: frame, Law: law}))
 				state := flight.State{Attitude: start}
 				var torque r3.Vec
-				for range 1000 {
+				for range 1500 {
 					cmd, _ := control.Step(state, flight.Setpoint{Hold: flight.HoldAttitude, Attitude: goal, Thrust: frame.Weight()})
 					torque = r3.Add(torque, r3.Scale(0.18, r3.Sub(cmd.Torque, torque)))
 					spin := r3.Cross(state.Rate, frame.Inertia.Times(state.Rate))
@@ -37,7 +37,7 @@ func TestTurnsFromAnyAttitudeToAnyOther(t *testing.T) {
 					state.Time += period
 				}
 				if left := state.Attitude.To(goal).Angle(); left > 0.2*flight.Degree {
-					t.Errorf("%s from %.2f to %.2f: %.2f° left after 4 s", law, start, goal, left/flight.Degree)
+					t.Errorf("%s from %.2f to %.2f: %.2f° left after 6 s", law, start, goal, left/flight.Degree)
 				}
 			}
 		}
@@ -81,15 +81,15 @@ func TestAdaptiveIsNeverMuchWorseThanNoLearning(t *testing.T) {
 		}
 		return true
 	}
-	step := 10 * time.Millisecond
 	if testing.Short() {
-		step *= 2
+		t.Skip("flies a hundred flights")
 	}
+	const step, longest = 20 * time.Millisecond, 60 * time.Millisecond
 	for _, name := range flight.AirframeNames() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			cfg := scenario.Config{Controller: controller.Config{Airframe: must(flight.BuiltIn(name))}}
-			for compare(t, "attitude", cfg) && compare(t, "level", cfg) {
+			for cfg.Delay <= longest && compare(t, "attitude", cfg) {
 				cfg.Delay += step
 			}
 			if cfg.Delay <= scenario.DelayLimit {

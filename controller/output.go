@@ -1,18 +1,98 @@
 package controller
 
 import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/allocation"
 	"github.com/flightctl/flightctl/flight"
 )
 
-// delegates reports whether the autopilot's own position loop flies this tick.
-func (c *Controller) delegates() bool {
-	return c.cfg.Output == flight.PositionTarget && c.situation.Setpoint.Hold == flight.HoldPosition
+// aerobaticRate bounds a body-rate command in a flip, rad/s, in place of the autopilot's limits.
+var aerobaticRate = flight.Axes{25, 25, 3.5}
+
+// output turns a drive and a thrust into the command that the vehicle takes.
+type output struct {
+	kind           flight.Output
+	underAutopilot bool
+	airframe       flight.Airframe
+	allocator      allocation.Allocator
+	senses         *senses
+
+	// Of the last command.
+	saturated [3]bool // the drive about that axis was cut
+	limited   bool    // thrust, roll or pitch fell short
 }
 
-// delegate passes the setpoint on, and watches the autopilot fly it.
-func (c *Controller) delegate() flight.Command {
-	sp, cmd := &c.situation.Setpoint, c.mirror()
-	cmd.Target = flight.Target{Hold: flight.HoldPosition, Position: sp.Position, Velocity: sp.Velocity, Accel: sp.Accel, Yaw: sp.Yaw, YawRate: sp.YawRate}
+func newOutput(cfg *Config, s *senses) (output, error) {
+	allocator, err := allocation.New(cfg.Airframe.Rotors)
+	return output{kind: cfg.Output, underAutopilot: cfg.UnderAutopilot, airframe: cfg.Airframe, allocator: allocator, senses: s}, err
+}
+
+// correctionLimits leave the baseline part of the vehicle's authority, whatever a law asks for.
+func (o *output) correctionLimits() (moment, force flight.Axes) {
+	const share = 0.6
+	a := &o.airframe
+	moment = flight.AxesOf(r3.Scale(share, a.Inertia.Divide(o.allocator.Authority(a.Weight()).Vec())))
+	return moment, flight.Axes{flight.Gravity, flight.Gravity, share * flight.Gravity}
+}
+
+// mostThrust returns the thrust over the mass, m/s², that leaves the motors room for a torque.
+func (o *output) mostThrust() float64 {
+	const usable = 0.92
+	t, most := &o.senses.throttle, 1.0
+	if o.kind != flight.Torque {
+		most = t.ShareOf(o.airframe.Autopilot.MaxThrottle)
+	}
+	return max(1.02*flight.Gravity, t.PerShare()*min(usable, most))
+}
+
+// specific returns a setpoint's thrust, N, over the mass. Without an autopilot the motors give just those newtons.
+func (o *output) specific(thrust float64) float64 {
+	if o.underAutopilot {
+		return thrust / o.airframe.Mass
+	}
+	return thrust / o.airframe.Rotors.FullThrust() * o.senses.throttle.PerShare()
+}
+
+func (o *output) allocate(thrust float64, drive r3.Vec, airborne bool) flight.Command {
+	a := &o.airframe
+	torque := a.Inertia.Times(drive)
+	cmd, limited := o.allocator.Allocate(thrust/o.senses.throttle.PerShare()*a.Rotors.FullThrust(), torque, airborne)
+	const rounding = 1e-9 // N·m
+	o.limited = limited
+	for axis, short := range flight.AxesOf(r3.Sub(torque, cmd.Torque)) {
+		o.saturated[axis] = math.Abs(short) > rounding
+	}
+	return cmd
+}
+
+// command takes a thrust over the mass, m/s².
+func (o *output) command(s *Situation, d *drive, thrust float64, airborne bool) flight.Command {
+	if o.kind == flight.Torque {
+		return o.allocate(thrust, d.accel, airborne)
+	}
+	px4, t, plant := &o.airframe.Autopilot, &o.senses.throttle, &o.senses.survey.Plant
+	limit := px4.RateLimit
+	if s.Setpoint.Aerobatic {
+		limit = aerobaticRate
+	}
+	rate := r3.Add(d.rate, plant.RateLoop.P.Divide(d.accel))
+	collective := t.Collective(thrust)
+	cmd := flight.Command{Rate: limit.Clamp(rate), Throttle: min(px4.MaxThrottle, collective)}
+	if s.Setpoint.Hold != flight.HoldAttitude && airborne {
+		// Without airmode the autopilot has no torque below this.
+		cmd.Throttle = max(cmd.Throttle, min(px4.MinThrottle, t.Collective(flight.Gravity/2)))
+	}
+	cmd.Thrust = o.airframe.Mass * t.Thrust(cmd.Throttle)
+
+	// The autopilot does not say when its motors saturate, but our model of its loop does.
+	inner := flight.AxesOf(o.senses.actuators.Drive)
+	for axis, cut := range flight.AxesOf(r3.Sub(rate, cmd.Rate)) {
+		o.saturated[axis] = cut != 0 || math.Abs(inner[axis]) > 1.5*plant.Authority[axis]
+	}
+	o.limited = collective > px4.MaxThrottle || cmd.Rate.X != rate.X || cmd.Rate.Y != rate.Y
 	return cmd
 }
 
@@ -21,26 +101,26 @@ func (c *Controller) express(cmd flight.Command, t *target) flight.Command {
 	switch {
 	case c.cfg.Output == flight.AttitudeTarget || c.cfg.Output == flight.PositionTarget:
 		cmd.Target = flight.Target{Hold: flight.HoldAttitude, Attitude: t.attitude, YawRate: t.attitude.ToWorld(t.rate).Z}
-	case c.policy != nil:
+	case c.law.policy != nil:
 		cmd = c.blendPolicy(cmd)
-		c.actuators.take(cmd)
-	case c.cfg.Output == flight.Torque && c.cfg.UnderAutopilot:
-		cmd.Throttle = min(1, c.actuators.throttle.Collective(cmd.Thrust/c.cfg.Airframe.Mass))
+	}
+	if c.cfg.Output == flight.Torque && c.cfg.UnderAutopilot {
+		cmd.Throttle = min(1, c.senses.throttle.Collective(t.thrust))
 	}
 	return cmd
 }
 
 // blendPolicy gives a law that replaces the baseline its share of the command.
 func (c *Controller) blendPolicy(cmd flight.Command) flight.Command {
-	asked, ok := c.policy.Command(c.show())
+	asked, ok := c.law.policy.Command(c.law.show(&c.situation))
 	if !ok || !flight.Finite(asked.Rate) || !inRange(-1e9, 1e9, asked.Throttle) || !inRange(-1e9, 1e9, asked.Motors[:]...) {
 		return cmd
 	}
 	share, frame := c.situation.Share, &c.cfg.Airframe
 	if c.cfg.Output != flight.Torque {
-		cmd.Rate = flight.Toward(cmd.Rate, maxRate.Clamp(asked.Rate), share)
+		cmd.Rate = flight.Toward(cmd.Rate, aerobaticRate.Clamp(asked.Rate), share)
 		cmd.Throttle += share * (flight.Clamp(asked.Throttle, 0, 1) - cmd.Throttle)
-		cmd.Thrust = frame.Mass * c.actuators.throttle.Thrust(cmd.Throttle)
+		cmd.Thrust = frame.Mass * c.senses.throttle.Thrust(cmd.Throttle)
 		return cmd
 	}
 	var thrusts [flight.MaxRotors]float64

@@ -11,9 +11,11 @@ import (
 )
 
 const (
-	maxLean      = 1.2                   // tangent of the steepest tilt that the loop asks for: 50°
-	minLift      = 0.15 * flight.Gravity // m/s²: an autopilot has no torque without some thrust
-	closingSpeed = 3                     // m/s at which a far setpoint is approached
+	usualLean    = 1.2                  // tangent of the steepest tilt that feedback asks for: 50°
+	leanMargin   = 1.4                  // over a reference's own lean, where that is steeper
+	steepestLean = 3.7                  // 75°
+	minLift      = 0.3 * flight.Gravity // m/s²: an autopilot has no torque without some thrust
+	closingSpeed = 3                    // m/s at which a far setpoint is approached
 
 	// The jerk that feedback may ask for, m/s³. It starts gently, as after a flip. It
 	// must not stay so low: a lean that is slowed that much swings without end.
@@ -24,14 +26,19 @@ const (
 
 // positionLoop turns a setpoint into a target for the attitude law.
 type positionLoop struct {
-	gains     flight.Gains
-	maxThrust float64 // m/s²
-	thrustLag float64 // s
-	shaping   float64 // rad/s
+	stiffness, damping  flight.Axes // 1/s² and 1/s
+	lean                float64     // rad/s
+	maxThrust           float64     // m/s²
+	thrustLag           float64     // s
+	maxSnap, maxCrackle float64     // m/s⁴ and m/s⁵ that the motors' range and slew limit allow
 
 	// The acceleration that feedback asks for, m/s² in the world frame. The filter
 	// yields its derivatives too, which spares the attitude loop most of its lag.
 	demand    filter.SmoothedVec
+	asked     r3.Vec  // m/s², world: its input, with the noise taken off
+	turning   r3.Vec  // rad/s², body: the target's angular acceleration, low-passed
+	envelope  float64 // m: the recent peak of the error
+	slowed    float64 // 1 less the pace that that error allows
 	station   r3.Vec  // m/s², world: the lean that HoldStation has found the wind to need
 	inherited float64 // share of station that HoldPosition still uses in place of the correction
 	jerk      float64 // m/s³: how fast demand may change at present
@@ -39,14 +46,15 @@ type positionLoop struct {
 	limited   bool    // the last target was cut to what the vehicle can do
 }
 
-func newPositionLoop(cfg *law.Config) positionLoop {
-	a := &cfg.Airframe
-	return positionLoop{
-		gains:     a.Gains,
-		maxThrust: 0.95 * a.Rotors.FullThrust() / a.Mass,
-		thrustLag: a.Rotors.Lag() + a.Loop.Delay,
-		shaping:   cfg.ShapingBandwidth(),
-	}
+// prepare takes this tick's gains and limits.
+func (p *positionLoop) prepare(gains *law.Gains, senses *senses, maxThrust float64) {
+	const share = 0.5 // of the motors' range and slew that leaning may take; the attitude loop needs the rest
+	plant, m := &senses.survey.Plant, &senses.model
+	p.stiffness, p.damping, p.lean, p.maxThrust = gains.Position, gains.Velocity, gains.Lean, maxThrust
+	p.thrustLag = max(0, m.Delay-plant.GyroLag) + m.Lag
+	gain := share * flight.Gravity * min(m.Gain[0], m.Gain[1])
+	p.maxSnap = gain * min(plant.Authority[0], plant.Authority[1])
+	p.maxCrackle = gain * min(plant.Jerk(0, senses.survey.Slew), plant.Jerk(1, senses.survey.Slew))
 }
 
 // begin starts the loop from the lean that the vehicle has. If an autopilot held
@@ -55,70 +63,120 @@ func (p *positionLoop) begin(attitude flight.Rotation, takenOver bool) {
 	down := attitude.Down()
 	p.station = flight.Shorten(r3.Scale(-flight.Gravity/max(0.5, down.Z), flight.Horizontal(down)), flight.Gravity/2)
 	p.demand.Rest(p.station)
-	p.twist, p.inherited, p.jerk = 0, 0, firstJerk
+	p.asked = p.station
+	p.twist, p.inherited, p.jerk, p.turning = 0, 0, firstJerk, r3.Vec{}
 	if takenOver {
 		p.inherited = 1
 	}
 }
 
 // aim returns the target for this tick. correction is an acceleration, m/s² in the world frame.
-func (p *positionLoop) aim(s *Situation, correction r3.Vec) target {
+func (p *positionLoop) aim(s *Situation, correction r3.Vec, plan *law.Plan, touching bool) target {
 	sp := &s.Setpoint
 	t := target{attitude: sp.Attitude, rate: sp.Rate, accel: sp.AngularAccel, jerk: sp.AngularJerk}
 	p.limited = false
 	if sp.Hold == flight.HoldAttitude {
 		return t
 	}
-	closing := p.gains.Velocity.Divide(p.gains.Position.Times(s.PositionError))
-	closing = r3.Add(flight.Shorten(flight.Horizontal(closing), closingSpeed), r3.Vec{Z: flight.Clamp(closing.Z, -closingSpeed, closingSpeed)})
+	ref := motion{sp.Accel, sp.Jerk, sp.Snap}
 	if sp.Hold == flight.HoldPosition {
+		const lettingGo = 1 // s
+		ref = motion{r3.Sub(sp.Accel, plan.Force), r3.Sub(sp.Jerk, plan.ForceRate), r3.Sub(sp.Snap, plan.ForceAccel)}
 		correction = flight.AddScaled(correction, p.inherited, r3.Sub(p.station, flight.Horizontal(correction)))
-		p.inherited *= 1 - filter.Approach(s.Step, 1)
+		p.inherited *= 1 - filter.Approach(s.Step, lettingGo)
 	}
-	feedback := r3.Sub(correction, p.gains.Velocity.Times(r3.Add(s.VelocityError, closing)))
-	wanted := flight.Gravity - sp.Accel.Z - feedback.Z
+	feedback := r3.Sub(correction, p.restoring(s))
+	wanted := flight.Gravity - ref.accel.Z - feedback.Z
 	lift := flight.Clamp(wanted, minLift, p.maxThrust)
 	p.limited = lift != wanted
 
 	switch {
-	case s.Touching:
+	case touching:
 		// The ground now sets the attitude. Fighting it would tip the vehicle over its legs.
-		t = target{attitude: s.State.Attitude}
+		t = target{attitude: s.Attitude}
 	case sp.Hold == flight.HoldStation:
 		p.keepStation(s, &t)
 	case sp.Hold == flight.HoldPosition:
-		t = p.steer(s, feedback, lift)
+		t = p.steer(s, &ref, feedback, lift)
 	}
-	// Height comes first, so the thrust makes up for the tilt that the vehicle
-	// has now. Past 60° that would mostly push it sideways, and it fades out.
-	upright := max(1e-9, s.State.Attitude.Down().Z)
-	t.thrust = max(minLift, (lift-p.thrustLag*sp.Jerk.Z)*min(1/upright, 4*upright))
+	t.thrust = p.thrust(s, &t, lift-p.thrustLag*ref.jerk.Z)
 	return t
 }
 
-func (p *positionLoop) steer(s *Situation, feedback r3.Vec, lift float64) target {
+// motion is a reference's acceleration and its derivatives, in the world frame.
+type motion struct{ accel, jerk, snap r3.Vec }
+
+// restoring returns the acceleration, m/s², with which an error is answered. The
+// lean cannot swing as fast as a large error would ask, so the loop is slowed for it.
+func (p *positionLoop) restoring(s *Situation) r3.Vec {
+	const (
+		release       = 1.5 // s
+		leastDamping  = 1.8 // 1/s: PX4's own, which any vehicle bears
+		overCrossover = 1.3 // the frequency of a swing, over the velocity gain
+	)
+	stiffness, damping := p.stiffness, p.damping
+	miss := flight.Length(flight.Horizontal(s.PositionError)) + flight.Length(flight.Horizontal(s.VelocityError))/damping[0]
+	p.envelope = max(miss, p.envelope*(1-filter.Approach(s.Step, release)))
+	push, frequency := stiffness[0]*p.envelope, overCrossover*damping[0]
+	jerk := push * frequency
+	p.slowed = 0
+	if snap, crackle := jerk*frequency, jerk*frequency*frequency; jerk > maxJerk/2 || snap > p.maxSnap || crackle > p.maxCrackle {
+		pace := min(math.Cbrt(maxJerk/2/jerk), math.Pow(p.maxSnap/snap, 1.0/4), math.Pow(p.maxCrackle/crackle, 1.0/5))
+		pace = min(1, max(pace, leastDamping/damping[0]))
+		p.slowed = 1 - pace
+		for axis := range 2 {
+			stiffness[axis], damping[axis] = stiffness[axis]*pace*pace, damping[axis]*pace
+		}
+	}
+	closing := damping.Divide(stiffness.Times(s.PositionError))
+	closing = r3.Add(flight.Shorten(flight.Horizontal(closing), closingSpeed), r3.Vec{Z: flight.Clamp(closing.Z, -closingSpeed, closingSpeed)})
+	return damping.Times(r3.Add(s.VelocityError, closing))
+}
+
+// thrust returns what gives a lift, m/s². Height comes first, so it makes up for the tilt
+// that the vehicle is about to have. Far from the target's tilt it would push the wrong way, and fades out.
+func (p *positionLoop) thrust(s *Situation, t *target, lift float64) float64 {
+	const flattest = 0.25 // cosine of the tilt beyond which no more is made up
+	down, aimed := s.Attitude.Down(), t.attitude.Down()
+	upright := down.Z + p.thrustLag*r3.Cross(t.attitude.ToWorld(t.rate), aimed).Z
+	thrust := lift / max(upright, flattest, aimed.Z/leanMargin)
+	if s.Setpoint.Hold != flight.HoldPosition {
+		aimed = r3.Vec{Z: 1}
+	}
+	return flight.Clamp(thrust*min(1, 2*r3.Dot(down, aimed)), minLift/2, p.maxThrust)
+}
+
+func (p *positionLoop) steer(s *Situation, ref *motion, feedback r3.Vec, lift float64) target {
+	const easing = 0.7 // s in which the jerk's limit rises
 	sp := &s.Setpoint
-	room := min(maxLean*lift, math.Sqrt(max(minLift*minLift, p.maxThrust*p.maxThrust-lift*lift)))
-	wanted := flight.Horizontal(r3.Add(sp.Accel, feedback))
+	lean := flight.Clamp(leanMargin*flight.Length(flight.Horizontal(ref.accel)), usualLean*lift, steepestLean*lift)
+	room := min(lean, math.Sqrt(max(minLift*minLift, p.maxThrust*p.maxThrust-lift*lift)))
+	wanted := flight.Horizontal(r3.Add(ref.accel, feedback))
 	p.limited = p.limited || flight.Length(wanted) > room
 	wanted = r3.Add(flight.Shorten(wanted, room), r3.Vec{Z: flight.Gravity - lift})
 
 	before := p.demand.Rate()
-	p.jerk += filter.Approach(s.Step, 0.7) * (maxJerk - p.jerk)
-	step, stride := r3.Sub(r3.Sub(wanted, sp.Accel), p.demand.Value()), p.jerk*2*law.ShapingDamping/p.shaping
+	p.jerk += filter.Approach(s.Step, easing) * (maxJerk - p.jerk)
+	p.asked = flight.Toward(p.asked, r3.Sub(wanted, ref.accel), filter.Approach(s.Step, 1/(law.LeanRolloff*p.lean)))
+	step := r3.Sub(p.asked, p.demand.Value())
+	stride := min(p.jerk*2*law.LeanDamping/p.lean, p.maxSnap/(p.lean*p.lean))
 	p.limited = p.limited || flight.Length(step) > stride
-	p.demand.Follow(filter.NewSecondOrder(s.Step, p.shaping, law.ShapingDamping), r3.Add(p.demand.Value(), flight.Shorten(step, stride)))
-	push := r3.Add(sp.Accel, p.demand.Value())
+	p.demand.Follow(filter.NewSecondOrder(s.Step, p.lean, law.LeanDamping), r3.Add(p.demand.Value(), flight.Shorten(step, stride)))
+	push := r3.Add(ref.accel, p.demand.Value())
 	push.Z = min(-minLift, push.Z-flight.Gravity)
-	snap := flight.AddScaled(sp.Snap, 1/s.Step, r3.Sub(p.demand.Rate(), before))
+	snap := flight.AddScaled(ref.snap, 1/s.Step, r3.Sub(p.demand.Rate(), before))
 
 	// A lean that changes direction spins the frame about the thrust. Yaw is too
 	// weak to follow that at once, so the heading gives way and then returns.
 	const twistLag = 0.7 // s
-	t, spin := pointThrust(push, r3.Add(sp.Jerk, p.demand.Rate()), snap, sp.Yaw+p.twist)
+	t, spin := pointThrust(push, r3.Add(ref.jerk, p.demand.Rate()), snap, sp.Yaw+p.twist)
 	twistRate := -spin - p.twist/twistLag
 	t.rate.Z, t.accel.Z = sp.YawRate-p.twist/twistLag, -twistRate/twistLag
 	p.twist += s.Step * twistRate
+
+	// The acceleration is as rough as the feedback, so only its smooth part has a jerk.
+	t.jerk = r3.Scale(filter.Approach(s.Step, 1/p.lean)/s.Step, r3.Sub(t.accel, p.turning))
+	p.turning = flight.AddScaled(p.turning, s.Step, t.jerk)
 	return t
 }
 

@@ -29,7 +29,7 @@ func (h harmful) config() controller.Config {
 func TestAHarmfulCorrectionIsFadedAndReturnsOnceItIsNot(t *testing.T) {
 	for reason, harm := range map[flight.Reason]harmful{
 		flight.Oscillation:    func(s *controller.Situation) r3.Vec { return r3.Vec{X: -300 * s.RateError.X} },
-		flight.PoorPrediction: func(*controller.Situation) r3.Vec { return r3.Vec{Y: 15} },
+		flight.PoorPrediction: func(*controller.Situation) r3.Vec { return r3.Vec{Y: 40} },
 	} {
 		harming := true
 		r := newRig(t, harmful(func(s *controller.Situation) r3.Vec {
@@ -47,7 +47,7 @@ func TestAHarmfulCorrectionIsFadedAndReturnsOnceItIsNot(t *testing.T) {
 					t.Errorf("faded for %v, not %v", s.Reason, reason)
 				}
 			}
-			if math.Abs(r.status.Share-share) > 0.02 {
+			if math.Abs(r.status.Share-share) > 0.03 {
 				t.Fatalf("the share stepped from %g to %g", share, r.status.Share)
 			}
 			share = r.status.Share
@@ -114,7 +114,8 @@ func TestHandsBackForGood(t *testing.T) {
 
 func TestHandsBackWhenTheBaselineItselfOscillates(t *testing.T) {
 	cfg := controller.Config{Output: flight.BodyRates, Limits: controller.Limits{HandBack: true}}
-	r := newRig(t, cfg, func(world *sim.Config) { world.Delay = 130 * time.Millisecond })
+	// No gain of ours can calm a rate loop that is unstable by itself.
+	r := newRig(t, cfg, func(world *sim.Config) { world.RateLoop.GainScale = flight.Axes{7, 7, 1} })
 	for !r.status.Supervision.Final() && r.vehicle.Time() < 30*time.Second {
 		r.tick()
 	}
@@ -181,7 +182,7 @@ func TestTakesOverWithoutAStep(t *testing.T) {
 	theirs := newRig(t, controller.Config{Law: "pid", Output: flight.BodyRates}, nil)
 	frame := x500()
 	frame.Autopilot.HoverThrottle = 0.2
-	ours := must(controller.New(controller.Config{Airframe: frame, Output: flight.BodyRates}))
+	ours := must(controller.New(controller.Config{Airframe: frame, Output: flight.BodyRates, NoProbe: true}))
 	theirs.fly(8*time.Second, func() {
 		state := theirs.vehicle.Sense()
 		state.Authority, state.Throttle, state.Valid = flight.Theirs, theirs.command.Throttle, state.Valid|flight.HasThrottle

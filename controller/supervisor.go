@@ -44,7 +44,7 @@ var transitions = [...]struct {
 
 // The supervisor's pace, in seconds.
 const (
-	fadeTime    = 0.25
+	fadeTime    = 0.15
 	returnTime  = 2
 	firstWait   = 1 // of calm before the correction returns; doubles with each fade
 	longestWait = 64
@@ -81,7 +81,18 @@ func (s *supervisor) obeyed(ours bool) {
 	}
 }
 
-// advance takes the harm seen over dt, if any, and moves the correction's share.
+// pace returns how fast the baseline flies, over its usual speed. The baseline may be
+// what oscillates, so it slows with a fade, and further for as long as that does not help.
+func (s *supervisor) pace() float64 {
+	const faded, slowest, slowing = 0.75, 0.4, 1 // the last in s of oscillation
+	if s.state == flight.Standby || s.share == 1 {
+		return 1
+	}
+	calm := max(slowest, faded*(1-s.shaken/(2*slowing)))
+	return calm + s.share*(1-calm)
+}
+
+// advance takes the harm seen over dt, if any, and moves the law's share.
 func (s *supervisor) advance(dt float64, harm flight.Reason) {
 	s.calm += dt
 	if harm != flight.NoReason {
@@ -101,7 +112,8 @@ func (s *supervisor) advance(dt float64, harm flight.Reason) {
 			s.wait = 0
 		}
 	case flight.Fading:
-		if s.share = max(0, s.share-dt/fadeTime); s.share == 0 {
+		s.share = max(0, s.share-dt/fadeTime)
+		if s.share == 0 {
 			s.fire(fadedOut, s.reason)
 		}
 	case flight.Baseline:
@@ -109,7 +121,8 @@ func (s *supervisor) advance(dt float64, harm flight.Reason) {
 			s.fire(calmed, s.reason)
 		}
 	case flight.Returning:
-		if s.share = min(1, s.share+dt/returnTime); s.share == 1 {
+		s.share = min(1, s.share+dt/returnTime)
+		if s.share == 1 {
 			s.fire(restored, flight.NoReason)
 		}
 	}

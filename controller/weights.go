@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 
-	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -23,6 +22,9 @@ type Weights struct {
 	Output   flight.Output `json:"output"`
 
 	Learned json.RawMessage `json:"learned"` // the law's own
+
+	// Notice, if set, says what a migration could not carry over.
+	Notice string `json:"-"`
 }
 
 // storedRotors keeps the keys of format 1.
@@ -57,6 +59,7 @@ func (w *Weights) UnmarshalJSON(text []byte) error {
 	err := json.Unmarshal(text, &networks)
 	if err == nil {
 		w.Format, w.Law = WeightsFormat, DefaultLaw
+		w.Notice = "the weights are of version 1, whose networks held no model of the air: the law starts from ordinary drag; save new ones with --save-weights"
 		w.Learned, err = json.Marshal(networks)
 	}
 	return err
@@ -64,11 +67,10 @@ func (w *Weights) UnmarshalJSON(text []byte) error {
 
 // Weights returns a copy of what has been learned, or nil if the law has nothing to save.
 func (c *Controller) Weights() *Weights {
-	learner, ok := c.law.(law.Learner)
-	if !ok {
+	if c.law.learner == nil {
 		return nil
 	}
-	learned, err := learner.Weights()
+	learned, err := c.law.learner.Weights()
 	if err != nil {
 		return nil
 	}
@@ -89,12 +91,12 @@ func (cfg *Config) learned() (json.RawMessage, error) {
 		return nil, fmt.Errorf("the weights are in format %d, and this release reads formats 1 to %d", w.Format, WeightsFormat)
 	case w.Law != cfg.Law:
 		return nil, fmt.Errorf("law %s takes no weights of law %.40q", cfg.Law, w.Law)
+	case cfg.Untold:
+		// The learner drops weights that do not fit, and there is nothing to compare them with.
 	case w.Airframe != frame.Name:
 		return nil, fmt.Errorf("the weights were learned on airframe %q, not %q: fly that airframe, or start untrained", w.Airframe, frame.Name)
 	case w.Mass != frame.Mass || w.Inertia != frame.Inertia || !reflect.DeepEqual(w.Rotors, storeRotors(frame.Rotors)):
 		return nil, fmt.Errorf("the weights were learned on an airframe %q with another mass, inertia or rotors: start untrained", w.Airframe)
-	case w.Output != cfg.Output:
-		return nil, fmt.Errorf("the weights were learned with %v output, not %v, where the disturbance is another: start untrained", w.Output, cfg.Output)
 	}
 	return w.Learned, nil
 }

@@ -44,12 +44,13 @@ type Vibration struct {
 // refines it in flight.
 type Loop struct {
 	Delay         float64 `toml:"delay_s" comment:"From a sample to the first effect of its command."`
+	GyroCutoff    float64 `toml:"gyro_cutoff_hz" comment:"Of a second-order filter that the body rate has been through; 0 for none. fly reads PX4's."`
 	RateGain      Axes    `toml:"rate_gain_per_s" comment:"Angular acceleration per rate error in PX4's rate loop, at its default gains."`
 	RateLag       Axes    `toml:"rate_lag_s" comment:"Time constant of that acceleration."`
 	HoverThrottle float64 `toml:"hover_throttle" comment:"The autopilot's collective in a hover, 0 to 1; 0 if not known."`
 }
 
-// Gains are the baseline's, divided by inertia or mass.
+// Gains are the baseline's, divided by inertia or mass, for every law that does not set its own. Zero is derived.
 type Gains struct {
 	Attitude Axes `toml:"attitude_per_s2"`
 	Rate     Axes `toml:"rate_per_s"`

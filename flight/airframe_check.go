@@ -90,11 +90,18 @@ func (a *Airframe) checkRanges() error {
 	return nil
 }
 
+func checkCount(rotors int) error {
+	if rotors < MinRotors || rotors > MaxRotors {
+		return badKey("rotors.positions_m", "lists %d rotors: it must be from %d to %d", rotors, MinRotors, MaxRotors)
+	}
+	return nil
+}
+
 // checkLayout asks that the rotors can hover the vehicle, and turn it about every axis.
 func (a *Airframe) checkLayout() error {
 	r := &a.Rotors
-	if r.Count < MinRotors || r.Count > MaxRotors {
-		return badKey("rotors.positions_m", "lists %d rotors: it must be from %d to %d", r.Count, MinRotors, MaxRotors)
+	if err := checkCount(r.Count); err != nil {
+		return err
 	}
 	for i, spin := range r.Spins[:r.Count] {
 		if math.Abs(spin) != 1 {
@@ -145,11 +152,12 @@ func (a *Airframe) checkInertia() error {
 func (a *Airframe) checkLoops() error {
 	spans := []span{
 		{"loop.rate_gain_per_s", a.Loop.RateGain[:], 1e-3, 1e4},
+		{"loop.gyro_cutoff_hz", []float64{a.Loop.GyroCutoff}, 0, 4000},
 		{"loop.rate_lag_s", a.Loop.RateLag[:], 1e-4, 2},
-		{"gains.attitude_per_s2", a.Gains.Attitude[:], 1e-3, 1e4},
-		{"gains.rate_per_s", a.Gains.Rate[:], 1e-3, 500},
-		{"gains.position_per_s2", a.Gains.Position[:], 1e-3, 1e3},
-		{"gains.velocity_per_s", a.Gains.Velocity[:], 1e-3, 100},
+		{"gains.attitude_per_s2", a.Gains.Attitude[:], 0, 1e4},
+		{"gains.rate_per_s", a.Gains.Rate[:], 0, 500},
+		{"gains.position_per_s2", a.Gains.Position[:], 0, 1e3},
+		{"gains.velocity_per_s", a.Gains.Velocity[:], 0, 100},
 	}
 	if a.Autopilot != (Autopilot{}) {
 		spans = append(spans, a.Autopilot.spans()...)

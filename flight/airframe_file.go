@@ -102,13 +102,13 @@ func decodeAirframe(text []byte) (Airframe, error) {
 		if err := a.Validate(); err != nil {
 			return Airframe{}, err
 		}
-		a.deriveAero()
+		a.DeriveAero()
 	}
 	return a, a.Validate()
 }
 
-// deriveAero scales the x500's aerodynamics: a rotor's forces with the mass, and lengths with the arm.
-func (a *Airframe) deriveAero() {
+// DeriveAero scales the x500's aerodynamics: a rotor's forces with the mass, and lengths with the arm.
+func (a *Airframe) DeriveAero() {
 	r := &a.Rotors
 	perMass := a.Mass / (float64(r.Count) * r.MaxSpeed * a.HoverSpeed())
 	const x500Arm = 0.246 // m
@@ -121,9 +121,8 @@ func (a *Airframe) deriveAero() {
 	}
 }
 
-// DeriveLoops sets what a file may leave out of [loop] and [gains], from the rest of a.
+// DeriveLoops sets what a file may leave out of [loop], from the rest of a.
 func (a *Airframe) DeriveLoops() {
-	a.Gains = a.DefaultGains()
 	a.Loop.RateGain, a.Loop.RateLag = a.DefaultRateLoop()
 }
 
@@ -139,9 +138,6 @@ func (a *Airframe) Template() ([]byte, error) {
 	derived.DeriveLoops()
 	blank := *a
 	blank.Loop.RateGain, blank.Loop.RateLag = Axes{}, Axes{}
-	if a.Gains == derived.Gains {
-		blank.Gains = Gains{} // all or none: half of a pair of gains must not move alone
-	}
 
 	// The three files match line for line. A line is derivable if it differs in the blank one.
 	var lines [3][][]byte

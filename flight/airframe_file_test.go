@@ -92,8 +92,8 @@ func TestTemplateFollowsEdits(t *testing.T) {
 		t.Fatal(err)
 	}
 	slow := mustParse(t, strings.Replace(string(text), "lag_up_s = 0.025", "lag_up_s = 0.2", 1))
-	if slow.Gains.Rate[0] >= a.Gains.Rate[0] || slow.Loop.RateLag[0] <= a.Loop.RateLag[0] {
-		t.Errorf("slower motors kept the gains %v or the rate loop %v", slow.Gains, slow.Loop)
+	if slow.Loop.RateLag[0] <= a.Loop.RateLag[0] {
+		t.Errorf("slower motors kept the rate loop %v", slow.Loop)
 	}
 }
 
@@ -149,7 +149,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"[0.08, 0.09, -0.02]", "[0.08, -0.09, -0.02]", "line 8: rotors.positions_m puts rotor 1"},
 		{"lag_up_s = 0.025", "lag_up_s = 25", "rotors.lag_up_s is 25"},
 		{"4e-5", "inf", "aero.rotor_drag is +Inf"},
-		{"[5, 5, 6]", "[5, 0, 6]", "gains.position_per_s2 holds 0"},
+		{"[5, 5, 6]", "[5, -1, 6]", "gains.position_per_s2 holds -1"},
 		{"[loop]", "[pid]\ngain_per_s2 = 'high'\n[loop]", "laws must be a table"},
 		{"min_speed", "spins = [1, 1, -1]\nmin_speed", "rotors.spins lists 3 rotors, and positions_m 4"},
 		{"min_speed", "spins = [1, 1, -1, 0]\nmin_speed", "gives rotor 4 the spin 0"},

@@ -18,6 +18,10 @@ func readDocument(text []byte) (map[string]any, error) {
 	return document, nil
 }
 
+// RetiredLaw names the table that keeps format 1's values for the law adaptive. That
+// law now designs its gains in flight and has no use for them, but a file loses nothing.
+const RetiredLaw = "adaptive-format-1"
+
 // migrateFormat1 moves the laws' tables, which stood at the top, under [laws].
 func migrateFormat1(document map[string]any) {
 	laws, isTable := document["laws"].(map[string]any)
@@ -37,6 +41,8 @@ func migrateFormat1(document map[string]any) {
 		tables, _ := document[output].(map[string]any)
 		if adaptive, ok := tables["adaptive"].(map[string]any); ok {
 			flatten(adaptive)
+			tables[RetiredLaw] = adaptive
+			delete(tables, "adaptive")
 		}
 	}
 }

@@ -18,7 +18,7 @@ type storedAirframe struct {
 	Vibration Vibration    `toml:"vibration" comment:"Optional. RMS above 25 Hz of the unfiltered IMU in a hover. Only the simulator reads this."`
 	Loop      Loop         `toml:"loop" comment:"Optional. What lies between a command and the motors."`
 	Autopilot Autopilot    `toml:"autopilot" comment:"Optional. PX4's parameters, for the simulator; fly reads them from the vehicle."`
-	Gains     Gains        `toml:"gains" comment:"Optional. The baseline of every law; derived from the motor lag when absent."`
+	Gains     Gains        `toml:"gains,omitempty" comment:"Optional. One baseline for every law, in place of their own; 0 leaves a gain to them."`
 
 	Laws      map[string]Values `toml:"laws,omitempty" comment:"Optional. Each law's values on motors, as flightctl tune fits them."`
 	BodyRates map[string]Values `toml:"body_rates,omitempty" comment:"Optional. The same when they command PX4's rate loop."`
@@ -59,8 +59,8 @@ func (a *Airframe) overlay(text []byte) error {
 }
 
 func (r *Rotors) lay(positions []Axes, spins []int) error {
-	if len(positions) < MinRotors || len(positions) > MaxRotors {
-		return badKey("rotors.positions_m", "lists %d rotors: it must be from %d to %d", len(positions), MinRotors, MaxRotors)
+	if err := checkCount(len(positions)); err != nil {
+		return err
 	}
 	r.Count = copy(r.Positions[:], positions)
 	if spins == nil {

@@ -40,20 +40,6 @@ func TestSpeedInvertsThrust(t *testing.T) {
 	}
 }
 
-// Routh's criterion for s²(τs + 1) + k_Ω s + k_R is k_Ω > τ k_R.
-func TestDerivedGainsAreStableBehindAnyLag(t *testing.T) {
-	a := mustBuiltIn(t, "x500")
-	for lag := 0.002; lag < 0.5; lag *= 1.5 {
-		a.Rotors.LagUp, a.Rotors.LagDown = lag, lag
-		g := a.DefaultGains()
-		for axis := range 3 {
-			if margin := g.Rate[axis] / ((a.Rotors.TorqueLag() + a.Loop.Delay) * g.Attitude[axis]); margin < 2 {
-				t.Errorf("lag %.3f s, axis %d: the margin is only %.2f", lag, axis, margin)
-			}
-		}
-	}
-}
-
 func TestAutopilotParametersReadBack(t *testing.T) {
 	want := DefaultAutopilot()
 	want.RateD[1], want.IntegralLimit[2], want.Slew, want.YawCutoff = 0.001, 0.2, 0.3, 5

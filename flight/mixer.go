@@ -2,7 +2,9 @@ package flight
 
 import (
 	"errors"
+	"math"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -30,4 +32,22 @@ func (r *Rotors) Mixer() (mixer [MaxRotors]Mix, err error) {
 		mixer[i] = Mix{inverse.At(i, 0), inverse.At(i, 1), inverse.At(i, 2), inverse.At(i, 3)}
 	}
 	return mixer, nil
+}
+
+// TorqueScale returns what PX4 divides each torque's column of a mixer by. Yaw's largest share
+// becomes 1. The stronger of roll and pitch gets an RMS of 1/√2 over the rotors that take part in it.
+func TorqueScale(mixer []Mix) Axes {
+	const leastShare = 1e-3 // of a column's length: a rotor with less takes no part
+	var roll, pitch []float64
+	var yaw float64
+	for _, m := range mixer {
+		roll, pitch, yaw = append(roll, m.Roll), append(pitch, m.Pitch), max(yaw, m.Yaw)
+	}
+	var tilt float64
+	for _, column := range [][]float64{roll, pitch} {
+		length := floats.Norm(column, 2)
+		taking := floats.Count(func(share float64) bool { return math.Abs(share) > leastShare*length }, column)
+		tilt = max(tilt, length*math.Sqrt(2/float64(taking)))
+	}
+	return Axes{tilt, tilt, yaw}
 }

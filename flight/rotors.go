@@ -45,9 +45,10 @@ func (r *Rotors) Arm() float64 {
 // and slows the other, so it sees both.
 func (r *Rotors) Lag() float64 { return (r.LagUp + r.LagDown) / 2 }
 
-// TorqueLag returns the time constant of a torque, s. The controller overdrives
-// slow motors, by up to four times, to bring it down to 20 ms.
-func (r *Rotors) TorqueLag() float64 { return max(min(r.Lag(), 0.02), r.Lag()/4) }
+// ThrustSlope returns how fast one rotor's thrust grows with its speed, N, at a speed from 0 to 1.
+func (r *Rotors) ThrustSlope(speed float64) float64 {
+	return r.MaxThrust * (2*r.Curve*speed + 1 - r.Curve)
+}
 
 // Thrust returns one rotor's thrust in still air, N, at a speed from 0 to 1.
 func (r *Rotors) Thrust(speed float64) float64 { return r.MaxThrust * ThrustCurve(r.Curve, speed) }

@@ -56,9 +56,11 @@ type Status struct {
 	HiddenNorm float64 // Euclidean norm of the attitude network's hidden weights
 	OutputNorm float64 // and of its output weights
 
-	Wind      r3.Vec // m/s, world: where the law estimates that the air is going
-	WindKnown bool
+	Wind         r3.Vec // m/s, world: where the law estimates that the air is going
+	WindVariance Axes   // (m/s)²
+	WindKnown    bool
 
+	Identified    bool          // the actuators are known well enough to design a loop on
 	Delay         time.Duration // estimated, from a command to its first effect
 	Response      Axes          // estimated actuator gain over the nominal, by body axis
 	HoverThrottle float64       // estimated, 0 to 1; under an autopilot only

@@ -48,6 +48,7 @@ func FleetVehicle(n uint64) Specimen {
 	s.Told.Aero, s.Told.Rotors.Inertia = flight.Aero{}, 0
 	s.Told.Autopilot.HoverThrottle = min(0.9, s.Told.Autopilot.HoverThrottle*d.off(0.1))
 	derive(&s.Told)
+	s.Told.Loop.GyroCutoff = s.Told.Autopilot.GyroCutoff
 	s.RoundTrip = time.Duration(d.uniform(0.5, 1) * float64(s.World.Delay))
 	return s
 }

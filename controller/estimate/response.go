@@ -1,58 +1,65 @@
 package estimate
 
-import "github.com/flightctl/flightctl/controller/filter"
+import "math"
 
-// Response models one actuator: a delay, then a first-order lag.
+// Response is how an axis answers at one frequency.
 type Response struct {
-	Delay, Lag float64 // s
-	Output     float64
-
-	// Past commands, each with how long it was held. The index wraps by itself.
-	past   [256]struct{ command, held float64 }
-	newest uint8
+	// Rate is the measured rate over the baseline's feedback, with any rate loop closed.
+	Rate complex128
+	// Inner is one plus the gain of the loops that are not ours, the air's and an autopilot's. It divides a disturbance by this.
+	Inner complex128
+	// Variance is that of Rate's relative error.
+	Variance float64
 }
 
-// Advance holds a command for dt and returns the mean output over that time.
-// feedback is what the actuator subtracts from the command on its own side of
-// the delay, as a rate loop does the measured rate.
-func (r *Response) Advance(dt, command, feedback float64) float64 {
-	r.newest++
-	r.past[r.newest].command, r.past[r.newest].held = command, dt
-	before := r.Output
-	r.Output += filter.Approach(dt, r.Lag) * (r.arriving(dt) - feedback - r.Output)
-	return (before + r.Output) / 2
-}
-
-// arriving returns the mean of the commands that came out of the delay during the last dt.
-func (r *Response) arriving(dt float64) float64 {
-	skip, need, sum := r.Delay, dt, 0.0
-	for age := range uint8(len(r.past) - 1) {
-		entry := &r.past[r.newest-age]
-		if entry.held == 0 || entry.held-skip >= need {
-			return (sum + need*entry.command) / dt
+// Respond returns an axis's response at a frequency, rad/s.
+func (s *Survey) Respond(axis int, frequency float64) Response {
+	p, m, jw := &s.Plant, &s.Model, complex(0, frequency)
+	lagged := Over(1, complex(1, m.Lag*frequency))
+	open := complex(0, -m.Gain[axis]/frequency) * lagged
+	var slopes [parameters]complex128 // of the logarithm of open
+	slopes[axis], slopes[lagIndex] = 1, lagged-1
+	if axis == 2 {
+		kick := complex(1, m.Kick*frequency)
+		open *= Over(kick, complex(1, p.RateLoop.YawLag*frequency))
+		slopes[kickIndex] = Over(kick-1, kick)
+	}
+	r := Response{Rate: open * delayed(frequency, m.Delay+p.Period/2), Inner: 1}
+	var rateLoop, air complex128
+	if l := &p.RateLoop; p.Inner {
+		pi := complex(l.P[axis], -l.I[axis]/frequency)
+		derivative := Over(complex(0, l.D[axis]*frequency), complex(1, l.DerivativeLag*frequency))
+		rateLoop = open * delayed(frequency, m.InnerDelay) * (pi + derivative)
+		r.Rate *= (pi + complex(l.FF[axis], 0)) * complex(1/l.P[axis], 0)
+	}
+	if axis < 2 {
+		air = Over(complex(-s.Flapping/(frequency*frequency), 0), complex(usualDrag, frequency))
+	}
+	r.Inner += rateLoop + air
+	closed := Over(1, r.Inner)
+	r.Rate *= closed
+	for i := range slopes {
+		slopes[i] *= 1 - rateLoop*closed
+	}
+	slopes[delayIndex], slopes[innerDelayIndex] = -jw, jw*rateLoop*closed
+	for i, a := range slopes {
+		if a == 0 {
+			continue
 		}
-		used := max(0, entry.held-skip)
-		skip, need, sum = max(0, skip-entry.held), need-used, sum+used*entry.command
-	}
-	return (sum + need*r.past[r.newest+1].command) / dt
-}
-
-// Rest sets the actuator as if it had always been given this command.
-func (r *Response) Rest(command, feedback float64) {
-	r.past[r.newest].command, r.past[r.newest].held = command, 0
-	r.Output = command - feedback
-}
-
-// Pending yields the commands that are still within the delay, oldest first,
-// each after how long it will be in force.
-func (r *Response) Pending(yield func(dt, command float64) bool) {
-	count, span := uint8(0), 0.0
-	for ; span < r.Delay && int(count) < len(r.past)-1 && r.past[r.newest-count].held > 0; count++ {
-		span += r.past[r.newest-count].held
-	}
-	for arrived := max(0, span-r.Delay); count > 0; count, arrived = count-1, 0 {
-		if entry := &r.past[r.newest-count+1]; !yield(entry.held-arrived, entry.command) {
-			return
+		for j, b := range slopes {
+			r.Variance += s.Covariance[i][j] * (real(a)*real(b) + imag(a)*imag(b))
 		}
 	}
+	return r
+}
+
+func delayed(frequency, delay float64) complex128 {
+	sin, cos := math.Sincos(frequency * delay)
+	return complex(cos, -sin)
+}
+
+// Over returns a/b. Go's own division guards against overflow, at five times the cost.
+func Over(a, b complex128) complex128 {
+	scale := 1 / (real(b)*real(b) + imag(b)*imag(b))
+	return a * complex(real(b)*scale, -imag(b)*scale)
 }

@@ -1,4 +1,3 @@
-// Package estimate conditions a vehicle's sensors and identifies its actuators, in flight.
 package estimate
 
 import (
@@ -31,7 +30,8 @@ func FindJump(dt float64, before, now *flight.State) Jump {
 	j.Attitude = flight.Length(j.Turn) > 2*flight.Degree+flight.Length(rate)*(dt+0.01)
 	j.Shift = flight.AddScaled(r3.Sub(now.Position, before.Position), -dt, now.Velocity)
 	// Positions come less often than attitudes, and are held in between.
-	j.Position = flight.Length(j.Shift) > 0.25+flight.Length(now.Velocity)*(dt+0.1) && now.Valid == before.Valid
+	const slowestFix = 0.3 // s
+	j.Position = flight.Length(j.Shift) > 0.25+flight.Length(now.Velocity)*(dt+slowestFix) && now.Valid == before.Valid
 	return j
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -15,7 +16,17 @@ type Entry struct {
 
 	Knobs     []Knob     // what flightctl tune fits, and an airframe file may set
 	Ablations []Ablation // the parts that New can leave out
+
+	// Defaults replaces the factors of any of Knobs, or of [BaselineKnobs], which every
+	// law has. flightctl tune --fleet finds them.
+	Defaults map[string]Factors
+	// Identified makes the residuals, the feed-forward and the baseline's gains
+	// follow the actuators as they are identified in flight, and not the airframe.
+	Identified bool
 }
+
+// Factors are a knob's defaults over its scale, on motors and on body rates.
+type Factors [2]float64
 
 // Knob is one tunable value of a law. It is positive, and is searched on a logarithmic scale.
 type Knob struct {
@@ -48,8 +59,8 @@ type Ablation string
 type Config struct {
 	Airframe flight.Airframe // nominal, and without its aerodynamics
 	Output   flight.Output
-	Period   time.Duration // between ticks
-	Delay    float64       // s, nominal: from a sample to its command's first effect
+	Period   time.Duration  // between ticks
+	Plant    estimate.Plant // the nominal actuators, and the loop that an autopilot closes around them
 	Seed     uint64
 
 	Values   flight.Values   // of every knob

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -41,6 +42,28 @@ type Policy interface {
 	// The baseline flies instead on a tick for which ok is false or the command is
 	// not finite, and takes over gradually if the supervisor fades the law.
 	Command(*Situation) (cmd flight.Command, ok bool)
+}
+
+// Scheduler is a law that sets the baseline's gains in flight.
+type Scheduler interface {
+	// Schedule is called first in each tick, with the gains that the law's knobs give.
+	// The baseline goes back to those if the supervisor fades the law.
+	Schedule(*Situation, *estimate.Survey, *Gains)
+}
+
+// Planner is a law that foresees what the air will do along the reference.
+type Planner interface {
+	// Plan is called in each tick before the corrections, with the attitude fields of the last tick.
+	Plan(*Situation) Plan
+}
+
+// Plan is a residual that is foreseen. The baseline cancels it by feed-forward,
+// which unlike a correction does not come late.
+type Plan struct {
+	Force      r3.Vec // m/s², world, while a position is held
+	ForceRate  r3.Vec // m/s³, world
+	ForceAccel r3.Vec // m/s⁴, world
+	Moment     r3.Vec // rad/s², body, [Situation.Lead] ahead
 }
 
 // Reporter is a law that has something to say in each tick's status.

@@ -64,7 +64,7 @@ func tickSlots(e *entry, output flight.Output, rotors int) []slot {
 		scalar("hidden_norm", &st.HiddenNorm).single(), scalar("output_norm", &st.OutputNorm).single(),
 		scalar("delay_ns", &st.Delay), array("response", st.Response[:]).single(),
 		scalar("hover_throttle", &st.HoverThrottle).single(),
-		vector("wind_estimate", &st.Wind).single(), scalar("wind_known", &st.WindKnown),
+		vector("wind_estimate", &st.Wind).single(), scalar("wind_known", &st.WindKnown), array("wind_variance", st.WindVariance[:]).single(), scalar("identified", &st.Identified),
 
 		scalar("latency_ns", &e.Latency), scalar("lateness_ns", &e.Lateness),
 		scalar("thrust", &cmd.Thrust),

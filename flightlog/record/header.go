@@ -64,6 +64,9 @@ type storedConfig struct {
 	UnderAutopilot bool                `json:"UnderAutopilot"`
 	RoundTrip      time.Duration       `json:"RoundTrip"`
 	Limits         storedLimits        `json:"Limits"`
+	Untold         bool                `json:"Untold"`
+	NoProbe        bool                `json:"NoProbe"`
+	Unsupervised   bool                `json:"Unsupervised"`
 	Shadow         bool                `json:"Shadow"`
 	Ablation       controller.Ablation `json:"Ablation"`
 	Weights        *controller.Weights `json:"Weights"`
@@ -89,7 +92,8 @@ func (s *storedConfig) config() (controller.Config, error) {
 	airframe, err := flight.ParseAirframe([]byte(s.Airframe))
 	cfg := controller.Config{
 		Airframe: airframe, Law: s.Law, Output: s.Output, Period: s.Period, Seed: s.Seed, UnderAutopilot: s.UnderAutopilot, RoundTrip: s.RoundTrip,
-		Limits: controller.Limits(s.Limits), Shadow: s.Shadow, Ablation: s.Ablation, Weights: s.Weights,
+		Limits: controller.Limits(s.Limits), Shadow: s.Shadow, Untold: s.Untold, NoProbe: s.NoProbe, Unsupervised: s.Unsupervised,
+		Ablation: s.Ablation, Weights: s.Weights,
 	}
 	if old, px4 := s.Autopilot, &cfg.Airframe.Autopilot; old != nil {
 		px4.HoverThrottle, px4.ThrustCurve, cfg.RoundTrip = old.HoverThrottle, old.ThrustCurve, old.RoundTrip
@@ -110,7 +114,8 @@ func (h *Header) write(w *ulog.Writer) error {
 		Scenario: h.Scenario, Source: h.Source, Version: h.Version, Revision: cmp.Or(h.Revision, controller.Revision), Simulated: h.Simulated,
 		Config: storedConfig{
 			Airframe: string(airframe), Law: c.Law, Output: c.Output, Period: c.Period, Seed: c.Seed, UnderAutopilot: c.UnderAutopilot, RoundTrip: c.RoundTrip,
-			Limits: storedLimits(c.Limits), Shadow: c.Shadow, Ablation: c.Ablation, Weights: c.Weights,
+			Limits: storedLimits(c.Limits), Shadow: c.Shadow, Untold: c.Untold, NoProbe: c.NoProbe, Unsupervised: c.Unsupervised,
+			Ablation: c.Ablation, Weights: c.Weights,
 		},
 	})
 	if err != nil {

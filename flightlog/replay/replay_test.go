@@ -77,7 +77,7 @@ func TestReplayNamesTheFirstTickThatDiffers(t *testing.T) {
 	if err := replayOf(t, file, replay.Options{Tolerance: 0.05}).Err(); err != nil {
 		t.Errorf("with a wide tolerance: %v", err)
 	}
-	stiffer := func(cfg *controller.Config) { cfg.Airframe.Gains.Rate[0] *= 1.01 }
+	stiffer := func(cfg *controller.Config) { cfg.Airframe.Gains.Rate[0] = 14 }
 	if c := replayOf(t, file, replay.Options{Configure: stiffer}); c.First == nil || c.First.Tick > 5 {
 		t.Errorf("another gain first shows at %+v", c.First)
 	}

@@ -109,10 +109,12 @@ func (l *logged) disturbance(model *identify.Model) *track {
 	ticks := min(l.rates.len()-1, l.commands.len())
 	d := &track{logged: make([]bool, ticks)}
 	for _, part := range l.commands.parts {
-		motor := estimate.Response{Delay: model.Delay, Lag: model.Lag}
-		motor.Rest(part[0], 0)
+		var motor estimate.Actuators
+		motor.Rest(&estimate.Plant{}, r3.Vec{}, part[0])
 		for k, command := range part {
-			part[k] = motor.Advance(gridStep, command, 0)
+			before := motor.Thrust
+			motor.Advance(gridStep, &estimate.Plant{}, &estimate.Model{Delay: model.Delay, Lag: model.Lag}, r3.Vec{}, command, r3.Vec{}, r3.Vec{})
+			part[k] = (before + motor.Thrust) / 2
 		}
 		d.parts = append(d.parts, part[:ticks])
 	}

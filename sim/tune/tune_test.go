@@ -3,7 +3,6 @@ package tune
 import (
 	"context"
 	"errors"
-	"maps"
 	"math"
 	"reflect"
 	"slices"
@@ -143,7 +142,7 @@ func TestAnUnflyableBaselineIsRefused(t *testing.T) {
 }
 
 func weaken(a *flight.Airframe) {
-	values := maps.Clone(a.Tuning.Motors["indi"])
+	values := flight.Values{}
 	for _, knob := range (&Config{Clean: true}).knobs("indi", scenario.Attitude) {
 		values[knob.Name] = knob.Min
 	}

@@ -1,169 +1,151 @@
+// Package adaptive is flightctl's own law. It designs the baseline's gains in flight,
+// from the actuators and the disturbance that have been measured, and feeds
+// forward what a network has learned of the air. docs/control.md has the equations.
 package adaptive
 
 import (
 	"math"
-	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/ann"
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
-// adaptive is our law. In each loop a network predicts the disturbance, and a
-// residual filter answers what it missed. Both work through a model of the
-// actuators that is estimated in flight.
-type adaptive struct {
-	attitudeIn    law.AttitudeInputs
-	positionIn    law.PositionInputs
-	moment, force canceller
+// Name is the law's name.
+const Name = "adaptive"
 
-	identifiers [3]estimate.Identifier
-	planned     [3]estimate.Response // what the feed-forward alone would have given
+// The ablations that the benchmark publishes.
+const (
+	NoNetwork     law.Ablation = "no-network"
+	NoHiddenLayer law.Ablation = "no-hidden-layer"
+	FrozenHidden  law.Ablation = "frozen-hidden-layer"
+	FixedGains    law.Ablation = "fixed-gains"
+)
 
-	attitudePace float64
-	boldness     float64 // share of the tuned bandwidths that is in use
-	ceiling      float64 // and that may be
-	share        float64 // of the correction, at the last tick
+// Entry registers the law. Its baseline's knobs are the gains that it starts on, and falls back to.
+var Entry = law.Entry{
+	Name: Name, Summary: "gains designed in flight, and a network that learns the air (default)",
+	New:       func(cfg law.Config) (law.Law, error) { return newAdaptive(&cfg) },
+	Ablations: []law.Ablation{NoNetwork, NoHiddenLayer, FrozenHidden, FixedGains}, Identified: true,
+	Defaults: defaults,
+	Knobs: []law.Knob{
+		{Name: "first_integral", Min: 0.01, Max: 1, Motors: 0.2, BodyRates: 0.05},
+		{Name: "peak_sensitivity", Min: 1.2, Max: 4, Motors: 2.4, BodyRates: 2},
+		{Name: "activity_price", Min: 0.02, Max: 5, Motors: 0.7, BodyRates: 0.7},
+		{Name: "free_activity_per_s", Min: 0.02, Max: 10, Motors: 0.5, BodyRates: 0.5},
+		{Name: "lean_share", Min: 0.1, Max: 3, Position: true, Motors: 1.1, BodyRates: 0.8},
+		{Name: "lean_activity_per_s", Min: 0.02, Max: 10, Position: true, Motors: 0.8, BodyRates: 0.8},
+		{Name: "velocity_share", Min: 0.1, Max: 1.2, Position: true, Motors: 0.65, BodyRates: 0.65},
+		{Name: "position_share", Min: 0.1, Max: 0.8, Position: true, Motors: 0.4, BodyRates: 0.4},
+		{Name: "lift_bandwidth_rad_s", Min: 0.5, Max: 200, Position: true, Motors: 1, BodyRates: 1, Scale: law.HeightPace},
+	},
 }
 
-// canceller is one loop's network with its three residual filters.
-type canceller struct {
-	*learner
-	filters   [3]residualFilter
-	actuators [3]estimate.Actuator
-	lastTime  time.Duration
-	pace      flight.Axes // share of the tuned recovery that each actuator can bear
+type adaptive struct {
+	*network
+	axes     [3]attitudeDesign
+	position positionDesign
+
+	firstIntegral float64
+	fixed         bool
+	liftLag       float64 // s
+	due           float64 // s of design work that is owed
+	turn          int     // the axis that is designed next
+	caution       float64 // added to the model's relative error
+	share         float64
+	lastTime      float64 // s
+
+	plan   law.Plan
+	steady r3.Vec  // rad/s², body: the moment that the plan leaves to the integral
+	lift   float64 // m/s², down: the vertical correction
 }
 
 func newAdaptive(cfg *law.Config) (*adaptive, error) {
-	a := &adaptive{attitudePace: cfg.Values["attitude_pace"], boldness: timid, ceiling: 1}
-	frame, gains := &cfg.Airframe, &cfg.Airframe.Gains
-	// The lean follows its demand through a second-order filter and the attitude
-	// loop. In time it amounts to this delay and lag.
-	half := law.ShapingDamping / cfg.ShapingBandwidth()
-	turn := estimate.Actuator{Gain: 1, Delay: cfg.Delay + half, Lag: 1.5 * half}
-	a.force.actuators = [3]estimate.Actuator{turn, turn, {Gain: 1, Delay: cfg.Delay, Lag: frame.Rotors.Lag()}}
-	for i, nominal := range cfg.Responses() {
-		a.identifiers[i] = estimate.NewIdentifier(nominal.Lag, nominal.Delay)
-		a.moment.filters[i].baseline = reaction{stiffness: gains.Attitude[i], damping: gains.Rate[i]}
-		if rateGain := cfg.RateGain()[i]; rateGain > 0 {
-			a.moment.filters[i].baseline = reaction{stiffness: rateGain * gains.Attitude[i] / gains.Rate[i], innerDamping: rateGain}
-		}
-		a.force.filters[i].baseline = reaction{stiffness: gains.Position[i], damping: gains.Velocity[i]}
+	v := cfg.Values
+	a := &adaptive{
+		firstIntegral: v["first_integral"], fixed: cfg.Ablation == FixedGains, liftLag: 1 / v["lift_bandwidth_rad_s"],
+		position: positionDesign{
+			leanShare: v["lean_share"], activity: v["lean_activity_per_s"], velocityShare: v["velocity_share"], positionShare: v["position_share"],
+		},
 	}
-
+	goal := goal{peak: v["peak_sensitivity"], price: v["activity_price"], free: v["free_activity_per_s"]}
+	for axis := range a.axes {
+		a.axes[axis] = newAttitudeDesign(axis, goal, cfg.Plant.Period)
+	}
 	var err error
-	network := ann.OnlineConfig{Inputs: law.AttitudeInputCount, Seed: cfg.Seed, Spread: 3}
-	if a.moment.learner, err = newLearner(cfg, tuningOf(cfg.Values, "attitude"), network, 2.5*math.Sqrt(gains.Attitude[0])); err != nil {
-		return nil, err
-	}
-	network = ann.OnlineConfig{Inputs: law.PositionInputCount, Seed: cfg.Seed + 1, Spread: 1}
-	if a.force.learner, err = newLearner(cfg, tuningOf(cfg.Values, "position"), network, 4*math.Sqrt(gains.Position[0])); err != nil {
-		return nil, err
-	}
-	return a, a.load(cfg.Weights)
+	a.network, err = newNetwork(cfg)
+	return a, err
 }
 
-func (a *adaptive) CorrectAttitude(s *law.Situation) r3.Vec {
-	delay := a.delay()
-	wanted := flight.AxesOf(s.Wanted)
-	var residual flight.Axes
-	for i, measured := range flight.AxesOf(s.AngularAccel) {
-		id, plan := &a.identifiers[i], &a.planned[i]
-		residual[i] = id.Explain(s.Step, measured, s.Drive[i], s.Feedback[i], s.Learn)
-		// Feed-forward that comes late or weak is a disturbance too, and one that the inputs foretell.
-		plan.Delay, plan.Lag = id.Delay, id.Lag
-		residual[i] += id.Gain*plan.Advance(s.Step, s.PlannedDrive[i], s.PlannedFeedback[i]) - wanted[i]
-
-		// A weaker or slower actuator needs more motor for the same pace.
-		strength := min(1, id.Gain*id.Nominal.Lag/id.Lag)
-		a.moment.pace[i] = math.Sqrt(math.Sqrt(strength)) * (3 + strength) / 4 * paceAt(id.Delay) * s.AttitudePace(a.attitudePace)
-		a.moment.actuators[i] = id.Actuator
+// Schedule implements [law.Scheduler].
+func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *law.Gains) {
+	now := s.State.Time.Seconds()
+	if now-a.lastTime > 2*estimate.LongGap {
+		a.restart()
 	}
-	// Yaw is moved too little to tell its delay quickly, and it cannot have less than the link's.
-	a.identifiers[2].Delay = max(a.identifiers[2].Delay, a.delay())
-	a.dare(s, a.delay()-delay)
-	return a.moment.cancel(s, a.attitudeIn.Read(s), residual, s.Slip, s.MomentLimit, a.boldness)
+	a.lastTime = now
+	a.heed(s)
+	for axis := range gains.Axes {
+		g := &gains.Axes[axis]
+		g.Integral = g.SafeIntegral(survey, axis, a.firstIntegral)
+	}
+	if a.fixed {
+		return
+	}
+	a.design(s.Step, survey, gains)
+	for axis := range a.axes {
+		gains.Axes[axis] = a.axes[axis].follow(s.Step, survey, &gains.Axes[axis])
+	}
+	a.position.schedule(s, survey, min(a.axes[0].bandwidth, a.axes[1].bandwidth), a.caution, gains)
 }
 
-func (a *adaptive) CorrectPosition(s *law.Situation) r3.Vec {
-	late := paceAt(a.delay())
-	a.force.pace = flight.Axes{late, late, late}
-	a.force.actuators[2].Delay = a.delay()
-	residual := flight.AxesOf(flight.AddScaled(s.ForceResidual, 1/s.Step, s.Sped))
-	return a.force.cancel(s, a.positionIn.Read(s), residual, s.Moved, s.ForceLimit, a.boldness)
+// heed leaves more margin after each fade, since something was not as it had been measured.
+func (a *adaptive) heed(s *law.Situation) {
+	const perFade, most, forgiving = 0.15, 0.6, 120 // and s
+	if s.Share == 0 && a.share > 0 {
+		a.caution = math.Min(most, a.caution+perFade)
+	}
+	a.share, a.caution = s.Share, a.caution*(1-filter.Approach(s.Step, forgiving))
 }
 
-// paceAt slows the recovery as the delay, s, grows, since more then rests on the model.
-func paceAt(delay float64) float64 { return 1 / (1 + 20*max(0, delay-0.004)) }
-
-// Boldness is timid at take-off and after a fade. Below whole it scales the correction too.
-const timid, whole = 0.05, 0.4
-
-// dare raises the bandwidths while the actuators are being identified. It backs
-// off as the delay turns out longer, by lengthened seconds, and settles for less
-// each time that the supervisor has had to step in.
-func (a *adaptive) dare(s *law.Situation, lengthened float64) {
-	const (
-		warmUp   = 1.2   // s
-		forgive  = 120   // s
-		alarming = 0.014 // s
-	)
-	if s.Share < a.share && s.Share == 0 {
-		a.boldness, a.ceiling = timid, max(whole, 0.7*a.ceiling)
+// design gives the axes their turns. The work is in proportion to the time that has passed, and bounded in a tick.
+func (a *adaptive) design(dt float64, survey *estimate.Survey, first *law.Gains) {
+	const hurried, settled, most = 0.004, 0.04, 4 // s between turns; and turns in a tick
+	interval := settled
+	if a.axes[0].unsettled() || a.axes[1].unsettled() || a.axes[2].unsettled() {
+		interval = hurried
 	}
-	a.boldness = flight.Clamp(a.boldness*(1-lengthened/alarming), timid, 1)
-	if a.share = s.Share; s.Learn {
-		a.ceiling += filter.Approach(s.Step, forgive) * (1 - a.ceiling)
-		a.boldness += filter.Approach(s.Step, warmUp) * (a.ceiling - a.boldness)
+	for a.due = min(a.due+dt, most*interval); a.due >= interval*0.99; a.due -= interval {
+		a.axes[a.turn].work(survey, &first.Axes[a.turn], a.caution)
+		a.turn = (a.turn + 1) % len(a.axes)
 	}
 }
 
-// cancel returns the correction for a residual acceleration.
-func (c *canceller) cancel(s *law.Situation, input []float64, residual flight.Axes, slip r3.Vec, limit flight.Axes, boldness float64) r3.Vec {
-	if gap := (s.State.Time - c.lastTime).Seconds(); gap > estimate.LongGap {
-		c.restart()
+// Plan implements [law.Planner].
+func (a *adaptive) Plan(s *law.Situation) law.Plan {
+	const steadyLag = 0.5 // s
+	a.plan = a.network.Plan(s)
+	if s.Learn {
+		a.steady = flight.Toward(a.steady, r3.Sub(s.MomentResidual, a.plan.Moment), filter.Approach(s.Step, steadyLag))
 	}
-	c.lastTime = s.State.Time
-	left := c.update(s.Step, input, residual, &c.actuators, s.Learn)
-	t := &c.tuning
-	bandwidth, recovery := flight.Axes{t.Bandwidth, t.Bandwidth, t.ZBandwidth}, flight.Axes{t.Recovery, t.Recovery, t.ZRecovery}
-	var correction flight.Axes
-	for i, slipped := range flight.AxesOf(slip) {
-		f, a := &c.filters[i], c.actuators[i]
-		f.limit = 2 * limit[i]
-		f.advance(s.Step, a)
-		if s.Learn && c.ablation != NoResidualFilter {
-			f.observe(s.Step, left[i], slipped, bandwidth[i]*boldness)
-		}
-		// Any slower, and it would hold the baseline back.
-		slowest := 1.5 * math.Sqrt(f.baseline.stiffness)
-		answer := f.steer(s.Step, max(slowest, recovery[i]*boldness*c.pace[i]), a.Gain, c.ablation != NoLookAhead)
-		correction[i] = (answer - c.prediction[i]) / a.Gain * min(1, boldness/whole)
-	}
-	return correction.Vec()
+	return a.plan
 }
 
-// restart keeps the weights and the disturbance, and forgets the rest, after a
-// time in which the loop was not flown.
-func (c *canceller) restart() {
-	for i := range c.filters {
-		c.filters[i].restart(c.filters[i].disturbance + c.prediction[i])
-	}
-	c.learner.restart()
-}
-
-// delay returns the estimated delay of roll and pitch, s.
-func (a *adaptive) delay() float64 { return (a.identifiers[0].Delay + a.identifiers[1].Delay) / 2 }
-
+// Report implements [law.Reporter].
 func (a *adaptive) Report(status *flight.Status) {
-	status.HiddenNorm, status.OutputNorm = a.moment.net.Norms()
-	status.Delay = time.Duration(a.delay() * float64(time.Second))
-	for i := range a.identifiers {
-		status.Response[i] = a.identifiers[i].Gain
-	}
+	a.network.Report(status)
+	status.Prediction = r3.Add(status.Prediction, a.steady)
 }
+
+// CorrectPosition cancels the force that the plan has not foreseen. Sideways the lean's own filter smooths it.
+func (a *adaptive) CorrectPosition(s *law.Situation) r3.Vec {
+	correction := r3.Sub(a.plan.Force, s.ForceEstimate)
+	a.lift += filter.Approach(s.Step, a.liftLag) * (correction.Z - a.lift)
+	return r3.Add(flight.Horizontal(correction), r3.Vec{Z: a.lift})
+}
+
+// CorrectAttitude adds nothing to the planned moment and the designed feedback.
+func (a *adaptive) CorrectAttitude(*law.Situation) r3.Vec { return r3.Vec{} }

@@ -9,21 +9,28 @@ import (
 
 // INDI is incremental nonlinear dynamic inversion.
 var INDI = law.Entry{
-	Name: "indi", Summary: "incremental nonlinear dynamic inversion",
+	Name: "indi", Summary: "incremental nonlinear dynamic inversion", Defaults: indiDefaults,
 	New: func(cfg law.Config) (law.Law, error) {
 		v := cfg.Values
 		return &indi{tuning: indiTuning{v["bandwidth_rad_s"], v["yaw_bandwidth_rad_s"], v["damping"],
 			v["position_bandwidth_rad_s"], v["height_bandwidth_rad_s"], v["position_damping"], v["attitude_pace"]}}, nil
 	},
 	Knobs: []law.Knob{
-		{Name: "bandwidth_rad_s", Min: 1, Max: 500, Motors: 2.2, BodyRates: 1.54, Scale: law.TiltScale},
-		{Name: "yaw_bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 1.5, BodyRates: 1.125, Scale: law.YawScale},
+		{Name: "bandwidth_rad_s", Min: 1, Max: 500, Motors: 0.6, BodyRates: 0.6, Scale: law.TiltPace},
+		{Name: "yaw_bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 0.6, BodyRates: 0.6, Scale: law.YawPace},
 		{Name: "damping", Min: 0.1, Max: 10, Motors: 0.8, BodyRates: 0.8},
-		{Name: "position_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 4, BodyRates: 3, Scale: law.TravelScale},
-		{Name: "height_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 5, BodyRates: 3.75, Scale: law.TravelScale},
+		{Name: "position_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 0.4, BodyRates: 0.4, Scale: law.TiltPace},
+		{Name: "height_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 0.7, BodyRates: 0.7, Scale: law.HeightPace},
 		{Name: "position_damping", Min: 0.1, Max: 10, Position: true, Motors: 0.8, BodyRates: 0.8},
-		law.PaceKnob,
+		paceKnob,
 	},
+}
+
+// IdentifiedINDI is INDI on the actuators as they are identified in flight: the
+// adaptive INDI of Smeur, Chu and de Croon (2016), with the default law's identification.
+var IdentifiedINDI = law.Entry{
+	Name: "indi-id", Summary: "indi, with the actuators identified in flight",
+	New: INDI.New, Knobs: INDI.Knobs, Defaults: identifiedINDIDefaults, Identified: true,
 }
 
 type indiTuning struct{ Bandwidth, YawBandwidth, Damping, PositionBandwidth, HeightBandwidth, PositionDamping, AttitudePace float64 }
@@ -39,13 +46,13 @@ type indi struct {
 
 func (n *indi) CorrectAttitude(s *law.Situation) r3.Vec {
 	t := &n.tuning
-	pace := s.AttitudePace(t.AttitudePace)
+	pace := attitudePace(s, t.AttitudePace)
 	return invert(&n.moment, s, s.MomentResidual, pace*t.Bandwidth, pace*t.YawBandwidth, t.Damping)
 }
 
 func (n *indi) CorrectPosition(s *law.Situation) r3.Vec {
 	t := &n.tuning
-	return invert(&n.force, s, s.ForceResidual, t.PositionBandwidth, t.HeightBandwidth, t.PositionDamping)
+	return invert(&n.force, s, s.ForceResidual, s.Pace*t.PositionBandwidth, s.Pace*t.HeightBandwidth, t.PositionDamping)
 }
 
 // invert gives z its own bandwidth: yaw and thrust answer unlike the other two axes.

@@ -12,7 +12,7 @@ import (
 
 // L1 is L1 adaptive control.
 var L1 = law.Entry{
-	Name: "l1", Summary: "L1 adaptive control",
+	Name: "l1", Summary: "L1 adaptive control", Defaults: l1Defaults,
 	New: func(cfg law.Config) (law.Law, error) {
 		v := cfg.Values
 		return &l1{tuning: l1Tuning{v["pole_rad_s"], v["bandwidth_rad_s"], v["yaw_bandwidth_rad_s"], v["smoothing_rad_s"],
@@ -20,13 +20,13 @@ var L1 = law.Entry{
 	},
 	Knobs: []law.Knob{
 		{Name: "pole_rad_s", Min: 0.01, Max: 200, Motors: 0.5, BodyRates: 0.5},
-		{Name: "bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 1.4, BodyRates: 0.98, Scale: law.TiltScale},
-		{Name: "yaw_bandwidth_rad_s", Min: 0.2, Max: 500, Motors: 0.6, BodyRates: 0.45, Scale: law.YawScale},
-		{Name: "smoothing_rad_s", Min: 2, Max: 1000, Motors: 8, BodyRates: 5.6, Scale: law.TiltScale},
-		{Name: "position_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 2.5, BodyRates: 1.875, Scale: law.TravelScale},
-		{Name: "height_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 3, BodyRates: 2.25, Scale: law.TravelScale},
-		{Name: "position_smoothing_rad_s", Min: 2, Max: 1000, Position: true, Motors: 12, BodyRates: 9, Scale: law.TravelScale},
-		law.PaceKnob,
+		{Name: "bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 0.4, BodyRates: 0.4, Scale: law.TiltPace},
+		{Name: "yaw_bandwidth_rad_s", Min: 0.2, Max: 500, Motors: 0.4, BodyRates: 0.4, Scale: law.YawPace},
+		{Name: "smoothing_rad_s", Min: 2, Max: 1000, Motors: 4, BodyRates: 4, Scale: law.TiltPace},
+		{Name: "position_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 0.3, BodyRates: 0.3, Scale: law.TiltPace},
+		{Name: "height_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 0.5, BodyRates: 0.5, Scale: law.HeightPace},
+		{Name: "position_smoothing_rad_s", Min: 2, Max: 1000, Position: true, Motors: 2, BodyRates: 2, Scale: law.TiltPace},
+		paceKnob,
 	},
 }
 
@@ -42,13 +42,13 @@ type l1 struct {
 
 func (l *l1) CorrectAttitude(s *law.Situation) r3.Vec {
 	t := &l.tuning
-	pace := s.AttitudePace(t.AttitudePace)
+	pace := attitudePace(s, t.AttitudePace)
 	return l.moment.step(s, s.MomentResidual, t.Pole, t.Smoothing, flight.Axes{pace * t.Bandwidth, pace * t.Bandwidth, pace * t.YawBandwidth})
 }
 
 func (l *l1) CorrectPosition(s *law.Situation) r3.Vec {
 	t := &l.tuning
-	bandwidth := flight.Axes{t.PositionBandwidth, t.PositionBandwidth, t.HeightBandwidth}
+	bandwidth := flight.Axes{s.Pace * t.PositionBandwidth, s.Pace * t.PositionBandwidth, t.HeightBandwidth}
 	return l.force.step(s, s.ForceResidual, t.Pole, t.PositionSmoothing, bandwidth)
 }
 

@@ -13,7 +13,7 @@ import (
 
 // MRAC is the classical neural adaptive law.
 var MRAC = law.Entry{
-	Name: "mrac", Summary: "the classical neural adaptive law, which learns from the tracking error",
+	Name: "mrac", Summary: "the classical neural adaptive law, which learns from the tracking error", Defaults: mracDefaults,
 	New: func(cfg law.Config) (law.Law, error) { return newMRAC(&cfg) },
 	Knobs: slices.Concat(pidKnobs, []law.Knob{
 		{Name: "output_rate", Min: 0.01, Max: 30, Motors: 0.2, BodyRates: 0.2},
@@ -37,8 +37,8 @@ type mracTuning struct{ OutputRate, HiddenRate, Leak, PositionOutputRate, Positi
 type mrac struct {
 	tuning        mracTuning
 	bias          pid
-	attitudeIn    law.AttitudeInputs
-	positionIn    law.PositionInputs
+	attitudeIn    attitudeInputs
+	positionIn    positionInputs
 	moment, force mracNetwork
 }
 
@@ -49,23 +49,23 @@ func newMRAC(cfg *law.Config) (*mrac, error) {
 		bias:   pid{tuning: pidTuningOf(v)},
 	}
 	var err error
-	if m.moment, err = newMRACNetwork(law.AttitudeInputCount, cfg.Seed); err != nil {
+	if m.moment, err = newMRACNetwork(attitudeInputCount, cfg.Seed); err != nil {
 		return nil, err
 	}
-	m.force, err = newMRACNetwork(law.PositionInputCount, cfg.Seed+1)
+	m.force, err = newMRACNetwork(positionInputCount, cfg.Seed+1)
 	return m, err
 }
 
 func (m *mrac) CorrectAttitude(s *law.Situation) r3.Vec {
 	t := &m.tuning
 	miss := m.bias.momentRate(s)
-	return r3.Add(m.bias.CorrectAttitude(s), m.moment.step(s, m.attitudeIn.Read(s), miss, t.OutputRate, t.HiddenRate, t.Leak))
+	return r3.Add(m.bias.CorrectAttitude(s), m.moment.step(s, m.attitudeIn.read(s), miss, t.OutputRate, t.HiddenRate, t.Leak))
 }
 
 func (m *mrac) CorrectPosition(s *law.Situation) r3.Vec {
 	t := &m.tuning
 	miss := m.bias.forceRate(s)
-	return r3.Add(m.bias.CorrectPosition(s), m.force.step(s, m.positionIn.Read(s), miss, t.PositionOutputRate, t.PositionHiddenRate, t.Leak))
+	return r3.Add(m.bias.CorrectPosition(s), m.force.step(s, m.positionIn.read(s), miss, t.PositionOutputRate, t.PositionHiddenRate, t.Leak))
 }
 
 type mracNetwork struct {

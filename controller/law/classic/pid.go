@@ -10,17 +10,17 @@ import (
 
 // PID adds an integral to the baseline.
 var PID = law.Entry{
-	Name: "pid", Summary: "the baseline with an integral", Knobs: pidKnobs,
+	Name: "pid", Summary: "the baseline with an integral", Knobs: pidKnobs, Defaults: pidDefaults,
 	New: func(cfg law.Config) (law.Law, error) { return &pid{tuning: pidTuningOf(cfg.Values)}, nil },
 }
 
 var pidKnobs = []law.Knob{
-	{Name: "gain_per_s2", Min: 1, Max: 1000, Motors: 0.4, BodyRates: 0.049, Scale: law.Squared(law.TiltScale)},
-	{Name: "yaw_gain_per_s2", Min: 0.5, Max: 500, Motors: 0.4, BodyRates: 0.05625, Scale: law.Squared(law.YawScale)},
-	{Name: "mix_per_s", Min: 0.2, Max: 50, Motors: 0.25, BodyRates: 0.175, Scale: law.TiltScale},
-	{Name: "position_gain_per_s2", Min: 0.2, Max: 200, Position: true, Motors: 0.6, BodyRates: 0.3375, Scale: law.Squared(law.TravelScale)},
-	{Name: "height_gain_per_s2", Min: 0.5, Max: 500, Position: true, Motors: 1.5, BodyRates: 0.84375, Scale: law.Squared(law.TravelScale)},
-	{Name: "position_mix_per_s", Min: 0.1, Max: 30, Position: true, Motors: 0.35, BodyRates: 0.2625, Scale: law.TravelScale},
+	{Name: "gain_per_s2", Min: 1, Max: 1000, Motors: 0.15, BodyRates: 0.1, Scale: law.Squared(law.TiltPace)},
+	{Name: "yaw_gain_per_s2", Min: 0.5, Max: 500, Motors: 0.15, BodyRates: 0.05, Scale: law.Squared(law.YawPace)},
+	{Name: "mix_per_s", Min: 0.2, Max: 50, Motors: 0.15, BodyRates: 0.15, Scale: law.TiltPace},
+	{Name: "position_gain_per_s2", Min: 0.2, Max: 200, Position: true, Motors: 0.008, BodyRates: 0.02, Scale: law.Squared(law.TiltPace)},
+	{Name: "height_gain_per_s2", Min: 0.5, Max: 500, Position: true, Motors: 0.1, BodyRates: 0.1, Scale: law.Squared(law.HeightPace)},
+	{Name: "position_mix_per_s", Min: 0.1, Max: 30, Position: true, Motors: 0.05, BodyRates: 0.06, Scale: law.TiltPace},
 }
 
 type pidTuning struct{ Gain, YawGain, Mix, PositionGain, HeightGain, PositionMix float64 }
@@ -54,12 +54,15 @@ func (p *pid) CorrectPosition(s *law.Situation) r3.Vec {
 
 func (p *pid) momentRate(s *law.Situation) r3.Vec {
 	t := &p.tuning
-	return flight.Axes{-t.Gain, -t.Gain, -t.YawGain}.Times(flight.AddScaled(s.RateError, t.Mix, s.AttitudeError))
+	return r3.Scale(-s.Pace*s.Pace, flight.Axes{t.Gain, t.Gain, t.YawGain}.Times(flight.AddScaled(s.RateError, s.Pace*t.Mix, s.AttitudeError)))
 }
 
 func (p *pid) forceRate(s *law.Situation) r3.Vec {
 	t := &p.tuning
-	return flight.Axes{-t.PositionGain, -t.PositionGain, -t.HeightGain}.Times(flight.AddScaled(s.VelocityError, t.PositionMix, s.PositionError))
+	const reach = 0.5 // m: a larger error is a step of the setpoint, and would only wind the integral up
+	gain := s.TravelPace * s.TravelPace * t.PositionGain
+	miss := flight.AddScaled(s.VelocityError, s.TravelPace*t.PositionMix, flight.Shorten(s.PositionError, reach))
+	return flight.Axes{-gain, -gain, -t.HeightGain}.Times(miss)
 }
 
 // integrating reports whether a tracking error can be blamed on the correction.

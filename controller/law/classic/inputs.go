@@ -1,4 +1,4 @@
-package law
+package classic
 
 import (
 	"math"
@@ -6,31 +6,29 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
-// The networks' inputs: whatever can see the cause of a disturbance, each scaled
-// to about 1. mrac gets the same ones as adaptive.
+// mrac's inputs: whatever can see the cause of a disturbance, each scaled
+// to about 1.
 
-const AttitudeInputCount = 17
+const attitudeInputCount = 17
 
-type AttitudeInputs struct {
+type attitudeInputs struct {
 	quick, steady r3.Vec // m/s², body: the accelerometer, low-passed twice over
-	values        [AttitudeInputCount]float64
+	values        [attitudeInputCount]float64
 }
 
-func (in *AttitudeInputs) Read(s *Situation) []float64 {
+func (in *attitudeInputs) read(s *law.Situation) []float64 {
 	// Sideways force is rotor drag, and so airspeed. Two lags let the network
 	// trade the accelerometer's noise against its delay.
-	accel := r3.Add(s.State.Accel, r3.Vec{Z: s.Thrust})
-	if !s.State.Valid.Has(flight.HasAccel) {
-		accel = r3.Vec{}
-	}
+	accel := s.BodyResidual
 	in.quick = flight.Toward(in.quick, accel, filter.Approach(s.Step, 0.012))
 	in.steady = flight.Toward(in.steady, in.quick, filter.Approach(s.Step, 0.04))
 	// The setpoint, not the target: feedback's share of that is noisy, and would close a loop through the network.
 	rate, wanted, jerk := s.Setpoint.Rate, s.Setpoint.AngularAccel, s.Setpoint.AngularJerk
-	down := s.State.Attitude.ToBody(r3.Vec{Z: 1})
+	down := s.Attitude.ToBody(r3.Vec{Z: 1})
 	in.values = [...]float64{
 		in.quick.X, in.quick.Y, in.steady.X, in.steady.Y, in.steady.Z / 2,
 		s.Thrust/2 - flight.Gravity/2, 3 * down.X, 3 * down.Y,
@@ -41,11 +39,11 @@ func (in *AttitudeInputs) Read(s *Situation) []float64 {
 	return confined(in.values[:])
 }
 
-const PositionInputCount = 12
+const positionInputCount = 12
 
-type PositionInputs struct{ values [PositionInputCount]float64 }
+type positionInputs struct{ values [positionInputCount]float64 }
 
-func (in *PositionInputs) Read(s *Situation) []float64 {
+func (in *positionInputs) read(s *law.Situation) []float64 {
 	sp := &s.Setpoint
 	in.values = [...]float64{
 		sp.Velocity.X, sp.Velocity.Y, sp.Velocity.Z,

@@ -1,0 +1,164 @@
+package estimate
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// The indices of a model's parameters, after its three gains.
+const (
+	lagIndex = 3 + iota
+	kickIndex
+	delayIndex
+	innerDelayIndex
+	parameters
+)
+
+type (
+	vector = [parameters]float64
+	matrix = [parameters][parameters]float64
+)
+
+const (
+	shortestCell = 0.0075 // s: nothing that a loop can use is faster
+	longestRun   = 640    // cells: five seconds or more
+	// A run is fitted again for so many passes after its end, since each pass linearises afresh.
+	closingPasses = 4
+)
+
+// Identifier fits a [Model] to a run of excited flight.
+//
+// In a closed loop the commands echo gusts and noise, so a fit to calm flight tends
+// towards the controller's inverse. Only flight that is excited from outside the loop
+// is kept, and only the band in which that excitation lies. The fit is Gauss and Newton's,
+// on the whole run at once, which unlike a recursive one recovers from a poor first guess.
+// Its passes are spread over the ticks.
+type Identifier struct {
+	plant Plant
+	cell  float64 // s
+	band  filter.Band
+
+	// The cell that is being filled.
+	filled                   float64 // s
+	trusted                  bool
+	measured, commanded, fed r3.Vec
+	bands                    [3]filter.BandPass
+	started                  bool
+
+	run     []cell
+	closing int // passes still to make once the run has ended; −1 while it goes on
+
+	prior       vector
+	information matrix // of the prior
+	guess       vector
+	pass        pass
+}
+
+// cell is the band-passed mean of each signal over a short time.
+type cell struct {
+	measured, commanded, fed flight.Axes
+	trusted                  bool
+}
+
+// NewIdentifier starts s from the nominal model. With untold set, that is only a guess at a typical vehicle.
+func NewIdentifier(s *Survey, untold bool) *Identifier {
+	p := &s.Plant
+	id := &Identifier{plant: *p, run: make([]cell, 0, longestRun), trusted: true}
+	id.cell = p.Period * math.Ceil(shortestCell/p.Period)
+	low, high := p.ProbeBand()
+	id.band = filter.NewBand(id.cell, 0.8*low, 1.2*high)
+	id.prior = pack(&p.Nominal)
+	id.Doubt(s, untold)
+	return id
+}
+
+// Doubt drops all certainty about the model, but keeps it as the first guess.
+func (id *Identifier) Doubt(s *Survey, untold bool) {
+	// These are standard deviations. An owner's inertia may be 40% off, and the lag by a factor of two.
+	spread := vector{0.35, 0.35, 0.4, 0.45, 0.7, 0.02, 0.0015 + id.plant.Slew/100}
+	if untold {
+		spread[0], spread[1], spread[2], spread[lagIndex] = 1.2, 1.2, 1.2, 0.7
+	}
+	id.information, s.Covariance = matrix{}, matrix{}
+	for i, sigma := range spread {
+		id.information[i][i], s.Covariance[i][i] = 1/(sigma*sigma), sigma*sigma
+	}
+	id.guess, id.run, id.closing, id.pass = id.prior, id.run[:0], 0, pass{}
+	s.Model, s.Identified = unpack(&id.guess), false
+}
+
+func pack(m *Model) vector {
+	return vector{math.Log(m.Gain[0]), math.Log(m.Gain[1]), math.Log(m.Gain[2]), math.Log(m.Lag), math.Log(m.Kick), m.Delay, m.InnerDelay}
+}
+
+func unpack(v *vector) Model {
+	return Model{
+		Gain: flight.Axes{math.Exp(v[0]), math.Exp(v[1]), math.Exp(v[2])},
+		Lag:  math.Exp(v[lagIndex]), Kick: math.Exp(v[kickIndex]), Delay: v[delayIndex], InnerDelay: v[innerDelayIndex],
+	}
+}
+
+// Observe takes the measured angular acceleration over a step, and the model that
+// was just advanced over it. It updates s whenever a pass of the fit ends.
+func (id *Identifier) Observe(s *Survey, dt float64, measured r3.Vec, a *Actuators, excited, trusted bool) {
+	switch {
+	case excited && len(id.run) == 0:
+		id.closing = -1
+	case id.closing < 0 && (!excited || len(id.run) == cap(id.run)):
+		id.closing = closingPasses
+	}
+	for left := min(dt, LongGap); left > 0; {
+		part := min(left, id.cell-id.filled)
+		share := part / id.cell
+		id.measured, id.commanded, id.fed = flight.AddScaled(id.measured, share, measured),
+			flight.AddScaled(id.commanded, share, a.Commanded), flight.AddScaled(id.fed, share, a.Fed)
+		id.filled, left, id.trusted = id.filled+part, left-part, id.trusted && trusted
+		if id.filled >= id.cell*(1-1e-9) {
+			id.closeCell()
+		}
+	}
+	if len(id.run) > 0 {
+		id.work(s, dt)
+	}
+}
+
+func (id *Identifier) closeCell() {
+	c, signals := cell{trusted: id.trusted}, [3]r3.Vec{id.measured, id.commanded, id.fed}
+	for i, into := range [3]*flight.Axes{&c.measured, &c.commanded, &c.fed} {
+		if !id.started {
+			id.bands[i].Rest(signals[i])
+		}
+		*into = flight.AxesOf(id.bands[i].Pass(&id.band, signals[i]))
+	}
+	if id.closing < 0 && len(id.run) < cap(id.run) {
+		id.run = append(id.run, c)
+	}
+	id.started, id.filled, id.trusted, id.measured, id.commanded, id.fed = true, 0, true, r3.Vec{}, r3.Vec{}, r3.Vec{}
+}
+
+// work moves the fit on by a share that is in proportion to the time that has passed.
+func (id *Identifier) work(s *Survey, dt float64) {
+	const cellsPerSecond, mostCells = 5000, 60 // a pass over a whole run in an eighth of a second, and some µs a tick
+	if id.pass.next == 0 {
+		id.pass.begin(&id.guess, id.cell)
+	}
+	id.pass.advance(id.run, min(mostCells, 1+int(cellsPerSecond*dt)), id.plant.Inner)
+	if id.pass.next < len(id.run) {
+		return
+	}
+	information := id.solve(s)
+	id.pass.next = 0
+	if id.closing > 0 {
+		id.closing--
+	}
+	if id.closing == 0 {
+		id.prior, id.information, id.run = id.guess, information, id.run[:0]
+	}
+}
+
+// Busy reports whether a run is being recorded or fitted.
+func (id *Identifier) Busy() bool { return len(id.run) > 0 }

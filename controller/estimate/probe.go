@@ -1,0 +1,103 @@
+package estimate
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+const (
+	tones         = 12  // four to an axis
+	shortestProbe = 1   // s
+	longestProbe  = 3.5 // s
+	probeRamp     = 0.2 // s, in and out
+
+	// Each tone's body rate starts small, and grows for as long as the model stays unsure.
+	firstProbeRate, lastProbeRate = 0.06, 0.13 // rad/s
+
+	// Standard deviations of the tilt axes' response, over its size, where a loop would cross over.
+	wellKnown  = 0.05 // ends the probe
+	fairlySure = 0.2  // lets a loop be designed on the model
+)
+
+// ProbeBand returns the frequencies, rad/s, between which a loop on this plant will cross over.
+func (p *Plant) ProbeBand() (low, high float64) {
+	// Lower down, the air's answer to the tilt would pass for the motors'.
+	const slowest = 7 // rad/s
+	pace := 1 / (p.dead(&p.Nominal) + 0.2*p.Nominal.Lag)
+	high = min(2.6*pace, 0.9/p.Period)
+	return min(max(slowest, 0.5*pace), high/3), high
+}
+
+// Probe is a brief, small drive of its own about each axis, from which the
+// actuators can be told from the gusts. It tilts the vehicle by a degree or two.
+type Probe struct {
+	elapsed, end float64            // s; end is 0 while there is no probe
+	waves        [2 * tones]float64 // the sine and the cosine of each tone, now
+}
+
+// Start begins a probe, or lets one go on for as long again.
+func (p *Probe) Start() {
+	if p.end == 0 {
+		p.elapsed = 0
+	}
+	p.end = p.elapsed + longestProbe
+}
+
+// Stop ends a probe at once.
+func (p *Probe) Stop() { p.end = 0 }
+
+// Active reports whether the vehicle is being probed.
+func (p *Probe) Active() bool { return p.end > 0 }
+
+// Drive returns the next step's, rad/s², and judges in s whether the model is known.
+func (p *Probe) Drive(s *Survey, dt float64) r3.Vec {
+	if p.end == 0 {
+		return r3.Vec{}
+	}
+	p.elapsed += dt
+	low, high := s.Plant.ProbeBand()
+	middle := math.Sqrt(low * high)
+	doubt := math.Sqrt(max(s.Respond(0, middle).Variance, s.Respond(1, middle).Variance))
+	s.Identified = s.Identified || doubt < fairlySure
+	if doubt < wellKnown && p.elapsed > shortestProbe {
+		p.end = min(p.end, p.elapsed+probeRamp)
+	}
+	if p.elapsed >= p.end {
+		p.end = 0
+		return r3.Vec{}
+	}
+	size := min(1, p.elapsed/probeRamp, (p.end-p.elapsed)/probeRamp)
+	rate := firstProbeRate + (lastProbeRate-firstProbeRate)*min(1, p.elapsed/(2*shortestProbe))
+
+	// The axes' tones are interleaved, so that no axis is mistaken for another.
+	var drive flight.Axes
+	frequency, ratio := low, math.Pow(high/low, 1.0/(tones-1))
+	for tone := range tones {
+		axis := (tone + 2) % 3
+		phase := float64(tone*tone) * math.Pi / tones // Schroeder's, for a low peak
+		sin, cos := math.Sincos(frequency*p.elapsed + phase)
+		p.waves[2*tone], p.waves[2*tone+1] = size*sin, size*cos
+		drive[axis] += size * sin * toneDrive(s, axis, frequency, rate)
+		frequency *= ratio
+	}
+	return drive.Vec()
+}
+
+// toneDrive returns the drive that swings an axis at about rate, rad/s, or as much as is prudent.
+func toneDrive(s *Survey, axis int, frequency, rate float64) float64 {
+	const (
+		authorityShare = 0.07 // for each tone, so that all twelve leave half of the motors' range free
+		slewShare      = 0.1
+	)
+	p, m := &s.Plant, &s.Model
+	drive := rate * frequency * math.Hypot(1, m.Lag*frequency) / m.Gain[axis]
+	limit := min(authorityShare*p.Authority[axis], slewShare*p.Jerk(axis, s.Slew)/frequency)
+	if axis == 2 {
+		// Yaw is weak, and matters least.
+		drive, limit = drive/math.Hypot(1, m.Kick*frequency)/2, limit/2
+	}
+	return min(max(drive, rate*p.RateLoop.P[axis]), limit)
+}

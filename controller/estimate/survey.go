@@ -1,0 +1,45 @@
+package estimate
+
+import (
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// Survey is what has been measured of a vehicle so far.
+type Survey struct {
+	Plant Plant
+	Model Model
+	// Covariance is that of the logarithms of Model's gains, lag and kick, and then of its two delays.
+	Covariance [parameters][parameters]float64
+	// Identified says that Model is known well enough to design a loop on.
+	Identified bool
+	Probing    bool // the vehicle is being excited
+
+	// Flapping, 1/s³, is how the air answers a tilt: the tilt gives speed, and that a moment.
+	// It acts as an integral gain, which a small vehicle's loop must be fast enough to bear.
+	Flapping float64
+
+	Moment Spectrum // of the moment residual: gusts, buffeting and the gyro's noise
+
+	Slew        float64 // s: the longest slew limit that the motors may have
+	Lever       r3.Vec  // m, body: from the centre of mass to the accelerometer
+	LeverDoubt  float64 // m: the standard deviation of its Z
+	PositionAge float64 // s, of a position when it arrives
+	AgeDoubt    float64 // s: its standard deviation
+
+	// Activity is the mean square of the rate of change of the baseline's feedback, (rad/s³)².
+	Activity flight.Axes
+	// LeanActivity is the same of the drive that is fed forward in roll and pitch.
+	LeanActivity float64
+}
+
+// SlewRate returns the rate of the motors' commands, 1/s of their range, that a budget for noise should be held against.
+func (s *Survey) SlewRate() float64 {
+	// Noise that meets an unknown limit only adds a little lag, which the identification has seen.
+	const unknown = 6
+	if s.Plant.Slew == 0 && !s.Plant.Inner {
+		return unknown
+	}
+	return 1 / s.Slew
+}

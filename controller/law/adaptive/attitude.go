@@ -1,0 +1,125 @@
+package adaptive
+
+import (
+	"math"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+)
+
+// goal is what a design must meet, and what it trades.
+type goal struct {
+	// peak bounds the sensitivity and its complement, for every plant within two
+	// standard deviations of the model. At 2 the gain may double or halve, or the phase slip by 29°.
+	peak float64
+	// price is the share of its error that a loop gives up to save a like share of the motors' activity.
+	price float64
+	// free, 1/s, is an RMS rate of the motors' commands that is too small to be worth saving.
+	free float64
+}
+
+// attitudeDesign keeps one axis's gains at the best that the survey allows.
+type attitudeDesign struct {
+	axis  int
+	loop  loop
+	gains parameters // as designed
+	valid bool       // gains hold the model stable
+
+	model           estimate.Model // that the loop was last worked out for
+	doubt, flapping float64
+	damping         float64 // Levenberg and Marquardt's
+	steps           int     // since the model last changed
+	bandwidth       float64 // rad/s: up to which the closed loop follows its target; 0 with no design
+
+	// The activity that was measured and that was predicted, averaged alike.
+	measured, predicted float64
+
+	applied  law.AxisGains
+	designed law.AxisGains // gains, spared the exponentials at each tick
+	normal   normalEquations
+}
+
+func newAttitudeDesign(axis int, g goal, period float64) attitudeDesign {
+	return attitudeDesign{axis: axis, loop: newLoop(g, period), damping: 1}
+}
+
+// unsettled reports whether the design may still be far from its best.
+func (d *attitudeDesign) unsettled() bool {
+	const enough = 40
+	return d.steps < enough
+}
+
+// work takes one turn: it takes in a new model, or else improves the gains by a step.
+func (d *attitudeDesign) work(survey *estimate.Survey, first *law.AxisGains, caution float64) {
+	const noticeable, flappingSlip = 0.02, 0.2 // changes of the caution, and of the flapping over itself
+	if !survey.Identified {
+		d.valid, d.bandwidth, d.steps = false, 0, 0
+		return
+	}
+	if changed := survey.Model != d.model || math.Abs(caution-d.doubt) > noticeable || math.Abs(survey.Flapping-d.flapping) > flappingSlip*(d.flapping+10); changed && d.steps%4 == 0 {
+		d.model, d.doubt, d.flapping, d.steps = survey.Model, caution, survey.Flapping, 1
+		d.loop.setPlant(survey, d.axis, caution)
+		return
+	}
+	d.steps++
+	if !d.valid {
+		d.gains = d.loop.bounded(parametersOf(first))
+	}
+	d.loop.setDisturbance(survey, d.axis, d.measured/d.predicted)
+	d.step(survey.Probing)
+	d.designed = d.gains.gains()
+}
+
+// step moves the gains by Levenberg and Marquardt's method. It accepts only stable loops.
+func (d *attitudeDesign) step(probing bool) {
+	const retreat, retreats = 0.75, 3
+	normal := &d.normal
+	*normal = normalEquations{}
+	now := d.loop.judge(&d.gains, normal)
+	for range retreats {
+		if now.stable {
+			break
+		}
+		d.gains, *normal = parametersOf(new(d.gains.gains().Slowed(retreat))), normalEquations{}
+		now = d.loop.judge(&d.gains, normal)
+	}
+	d.valid = now.stable
+	if !d.valid {
+		d.bandwidth = 0
+		return
+	}
+	if !probing {
+		d.loop.activity = now.activity
+	}
+	d.bandwidth = now.bandwidth
+
+	const leastDamping, mostDamping = 0.02, 1e3
+	tried := d.loop.bounded(normal.solve(&d.gains, d.damping))
+	if next := d.loop.judge(&tried, nil); next.stable && next.cost < now.cost {
+		d.gains, d.damping = tried, max(leastDamping, d.damping/2)
+	} else {
+		d.damping = min(mostDamping, d.damping*3)
+	}
+}
+
+// follow returns the gains to fly: the first ones, and gradually the designed ones.
+func (d *attitudeDesign) follow(dt float64, survey *estimate.Survey, first *law.AxisGains) law.AxisGains {
+	const easing, memory = 0.15, 3 // s
+	goal := first
+	if d.valid {
+		goal = &d.designed
+	}
+	if d.applied.Attitude == 0 {
+		d.applied = *first
+	}
+	d.applied = d.applied.Toward(goal, filter.Approach(dt, easing))
+
+	// The spectrum is coarse, and the model misses some paths of noise, so the activity is calibrated in flight.
+	if d.valid && !survey.Probing && d.loop.activity > 0 {
+		share := filter.Approach(dt, memory)
+		d.measured += share * (survey.Activity[d.axis] - d.measured)
+		d.predicted += share * (d.loop.activity - d.predicted)
+	}
+	return d.applied
+}

@@ -1,0 +1,57 @@
+package adaptive
+
+import (
+	"math"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// positionDesign sets the position loop. To it the vehicle is a double integrator
+// behind one lag, so a velocity gain that is a fixed share of that lag's inverse keeps
+// a fixed phase margin. All that is left to choose is how fast the lean may move.
+type positionDesign struct {
+	leanShare, activity, velocityShare, positionShare float64
+
+	lean   float64 // rad/s; 0 until the attitude loop has been designed
+	earned float64 // share of the design that is in use, and not the first gains
+}
+
+// schedule takes the attitude loop's bandwidth, rad/s, which is 0 until that is designed.
+func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, attitude, caution float64, gains *law.Gains) {
+	const (
+		settling    = 1   // s
+		slowestLean = 4   // rad/s: any vehicle that flies can lean this fast
+		leverGain   = 1   // the most that the loop through a misplaced accelerometer may have
+		leverError  = 0.1 // of a known arm, since the gyro and the accelerometer are not sampled together
+		slewShare   = 0.1
+	)
+	if attitude == 0 || s.Setpoint.Hold != flight.HoldPosition {
+		return
+	}
+	if d.lean == 0 {
+		d.lean = gains.Lean
+	}
+	// A lean of 1/g for each m/s² swings the accelerometer by arm·ω²/g of that.
+	arm := 2*survey.LeverDoubt + leverError*math.Abs(survey.Lever.Z)
+	fastest := min(d.leanShare*attitude*(1-caution), math.Sqrt(leverGain*flight.Gravity/arm))
+
+	// The motors' activity grows with about the cube of the bandwidth.
+	plant := &survey.Plant
+	budget := min(d.activity, slewShare*survey.SlewRate()) * min(plant.Reach[0], plant.Reach[1])
+	spare := math.Log(budget*budget/(survey.LeanActivity+1e-9)) / 6
+	d.lean *= 1 + filter.Approach(s.Step, settling)*flight.Clamp(spare, -0.5, 0.5)
+	d.lean = max(slowestLean, min(d.lean, fastest))
+
+	// While the position's age is in doubt, so much more lag may be in the loop.
+	lag := (2*law.LeanDamping+1.0/law.LeanRolloff)/d.lean + survey.Model.Delay + plant.Period/2 + 2*survey.AgeDoubt
+	velocity := d.velocityShare / lag
+	d.earned += filter.Approach(s.Step, settling/2) * (1 - d.earned)
+	gains.Lean += d.earned * (d.lean - gains.Lean)
+	for axis := range 2 {
+		gains.Velocity[axis] += d.earned * (velocity - gains.Velocity[axis])
+		gains.Position[axis] += d.earned * (d.positionShare*velocity*velocity - gains.Position[axis])
+	}
+}

@@ -1,0 +1,71 @@
+package law
+
+import (
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// The lean follows the position loop through a first-order filter and a second-order
+// one, which give the attitude loop a smooth rate and acceleration to feed forward.
+const (
+	LeanRolloff = 2    // of the first, over [Gains.Lean]
+	LeanDamping = 0.65 // of the second
+)
+
+// Gains are the baseline's. They give accelerations of the nominal vehicle.
+type Gains struct {
+	Axes [3]AxisGains // roll, pitch and yaw
+
+	Position flight.Axes // 1/s², by world axis
+	Velocity flight.Axes // 1/s
+	Lean     float64     // rad/s: the bandwidth with which the lean follows the position loop
+}
+
+// AxisGains are the attitude loop's about one body axis. With e the attitude
+// error, the baseline's feedback is
+//
+//	−(Integral/s + Attitude + (Rate·s + Accel·s²)·F(s))·e
+//
+// F filters the gyro: a second-order low-pass, then a first-order one.
+type AxisGains struct {
+	Integral float64 // 1/s³
+	Attitude float64 // 1/s²
+	Rate     float64 // 1/s; through a rate loop, on top of that loop's own
+	Accel    float64 // makes up for the motors' lag
+
+	Cutoff  float64 // rad/s
+	Damping float64
+	Rolloff float64 // rad/s
+}
+
+// Slowed returns gains whose closed loop is pace times as fast, and as well damped.
+// Less gain alone would not do: with an integral, that too can be unstable.
+func (g AxisGains) Slowed(pace float64) AxisGains {
+	// Feedback of acceleration acts as inertia, of which there is now less to move.
+	inertia := (1 + pace*g.Accel) / (1 + g.Accel)
+	g.Accel *= pace
+	g.Rate *= inertia * pace
+	g.Attitude *= inertia * pace * pace
+	g.Integral *= inertia * pace * pace * pace
+	return g
+}
+
+// SafeIntegral returns the integral gain whose corner is a share of the attitude
+// loop's bandwidth. The air's flapping is an integral too, so it takes up most of that.
+func (g *AxisGains) SafeIntegral(survey *estimate.Survey, axis int, corner float64) float64 {
+	const least = 0.25 // of the whole, since the air holds no trim
+	whole := corner * g.Attitude * g.Attitude / (g.Rate + survey.Plant.RateLoop.P[axis])
+	if axis == 2 {
+		return whole
+	}
+	return max(least*whole, whole-survey.Flapping/survey.Model.Gain[axis])
+}
+
+// Toward returns the gains that lie a share of the way from g to goal.
+func (g AxisGains) Toward(goal *AxisGains, share float64) AxisGains {
+	mix := func(from, to float64) float64 { return from + share*(to-from) }
+	return AxisGains{
+		mix(g.Integral, goal.Integral), mix(g.Attitude, goal.Attitude), mix(g.Rate, goal.Rate), mix(g.Accel, goal.Accel),
+		mix(g.Cutoff, goal.Cutoff), mix(g.Damping, goal.Damping), mix(g.Rolloff, goal.Rolloff),
+	}
+}

@@ -1,0 +1,121 @@
+package controller
+
+import (
+	"math"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// schedule sets the baseline's gains for each tick.
+type schedule struct {
+	// The knobs' values.
+	attitude, rate, lead, yaw, yawRate, gyroJitter float64
+	lean, position, velocity, height, climb        float64
+
+	cutoff  [3]float64 // rad/s, of the gyro's filter
+	untuned float64    // s since the cut-offs were last moved
+	calm    law.Gains
+	current law.Gains
+}
+
+func newSchedule(told *law.Config) schedule {
+	v := told.Values
+	s := schedule{
+		attitude: v[law.BaselineAttitude], rate: v[law.BaselineRate], lead: v[law.BaselineLead],
+		yaw: v[law.BaselineYaw], yawRate: v[law.BaselineYawRate], gyroJitter: v[law.BaselineGyroJitter],
+		lean: v[law.BaselineLean], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
+		height: v[law.BaselineHeight], climb: v[law.BaselineClimb],
+	}
+	const first = 200 // rad/s, until the vibration has been measured
+	s.cutoff = [3]float64{first, first, first}
+	return s
+}
+
+// calmCorner is that of the calm gains' integral, over the loop's bandwidth. It costs 11° of phase.
+const calmCorner = 0.2
+
+// gains returns the law's own gains, or else those of its knobs, slowed to the supervisor's pace.
+func (c *schedule) gains(s *Situation, senses *senses, pace float64, plugged *pluggedLaw, free bool) *law.Gains {
+	c.derive(s, senses)
+	c.quieten(s.Step, &senses.survey)
+	s.Pace *= pace
+	c.current = c.calm
+	own := &c.calm
+	if plugged.scheduler != nil && free {
+		own = plugged.schedule(s, &senses.survey, &c.calm)
+	}
+	if s.Share == 1 && pace == 1 {
+		return own
+	}
+	g := &c.current
+	for i := range g.Axes {
+		// A law's integral holds its trim, so the calm gains keep one.
+		calm := c.calm.Axes[i]
+		if own.Axes[i].Integral > 0 {
+			calm.Integral = calm.SafeIntegral(&senses.survey, i, calmCorner)
+		}
+		g.Axes[i] = slowed(calm.Toward(&own.Axes[i], s.Share*s.Share), &senses.survey, i, pace)
+		g.Velocity[i] = pace * (g.Velocity[i] + s.Share*(own.Velocity[i]-g.Velocity[i]))
+		g.Position[i] = pace * pace * (g.Position[i] + s.Share*(own.Position[i]-g.Position[i]))
+	}
+	g.Lean = pace * (g.Lean + s.Share*(own.Lean-g.Lean))
+	return g
+}
+
+// derive scales the knobs, which are for the nominal vehicle, to the model in use.
+func (c *schedule) derive(s *Situation, senses *senses) {
+	plant, m := &senses.survey.Plant, &senses.model
+	tilt, yaw, height := 1.0, 1.0, 1.0
+	if senses.identified {
+		tilt = plant.TiltPace(m) / plant.TiltPace(&plant.Nominal)
+		yaw, height = plant.YawPace(m)/plant.YawPace(&plant.Nominal), plant.HeightPace(m)/plant.HeightPace(&plant.Nominal)
+	}
+	s.Pace, s.Lead = tilt, max(0, m.Delay-plant.GyroLag)+m.Lag+plant.Period/2
+	for axis := range c.calm.Axes {
+		attitude, rate, lead := c.attitude*tilt, c.rate*tilt, c.lead*m.Lag
+		if axis == 2 {
+			attitude, rate, lead = c.yaw*yaw, c.yawRate*yaw, 0
+		}
+		rate /= m.Gain[axis]
+		c.calm.Axes[axis] = law.AxisGains{
+			Attitude: attitude * (rate + plant.RateLoop.P[axis]), Rate: rate, Accel: rate * lead,
+			Cutoff: c.cutoff[axis], Damping: filter.Butterworth, Rolloff: 2 / plant.Period,
+		}
+	}
+	velocity, climb := c.velocity*tilt, c.climb*height
+	c.calm.Velocity = flight.Axes{velocity, velocity, climb}
+	c.calm.Position = flight.Axes{c.position * tilt * velocity, c.position * tilt * velocity, c.height * height * climb}
+	c.calm.Lean = c.lean * tilt
+}
+
+// quieten moves each cut-off until the vibration that passes it is as much as the knob
+// allows. It stays high enough to cost the loop no more than about 20° of phase.
+func (c *schedule) quieten(dt float64, survey *estimate.Survey) {
+	const interval, stride, crossovers = 0.04, 1.06, 4 // s; each step's factor; the least cut-off over the loop's pace
+	c.untuned += dt
+	if c.untuned < interval {
+		return
+	}
+	c.untuned = 0
+	plant, spectrum := &survey.Plant, &survey.Moment
+	least := crossovers * plant.TiltPace(&plant.Nominal)
+	for axis, cutoff := range c.cutoff {
+		jitter := 0.0
+		for band, frequency := range spectrum.Frequency {
+			if frequency < least/2 {
+				break
+			}
+			over := frequency * frequency / (cutoff * cutoff)
+			jitter += spectrum.Density[band][axis] * frequency * math.Ln2 / (1 + over*over)
+		}
+		if jitter > c.gyroJitter*c.gyroJitter {
+			cutoff /= stride
+		} else {
+			cutoff *= stride
+		}
+		c.cutoff[axis] = flight.Clamp(cutoff, least, max(least, 2/plant.Period))
+	}
+}

@@ -1,0 +1,177 @@
+package controller
+
+import (
+	"cmp"
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// senses conditions the sensors and identifies the vehicle, alike for every law.
+type senses struct {
+	survey estimate.Survey
+	// model is what the residuals and the feed-forward rest on: the nominal one, or else it follows the survey's.
+	model      estimate.Model
+	identified bool
+
+	samples    estimate.SampleWatch
+	actuators  estimate.Actuators
+	attitude   estimate.Attitude
+	lever      estimate.Lever
+	navigation estimate.Navigation
+	throttle   estimate.Throttle
+	flapping   estimate.Flapping
+	analyser   estimate.Analyser
+	identifier *estimate.Identifier
+	excitation estimate.Probe
+
+	driveLimit flight.Axes // rad/s² of the nominal vehicle: the most that a correction or an integral may hold
+	inertia    flight.Axes
+	fullThrust float64 // N
+	quiet      bool    // never probe
+	probed     bool
+	flown      float64 // s of free flight
+
+	residual              r3.Vec // rad/s², body: unfiltered
+	momentTrim, forceTrim r3.Vec // the residuals' steady parts
+}
+
+const (
+	// assumedSlew, s, is allowed for on motors whose slew limit nobody has told us.
+	assumedSlew = 0.5
+	// leastSlew, s, stands for none: faster commands would only warm the motors.
+	leastSlew = 0.05
+)
+
+func newSenses(cfg *Config, told *law.Config, identified bool) senses {
+	a, plant := &cfg.Airframe, &told.Plant
+	s := senses{
+		survey: estimate.Survey{Plant: *plant, Flapping: plant.Flapping, Moment: estimate.NewSpectrum(plant.Period), Slew: max(plant.Slew, leastSlew)},
+		model:  plant.Nominal, identified: identified || cfg.Untold,
+		lever: estimate.NewLever(plant, a.Rotors.Arm()), navigation: estimate.NewNavigation(plant.Period),
+		throttle: estimate.NewThrottle(a, cfg.Output), inertia: a.Inertia, fullThrust: a.Rotors.FullThrust(),
+		quiet: cfg.NoProbe || cfg.Output > flight.BodyRates,
+	}
+	if cfg.Output == flight.Torque {
+		s.survey.Slew = cmp.Or(plant.Slew, assumedSlew)
+	}
+	s.identifier = estimate.NewIdentifier(&s.survey, cfg.Untold)
+	return s
+}
+
+// begin starts from a sample, as if it had always held.
+func (n *senses) begin(state *flight.State) {
+	n.attitude.Begin(state)
+	n.navigation.Begin(state)
+}
+
+// rest sets the actuators' model to a steady flight on a throttle, while we do not drive the vehicle.
+func (n *senses) rest(rate r3.Vec, throttle float64) {
+	n.actuators.Rest(&n.survey.Plant, rate, n.throttle.ShareOf(throttle))
+	n.excitation.Stop()
+}
+
+// explain runs the actuators' model over the step in which cmd was in force, and
+// returns the angular acceleration that was measured over it, rad/s².
+func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) (measured r3.Vec) {
+	const following = 0.15 // s: a step in the model must not jolt the vehicle
+	if n.identified {
+		n.model.Follow(&n.survey.Model, filter.Approach(dt, following))
+	}
+	plant := &n.survey.Plant
+	command, share := n.inertia.Divide(cmd.Torque), cmd.Thrust/n.fullThrust
+	if plant.Inner {
+		command, share = cmd.Rate, n.throttle.ShareOf(cmd.Throttle)
+	}
+	n.actuators.Advance(dt, plant, &n.model, command, share, before, after)
+	measured = flight.AddScaled(gyroscopic(n.inertia, flight.Toward(before, after, 0.5)), 1/dt, r3.Sub(after, before))
+	n.residual = r3.Sub(measured, n.actuators.Accel)
+	return measured
+}
+
+// condition fills in the state at this instant, and the force's residuals.
+func (n *senses) condition(s *Situation, before r3.Vec, j *estimate.Jump, trusted bool) {
+	state, dt, slip := &s.State, s.Step, j.Turn
+	if j.Attitude {
+		slip = r3.Vec{}
+	}
+	s.Attitude = n.attitude.Correct(dt, state, slip, n.blend(), n.survey.Plant.GyroLag, trusted)
+	s.Rate = r3.Sub(state.Rate, n.attitude.Bias)
+	s.MomentLimit = flight.AxesOf(n.model.Gain.Times(n.driveLimit.Vec()))
+	s.Thrust = n.actuators.Thrust * n.throttle.PerShare()
+
+	s.BodyResidual = r3.Vec{}
+	if state.Valid.Has(flight.HasAccel) {
+		s.BodyResidual = n.lever.Remove(state.Accel, s.Rate, r3.Scale(1/dt, r3.Sub(state.Rate, before)))
+		s.BodyResidual.Z += s.Thrust
+	}
+	// The step's mean attitude is half a step back.
+	mean := s.Attitude.Mul(flight.Exp(r3.Scale(-min(dt, n.survey.Plant.Period)/2, s.Rate)))
+	residual := mean.ToWorld(s.BodyResidual)
+	n.navigation.Advance(dt, state, flight.AddScaled(r3.Vec{Z: flight.Gravity}, -s.Thrust, mean.Down()), residual)
+	s.Position, s.Velocity, s.ForceEstimate = n.navigation.Position(), n.navigation.Velocity(), n.navigation.Force()
+	s.ForceResidual = s.ForceEstimate
+	if state.Valid.Has(flight.HasAccel) {
+		s.ForceResidual = r3.Sub(residual, n.navigation.Bias())
+	}
+
+	// What is not measured is not fed back.
+	s.PositionError = state.Valid.Keep(r3.Sub(s.Position, s.Setpoint.Position), flight.HasPosition, flight.HasHeight)
+	s.VelocityError = state.Valid.Keep(r3.Sub(s.Velocity, s.Setpoint.Velocity), flight.HasPosition, flight.HasHeight)
+}
+
+// blend returns the frequency, rad/s, above which the gyro's integral is less noisy than the attitude.
+func (n *senses) blend() float64 {
+	const (
+		attitudeNoise    = 5e-4 // rad in each sample
+		slowest, fastest = 15, 60
+		above            = 100 // rad/s, where a body's rate is mostly noise
+	)
+	period := n.survey.Plant.Period
+	gyro := (n.survey.Moment.At(0, above) + n.survey.Moment.At(1, above)) / (2 * above * above)
+	return flight.Clamp(math.Sqrt(gyro*math.Pi/period)/attitudeNoise, slowest, fastest)
+}
+
+// learn takes a step of free flight under our command.
+func (n *senses) learn(s *Situation, measured r3.Vec) {
+	const momentTrimLag, forceTrimLag = 0.25, 0.5 // s: slow enough for any vehicle that the baseline can fly
+	dt, survey := s.Step, &n.survey
+	n.identifier.Observe(survey, dt, measured, &n.actuators, n.excitation.Active(), s.Learn)
+	if !s.Learn {
+		return
+	}
+	n.flown += dt
+	n.analyser.Add(&survey.Moment, dt, n.residual)
+	n.flapping.Learn(survey, dt, n.residual, s.Attitude.ToBody(s.ForceEstimate))
+	n.momentTrim = s.MomentLimit.Clamp(flight.Toward(n.momentTrim, n.residual, filter.Approach(dt, momentTrimLag)))
+	n.forceTrim = s.ForceLimit.Clamp(flight.Toward(n.forceTrim, s.ForceEstimate, filter.Approach(dt, forceTrimLag)))
+	if n.excitation.Active() && s.State.Valid.Has(flight.HasAccel) {
+		n.lever.Learn(dt, &n.excitation, r3.Add(s.State.Accel, r3.Vec{Z: s.Thrust}), measured)
+	}
+	survey.Probing, survey.Lever, survey.LeverDoubt = n.excitation.Active(), n.lever.Arm, n.lever.Doubt
+	survey.PositionAge, survey.AgeDoubt = n.navigation.Age, n.navigation.AgeDoubt()
+}
+
+// probe returns the excitation for the coming step, rad/s².
+func (n *senses) probe(s *Situation) r3.Vec {
+	if s.Setpoint.Aerobatic || s.Setpoint.Landing {
+		n.excitation.Stop()
+	} else if !n.probed && !n.quiet && s.Learn && !n.identifier.Busy() {
+		n.probed = true
+		n.excitation.Start()
+	}
+	return n.excitation.Drive(&n.survey, s.Step)
+}
+
+// doubt has the vehicle identified afresh, since it may have changed.
+func (n *senses) doubt() {
+	if n.identified && !n.quiet && !n.excitation.Active() {
+		n.identifier.Doubt(&n.survey, false)
+		n.probed = false
+	}
+}

@@ -1,0 +1,57 @@
+package controller
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// slewGuard slows every loop while the motors' commands move nearly as fast as a slew limit lets them.
+//
+// A limit that is met adds lag that grows with the size of a swing, so a loop that is
+// sound for small motions can be thrown into an oscillation that feeds itself. No fit
+// to small motions can see that coming, and once it has begun it is too late.
+type slewGuard struct {
+	drive  filter.SmoothedVec // rad/s², body
+	thrust filter.Smoothed    // the collective
+	used   float64            // the share of the limit that is in use
+	slowed float64            // 1 less the pace
+}
+
+// observe takes the drive that reached the motors, and the collective from 0 to 1.
+func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, collective float64, aerobatic bool) {
+	const (
+		noise       = 50   // rad/s: what is faster is cut off evenly, and costs little
+		free        = 0.7  // of the limit
+		attack      = 0.25 // s in which the pace would fall to nothing, at one limit over that
+		release     = 3    // s
+		mostSlowing = 0.5
+	)
+	smooth := filter.NewSecondOrder(dt, noise, filter.Butterworth)
+	g.drive.Follow(smooth, drive)
+	g.thrust.Follow(smooth, collective)
+	plant := &survey.Plant
+	shares := plant.Reach.Divide(g.drive.Rate())
+	g.used = math.Abs(shares.X) + math.Abs(shares.Y)
+	if plant.Slew > 0 {
+		// Against a limit that is only assumed, a brisk turn or climb is no reason to slow down.
+		g.used += math.Abs(shares.Z) + math.Abs(g.thrust.Rate)
+	}
+	g.used *= survey.Slew
+	g.slowed -= filter.Approach(dt, release) * g.slowed
+	if g.used > free && !aerobatic {
+		g.slowed = flight.Clamp(g.slowed+dt/attack*(g.used-free), 0, mostSlowing)
+	}
+}
+
+func (g *slewGuard) pace() float64 {
+	const negligible = 1e-3
+	if g.slowed < negligible {
+		return 1
+	}
+	return 1 - g.slowed
+}

@@ -1,0 +1,150 @@
+package scenario
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim"
+)
+
+var (
+	onMotors  = []flight.Output{flight.Torque}
+	onRates   = []flight.Output{flight.BodyRates}
+	onEither  = []flight.Output{flight.Torque, flight.BodyRates}
+	rivalLaws = slices.DeleteFunc(controller.Laws(), func(law string) bool { return law == controller.DefaultLaw || law == "mrac" })
+)
+
+func withFlaws(t *testing.T, text string) func(*Config) {
+	t.Helper()
+	file, err := sim.ReadFlaws(strings.NewReader(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(cfg *Config) { cfg.Plant = file.Apply }
+}
+
+// besideRivals flies the default law, and returns beside it the rivals' flights that were completed.
+func besideRivals(t *testing.T, cfg Config) (ours Result, rivals []Result) {
+	t.Helper()
+	laws := append([]string{controller.DefaultLaw}, rivalLaws...)
+	results, err := FlyAll(t.Context(), len(laws), func(i int) Config {
+		one := cfg
+		one.Controller.Law = laws[i]
+		return one
+	}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return results[0], slices.DeleteFunc(results[1:], func(r Result) bool { return !r.Outcome.Completed() })
+}
+
+func least(results []Result, of func(*Result) Figure) Figure {
+	figure := Figure(math.Inf(1))
+	for i := range results {
+		figure = min(figure, of(&results[i]))
+	}
+	return figure
+}
+
+// Each of these once upset a law that was tuned on the ideal vehicle.
+func TestRealFlawsLeaveTheDefaultLawAsCalmAsItsRivals(t *testing.T) {
+	lifter, err := flight.LoadAirframe("testdata/lifter.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	type flaw struct {
+		name    string
+		outputs []flight.Output
+		change  func(*Config)
+	}
+	flaws := []flaw{
+		{"vibration, rotor inertia and delay", onMotors, withFlaws(t, `link.delay_s = 0.012
+			motors.rotor_inertia_kg_m2 = 6e-5
+			imu.gyro_vibration_rad_s = [0.16, 0.17, 0.06]
+			imu.accel_vibration_m_s2 = [1.4, 2.0, 5.1]`)},
+		{"a 10 kg lifter", onRates, func(cfg *Config) { cfg.Controller.Airframe = lifter }},
+		{"position 130 ms late", onEither, withFlaws(t, "position.delay_s = 0.13")},
+		{"position 200 ms late", onEither, withFlaws(t, "position.delay_s = 0.2")},
+		{"position at 5 Hz", onEither, withFlaws(t, "position.rate_hz = 5")},
+		{"IMU 7 cm forward", onEither, withFlaws(t, "imu.offset_m = [0.07, 0, 0]")},
+		{"IMU 7 cm up", onEither, withFlaws(t, "imu.offset_m = [0, 0, -0.07]")},
+		{"IMU 7 cm down", onEither, withFlaws(t, "imu.offset_m = [0, 0, 0.07]")},
+		{"a link at 50 Hz", onRates, func(cfg *Config) { cfg.Controller.Period = 20 * time.Millisecond }},
+		{"a flawed variant", onRates, func(cfg *Config) { cfg.Plant = sim.Randomise }},
+	}
+	for _, slew := range []float64{0.1, 0.3, 0.5, 1} {
+		flaws = append(flaws, flaw{fmt.Sprintf("a slew limit of %g s", slew), onRates, func(cfg *Config) {
+			px4 := &cfg.Controller.Airframe.Autopilot
+			*px4 = px4.OrDefault()
+			px4.Slew = slew
+		}})
+	}
+	if testing.Short() {
+		flaws = flaws[:1]
+	}
+	for _, f := range flaws {
+		for _, output := range f.outputs {
+			for _, name := range []string{"hover", "attitude"} {
+				t.Run(fmt.Sprintf("%s/%v/%s", f.name, output, name), func(t *testing.T) {
+					cfg := configOf(t, name, "")
+					cfg.Scenario, cfg.Controller.Output = cfg.Scenario.WithDuration(20*time.Second), output
+					cfg.Controller.Limits.HandBack = true
+					f.change(&cfg)
+					ours, rivals := besideRivals(t, cfg)
+					calmest := least(rivals, func(r *Result) Figure { return r.MaxTiltDeg })
+					if !ours.Outcome.Completed() || ours.MaxTiltDeg > calmest+harmTilt {
+						t.Errorf("%v with a peak tilt of %.0f°, where the calmest rival has %.0f°", ours.Outcome, ours.MaxTiltDeg, calmest)
+					}
+				})
+			}
+		}
+	}
+}
+
+// No law can see a satellite position's drift, so none should chase it.
+func TestADriftingPositionIsNotChased(t *testing.T) {
+	for _, output := range onEither {
+		cfg := configOf(t, "hover", "")
+		cfg.Scenario, cfg.Controller.Output = cfg.Scenario.WithWind(5), output
+		withFlaws(t, "position.drift_m = 0.5\nposition.rate_hz = 10")(&cfg)
+		ours, rivals := besideRivals(t, cfg)
+		// pd stands off by the wind, which may happen to cancel the drift.
+		pid := rivals[max(0, slices.IndexFunc(rivals, func(r Result) bool { return r.Law == "pid" }))]
+		if !ours.Outcome.Completed() || ours.Position > 1.05*pid.Position || ours.BodyRateDeg > 1.25*pid.BodyRateDeg {
+			t.Errorf("%v: %v, %.2f m off at %.1f°/s, where %s is %.2f m off at %.1f°/s",
+				output, ours.Outcome, ours.Position, ours.BodyRateDeg, pid.Law, pid.Position, pid.BodyRateDeg)
+		}
+	}
+}
+
+func TestAHexacopterStaysUprightWithoutARotor(t *testing.T) {
+	for _, output := range onEither {
+		cfg := configOf(t, "hover", controller.DefaultLaw)
+		cfg.Scenario, cfg.Controller.Output = cfg.Scenario.WithDuration(15*time.Second).WithWind(3), output
+		a := &cfg.Controller.Airframe
+		*a = builtIn(t, "hexa")
+		a.Rotors.MaxThrust = 2.2 * a.Weight() / 6
+		withFlaws(t, "[[fault]]\nat_s = 7\nrotor = 1\nthrust_loss = 1\ndetected_after_s = 0.3")(&cfg)
+		if r := mustFly(t, cfg); r.Crashed || r.MaxTiltDeg > 45 {
+			t.Errorf("%v: %v with a peak tilt of %.0f°", output, r.Outcome, r.MaxTiltDeg)
+		}
+	}
+}
+
+func TestTheRacerFliesItsRaces(t *testing.T) {
+	for _, output := range onEither {
+		for _, name := range []string{"lap", "sprint"} {
+			cfg := configOf(t, name, controller.DefaultLaw)
+			cfg.Scenario.Duration, cfg.Controller.Output, cfg.Controller.Airframe = 30*time.Second, output, builtIn(t, "racer")
+			if r := mustFly(t, cfg); !r.Outcome.Completed() || r.Position > 0.5 {
+				t.Errorf("%s with %v output: %v, %.2f m off", name, output, r.Outcome, r.Position)
+			}
+		}
+	}
+}

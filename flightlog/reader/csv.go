@@ -148,6 +148,9 @@ func (c *csvSource) deliver() {
 		if h := &c.holds[i]; !lasting(s.Signal) {
 			sameTime := h.seen && s.Time == h.sampled
 			s.Held = h.repeats(s)
+			if s.Held && h.dated() && i > 0 {
+				continue // which spares most of the work on an export
+			}
 			if sameTime && !s.Held && slices.Contains(motionSignals, s.Signal) {
 				c.crowded++
 			}

@@ -3,6 +3,7 @@ package reader
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -30,7 +31,7 @@ type hold struct {
 
 // repeats reports whether s only repeats the last sample.
 func (h *hold) repeats(s *Sample) bool {
-	if h.age >= 0 && h.age < 2*Stale.Seconds() {
+	if h.dated() {
 		return h.backdate(s)
 	}
 	const recentChanges, recentRows = 8, 32
@@ -51,13 +52,22 @@ func (h *hold) repeats(s *Sample) bool {
 	return false
 }
 
-// backdate moves a new sample to when it was measured, and reports whether it is only a repeat.
+// dated reports whether the row in hand says when its value was measured.
+func (h *hold) dated() bool { return h.age >= 0 && h.age < 2*Stale.Seconds() }
+
+// backdate gives a new sample its age, and reports whether it is only a repeat.
 func (h *hold) backdate(s *Sample) bool {
 	measured := s.Time - time.Duration(h.age*float64(time.Second)).Round(time.Microsecond)
 	if h.seen && (measured-h.sampled).Abs() <= time.Microsecond && identical(&s.Value, &h.value) {
 		return true
 	}
-	h.seen, h.value, h.sampled, s.Time = true, s.Value, measured, measured
+	h.seen, h.value, h.sampled = true, s.Value, measured
+	// These make rows when they become known, and the others wait for the next row.
+	if slices.Contains(motionSignals, s.Signal) {
+		s.Age = s.Time - measured
+	} else {
+		s.Time = measured
+	}
 	return false
 }
 

@@ -22,10 +22,17 @@ const (
 	segmentColumn = "segment" // changes when the vehicle reboots
 )
 
-// ageColumn names the column that says how many seconds before its row a signal's value was measured.
-func ageColumn(signal flight.Signal) string {
-	if signal == flight.SignalRate {
-		signal = flight.SignalGyro // whose columns it is in
+// rawGyroColumns hold the gyro in a file whose gyro columns hold the filtered rate.
+var rawGyroColumns = []string{"raw_gyro_x", "raw_gyro_y", "raw_gyro_z"}
+
+// ageColumn names the column that says how many seconds before its row a signal's
+// value was measured, in a file with or without [rawGyroColumns].
+func ageColumn(signal flight.Signal, raw bool) string {
+	switch {
+	case signal == flight.SignalRate:
+		return "gyro_age"
+	case signal == flight.SignalGyro && raw:
+		return "raw_gyro_age"
 	}
 	return signal.String() + "_age"
 }
@@ -35,6 +42,7 @@ type csvLayout struct {
 	// columns is the user's map or, if implied, what a map would say of a file in flightctl's own columns.
 	columns *ColumnMap
 	implied bool
+	raw     bool // the file has [rawGyroColumns]
 
 	time     int
 	tick     time.Duration // one unit of time
@@ -95,13 +103,16 @@ func ownLayout(cells []string) (*csvLayout, int, error) {
 			l.time, l.columns.quantities[timeColumn] = h.locate(name), quantity{From: []string{name}, Unit: unit}
 		}
 	}
-	l.segment = h.locate(segmentColumn)
+	l.segment, l.raw = h.locate(segmentColumn), slices.Contains(h.bare, rawGyroColumns[0])
 	var missing []string
 	if l.time < 0 {
 		missing = append(missing, timeColumn)
 	}
 	for signal := range flight.SignalCount {
-		if signal != flight.SignalRate { // which shares the gyro's columns
+		switch {
+		case signal == flight.SignalGyro && l.raw:
+			missing = append(missing, l.addOwn(h, signal, rawGyroColumns)...)
+		case signal != flight.SignalRate || l.raw:
 			missing = append(missing, l.addOwn(h, signal, signal.Spec().Columns)...)
 		}
 	}
@@ -116,7 +127,7 @@ func ownLayout(cells []string) (*csvLayout, int, error) {
 
 // addOwn adds a signal if the header has any of it, and returns the columns that it needs and lacks.
 func (l *csvLayout) addOwn(h *header, signal flight.Signal, names []string) (missing []string) {
-	spec, channel := signal.Spec(), csvChannel{signal: signal, age: h.locate(ageColumn(signal))}
+	spec, channel := signal.Spec(), csvChannel{signal: signal, age: h.locate(ageColumn(signal, l.raw))}
 	for _, name := range names {
 		channel.cells = append(channel.cells, h.locate(name))
 	}

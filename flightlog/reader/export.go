@@ -19,7 +19,8 @@ import (
 // ExportOptions say what [Export] writes.
 type ExportOptions struct {
 	// Every lists the signals whose samples each make a row. Empty means the
-	// attitude and the body rate. With Gyro, the gyro columns hold it and not Rate.
+	// attitude, the body rate and a faster gyro, which then has columns of its own.
+	// With the gyro listed, the gyro columns hold it and not the filtered rate.
 	Every []flight.Signal
 	// Messages adds a last column with the vehicle's text since the row before.
 	Messages bool
@@ -50,7 +51,7 @@ func Export(w io.Writer, r *Reader, info *Info, options ExportOptions) error {
 			return err
 		}
 		e.latest.Update(s)
-		last, due = s, due || slices.Contains(e.every, s.Signal)
+		last, due = s, due || slices.Contains(e.every, s.Signal) || e.raw && s.Signal == flight.SignalGyro
 	}
 }
 
@@ -60,6 +61,7 @@ type exporter struct {
 	every    []flight.Signal
 	rate     flight.Signal   // that fills the gyro columns
 	signals  []flight.Signal // in the order of their columns
+	raw      bool            // the gyro is written beside the rate, and makes rows too
 	aged     []flight.Signal // those of them that get a column for their age
 	rotors   int
 	segments bool      // there is a column for the segment
@@ -76,6 +78,8 @@ func newExporter(w io.Writer, info *Info, options ExportOptions) (*exporter, err
 	}
 	if len(e.every) == 0 {
 		e.every = slices.DeleteFunc([]flight.Signal{flight.SignalAttitude, e.rate}, func(s flight.Signal) bool { return !has(s) })
+		// Without it, the commands that a logger skipped could not be restored from the export.
+		e.raw = e.rate == flight.SignalRate && info.Signals[flight.SignalGyro].Rate > faster*info.Signals[flight.SignalRate].Rate
 	}
 	if len(e.every) == 0 {
 		return nil, errors.New("the log has no attitude or body rate samples to make rows from")
@@ -92,10 +96,13 @@ func newExporter(w io.Writer, info *Info, options ExportOptions) (*exporter, err
 			e.signals, header = append(e.signals, signal), header+","+strings.Join(e.columns(signal), ",")
 		}
 	}
+	if e.raw {
+		e.signals, header = append(e.signals, flight.SignalGyro), header+","+strings.Join(rawGyroColumns, ",")
+	}
 	for _, signal := range e.signals {
 		// A recording's signals share their stamps, as do those of a table that repeats nothing.
 		if s := &info.Signals[signal]; !lasting(signal) && info.System != record.System && (info.Format != CSV || s.Count < s.Stored) {
-			e.aged, header = append(e.aged, signal), header+","+ageColumn(signal)
+			e.aged, header = append(e.aged, signal), header+","+ageColumn(signal, e.raw)
 		}
 	}
 	if e.segments {

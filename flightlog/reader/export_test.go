@@ -51,9 +51,27 @@ func TestExportKeepsEachSampleAtItsOwnTime(t *testing.T) {
 	rows, _ := mustReadAll(t, exportOf(t, file, ExportOptions{}))
 	for signal, logged := range map[flight.Signal]flight.Signal{flight.SignalAttitude: flight.SignalAttitude, flight.SignalGyro: flight.SignalRate} {
 		got := slices.DeleteFunc(rows[signal], func(s Sample) bool { return s.Held })
-		if !slices.EqualFunc(got, want[logged], func(a, b Sample) bool { return a.Time == b.Time-b.Age && a.Value == b.Value }) {
+		if !slices.EqualFunc(got, want[logged], func(a, b Sample) bool { return a.Time-a.Age == b.Time-b.Age && a.Value == b.Value }) {
 			t.Errorf("%s: got %v, want %v", signal, got, want[logged])
 		}
+	}
+}
+
+func TestExportKeepsAFasterGyro(t *testing.T) {
+	b := newULog(1e6, attitudeFormat, rateFormat, "sensor_combined:uint64_t timestamp;float[3] gyro_rad;")
+	for i := range uint64(200) {
+		if i%4 == 0 {
+			b.sway(1e6+5000*i, 1)
+		}
+		b.data("sensor_combined", 1002000+5000*i, [3]float32{float32(i) / 1000})
+	}
+	want, _ := mustReadAll(t, b.bytes)
+	got, info := mustReadAll(t, exportOf(t, b.bytes, ExportOptions{}))
+	if !slices.Equal(got[flight.SignalGyro], want[flight.SignalGyro]) || info.Signals[flight.SignalRate].Count != 50 {
+		t.Errorf("%d gyro samples of %d, and %+v", len(got[flight.SignalGyro]), len(want[flight.SignalGyro]), info.Signals[flight.SignalRate])
+	}
+	if got, _ := mustReadAll(t, exportOf(t, b.bytes, ExportOptions{Every: motionSignals[:2]})); len(got[flight.SignalAttitude]) != 99 {
+		t.Errorf("%d rows for the attitude and the rate", len(got[flight.SignalAttitude]))
 	}
 }
 

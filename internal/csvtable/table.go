@@ -138,12 +138,13 @@ func (t *Table) split(line string) []string {
 	case t.separator == ' ':
 		return t.splitAtSpaces(line)
 	}
-	t.cells = t.cells[:0]
-	for at := strings.IndexByte(line, byte(t.separator)); at >= 0; at = strings.IndexByte(line, byte(t.separator)) {
-		t.cells, line = append(t.cells, line[:at]), line[at+1:]
+	cells, separator := t.cells[:0], byte(t.separator)
+	for at := strings.IndexByte(line, separator); at >= 0; at = strings.IndexByte(line, separator) {
+		cells, line = append(cells, line[:at]), line[at+1:]
 	}
-	t.cells = append(t.cells, line)
-	return t.cells
+	cells = append(cells, line)
+	t.cells = cells
+	return cells
 }
 
 // splitAtSpaces keeps a unit in brackets with the name before it, and a time of day with its date.

@@ -21,9 +21,9 @@ func newLogExportCommand() *cobra.Command {
 		Use:   "export LOG",
 		Short: "Write a log as CSV in flightctl's columns",
 		Long: `Write a log as CSV, in SI units with a north-east-down world and a
-forward-right-down body. There is a row for each sample of the attitude or the
-body rate. It holds the newest value of every signal at that time, and an empty
-cell for one that is not valid. Nothing is interpolated.`,
+forward-right-down body. There is a row for each sample of the attitude, the
+body rate or the gyro. It holds the newest value of every signal at that time,
+with its age, and an empty cell for one that is not valid. Nothing is interpolated.`,
 		Example: `  flightctl log export flight.ulg > flight.csv
   flightctl log export flight.ulg --every gyro --messages --output flight.csv`,
 		Args: cobra.ExactArgs(1),

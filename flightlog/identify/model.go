@@ -103,7 +103,7 @@ func (m *Model) Actuators() *Actuators {
 			a.model.delay += filterDelay(v.px4.GyroCutoff) - v.motion.step/2
 		}
 	}
-	a.model.delay = max(0, a.model.delay)
+	a.model.delay = max(0, a.model.delay+filterDelay(v.gyroCutoff))
 	return a
 }
 

@@ -109,6 +109,19 @@ func (m *motion) integral(samples []float64, leak float64) []float64 {
 	return sums
 }
 
+// filter passes rows through PX4's gyro filter, whose cut-off is in Hz, or zero for none.
+func (m *motion) filter(rows []float64, cutoff float64) {
+	if cutoff == 0 {
+		return
+	}
+	butterworth := filter.NewSecondOrder(m.step, 2*math.Pi*cutoff, math.Sqrt2/2)
+	state, last := filter.Smoothed{Value: rows[1]}, rows[1]
+	for k, row := range rows {
+		state.Follow(butterworth, (row+last)/2)
+		rows[k], last = state.Value, row
+	}
+}
+
 // blocks cuts the runs into pieces of at least so many seconds.
 func (m *motion) blocks(length float64) (found []pem.Run) {
 	for _, run := range m.runs {

@@ -32,6 +32,7 @@ const (
 
 const (
 	shortestLag, longestLag = 0.006, 0.4 // s: beyond any motor's
+	driverDelay             = 0.001      // s: about what a motor's driver, or a wait for the rate loop's next step, adds
 	instantLag              = 0.001      // s: stands for none
 	sketchSteps, mostSteps  = 6, 20      // of a search
 )
@@ -78,7 +79,6 @@ func (v *vehicle) prepare() {
 }
 
 func (v *vehicle) knobs() []pem.Knob {
-	const esc = 0.003 // s: about the most that a motor's driver adds
 	knobs := []pem.Knob{
 		lagKnob:   {Prior: lagPrior, Low: shortestLag, High: longestLag, Stride: 0.02},
 		delayKnob: {Prior: delayPrior, High: 0.15, Stride: 0.008},
@@ -86,8 +86,13 @@ func (v *vehicle) knobs() []pem.Knob {
 	}
 	switch v.drive {
 	case RateCommand:
-		knobs[delayKnob].Prior = pem.Prior{Centre: filterDelay(v.px4.GyroCutoff), Deviation: esc}
-		knobs = append(knobs, pem.Knob{Prior: delayPrior, Low: -0.01, High: 0.2, Stride: 0.01})
+		// Slow motion shows only the sum of the commands' lateness and the loop's time constant, so a measured round trip matters.
+		late := delayPrior
+		if v.roundTrip > 0 {
+			late = pem.Prior{Centre: 1.25*v.roundTrip + driverDelay, Deviation: 0.3*v.roundTrip + 2*driverDelay}
+		}
+		knobs[delayKnob].Prior = pem.Prior{Centre: driverDelay, Deviation: 2 * driverDelay}
+		knobs = append(knobs, pem.Knob{Prior: late, Low: -0.01, High: 0.2, Stride: 0.01})
 	case RotorSpeed:
 		// Speeds act at once, but may be reported later than the turn that they cause.
 		knobs[lagKnob] = pem.Knob{Prior: pem.Prior{Centre: instantLag, Deviation: instantLag / 100}, Low: instantLag, High: instantLag, Stride: instantLag}
@@ -104,13 +109,11 @@ func filterDelay(cutoff float64) float64 {
 	return math.Sqrt2 / (2 * math.Pi * cutoff)
 }
 
-// delayOf returns the delay, s, from a logged command to the logged rate. PX4's own filter is not part of it.
+// delayOf returns the delay, s, from a logged command to the logged rate. In PX4's own
+// log, its gyro filter is not part of it: that lies beyond the motors.
 func (v *vehicle) delayOf(shape []float64) float64 {
-	switch {
-	case v.drive == RateCommand:
-		return shape[delayKnob] + shape[lastKnob]
-	case v.underPX4 && v.rate == flight.SignalRate:
-		return shape[delayKnob] - filterDelay(v.px4.GyroCutoff)
+	if v.drive == RateCommand {
+		return shape[delayKnob] + shape[lastKnob] + filterDelay(v.gyroCutoff)
 	}
 	return shape[delayKnob]
 }
@@ -129,10 +132,12 @@ func (v *vehicle) rotationProblem() *pem.Problem {
 		for axis, torque := range torques {
 			blend(torque, v.response.thrusts, &v.unmix[axis], perCommand)
 			floats.Mul(torque, spans)
+			m.filter(torque, v.gyroCutoff)
 		}
 		blend(collective, v.response.thrusts, v.evenly(), perCommand)
 		floats.Mul(collective, spans)
 		blend(spinUp, v.response.changes, &v.unmix[2], slope(v.throttleCurve, v.hoverSpeed)/m.step)
+		m.filter(spinUp, v.gyroCutoff)
 		return [][][]float64{{torques[0], torques[2], collective}, {torques[1], torques[2], collective}, {torques[2], spinUp, collective}}
 	}
 	return p

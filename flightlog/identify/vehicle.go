@@ -23,6 +23,8 @@ type vehicle struct {
 	underPX4      bool    // its loops and allocator gave the commands, and px4 is how they were set
 	throttleCurve float64 // of a logged command against the speed that it asks for
 	zero, full    float64 // the logged commands at a rotor's rest and at its full speed; or the thrust, N, that is the base's weight
+	gyroCutoff    float64 // Hz, of the filter that the fitted rates have been through; zero if none is known
+	roundTrip     float64 // s, of the link, if a recording measured it
 	commandStep   float64 // s between logged commands
 	unrestored    float64 // the noise in restored commands, as [motion.restore] gives it
 
@@ -85,6 +87,7 @@ func (v *vehicle) readSettings(t *trace.Trace) {
 	switch {
 	case t.Header != nil:
 		v.px4, v.underPX4 = t.Header.Config.Airframe.Autopilot.OrDefault(), v.drive == RateCommand
+		v.roundTrip = t.Header.Config.RoundTrip.Seconds()
 	case hasParameters:
 		logged := v.base
 		logged.Autopilot = flight.AutopilotFrom(t.Info.Parameters)
@@ -96,6 +99,9 @@ func (v *vehicle) readSettings(t *trace.Trace) {
 	}
 	if v.underPX4 {
 		v.throttleCurve = v.px4.ThrustCurve
+	}
+	if v.underPX4 && v.rate == flight.SignalRate {
+		v.gyroCutoff = v.px4.GyroCutoff
 	}
 }
 

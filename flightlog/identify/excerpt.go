@@ -15,7 +15,7 @@ import (
 // the larger. Keeping no more bounds the memory and the time of a fit.
 const (
 	chunkLength = 15 // s
-	mostChunks  = 8
+	mostChunks  = 6
 )
 
 // fastestRate, Hz: faster samples are averaged, since no motor answers above half of it.

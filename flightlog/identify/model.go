@@ -29,9 +29,6 @@ type Model struct {
 	// The signals that hold the commands, in the unit of Drive where the log has that, and the body rate.
 	Command, Rate flight.Signal `json:"-"`
 
-	Thrust flight.Signal `json:"-"` // the collective that goes with Command
-	Hover  float64       `json:"-"` // its value that holds the weight
-
 	id *Identification
 }
 
@@ -52,10 +49,10 @@ func Fit(t *trace.Trace, base flight.Airframe) (*Model, error) {
 	v := id.vehicle
 	m := &Model{
 		Drive: id.Drive, Lag: id.Lag.Value, Delay: id.Delay.Value, TimingBasis: id.LagPlusDelay.Basis,
-		Command: v.command, Rate: v.loggedRate, Thrust: flight.SignalThrottle, Hover: id.Hover.Value, id: id,
+		Command: v.command, Rate: v.loggedRate, id: id,
 	}
 	if id.Drive == PhysicalTorque {
-		m.Command, m.Thrust = flight.SignalTorque, flight.SignalThrust
+		m.Command = flight.SignalTorque
 	}
 	for axis, e := range id.effectiveness {
 		m.Effectiveness[axis], m.Basis[axis] = e.Value, e.Basis
@@ -64,6 +61,9 @@ func Fit(t *trace.Trace, base flight.Airframe) (*Model, error) {
 		// Disturbances are accelerations, so of the airframe only the timing must be right.
 		m.Airframe = base
 		m.Airframe.Rotors.LagUp, m.Airframe.Rotors.LagDown, m.Airframe.Loop.Delay = m.Lag, m.Lag, m.Delay
+	}
+	if id.Drive == RotorSpeed {
+		m.Lag, m.Delay, m.TimingBasis = 0, v.motors.delay, m.Basis[0] // the speeds are past the motors
 	}
 	return m, nil
 }

@@ -85,7 +85,7 @@ func (r *rotors) advance(p *motors, until float64) {
 	}
 	// A branch on the gap's sign would be mispredicted half the time.
 	lags := [2]float64{p.lag * (1 + p.skew), p.lag * (1 - p.skew)}
-	closed := [2]float64{1 - math.Exp(-dt/lags[0]), 1 - math.Exp(-dt/lags[1])}
+	closed := [2]float64{closing(dt / lags[0]), closing(dt / lags[1])}
 	for i := range r.count {
 		gap := r.speed[i] - r.target[i]
 		way := math.Float64bits(gap) >> 63
@@ -93,6 +93,14 @@ func (r *rotors) advance(p *motors, until float64) {
 		r.speed[i] -= gap * closed[way]
 	}
 	r.now = until
+}
+
+// closing returns 1−exp(−x). Below 1, Padé's approximant is within 0.1% at a fraction of the cost.
+func closing(x float64) float64 {
+	if x < 1 {
+		return x / (1 + x/2 + x*x/12)
+	}
+	return -math.Expm1(-x)
 }
 
 // blend writes the sum of each rotor's rows times its share, and times a scale.

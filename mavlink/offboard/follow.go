@@ -41,7 +41,9 @@ func (f *Followed) String() string {
 	return text
 }
 
+// validate also keeps the controller from exciting a vehicle that a pilot flies.
 func (f *Follow) validate(cfg *Config) error {
+	cfg.Controller.NoProbe = cfg.Controller.NoProbe || f.Program == nil
 	if cfg.Arm {
 		return errors.New("when following, only the program or the pilot arms")
 	}
@@ -226,7 +228,6 @@ func (f *following) result(err error, interrupted bool) Result {
 	default:
 		r.End(flight.Outcome{Ending: flight.Completed})
 	}
-	r.Outcome = r.Result.Outcome
 	return r
 }
 

@@ -19,10 +19,10 @@ const (
 
 // groundWatch judges whether the ground is near, under setpoints that do not say when they land.
 type groundWatch struct {
-	near    bool
-	carried lasting
-	felt    bool    // the vehicle has stood somewhere,
-	feltAt  float64 // m, down: at this height
+	near            bool
+	carried, landed lasting
+	felt            bool    // the vehicle has stood somewhere,
+	feltAt          float64 // m, down: at this height
 
 	aboveFloor bool // since the take-off
 }
@@ -35,10 +35,13 @@ func (g *groundWatch) watch(s *flight.State, height float64, known, ours bool, t
 		unloaded = 0.7 // of a hover's throttle, which cannot hold the vehicle still in the air
 		still    = 0.4 // m/s
 		touch    = 150 * time.Millisecond
+		flicker  = time.Second // of PX4's landed flag, in flight
 	)
 	// A roof or a hill is nowhere near the home position, and is known only once it takes the weight.
 	borne := ours && throttle < unloaded && math.Abs(s.Velocity.Z) < still && s.Valid.Has(flight.HasAccel) && -s.Accel.Z > (1+unloaded)/2*flight.Gravity
-	standing := g.carried.time(s.Time, borne) > touch || !s.Airborne && (g.near || !ours)
+	landed := !s.Airborne && !ours
+	standing := g.landed.time(s.Time, landed) > flicker
+	standing = g.carried.time(s.Time, borne) > touch || standing
 	if standing {
 		g.felt, g.feltAt, g.aboveFloor = true, s.Position.Z, false
 	}
@@ -52,7 +55,7 @@ func (g *groundWatch) watch(s *flight.State, height float64, known, ours bool, t
 	if g.felt && math.Abs(g.feltAt-s.Position.Z) > valleyDepth {
 		g.felt = false // the vehicle has flown on, and may come down anywhere
 	}
-	g.near = standing || known && within(height) || g.felt && within(g.feltAt-s.Position.Z)
+	g.near = standing || landed || known && within(height) || g.felt && within(g.feltAt-s.Position.Z)
 }
 
 // belowFloor reports whether a vehicle that has been above a floor, m, is about to pass it.

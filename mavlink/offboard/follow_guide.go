@@ -35,6 +35,8 @@ const (
 	tugging = 5 * time.Second
 	// respite keeps setpoints that alternate in kind from shaking the vehicle between us and PX4.
 	respite = time.Second
+	// An unknown vehicle is watched for measuringTime under PX4, and given up if probingTime under us does not show it either.
+	measuringTime, probingTime = 3 * time.Second, 10 * time.Second
 	// brakingTime gets the change of loop through a lossy link.
 	brakingTime = 200 * time.Millisecond
 	// PX4's position loop starts with no integral, and takes some seconds to find the wind.
@@ -65,6 +67,9 @@ type follower struct {
 	heading  headingGauge
 	parking  parking
 
+	aloft     lasting
+	measuring time.Duration // for which it has been so
+
 	smoother  trajectory.Smoother
 	limits    trajectory.Limits
 	reference flight.Setpoint
@@ -77,6 +82,7 @@ type follower struct {
 	reason            string // why PX4's own loops fly, as last told
 	barred            bool   // until the vehicle leaves Offboard
 	circling, tugging lasting
+	unknown           bool // the vehicle had yet to be identified when we took it
 	disoriented       bool
 
 	began, duration time.Duration // of the service
@@ -162,9 +168,10 @@ func (w *follower) advance(dt float64, status *flight.Status) {
 			w.cfg.Started()
 		}
 	}
+	w.measuring = w.aloft.time(w.state.Time, w.state.Airborne && !w.ground.near)
 	headingError := w.heading.measure(dt, &w.state)
 	if !w.offboard {
-		w.barred, w.reason = false, ""
+		w.barred, w.disoriented, w.reason = false, false, ""
 	}
 	if w.stage != passing && !w.keepsGate() {
 		return
@@ -175,10 +182,13 @@ func (w *follower) advance(dt float64, status *flight.Status) {
 	case engaged:
 		w.flown += time.Duration(dt * float64(time.Second))
 		w.steer(dt)
-		w.watch(headingError)
+		w.watch(headingError, status)
 	case bridging:
 		w.steer(dt)
 		w.cross()
+		if w.objection() == "" {
+			w.standBy(status)
+		}
 	case braking:
 		if !w.stopped() || w.state.Time-w.since > brakingTime {
 			w.release(!w.stopped())
@@ -205,7 +215,7 @@ func (w *follower) keepsGate() bool {
 		w.tell("the vehicle has left Offboard", false)
 	case !w.gate.Held():
 		w.release(false)
-		w.explain("the setpoint is " + w.gate.Newest().Foreign)
+		w.explain("the setpoint is " + cmp.Or(w.gate.Newest().Foreign, "of another kind"))
 	case w.stopped() && w.sticks != nil:
 		w.leave("the sticks were lost")
 	case w.stopped() && w.stage != braking:
@@ -225,6 +235,13 @@ func (w *follower) standBy(status *flight.Status) {
 		w.explain(reason)
 		return
 	}
+	// PX4's own flying may show the vehicle well enough. If not, the controller must
+	// have it to add an excitation, which it never does under a pilot.
+	unknown := w.Controller.Untold && !status.Identified
+	if unknown && (w.sticks != nil || w.measuring <= measuringTime) {
+		w.explain("the vehicle is still being measured")
+		return
+	}
 	if w.state.Time-w.since < respite || !status.Airborne || status.Supervision != flight.Standby {
 		return
 	}
@@ -232,7 +249,8 @@ func (w *follower) standBy(status *flight.Status) {
 	w.smoother.Restart()
 	w.enter(engaged)
 	w.engagements++
-	w.reason, w.disoriented, w.circling, w.tugging = "", false, lasting{}, lasting{}
+	w.unknown = unknown
+	w.reason, w.circling, w.tugging = "", lasting{}, lasting{}
 	w.command.Throttle, w.lean = w.hover, leanOf(w.state.Attitude)
 	w.steer(0)
 	w.tell("in control", false)

@@ -251,6 +251,70 @@ func TestFollowFliesAttitudesAndLeavesRatesToPX4(t *testing.T) {
 	}
 }
 
+func TestFollowChangesLoopsWithoutAJolt(t *testing.T) {
+	skipFollowIfShort(t)
+	var watching bool
+	var peakRate float64
+	c := followCase{px4: standin.Config{Height: 3, Wind: 7, Script: func(v *standin.Vehicle) {
+		if watching {
+			peakRate = max(peakRate, math.Hypot(v.Truth.Rate.X, v.Truth.Rate.Y))
+		}
+	}}}
+	_, _, _ = c.run(t, func(s *followScene) {
+		here := s.engage()
+		s.hold(3*time.Second, here)
+		s.autopilot.Do(func(*standin.Vehicle) { watching = true })
+		low := r3.Vec{X: here.X, Y: here.Y, Z: -0.4}
+		s.hold(4*time.Second, low)
+		s.expect(false, "the ground is near")
+		s.near(low, 0.5)
+		s.hold(4*time.Second, here)
+		s.expect(true, "in control")
+		s.autopilot.Do(func(*standin.Vehicle) { watching = false })
+	})
+	if peakRate > 1.5 {
+		t.Errorf("it rolled or pitched at %.1f rad/s", peakRate)
+	}
+}
+
+func TestFollowRidesOutEstimatorAndLinkFaults(t *testing.T) {
+	skipFollowIfShort(t)
+	_, _, _ = aloft.run(t, func(s *followScene) {
+		here := s.engage()
+		s.autopilot.Do(func(v *standin.Vehicle) { v.ResetHeading(0.2) })
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Faults.SaysLanded, v.Faults.Loss = true, 0.1 })
+		s.hold(500*time.Millisecond, here)
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Faults.SaysLanded = false })
+		s.hold(2*time.Second, here)
+		s.expect(true, "in control")
+		s.near(here, 0.3)
+
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Faults.Loss, v.Faults.NoPosition = 0, true })
+		s.hold(1500*time.Millisecond, here)
+		if now := s.autopilot.Status(); now.Mode == standin.Offboard || now.Failsafes != 1 {
+			s.Errorf("without a position it is in %v, after %d failsafes", now.Mode, now.Failsafes)
+		}
+	})
+}
+
+func TestFollowFindsAnUnknownVehicleOut(t *testing.T) {
+	skipFollowIfShort(t)
+	c := followCase{px4: standin.Config{Params: map[string]float64{"MPC_THR_HOVER": 0.7}}, adjust: func(cfg *offboard.Config) {
+		cfg.Controller.Airframe, _ = flight.Guess(flight.QuadX(), flight.Autopilot{})
+		cfg.Controller.Untold = true
+	}}
+	result, _, _ := c.run(t, func(s *followScene) {
+		s.takeOff(r3.Vec{Z: -3})
+		s.hold(6*time.Second, r3.Vec{Z: -3})
+		s.expect(true, "")
+		s.hold(4*time.Second, r3.Vec{X: 4, Z: -3})
+		s.near(r3.Vec{X: 4, Z: -3}, 0.2)
+	})
+	if result.Outcome.Ending != flight.Interrupted {
+		t.Errorf("it ended as %v", result.Outcome)
+	}
+}
+
 func TestFollowObeysALimitThatTheProgramSets(t *testing.T) {
 	skipFollowIfShort(t)
 	c := followCase{px4: standin.Config{Height: 10, Params: map[string]float64{"MPC_XY_VEL_MAX": 12}}}

@@ -11,7 +11,7 @@ import (
 )
 
 // watch ends an engagement for whatever the supervisor cannot see.
-func (w *follower) watch(headingError float64) {
+func (w *follower) watch(headingError float64, status *flight.Status) {
 	if w.stage != engaged {
 		return
 	}
@@ -32,6 +32,11 @@ func (w *follower) watch(headingError float64) {
 	case objection != "":
 		w.yield()
 		w.explain(objection)
+	case w.unknown && status.Identified:
+		w.unknown = false
+		w.tell("the vehicle has been identified", false)
+	case w.unknown && w.state.Time-w.since > probingTime:
+		w.giveUp("the vehicle could not be identified")
 	}
 }
 

@@ -117,7 +117,7 @@ func checkAirframe(t *testing.T, a *flight.Airframe) {
 			}
 		}
 	}
-	flatten := strings.NewReplacer("adaptive.attitude.", "adaptive.attitude_", "adaptive.position.", "adaptive.position_")
+	flatten := strings.NewReplacer("adaptive.attitude.", flight.RetiredLaw+".attitude_", "adaptive.position.", flight.RetiredLaw+".position_", "adaptive.", flight.RetiredLaw+".")
 	for path, want := range leavesOf(t, toml.Unmarshal, stored(t, "airframe.toml")) {
 		if value := got[flatten.Replace(path)]; path != "format" && !reflect.DeepEqual(value, want) {
 			t.Errorf("%s is %v, and was %v", path, value, want)

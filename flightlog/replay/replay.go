@@ -47,6 +47,9 @@ func Run(r *record.Reader, opts Options) (*Comparison, error) {
 	if cfg.NewLaw == nil && !slices.Contains(controller.Laws(), c.Law) {
 		return nil, fmt.Errorf("the law that flew, %s, is not one of flightctl's or of this program's, so it cannot be run again", plain.Line(c.Law))
 	}
+	if cfg.Weights != nil && cfg.Weights.Notice != "" {
+		c.Warnings = append(c.Warnings, cfg.Weights.Notice)
+	}
 	control, err := controller.New(cfg)
 	if err != nil && c.LawChanged && (cfg.Weights != nil || cfg.Ablation != "") {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("the law ran whole and untrained, since it no longer takes the recorded configuration: %v", err))

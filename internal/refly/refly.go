@@ -25,7 +25,7 @@ import (
 const (
 	shortest = 2 * time.Second
 	longest  = time.Hour       // which takes about 200 MB
-	leadIn   = 2 * time.Second // unscored: from a level hover into the log's first setpoint and disturbance
+	leadIn   = 5 * time.Second // unscored: the law's probe, and the way from a level hover into the log's first setpoint and disturbance
 
 	// Standard deviations, s, of the Gaussians that smooth the log.
 	setpointSmoothing    = 0.05 // enough for three derivatives of setpoints logged at 20 Hz

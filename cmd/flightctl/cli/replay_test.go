@@ -45,6 +45,14 @@ func TestWeightsGoFromFlightToFlightAndReplay(t *testing.T) {
 	}
 }
 
+func TestFilesOfTheFirstReleaseSayWhatHasChanged(t *testing.T) {
+	const v1 = "../../../testdata/v1/"
+	_, stderr := expectExit(t, exitDone, "sim", "--law", "adaptive", "--duration", "1s", "--airframe", v1+"airframe.toml", "--load-weights", v1+"weights.json")
+	expectWords(t, stderr, "the weights are of version 1")
+	stdout, _ := expectExit(t, exitFailed, "replay", v1+"torque.ulg")
+	expectWords(t, stdout, "The law has changed since the recording, from revision 1", "difference, RMS", "N·m")
+}
+
 func TestReplayOfAnAutopilotsLog(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it fits a whole flight several times")

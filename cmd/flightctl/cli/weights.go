@@ -15,9 +15,11 @@ import (
 // weightsFlags carry what a law has learned from one flight to the next.
 type weightsFlags struct {
 	load, save string
+	stderr     func() io.Writer
 }
 
 func (f *weightsFlags) register(cmd *cobra.Command) {
+	f.stderr = cmd.ErrOrStderr
 	cmd.Flags().StringVar(&f.load, "load-weights", "", "start the law from the weights in this `file`")
 	cmd.Flags().StringVar(&f.save, "save-weights", "", "save what the law learns in this new `file`")
 }
@@ -38,6 +40,9 @@ func (f *weightsFlags) read(law string) (*controller.Weights, error) {
 	weights, err := record.ReadWeights(file)
 	if err != nil {
 		return nil, fmt.Errorf("--load-weights %s: %w", f.load, err)
+	}
+	if weights.Notice != "" {
+		printLogWarnings(f.stderr(), []string{weights.Notice})
 	}
 	return weights, nil
 }

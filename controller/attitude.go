@@ -126,7 +126,7 @@ func withinAuthority(g law.AxisGains, survey *estimate.Survey, axis int, miss fl
 // slowed is [law.AxisGains.Slowed], but never so far that the air would swing the
 // vehicle. By Routh's criterion the product of the two gains must be above the flapping.
 func slowed(g law.AxisGains, survey *estimate.Survey, axis int, pace float64) law.AxisGains {
-	const margin = 6 // for a flapping that is half as much again, and a margin of 2 in both gains
+	const margin = 10 // leaves that swing a damping of about 0.3, even at half as much flapping again
 	if plant, gain := &survey.Plant, survey.Model.Gain[axis]; axis < 2 {
 		stiffness := gain * gain * g.Attitude * (g.Rate + plant.RateLoop.P[axis]) / (1 + g.Accel)
 		pace = max(pace, min(1, math.Cbrt(margin*survey.Flapping/stiffness)))

@@ -97,6 +97,11 @@ func (c *Controller) Step(state flight.State, sp flight.Setpoint) (flight.Comman
 // A replay calls it with the recorded command, so that rounding cannot build up.
 func (c *Controller) Applied(cmd flight.Command) { c.command = cmd }
 
+// Resume readies a controller that has given the vehicle up to take it again, with all that it has learned.
+func (c *Controller) Resume() {
+	c.supervisor, c.harm, c.rang, c.rejected = supervisor{}, harmWatch{}, false, 0
+}
+
 // fly closes the loop: position, then attitude, each with what the law adds.
 func (c *Controller) fly(reset bool) flight.Command {
 	s, status, survey := &c.situation, &c.status, &c.senses.survey
@@ -164,7 +169,7 @@ func (c *Controller) supervise(correction r3.Vec) {
 	c.supervisor.advance(c.situation.Step, harm)
 
 	// If the attitude loop rang, the vehicle may have changed. It is identified afresh once it is calm.
-	c.rang = c.rang || c.harm.ringing
+	c.rang = c.rang || c.harm.ringing && !c.senses.identifier.Busy()
 	if c.rang && c.supervisor.state == flight.Returning {
 		c.rang = false
 		c.senses.doubt()

@@ -12,8 +12,8 @@ import (
 // schedule sets the baseline's gains for each tick.
 type schedule struct {
 	// The knobs' values.
-	attitude, rate, lead, yaw, yawRate, gyroJitter float64
-	lean, position, velocity, height, climb        float64
+	attitude, rate, lead, yaw, yawRate, gyroJitter, hiddenDelay float64
+	lean, position, velocity, height, climb                     float64
 
 	cutoff  [3]float64 // rad/s, of the gyro's filter
 	untuned float64    // s since the cut-offs were last moved
@@ -25,7 +25,7 @@ func newSchedule(told *law.Config) schedule {
 	v := told.Values
 	s := schedule{
 		attitude: v[law.BaselineAttitude], rate: v[law.BaselineRate], lead: v[law.BaselineLead],
-		yaw: v[law.BaselineYaw], yawRate: v[law.BaselineYawRate], gyroJitter: v[law.BaselineGyroJitter],
+		yaw: v[law.BaselineYaw], yawRate: v[law.BaselineYawRate], gyroJitter: v[law.BaselineGyroJitter], hiddenDelay: v[law.BaselineDelay],
 		lean: v[law.BaselineLean], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
 		height: v[law.BaselineHeight], climb: v[law.BaselineClimb],
 	}
@@ -68,11 +68,13 @@ func (c *schedule) gains(s *Situation, senses *senses, pace float64, plugged *pl
 // derive scales the knobs, which are for the nominal vehicle, to the model in use.
 func (c *schedule) derive(s *Situation, senses *senses) {
 	plant, m := &senses.survey.Plant, &senses.model
-	tilt, yaw, height := 1.0, 1.0, 1.0
+	feared := *m
+	feared.Delay += c.hiddenDelay - estimate.HiddenDelay
 	if senses.identified {
-		tilt = plant.TiltPace(m) / plant.TiltPace(&plant.Nominal)
-		yaw, height = plant.YawPace(m)/plant.YawPace(&plant.Nominal), plant.HeightPace(m)/plant.HeightPace(&plant.Nominal)
+		feared.Delay += senses.survey.DelayDoubt()
 	}
+	tilt := plant.TiltPace(&feared) / plant.TiltPace(&plant.Nominal)
+	yaw, height := plant.YawPace(&feared)/plant.YawPace(&plant.Nominal), plant.HeightPace(&feared)/plant.HeightPace(&plant.Nominal)
 	s.Pace, s.Lead = tilt, max(0, m.Delay-plant.GyroLag)+m.Lag+plant.Period/2
 	for axis := range c.calm.Axes {
 		attitude, rate, lead := c.attitude*tilt, c.rate*tilt, c.lead*m.Lag

@@ -45,7 +45,7 @@ var transitions = [...]struct {
 // The supervisor's pace, in seconds.
 const (
 	fadeTime    = 0.15
-	returnTime  = 2
+	returnTime  = 1
 	firstWait   = 1 // of calm before the correction returns; doubles with each fade
 	longestWait = 64
 	forgiveTime = 30 // in Active, after which the wait is short again

@@ -63,9 +63,10 @@ const (
 	usualDrag = 0.3
 	// escDelay, s, is half a step of an autopilot's rate loop and the way to the motors.
 	escDelay = 0.002
-	// hiddenDelay, s, is what the gains allow for beyond the delay that is known.
-	hiddenDelay = 0.02
 )
+
+// HiddenDelay, s, is what a pace allows for beyond the delay that is known.
+const HiddenDelay = 0.02
 
 // NewPlant describes an airframe that is commanded by an output every period, s,
 // with a delay, s, from a sample to its command's arrival.
@@ -136,7 +137,7 @@ func (p *Plant) LinkDelay(m *Model) float64 {
 }
 
 // dead returns the time, s, that no loop of ours can win back.
-func (p *Plant) dead(m *Model) float64 { return m.Delay + p.Period/2 + hiddenDelay }
+func (p *Plant) dead(m *Model) float64 { return m.Delay + p.Period/2 + HiddenDelay }
 
 // TiltPace returns how fast roll and pitch can be controlled, rad/s: one over the
 // time that they take to answer.

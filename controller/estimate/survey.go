@@ -1,6 +1,8 @@
 package estimate
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
@@ -43,3 +45,6 @@ func (s *Survey) SlewRate() float64 {
 	}
 	return 1 / s.Slew
 }
+
+// DelayDoubt returns the standard deviation of the model's delay, s.
+func (s *Survey) DelayDoubt() float64 { return math.Sqrt(s.Covariance[delayIndex][delayIndex]) }

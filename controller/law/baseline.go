@@ -1,6 +1,9 @@
 package law
 
-import "github.com/flightctl/flightctl/flight"
+import (
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/flight"
+)
 
 // TiltPace is a [Knob.Scale]: how fast roll and pitch can be controlled, rad/s.
 func TiltPace(cfg *Config) float64 { return cfg.Plant.TiltPace(&cfg.Plant.Nominal) }
@@ -25,6 +28,7 @@ const (
 	BaselineYaw        = "baseline_yaw_per_s"
 	BaselineYawRate    = "baseline_yaw_rate_per_s"
 	BaselineGyroJitter = "baseline_gyro_jitter_rad_s2"
+	BaselineDelay      = "baseline_hidden_delay_s"
 	BaselineLean       = "baseline_lean_rad_s"
 	BaselinePosition   = "baseline_position_per_s"
 	BaselineVelocity   = "baseline_velocity_per_s"
@@ -42,6 +46,7 @@ func BaselineKnobs() []Knob {
 		{Name: BaselineYaw, Min: 0.3, Max: 30, Motors: 0.5, BodyRates: 0.5, Scale: YawPace},
 		{Name: BaselineYawRate, Min: 0.02, Max: 60, Motors: 0.8, BodyRates: 0.1, Scale: YawPace},
 		{Name: BaselineGyroJitter, Min: 0.1, Max: 100, Motors: 2, BodyRates: 2},
+		{Name: BaselineDelay, Min: 0.002, Max: 0.1, Motors: 0.02, BodyRates: 0.02},
 		{Name: BaselineLean, Min: 2, Max: 60, Position: true, Motors: 0.7, BodyRates: 0.7, Scale: TiltPace},
 		{Name: BaselinePosition, Min: 0.2, Max: 10, Position: true, Motors: 0.08, BodyRates: 0.08, Scale: TiltPace},
 		{Name: BaselineVelocity, Min: 0.5, Max: 20, Position: true, Motors: 0.17, BodyRates: 0.2, Scale: TiltPace},
@@ -74,6 +79,9 @@ func BaselineValues(g *flight.Gains, output flight.Output) flight.Values {
 		BaselineAttitude: ratio(g.Attitude[0], g.Rate[0]), BaselineYaw: ratio(g.Attitude[2], g.Rate[2]),
 		BaselinePosition: ratio(g.Position[0], g.Velocity[0]), BaselineVelocity: g.Velocity[0],
 		BaselineHeight: ratio(g.Position[2], g.Velocity[2]), BaselineClimb: g.Velocity[2],
+	}
+	if *g != (flight.Gains{}) {
+		values[BaselineDelay] = estimate.HiddenDelay // which leaves the gains as they are given
 	}
 	if output == flight.Torque {
 		values[BaselineRate], values[BaselineYawRate] = g.Rate[0], g.Rate[2]

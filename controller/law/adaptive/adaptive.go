@@ -33,12 +33,12 @@ var Entry = law.Entry{
 	Defaults: defaults,
 	Knobs: []law.Knob{
 		{Name: "first_integral", Min: 0.01, Max: 1, Motors: 0.2, BodyRates: 0.05},
-		{Name: "peak_sensitivity", Min: 1.2, Max: 4, Motors: 2.4, BodyRates: 2},
+		{Name: "peak_sensitivity", Min: 1.2, Max: 3.2, Motors: 2.4, BodyRates: 2},
 		{Name: "activity_price", Min: 0.02, Max: 5, Motors: 0.7, BodyRates: 0.7},
 		{Name: "free_activity_per_s", Min: 0.02, Max: 10, Motors: 0.5, BodyRates: 0.5},
 		{Name: "lean_share", Min: 0.1, Max: 3, Position: true, Motors: 1.1, BodyRates: 0.8},
 		{Name: "lean_activity_per_s", Min: 0.02, Max: 10, Position: true, Motors: 0.8, BodyRates: 0.8},
-		{Name: "velocity_share", Min: 0.1, Max: 1.2, Position: true, Motors: 0.65, BodyRates: 0.65},
+		{Name: "velocity_share", Min: 0.1, Max: 1, Position: true, Motors: 0.65, BodyRates: 0.65},
 		{Name: "position_share", Min: 0.1, Max: 0.8, Position: true, Motors: 0.4, BodyRates: 0.4},
 		{Name: "lift_bandwidth_rad_s", Min: 0.5, Max: 200, Position: true, Motors: 1, BodyRates: 1, Scale: law.HeightPace},
 	},
@@ -87,7 +87,7 @@ func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *la
 		a.restart()
 	}
 	a.lastTime = now
-	a.heed(s)
+	a.heed(s, survey)
 	for axis := range gains.Axes {
 		g := &gains.Axes[axis]
 		g.Integral = g.SafeIntegral(survey, axis, a.firstIntegral)
@@ -103,9 +103,9 @@ func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *la
 }
 
 // heed leaves more margin after each fade, since something was not as it had been measured.
-func (a *adaptive) heed(s *law.Situation) {
+func (a *adaptive) heed(s *law.Situation, survey *estimate.Survey) {
 	const perFade, most, forgiving = 0.15, 0.6, 120 // and s
-	if s.Share == 0 && a.share > 0 {
+	if s.Share == 0 && a.share > 0 && !survey.Probing {
 		a.caution = math.Min(most, a.caution+perFade)
 	}
 	a.share, a.caution = s.Share, a.caution*(1-filter.Approach(s.Step, forgiving))

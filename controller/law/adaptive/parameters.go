@@ -36,7 +36,7 @@ func (x *parameters) gains() law.AxisGains {
 // bounded keeps the filters within what the ticks can carry, and too well damped to hide a peak between two points.
 func (l *loop) bounded(x parameters) parameters {
 	fastest := 2 / l.period
-	lowest := parametersOf(&law.AxisGains{Integral: 0.3, Attitude: 1, Rate: 0.1, Accel: 0.02, Cutoff: 15, Damping: 0.4, Rolloff: 3})
+	lowest := parametersOf(&law.AxisGains{Integral: 0.3, Attitude: 1, Rate: 0.1, Accel: 0.02, Cutoff: 15, Damping: 0.2, Rolloff: 3})
 	highest := parametersOf(&law.AxisGains{Integral: 1e6, Attitude: 1e5, Rate: 2000, Accel: 20, Cutoff: max(20, fastest), Damping: 2, Rolloff: fastest})
 	for i := range x {
 		x[i] = flight.Clamp(x[i], lowest[i], highest[i])

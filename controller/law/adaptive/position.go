@@ -3,6 +3,8 @@ package adaptive
 import (
 	"math"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/controller/law"
@@ -16,23 +18,25 @@ type positionDesign struct {
 	leanShare, activity, velocityShare, positionShare float64
 
 	lean   float64 // rad/s; 0 until the attitude loop has been designed
+	miss   float64 // m²: the error's mean square
 	earned float64 // share of the design that is in use, and not the first gains
 }
 
 // schedule takes the attitude loop's bandwidth, rad/s, which is 0 until that is designed.
 func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, attitude, caution float64, gains *law.Gains) {
 	const (
-		settling    = 1   // s
-		slowestLean = 4   // rad/s: any vehicle that flies can lean this fast
-		leverGain   = 1   // the most that the loop through a misplaced accelerometer may have
-		leverError  = 0.1 // of a known arm, since the gyro and the accelerometer are not sampled together
+		settling    = 1     // s
+		slowestLean = 4     // rad/s: any vehicle that flies can lean this fast
+		leverGain   = 1     // the most that the loop through a misplaced accelerometer may have
+		leverError  = 0.1   // of a known arm, since the gyro and the accelerometer are not sampled together
+		closeEnough = 0.005 // m
 		slewShare   = 0.1
 	)
 	if attitude == 0 || s.Setpoint.Hold != flight.HoldPosition {
 		return
 	}
 	if d.lean == 0 {
-		d.lean = gains.Lean
+		d.lean, d.miss = gains.Lean, 100*closeEnough*closeEnough
 	}
 	// A lean of 1/g for each m/s² swings the accelerometer by arm·ω²/g of that.
 	arm := 2*survey.LeverDoubt + leverError*math.Abs(survey.Lever.Z)
@@ -42,6 +46,9 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 	plant := &survey.Plant
 	budget := min(d.activity, slewShare*survey.SlewRate()) * min(plant.Reach[0], plant.Reach[1])
 	spare := math.Log(budget*budget/(survey.LeanActivity+1e-9)) / 6
+	// Nor is it worth leaning faster than it takes to hold the position as well as it can be known.
+	d.miss += filter.Approach(s.Step, 2*settling) * (r3.Norm2(flight.Horizontal(s.PositionError)) - d.miss)
+	spare = min(spare, math.Log((d.miss+1e-12)/(closeEnough*closeEnough))/6)
 	d.lean *= 1 + filter.Approach(s.Step, settling)*flight.Clamp(spare, -0.5, 0.5)
 	d.lean = max(slowestLean, min(d.lean, fastest))
 

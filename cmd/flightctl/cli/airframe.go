@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,7 @@ it and show the values that are derived for it.`,
 			if err != nil {
 				return err
 			}
+			noteRetired(cmd.ErrOrStderr(), &a)
 			text, err := a.Template()
 			if err != nil {
 				return err
@@ -66,4 +68,30 @@ func untunedValues(a *flight.Airframe) (string, error) {
 		}
 	}
 	return text.String(), nil
+}
+
+func loadAirframe(nameOrPath string) (flight.Airframe, error) {
+	if nameOrPath == "" {
+		return flight.Airframe{}, usagef("--airframe is required, since a real vehicle is never guessed: give a file, or one of %s",
+			strings.Join(flight.AirframeNames(), ", "))
+	}
+	if nameOrPath == flight.GuessName {
+		return flight.Airframe{}, usagef("auto finds a vehicle out in flight, and this command needs one described: give a file, or one of %s (sim and bench then take --untold)",
+			strings.Join(flight.AirframeNames(), ", "))
+	}
+	a, err := flight.LoadAirframe(nameOrPath)
+	if err != nil {
+		return a, err
+	}
+	if err := controller.CheckTuning(&a); err != nil {
+		return a, fmt.Errorf("airframe %s: %w", nameOrPath, err)
+	}
+	return a, nil
+}
+
+// noteRetired says so if an airframe holds values that no law reads.
+func noteRetired(w io.Writer, a *flight.Airframe) {
+	if len(a.Tuning.Motors[flight.RetiredLaw])+len(a.Tuning.BodyRates[flight.RetiredLaw]) > 0 {
+		fmt.Fprintln(w, "the airframe's format 1 values for adaptive are not used: that law finds its gains in flight")
+	}
 }

@@ -32,23 +32,26 @@ type controlFlags struct {
 	airframe string
 	seed     uint64
 	rate     float64
+	noProbe  bool
 	record   string
 	stream   streamFlag
 	weights  weightsFlags
 	report   *reportFlag
 
-	laws []string // that this command accepts
+	cmd  *cobra.Command
+	laws []string // that it accepts
 }
 
 // register adds the flags to cmd. With no default, --airframe must be given.
 func (f *controlFlags) register(cmd *cobra.Command, defaultAirframe string, extraLaws ...string) {
-	f.laws = append(controller.Laws(), extraLaws...)
+	f.cmd, f.laws = cmd, append(controller.Laws(), extraLaws...)
 	flags := cmd.Flags()
-	flags.StringVar(&f.law, "law", "adaptive", "control `law`: "+strings.Join(f.laws, ", "))
+	flags.StringVar(&f.law, "law", controller.DefaultLaw, "control `law`: "+strings.Join(f.laws, ", "))
 	completeWith(cmd, "law", f.laws)
 	addAirframeFlag(cmd, &f.airframe, defaultAirframe)
 	flags.Uint64Var(&f.seed, "seed", 101, "seed `N` of everything random; a seed repeats exactly in the simulator")
 	flags.Float64Var(&f.rate, "rate", 250, "control rate in `Hz`")
+	flags.BoolVar(&f.noProbe, "no-probe", false, "leave out the brief rocking, of about 1°, that measures the vehicle as the flight starts")
 	flags.StringVar(&f.record, "record", "", "record every tick in this new `file`")
 	flags.Var(&f.stream, "stream", "send every tick as JSON to this `URL`, such as udp://127.0.0.1:9870 for PlotJuggler")
 	f.weights.register(cmd)
@@ -67,9 +70,20 @@ func (f *controlFlags) config() (controller.Config, error) {
 	if err != nil {
 		return controller.Config{}, err
 	}
-	airframe, err := loadAirframe(f.airframe)
-	period := time.Duration(float64(time.Second) / f.rate)
-	return controller.Config{Airframe: airframe, Law: f.law, Period: period, Seed: f.seed, Weights: weights}, err
+	cfg := controller.Config{
+		Law: f.law, Period: time.Duration(float64(time.Second) / f.rate), Seed: f.seed, Weights: weights, NoProbe: f.noProbe,
+		Untold: f.airframe == flight.GuessName && f.cmd.Name() != "sim", // which needs a vehicle to simulate
+	}
+	switch {
+	case cfg.Untold && f.noProbe:
+		err = usagef("--no-probe needs an --airframe, since auto must measure the vehicle")
+	case cfg.Untold:
+		cfg.Airframe, err = flight.Guess(flight.QuadX(), flight.Autopilot{})
+	default:
+		cfg.Airframe, err = loadAirframe(f.airframe)
+		noteRetired(f.cmd.ErrOrStderr(), &cfg.Airframe)
+	}
+	return cfg, err
 }
 
 // flightFlags are the argument and flags of every command that flies a scenario.
@@ -166,21 +180,6 @@ func outputFor(bodyRates bool) flight.Output {
 		return flight.BodyRates
 	}
 	return flight.Torque
-}
-
-func loadAirframe(nameOrPath string) (flight.Airframe, error) {
-	if nameOrPath == "" {
-		return flight.Airframe{}, usagef("--airframe is required, since a real vehicle is never guessed: give a file, or one of %s",
-			strings.Join(flight.AirframeNames(), ", "))
-	}
-	a, err := flight.LoadAirframe(nameOrPath)
-	if err != nil {
-		return a, err
-	}
-	if err := controller.CheckTuning(&a); err != nil {
-		return a, fmt.Errorf("airframe %s: %w", nameOrPath, err)
-	}
-	return a, nil
 }
 
 // completeWith makes the shell offer names for a flag. It fails only for a flag that does not exist.

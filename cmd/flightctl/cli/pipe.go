@@ -31,10 +31,13 @@ port. The first line names the columns, in any order:
   or         sp_pos_x/y/z [sp_vel_x/y/z sp_acc_x/y/z sp_jerk_x/y/z sp_yaw]
 
 Each line gets one answer: time, motor1, motor2... (0 to 1), thrust, torque_x/y/z.
+With --airframe auto it flies an unknown quad X on position setpoints, and leaves
+thrust and torque empty.
 Units are SI; the world is north-east-down and the body forward-right-down.
 A bad signal is dropped and the rest flown. Only 100 ms without attitude and gyro
 stop the motors, and the exit code is then 1.`,
 		Example: `  flightctl pipe --law indi < states.csv > commands.csv
+  flightctl pipe --airframe auto < states.csv
   flightctl pipe --airframe rig.toml --connect /dev/ttyACM0 --record rig.ulg`,
 		Args: cobra.NoArgs,
 		RunE: f.run,
@@ -63,7 +66,7 @@ func (f *pipeFlags) run(cmd *cobra.Command, _ []string) error {
 		status.Close()
 		return errors.Join(err, peer.Close())
 	}
-	summary, err := peer.Fly(cmd.Context(), pipe.Config{Controller: control, Airframe: &cfg.Airframe, Period: cfg.Period, Observe: watch.Observe, Say: status.Say})
+	summary, err := peer.Fly(cmd.Context(), pipe.Config{Controller: control, Airframe: &cfg.Airframe, Untold: cfg.Untold, Period: cfg.Period, Observe: watch.Observe, Say: status.Say})
 	err = errors.Join(err, watch.Close(control.Weights()))
 	status.Close()
 

@@ -10,7 +10,7 @@ import (
 const (
 	yawMargin = 0.15 // of throttle that yaw may take at full thrust
 	weakShare = 0.2  // a motor with less of a direction does not desaturate along it
-	leastMix  = 1e-3 // a motor with less of an axis takes no part in it
+
 )
 
 // outputs holds each motor's share of full thrust.
@@ -32,38 +32,24 @@ func newAllocator(rotors *flight.Rotors, airmode int) (allocator, error) {
 	if err != nil {
 		return a, err
 	}
-	var thrust, yaw float64
+	var thrust float64
 	for i, m := range mixer[:a.count] {
 		a.torque[0][i], a.torque[1][i], a.torque[2][i] = m.Roll, m.Pitch, m.Yaw
-		thrust, yaw = thrust+m.Thrust/float64(a.count), max(yaw, m.Yaw)
+		thrust += m.Thrust / float64(a.count)
 	}
 	a.lift = thrust
-	tilt := max(tiltScale(a.torque[0][:a.count]), tiltScale(a.torque[1][:a.count]))
+	scales := flight.TorqueScale(mixer[:a.count])
 	for i := range a.count {
 		var one outputs
 		one[i] = 1
 		_, torque := rotors.Wrench(one)
 		a.less[i] = -mixer[i].Thrust / thrust
-		for axis, scale := range [3]float64{tilt, tilt, yaw} {
+		for axis, scale := range scales {
 			a.torque[axis][i] /= scale
 			a.effect[axis][i] = flight.AxesOf(torque)[axis] * scale
 		}
 	}
 	return a, nil
-}
-
-// tiltScale leaves the motors that take part in an axis an RMS share of 1/√2.
-func tiltScale(column []float64) float64 {
-	var sum, taking float64
-	for _, share := range column {
-		sum += share * share
-	}
-	for _, share := range column {
-		if math.Abs(share) > leastMix*math.Sqrt(sum) {
-			taking++
-		}
-	}
-	return math.Sqrt(2 * sum / taking)
 }
 
 // drop mixes without a rotor, at the same scale. Taking a column from a matrix changes its

@@ -34,7 +34,7 @@ type Flaws struct {
 
 // LinkFlaws is what happens to samples and commands on their way.
 type LinkFlaws struct {
-	GyroCutoff float64       // Hz, of PX4's filter on the body rate that it sends; if zero, the rate loop's or none
+	GyroCutoff float64       // Hz, of PX4's filter on the body rate that it sends; if zero, see [Config.GyroCutoff]
 	Jitter     time.Duration // each command's delay differs by up to this, either way
 	Loss       float64       // the share of samples that is lost, and of commands
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -78,7 +79,7 @@ func Randomise(cfg Config) Config {
 	}
 	px4 := a.Autopilot.OrDefault()
 	stated := cfg.Delay
-	d.spoil(&cfg, px4.GyroCutoff)
+	d.spoil(&cfg, cmp.Or(a.Loop.GyroCutoff, px4.GyroCutoff))
 	cfg.Delay = max(cfg.Delay, stated)
 	cfg.Flaws.Slew = 0 // an owner knows whether there is one, and says so in the airframe
 	if measured := a.Vibration; measured != (flight.Vibration{}) {

@@ -30,7 +30,8 @@ func (d dice) setUpAutopilot(world *Config) {
 	px4.MinThrottle = min(px4.MinThrottle, px4.HoverThrottle/3)
 
 	lag := a.Rotors.Lag()
-	authority := rateAuthority(a, px4.ThrustCurve)
+	a.Autopilot = px4
+	authority := a.RateAuthority()
 	crossover, gain, lead := tiltLoop(&px4, lag)
 	for axis := range 2 {
 		p := gain / authority[axis]
@@ -46,18 +47,6 @@ func (d dice) setUpAutopilot(world *Config) {
 		px4.RateD[axis] *= d.off(gainError)
 	}
 	a.Autopilot = px4
-}
-
-// rateAuthority returns the angular acceleration of a normalised torque of 1 in a hover, rad/s².
-func rateAuthority(a *flight.Airframe, thrustCurve float64) (authority flight.Axes) {
-	r, hover := &a.Rotors, a.HoverSpeed()
-	slope := r.MaxThrust * (2*r.Curve*hover + 1 - r.Curve) / (2*thrustCurve*hover + 1 - thrustCurve)
-	mixer, _ := newAllocator(r, 0) // the fleet's layouts all have a mixer
-	for axis := range authority {
-		_, torque := r.Wrench(mixer.torque[axis])
-		authority[axis] = slope * flight.AxesOf(torque)[axis] / a.Inertia[axis]
-	}
-	return authority
 }
 
 // tiltLoop returns the highest crossover, rad/s, that keeps ownersMargin, the loop

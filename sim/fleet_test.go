@@ -52,7 +52,7 @@ func newCascade(t *testing.T, s *Specimen) *cascade {
 		px4 := c.px4
 		px4.Slew += 20 * late
 		crossover, gain, lead := tiltLoop(&px4, world.Airframe.Rotors.Lag())
-		for axis, authority := range rateAuthority(&world.Airframe, px4.ThrustCurve) {
+		for axis, authority := range world.Airframe.RateAuthority() {
 			if p := gain / authority; axis < 2 {
 				px4.RateP[axis], px4.RateI[axis], px4.RateD[axis] = p, p*crossover/10, p*lead
 			}
@@ -158,6 +158,17 @@ func TestTheFleetFillsItsRanges(t *testing.T) {
 		near(t, "least "+r.name, low/r.low, 1.03, 0.031)
 		near(t, "most "+r.name, high/r.high, 0.97, 0.031)
 	}
+}
+
+// Published figures are of these very vehicles.
+func TestTheFleetIsFixed(t *testing.T) {
+	var sum float64
+	for n := range uint64(50) {
+		s := FleetVehicle(FirstVehicle + n)
+		a := &s.World.Airframe
+		sum += math.Log(a.Mass * a.Aero.Wind * a.Autopilot.RateP[0] * a.Autopilot.RateP[2] * s.Told.Mass * s.RoundTrip.Seconds())
+	}
+	near(t, "the sum", sum, -405.2003392, 1e-6)
 }
 
 // BenchmarkFleet is 4 ms of a fleet vehicle's flight, link and all.

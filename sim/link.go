@@ -46,12 +46,9 @@ func Connect(cfg Config) (*Link, error) {
 	if err := cfg.complete(); err != nil {
 		return nil, err
 	}
-	if cfg.Flaws == (Flaws{}) && (cfg.RateLoop == nil || cfg.Period <= flight.DefaultPeriod) {
+	if cfg.direct() {
 		vehicle, err := New(cfg)
 		return &Link{vehicle: vehicle, direct: true}, err
-	}
-	if cfg.RateLoop != nil && cfg.Flaws.Link.GyroCutoff == 0 {
-		cfg.Flaws.Link.GyroCutoff = cmp.Or(cfg.RateLoop.Autopilot, cfg.Airframe.Autopilot).OrDefault().GyroCutoff
 	}
 	steps := (cfg.Period + autopilotStep - 1) / autopilotStep
 	bare := cfg
@@ -64,13 +61,27 @@ func Connect(cfg Config) (*Link, error) {
 		vehicle: vehicle, LinkFlaws: cfg.Flaws.Link, delay: cfg.Delay, steps: int(steps), random: linkStream.random(cfg.Seed),
 		commands: newTransit[flight.Command](cfg.Delay+cfg.Flaws.Link.Jitter, cfg.Period),
 		command:  vehicle.steadyCommand(),
-		filter:   newGyroFilter(cfg.Flaws.Link.GyroCutoff * bare.Period.Seconds()),
+		filter:   newGyroFilter(cfg.GyroCutoff() * bare.Period.Seconds()),
 
 		earlierAccel: vehicle.sensors.reading.Accel, attitudeNoise: cfg.Noise.Attitude,
 		position: newPositionSource(&cfg, &vehicle.sensors.reading),
 	}
 	l.rate = l.filter.apply(vehicle.sensors.reading.Rate)
 	return l, nil
+}
+
+func (c *Config) direct() bool {
+	ideal := c.Flaws == (Flaws{}) && c.Airframe.Vibration == (flight.Vibration{}) && c.Airframe.Loop.GyroCutoff == 0
+	return ideal && (c.RateLoop == nil || c.Period <= flight.DefaultPeriod)
+}
+
+// GyroCutoff returns that of the filter on the body rate that a [Link] sends, Hz, or zero for none.
+func (c *Config) GyroCutoff() float64 {
+	cutoff := cmp.Or(c.Flaws.Link.GyroCutoff, c.Airframe.Loop.GyroCutoff)
+	if cutoff == 0 && c.RateLoop != nil && !c.direct() {
+		return cmp.Or(c.RateLoop.Autopilot, c.Airframe.Autopilot).OrDefault().GyroCutoff
+	}
+	return cutoff
 }
 
 // Time returns how much simulated time has passed.

@@ -114,7 +114,7 @@ func TestDelayMarginIsTheLastDelaySurvived(t *testing.T) {
 	if beyond := mustFly(t, cfg); at.Crashed || !beyond.Crashed || done != total {
 		t.Errorf("at the margin of %v ms: %s; beyond it: %s; progress %d of %d", c.Margins[0].Survives, at.Outcome, beyond.Outcome, done, total)
 	}
-	if pid := c.Margins[1]; c.Margins[0].BeatsPD.Known() || !pid.BeatsPD.Known() || pid.BeatsPD > pid.Survives {
+	if pid := c.Margins[1]; c.Margins[0].BeatsPD.Known() || pid.BeatsPD.Known() != (pid.Errors[0] < c.Margins[0].Errors[0]) || pid.BeatsPD > pid.Survives {
 		t.Errorf("got %+v", c.Margins)
 	}
 }

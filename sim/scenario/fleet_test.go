@@ -140,6 +140,18 @@ func TestAFleetFlightTellsTheLawNoTruth(t *testing.T) {
 	}
 }
 
+func TestAnUntoldLawGetsAGuessAndFliesTheNamedVehicle(t *testing.T) {
+	for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
+		cfg := FleetFlight(1, mustName("hover"), "pd", output)
+		cfg.Controller.Untold = true
+		told, truth := cfg.ControllerConfig().Airframe, cfg.World().Airframe
+		if told.Name != flight.GuessName || told.Rotors.Count != truth.Rotors.Count || truth.Name != "fleet-1" ||
+			(told.Autopilot.RateP == truth.Autopilot.RateP) != (output == flight.BodyRates) {
+			t.Errorf("with %v output it is told %+v of %+v", output, told, truth)
+		}
+	}
+}
+
 func TestAShortFlightStillMeetsItsFault(t *testing.T) {
 	x500 := builtIn(t, "x500")
 	for duration, want := range map[time.Duration]time.Duration{12 * time.Second: 6 * time.Second, 20 * time.Second: mishapTime} {

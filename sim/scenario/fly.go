@@ -23,6 +23,7 @@ type Config struct {
 	Scenario Scenario
 	// Controller holds the law, its output and period, and the nominal airframe.
 	// The law is told nothing of Delay, Plant or the scenario's own changes.
+	// With Untold, that airframe is flown and the law is told only what auto would find out.
 	Controller controller.Config
 	Seed       uint64 // of the wind, noise and reference, and of the networks unless Controller names one
 
@@ -40,8 +41,25 @@ type Config struct {
 	Observe func(*flight.Tick)
 }
 
-// ControllerConfig returns Controller with the defaults that [Fly] gives it.
+// ControllerConfig returns what [Fly] tells the controller: Controller with its defaults and the
+// gyro's filter, which an owner knows. If it is Untold, its airframe gives way to a [flight.Guess].
 func (c *Config) ControllerConfig() controller.Config {
+	cfg, world := c.nominal(), c.World()
+	a := &cfg.Airframe
+	cutoff := cmp.Or(a.Loop.GyroCutoff, world.GyroCutoff())
+	if cfg.Untold && a.Name != flight.GuessName {
+		px4 := a.Autopilot
+		if cfg.Output == flight.Torque {
+			px4, cutoff = flight.Autopilot{}, 0
+		}
+		*a, _ = flight.Guess(a.Rotors, px4) // it fails only for rotors that controller.New refuses too
+	}
+	a.Loop.GyroCutoff = cutoff
+	return cfg
+}
+
+// nominal returns Controller with its defaults.
+func (c *Config) nominal() controller.Config {
 	cfg := c.Controller
 	cfg.Law = cmp.Or(cfg.Law, controller.DefaultLaw)
 	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
@@ -87,7 +105,7 @@ func Fly(ctx context.Context, cfg Config) (Result, error) {
 // FlyWith is [Fly] with a controller that the caller made from
 // [Config.ControllerConfig], in order to read its weights afterwards.
 func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (Result, error) {
-	s, nominal := &cfg.Scenario, cfg.ControllerConfig()
+	s, nominal := &cfg.Scenario, cfg.nominal()
 	reference, err := s.reference(&nominal.Airframe, cfg.Seed)
 	if err != nil {
 		return Result{}, err
@@ -137,7 +155,7 @@ func heading(sp flight.Setpoint) float64 {
 
 // World returns the true vehicle that [Fly] flies.
 func (c *Config) World() sim.Config {
-	nominal := c.ControllerConfig()
+	nominal := c.nominal()
 	world := c.Scenario.World(&nominal.Airframe, c.Seed)
 	if c.Vehicle != nil {
 		world = c.Scenario.Around(*c.Vehicle)

@@ -73,9 +73,16 @@ func TestAFitOnFlawedVariantsImprovesWeakGains(t *testing.T) {
 		t.Skip("flies some hundred flights")
 	}
 	start := x500(t)
-	weaken(&start)
+	values, err := controller.Values(controller.Config{Airframe: start, Law: baseline})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, knob := range new(Config).knobs(baseline, scenario.Attitude) {
+		values[knob.Name] /= 3
+	}
+	start.Tuning = start.Tuning.With(flight.Torque, baseline, values)
 	tuned, evaluations := start, 0
-	cfg := Config{Laws: []string{"indi"}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 16, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
+	cfg := Config{Laws: []string{baseline}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 16, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
 	fits, err := Run(t.Context(), &tuned, cfg)
 	if err != nil {
 		t.Fatal(err)

@@ -18,7 +18,7 @@ const maxSeeds = 100_000
 
 type benchFlags struct {
 	airframe, flaws                     string
-	spread                              bool
+	spread, untold                      bool
 	laws                                []string
 	firstSeed                           uint64
 	seeds, plants                       int
@@ -60,6 +60,7 @@ The whole benchmark takes minutes. A crash is a result, and leaves the exit code
 	flags.BoolVar(&f.ablations, "ablations", false, "also fly adaptive with each of its parts left out")
 	flags.IntVar(&f.plants, "plants", 0, "fly this `number` of the fleet's vehicles, from seed 1001 unless one is given")
 	flags.BoolVar(&f.spread, "spread", false, "with --plants, each vehicle flies only one of the scenarios, in turn")
+	addUntoldFlag(cmd, &f.untold)
 	addFlawsFlag(cmd, &f.flaws)
 	flags.BoolVar(&f.margins, "delay-margin", false, "search for each law's delay margin (default: when no scenario is named)")
 	addBodyRatesFlag(cmd, &f.bodyRates)
@@ -144,7 +145,7 @@ func (f *benchFlags) entrants() ([]scenario.Entrant, error) {
 func (f *benchFlags) change(scenarios []scenario.Scenario) (func(*scenario.Config), error) {
 	shortest := slices.MinFunc(scenarios, func(a, b scenario.Scenario) int { return cmp.Compare(a.Duration, b.Duration) })
 	flaws, err := loadFlaws(f.flaws, shortest.Duration)
-	return func(cfg *scenario.Config) { cfg.Plant = flaws }, err
+	return func(cfg *scenario.Config) { cfg.Plant, cfg.Controller.Untold = flaws, f.untold }, err
 }
 
 // chooseCases returns the benchmark's cases by name, or all. A scenario's name stands for each of its winds.

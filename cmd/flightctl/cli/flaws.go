@@ -14,6 +14,10 @@ func addFlawsFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVar(path, "flaws", "", "give the vehicle the flaws and timed faults in this TOML `file`, of which the law is not told")
 }
 
+func addUntoldFlag(cmd *cobra.Command, value *bool) {
+	cmd.Flags().BoolVar(value, "untold", false, "tell the law only what --airframe auto would: the rotors' layout and PX4's parameters")
+}
+
 // loadFlaws returns the change that a flaws file makes to a flight of that duration, or nil for no file.
 func loadFlaws(path string, duration time.Duration) (func(sim.Config) sim.Config, error) {
 	if path == "" {

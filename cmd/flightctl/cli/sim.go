@@ -24,6 +24,7 @@ type simFlags struct {
 	delay       time.Duration
 	flaws       string
 	bodyRates   bool
+	untold      bool
 	randomPlant bool
 }
 
@@ -51,6 +52,7 @@ are compared; --json then prints an array, and --record keeps the flight printed
 	cmd.Flags().DurationVar(&f.delay, "delay", 0, "extra delay before the motors, such as 20ms, of which the law is not told")
 	addBodyRatesFlag(cmd, &f.bodyRates)
 	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "fly the fleet's vehicle of this seed (default 1001), or with --airframe a flawed variant of that")
+	addUntoldFlag(cmd, &f.untold)
 	addFlawsFlag(cmd, &f.flaws)
 	f.registerTrajectory(cmd)
 	return cmd
@@ -100,7 +102,7 @@ func (f *simFlags) flight(cmd *cobra.Command, args []string) (cfg scenario.Confi
 	if f.randomPlant {
 		cfg = drawPlant(cmd, cfg)
 	}
-	cfg.Delay = f.delay
+	cfg.Delay, cfg.Controller.Untold = f.delay, f.untold
 	if cfg.Plant, err = loadFlaws(f.flaws, cfg.Scenario.Duration); err != nil {
 		return cfg, err
 	}

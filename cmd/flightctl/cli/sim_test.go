@@ -77,7 +77,7 @@ func TestEachSimFlagChangesTheFlight(t *testing.T) {
 		t.Errorf("the defaults, spelled out, gave %v in place of %v", again, plain)
 	}
 	for _, flags := range []string{
-		"--wind 0", "--seed 7", "--rate 400", "--delay 10ms", "--airframe sih", "--duration 3s", "--body-rates", "--random-plant",
+		"--wind 0", "--seed 7", "--rate 400", "--delay 10ms", "--airframe sih", "--duration 3s", "--body-rates", "--random-plant", "--untold",
 	} {
 		if errorWith(flags) == plain {
 			t.Errorf("%s changed nothing", flags)

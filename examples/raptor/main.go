@@ -7,6 +7,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"log"
 	"os"
@@ -22,6 +23,12 @@ func main() {
 	log.SetFlags(0)
 	if err := register(os.Getenv("RAPTOR_POLICY")); err != nil {
 		log.Fatal(err)
+	}
+	if len(os.Args) > 1 && os.Args[1] == "compare" {
+		if err := compare(context.Background(), os.Stdout, os.Args[2:]); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	cli.Main()
 }

@@ -33,9 +33,15 @@ type policy struct {
 	actions  int              // in that mean
 }
 
+// isQuadX tells an X from a plus, whose first rotor is abeam.
+func isQuadX(r *flight.Rotors) bool {
+	const leastArm = 1e-3 // m
+	return r.Count == outputs && r.Spins == flight.QuadXSpins() && r.Positions[0][0] > leastArm && r.Positions[0][1] > leastArm
+}
+
 func newPolicy(n *network, cfg law.Config) (law.Law, error) {
 	rotors := &cfg.Airframe.Rotors
-	if cfg.Output != flight.Torque || rotors.Count != outputs || rotors.Spins != flight.QuadXSpins() {
+	if cfg.Output != flight.Torque || !isQuadX(rotors) {
 		return nil, errors.New("raptor commands the motors of a quad X, and nothing else")
 	}
 	return &policy{network: n, memory: n.initial, idle: rotors.MinSpeed / rotors.MaxSpeed}, nil

@@ -101,7 +101,7 @@ func (n *senses) condition(s *Situation, before r3.Vec, j *estimate.Jump, truste
 		slip = r3.Vec{}
 	}
 	s.Attitude = n.attitude.Correct(dt, state, slip, n.blend(), n.survey.Plant.GyroLag, trusted)
-	s.Rate = r3.Sub(state.Rate, n.attitude.Bias)
+	s.Rate, s.RawResidual = r3.Sub(state.Rate, n.attitude.Bias), n.residual
 	s.MomentLimit = flight.AxesOf(n.model.Gain.Times(n.driveLimit.Vec()))
 	s.Thrust = n.actuators.Thrust * n.throttle.PerShare()
 
@@ -159,7 +159,7 @@ func (n *senses) learn(s *Situation, measured r3.Vec) {
 
 // probe returns the excitation for the coming step, rad/s².
 func (n *senses) probe(s *Situation) r3.Vec {
-	if s.Setpoint.Aerobatic || s.Setpoint.Landing {
+	if s.Setpoint.Aerobatic && s.Setpoint.Hold != flight.HoldPosition || s.Setpoint.Landing {
 		n.excitation.Stop()
 	} else if !n.probed && !n.quiet && s.Learn && !n.identifier.Busy() {
 		n.probed = true

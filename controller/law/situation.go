@@ -44,6 +44,7 @@ type Situation struct {
 	TargetAccel    r3.Vec      // rad/s², body
 	TargetJerk     r3.Vec      // rad/s³, body
 	MomentResidual r3.Vec      // rad/s², body: measured less what the modelled actuators gave, filtered like RateError
+	RawResidual    r3.Vec      // rad/s², body: the same over the last step, unfiltered
 	MomentLimit    flight.Axes // rad/s², body: of a correction
 	Lead           float64     // s that a command takes to act: the modelled delay and lag
 }

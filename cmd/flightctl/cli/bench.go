@@ -120,6 +120,7 @@ func (f *benchFlags) benchmark(cmd *cobra.Command, names []string) (b scenario.B
 	if b.Airframe, err = loadAirframe(f.airframe); err != nil {
 		return b, err
 	}
+	noteRetired(cmd.ErrOrStderr(), &b.Airframe)
 	if len(names) == 0 {
 		b.Scenarios = flyable(cmd, &b.Airframe, b.Scenarios)
 	}

@@ -54,6 +54,7 @@ func (f *benchFlags) fleet(cmd *cobra.Command, names []string) (fleet scenario.F
 		if err != nil {
 			return fleet, err
 		}
+		noteRetired(cmd.ErrOrStderr(), &airframe)
 		fleet.Airframe = &airframe
 	}
 	fleet.Change, err = f.change(fleet.Scenarios)

@@ -103,6 +103,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	noteRetired(cmd.ErrOrStderr(), &airframe)
 	write := func(w io.Writer) error {
 		text, err := airframe.Marshal()
 		if f.fleet {

@@ -85,7 +85,7 @@ func (m *Mission) follow(ctx context.Context, live *Follow, observe func(*flight
 	f := &following{flying: m.newFlying(observe), follower: newFollower(m, live.Duration)}
 	source, err := f.open(ctx, live)
 	if err != nil {
-		return Result{Result: f.scored()}, nil, err
+		return f.result(err, false), nil, err
 	}
 	defer source.Close()
 

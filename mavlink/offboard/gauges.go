@@ -30,11 +30,11 @@ func (l *lasting) time(now time.Duration, holds bool) time.Duration {
 // acceleration that the vehicle feels away from the one that its velocity shows.
 // Horizontal vectors are complex numbers here: north, plus i times east.
 type headingGauge struct {
-	velocity    complex128    // m/s, low-passed
-	felt, shown [2]complex128 // m/s², low-passed once and twice
-	product     complex128    // the mean of shown times the conjugate of felt
-	power       float64       // the mean of the smaller of their squares
-	started     bool
+	velocity              complex128    // m/s, low-passed
+	felt, shown           [2]complex128 // m/s², low-passed once and twice
+	product               complex128    // the mean of shown times the conjugate of felt
+	feltPower, shownPower float64       // their mean squares
+	started               bool
 }
 
 // measure returns the error, rad, or zero while there is too little motion to tell.
@@ -43,6 +43,8 @@ func (h *headingGauge) measure(dt float64, s *flight.State) float64 {
 		smoothing = 0.1 // s, against vibration and the steps of a slow velocity
 		memory    = 0.7 // s
 		motion    = 0.3 // m/s²: well over what 0.5° of error in the tilt leaks from gravity
+		// A wrong heading only turns the one into the other, while aliased vibration has nothing in common with either.
+		coherent = 0.8
 	)
 	velocity, accel := complex(s.Velocity.X, s.Velocity.Y), s.Attitude.ToWorld(s.Accel)
 	if !h.started || !s.Valid.Has(flight.HasAccel|flight.HasVelocity) || dt > estimate.LongGap {
@@ -57,9 +59,10 @@ func (h *headingGauge) measure(dt float64, s *flight.State) float64 {
 	h.felt[1] += fast * (h.felt[0] - h.felt[1])
 
 	h.product += complex(slow, 0) * (h.shown[1]*cmplx.Conj(h.felt[1]) - h.product)
-	smaller := min(cmplx.Abs(h.shown[1]), cmplx.Abs(h.felt[1]))
-	h.power += slow * (smaller*smaller - h.power)
-	if min(h.power, cmplx.Abs(h.product)) < motion*motion {
+	felt, shown, shared := cmplx.Abs(h.felt[1]), cmplx.Abs(h.shown[1]), cmplx.Abs(h.product)
+	h.feltPower += slow * (felt*felt - h.feltPower)
+	h.shownPower += slow * (shown*shown - h.shownPower)
+	if min(h.feltPower, h.shownPower) < motion*motion || shared*shared < coherent*h.feltPower*h.shownPower {
 		return 0
 	}
 	return -cmplx.Phase(h.product)

@@ -40,7 +40,7 @@ func (g *guide) watch(dt float64, raw *flight.State) {
 		return
 	}
 	off := flight.Length(flight.Horizontal(r3.Sub(raw.Position, g.sent.Position)))
-	positioned := g.sent.Hold == flight.HoldPosition || g.sent.Hold == flight.HoldStation
+	positioned := g.phase >= approaching && (g.sent.Hold == flight.HoldPosition || g.sent.Hold == flight.HoldStation)
 	circling := g.circling.time(raw.Time, positioned && off > astray && math.Abs(headingError) > wrongHeading) > certain
 	rejecting, jumping := positioned && g.misfits(raw), g.jumps.repeat(raw, r3.Sub(raw.Position, g.state.Position))
 	g.disoriented = circling || rejecting || jumping

@@ -24,6 +24,9 @@ const PX4Law = "px4"
 // DefaultHeight is how far a vehicle climbs, m, when it starts on the ground.
 const DefaultHeight = 5
 
+// DefaultPatience is how long PX4 is given to become fit to fly.
+const DefaultPatience = 20 * time.Second
+
 // DefaultMinHeight is the floor, m, above the home position or a rangefinder's ground.
 const DefaultMinHeight = 1
 
@@ -49,7 +52,7 @@ type Config struct {
 	// it back afterwards. Otherwise it drifts with the wind and lands where it is.
 	Stay bool
 
-	Patience time.Duration // for PX4 to become fit to fly, on its clock; 20 s if zero
+	Patience time.Duration // for PX4 to become fit to fly, on its clock; [DefaultPatience] if zero
 	RealTime bool          // ask the system for real-time priority
 	Lockstep bool          // the vehicle's clock waits for us, so that a silence of seconds is no fault
 
@@ -71,7 +74,7 @@ func (c *Config) complete() {
 	c.Controller.Limits.Silence = cmp.Or(c.Controller.Limits.Silence, 200*time.Millisecond)
 	c.Height = cmp.Or(c.Height, DefaultHeight)
 	c.Spool = cmp.Or(c.Spool, 1500*time.Millisecond)
-	c.Patience = cmp.Or(c.Patience, 20*time.Second)
+	c.Patience = cmp.Or(c.Patience, DefaultPatience)
 	if c.Say == nil {
 		c.Say = func(string) {}
 	}

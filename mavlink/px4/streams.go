@@ -120,7 +120,7 @@ func (v *Vehicle) negotiate(ctx context.Context, full, lean plan, rate float64) 
 	// Simulations drop some attitudes of their own accord, but then none of the IMU's samples.
 	if err == nil && got.Attitude > 0 && (crowded(got) || max(got.Attitude, got.IMU) < enough*rate) {
 		got, rates, err = v.try(ctx, append(full.spare(all, 5), full...), rate, true)
-		if err == nil && (crowded(got) || got.Interval.Seconds() > 1/(enough*rate) || got.Attitude < enough*enough*rate) {
+		if err == nil && (crowded(got) || got.Interval.Seconds() > 1/(enough*rate) || max(got.Attitude, got.IMU) < enough*rate) {
 			p = lean
 			got, rates, err = v.try(ctx, append(lean.spare(all, 1), lean...), rate, true)
 		}

@@ -84,7 +84,7 @@ func (f *flyFlags) run(cmd *cobra.Command, args []string) error {
 
 // mission checks all that can be checked without a vehicle.
 func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenario, cfg offboard.Config, err error) {
-	cfg = offboard.Config{Arm: f.arm, Height: f.height, Stay: true, RealTime: true}
+	cfg = offboard.Config{Arm: f.arm, Height: f.height, Patience: max(offboard.DefaultPatience, f.link.wait), Stay: true, RealTime: true}
 	if cmd.Flags().Changed("min-height") {
 		cfg.MinHeight = &f.minHeight
 	}

@@ -1,7 +1,6 @@
 package offboard
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +17,7 @@ import (
 // Needs says what a vehicle is checked for.
 type Needs struct {
 	Period   time.Duration    // between samples
-	Airframe *flight.Airframe // optional
+	Airframe *flight.Airframe // nil if it is to be found in flight
 	Patience time.Duration    // for the estimator to settle, on the vehicle's clock
 	Ready    bool             // a disarmed vehicle must pass PX4's checks for arming
 	Arm      bool             // we are to arm it
@@ -126,21 +125,5 @@ func (r *Report) checkLoops(airframe *flight.Airframe) {
 	if a.Slew > 0 {
 		r.ok("slew", "a motor's command takes %.2g s to cross its range (CA_R*_SLEW)", a.Slew)
 	}
-	if airframe != nil {
-		r.checkAirframe(airframe, &a)
-	}
-}
-
-// checkAirframe names what in an airframe contradicts PX4.
-func (r *Report) checkAirframe(airframe *flight.Airframe, a *flight.Autopilot) {
-	if airframe.Rotors.Count != r.Rotors.Count {
-		r.add("airframe", NoGo, "name the right one", "airframe %s has %d rotors, and this vehicle has %d",
-			airframe.Name, airframe.Rotors.Count, r.Rotors.Count)
-		return
-	}
-	hover := cmp.Or(airframe.Loop.HoverThrottle, flight.ThrustCurve(a.ThrustCurve, airframe.HoverSpeed()))
-	if hoverSlipped(a.HoverThrottle, hover) {
-		r.add("thrust", Warning, "correct the one that is wrong, since PX4 takes off, and takes the vehicle back, from its own",
-			"airframe %s hovers at %.2f, but MPC_THR_HOVER is %.2f", airframe.Name, hover, a.HoverThrottle)
-	}
+	r.checkAirframe(airframe, &a)
 }

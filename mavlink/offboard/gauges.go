@@ -2,13 +2,11 @@ package offboard
 
 import (
 	"math"
-	"math/cmplx"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/estimate"
-	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -24,67 +22,6 @@ func (l *lasting) time(now time.Duration, holds bool) time.Duration {
 	}
 	l.holds = holds
 	return now - l.since
-}
-
-// headingGauge measures the error of the estimated heading. That turns the
-// acceleration that the vehicle feels away from the one that its velocity shows.
-// Horizontal vectors are complex numbers here: north, plus i times east.
-type headingGauge struct {
-	velocity              complex128    // m/s, low-passed
-	felt, shown           [2]complex128 // m/s², low-passed once and twice
-	product               complex128    // the mean of shown times the conjugate of felt
-	feltPower, shownPower float64       // their mean squares
-	started               bool
-}
-
-// measure returns the error, rad, or zero while there is too little motion to tell.
-func (h *headingGauge) measure(dt float64, s *flight.State) float64 {
-	const (
-		smoothing = 0.1 // s, against vibration and the steps of a slow velocity
-		memory    = 0.7 // s
-		motion    = 0.3 // m/s²: well over what 0.5° of error in the tilt leaks from gravity
-		// A wrong heading only turns the one into the other, while aliased vibration has nothing in common with either.
-		coherent = 0.8
-	)
-	velocity, accel := complex(s.Velocity.X, s.Velocity.Y), s.Attitude.ToWorld(s.Accel)
-	if !h.started || !s.Valid.Has(flight.HasAccel|flight.HasVelocity) || dt > estimate.LongGap {
-		*h = headingGauge{velocity: velocity, started: true}
-		return 0
-	}
-	fast, slow := complex(filter.Approach(dt, smoothing), 0), filter.Approach(dt, memory)
-	h.shown[0] = fast * (velocity - h.velocity) / complex(dt, 0)
-	h.velocity += fast * (velocity - h.velocity)
-	h.felt[0] += fast * (complex(accel.X, accel.Y) - h.felt[0])
-	h.shown[1] += fast * (h.shown[0] - h.shown[1])
-	h.felt[1] += fast * (h.felt[0] - h.felt[1])
-
-	h.product += complex(slow, 0) * (h.shown[1]*cmplx.Conj(h.felt[1]) - h.product)
-	felt, shown, shared := cmplx.Abs(h.felt[1]), cmplx.Abs(h.shown[1]), cmplx.Abs(h.product)
-	h.feltPower += slow * (felt*felt - h.feltPower)
-	h.shownPower += slow * (shown*shown - h.shownPower)
-	if min(h.feltPower, h.shownPower) < motion*motion || shared*shared < coherent*h.feltPower*h.shownPower {
-		return 0
-	}
-	return -cmplx.Phase(h.product)
-}
-
-// jumpGauge notices a position estimate that is reset again and again. The
-// reference moves with each reset, so the vehicle could leave with no error to show.
-type jumpGauge struct {
-	shift  r3.Vec // m, horizontal: of all resets so far
-	at     time.Duration
-	resets uint8 // PX4's own count, at that jump
-}
-
-// repeat takes the sum of all jumps so far, m, and reports a second one soon after a first.
-func (j *jumpGauge) repeat(s *flight.State, shift r3.Vec) bool {
-	const soon, least = 10 * time.Second, 0.2 // m
-	if r3.Norm(r3.Sub(flight.Horizontal(shift), j.shift)) < least {
-		return false
-	}
-	again := j.at > 0 && s.Time-j.at < soon && s.Resets != j.resets
-	*j = jumpGauge{flight.Horizontal(shift), s.Time, s.Resets}
-	return again
 }
 
 // hoverGauge measures the throttle of a hover while PX4's own loops fly.

@@ -18,6 +18,8 @@ const (
 
 	settleTime   = 2 * time.Second
 	liftOffLimit = 10 * time.Second
+	// identifyLimit allows for the controller's whole probe.
+	identifyLimit = 6 * time.Second
 )
 
 // phase is a part of a flight. They follow in this order, without the take-off
@@ -54,6 +56,7 @@ type guide struct {
 	unheard    time.Duration   // since then, until the controller flies
 	obeyed     bool            // PX4 takes our setpoints
 	airborne   bool            // as the controller last judged
+	identified bool            // as the controller last judged
 	fromGround bool
 	home       trajectory.Pose // where the vehicle became ours
 	start      trajectory.Pose // of the plan
@@ -83,7 +86,7 @@ func (g *guide) guide(raw flight.State, status flight.Status) loop.Guidance {
 	if g.phase == waiting {
 		g.anchor = estimate.Anchor{} // north is the estimator's at the take-over, whatever it was before
 	}
-	g.airborne = status.Airborne
+	g.airborne, g.identified = status.Airborne, status.Identified
 	s := g.anchor.Steady(raw)
 	if s.Check() == nil && s.Time > g.state.Time {
 		dt := (s.Time - g.state.Time).Seconds()
@@ -146,6 +149,10 @@ func (g *guide) advance() {
 		// PX4's loops may stand a little off, and ours must not begin with a step.
 		leg, length := travel(here, g.start)
 		g.approach(leg, length, g.start)
+	case g.phase == approaching && g.cfg.Controller.Untold && !g.identified && g.cfg.Controller.Law != PX4Law:
+		if t > identifyLimit {
+			g.giveUp("the vehicle could not be identified: try calmer air, or give an --airframe")
+		}
 	case g.phase == approaching:
 		g.perform()
 	case g.phase == performing:

@@ -232,15 +232,3 @@ func TestWrongHoverThrottleIsNamedBeforeWeFly(t *testing.T) {
 		}
 	}
 }
-
-func TestHexacopterThatCallsItselfAQuadrotor(t *testing.T) {
-	skipIfShort(t)
-	hexa, err := flight.BuiltIn("hexa")
-	if err != nil {
-		t.Fatal(err)
-	}
-	tr := trial{vehicle: standin.Config{Airframe: hexa}, mission: offboard.Config{Arm: true, Height: 2}}
-	tr.mission.Controller.Airframe = hexa
-	end := tr.fly(t)
-	end.expectLanding(t)
-}

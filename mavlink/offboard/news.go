@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -24,6 +25,8 @@ type bulletin struct {
 	newPhase, newSupervision    bool
 	errorDeg, correction, hover float64
 	wind                        r3.Vec
+	identified                  bool
+	response                    flight.Axes
 	windKnown                   bool
 }
 
@@ -36,7 +39,9 @@ type news struct {
 	supervision flight.Supervision
 	gauged      time.Duration
 
-	warnedOfHover bool // the reporter's
+	// The reporter's.
+	warnedOfHover, toldOfModel bool
+	identifiedFor              int // bulletins
 }
 
 func newNews() news { return news{queue: make(chan bulletin, newsQueue)} }
@@ -54,6 +59,7 @@ func (n *news) note(tick *flight.Tick, now phase, hover float64) {
 	n.gauged = tick.State.Time
 	b.errorDeg = tick.State.Attitude.To(status.Target).Angle() / flight.Degree
 	b.correction, b.hover = r3.Norm(status.Correction), hover
+	b.identified, b.response = status.Identified, status.Response
 	b.wind, b.windKnown = status.Wind, status.WindKnown
 	select {
 	case n.queue <- b:
@@ -98,11 +104,35 @@ func (f *flying) tell(b bulletin) {
 	if text := phaseNews[b.phase]; b.newPhase && text != "" {
 		f.cfg.Say(text)
 	}
-	if set := f.Controller.Airframe.Autopilot.HoverThrottle; b.hover > 0 && !f.news.warnedOfHover && hoverSlipped(set, b.hover) {
+	f.tellOfModel(&b)
+	set := f.Controller.Airframe.Autopilot.HoverThrottle
+	if b.hover > 0 && !f.news.warnedOfHover && hoverSlipped(set, b.hover) {
 		f.news.warnedOfHover = true
 		text := fmt.Sprintf("hovering at %.2f, but MPC_THR_HOVER is %.2f", b.hover, set)
 		f.cfg.Say("warning: " + text + ": correct it, or the height may jump when PX4 takes the vehicle back")
 		v.Announce(text, true)
+	}
+}
+
+// tellOfModel says once that an unknown vehicle has been identified, or that a named airframe is wrong.
+func (f *flying) tellOfModel(b *bulletin) {
+	const settled = int(3 * time.Second / gaugeEvery) // the first estimate is rough
+	n := &f.news
+	if !b.identified || n.toldOfModel {
+		return
+	}
+	n.identifiedFor++
+	switch {
+	case f.Controller.Untold && f.cfg.Follow == nil:
+		n.toldOfModel = true
+		f.cfg.Say("the vehicle has been identified: closing the law's own loop")
+		f.vehicle.Announce("flightctl: vehicle identified", false)
+	case !f.Controller.Untold && n.identifiedFor > settled:
+		n.toldOfModel = true
+		if text := misdescribed(f.Controller.Airframe.Name, b.response); text != "" {
+			f.cfg.Say("warning: " + text + ": " + controller.DefaultLaw + " flies on the measurements, and --save-airframe keeps them")
+			f.vehicle.Announce(text, true)
+		}
 	}
 }
 

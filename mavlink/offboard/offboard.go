@@ -30,7 +30,8 @@ const DefaultPatience = 20 * time.Second
 // DefaultMinHeight is the floor, m, above the home position or a rangefinder's ground.
 const DefaultMinHeight = 1
 
-// Config describes a flight. Controller.Airframe and either Plan or Follow are required.
+// Config describes a flight. Either Plan or Follow is required. With no airframe, or
+// with Controller.Untold, the vehicle is found out from PX4's parameters and in flight.
 type Config struct {
 	// Controller's Law may be [PX4Law]. Its Output, Airframe.Autopilot, Limits.HandBack
 	// and Limits.Stray are filled in, and its Period grows to fit a slow link.
@@ -64,6 +65,10 @@ type Config struct {
 }
 
 func (c *Config) complete() {
+	if c.Controller.Airframe.Rotors.Count == 0 {
+		c.Controller.Airframe, _ = flight.Guess(flight.QuadX(), flight.Autopilot{}) // which is valid
+		c.Controller.Untold = true
+	}
 	c.Controller.Output, c.Controller.Limits.HandBack = flight.BodyRates, true
 	if c.Controller.Law == PX4Law {
 		c.Controller.Output = flight.PositionTarget
@@ -124,8 +129,12 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 	if err != nil {
 		return nil, err
 	}
+	named := &cfg.Controller.Airframe
+	if cfg.Controller.Untold {
+		named = nil
+	}
 	report, err := Check(ctx, v, Needs{
-		Period: cfg.Controller.Period, Airframe: &cfg.Controller.Airframe, Patience: cfg.Patience,
+		Period: cfg.Controller.Period, Airframe: named, Patience: cfg.Patience,
 		Ready: cfg.Arm, Arm: cfg.Arm, Guarded: cfg.Guard != nil, Say: cfg.Say,
 		Later: cfg.Follow != nil, Parameters: cfg.Follow.parameters(),
 	})
@@ -136,6 +145,13 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 	for _, f := range report.Findings {
 		if f.Verdict == Warning && !f.onlyIfReal {
 			cfg.Say("warning: " + f.String())
+		}
+	}
+
+	if report.guess != nil {
+		cfg.Controller.Airframe, cfg.Controller.Untold, cfg.Controller.NoProbe = *report.guess, true, false
+		if depth, err = cfg.survey(); err != nil {
+			return nil, err
 		}
 	}
 
@@ -158,3 +174,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 // Weights returns what the law has learned, or nil if it has no weights. It must
 // not be called during the flight.
 func (m *Mission) Weights() *controller.Weights { return m.control.Weights() }
+
+// Found returns the airframe as the vehicle was measured, and whether it was
+// identified. It must not be called during the flight.
+func (m *Mission) Found() (flight.Airframe, bool) { return m.control.Found() }

@@ -80,6 +80,10 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 			fault = fmt.Sprintf("turns at %.0f rad/s, and the most is %d: look for a jump, or angles that are not in radians", turning, maxTurning)
 		case sp.Hold == flight.HoldPosition && sp.Accel.Z >= flight.Gravity && !sp.Aerobatic:
 			fault = fmt.Sprintf("accelerates downwards at %.0f m/s², faster than it could fall: give it more time to start a descent or end a climb", sp.Accel.Z)
+		case sp.Hold == flight.HoldAttitude && cfg.Controller.Untold:
+			fault = "sets the thrust in newtons, which needs an --airframe that fits the vehicle: a hover with --save-airframe makes one"
+		case cfg.Controller.Untold && thrust > full:
+			fault = fmt.Sprintf("needs a thrust of %.1f times the weight, which an unknown vehicle may not have: make it gentler", thrust/airframe.Weight())
 		case sp.Hold == flight.HoldAttitude && t == 0 && sp.Thrust <= 1 && airframe.Weight() > 2:
 			fault = fmt.Sprintf("asks for %.2g N of thrust, and %s weighs %.1f N: give newtons, not a throttle from 0 to 1", sp.Thrust, airframe.Name, airframe.Weight())
 		case limits.Tilt > 0 && tilt > limits.Tilt && !sp.Aerobatic:

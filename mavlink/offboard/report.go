@@ -52,7 +52,8 @@ type Report struct {
 	Parameters map[string]float64
 	Findings   []Finding
 
-	period time.Duration // that the link can keep up
+	guess  *flight.Airframe // to start from, if none that fits was named
+	period time.Duration    // that the link can keep up
 }
 
 // Err returns nil for a go, and otherwise each reason with its remedy.

@@ -36,15 +36,12 @@ type ending struct {
 	vehicle standin.Status // three seconds later
 	said    string
 	scored  int
+	found   flight.Airframe
 }
 
 func x500(t *testing.T) flight.Airframe {
 	t.Helper()
-	airframe, err := flight.BuiltIn("x500")
-	if err != nil {
-		t.Fatal(err)
-	}
-	return airframe
+	return builtIn(t, "x500")
 }
 
 // skipIfShort marks a flight that takes seconds under the race detector, and has no goroutine that the others lack.
@@ -101,6 +98,7 @@ func (tr trial) fly(t *testing.T) (end ending) {
 					tr.observe(tick)
 				}
 			})
+			end.found, _ = m.Found()
 		}
 		select {
 		case <-started:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 )
 
@@ -38,7 +39,7 @@ and checks again. Without it no parameter is changed.`,
 		RunE: f.run,
 	}
 	f.link.register(cmd)
-	addAirframeFlag(cmd, &f.airframe, "")
+	addAirframeFlag(cmd, &f.airframe, flight.GuessName)
 	cmd.Flags().Float64Var(&f.rate, "rate", 250, "control rate in `Hz` to check the link for")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print the report as JSON")
 	cmd.Flags().BoolVar(&f.fix, "fix", false, "offer to change the parameters that would mend the findings")
@@ -54,7 +55,7 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 		Period: time.Duration(float64(time.Second) / f.rate), Patience: max(settling, f.link.wait), Ready: true,
 		Say: func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) },
 	}
-	if f.airframe != "" {
+	if f.airframe != flight.GuessName {
 		airframe, err := loadAirframe(f.airframe)
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,12 +19,13 @@ import (
 
 type flyFlags struct {
 	flightFlags
-	link       linkFlags
-	follow     followFlag
-	arm        bool
-	shadow     bool
-	aerobatics bool
-	noRecord   bool
+	link         linkFlags
+	saveAirframe saveAirframeFlag
+	follow       followFlag
+	arm          bool
+	shadow       bool
+	aerobatics   bool
+	noRecord     bool
 
 	height, minHeight, maxTiltDeg, maxDistance float64
 	maxSilence                                 time.Duration
@@ -42,18 +44,20 @@ pose and thrust, and afterwards hands the vehicle back in Hold. With --arm it ar
 and PX4's own loops take off and land. Ctrl-C, or a limit, hands the vehicle back to
 PX4. Any change of mode by the pilot ends the flight at once.
 
+With no --airframe it reads PX4's parameters, and identifies the rest in flight.
 With --follow it flies the setpoints of your own program, or the sticks, until Ctrl-C.
 
 Every flight is recorded, in the current folder unless --record names a file.`,
-		Example: `  flightctl fly hover --airframe sih --arm
-  flightctl fly --airframe mine.toml --shadow --connect 'serial:///dev/ttyS0?baud=921600'
+		Example: `  flightctl fly hover --arm --save-airframe mine.toml
+  flightctl fly --shadow --connect 'serial:///dev/ttyS0?baud=921600'
   flightctl fly --airframe mine.toml --trajectory square.csv --max-distance 15
   flightctl fly --connect /dev/ttyS0 --follow udpout://127.0.0.1:14540`,
 		RunE: f.run,
 	}
-	f.register(cmd, "", offboard.PX4Law)
+	f.register(cmd, flight.GuessName, offboard.PX4Law)
 	f.registerTrajectory(cmd)
 	f.link.register(cmd)
+	f.saveAirframe.register(cmd)
 	f.follow.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.arm, "arm", false, "select Offboard, start the motors and take off")
@@ -103,6 +107,8 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 		return s, cfg, usagef("give a scenario or --follow, not both")
 	case f.noRecord && f.record != "":
 		return s, cfg, usagef("give --record or --no-record, not both")
+	case f.saveAirframe.path != "" && f.law == offboard.PX4Law:
+		return s, cfg, usagef("--save-airframe needs a law that probes the vehicle, and px4 does not")
 	case f.shadow && f.law == offboard.PX4Law:
 		return s, cfg, usagef("--shadow needs a law that learns, and px4 does not")
 	}
@@ -129,7 +135,7 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 	if cfg.Plan.Setpoint, err = s.Reference(&cfg.Controller.Airframe, f.seed); err != nil {
 		return s, cfg, err
 	}
-	return s, cfg, cfg.Validate()
+	return s, cfg, cmp.Or(cfg.Validate(), f.saveAirframe.claim())
 }
 
 func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.Config, status *statusLine) (*flyResult, error) {
@@ -159,7 +165,7 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.C
 		shadow.add(tick)
 		watch.Observe(tick)
 	})
-	err = errors.Join(err, watch.Close(m.Weights()))
+	err = errors.Join(err, watch.Close(m.Weights()), f.saveAirframe.store(m.Found()))
 	result := newFlyResult(flown.Result, &flown, v.Counters())
 	result.Recording = f.record
 	if f.shadow {

@@ -36,7 +36,7 @@ func flyArgs(link []string, args ...string) []string {
 
 func TestFlyLandsAndRecords(t *testing.T) {
 	autopilot, link := onLoopback(t, standin.Config{Wind: 3, SystemID: 42})
-	stdout, _ := expectExit(t, 0, flyArgs(link, "attitude", "--airframe", "x500", "--arm", "--duration", "4s", "--height", "3", "--shadow", "--report", "fly.html")...)
+	stdout, _ := expectExit(t, 0, flyArgs(link, "attitude", "--save-airframe", "found.toml", "--arm", "--duration", "4s", "--height", "3", "--shadow", "--report", "fly.html")...)
 	expectReport(t, "fly.html", "adaptive completed the flight", "from sample to command")
 	result, vehicle := decodeOutput[map[string]any](t, stdout), autopilot.Status()
 	if tilt, _ := result["tilt_rms_deg"].(float64); result["outcome"] != "completed" || result["landed"] != true || tilt <= 0 || tilt > 5 ||
@@ -46,6 +46,7 @@ func TestFlyLandsAndRecords(t *testing.T) {
 	if vehicle.Armed || r3.Norm(vehicle.Truth.Position) > 1 {
 		t.Errorf("armed is %v at %v", vehicle.Armed, vehicle.Truth.Position)
 	}
+	expectExit(t, 0, "sim", "hover", "--airframe", "found.toml", "--body-rates", "--law", "adaptive", "--duration", "3s")
 	path, _ := result["recording"].(string)
 	recording, err := flightlog.OpenRecording(path)
 	if err != nil {
@@ -106,7 +107,8 @@ func TestFlyRefusesBeforeConnecting(t *testing.T) {
 		code       int
 		args, want string
 	}{
-		{2, "", "--airframe is required"},
+		{1, "backflip --aerobatics", "needs an --airframe"},
+		{1, "--save-airframe far.csv", "never overwritten"},
 		{2, "backflip --airframe x500", "--aerobatics"},
 		{2, "agile --airframe x500", "--aerobatics"},
 		{2, "hover --airframe x500 --trajectory far.csv", "not both"},
@@ -171,7 +173,7 @@ func TestFlyOnPX4(t *testing.T) {
 			link := []string{"--connect", px4test.SITL(t, px4test.Config{Airframe: px4test.OwnSimulator}).ControlURL(), "--wait", "60s"}
 			t.Chdir(t.TempDir())
 			expectExit(t, 0, append([]string{"check"}, link...)...)
-			stdout, _ := expectExit(t, 0, flyArgs(link, name, "--airframe", "sih", "--arm", "--duration", "10s", "--record", "flight.ulg")...)
+			stdout, _ := expectExit(t, 0, flyArgs(link, name, "--arm", "--duration", "10s", "--record", "flight.ulg")...)
 			if result := decodeOutput[map[string]any](t, stdout); result["landed"] != true {
 				t.Errorf("got %s", stdout)
 			}

@@ -1,0 +1,126 @@
+package offboard
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink/px4"
+)
+
+// A position loop swings ever wider on a heading that is wrongHeading out, rad. It
+// is given up once that has taken the vehicle astray, m.
+const (
+	wrongHeading = 25 * flight.Degree
+	astray       = 0.4
+)
+
+// headingWatch notices a heading that stays wrong.
+type headingWatch struct {
+	gauge                       headingGauge
+	jumps                       jumpGauge
+	circling, turned, rejecting lasting
+}
+
+// watch takes each good sample, raw and through an [estimate.Anchor], with the setpoint
+// that we fly in the raw frame, or nil. It returns why the heading must be wrong, or "".
+func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.State, sent *flight.Setpoint) string {
+	wrong := math.Abs(h.gauge.measure(dt, raw))
+	misfit, jumping := h.misfits(v, raw, steady), h.jumps.repeat(raw, r3.Sub(raw.Position, steady.Position))
+	holding := sent != nil && (sent.Hold == flight.HoldPosition || sent.Hold == flight.HoldStation)
+	off := holding && flight.Length(flight.Horizontal(r3.Sub(raw.Position, sent.Position))) > astray
+	switch circling := h.circling.time(raw.Time, off && wrong > wrongHeading) > certain; {
+	case !holding:
+		return ""
+	case circling:
+		return fmt.Sprintf("the heading is about %.0f° wrong, which makes position hold circle: check the compass", wrong/flight.Degree)
+	case misfit:
+		return "the heading is probably wrong, since PX4 doubted it and its position no longer fits the readings: check the compass"
+	case jumping:
+		return "the position estimate keeps jumping, as it does on a wrong heading: check the compass and the source of position"
+	}
+	return ""
+}
+
+// misfits reports whether the position estimate has parted from its readings soon
+// after trouble with the heading. The estimate then hides the vehicle's true motion.
+func (h *headingWatch) misfits(v *px4.Vehicle, raw, steady *flight.State) bool {
+	const (
+		lately   = 30 * time.Second
+		strained = 0.35 // a sound estimate stays well under this
+	)
+	ratio, headingRejected := v.Misfit(lately)
+	turned := h.turned.time(raw.Time, steady.Attitude.To(raw.Attitude).Angle() > wrongHeading) // by resets
+	suspect := ratio > 1 && headingRejected || ratio > strained && turned > 0 && turned < lately
+	return h.rejecting.time(raw.Time, suspect) > certain
+}
+
+// headingGauge measures the error of the estimated heading. That turns the
+// acceleration that the vehicle feels away from the one that its velocity shows.
+// Horizontal vectors are complex numbers here: north, plus i times east.
+type headingGauge struct {
+	velocity              complex128    // m/s, low-passed
+	felt, shown           [2]complex128 // m/s², low-passed once and twice
+	product               complex128    // the mean of shown times the conjugate of felt
+	feltPower, shownPower float64       // their mean squares
+	started               bool
+}
+
+// measure returns the error, rad, or zero while there is too little motion to tell.
+func (h *headingGauge) measure(dt float64, s *flight.State) float64 {
+	const (
+		smoothing = 0.1 // s, against vibration and the steps of a slow velocity
+		memory    = 0.7 // s
+		motion    = 0.3 // m/s²: well over what 0.5° of error in the tilt leaks from gravity
+		// A wrong heading only turns the one into the other, while aliased vibration has nothing in common with either.
+		coherent = 0.8
+	)
+	velocity, accel := complex(s.Velocity.X, s.Velocity.Y), s.Attitude.ToWorld(s.Accel)
+	if !h.started || !s.Valid.Has(flight.HasAccel|flight.HasVelocity) || dt > estimate.LongGap {
+		*h = headingGauge{velocity: velocity, started: true}
+		return 0
+	}
+	fast, slow := complex(filter.Approach(dt, smoothing), 0), filter.Approach(dt, memory)
+	h.shown[0] = fast * (velocity - h.velocity) / complex(dt, 0)
+	h.velocity += fast * (velocity - h.velocity)
+	h.felt[0] += fast * (complex(accel.X, accel.Y) - h.felt[0])
+	h.shown[1] += fast * (h.shown[0] - h.shown[1])
+	h.felt[1] += fast * (h.felt[0] - h.felt[1])
+
+	h.product += complex(slow, 0) * (h.shown[1]*cmplx.Conj(h.felt[1]) - h.product)
+	felt, shown, shared := cmplx.Abs(h.felt[1]), cmplx.Abs(h.shown[1]), cmplx.Abs(h.product)
+	h.feltPower += slow * (felt*felt - h.feltPower)
+	h.shownPower += slow * (shown*shown - h.shownPower)
+	if min(h.feltPower, h.shownPower) < motion*motion || shared*shared < coherent*h.feltPower*h.shownPower {
+		return 0
+	}
+	return -cmplx.Phase(h.product)
+}
+
+// jumpGauge notices a position estimate that is reset again and again. The
+// reference moves with each reset, so the vehicle could leave with no error to show.
+type jumpGauge struct {
+	shift  r3.Vec // m, horizontal: of all resets so far
+	at     time.Duration
+	resets uint8 // PX4's own count, at that jump
+}
+
+// repeat takes the sum of all jumps so far, m, and reports a second one soon after a first.
+func (j *jumpGauge) repeat(s *flight.State, shift r3.Vec) bool {
+	const soon, least = 10 * time.Second, 0.2 // m
+	if shift == (r3.Vec{}) {                  // the anchor is new
+		*j = jumpGauge{}
+	}
+	if r3.Norm(r3.Sub(flight.Horizontal(shift), j.shift)) < least {
+		return false
+	}
+	again := j.at > 0 && s.Time-j.at < soon && s.Resets != j.resets
+	*j = jumpGauge{flight.Horizontal(shift), s.Time, s.Resets}
+	return again
+}

@@ -13,13 +13,14 @@ type Signals uint8
 
 // The optional fields of a [State].
 const (
-	HasAccel     Signals = 1 << iota // Accel
-	HasHeight                        // Position.Z
-	HasClimbRate                     // Velocity.Z
-	HasPosition                      // Position.X and Position.Y
-	HasVelocity                      // Velocity.X and Velocity.Y
-	HasAirborne                      // Airborne; judged from thrust when absent
-	HasThrottle                      // Throttle
+	HasAccel       Signals = 1 << iota // Accel
+	HasHeight                          // Position.Z
+	HasClimbRate                       // Velocity.Z
+	HasPosition                        // Position.X and Position.Y
+	HasVelocity                        // Velocity.X and Velocity.Y
+	HasAirborne                        // Airborne; judged from thrust when absent
+	HasThrottle                        // Throttle
+	HasRateCommand                     // RateCommand
 
 	// HasNavigation is position and velocity on all three axes.
 	HasNavigation = HasHeight | HasClimbRate | HasPosition | HasVelocity
@@ -58,8 +59,10 @@ type State struct {
 	Position r3.Vec        // m, world
 	Velocity r3.Vec        // m/s, world
 	Throttle float64       // the autopilot's own collective, 0 to 1
-	Airborne bool
-	Valid    Signals
+	// RateCommand is what the autopilot's own attitude loop asks of its rate loop, rad/s, body.
+	RateCommand r3.Vec
+	Airborne    bool
+	Valid       Signals
 
 	Authority Authority
 	Resets    uint8         // changes whenever the estimator jumps
@@ -90,7 +93,7 @@ func (s *State) Check() error {
 	switch {
 	case !nearUnit(s.Attitude):
 		return errAttitude
-	case !within(s.Rate, maxRate):
+	case !within(s.Rate, maxRate), s.Valid.Has(HasRateCommand) && !within(s.RateCommand, maxRate):
 		return errRate
 	case s.Valid.Has(HasAccel) && !within(s.Accel, maxAccel):
 		return errAccel
@@ -108,6 +111,7 @@ func (s *State) Check() error {
 func (s State) Cleaned() State {
 	s.Attitude = s.Attitude.Unit()
 	s.Accel = s.Valid.Keep(s.Accel, HasAccel, HasAccel)
+	s.RateCommand = s.Valid.Keep(s.RateCommand, HasRateCommand, HasRateCommand)
 	s.Position = s.Valid.Keep(s.Position, HasPosition, HasHeight)
 	s.Velocity = s.Valid.Keep(s.Velocity, HasVelocity, HasClimbRate)
 	return s

@@ -46,6 +46,10 @@ func newPlan(rate float64, lean, hil bool) plan {
 	if lean {
 		imu, position, slow, resets = rate/2, max(rate/5, MinRate/2), 5, 2
 	}
+	target := max(position, MinRate) // at which PX4's own loops run
+	if lean && rate < 2*MinRate {
+		target = 2 * slow
+	}
 	polls := 1 / pollEvery.Seconds()
 	p := plan{
 		// PX4 sends new streams in the order asked for, and these should precede the attitude that uses them.
@@ -57,7 +61,7 @@ func newPlan(rate float64, lean, hil bool) plan {
 		{id: mavlink.IDOf[common.MessageAltitude](), payload: 32, rate: slow, vital: true},
 		{id: mavlink.IDOf[common.MessageManualControl](), payload: 30, rate: slow / 2},
 		{id: globalID, payload: 28, rate: 1},
-		{id: mavlink.IDOf[common.MessageAttitudeTarget](), payload: 37, rate: 2 * slow},
+		{id: mavlink.IDOf[common.MessageAttitudeTarget](), payload: 37, rate: target},
 		{id: mavlink.IDOf[common.MessageSysStatus](), payload: 43, rate: 2},
 		{id: mavlink.IDOf[common.MessageCurrentMode](), payload: 9, rate: 5 * slow},
 		{id: attitudeID, payload: 48, rate: rate, vital: true},

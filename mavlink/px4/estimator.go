@@ -16,6 +16,7 @@ const (
 	accelLife    = 200 * time.Millisecond
 	positionLife = 500 * time.Millisecond
 	throttleLife = time.Second
+	commandLife  = 30 * time.Millisecond // of a rate command, which is of use only at 50 Hz or more
 	verdictLife  = 3 * time.Second
 	flickerLife  = time.Second
 )
@@ -49,14 +50,14 @@ type estimator struct {
 
 	attitudeAt, accelAt, positionAt, throttleAt, verdictAt, odometryAt, airborneAt, clearanceAt stamp
 
-	accel, position, velocity r3.Vec
-	throttle                  float64
-	verdict                   common.ESTIMATOR_STATUS_FLAGS
-	landed                    common.MAV_LANDED_STATE
-	resets                    uint8
-	clearance                 float64 // m
-	accuracy                  float64 // m, horizontal, at the last verdict that was believed
-	blanks                    bool    // the firmware clears all of its verdict for any fault
+	accel, position, velocity, rateCommand r3.Vec
+	throttle                               float64
+	verdict                                common.ESTIMATOR_STATUS_FLAGS
+	landed                                 common.MAV_LANDED_STATE
+	resets                                 uint8
+	clearance                              float64 // m
+	accuracy                               float64 // m, horizontal, at the last verdict that was believed
+	blanks                                 bool    // the firmware clears all of its verdict for any fault
 
 	headingRejectedAt stamp
 	misfit            float64 // the larger of the horizontal test ratios
@@ -85,7 +86,7 @@ func (e *estimator) note(msg message.Message) {
 		}
 	case *common.MessageAttitudeTarget:
 		if e.throttleAt.advance(milliseconds(m.TimeBootMs)) {
-			e.throttle = float64(m.Thrust)
+			e.throttle, e.rateCommand = float64(m.Thrust), vector(m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate)
 		}
 	case *common.MessageEstimatorStatus:
 		if e.verdictAt.advance(microseconds(m.TimeUsec)) {
@@ -158,16 +159,17 @@ func (e *estimator) advance(m *common.MessageAttitudeQuaternion) sampleKind {
 		at = e.accelAt.at
 	}
 	s := flight.State{
-		Time:     max(at, e.state.Time+time.Microsecond),
-		Attitude: flight.Rotation{Real: float64(m.Q1), Imag: float64(m.Q2), Jmag: float64(m.Q3), Kmag: float64(m.Q4)},
-		Rate:     vector(m.Rollspeed, m.Pitchspeed, m.Yawspeed),
-		Accel:    e.accel,
-		Velocity: e.velocity,
-		Position: e.position,
-		Throttle: min(e.throttle, 1),
-		Airborne: e.landed > common.MAV_LANDED_STATE_ON_GROUND,
-		Valid:    e.valid(at),
-		Resets:   e.resets,
+		Time:        max(at, e.state.Time+time.Microsecond),
+		Attitude:    flight.Rotation{Real: float64(m.Q1), Imag: float64(m.Q2), Jmag: float64(m.Q3), Kmag: float64(m.Q4)},
+		Rate:        vector(m.Rollspeed, m.Pitchspeed, m.Yawspeed),
+		Accel:       e.accel,
+		Velocity:    e.velocity,
+		Position:    e.position,
+		Throttle:    min(e.throttle, 1),
+		RateCommand: e.rateCommand,
+		Airborne:    e.landed > common.MAV_LANDED_STATE_ON_GROUND,
+		Valid:       e.valid(at),
+		Resets:      e.resets,
 	}
 	if e.positionAt.within(positionLife, at) {
 		s.Position = r3.Add(e.position, r3.Scale((at-e.positionAt.at).Seconds(), e.velocity))
@@ -191,6 +193,7 @@ func (e *estimator) valid(now time.Duration) (valid flight.Signals) {
 	}{
 		{flight.HasAccel, e.accelAt.within(accelLife, now)},
 		{flight.HasThrottle, e.throttleAt.within(throttleLife, now) && e.throttle >= 0},
+		{flight.HasRateCommand, e.throttleAt.within(commandLife, now) && flight.Finite(e.rateCommand)},
 		{flight.HasAirborne, e.landed != common.MAV_LANDED_STATE_UNDEFINED},
 		{flight.HasHeight, verdict&(common.ESTIMATOR_POS_VERT_ABS|common.ESTIMATOR_POS_VERT_AGL) != 0},
 		{flight.HasClimbRate, verdict&common.ESTIMATOR_VELOCITY_VERT != 0},

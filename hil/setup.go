@@ -38,10 +38,12 @@ var raisedGains = parameters{
 
 // geometry tells PX4's allocator where the rotors are and how they spin.
 func geometry(r *flight.Rotors) parameters {
+	// PX4's default. It uses only proportions, and gives up on yaw altogether at a small rotor's true value.
+	const yawArm = 0.05 // m
 	p := parameters{px4.RotorCount: float64(r.Count)}
 	for i, at := range r.Positions[:r.Count] {
 		rotor := fmt.Sprint("CA_ROTOR", i)
-		p[rotor+"_PX"], p[rotor+"_PY"], p[rotor+"_KM"] = at[0], at[1], r.Spins[i]*r.YawArm
+		p[rotor+"_PX"], p[rotor+"_PY"], p[rotor+"_KM"] = at[0], at[1], r.Spins[i]*yawArm
 	}
 	return p
 }

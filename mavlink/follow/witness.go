@@ -46,6 +46,8 @@ func (w *witness) heard(now time.Duration, msg message.Message) {
 		changeOver = time.Second
 		// Two odd reports within this time are no accident.
 		memory = 5 * time.Second
+		// But a change of mode starts the outer loops too, and takes this long to show.
+		modeChange = 200 * time.Millisecond
 	)
 	report, ok := msg.(*common.MessageAttitudeTarget)
 	if !ok {
@@ -57,6 +59,9 @@ func (w *witness) heard(now time.Duration, msg message.Message) {
 		return
 	}
 	if w.stamp == before && slices.Contains(w.rates[:], [2]float32{report.BodyRollRate, report.BodyPitchRate}) {
+		return
+	}
+	if w.suspected && now-w.suspectAt < modeChange {
 		return
 	}
 	w.convinced = w.convinced || w.suspected && now-w.suspectAt < memory

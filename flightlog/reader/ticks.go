@@ -35,10 +35,11 @@ func (u *ulogSource) emitTick(signal flight.Signal, value Value) {
 	u.out.emit(&Sample{Time: u.now, Signal: signal, Value: value}, record.TickTopic)
 }
 
+// emitState and emitCommand go in the order of the signals, which spares the timeline any sorting.
 func (u *ulogSource) emitState(t *flight.Tick) {
 	s := &t.State
-	u.emitTick(flight.SignalArmed, Value{flag(s.Authority != flight.Disarmed)})
 	u.emitTick(flight.SignalAirborne, Value{flag(t.Status.Airborne)})
+	u.emitTick(flight.SignalArmed, Value{flag(s.Authority != flight.Disarmed)})
 	if resets := float64(s.Resets); resets != u.resets {
 		u.resets = resets
 		u.emitTick(flight.SignalResets, Value{resets})
@@ -59,26 +60,27 @@ func (u *ulogSource) emitCommand(t *flight.Tick, ticks *record.TickDecoder) {
 	if sp.Hold != flight.Idle {
 		u.emitTick(flight.SignalAttitudeSetpoint, quaternion(t.Status.Target))
 	}
+	if ticks.Output != flight.Torque && cmd.Target.Hold == flight.Idle {
+		u.emitTick(flight.SignalRateSetpoint, components(cmd.Rate))
+	}
 	if sp.Hold >= flight.HoldHeight {
 		whole := sp.Hold == flight.HoldPosition
 		u.emitTick(flight.SignalPositionSetpoint, masked(sp.Position, whole, true))
+		u.emitTick(flight.SignalVelocitySetpoint, masked(sp.Velocity, whole, true))
 		if whole {
 			u.emitTick(flight.SignalYawSetpoint, Value{sp.Yaw})
 		}
-		u.emitTick(flight.SignalVelocitySetpoint, masked(sp.Velocity, whole, true))
 	}
 	if ticks.Output != flight.Torque {
-		if cmd.Target.Hold == flight.Idle {
-			u.emitTick(flight.SignalRateSetpoint, components(cmd.Rate))
-		}
+		u.emitTick(flight.SignalThrust, Value{cmd.Thrust})
 		u.emitTick(flight.SignalThrottle, Value{cmd.Throttle})
-	} else {
-		u.emitTick(flight.SignalTorque, components(cmd.Torque))
-		motors := noRotors
-		copy(motors[:], cmd.Motors[:ticks.Rotors])
-		u.emitTick(flight.SignalMotors, motors)
+		return
 	}
+	motors := noRotors
+	copy(motors[:], cmd.Motors[:ticks.Rotors])
+	u.emitTick(flight.SignalMotors, motors)
 	u.emitTick(flight.SignalThrust, Value{cmd.Thrust})
+	u.emitTick(flight.SignalTorque, components(cmd.Torque))
 }
 
 func components(v r3.Vec) Value { return Value{v.X, v.Y, v.Z} }

@@ -44,7 +44,7 @@ func newULogSource(stream io.Reader, file io.ReaderAt, out *Reader) (*ulogSource
 	if file != nil {
 		u.sorted = ulog.Interleave(in, file, func(topic *ulog.Topic) bool {
 			return rotorDecoders[topic.Name] != nil || slices.ContainsFunc(px4Sources, func(p px4Source) bool { return p.topic == topic.Name })
-		})
+		}, record.TickTopic)
 	}
 	return u, nil
 }

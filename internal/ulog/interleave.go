@@ -23,8 +23,8 @@ type cursor struct {
 
 // Interleave returns a reader of r's records, with the data of the wanted topics
 // only. It returns nil if their data are mixed already, which it sees within a
-// few records. r must be at the start of the same file.
-func Interleave(r *Reader, file io.ReaderAt, wanted func(*Topic) bool) *Interleaver {
+// few records, or if it has the topic own, which is only ever written in order. r must be at the start of the same file.
+func Interleave(r *Reader, file io.ReaderAt, wanted func(*Topic) bool, own string) *Interleaver {
 	probe, err := NewReader(io.NewSectionReader(file, 0, math.MaxInt64))
 	if err != nil {
 		return nil
@@ -38,7 +38,7 @@ func Interleave(r *Reader, file io.ReaderAt, wanted func(*Topic) bool) *Interlea
 		rec, err := probe.Next()
 		if errors.Is(err, io.EOF) && len(runs) > 1 {
 			break
-		} else if err != nil || rec.Kind == Restart {
+		} else if err != nil || rec.Kind == Restart || rec.Kind == Data && rec.Topic.Name == own {
 			return nil
 		}
 		switch end := probe.in.offset(); {

@@ -53,7 +53,7 @@ func (f *replayFlags) flyAgain(cmd *cobra.Command, logged *trace.Trace, base *fl
 	fmt.Fprintf(out, "\nThe logged flight's attitude error was %.3f° RMS. That is no fair rival: here the\n"+
 		"setpoints are smoothed and known in advance, and the vehicle is a model.\n", plan.LoggedDeg)
 	fmt.Fprintf(out, "Gains and tuning are %s.\n", tuning)
-	printModel(out, plan.Model, base.Name)
+	describeModel(out, plan.Model)
 	return failures(results...)
 }
 

@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink/follow"
@@ -137,7 +136,7 @@ func (f *following) open(ctx context.Context, live *Follow) (io.Closer, error) {
 }
 
 // engagement runs the loop until its controller has given the vehicle up, and
-// readies another. PX4's own loops fly in between.
+// readies it to take it again. PX4's own loops fly in between.
 func (f *following) engagement(ctx context.Context) error {
 	w := &f.follower
 	cfg := loop.Config{
@@ -163,14 +162,8 @@ func (f *following) engagement(ctx context.Context) error {
 	if w.stage == leaving {
 		err = f.giveBack(context.WithoutCancel(ctx))
 	}
-	if err != nil || w.expired {
-		return err
-	}
-	next := f.Controller
-	next.Weights = f.control.Weights()
-	control, err := controller.New(next)
-	if err == nil {
-		f.control = control
+	if summary.Last.Supervision.Final() {
+		f.control.Resume()
 	}
 	return err
 }
@@ -253,18 +246,13 @@ func (f *following) Send(c flight.Command) error {
 		return w.gate.Send(w.bridge)
 	case w.stage != engaged || w.state.Authority != flight.Ours:
 		return nil
-	case w.reference.Hold == flight.HoldAttitude:
-		// A program that gives the thrust closes its own loop around it, so it is not converted and back.
-		c.Throttle = min(w.newest.Throttle, f.Controller.Airframe.Autopilot.MaxThrottle)
-		f.control.Applied(c)
 	}
-	f.follower.command = c
+	f.follower.throttle = c.Throttle
 	return f.follower.gate.Send(c)
 }
 
 func (f *following) ticked(tick *flight.Tick) {
 	if tick.Scored {
-		tick.Command = f.follower.command
 		f.flying.ticked(tick)
 		if f.program != nil {
 			f.program.Report(&tick.Setpoint)

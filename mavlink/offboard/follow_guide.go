@@ -73,7 +73,7 @@ type follower struct {
 	smoother  trajectory.Smoother
 	limits    trajectory.Limits
 	reference flight.Setpoint
-	command   flight.Command // the law's last
+	throttle  float64        // of the law's last command
 	bridge    flight.Command // for PX4's own loops
 	lean      r3.Vec         // m/s², world: what the air takes, beyond the reference's acceleration
 
@@ -161,7 +161,7 @@ func (w *follower) advance(dt float64, status *flight.Status) {
 		w.hover = status.HoverThrottle
 	}
 	height, known := w.vehicle.Clearance()
-	w.ground.watch(&w.state, height, known, w.stage == engaged, w.command.Throttle/w.hover)
+	w.ground.watch(&w.state, height, known, w.stage == engaged, w.throttle/w.hover)
 	if !w.flew && w.state.Airborne && !w.ground.near {
 		w.flew = true
 		if w.cfg.Started != nil {
@@ -251,7 +251,7 @@ func (w *follower) standBy(status *flight.Status) {
 	w.engagements++
 	w.unknown = unknown
 	w.reason, w.circling, w.tugging = "", lasting{}, lasting{}
-	w.command.Throttle, w.lean = w.hover, leanOf(w.state.Attitude)
+	w.throttle, w.lean = w.hover, leanOf(w.state.Attitude)
 	w.steer(0)
 	w.tell("in control", false)
 }
@@ -277,7 +277,7 @@ func (w *follower) steer(dt float64) {
 	s := &w.state
 	w.reference = w.smoother.Step(s)
 	if w.reference.Hold == flight.HoldAttitude {
-		w.reference.Thrust = w.Controller.Airframe.Weight() * w.newest.Throttle / w.hover
+		w.reference.Thrust = w.thrustOf(w.newest.Throttle)
 		w.lean = r3.Vec{}
 		return
 	}
@@ -291,6 +291,16 @@ func (w *follower) steer(dt float64) {
 	if w.stage == engaged {
 		w.lean = flight.Toward(w.lean, r3.Sub(leanOf(s.Attitude), flight.Horizontal(w.reference.Accel)), filter.Approach(dt, leanMemory))
 	}
+}
+
+// thrustOf returns the thrust, N, for which the controller commands this throttle.
+// A program that gives the throttle closes its own loop around it.
+func (w *follower) thrustOf(throttle float64) float64 {
+	a := &w.Controller.Airframe
+	share := func(throttle float64) float64 {
+		return flight.ThrustCurve(a.Rotors.Curve, flight.InverseThrustCurve(a.Autopilot.ThrustCurve, throttle))
+	}
+	return a.Weight() * share(throttle) / share(w.hover)
 }
 
 // leanOf returns the horizontal acceleration, m/s², that an attitude gives in level flight.

@@ -233,11 +233,11 @@ func TestFollowFliesAttitudesAndLeavesRatesToPX4(t *testing.T) {
 	skipFollowIfShort(t)
 	result, last, _ := aloft.run(t, func(s *followScene) {
 		here := s.engage()
-		const throttle = 0.765625
+		const throttle = 0.8
 		want := flight.FromEuler(0.15, 0, 0)
 		s.keep(1500*time.Millisecond, &common.MessageSetAttitudeTarget{TypeMask: 7, Q: [4]float32{float32(want.Real), float32(want.Imag)}, Thrust: throttle})
 		s.expect(true, "in control")
-		if now := s.autopilot.Status(); now.Throttle != throttle || now.Truth.Attitude.To(want).Tilt() > 2*flight.Degree {
+		if now := s.autopilot.Status(); math.Abs(now.Throttle-throttle) > 0.002 || now.Truth.Attitude.To(want).Tilt() > 2*flight.Degree {
 			s.Errorf("the throttle is %g, and the attitude %.3f", now.Throttle, now.Truth.Attitude)
 		}
 		s.keep(200*time.Millisecond, &common.MessageSetAttitudeTarget{TypeMask: 128, BodyRollRate: -0.5, Thrust: throttle})

@@ -26,6 +26,9 @@ type policy struct {
 	network *network
 	idle    float64 // a rotor's least speed over its maximum
 
+	flying   bool
+	attitude flight.Rotation // as estimated
+
 	memory   memory
 	due      float64          // s since the memory was due to advance
 	last     [outputs]float64 // action
@@ -49,9 +52,11 @@ func newPolicy(n *network, cfg law.Config) (law.Law, error) {
 
 // Command leaves all but position setpoints to the baseline.
 func (p *policy) Command(s *law.Situation) (cmd flight.Command, ok bool) {
-	if s.Setpoint.Hold != flight.HoldPosition {
+	p.flying = s.Setpoint.Hold == flight.HoldPosition
+	if !p.flying {
 		return cmd, false
 	}
+	p.attitude = s.Attitude
 	p.actions++
 	for i, action := range p.last {
 		p.previous[i] += (action - p.previous[i]) / float64(p.actions)
@@ -67,6 +72,14 @@ func (p *policy) Command(s *law.Situation) (cmd flight.Command, ok bool) {
 		cmd.Motors[motorOf[i]] = p.idle + (1-p.idle)*(p.last[i]+1)/2
 	}
 	return cmd, true
+}
+
+// Report gives the policy's own attitude as its target. It follows no other, and
+// must not be judged to have crashed for straying from the baseline's.
+func (p *policy) Report(status *flight.Status) {
+	if p.flying {
+		status.Target = p.attitude
+	}
 }
 
 // observe expresses the situation in the frame of the wanted heading, with z up

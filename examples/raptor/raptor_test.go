@@ -3,7 +3,14 @@ package main
 import (
 	"math"
 	"os"
+	"strings"
 	"testing"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 func published(t *testing.T) (checkpoint, *network) {
@@ -36,6 +43,27 @@ func TestTheNetworkGivesTheCheckpointsOwnExample(t *testing.T) {
 				t.Fatalf("output %d of step %d is %g, want %g", j, i/sequences, got, want[i*outputs+j])
 			}
 		}
+	}
+}
+
+func TestItHoversAndTheComparisonRuns(t *testing.T) {
+	published(t)
+	if err := register(os.Getenv("RAPTOR_POLICY")); err != nil {
+		t.Fatal(err)
+	}
+	x500, err := flight.BuiltIn("x500")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A heading and a path that would expose a wrong frame or order of motors.
+	path := scenario.Following("path", randomPath(1).Place(r3.Vec{}, 0.7), pathDuration).WithWind(0)
+	r, err := scenario.Fly(t.Context(), scenario.Config{Scenario: path, Controller: controller.Config{Airframe: x500, Law: lawName, Unsupervised: true}})
+	if err != nil || !r.Outcome.Completed() || r.Position > 0.15 {
+		t.Errorf("%v with %.2f m: %v", r.Outcome, r.Position, err)
+	}
+	var table strings.Builder
+	if err := compare(t.Context(), &table, []string{"-vehicles", "2", "-clean"}); err != nil || !strings.Contains(table.String(), "adaptive, untold") {
+		t.Errorf("%v\n%s", err, &table)
 	}
 }
 

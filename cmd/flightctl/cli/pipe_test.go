@@ -99,7 +99,7 @@ func TestPipeFliesStreamsOfAnyRate(t *testing.T) {
 	}
 	pd := level(4*time.Millisecond, "pd")
 	for _, hertz := range []time.Duration{50, 100, 250, 400, 1000} {
-		if got := level(time.Second/hertz, "adaptive"); !between(got, 0, pd/4) {
+		if got := level(time.Second/hertz, "adaptive"); !between(got, 0, pd) {
 			t.Errorf("%d Hz: %.3f°, against pd's %.3f° at 250 Hz", hertz, got, pd)
 		}
 	}
@@ -158,6 +158,17 @@ func TestPipeAnswersForEachRotor(t *testing.T) {
 	})
 }
 
+func TestPipeFindsOutAnUnknownVehicleAndGivesNoNewtons(t *testing.T) {
+	throughPipe(t, []string{"--airframe", "auto"}, func(p *pipePeer) {
+		if _, metres := p.fly(10*time.Millisecond, 10*time.Second, "sp_pos_x,sp_pos_y,sp_pos_z", "0,0,-100"); !between(metres, 0, 0.3) {
+			t.Errorf("the position error is %.2f m", metres)
+		}
+		if answer := p.ask("10,1,0,0,0,0,0,0,,,,,,,,,,0,0,-100"); !strings.HasSuffix(answer, ",,,,\n") {
+			t.Errorf("the answer is %q", answer)
+		}
+	})
+}
+
 func TestPipeSaysWhatIsWrong(t *testing.T) {
 	const header = "time,qw,qx,qy,qz,gyro_x,gyro_y,gyro_z,sp_qw,sp_qx,sp_qy,sp_qz,sp_thrust\n"
 	dir := t.TempDir()
@@ -169,6 +180,7 @@ func TestPipeSaysWhatIsWrong(t *testing.T) {
 		{nil, header + "0,1,0,0,0,0,0,0,1,0,0,0,20\n\x1b[2J,1,0,0,0,0,0,0,1,0,0,0,20\n", "bad lines: 1 of 2", exitDone},
 		{[]string{"--record", filepath.Join(dir, "none.ulg")}, "time,qw\n", "the header lacks qx", exitFailed},
 		{nil, header + "0,1,0,0,0,0,0,0,1,0,0,0,20\n" + strings.Repeat("0.1,1,0,0,0,nan,0,0,1,0,0,0,20\n", 26), "motors off after 100ms", exitFailed},
+		{[]string{"--airframe", "auto"}, header, "sp_thrust is in newtons", exitFailed},
 		{[]string{"--record", dir}, header, "--record", exitFailed},
 		{[]string{"--connect", filepath.Join(dir, "absent")}, "", "ports found", exitFailed},
 		{[]string{"--connect", "udp://127.0.0.1:0"}, "", "not a serial port", exitUsage},

@@ -24,7 +24,7 @@ func printResults(w io.Writer, asJSON bool, results ...score.Result) error {
 	first := &results[0]
 	fmt.Fprintf(w, "%s on %s", plain.Line(first.Scenario), first.Airframe)
 	if first.Wind.Known() {
-		fmt.Fprintf(w, ", wind %g m/s, seed %d", first.Wind, first.Seed)
+		fmt.Fprintf(w, ", wind %.3g m/s, seed %d", first.Wind, first.Seed)
 	}
 	fmt.Fprint(w, "\n\n")
 

@@ -31,7 +31,7 @@ func (id *Identification) Airframe(size Size) (flight.Airframe, error) {
 			id.Hover.Value, a.Name, a.Weight())
 	}
 	if a.Aero.RotorDrag == 0 {
-		a.Aero = usualAir(&a)
+		a.DeriveAero()
 	}
 	resize(&a, Size{size.Mass, cmp.Or(size.Arm, id.Arm())})
 	sized := a
@@ -45,7 +45,7 @@ func (id *Identification) Airframe(size Size) (flight.Airframe, error) {
 	}
 	a.Autopilot, a.Tuning = v.px4, flight.Tuning{}
 	a.Autopilot.Slew = id.Slew
-	a.Loop = flight.Loop{Delay: id.Delay.Value, HoverThrottle: flight.ThrustCurve(v.px4.ThrustCurve, speed)}
+	a.Loop = flight.Loop{Delay: id.Delay.Value, GyroCutoff: v.recordedCutoff, HoverThrottle: flight.ThrustCurve(v.px4.ThrustCurve, speed)}
 	a.Autopilot.MinThrottle = min(a.Autopilot.MinThrottle, a.Loop.HoverThrottle/2)
 	a.DeriveLoops()
 	if err := a.Validate(); err != nil {
@@ -106,30 +106,18 @@ func (id *Identification) fitThrust(a *flight.Airframe) (speed float64) {
 // Yaw sets the rotors' torque, which differs more between vehicles than the body's proportions do.
 func (id *Identification) fitBody(a *flight.Airframe, speed float64) {
 	v, r := id.vehicle, &a.Rotors
-	// A unit of normalised torque is this much speed. The hover may differ from the one that the fit assumed.
-	perCommand := 1 / slope(v.throttleCurve, speed)
+	a.Autopilot.ThrustCurve = v.throttleCurve
+	torque := flight.AxesOf(a.Inertia.Times(a.RateAuthority().Vec())) // N·m, of a unit of normalised torque
 	effectiveness := flight.Axes{id.TorqueEffectiveness[0].Value, id.TorqueEffectiveness[1].Value, id.TorqueEffectiveness[2].Value}
-	var torque flight.Axes
-	for axis := range torque {
-		_, unit := r.Wrench(v.mix[axis])
-		torque[axis] = flight.AxesOf(unit)[axis] * r.MaxThrust * slope(r.Curve, speed) * perCommand
-	}
 	roll, pitch := torque[0]/effectiveness[0], torque[1]/effectiveness[1]
 	flatness := flight.Clamp(a.Inertia[2]/(a.Inertia[0]+a.Inertia[1]), 0.6, 1)
 	a.Inertia = flight.Axes{roll, pitch, flatness * (roll + pitch)}
 	r.YawArm *= effectiveness[2] * a.Inertia[2] / torque[2]
+	perCommand := 1 / slope(v.throttleCurve, speed) // of speed, for a unit of the fitted command
 	if v.drive == RotorSpeed {
 		perCommand = speed / v.hoverSpeed
 	}
 	r.Inertia = id.spinUp * a.Inertia[2] / (floats.Dot(r.Spins[:], v.mix[2][:]) * perCommand * r.MaxSpeed)
-}
-
-// usualAir returns the x500's aerodynamics, scaled for an airframe that has none.
-func usualAir(a *flight.Airframe) flight.Aero {
-	x500, _ := flight.BuiltIn("x500") // it is built in
-	resize(&x500, Size{a.Mass, a.Rotors.Arm()})
-	perRotorSpeed(&x500.Aero, turning(&x500)/turning(a))
-	return x500.Aero
 }
 
 // turning returns the sum of the rotors' speeds in a hover, rad/s.

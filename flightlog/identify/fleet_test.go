@@ -86,7 +86,7 @@ func (c *tally) coverage() float64 { return float64(c.covered) / float64(len(c.e
 func (c *tally) String() string { return fmt.Sprintf("%.1f (%.0f%%)", c.median(), 100*c.coverage()) }
 
 // TestFleet takes the truth from the plant in a still hover, at the battery's mean
-// charge. The true delay is the link's and the gyro filter's. A flight that crashes
+// charge. The true delay is the link's mean, without the gyro filter, which the recording names. A flight that crashes
 // is kept, and one that is refused counts as a miss.
 func TestFleet(t *testing.T) {
 	skipIfShort(t)
@@ -118,7 +118,7 @@ func TestFleet(t *testing.T) {
 					for axis, want := range effectivenessOf(t, a, curve) {
 						[]*tally{&tilt, &tilt, &yaw}[axis].add(id.TorqueEffectiveness[axis], want, want/100)
 					}
-					timing.add(id.LagPlusDelay, a.Rotors.Lag()+world.Delay.Seconds()+math.Sqrt2/(2*math.Pi*world.Flaws.Link.GyroCutoff), 0.001)
+					timing.add(id.LagPlusDelay, a.Rotors.Lag()+world.Delay.Seconds(), 0.001)
 					strength := a.Rotors.FullThrust() / a.Weight()
 					thrust.add(id.ThrustToWeight, strength, strength/100)
 				}

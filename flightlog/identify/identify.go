@@ -40,7 +40,7 @@ type Identification struct {
 	TorqueEffectiveness [3]Estimate `json:"torque_effectiveness"`
 
 	// Delay runs from a logged command to its first effect on the logged body
-	// rate, so it takes in any link and any gyro filter that the log does not name.
+	// rate, so it takes in the link, and any gyro filter that the log does not name.
 	// A log shows the sum of lag and delay far better than it shows either.
 	Lag          Estimate `json:"motor_lag_s"`
 	Delay        Estimate `json:"delay_s"`

@@ -28,7 +28,7 @@ const (
 
 // findLayout sets the rotors' layout.
 func (v *vehicle) findLayout(t *trace.Trace) (Origin, error) {
-	count, told := len(v.speeds.parts), px4.Rotors(t.Info.Parameters)
+	count, told := len(v.speeds.parts), px4.Rotors(v.parameters)
 	fits := func(r *flight.Rotors) bool {
 		if r.Count < flight.MinRotors || v.perRotor() && r.Count != count {
 			return false
@@ -158,7 +158,7 @@ func (v *vehicle) mixerColumns() (columns [3][]float64) {
 
 // snap moves bearings, rad, to the corners of the simplest regular polygon that they are near, if there is one.
 func snap(bearings []float64) bool {
-	const near = 0.75 // the mean cosine of the misses, on a scale where corners are a turn apart
+	const near = 0.6 // the mean cosine of the misses, on a scale where corners are a turn apart
 	for _, corners := range []float64{3, 4, 6, 8} {
 		var match float64
 		for _, bearing := range bearings {

@@ -52,6 +52,9 @@ func (v *vehicle) doubts() (gain, timing doubt) {
 	if v.thinned || v.drive == RateCommand {
 		gain.model, timing.model = 0.11, 0.004
 	}
+	if v.thinned {
+		timing.model = 0.006
+	}
 	gain.dilution = 5 * v.unrestored
 	return gain, timing
 }
@@ -109,11 +112,10 @@ func filterDelay(cutoff float64) float64 {
 	return math.Sqrt2 / (2 * math.Pi * cutoff)
 }
 
-// delayOf returns the delay, s, from a logged command to the logged rate. In PX4's own
-// log, its gyro filter is not part of it: that lies beyond the motors.
+// delayOf returns the delay, s, from a logged command to the logged rate, less a filter that the log names.
 func (v *vehicle) delayOf(shape []float64) float64 {
 	if v.drive == RateCommand {
-		return shape[delayKnob] + shape[lastKnob] + filterDelay(v.gyroCutoff)
+		return shape[delayKnob] + shape[lastKnob] + filterDelay(v.gyroCutoff) - filterDelay(v.recordedCutoff)
 	}
 	return shape[delayKnob]
 }
@@ -257,7 +259,7 @@ func (v *vehicle) refineRotation(sketch *pem.Fit) *pem.Fit {
 	return fit
 }
 
-// likelySlew returns a slew limit, s, that would bite on a tenth of the commands. It
+// likelySlew returns a slew limit, s, that would bite on one command in fifty. It
 // returns zero if no usual limit would, or if the commands have been through PX4's.
 func (v *vehicle) likelySlew() float64 {
 	if v.underPX4 || v.drive == RotorSpeed {
@@ -267,7 +269,7 @@ func (v *vehicle) likelySlew() float64 {
 	for k := 1; k < len(paces); k++ {
 		paces[k] = math.Abs(commands[k]-commands[k-1]) / (v.speeds.times[k] - v.speeds.times[k-1])
 	}
-	if slew := 1 / quantile(paces, 0.9); slew < 1 {
+	if slew := 1 / quantile(paces, 0.98); slew < 1 {
 		return max(slew, 0.1)
 	}
 	return 0

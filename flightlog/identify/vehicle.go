@@ -1,12 +1,19 @@
 package identify
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/trace"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 // leastFlight, s, shows a hover's throttle, if nothing else.
@@ -19,14 +26,16 @@ type vehicle struct {
 	motion *motion
 	base   flight.Airframe
 
-	px4           flight.Autopilot
-	underPX4      bool    // its loops and allocator gave the commands, and px4 is how they were set
-	throttleCurve float64 // of a logged command against the speed that it asks for
-	zero, full    float64 // the logged commands at a rotor's rest and at its full speed; or the thrust, N, that is the base's weight
-	gyroCutoff    float64 // Hz, of the filter that the fitted rates have been through; zero if none is known
-	roundTrip     float64 // s, of the link, if a recording measured it
-	commandStep   float64 // s between logged commands
-	unrestored    float64 // the noise in restored commands, as [motion.restore] gives it
+	parameters     map[string]float64 // PX4's, as the last flight began
+	px4            flight.Autopilot
+	underPX4       bool    // its loops and allocator gave the commands, and px4 is how they were set
+	throttleCurve  float64 // of a logged command against the speed that it asks for
+	zero, full     float64 // the logged commands at a rotor's rest and at its full speed; or the thrust, N, that is the base's weight
+	gyroCutoff     float64 // Hz, of the filter that the fitted rates have been through; zero if none is known
+	recordedCutoff float64 // Hz: the same, if a recording names it
+	roundTrip      float64 // s, of the link, if a recording measured it
+	commandStep    float64 // s between logged commands
+	unrestored     float64 // the noise in restored commands, as [motion.restore] gives it
 
 	rotors     flight.Rotors // of which the count, positions and spins matter
 	mixer      [flight.MaxRotors]flight.Mix
@@ -82,15 +91,16 @@ func (v *vehicle) hasCollective() bool {
 
 // readSettings takes what the log says of its autopilot. A recording knows the airframe that it was flown on.
 func (v *vehicle) readSettings(t *trace.Trace) {
-	_, hasParameters := t.Info.Parameters["MC_ROLLRATE_P"]
+	v.takeParameters(t.Info)
+	_, hasParameters := v.parameters["MC_ROLLRATE_P"]
 	v.px4 = v.base.Autopilot.OrDefault()
 	switch {
 	case t.Header != nil:
 		v.px4, v.underPX4 = t.Header.Config.Airframe.Autopilot.OrDefault(), v.drive == RateCommand
-		v.roundTrip = t.Header.Config.RoundTrip.Seconds()
+		v.roundTrip, v.recordedCutoff = t.Header.Config.RoundTrip.Seconds(), t.Header.Config.Airframe.Loop.GyroCutoff
 	case hasParameters:
 		logged := v.base
-		logged.Autopilot = flight.AutopilotFrom(t.Info.Parameters)
+		logged.Autopilot = flight.AutopilotFrom(v.parameters)
 		if err := logged.Validate(); err != nil {
 			v.warn("PX4's parameters in the log are left out: %v", err)
 			break
@@ -100,8 +110,34 @@ func (v *vehicle) readSettings(t *trace.Trace) {
 	if v.underPX4 {
 		v.throttleCurve = v.px4.ThrustCurve
 	}
+	// Where rate commands met an unfiltered rate, the filter is still in the loop, and the commands seem that much earlier.
+	v.gyroCutoff = v.recordedCutoff
 	if v.underPX4 && v.rate == flight.SignalRate {
-		v.gyroCutoff = v.px4.GyroCutoff
+		v.gyroCutoff = cmp.Or(v.recordedCutoff, v.px4.GyroCutoff)
+	}
+}
+
+// takeParameters follows the changes up to the last take-off, and names those that came between or during flights.
+func (v *vehicle) takeParameters(info *reader.Info) {
+	v.parameters = maps.Clone(info.Parameters)
+	if len(info.Flights) == 0 {
+		return
+	}
+	after := func(c reader.Change, segment int, at time.Duration) bool {
+		return cmp.Or(cmp.Compare(c.Segment, segment), cmp.Compare(c.Time, at)) > 0
+	}
+	first, last := info.Flights[0], info.Flights[len(info.Flights)-1]
+	matter, changed := append(flight.AutopilotParameters(), px4.RotorParameters(flight.MaxRotors)...), map[string]bool{}
+	for _, c := range info.Changes {
+		if !after(c, last.Segment, last.Start) {
+			v.parameters[c.Name] = c.Value
+		}
+		if after(c, first.Segment, first.Start) && !after(c, last.Segment, last.End) && slices.Contains(matter, c.Name) {
+			changed[c.Name] = true
+		}
+	}
+	if len(changed) > 0 {
+		v.warn("%s changed after the first take-off, and the estimates take no account of that", strings.Join(slices.Sorted(maps.Keys(changed)), ", "))
 	}
 }
 

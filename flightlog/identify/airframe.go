@@ -84,13 +84,14 @@ func (id *Identification) fitThrust(a *flight.Airframe) (speed float64) {
 	hover := v.base.HoverSpeed() * r.MaxSpeed // rad/s in a hover
 	speed, r.Curve = v.hoverSpeed, id.ThrustCurve.Low
 	switch {
-	case v.drive == RotorSpeed:
-		speed, hover = 1/math.Sqrt(id.ThrustToWeight.Value), id.Hover.Value
-	case v.command == flight.SignalTorque:
-		// The controller's airframe turned its commands into speeds.
-		speed = v.base.Rotors.Speed(id.Hover.Value / float64(r.Count))
+	case !v.hasThrottle():
+		r.Curve = v.motors.curve
+		speed = flight.InverseThrustCurve(r.Curve, 1/id.ThrustToWeight.Value)
 	case id.ThrustCurve.Basis == Identified:
 		r.Curve = id.ThrustCurve.Value
+	}
+	if v.drive == RotorSpeed {
+		hover = id.Hover.Value
 	}
 	// A real motor idles well above zero, so a very low hover does not imply the strength that a square law would.
 	if flight.ThrustCurve(r.Curve, speed) < 1.0/strongest {
@@ -114,7 +115,7 @@ func (id *Identification) fitBody(a *flight.Airframe, speed float64) {
 	a.Inertia = flight.Axes{roll, pitch, flatness * (roll + pitch)}
 	r.YawArm *= effectiveness[2] * a.Inertia[2] / torque[2]
 	perCommand := 1 / slope(v.throttleCurve, speed) // of speed, for a unit of the fitted command
-	if v.drive == RotorSpeed {
+	if !v.hasThrottle() {
 		perCommand = speed / v.hoverSpeed
 	}
 	r.Inertia = id.spinUp * a.Inertia[2] / (floats.Dot(r.Spins[:], v.mix[2][:]) * perCommand * r.MaxSpeed)

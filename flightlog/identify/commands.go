@@ -68,11 +68,14 @@ func (v *vehicle) outputRange() (zero, full float64, err error) {
 	return 0, 0, fmt.Errorf("the motor outputs are near %.4g, which does not tell their range: map them as motors, scaled from 0 to 1", usual)
 }
 
-// autopilot returns PX4's rate loop and allocator, at a step in seconds. It has no
-// gyro filter: the log's rates have been through it, or it passes for a delay.
+// autopilot returns PX4's rate loop and allocator, at a step in seconds. It filters
+// the rates only if they have not been through its filter already.
 func (v *vehicle) autopilot(step float64) *sim.RateLoop {
 	px4 := v.px4
-	px4.GyroCutoff, px4.ThrustCurve = 0, v.throttleCurve
+	px4.ThrustCurve = v.throttleCurve
+	if v.gyroCutoff > 0 {
+		px4.GyroCutoff = 0
+	}
 	if !v.underPX4 {
 		px4.Slew = 0
 	}

@@ -9,10 +9,7 @@ package identify
 
 import (
 	"errors"
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/identify/pem"
@@ -82,6 +79,9 @@ func Run(t *trace.Trace, base flight.Airframe) (*Identification, error) {
 	if err := id.takeUnits(); err != nil {
 		return nil, err
 	}
+	if !v.hasThrottle() {
+		id.doubtThrust()
+	}
 	id.Drag, id.GyroVibration, id.AccelVibration = v.drag(), v.vibration(flight.SignalGyro, v.rate), v.vibration(flight.SignalAccel)
 	id.advise(t)
 	id.Warnings = v.warnings
@@ -102,6 +102,7 @@ func (v *vehicle) fit() (rotation *pem.Fit, elasticity Estimate) {
 	if rotation == nil {
 		return nil, elasticity
 	}
+	v.setShape(rotation.Shape)
 	v.findHover()
 	if found, ok := v.fitElasticity(); ok && v.drive != RotorSpeed {
 		elasticity = elasticityDoubt.gain(found, elasticityPrior)
@@ -157,84 +158,23 @@ func (id *Identification) takeLift(elasticity Estimate) {
 	if elasticity.Basis == Identified && id.ThrustToWeight.Low < closely*id.ThrustToWeight.Value {
 		id.ThrustCurve.Basis, id.ThrustToWeight.Basis = Rough, Rough
 	}
-	if v.command == flight.SignalRotorSpeeds || v.command == flight.SignalTorque {
-		// The log has no throttle, so it shows only that there was as much thrust as was used.
-		const weakest, strongest = 1.5, 8
-		least := v.peakLoad()
-		id.ThrustToWeight = between(least, max(least, weakest), max(2*least, strongest), Assumed)
-	}
 	id.Slew = v.motors.slew
 	if v.underPX4 {
 		id.Slew = v.px4.Slew
 	}
 }
 
-// takeUnits gives the hover and the effectiveness in the units of the log's own commands.
-func (id *Identification) takeUnits() error {
-	id.effectiveness = id.TorqueEffectiveness
-	v, effectiveness := id.vehicle, &id.effectiveness
-	for axis, e := range effectiveness {
-		id.fitted[axis] = e.Value
-	}
-	switch v.drive {
-	case PhysicalTorque:
-		perSpeed := v.hoverSlopes(flight.SignalThrust, 0, v.evenly())
-		id.Hover = id.Hover.through(func(speed float64) float64 { return perSpeed.Mean + perSpeed.Slope*(speed-v.hoverSpeed) })
-		for axis, e := range effectiveness {
-			effectiveness[axis] = e.times(1 / v.hoverSlopes(flight.SignalTorque, axis, &v.unmix[axis]).Slope)
-		}
-	case RotorSpeed:
-		id.Hover = id.Hover.times(v.full)
-		for axis, e := range effectiveness {
-			effectiveness[axis] = e.times(v.hoverSpeed)
-			id.TorqueEffectiveness[axis] = effectiveness[axis].times(math.Sqrt(id.ThrustToWeight.Value))
-			id.TorqueEffectiveness[axis].Basis = Assumed
-		}
-	case RateCommand:
-		for axis, e := range effectiveness {
-			// The derivative term acts as added inertia.
-			p, d := v.px4.RateK[axis]*v.px4.RateP[axis], v.px4.RateK[axis]*v.px4.RateD[axis]
-			effectiveness[axis] = e.through(func(gain float64) float64 { return p * gain / (1 + d*gain) })
-		}
-	}
-	for axis := range effectiveness {
-		if e := &effectiveness[axis]; !(e.Low > 0 && e.High < math.MaxFloat64 && id.Hover.Value > 0) {
-			return errNoCommands
-		} else if axis != 2 || e.Basis != Assumed {
-			id.Effectiveness[axis] = e
-		}
-	}
-	return nil
-}
-
-// line is a signal in a hover, and its slope there.
-type line struct{ Mean, Slope float64 }
-
-// hoverSlopes relates a part of a physical command to a blend of the rotors' commands.
-func (v *vehicle) hoverSlopes(signal flight.Signal, part int, shares *flight.Motors) line {
-	n := v.speeds.len()
-	blended, excess := make([]float64, n), make([]float64, n)
-	blend(blended, v.speeds.parts, shares, 1)
-	floats.AddConst(-v.hoverSpeed*floats.Sum(shares[:]), blended)
-	blend(excess, v.speeds.parts, v.evenly(), 1)
-	floats.AddConst(-v.hoverSpeed, excess)
-	floats.Mul(excess, blended)
-	weights := pem.Regress([][]float64{slices.Repeat([]float64{1}, n), blended, excess}, v.log[signal].at(part, v.speeds.times))
-	return line{weights[0], weights[1]}
-}
-
 // advise says how to get a log that shows more.
 func (id *Identification) advise(t *trace.Trace) {
+	const brisk = "this flight leaves the effectiveness in doubt: to narrow it, rock the vehicle briskly in roll, pitch and yaw for 30 s, once or twice a second"
 	v := id.vehicle
 	switch {
 	case v.sparse:
 		v.warn("%v", v.tooSlow(t))
-	case id.TorqueEffectiveness[0].Basis == Identified && id.TorqueEffectiveness[1].Basis == Identified, v.drive == RotorSpeed:
+	case id.effectiveness[0].Basis == Identified && id.effectiveness[1].Basis == Identified:
 	case v.thinned:
-		v.warn("%s, and log at full rate: %s", briskAdvice, trace.ProfileAdvice)
+		v.warn("%s, and log at full rate: %s", brisk, trace.ProfileAdvice)
 	default:
-		v.warn(briskAdvice)
+		v.warn(brisk)
 	}
 }
-
-const briskAdvice = "this flight leaves the effectiveness in doubt. To narrow it, rock the vehicle briskly in roll, pitch and yaw for 30 s, once or twice a second"

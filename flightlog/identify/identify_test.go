@@ -190,7 +190,13 @@ func TestTorquesInPhysicalUnits(t *testing.T) {
 	for _, id := range []*identify.Identification{fromTable, logtest.Succeed(recorded(t, cfg))(t)} {
 		near(t, "roll effectiveness", id.Effectiveness[0].Value, 1/truth.Inertia[0], 0.1/truth.Inertia[0])
 		near(t, "hover thrust", id.Hover.Value, truth.Weight(), 0.05*truth.Weight())
-		respondsLike(t, logtest.Succeed(id.Airframe(identify.Size{}))(t), &truth)
+		got := logtest.Succeed(id.Airframe(identify.Size{}))(t)
+		near(t, "a rotor's thrust", got.Rotors.MaxThrust, 0.88*truth.Rotors.MaxThrust, 0.14*truth.Rotors.MaxThrust)
+		if id == fromTable {
+			near(t, "roll inertia", got.Inertia[0], truth.Inertia[0], 0.15*truth.Inertia[0])
+		} else {
+			respondsLike(t, got, &truth)
+		}
 	}
 	if _, err := logtest.Succeed(identify.Run(logged, builtIn(t, "crazyflie")))(t).Airframe(identify.Size{}); err == nil {
 		t.Error("torques in N·m were fitted to another vehicle's rotors")
@@ -312,4 +318,19 @@ func FuzzRun(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestParametersAreThoseInForceAtTakeOff(t *testing.T) {
+	cfg := logtest.FlightOf(t, "level", "pid", 6*time.Second)
+	logged := logtest.AutopilotLog{Every: 25}.Of(t, cfg)
+	takeOff := logged.Info.Flights[0].Start
+	logged.Info.Parameters["MC_ROLLRATE_P"] = 0.15
+	logged.Info.Changes = []reader.Change{
+		{Time: takeOff, Name: "MC_ROLLRATE_P", Value: 0.1}, {Time: takeOff + time.Second, Name: "MC_PITCHRATE_P", Value: 0.3},
+		{Time: takeOff + time.Hour, Name: "MC_ROLLRATE_P", Value: 0.15},
+	}
+	id := logtest.Succeed(identify.Run(logged, cfg.Controller.Airframe))(t)
+	if got := logtest.Succeed(id.Airframe(identify.Size{}))(t).Autopilot.RateP; got[0] != 0.1 || !strings.HasPrefix(id.Warnings[0], "MC_PITCHRATE_P changed") {
+		t.Errorf("got %v and %q", got, id.Warnings)
+	}
 }

@@ -1,7 +1,6 @@
 package identify
 
 import (
-	"math"
 	"time"
 
 	"gonum.org/v1/gonum/floats"
@@ -163,7 +162,7 @@ func (a *Actuators) take(f *trace.Frame, time float64, command flight.Motors) {
 			a.queue(at, a.loop.Step(wanted.vec(0), wanted.parts[3][0], ahead(rate.Vec(), a.rate, i, a.steps), !f.Free))
 		}
 		a.rate = rate.Vec()
-		a.setpoints.dropBefore(a.setpoints.latest(a.now - math.Abs(v.late)))
+		a.setpoints.dropBefore(a.setpoints.latest(a.now - v.late))
 	case flight.SignalTorqueCommand:
 		a.queue(time, a.loop.Allocate(flight.Axes(command[:3]), throttle.Value[0]))
 	case flight.SignalTorque:

@@ -95,7 +95,7 @@ func (v *vehicle) knobs() []pem.Knob {
 			late = pem.Prior{Centre: 1.25*v.roundTrip + driverDelay, Deviation: 0.3*v.roundTrip + 2*driverDelay}
 		}
 		knobs[delayKnob].Prior = pem.Prior{Centre: driverDelay, Deviation: 2 * driverDelay}
-		knobs = append(knobs, pem.Knob{Prior: late, Low: -0.01, High: 0.2, Stride: 0.01})
+		knobs = append(knobs, pem.Knob{Prior: late, High: 0.2, Stride: 0.01})
 	case RotorSpeed:
 		// Speeds act at once, but may be reported later than the turn that they cause.
 		knobs[lagKnob] = pem.Knob{Prior: pem.Prior{Centre: instantLag, Deviation: instantLag / 100}, Low: instantLag, High: instantLag, Stride: instantLag}
@@ -218,7 +218,23 @@ func (v *vehicle) setShape(shape []float64) {
 }
 
 // sketchRotation returns a first fit, or nil if the log holds nothing to fit.
-func (v *vehicle) sketchRotation() (best *pem.Fit) {
+func (v *vehicle) sketchRotation() *pem.Fit {
+	best := v.sketch()
+	// PX4 sends the rate that its loop has filtered, but an ideal simulated vehicle sends the gyro's own.
+	if v.drive == RateCommand && v.recordedCutoff == 0 && v.roundTrip == 0 && best != nil {
+		filtered := v.gyroCutoff
+		v.gyroCutoff = 0
+		v.allocate()
+		if raw := v.sketch(); raw != nil && raw.Cost < best.Cost {
+			return raw
+		}
+		v.gyroCutoff = filtered
+		v.allocate()
+	}
+	return best
+}
+
+func (v *vehicle) sketch() (best *pem.Fit) {
 	p := v.rotationProblem()
 	// In yaw the rotors' inertia can stand in for a shorter lag, so there may be two answers.
 	for _, lag := range []float64{0.03, 0.09} {

@@ -107,5 +107,10 @@ func (s source) tooSlow(t *trace.Trace) error {
 		t.Rate(s.command), t.Rate(s.rate), t.Advice())
 }
 
+// hasThrottle reports whether the commands are shares of full throttle.
+func (s source) hasThrottle() bool {
+	return s.command != flight.SignalRotorSpeeds && s.command != flight.SignalTorque
+}
+
 // perRotor reports whether the commands come one for each rotor.
 func (s source) perRotor() bool { return s.command.Spec().Frame == flight.EachRotor }

@@ -110,7 +110,6 @@ func (v *vehicle) readSettings(t *trace.Trace) {
 	if v.underPX4 {
 		v.throttleCurve = v.px4.ThrustCurve
 	}
-	// Where rate commands met an unfiltered rate, the filter is still in the loop, and the commands seem that much earlier.
 	v.gyroCutoff = v.recordedCutoff
 	if v.underPX4 && v.rate == flight.SignalRate {
 		v.gyroCutoff = cmp.Or(v.recordedCutoff, v.px4.GyroCutoff)

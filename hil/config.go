@@ -32,6 +32,7 @@ type Config struct {
 	Scenario scenario.Scenario
 	// Controller holds the law, which may be [PX4Law] or [RaisedLaw], its period,
 	// which is rounded to a whole number of steps, and the airframe that it is told of.
+	// With Untold, that airframe is flown and the law has only PX4's parameters to go by.
 	Controller controller.Config
 	Seed       uint64 // of the wind, noise and reference, and of the networks unless Controller names one
 

@@ -209,6 +209,10 @@ func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, e
 // not be called during the flight.
 func (f *Flight) Weights() *controller.Weights { return f.mission.Weights() }
 
+// Found returns the vehicle as the law has measured it, and whether it has. It
+// must not be called during the flight.
+func (f *Flight) Found() (flight.Airframe, bool) { return f.mission.Found() }
+
 // halt puts PX4's parameters back, and stops the clock.
 func (f *Flight) halt() {
 	f.putBack()

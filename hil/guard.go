@@ -15,7 +15,7 @@ import (
 var ErrNotSimulated = errors.New("refusing to arm")
 
 const (
-	// clockSlack allows for telemetry at its default rate.
+	// clockSlack allows for telemetry at its default rate, and for a pause in the samples.
 	clockSlack = 250 * time.Millisecond
 	// estimatorPatience is how long SITL may take to send its first attitude.
 	estimatorPatience = 30 * time.Second
@@ -41,7 +41,7 @@ func (s *simulator) checkClock(ctx context.Context) error {
 		return err
 	}
 	status, after := s.autopilot.Status(), s.snapshot().now
-	if status.Time < before-clockSlack || status.Time > after+Step {
+	if status.Time < before-clockSlack || status.Time > after+clockSlack {
 		return s.stranger(fmt.Sprintf("its clock reads %.1f s and the simulator's %.1f s", status.Time.Seconds(), after.Seconds()))
 	}
 	return nil

@@ -34,6 +34,8 @@ type hilFlags struct {
 	simulator, control string
 	speed, height      float64
 
+	untold         bool
+	saveAirframe   saveAirframeFlag
 	randomPlant    bool
 	plants         int
 	flaws          string
@@ -68,6 +70,8 @@ Nothing is armed until it has been seen to follow the simulator's own gyro.`,
 	f.registerTrajectory(cmd)
 	f.follow.register(cmd)
 	addFlawsFlag(cmd, &f.flaws)
+	addUntoldFlag(cmd, &f.untold)
+	f.saveAirframe.register(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&f.sitl, "sitl", false, "fly a running PX4 SITL, in lockstep")
 	flags.StringVar(&f.build, "px4", "", "start the PX4 SITL that is built in this `folder`, and fly it")
@@ -108,6 +112,9 @@ func (f *hilFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if err := f.saveAirframe.claim(); err != nil {
+		return err
+	}
 	status := newStatusLine(cmd.ErrOrStderr())
 	cfg.Say = status.Say
 	ctx, stop := endFlightOnSignals(cmd.Context())
@@ -131,6 +138,10 @@ func (f *hilFlags) check(cmd *cobra.Command) (err error) {
 		return usagef("--simulator, --control, --key and --wait do not go with --px4, which makes its own links")
 	case given("plants") && (f.plants < 1 || !given("px4")):
 		return usagef("--plants needs a number of vehicles from 1 up, and --px4 BUILD, since each flight needs a fresh PX4")
+	case given("save-airframe") && (f.law == hil.PX4Law || f.law == hil.RaisedLaw):
+		return usagef("--save-airframe needs a law that probes the vehicle, and %s does not", f.law)
+	case f.untold && f.noProbe:
+		return usagef("--no-probe does not go with --untold, since the law must measure the vehicle")
 	case given("speed") && !between(f.speed, minSpeed, maxSpeed):
 		return usagef("--speed is %g: give %g to %d", f.speed, minSpeed, maxSpeed)
 	case !between(f.height, minHeight, maxHeight):
@@ -176,6 +187,7 @@ func (f *hilFlags) flight(cmd *cobra.Command, args []string) (cfg hil.Config, er
 		drawn = drawPlant(cmd, drawn)
 		cfg.Scenario, cfg.Controller, cfg.Vehicle = drawn.Scenario, drawn.Controller, drawn.Vehicle
 	}
+	cfg.Controller.Untold = cfg.Controller.Untold || f.untold
 	duration := cfg.Scenario.Duration
 	if cfg.Follow != nil {
 		duration = cmp.Or(cfg.Follow.Duration, maxDuration)
@@ -234,7 +246,7 @@ func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) 
 	}
 	result := newFlyResult(flown.Result.Result, &flown.Result, flown.Link)
 	result.Recording = f.record
-	return result, errors.Join(err, watch.Close(prepared.Weights()))
+	return result, errors.Join(err, watch.Close(prepared.Weights()), f.saveAirframe.store(prepared.Found()))
 }
 
 func (f *hilFlags) prepareSITL(ctx context.Context, autopilot *px4.Vehicle, cfg hil.Config) (*hil.Flight, error) {

@@ -65,7 +65,7 @@ func (f *hilFlags) fleetFlights(cmd *cobra.Command, args []string) (flights []hi
 	if f.plants > mostPlants {
 		return nil, usagef("--plants is %d: give at most %d", f.plants, mostPlants)
 	}
-	for _, flag := range []string{"record", "report", "stream", "follow", "weights", "save-weights"} {
+	for _, flag := range []string{"record", "report", "stream", "follow", "weights", "save-weights", "save-airframe"} {
 		if cmd.Flags().Changed(flag) {
 			return nil, usagef("--%s is for one flight: fly that vehicle with --random-plant --seed N", flag)
 		}

@@ -45,6 +45,7 @@ func tickSlots(e *entry, output flight.Output, rotors int) []slot {
 		scalar("time_ns", &s.Time), scalar("overdue_ns", &s.Overdue),
 		rotation("q", &s.Attitude), vector("gyro", &s.Rate), vector("accel", &s.Accel),
 		vector("pos", &s.Position), vector("vel", &s.Velocity), scalar("autopilot_throttle", &s.Throttle),
+		vector("autopilot_rate_command", &s.RateCommand),
 		scalar("airborne", &s.Airborne), scalar("valid", (*uint8)(&s.Valid)),
 		scalar("authority", (*uint8)(&s.Authority)), scalar("resets", &s.Resets),
 

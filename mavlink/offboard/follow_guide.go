@@ -64,7 +64,8 @@ type follower struct {
 	hover    float64      // throttle, as last known
 	newest   follow.Setpoint
 	ground   groundWatch
-	heading  headingGauge
+	heading  headingWatch
+	anchor   estimate.Anchor // shows that watch the estimator's resets
 	parking  parking
 
 	aloft     lasting
@@ -77,13 +78,13 @@ type follower struct {
 	bridge    flight.Command // for PX4's own loops
 	lean      r3.Vec         // m/s², world: what the air takes, beyond the reference's acceleration
 
-	stage             stage
-	since             time.Duration
-	reason            string // why PX4's own loops fly, as last told
-	barred            bool   // until the vehicle leaves Offboard
-	circling, tugging lasting
-	unknown           bool // the vehicle had yet to be identified when we took it
-	disoriented       bool
+	stage       stage
+	since       time.Duration
+	reason      string // why PX4's own loops fly, as last told
+	barred      bool   // until the vehicle leaves Offboard
+	tugging     lasting
+	unknown     bool // the vehicle had yet to be identified when we took it
+	disoriented bool
 
 	began, duration time.Duration // of the service
 	flown           time.Duration
@@ -169,7 +170,6 @@ func (w *follower) advance(dt float64, status *flight.Status) {
 		}
 	}
 	w.measuring = w.aloft.time(w.state.Time, w.state.Airborne && !w.ground.near)
-	headingError := w.heading.measure(dt, &w.state)
 	if !w.offboard {
 		w.barred, w.disoriented, w.reason = false, false, ""
 	}
@@ -182,7 +182,7 @@ func (w *follower) advance(dt float64, status *flight.Status) {
 	case engaged:
 		w.flown += time.Duration(dt * float64(time.Second))
 		w.steer(dt)
-		w.watch(headingError, status)
+		w.watch(dt, status)
 	case bridging:
 		w.steer(dt)
 		w.cross()
@@ -250,7 +250,7 @@ func (w *follower) standBy(status *flight.Status) {
 	w.enter(engaged)
 	w.engagements++
 	w.unknown = unknown
-	w.reason, w.circling, w.tugging = "", lasting{}, lasting{}
+	w.reason, w.tugging, w.heading, w.anchor = "", lasting{}, headingWatch{}, estimate.Anchor{}
 	w.throttle, w.lean = w.hover, leanOf(w.state.Attitude)
 	w.steer(0)
 	w.tell("in control", false)

@@ -315,6 +315,18 @@ func TestFollowFindsAnUnknownVehicleOut(t *testing.T) {
 	}
 }
 
+func TestFollowHandsBackOnAWrongHeading(t *testing.T) {
+	skipFollowIfShort(t)
+	result, last, _ := aloft.run(t, func(s *followScene) {
+		here := s.engage()
+		s.autopilot.Do(func(v *standin.Vehicle) { v.ResetHeading(math.Pi / 2) })
+		s.hold(6*time.Second, here)
+	})
+	if !strings.Contains(result.Outcome.String(), "heading") || last.Mode != standin.Altitude {
+		t.Errorf("it ended as %v, in %v", result.Outcome, last.Mode)
+	}
+}
+
 func TestFollowObeysALimitThatTheProgramSets(t *testing.T) {
 	skipFollowIfShort(t)
 	c := followCase{px4: standin.Config{Height: 10, Params: map[string]float64{"MPC_XY_VEL_MAX": 12}}}

@@ -2,8 +2,6 @@ package offboard
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
@@ -11,17 +9,16 @@ import (
 )
 
 // watch ends an engagement for whatever the supervisor cannot see.
-func (w *follower) watch(headingError float64, status *flight.Status) {
+func (w *follower) watch(dt float64, status *flight.Status) {
 	if w.stage != engaged {
 		return
 	}
-	off := flight.Length(flight.Horizontal(r3.Sub(w.state.Position, w.reference.Position)))
-	circling := w.reference.Hold == flight.HoldPosition && off > astray && math.Abs(headingError) > wrongHeading
-	w.disoriented = w.circling.time(w.state.Time, circling) > certain
+	misled := w.heading.watch(dt, w.vehicle, &w.state, new(w.anchor.Steady(w.state)), &w.reference)
+	w.disoriented = misled != ""
 	unfit, objection := w.vehicle.Watchdog(), w.objection()
 	switch {
 	case w.disoriented: // PX4's own position loop would circle too
-		w.leave(fmt.Sprintf("the heading is about %.0f° wrong, which makes position hold circle: check the compass", math.Abs(headingError)/flight.Degree))
+		w.leave(misled)
 	case unfit != nil:
 		w.giveUp(unfit.Error())
 	case w.gate.Bypassed():

@@ -59,6 +59,7 @@ func Run(r *record.Reader, opts Options) (*Comparison, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the recorded configuration: %w", err)
 	}
+	var last flight.Supervision
 	for {
 		tick, err := r.Next()
 		if errors.Is(err, io.EOF) {
@@ -71,6 +72,10 @@ func Run(r *record.Reader, opts Options) (*Comparison, error) {
 		if r.Lost() > 0 {
 			continue
 		}
+		if last.Final() && tick.Status.Supervision != last {
+			control.Resume() // as a flight that follows live setpoints does
+		}
+		last = tick.Status.Supervision
 		command, status := control.Step(tick.State, tick.Setpoint)
 		control.Applied(tick.Command)
 		c.add(tick.State.Time, answer(&tick.Command, &tick.Status), answer(&command, &status))

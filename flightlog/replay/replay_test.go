@@ -130,3 +130,21 @@ func TestReplayCoversEveryRotor(t *testing.T) {
 		t.Errorf("got %+v", c.First)
 	}
 }
+
+func TestReplayResumesWhereTheFlightDid(t *testing.T) {
+	cfg := logtest.FlightOf(t, "level", "pid", time.Second)
+	ticks := logtest.TicksOf(t, cfg)
+	control := logtest.Succeed(controller.New(cfg.ControllerConfig()))(t)
+	for i := range ticks {
+		if i >= 100 && i < 110 {
+			ticks[i].State.Authority = flight.Theirs
+		} else if i == 110 {
+			control.Resume()
+		}
+		ticks[i].Command, ticks[i].Status = control.Step(ticks[i].State, ticks[i].Setpoint)
+	}
+	c := replayOf(t, logtest.Recorded(t, record.Header{Config: cfg.ControllerConfig()}, ticks), replay.Options{})
+	if c.Err() != nil || !ticks[109].Status.Supervision.Final() {
+		t.Errorf("after %v: %v", ticks[109].Status.Supervision, c.Err())
+	}
+}

@@ -55,7 +55,7 @@ func SplitUnit(cell string) (name, unit string) {
 }
 
 // ReadUnits takes the first row as the columns' units, if it holds no number and
-// isUnit knows one of its cells. Call it before [Table.Next].
+// isUnit knows one of its cells, or one is a dash. Call it before [Table.Next].
 func (t *Table) ReadUnits(isUnit func(string) bool) error {
 	cells, err := t.Next()
 	if errors.Is(err, io.EOF) {
@@ -72,7 +72,7 @@ func (t *Table) ReadUnits(isUnit func(string) bool) error {
 		digits := strings.TrimLeft(text, "+-.")
 		return digits != "" && unicode.IsDigit(rune(digits[0])) && text != "1" && !isUnit(text)
 	}
-	if slices.ContainsFunc(units, isNumber) || !slices.ContainsFunc(units, isUnit) {
+	if slices.ContainsFunc(units, isNumber) || !slices.ContainsFunc(units, isUnit) && !slices.Contains(units, "-") {
 		t.pending = cells
 		return nil
 	}

@@ -99,6 +99,11 @@ func positionings() (names []string) {
 }
 
 func (f *hilFlags) run(cmd *cobra.Command, args []string) error {
+	if f.airframe == flight.GuessName {
+		// There must still be a vehicle to simulate: the usual one, or the fleet's.
+		airframe := cmd.Flags().Lookup("airframe")
+		f.airframe, f.untold, airframe.Changed = airframe.DefValue, true, false
+	}
 	if err := f.check(cmd); err != nil {
 		return err
 	}
@@ -187,7 +192,7 @@ func (f *hilFlags) flight(cmd *cobra.Command, args []string) (cfg hil.Config, er
 		drawn = drawPlant(cmd, drawn)
 		cfg.Scenario, cfg.Controller, cfg.Vehicle = drawn.Scenario, drawn.Controller, drawn.Vehicle
 	}
-	cfg.Controller.Untold = cfg.Controller.Untold || f.untold
+	cfg.Controller.Untold = f.untold
 	duration := cfg.Scenario.Duration
 	if cfg.Follow != nil {
 		duration = cmp.Or(cfg.Follow.Duration, maxDuration)

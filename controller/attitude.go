@@ -67,11 +67,11 @@ func (l *attitudeLoop) drive(s *Situation, gains *law.Gains, senses *senses, cor
 
 	// The target's jerk makes up for the time that the actuators take. The kick does so in yaw.
 	delay := max(0, m.Delay-plant.GyroLag) + plant.Period/2
-	lead := flight.Axes{delay + m.Lag, delay + m.Lag, delay + plant.RateLoop.YawLag}
+	lead := flight.Axes{delay + m.Lag, delay + m.Lag, delay + plant.RateLoop.YawLag + max(0, m.Lag-m.Kick)}
 	planned := r3.Add(s.TargetAccel, lead.Times(s.TargetJerk))
 	demand := m.Gain.Divide(r3.Add(r3.Add(planned, gyroscopic(senses.inertia, s.Rate)), correction))
 	before := l.yawDrive
-	l.yawDrive += filter.Approach(s.Step, m.Kick) * (demand.Z - before)
+	l.yawDrive += filter.Approach(s.Step, max(m.Kick, m.Lag)) * (demand.Z - before)
 	demand.Z = l.yawDrive + m.Lag*(l.yawDrive-before)/s.Step
 
 	var d drive

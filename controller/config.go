@@ -89,7 +89,7 @@ func (cfg *Config) resolve() (entry law.Entry, told law.Config, err error) {
 	if err != nil {
 		return entry, told, err
 	}
-	shared := law.BaselineValues(&cfg.Airframe.Gains, cfg.Output)
+	shared := law.BaselineValues(&cfg.Airframe, cfg.Output)
 	tuned := cfg.Airframe.Tuning.For(cfg.Output)[entry.Name]
 	for _, knob := range entry.Knobs {
 		told.Values[knob.Name] = cmp.Or(tuned[knob.Name], shared[knob.Name], knob.Default(&told))

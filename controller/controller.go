@@ -25,6 +25,7 @@ type Controller struct {
 	ground     ground
 	slew       slewGuard
 	harm       harmWatch
+	rotors     rotorWatch
 	supervisor supervisor
 
 	situation Situation // of the last good sample; kept here so that no tick allocates
@@ -58,6 +59,7 @@ func New(cfg Config) (*Controller, error) {
 	if c.output, err = newOutput(&cfg, &c.senses); err != nil {
 		return nil, err
 	}
+	c.rotors = newRotorWatch(&c.output)
 	if c.law, err = plug(&entry, &told); err != nil {
 		return nil, err
 	}
@@ -111,6 +113,10 @@ func (c *Controller) fly(reset bool) flight.Command {
 
 	s.TravelPace = s.Pace * (1 - c.position.slowed)
 
+	if s.Learn && c.cfg.Airframe.Rotors.Count > flight.MinRotors {
+		c.watchRotors()
+	}
+
 	var plan law.Plan
 	if free {
 		plan = c.law.plan(s)
@@ -141,6 +147,15 @@ func (c *Controller) fly(reset bool) flight.Command {
 	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, s.Share, s.Learn, c.output.limited
 	c.target, c.held, c.flying = t, s.Setpoint.Hold, true
 	return cmd
+}
+
+// watchRotors has the allocator do without a rotor that is lost.
+func (c *Controller) watchRotors() {
+	senses := &c.senses
+	each := senses.actuators.Thrust * c.cfg.Airframe.Rotors.MaxThrust
+	if senses.survey.Identified && c.rotors.observe(c.situation.Step, senses.residual, senses.survey.Model.Gain, each) {
+		c.output.allocator.Lose(c.rotors.lost)
+	}
 }
 
 // share returns how much of the law is flown.

@@ -70,6 +70,12 @@ func (p *positionLoop) begin(attitude flight.Rotation, takenOver bool) {
 	}
 }
 
+// turn takes a jump of the estimated heading.
+func (p *positionLoop) turn(by flight.Rotation) {
+	p.asked, p.station = by.ToWorld(p.asked), by.ToWorld(p.station)
+	p.demand.Rest(by.ToWorld(p.demand.Value()))
+}
+
 // aim returns the target for this tick. correction is an acceleration, m/s² in the world frame.
 func (p *positionLoop) aim(s *Situation, correction r3.Vec, plan *law.Plan, touching bool) target {
 	sp := &s.Setpoint

@@ -81,7 +81,11 @@ func (c *schedule) derive(s *Situation, senses *senses) {
 		if axis == 2 {
 			attitude, rate, lead = c.yaw*yaw, c.yawRate*yaw, 0
 		}
-		rate /= m.Gain[axis]
+		gain := m.Gain[axis]
+		if senses.untold {
+			gain = max(gain, senses.survey.FearedGain(axis))
+		}
+		rate /= gain
 		c.calm.Axes[axis] = law.AxisGains{
 			Attitude: attitude * (rate + plant.RateLoop.P[axis]), Rate: rate, Accel: rate * lead,
 			Cutoff: c.cutoff[axis], Damping: filter.Butterworth, Rolloff: 2 / plant.Period,

@@ -35,6 +35,14 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 		c.origin = r3.Add(c.origin, j.Shift)
 	}
 
+	if j.Attitude {
+		// The wind is where it was about the vehicle, and the lean against it must stay so too.
+		turn := flight.Exp(r3.Vec{Z: now.Attitude.Mul(before.Attitude.Inverse()).Twist()})
+		senses.navigation.Turn(turn)
+		senses.forceTrim = turn.ToWorld(senses.forceTrim)
+		c.position.turn(turn)
+	}
+
 	measured := senses.explain(s.Step, &c.command, before.Rate, now.Rate)
 	c.ground.judge(s.Step, now, sp, senses.actuators.Thrust*senses.throttle.PerShare(), c.cfg.UnderAutopilot)
 	trusted = trusted && c.ground.airborne && (now.Airborne || !now.Valid.Has(flight.HasAirborne))
@@ -54,6 +62,10 @@ func (c *Controller) start() {
 	c.senses.begin(&s.State)
 	c.command = c.mirror()
 	if !c.cfg.UnderAutopilot {
+		// It may have been dropped with its rotors stopped.
+		if s.State.Valid.Has(flight.HasAccel) && flight.Length(s.State.Accel) < flight.Gravity/2 {
+			c.senses.rest(s.State.Rate, 0)
+		}
 		c.command.Thrust = c.senses.actuators.Thrust * c.senses.fullThrust
 	}
 }

@@ -16,8 +16,8 @@ import (
 type senses struct {
 	survey estimate.Survey
 	// model is what the residuals and the feed-forward rest on: the nominal one, or else it follows the survey's.
-	model      estimate.Model
-	identified bool
+	model              estimate.Model
+	identified, untold bool
 
 	samples    estimate.SampleWatch
 	actuators  estimate.Actuators
@@ -35,6 +35,7 @@ type senses struct {
 	fullThrust float64 // N
 	quiet      bool    // never probe
 	probed     bool
+	lift       float64 // m/s²: the thrust that is felt
 	flown      float64 // s of free flight
 
 	residual              r3.Vec // rad/s², body: unfiltered
@@ -52,7 +53,7 @@ func newSenses(cfg *Config, told *law.Config, identified bool) senses {
 	a, plant := &cfg.Airframe, &told.Plant
 	s := senses{
 		survey: estimate.Survey{Plant: *plant, Flapping: plant.Flapping, Moment: estimate.NewSpectrum(plant.Period), Slew: max(plant.Slew, leastSlew)},
-		model:  plant.Nominal, identified: identified || cfg.Untold,
+		model:  plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold,
 		lever: estimate.NewLever(plant, a.Rotors.Arm()), navigation: estimate.NewNavigation(plant.Period),
 		throttle: estimate.NewThrottle(a, cfg.Output), inertia: a.Inertia, fullThrust: a.Rotors.FullThrust(),
 		quiet: cfg.NoProbe || cfg.Output > flight.BodyRates,
@@ -79,7 +80,8 @@ func (n *senses) rest(rate r3.Vec, throttle float64) {
 // explain runs the actuators' model over the step in which cmd was in force, and
 // returns the angular acceleration that was measured over it, rad/s².
 func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) (measured r3.Vec) {
-	const following = 0.15 // s: a step in the model must not jolt the vehicle
+	// A step in the model must not jolt the vehicle, but at first it is better than the guess.
+	following := min(0.15, 0.01+n.flown/5) // s
 	if n.identified {
 		n.model.Follow(&n.survey.Model, filter.Approach(dt, following))
 	}
@@ -141,7 +143,7 @@ func (n *senses) blend() float64 {
 func (n *senses) learn(s *Situation, measured r3.Vec) {
 	const momentTrimLag, forceTrimLag = 0.25, 0.5 // s: slow enough for any vehicle that the baseline can fly
 	dt, survey := s.Step, &n.survey
-	n.identifier.Observe(survey, dt, measured, &n.actuators, n.excitation.Active(), s.Learn)
+	n.identifier.Observe(survey, dt, measured, &n.actuators, n.excitation.Active(), s.Learn && n.lifting(s))
 	if !s.Learn {
 		return
 	}
@@ -155,6 +157,13 @@ func (n *senses) learn(s *Situation, measured r3.Vec) {
 	}
 	survey.Probing, survey.Lever, survey.LeverDoubt = n.excitation.Active(), n.lever.Arm, n.lever.Doubt
 	survey.PositionAge, survey.AgeDoubt = n.navigation.Age, n.navigation.AgeDoubt()
+}
+
+// lifting reports whether the rotors are seen to turn. Until then a torque does far less than the model says.
+func (n *senses) lifting(s *Situation) bool {
+	const lag = 0.04 // s
+	n.lift += filter.Approach(s.Step, lag) * (s.Thrust - s.BodyResidual.Z - n.lift)
+	return n.lift > flight.Gravity/2
 }
 
 // probe returns the excitation for the coming step, rad/s².

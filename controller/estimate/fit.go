@@ -157,6 +157,6 @@ func (id *Identifier) solve(s *Survey) (information matrix) {
 
 // No multirotor lies outside these, whatever was guessed.
 var (
-	lowest  = vector{-4, -4, -4, math.Log(0.004), math.Log(0.001), 0, 0}
+	lowest  = vector{-4, -4, -4, math.Log(0.004), math.Log(leastKick), 0, 0}
 	highest = vector{4, 4, 4, math.Log(0.5), math.Log(1), 0.25, 0.05}
 )

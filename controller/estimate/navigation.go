@@ -70,6 +70,13 @@ func (n *Navigation) Begin(s *flight.State) {
 	n.position.last, n.velocity.last = s.Position, s.Velocity
 }
 
+// Turn takes a jump of the estimated heading, which turns what the accelerometer feels in the world.
+func (n *Navigation) Turn(by flight.Rotation) {
+	for i, part := range flight.AxesOf(by.ToWorld(n.Force())) {
+		n.axes[i].state[force] = part
+	}
+}
+
 // Position returns the estimate, m in the world frame.
 func (n *Navigation) Position() r3.Vec { return n.estimate(position) }
 
@@ -143,6 +150,7 @@ func (n *Navigation) fix(kind int, f *fixes, level, down bool) {
 	const (
 		// Errors of the model last for several fixes, so each tells less of the age than its noise suggests.
 		correlated = 4
+		settled    = 0.6  // s, before which the thrust is known too poorly to tell
 		ageWander  = 1e-6 // s² a second
 	)
 	age := n.Age
@@ -183,6 +191,9 @@ func (n *Navigation) fix(kind int, f *fixes, level, down bool) {
 
 	if count > 0 {
 		n.shaking.judge(f.interval, surprise/count)
+	}
+	if n.past.now.time < settled {
+		return
 	}
 	n.ageVariance = 1/(1/n.ageVariance+information/correlated) + ageWander*f.interval
 	n.Age = flight.Clamp(age+n.ageVariance*evidence/correlated, 0, oldest)
@@ -243,8 +254,8 @@ func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
 		centre   = 25    // rad/s: above the gusts
 		memory   = 2     // s
 		least    = 2e-5  // that of a quiet IMU
-		rough    = 0.2   // and of a rough one
-		settling = 0.5   // s
+		rough    = 0.04  // and of a rough one
+		settling = 0.4   // s
 		sampled  = 0.005 // s: an IMU averages over this. Samples further apart fold vibration down to any frequency
 	)
 	if s.watched == 0 {

@@ -59,6 +59,7 @@ const (
 	// usualKick is the kick over the lag. Air alone would slow a rotor two to six
 	// times as slowly as its motor does, and the ratio is the same.
 	usualKick = 3
+	leastKick = 0.001 // s: as good as none
 	// usualDrag, 1/s, is the deceleration that rotors give a vehicle, over its airspeed.
 	usualDrag = 0.3
 	// escDelay, s, is half a step of an autopilot's rate loop and the way to the motors.
@@ -79,7 +80,7 @@ func NewPlant(a *flight.Airframe, output flight.Output, period, delay float64) (
 	p := Plant{Period: period, GyroLag: math.Sqrt2 * lagOf(a.Loop.GyroCutoff), Slew: a.Autopilot.Slew}
 	p.Nominal = Model{Gain: flight.Axes{1, 1, 1}, Lag: r.Lag(), Kick: usualKick * r.Lag(), Delay: delay + p.GyroLag}
 	if r.Inertia > 0 {
-		p.Nominal.Kick = r.Inertia * r.MaxSpeed / (r.YawArm * r.ThrustSlope(hover))
+		p.Nominal.Kick = max(leastKick, r.Inertia*r.MaxSpeed/(r.YawArm*r.ThrustSlope(hover)))
 	}
 
 	const height = 0.3 // of the arm: how far above the centre of mass the rotors' drag seems to act

@@ -48,3 +48,15 @@ func (s *Survey) SlewRate() float64 {
 
 // DelayDoubt returns the standard deviation of the model's delay, s.
 func (s *Survey) DelayDoubt() float64 { return math.Sqrt(s.Covariance[delayIndex][delayIndex]) }
+
+// FearedGain returns the gain about an axis that the vehicle is unlikely to exceed.
+func (s *Survey) FearedGain(axis int) float64 {
+	// It is the gain over the lag that a loop meets at its crossover, and that a short run tells best.
+	c := &s.Covariance
+	const told = 0.6 // the standard deviation that any law's gains are meant to bear
+	deviation := math.Sqrt(max(0, min(c[axis][axis], c[axis][axis]+c[lagIndex][lagIndex]-2*c[axis][lagIndex])))
+	if deviation < told/2 {
+		return s.Model.Gain[axis]
+	}
+	return s.Model.Gain[axis] * math.Exp(1.5*(deviation-told/2))
+}

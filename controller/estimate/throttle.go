@@ -50,8 +50,9 @@ func (t *Throttle) Thrust(collective float64) float64 { return t.ShareOf(collect
 // flight or on its way off the ground.
 func (t *Throttle) Learn(dt, share float64, s *flight.State, flying, lifting bool) {
 	const (
-		shortest = 0.3 // s of memory: with less, an unmodelled delay would make the estimate run away
-		longest  = 4   // s: enough to follow a draining battery
+		shortest    = 0.3 // s of memory: with less, an unmodelled delay would make the estimate run away
+		firstWeight = 0.25
+		longest     = 4 // s: enough to follow a draining battery
 		// Far below a hover the thrust curve is least known, and would spoil the estimate.
 		leastThrust = 0.2 * flight.Gravity // m/s²
 	)
@@ -65,8 +66,12 @@ func (t *Throttle) Learn(dt, share float64, s *flight.State, flying, lifting boo
 		t.watched = 0.05
 	case !flying || share*t.PerShare() < leastThrust:
 		return
-	case t.watched == 0:
+	case t.watched == 0 && s.Authority != flight.Ours:
+		// Whoever flies has found the hover already.
 		t.share, t.watched = share, shortest
+	case t.watched == 0:
+		// The first guess counts for a moment only, since it may be far off.
+		t.share, t.load, t.watched = t.share*firstWeight, t.load*firstWeight, shortest
 	default:
 		t.watched = flight.Clamp(t.watched+dt, shortest, longest)
 	}

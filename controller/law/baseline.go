@@ -68,7 +68,8 @@ func (e *Entry) AllKnobs() []Knob {
 
 // BaselineValues returns an airframe's [gains] as values of the baseline's knobs.
 // A gain that the airframe does not give is zero.
-func BaselineValues(g *flight.Gains, output flight.Output) flight.Values {
+func BaselineValues(a *flight.Airframe, output flight.Output) flight.Values {
+	g := &a.Gains
 	ratio := func(stiffness, damping float64) float64 {
 		if damping == 0 {
 			return 0
@@ -81,7 +82,10 @@ func BaselineValues(g *flight.Gains, output flight.Output) flight.Values {
 		BaselineHeight: ratio(g.Position[2], g.Velocity[2]), BaselineClimb: g.Velocity[2],
 	}
 	if *g != (flight.Gains{}) {
-		values[BaselineDelay] = estimate.HiddenDelay // which leaves the gains as they are given
+		// Every law then has one baseline, on just these gains. Its lead makes up for the motors' lag beyond 20 ms.
+		const quickLag, mostLead, jitter = 0.02, 0.75, 10 // s; of the lag; rad/s²
+		values[BaselineDelay], values[BaselineGyroJitter] = estimate.HiddenDelay, jitter
+		values[BaselineLead] = flight.Clamp(1-quickLag/a.Rotors.Lag(), 0.01, mostLead)
 	}
 	if output == flight.Torque {
 		values[BaselineRate], values[BaselineYawRate] = g.Rate[0], g.Rate[2]

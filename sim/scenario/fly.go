@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -64,6 +65,10 @@ func (c *Config) nominal() controller.Config {
 	cfg.Law = cmp.Or(cfg.Law, controller.DefaultLaw)
 	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
 	cfg.Seed = cmp.Or(cfg.Seed, c.Seed)
+	if c.Vehicle == nil && c.Plant == nil && cfg.Airframe.Rotors.Inertia == 0 {
+		// The ideal vehicle's rotors have no inertia. A law would take a zero for unknown, and assume some.
+		cfg.Airframe.Rotors.Inertia = math.SmallestNonzeroFloat32
+	}
 	if cfg.Output == flight.BodyRates {
 		// These are the parameters of an autopilot that is set up for the nominal airframe.
 		px4 := cfg.Airframe.Autopilot.OrDefault()

@@ -121,9 +121,11 @@ type verdict struct {
 // plus steep penalties on a margin that is too small and on an activity beyond the slew limit.
 func (l *loop) judge(x *parameters, normal *normalEquations) verdict {
 	const marginPenalty, activityPenalty = 60, 20
+	const unknowable = 0.02 * flight.Degree // no estimate of the attitude is better, so less error is worth nothing
 	g := x.gains()
 	var v verdict
-	var errors, activities term
+	var activities term
+	errors := term{sum: unknowable * unknowable}
 	var penalty, crossings float64
 	var before complex128
 	for i := range l.points {

@@ -1,0 +1,82 @@
+package controller
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// rotorWatch notices, on motors, that a rotor has stopped giving thrust: the
+// residual steps by just the moment that it was giving. No gust is both so large and so sudden.
+type rotorWatch struct {
+	moments [flight.MaxRotors]r3.Vec // rad/s² per N, body: of each rotor; zero for one that cannot be done without
+	watched float64                  // s
+	fast    r3.Vec                   // rad/s², body: the residual
+	slow    r3.Vec                   // and as it was before
+
+	lost   int    // −1 for none
+	before r3.Vec // the residual before the loss
+}
+
+func newRotorWatch(o *output) rotorWatch {
+	w, a := rotorWatch{lost: -1}, &o.airframe
+	r := &a.Rotors
+	for i, at := range r.Positions[:r.Count] {
+		// The rotors of a coaxial pair cannot be told apart, and either leaves the arm some control.
+		shared := 0
+		for _, other := range r.Positions[:r.Count] {
+			if math.Hypot(other[0]-at[0], other[1]-at[1]) < r.Arm()/4 {
+				shared++
+			}
+		}
+		if shared == 1 && o.kind == flight.Torque && o.allocator.CanLose(i) {
+			var one [flight.MaxRotors]float64
+			one[i] = 1
+			_, torque := r.Wrench(one)
+			w.moments[i] = flight.Horizontal(a.Inertia.Divide(torque))
+		}
+	}
+	return w
+}
+
+// observe takes the residual, the actuators' gain and one rotor's thrust as the allocator counts it, N.
+// It reports whether lost has changed.
+func (w *rotorWatch) observe(dt float64, residual r3.Vec, gain flight.Axes, thrust float64) bool {
+	const (
+		fastLag, slowLag = 0.025, 0.3 // s
+		settling         = 1          // s in which the first gust and the model's first errors pass
+		enough, aslant   = 0.55, 0.25 // of the rotor's moment: along it, and at most across it
+	)
+	w.watched += dt
+	w.fast = flight.Toward(w.fast, flight.Horizontal(residual), filter.Approach(dt, fastLag))
+	w.slow = flight.Toward(w.slow, w.fast, filter.Approach(dt, slowLag))
+	if w.watched < settling {
+		return false
+	}
+	share := func(rotor int, step r3.Vec) (along, across float64) {
+		moment := r3.Scale(thrust, gain.Times(w.moments[rotor]))
+		size := r3.Norm2(moment)
+		return r3.Dot(step, moment) / size, math.Abs(r3.Cross(step, moment).Z) / size
+	}
+	if w.lost >= 0 {
+		// The allocator no longer counts on the rotor, so if it does work, its moment is now left over.
+		if along, _ := share(w.lost, r3.Sub(w.slow, w.before)); along < enough {
+			return false
+		}
+		w.lost, w.watched = -1, 0
+		return true
+	}
+	for rotor, moment := range w.moments {
+		if moment == (r3.Vec{}) {
+			continue
+		}
+		if along, across := share(rotor, r3.Sub(w.slow, w.fast)); along > enough && across < aslant*along {
+			w.lost, w.before = rotor, w.slow
+			return true
+		}
+	}
+	return false
+}

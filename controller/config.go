@@ -89,6 +89,10 @@ func (cfg *Config) resolve() (entry law.Entry, told law.Config, err error) {
 	if err != nil {
 		return entry, told, err
 	}
+	if cfg.RoundTrip > 0 {
+		// A round trip misses only the time that the autopilot and we take to answer.
+		told.Plant.DelayDoubt = min(told.Plant.DelayDoubt, (cfg.RoundTrip/2 + 6*time.Millisecond).Seconds())
+	}
 	shared := law.BaselineValues(&cfg.Airframe, cfg.Output)
 	tuned := cfg.Airframe.Tuning.For(cfg.Output)[entry.Name]
 	for _, knob := range entry.Knobs {

@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"math"
+
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
@@ -8,6 +10,7 @@ import (
 // ground judges whether the vehicle is in the air, and lifts it off.
 type ground struct {
 	airborne bool
+	risen    bool    // it has been seen to leave the ground, which comes well after PX4 says so
 	doubt    float64 // s for which it has seemed to be on the ground
 	push     float64 // m/s², down: the force residual, low-passed
 	lasting  float64 // the same, over a longer time
@@ -42,6 +45,9 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 		g.doubt += dt
 		g.airborne, g.ramp = g.airborne && g.doubt < 1, 0
 	}
+	const rising = 0.3 // m/s
+	moves := !s.Valid.Has(flight.HasClimbRate) || math.Abs(s.Velocity.Z) > rising
+	g.risen = g.airborne && (g.risen || moves || dt == 0 || s.Authority == flight.Ours)
 }
 
 // touching reports whether a landing has met the ground. The answer outlasts a bounce.

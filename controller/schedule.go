@@ -37,10 +37,13 @@ func newSchedule(told *law.Config) schedule {
 // calmCorner is that of the calm gains' integral, over the loop's bandwidth. It costs 11° of phase.
 const calmCorner = 0.2
 
+// unsurePace is the position loop's until an untold vehicle has been identified. It is then about as slow as PX4's.
+const unsurePace = 0.6
+
 // gains returns the law's own gains, or else those of its knobs, slowed to the supervisor's pace.
 func (c *schedule) gains(s *Situation, senses *senses, pace float64, plugged *pluggedLaw, free bool) *law.Gains {
 	c.derive(s, senses)
-	c.quieten(s.Step, &senses.survey)
+	c.quieten(s.Step, s.Pace, &senses.survey)
 	s.Pace *= pace
 	c.current = c.calm
 	own := &c.calm
@@ -70,6 +73,7 @@ func (c *schedule) derive(s *Situation, senses *senses) {
 	plant, m := &senses.survey.Plant, &senses.model
 	feared := *m
 	feared.Delay += c.hiddenDelay - estimate.HiddenDelay
+	feared.Delay += 2 * filter.Butterworth / min(c.cutoff[0], c.cutoff[1])
 	if senses.identified {
 		feared.Delay += senses.survey.DelayDoubt()
 	}
@@ -81,15 +85,14 @@ func (c *schedule) derive(s *Situation, senses *senses) {
 		if axis == 2 {
 			attitude, rate, lead = c.yaw*yaw, c.yawRate*yaw, 0
 		}
-		gain := m.Gain[axis]
-		if senses.untold {
-			gain = max(gain, senses.survey.FearedGain(axis))
-		}
-		rate /= gain
+		rate /= m.Gain[axis]
 		c.calm.Axes[axis] = law.AxisGains{
 			Attitude: attitude * (rate + plant.RateLoop.P[axis]), Rate: rate, Accel: rate * lead,
 			Cutoff: c.cutoff[axis], Damping: filter.Butterworth, Rolloff: 2 / plant.Period,
 		}
+	}
+	if senses.untold && !senses.survey.Identified {
+		tilt *= unsurePace
 	}
 	velocity, climb := c.velocity*tilt, c.climb*height
 	c.calm.Velocity = flight.Axes{velocity, velocity, climb}
@@ -98,16 +101,16 @@ func (c *schedule) derive(s *Situation, senses *senses) {
 }
 
 // quieten moves each cut-off until the vibration that passes it is as much as the knob
-// allows. It stays high enough to cost the loop no more than about 20° of phase.
-func (c *schedule) quieten(dt float64, survey *estimate.Survey) {
-	const interval, stride, crossovers = 0.04, 1.06, 4 // s; each step's factor; the least cut-off over the loop's pace
+// allows. The loop slows for the filter's lag, so a rough vehicle gets a calmer loop and not a ringing one.
+func (c *schedule) quieten(dt, pace float64, survey *estimate.Survey) {
+	const interval, stride, crossovers = 0.04, 1.06, 3 // s; each step's factor; the least cut-off over the loop's pace
 	c.untuned += dt
 	if c.untuned < interval {
 		return
 	}
 	c.untuned = 0
 	plant, spectrum := &survey.Plant, &survey.Moment
-	least := crossovers * plant.TiltPace(&plant.Nominal)
+	least := crossovers * pace * plant.TiltPace(&plant.Nominal)
 	for axis, cutoff := range c.cutoff {
 		jitter := 0.0
 		for band, frequency := range spectrum.Frequency {

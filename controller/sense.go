@@ -43,14 +43,15 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 		c.position.turn(turn)
 	}
 
-	measured := senses.explain(s.Step, &c.command, before.Rate, now.Rate)
+	inForce := senses.watch(s, c.command, c.mirrored && c.ground.airborne)
+	measured := senses.explain(s.Step, &inForce, before.Rate, now.Rate)
 	c.ground.judge(s.Step, now, sp, senses.actuators.Thrust*senses.throttle.PerShare(), c.cfg.UnderAutopilot)
 	trusted = trusted && c.ground.airborne && (now.Airborne || !now.Valid.Has(flight.HasAirborne))
 	c.followThrottle(&before, trusted)
 	senses.condition(s, before.Rate, &j, trusted)
 	c.ground.feel(s)
 	s.Learn = trusted && !c.ground.touching() && c.flying && now.Authority == flight.Ours
-	senses.learn(s, measured)
+	senses.learn(s, measured, trusted)
 	return j.Attitude && c.cfg.UnderAutopilot
 }
 
@@ -73,7 +74,7 @@ func (c *Controller) start() {
 // followThrottle learns what a throttle is worth, whoever sets it.
 func (c *Controller) followThrottle(before *flight.State, inFreeFlight bool) {
 	s, senses := &c.situation, &c.senses
-	known := c.flying || c.mirrored && before.Authority != flight.Disarmed && before.Valid.Has(flight.HasThrottle)
+	known := c.flying || c.mirrored && c.ground.risen && before.Valid.Has(flight.HasThrottle)
 	senses.throttle.Learn(s.Step, senses.actuators.Thrust, &s.State, inFreeFlight && known && !c.ground.touching(), c.ground.ramp > 0)
 	if !c.flying && c.command.Throttle > 0 {
 		// The scale may just have changed, and with it the thrust that a take-over starts from.

@@ -36,6 +36,9 @@ type senses struct {
 	quiet      bool    // never probe
 	probed     bool
 	lift       float64 // m/s²: the thrust that is felt
+	watching   bool    // the autopilot flies, and tells its rate commands
+	theirRate  r3.Vec  // rad/s, body: the last of them
+	unheard    float64 // s since
 	flown      float64 // s of free flight
 
 	residual              r3.Vec // rad/s², body: unfiltered
@@ -53,7 +56,7 @@ func newSenses(cfg *Config, told *law.Config, identified bool) senses {
 	a, plant := &cfg.Airframe, &told.Plant
 	s := senses{
 		survey: estimate.Survey{Plant: *plant, Flapping: plant.Flapping, Moment: estimate.NewSpectrum(plant.Period), Slew: max(plant.Slew, leastSlew)},
-		model:  plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold,
+		model:  plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold, unheard: math.Inf(1),
 		lever: estimate.NewLever(plant, a.Rotors.Arm()), navigation: estimate.NewNavigation(plant.Period),
 		throttle: estimate.NewThrottle(a, cfg.Output), inertia: a.Inertia, fullThrust: a.Rotors.FullThrust(),
 		quiet: cfg.NoProbe || cfg.Output > flight.BodyRates,
@@ -73,8 +76,30 @@ func (n *senses) begin(state *flight.State) {
 
 // rest sets the actuators' model to a steady flight on a throttle, while we do not drive the vehicle.
 func (n *senses) rest(rate r3.Vec, throttle float64) {
-	n.actuators.Rest(&n.survey.Plant, rate, n.throttle.ShareOf(throttle))
+	if !n.watching {
+		n.actuators.Rest(&n.survey.Plant, rate, n.throttle.ShareOf(throttle))
+	}
 	n.excitation.Stop()
+}
+
+// watch follows the autopilot's own rate commands, for as long as it flies and says what they are.
+// It returns the command that drives the rate loop: theirs, or else ours.
+func (n *senses) watch(s *Situation, ours flight.Command, theirs bool) flight.Command {
+	const longestSilence = 0.2 // s
+	n.unheard += s.Step
+	if theirs && s.State.Valid.Has(flight.HasRateCommand) {
+		n.unheard, n.theirRate = 0, s.State.RateCommand
+	}
+	watching := theirs && n.survey.Plant.Inner && n.unheard < longestSilence
+	if watching != n.watching {
+		n.watching = watching
+		n.identifier.HandOver(&n.survey, watching)
+		n.model.Delay = n.survey.Plant.Nominal.Delay
+	}
+	if watching {
+		ours.Rate = n.theirRate
+	}
+	return ours
 }
 
 // explain runs the actuators' model over the step in which cmd was in force, and
@@ -83,7 +108,11 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 	// A step in the model must not jolt the vehicle, but at first it is better than the guess.
 	following := min(0.15, 0.01+n.flown/5) // s
 	if n.identified {
-		n.model.Follow(&n.survey.Model, filter.Approach(dt, following))
+		goal := n.survey.Model
+		if n.untold && !n.survey.Identified {
+			goal.Gain = flight.Axes{n.survey.FearedGain(0), n.survey.FearedGain(1), n.survey.FearedGain(2)}
+		}
+		n.model.Follow(&goal, filter.Approach(dt, following))
 	}
 	plant := &n.survey.Plant
 	command, share := n.inertia.Divide(cmd.Torque), cmd.Thrust/n.fullThrust
@@ -115,7 +144,7 @@ func (n *senses) condition(s *Situation, before r3.Vec, j *estimate.Jump, truste
 	// The step's mean attitude is half a step back.
 	mean := s.Attitude.Mul(flight.Exp(r3.Scale(-min(dt, n.survey.Plant.Period)/2, s.Rate)))
 	residual := mean.ToWorld(s.BodyResidual)
-	n.navigation.Advance(dt, state, flight.AddScaled(r3.Vec{Z: flight.Gravity}, -s.Thrust, mean.Down()), residual)
+	n.navigation.Advance(dt, state, flight.AddScaled(r3.Vec{Z: flight.Gravity}, -s.Thrust, mean.Down()), residual, trusted)
 	s.Position, s.Velocity, s.ForceEstimate = n.navigation.Position(), n.navigation.Velocity(), n.navigation.Force()
 	s.ForceResidual = s.ForceEstimate
 	if state.Valid.Has(flight.HasAccel) {
@@ -139,11 +168,13 @@ func (n *senses) blend() float64 {
 	return flight.Clamp(math.Sqrt(gyro*math.Pi/period)/attitudeNoise, slowest, fastest)
 }
 
-// learn takes a step of free flight under our command.
-func (n *senses) learn(s *Situation, measured r3.Vec) {
+// learn takes a step, of which only free flight is trusted.
+func (n *senses) learn(s *Situation, measured r3.Vec, trusted bool) {
 	const momentTrimLag, forceTrimLag = 0.25, 0.5 // s: slow enough for any vehicle that the baseline can fly
 	dt, survey := s.Step, &n.survey
-	n.identifier.Observe(survey, dt, measured, &n.actuators, n.excitation.Active(), s.Learn && n.lifting(s))
+	excited := n.excitation.Active() || n.watching && n.identifier.Stirred()
+	lifting := n.lifting(s)
+	n.identifier.Observe(survey, dt, measured, &n.actuators, excited, lifting && (s.Learn || n.watching && trusted))
 	if !s.Learn {
 		return
 	}
@@ -157,6 +188,7 @@ func (n *senses) learn(s *Situation, measured r3.Vec) {
 	}
 	survey.Probing, survey.Lever, survey.LeverDoubt = n.excitation.Active(), n.lever.Arm, n.lever.Doubt
 	survey.PositionAge, survey.AgeDoubt = n.navigation.Age, n.navigation.AgeDoubt()
+	survey.Wander = n.navigation.Wander()
 }
 
 // lifting reports whether the rotors are seen to turn. Until then a torque does far less than the model says.

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/lapack/lapack64"
 
 	"github.com/flightctl/flightctl/controller/filter"
@@ -121,15 +122,12 @@ func (id *Identifier) solve(s *Survey) (information matrix) {
 			information[i][j] = id.information[i][j] + worth*p.normal[min(i, j)][max(i, j)]
 			gradient[i] += id.information[i][j] * (id.prior[j] - id.guess[j])
 		}
-		copy(p.scratch[i*parameters:], information[i][:])
 	}
-	factor, ok := lapack64.Potrf(blas64.Symmetric{N: parameters, Stride: parameters, Uplo: blas.Upper, Data: p.scratch[:]})
-	if ok {
-		_, ok = lapack64.Potri(factor)
-	}
-	if !ok || math.IsNaN(p.scratch[0]+gradient[0]) {
+	covariance, ok := p.invert(&information)
+	if !ok || math.IsNaN(floats.Sum(gradient[:])) {
 		return id.information
 	}
+	s.Covariance = covariance
 
 	// The slopes hold only so far: a factor of 1.5 in a gain, and a cell in a delay.
 	var step vector
@@ -137,7 +135,6 @@ func (id *Identifier) solve(s *Survey) (information matrix) {
 	scale := 1.0
 	for i := range parameters {
 		for j := range parameters {
-			s.Covariance[i][j] = p.scratch[min(i, j)*parameters+max(i, j)]
 			step[i] += s.Covariance[i][j] * gradient[j]
 		}
 		scale = min(scale, longest[i]/math.Abs(step[i]))
@@ -153,6 +150,23 @@ func (id *Identifier) solve(s *Survey) (information matrix) {
 		}
 	}
 	return information
+}
+
+// invert returns the inverse of a symmetric matrix, if that is positive definite.
+func (p *pass) invert(m *matrix) (inverse matrix, ok bool) {
+	for i := range m {
+		copy(p.scratch[i*parameters:], m[i][:])
+	}
+	factor, ok := lapack64.Potrf(blas64.Symmetric{N: parameters, Stride: parameters, Uplo: blas.Upper, Data: p.scratch[:]})
+	if ok {
+		_, ok = lapack64.Potri(factor)
+	}
+	for i := range inverse {
+		for j := range inverse {
+			inverse[i][j] = p.scratch[min(i, j)*parameters+max(i, j)]
+		}
+	}
+	return inverse, ok && !math.IsNaN(inverse[0][0])
 }
 
 // No multirotor lies outside these, whatever was guessed.

@@ -12,29 +12,40 @@ import (
 // Flapping measures [Survey.Flapping]. The air that drags a vehicle also tips it, so
 // the ratio of the two residuals, in gusts and in motion alike, is the moment of a unit of drag.
 type Flapping struct {
-	moment, force filter.BandPass
-	product, size float64
-	started       bool
+	moment, force        filter.BandPass
+	product, size, noise float64
+	watched              float64 // s
+	first                r3.Vec  // the moment, low-passed, before the fit begins
 }
 
 // Learn takes the moment residual, rad/s², and the force residual, m/s², both in the body frame.
 func (f *Flapping) Learn(s *Survey, dt float64, moment, force r3.Vec) {
 	const (
-		low, high = 0.7, 6 // rad/s: above the trim, and below the buffeting
-		memory    = 20     // s
-		prior     = 0.003  // (m/s²)²·s: a change of drag too small to tell anything
-		most      = 5      // times the usual flapping
+		low, high   = 0.7, 6 // rad/s: above the trim, and below the buffeting
+		settling    = 0.8    // s that the force's estimate takes to find the wind
+		memory      = 20     // s
+		correlation = 0.5    // s, of the noise in that band
+		least, most = 0.3, 5 // times the usual flapping
 	)
-	if !f.started {
-		f.started = true
-		f.moment.Rest(moment)
+	usual := s.Plant.Flapping * math.Sqrt(s.Model.Gain[0]*s.Model.Gain[1])
+	f.watched += dt
+	if f.watched < settling {
+		f.moment.Rest(f.first)
 		f.force.Rest(force)
+		f.first, s.Flapping = flight.Toward(f.first, moment, filter.Approach(dt, settling/4)), usual
+		return
 	}
 	band := filter.NewBand(dt, low, high)
 	moment, force = f.moment.Pass(&band, moment), f.force.Pass(&band, force)
 	keep := 1 - dt/memory
 	f.product = keep*f.product + dt*(moment.X*force.Y-moment.Y*force.X)
 	f.size = keep*f.size + dt*(force.X*force.X+force.Y*force.Y)
-	usual := s.Plant.Flapping * math.Sqrt(s.Model.Gain[0]*s.Model.Gain[1])
-	s.Flapping = flight.Clamp((f.product*usualDrag*flight.Gravity+prior*usual)/(f.size+prior), 0, most*usual)
+	perDrag := usualDrag * flight.Gravity
+	ratio := s.Flapping / perDrag
+	misfit := r3.Norm2(flight.Horizontal(r3.Sub(moment, r3.Vec{X: ratio * force.Y, Y: -ratio * force.X}))) / 2
+	f.noise += filter.Approach(dt, min(memory, f.watched-settling)) * (misfit - f.noise)
+
+	// The usual flapping is as uncertain as it is large.
+	prior := 1e-3 + f.noise*correlation*perDrag*perDrag/(usual*usual)
+	s.Flapping = flight.Clamp((f.product*perDrag+prior*usual)/(f.size+prior), least*usual, most*usual)
 }

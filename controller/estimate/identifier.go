@@ -49,6 +49,9 @@ type Identifier struct {
 	bands                    [3]filter.BandPass
 	started                  bool
 
+	stirred float64    // (rad/s)²: the mean square of the commanded rate in the band
+	own     [2]float64 // the delay of our own commands and its variance, while someone else flies
+
 	run     []cell
 	closing int // passes still to make once the run has ended; −1 while it goes on
 
@@ -79,7 +82,7 @@ func NewIdentifier(s *Survey, untold bool) *Identifier {
 // Doubt drops all certainty about the model, but keeps it as the first guess.
 func (id *Identifier) Doubt(s *Survey, untold bool) {
 	// These are standard deviations. An owner's inertia may be 40% off, and the lag by a factor of two.
-	spread := vector{0.35, 0.35, 0.4, 0.45, 0.7, 0.02, 0.0015 + id.plant.Slew/100}
+	spread := vector{0.35, 0.35, 0.4, 0.45, 0.7, id.plant.DelayDoubt, 0.0015 + id.plant.Slew/100}
 	if untold {
 		spread[0], spread[1], spread[2], spread[lagIndex] = 1.2, 1.2, 1.2, 0.7
 	}
@@ -88,7 +91,7 @@ func (id *Identifier) Doubt(s *Survey, untold bool) {
 		id.information[i][i], s.Covariance[i][i] = 1/(sigma*sigma), sigma*sigma
 	}
 	id.guess, id.run, id.closing, id.pass = id.prior, id.run[:0], 0, pass{}
-	s.Model, s.Identified = unpack(&id.guess), false
+	s.Model, s.Doubt, s.Identified = unpack(&id.guess), 1, false
 }
 
 func pack(m *Model) vector {
@@ -134,6 +137,11 @@ func (id *Identifier) closeCell() {
 		}
 		*into = flight.AxesOf(id.bands[i].Pass(&id.band, signals[i]))
 	}
+	if p := &id.plant.RateLoop.P; id.plant.Inner {
+		const memory = 1 // s
+		rate := r3.Norm2(flight.Horizontal(p.Divide(c.commanded.Vec())))
+		id.stirred += filter.Approach(id.cell, memory) * (rate - id.stirred)
+	}
 	if id.closing < 0 && len(id.run) < cap(id.run) {
 		id.run = append(id.run, c)
 	}
@@ -152,12 +160,37 @@ func (id *Identifier) work(s *Survey, dt float64) {
 	}
 	information := id.solve(s)
 	id.pass.next = 0
+	s.judge()
 	if id.closing > 0 {
 		id.closing--
 	}
 	if id.closing == 0 {
 		id.prior, id.information, id.run = id.guess, information, id.run[:0]
 	}
+}
+
+// Stirred reports whether the commanded rates move, in the band that matters, as much as a probe
+// would move them. A loop's answer to gusts is far less, so that motion comes from a pilot or a planner.
+func (id *Identifier) Stirred() bool { return id.stirred > lastProbeRate*lastProbeRate }
+
+// HandOver says that the autopilot's own loops now command its rate loop, or else that we do
+// again. Theirs pass no link, so they tell of the gains and the lag, and nothing of our delay.
+func (id *Identifier) HandOver(s *Survey, theirs bool) {
+	const unstamped = 0.01 // s: how stale their commands may be when we see them
+	delay := id.own
+	if theirs {
+		id.own = [2]float64{id.guess[delayIndex], s.Covariance[delayIndex][delayIndex]}
+		delay = [2]float64{id.plant.GyroLag + escDelay, unstamped * unstamped}
+	}
+	for i := range parameters {
+		s.Covariance[i][delayIndex], s.Covariance[delayIndex][i] = 0, 0
+	}
+	id.guess[delayIndex], s.Covariance[delayIndex][delayIndex] = delay[0], delay[1]
+	if information, ok := id.pass.invert(&s.Covariance); ok {
+		id.prior, id.information = id.guess, information
+	}
+	id.run, id.closing, id.pass.next, id.started, id.stirred = id.run[:0], 0, 0, false, 0
+	s.Model = unpack(&id.guess)
 }
 
 // Busy reports whether a run is being recorded or fitted.

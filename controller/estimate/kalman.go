@@ -25,6 +25,14 @@ func (k *kalman) reckon(dt float64) {
 	k[bias][bias] += biasWander * dt
 }
 
+// variance returns that of observes·state.
+func (k *kalman) variance(observes *[states]float64) (variance float64) {
+	for i, h := range observes {
+		variance += h * (k[i][0]*observes[0] + k[i][1]*observes[1] + k[i][2]*observes[2] + k[i][3]*observes[3])
+	}
+	return variance
+}
+
 // measure takes in a measurement of observes·state, and returns the gain and the innovation's variance.
 func (k *kalman) measure(observes *[states]float64, noise float64) (gain [states]float64, variance float64) {
 	var shared [states]float64

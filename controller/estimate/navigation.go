@@ -5,7 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -54,7 +53,7 @@ const (
 func NewNavigation(period float64) Navigation {
 	return Navigation{
 		Age: firstAge, ageVariance: firstAgeDoubt * firstAgeDoubt, period: period, shaking: shaking{scale: 1},
-		position: newFixes(0.02, 0.001), velocity: newFixes(0.06, 0.005),
+		position: newFixes(0.02, 0.002), velocity: newFixes(0.06, 0.01),
 	}
 }
 
@@ -89,6 +88,9 @@ func (n *Navigation) Force() r3.Vec { return n.estimate(force) }
 // Bias returns what the accelerometer and the attitude get wrong of it.
 func (n *Navigation) Bias() r3.Vec { return n.estimate(bias) }
 
+// Wander returns how far the reported position strays in a second without the vehicle moving, m.
+func (n *Navigation) Wander() float64 { return math.Sqrt(n.position.wander + n.position.steps) }
+
 // AgeDoubt returns the standard deviation of Age, s.
 func (n *Navigation) AgeDoubt() float64 { return math.Sqrt(n.ageVariance) }
 
@@ -98,7 +100,7 @@ func (n *Navigation) estimate(state int) r3.Vec {
 
 // Advance takes a sample, the modelled acceleration since the last, and what the
 // accelerometer felt beyond it, both m/s² in the world frame.
-func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.Vec) {
+func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.Vec, flying bool) {
 	before := n.Velocity()
 	for i, accel := range flight.AxesOf(modelled) {
 		a := &n.axes[i]
@@ -115,10 +117,10 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 	n.past.add(dt, r3.Sub(n.Velocity(), before))
 
 	if n.velocity.fresh(dt, s.Velocity) {
-		n.fix(velocity, &n.velocity, s.Valid.Has(flight.HasVelocity), s.Valid.Has(flight.HasClimbRate))
+		n.fix(velocity, &n.velocity, s.Valid.Has(flight.HasVelocity), s.Valid.Has(flight.HasClimbRate), flying)
 	}
 	if n.position.fresh(dt, s.Position) {
-		n.fix(position, &n.position, s.Valid.Has(flight.HasPosition), s.Valid.Has(flight.HasHeight))
+		n.fix(position, &n.position, s.Valid.Has(flight.HasPosition), s.Valid.Has(flight.HasHeight), flying)
 	}
 }
 
@@ -146,137 +148,98 @@ func (a *navigationAxis) correct(gain *[states]float64, innovation, slope float6
 }
 
 // fix takes a position or a velocity, which was measured Age ago.
-func (n *Navigation) fix(kind int, f *fixes, level, down bool) {
-	const (
-		// Errors of the model last for several fixes, so each tells less of the age than its noise suggests.
-		correlated = 4
-		settled    = 0.6  // s, before which the thrust is known too poorly to tell
-		ageWander  = 1e-6 // s² a second
-	)
+func (n *Navigation) fix(kind int, f *fixes, level, down, learn bool) {
 	age := n.Age
 	moved, sped, accel := n.past.since(age)
-	observes := [states]float64{velocity: 1, force: -age}
+	m := measurement{kind: kind, observes: [states]float64{velocity: 1, force: -age}}
 	if kind == position {
-		observes = [states]float64{position: 1, velocity: -age, force: age * age / 2}
+		m.observes = [states]float64{position: 1, velocity: -age, force: age * age / 2}
 	}
-	var evidence, information, surprise, count float64
-	var gain [states]float64
-	var variance float64
 	for i, measured := range flight.AxesOf(f.last) {
-		if i < 2 && !level || i == 2 && !down {
-			continue
-		}
 		a := &n.axes[i]
 		predicted, slope := a.state[velocity]-sped[i], -accel[i]
 		if kind == position {
 			predicted, slope = a.state[position]-age*a.state[velocity]+moved[i], -predicted
 		}
-		for j, h := range observes {
+		for j, h := range m.observes {
 			slope += h * a.slope[j]
 		}
-		noise := &f.noise[i/2]
-		switch i {
-		case 0:
-			gain, variance = n.level.measure(&observes, *noise)
-		case 2:
-			gain, variance = n.down.measure(&observes, *noise)
+		m.innovations[i], m.slopes[i] = measured-predicted, slope
+	}
+	if level {
+		n.take(&m, f, &n.level, 0, 2)
+	}
+	if down {
+		n.take(&m, f, &n.down, 2, 3)
+	}
+	if m.count == 0 {
+		return
+	}
+	// What the accelerometer's vibration cannot explain must be the source's own doing.
+	if surprise := m.surprise / m.count; kind == position || !n.shaking.explains(f.interval, surprise) {
+		f.judge(surprise)
+	}
+	if learn {
+		n.learnAge(&m, f.interval)
+	}
+}
+
+// measurement is a fix on its way through the filter.
+type measurement struct {
+	kind                int
+	observes            [states]float64
+	innovations, slopes flight.Axes
+
+	evidence, information float64 // of the age
+	surprise, count       float64 // the sum of squared innovations over their variances, and how many
+}
+
+// take corrects the axes from first up to last, which share a covariance.
+func (n *Navigation) take(m *measurement, f *fixes, k *kalman, first, last int) {
+	const outlier = 20 // times the variance
+	noise := f.noise[first/2]
+	k[m.kind][m.kind] += f.wander * f.interval
+
+	// An estimator that takes in a fix of its own steps. That is no motion, so it must not pass for a force.
+	var step float64
+	expected := k.variance(&m.observes) + noise
+	for i := first; i < last; i++ {
+		square := m.innovations[i] * m.innovations[i]
+		if square > outlier*(expected+m.slopes[i]*m.slopes[i]*n.ageVariance) {
+			step = max(step, square)
 		}
-		innovation := measured - predicted
-		a.correct(&gain, innovation, slope)
-		evidence, information = evidence+slope*innovation/variance, information+slope*slope/variance
-		surprise += innovation * innovation / variance
-		count++
-		f.learn(i, innovation, innovation**noise/variance)
+	}
+	k[m.kind][m.kind] += step
+	if first == 0 {
+		f.stepped(step)
 	}
 
-	if count > 0 {
-		n.shaking.judge(f.interval, surprise/count)
+	gain, variance := k.measure(&m.observes, noise)
+	for i := first; i < last; i++ {
+		innovation, slope := m.innovations[i], m.slopes[i]
+		n.axes[i].correct(&gain, innovation, slope)
+		m.evidence, m.information = m.evidence+slope*innovation/variance, m.information+slope*slope/variance
+		m.surprise, m.count = m.surprise+innovation*innovation/expected, m.count+1
+		f.learn(i, innovation, innovation*noise/variance)
 	}
+}
+
+func (n *Navigation) learnAge(m *measurement, interval float64) {
+	const (
+		// Errors of the model last for several fixes, so each tells less of the age than its noise suggests.
+		correlated = 4
+		settled    = 0.6  // s, before which the thrust is known too poorly to tell
+		ageWander  = 3e-6 // s² a second
+	)
 	if n.past.now.time < settled {
 		return
 	}
-	n.ageVariance = 1/(1/n.ageVariance+information/correlated) + ageWander*f.interval
-	n.Age = flight.Clamp(age+n.ageVariance*evidence/correlated, 0, oldest)
+	age := n.Age
+	n.ageVariance = 1/(1/n.ageVariance+m.information/correlated) + ageWander*interval
+	n.Age = flight.Clamp(age+n.ageVariance*m.evidence/correlated, 0, oldest)
 	for i := range n.axes {
 		for j, slope := range n.axes[i].slope {
 			n.axes[i].state[j] += slope * (n.Age - age)
 		}
 	}
-}
-
-// fixes follows one kind of fix. Each is held until the next, so a new one shows only as a change.
-type fixes struct {
-	last           r3.Vec
-	held, interval float64     // s
-	noise          [2]float64  // variance, level and down
-	left           flight.Axes // what the last fix left of its innovation
-	least          float64
-	count          float64
-}
-
-// newFixes takes the standard deviation that is assumed at first, and the least that is ever believed.
-func newFixes(first, least float64) fixes {
-	return fixes{noise: [2]float64{first * first, first * first}, least: least * least}
-}
-
-func (f *fixes) fresh(dt float64, value r3.Vec) bool {
-	f.held += dt
-	if value == f.last && f.held < longestHold {
-		return false
-	}
-	f.last, f.held, f.interval = value, 0, f.held
-	f.count++
-	return true
-}
-
-// learn takes an innovation, and what is left of it after the fix. The estimate's
-// own error changes little from one fix to the next, so their difference is noise alone.
-func (f *fixes) learn(axis int, innovation, left float64) {
-	const memory, outlier = 3, 25 // s, and times the variance
-	noise, change := &f.noise[axis/2], innovation-f.left[axis]
-	share := max(1/(f.count+4), filter.Approach(f.interval, memory)) / 2
-	*noise = max(f.least, *noise+share*(min(outlier**noise, change*change/2)-*noise))
-	f.left[axis] = left
-}
-
-// shaking measures the accelerometer's noise where a loop would feel it.
-type shaking struct {
-	band          filter.SmoothedVec
-	last          r3.Vec
-	inBand, rapid float64 // mean squares
-	scale         float64 // how much noisier the fixes have shown it to be
-	watched       float64 // s
-}
-
-// density returns the noise's variance times the time over which it is averaged, (m/s²)²·s.
-func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
-	const (
-		centre   = 25    // rad/s: above the gusts
-		memory   = 2     // s
-		least    = 2e-5  // that of a quiet IMU
-		rough    = 0.04  // and of a rough one
-		settling = 0.4   // s
-		sampled  = 0.005 // s: an IMU averages over this. Samples further apart fold vibration down to any frequency
-	)
-	if s.watched == 0 {
-		s.band.Rest(residual)
-		s.last = residual
-	}
-	s.watched = min(memory, s.watched+dt)
-	share := filter.Approach(dt, s.watched)
-	s.band.Follow(filter.NewSecondOrder(dt, centre, filter.Butterworth), residual)
-	s.inBand += share * (r3.Norm2(s.band.Rate())/3 - s.inBand)
-	s.rapid += share * (r3.Norm2(r3.Sub(residual, s.last))/6 - s.rapid)
-	s.last = residual
-	folded := s.rapid * max(0, period-sampled) / 2
-	// Until it has been measured, the noise is taken for that of a rough vehicle.
-	unmeasured := rough * max(0, 1-s.watched/settling)
-	return max(least, folded, unmeasured*unmeasured/rough, s.inBand*4*filter.Butterworth/(centre*centre*centre)) * s.scale
-}
-
-// judge takes a fix's squared innovation over its expected value. A rotor's tone that
-// is folded down to almost nothing looks like motion, and only the fixes can tell.
-func (s *shaking) judge(interval, surprise float64) {
-	const rate, usual, most = 1.5, 1.3, 300 // 1/s; the surprise that is no news; the largest scale
-	s.scale = flight.Clamp(s.scale*(1+min(0.3, rate*interval)*(min(surprise, 6)-usual)), 1, most)
 }

@@ -42,11 +42,12 @@ type RateLoop struct {
 
 // Plant is what is known before the flight of all that lies between a command and the gyro.
 type Plant struct {
-	Nominal  Model
-	RateLoop RateLoop
-	Inner    bool    // there is a rate loop
-	Period   float64 // s, between ticks
-	GyroLag  float64 // s, by which a filter has delayed the measured rate
+	Nominal    Model
+	RateLoop   RateLoop
+	Inner      bool    // there is a rate loop
+	Period     float64 // s, between ticks
+	DelayDoubt float64 // s: the standard deviation of the nominal delay
+	GyroLag    float64 // s, by which a filter has delayed the measured rate
 
 	Flapping float64 // 1/s³: [Survey.Flapping] of a typical vehicle of this size
 
@@ -77,7 +78,7 @@ func NewPlant(a *flight.Airframe, output flight.Output, period, delay float64) (
 		return Plant{}, err
 	}
 	r, hover := &a.Rotors, a.HoverSpeed()
-	p := Plant{Period: period, GyroLag: math.Sqrt2 * lagOf(a.Loop.GyroCutoff), Slew: a.Autopilot.Slew}
+	p := Plant{Period: period, DelayDoubt: HiddenDelay, GyroLag: math.Sqrt2 * lagOf(a.Loop.GyroCutoff), Slew: a.Autopilot.Slew}
 	p.Nominal = Model{Gain: flight.Axes{1, 1, 1}, Lag: r.Lag(), Kick: usualKick * r.Lag(), Delay: delay + p.GyroLag}
 	if r.Inertia > 0 {
 		p.Nominal.Kick = max(leastKick, r.Inertia*r.MaxSpeed/(r.YawArm*r.ThrustSlope(hover)))

@@ -17,9 +17,7 @@ const (
 	// Each tone's body rate starts small, and grows for as long as the model stays unsure.
 	firstProbeRate, lastProbeRate = 0.06, 0.13 // rad/s
 
-	// Standard deviations of the tilt axes' response, over its size, where a loop would cross over.
-	wellKnown  = 0.05 // ends the probe
-	fairlySure = 0.2  // lets a loop be designed on the model
+	wellKnown = 0.05 // a [Survey.Doubt] that ends the probe
 )
 
 // ProbeBand returns the frequencies, rad/s, between which a loop on this plant will cross over.
@@ -52,17 +50,14 @@ func (p *Probe) Stop() { p.end = 0 }
 // Active reports whether the vehicle is being probed.
 func (p *Probe) Active() bool { return p.end > 0 }
 
-// Drive returns the next step's, rad/s², and judges in s whether the model is known.
+// Drive returns the next step's, rad/s².
 func (p *Probe) Drive(s *Survey, dt float64) r3.Vec {
 	if p.end == 0 {
 		return r3.Vec{}
 	}
 	p.elapsed += dt
 	low, high := s.Plant.ProbeBand()
-	middle := math.Sqrt(low * high)
-	doubt := math.Sqrt(max(s.Respond(0, middle).Variance, s.Respond(1, middle).Variance))
-	s.Identified = s.Identified || doubt < fairlySure
-	if doubt < wellKnown && p.elapsed > shortestProbe {
+	if s.Doubt < wellKnown && p.elapsed > shortestProbe {
 		p.end = min(p.end, p.elapsed+probeRamp)
 	}
 	if p.elapsed >= p.end {

@@ -31,7 +31,7 @@ func FindJump(dt float64, before, now *flight.State) Jump {
 	j.Shift = flight.AddScaled(r3.Sub(now.Position, before.Position), -dt, now.Velocity)
 	// Positions come less often than attitudes, and are held in between.
 	const slowestFix = 0.3 // s
-	j.Position = flight.Length(j.Shift) > 0.25+flight.Length(now.Velocity)*(dt+slowestFix) && now.Valid == before.Valid
+	j.Position = flight.Length(j.Shift) > 0.25+flight.Length(now.Velocity)*(dt+slowestFix) && (now.Valid^before.Valid)&flight.HasNavigation == 0
 	return j
 }
 

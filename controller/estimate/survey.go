@@ -14,6 +14,8 @@ type Survey struct {
 	Model Model
 	// Covariance is that of the logarithms of Model's gains, lag and kick, and then of its two delays.
 	Covariance [parameters][parameters]float64
+	// Doubt is the standard deviation of the tilt axes' response, over its size, where a loop would cross over.
+	Doubt float64
 	// Identified says that Model is known well enough to design a loop on.
 	Identified bool
 	Probing    bool // the vehicle is being excited
@@ -29,6 +31,7 @@ type Survey struct {
 	LeverDoubt  float64 // m: the standard deviation of its Z
 	PositionAge float64 // s, of a position when it arrives
 	AgeDoubt    float64 // s: its standard deviation
+	Wander      float64 // m: how far the reported position strays in a second by itself
 
 	// Activity is the mean square of the rate of change of the baseline's feedback, (rad/s³)².
 	Activity flight.Axes
@@ -53,10 +56,15 @@ func (s *Survey) DelayDoubt() float64 { return math.Sqrt(s.Covariance[delayIndex
 func (s *Survey) FearedGain(axis int) float64 {
 	// It is the gain over the lag that a loop meets at its crossover, and that a short run tells best.
 	c := &s.Covariance
-	const told = 0.6 // the standard deviation that any law's gains are meant to bear
+	const borne = 0.3 // the standard deviation that any law's gains are meant to bear
 	deviation := math.Sqrt(max(0, min(c[axis][axis], c[axis][axis]+c[lagIndex][lagIndex]-2*c[axis][lagIndex])))
-	if deviation < told/2 {
-		return s.Model.Gain[axis]
-	}
-	return s.Model.Gain[axis] * math.Exp(1.5*(deviation-told/2))
+	return s.Model.Gain[axis] * math.Exp(1.5*max(0, deviation-borne))
+}
+
+func (s *Survey) judge() {
+	const fairlySure = 0.2
+	low, high := s.Plant.ProbeBand()
+	middle := math.Sqrt(low * high)
+	s.Doubt = math.Sqrt(max(s.Respond(0, middle).Variance, s.Respond(1, middle).Variance))
+	s.Identified = s.Identified || s.Doubt < fairlySure
 }

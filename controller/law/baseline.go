@@ -1,6 +1,8 @@
 package law
 
 import (
+	"math"
+
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/flight"
 )
@@ -83,8 +85,8 @@ func BaselineValues(a *flight.Airframe, output flight.Output) flight.Values {
 	}
 	if *g != (flight.Gains{}) {
 		// Every law then has one baseline, on just these gains. Its lead makes up for the motors' lag beyond 20 ms.
-		const quickLag, mostLead, jitter = 0.02, 0.75, 10 // s; of the lag; rad/s²
-		values[BaselineDelay], values[BaselineGyroJitter] = estimate.HiddenDelay, jitter
+		const quickLag, mostLead, jitter, quickestFilter = 0.02, 0.75, 10, 500 // s; of the lag; rad/s²; rad/s
+		values[BaselineDelay], values[BaselineGyroJitter] = estimate.HiddenDelay-math.Sqrt2/quickestFilter, jitter
 		values[BaselineLead] = flight.Clamp(1-quickLag/a.Rotors.Lag(), 0.01, mostLead)
 	}
 	if output == flight.Torque {

@@ -53,7 +53,9 @@ func (d *attitudeDesign) unsettled() bool {
 // work takes one turn: it takes in a new model, or else improves the gains by a step.
 func (d *attitudeDesign) work(survey *estimate.Survey, first *law.AxisGains, caution float64) {
 	const noticeable, flappingSlip = 0.02, 0.2 // changes of the caution, and of the flapping over itself
-	if !survey.Identified {
+	// A probe that ended on a vague model still tells more than none, and the design allows for the doubt.
+	const vague = 0.45
+	if !survey.Identified && (survey.Probing || survey.Doubt > vague) {
 		d.valid, d.bandwidth, d.steps = false, 0, 0
 		return
 	}

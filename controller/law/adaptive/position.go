@@ -30,6 +30,7 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 		leverGain   = 1     // the most that the loop through a misplaced accelerometer may have
 		leverError  = 0.1   // of a known arm, since the gyro and the accelerometer are not sampled together
 		closeEnough = 0.005 // m
+		straying    = 4     // s over which an error lasts, and the position strays
 		slewShare   = 0.1
 	)
 	if attitude == 0 || s.Setpoint.Hold != flight.HoldPosition {
@@ -48,7 +49,7 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 	spare := math.Log(budget*budget/(survey.LeanActivity+1e-9)) / 6
 	// Nor is it worth leaning faster than it takes to hold the position as well as it can be known.
 	d.miss += filter.Approach(s.Step, 2*settling) * (r3.Norm2(flight.Horizontal(s.PositionError)) - d.miss)
-	spare = min(spare, math.Log((d.miss+1e-12)/(closeEnough*closeEnough))/6)
+	spare = min(spare, math.Log((d.miss+1e-12)/(closeEnough*closeEnough+straying*survey.Wander*survey.Wander))/6)
 	d.lean *= 1 + filter.Approach(s.Step, settling)*flight.Clamp(spare, -0.5, 0.5)
 	d.lean = max(slowestLean, min(d.lean, fastest))
 

@@ -60,7 +60,7 @@ func (f *replayFlags) foresee(cmd *cobra.Command, path string, logged *trace.Tra
 			return err
 		}
 	}
-	printModel(out, foreseen.Model, base.Name)
+	describeModel(out, foreseen.Model)
 	return nil
 }
 

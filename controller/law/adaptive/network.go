@@ -62,8 +62,8 @@ func (n *network) Plan(s *law.Situation) law.Plan {
 	n.skipped += s.Step
 	if valid := s.State.Valid; s.Learn {
 		n.learner.Learn(n.skipped, aero.Sample{
-			Condition:  aero.Condition{Attitude: s.Attitude, Velocity: s.Velocity, Rate: s.Rate, Thrust: s.Thrust},
-			Residual:   aero.Residual{Force: s.BodyResidual, Moment: s.MomentResidual},
+			Condition:  aero.Condition{Attitude: s.Attitude, Velocity: s.Velocity, Rate: s.Rate, Thrust: s.Thrust, Turn: aero.TurnOf(&s.Setpoint, -s.Step/2)},
+			Residual:   aero.Residual{Force: s.BodyResidual, Moment: s.RawResidual},
 			NoVelocity: !valid.Has(flight.HasVelocity | flight.HasClimbRate), NoForce: !valid.Has(flight.HasAccel),
 		})
 		n.skipped = 0

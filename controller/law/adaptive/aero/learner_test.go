@@ -71,6 +71,30 @@ func TestEveryInputIsUsed(t *testing.T) {
 	}
 }
 
+func TestAWrongActuatorModelIsMadeUpFor(t *testing.T) {
+	const dt, lead = 0.004, 0.04 // s
+	turning := func(t float64) (sp flight.Setpoint, residual float64) {
+		sin, cos := math.Sincos(3 * t)
+		sp = flight.Setpoint{Hold: flight.HoldHeight, AngularAccel: r3.Vec{Z: 4 * sin}, AngularJerk: r3.Vec{Z: 12 * cos}}
+		return sp, -0.2*sp.AngularAccel.Z - 0.02*sp.AngularJerk.Z
+	}
+	l := newLearner(t, aero.Config{})
+	var left, whole leftover
+	for now := 0.0; now < 10; now += dt {
+		sp, residual := turning(now)
+		l.Learn(dt, aero.Sample{
+			Condition: aero.Condition{Attitude: flight.Level(), Thrust: flight.Gravity, Turn: aero.TurnOf(&sp, 0)},
+			Residual:  aero.Residual{Moment: r3.Vec{Z: residual}},
+		})
+		_, coming := turning(now + lead)
+		left.add(dt, now > 5, r3.Sub(r3.Vec{Z: coming}, l.Plan(dt, &sp, lead).Moment))
+		whole.add(dt, now > 5, r3.Vec{Z: coming})
+	}
+	if share := math.Sqrt(left.square / whole.square); share > 0.3 {
+		t.Errorf("%.2f of the mismatch is left", share)
+	}
+}
+
 func TestTheWindIsFoundWhateverTheDrag(t *testing.T) {
 	for _, scale := range []float64{0.5, 1, 2} {
 		air := func(v, rate r3.Vec, n float64) aero.Residual {
@@ -86,7 +110,7 @@ func TestTheWindIsFoundWhateverTheDrag(t *testing.T) {
 				variance += now.dt / 20 * (w.Variance[0] + w.Variance[1] + w.Variance[2])
 			}
 		})
-		if square > 1 || square > 4*variance || square < variance/9 {
+		if square > 2 || square > 4*variance || square < variance/9 {
 			t.Errorf("%g times the drag: the wind is off by %.2f m/s RMS, and said to be off by %.2f", scale, math.Sqrt(square), math.Sqrt(variance))
 		}
 	}

@@ -15,6 +15,20 @@ type Condition struct {
 	Velocity r3.Vec          // m/s, world, over the ground
 	Rate     r3.Vec          // rad/s, body
 	Thrust   float64         // m/s², modelled, of all rotors. Its root stands for their speed
+	Turn     Turn            // zero if unknown
+}
+
+// Turn is what a reference asks of the actuators. Where their model is wrong, a
+// share of it shows in the residual. The command itself would serve less well:
+// its feedback answers the residual, which a fit would take for the reverse.
+type Turn struct {
+	Accel r3.Vec // rad/s², body
+	Jerk  r3.Vec // rad/s³, body
+}
+
+// TurnOf returns a setpoint's turn, lead seconds on.
+func TurnOf(sp *flight.Setpoint, lead float64) Turn {
+	return Turn{flight.AddScaled(sp.AngularAccel, lead, sp.AngularJerk), sp.AngularJerk}
 }
 
 // Residual is what acts on a vehicle besides its modelled thrust and torque.
@@ -60,6 +74,8 @@ type model struct {
 	bias        [2]float64  // m/s², of the accelerometer's x and y
 	thrustScale float64     // thrust gained, per unit of thrust
 	trim        flight.Axes // moment, in units of the agility
+	gainError   flight.Axes // moment per unit of the turn's acceleration
+	lagError    flight.Axes // s: and of its jerk
 }
 
 // untrain leaves ordinary drag and nothing else. The hidden layer then feeds no output.
@@ -76,14 +92,17 @@ type flow struct {
 	edgewise float64 // m/s, rounded off at zero so that it has a slope there
 	thrust   float64 // m/s²
 	rate     r3.Vec  // rad/s, body
+	turn     Turn
 }
 
-func newFlow(airspeed r3.Vec, thrust float64, rate r3.Vec) flow {
-	return flow{airspeed, math.Sqrt(1+airspeed.X*airspeed.X+airspeed.Y*airspeed.Y) - 1, thrust, rate}
+func newFlow(airspeed r3.Vec, thrust float64) flow {
+	return flow{airspeed: airspeed, edgewise: math.Sqrt(1+airspeed.X*airspeed.X+airspeed.Y*airspeed.Y) - 1, thrust: thrust}
 }
 
 func (c *Condition) flow(wind r3.Vec) flow {
-	return newFlow(c.Attitude.ToBody(r3.Sub(c.Velocity, wind)), c.Thrust, c.Rate)
+	f := newFlow(c.Attitude.ToBody(r3.Sub(c.Velocity, wind)), c.Thrust)
+	f.rate, f.turn = c.Rate, c.Turn
+	return f
 }
 
 // inputs returns what the hidden layer reads, each about ±1 in brisk flight.
@@ -99,6 +118,7 @@ func (f *flow) load() float64 { return f.thrust/flight.Gravity - 1 }
 func (m *model) at(f *flow) Residual {
 	inputs, v := f.inputs(), f.airspeed
 	c := m.net.Coefficients(inputs[:])
+	mismatch := r3.Add(m.gainError.Times(f.turn.Accel), m.lagError.Times(f.turn.Jerk))
 	return Residual{
 		Force: r3.Vec{
 			X: m.bias[0] - (c[dragTerm]+m.force[dragSkew])*v.X,
@@ -106,9 +126,9 @@ func (m *model) at(f *flow) Residual {
 			Z: -c[axialTerm]*v.Z - c[liftTerm]*f.edgewise - (m.thrustScale+m.force[thrustCurve]*f.load())*f.thrust,
 		},
 		Moment: r3.Vec{
-			X: m.agility*(m.trim[0]+m.moment[rollOffset]*f.load()-(c[flapTerm]-m.moment[flapSkew])*v.Y) - m.moment[tiltDamping]*f.rate.X,
-			Y: m.agility*(m.trim[1]+m.moment[pitchOffset]*f.load()+(c[flapTerm]+m.moment[flapSkew])*v.X) - m.moment[tiltDamping]*f.rate.Y,
-			Z: m.agility*(m.trim[2]+m.moment[weathervane]*v.Y) - m.moment[yawDamping]*f.rate.Z,
+			X: mismatch.X + m.agility*(m.trim[0]+m.moment[rollOffset]*f.load()-(c[flapTerm]-m.moment[flapSkew])*v.Y) - m.moment[tiltDamping]*f.rate.X,
+			Y: mismatch.Y + m.agility*(m.trim[1]+m.moment[pitchOffset]*f.load()+(c[flapTerm]+m.moment[flapSkew])*v.X) - m.moment[tiltDamping]*f.rate.Y,
+			Z: mismatch.Z + m.agility*(m.trim[2]+m.moment[weathervane]*v.Y) - m.moment[yawDamping]*f.rate.Z,
 		},
 	}
 }

@@ -1,9 +1,19 @@
 package aero
 
-import "gonum.org/v1/gonum/floats"
+import (
+	"gonum.org/v1/gonum/floats"
 
-// firstMomentWeight follows the three trims. The model's readout follows its linear weights.
-const firstMomentWeight = 3
+	"github.com/flightctl/flightctl/flight"
+)
+
+// The states of the moment's filter, of which the first come one for each axis.
+// The model's readout follows its linear weights.
+const (
+	trimState         = 0
+	gainState         = 3
+	lagState          = 6
+	firstMomentWeight = 9
+)
 
 // momentFilter estimates the moment's weights, in the wind that the force shows.
 type momentFilter struct {
@@ -12,7 +22,10 @@ type momentFilter struct {
 }
 
 func newMomentFilter(m *model) momentFilter {
-	spreads := []float64{trimSpread, trimSpread, trimSpread, offsetSpread, offsetSpread, flapSkewSpread, vaneSpread, dampingSpread, dampingSpread}
+	spreads := []float64{
+		trimSpread, trimSpread, trimSpread, gainSpread, gainSpread, gainSpread, lagSpread, lagSpread, lagSpread,
+		offsetSpread, offsetSpread, flapSkewSpread, vaneSpread, dampingSpread, dampingSpread,
+	}
 	spreads = append(spreads, m.readoutSpreads(flapSpread)...)
 	return momentFilter{newKalman(spreads, firstMomentWeight), make([]float64, len(spreads))}
 }
@@ -21,13 +34,16 @@ func newMomentFilter(m *model) momentFilter {
 func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *outputs, missed *[6]misses) {
 	k.begin(dt)
 	for axis := range 3 {
-		k.drift(axis, dt*(trimDrift+shiftGain*missed[3+axis].shift()/(m.agility*m.agility)))
+		k.drift(trimState+axis, dt*(trimDrift+shiftGain*missed[3+axis].shift()/(m.agility*m.agility)))
+		k.drift(gainState+axis, dt*gainSpread*gainSpread/mismatchLife)
+		k.drift(lagState+axis, dt*lagSpread*lagSpread/mismatchLife)
 	}
 	m.at(f)
 	terms, linear, v := m.terms(f), k.slopes[firstMomentWeight:], f.airspeed
 	for axis := range 3 {
 		clear(k.slopes)
-		k.slopes[axis] = m.agility
+		k.slopes[trimState+axis] = m.agility
+		k.slopes[gainState+axis], k.slopes[lagState+axis] = flight.AxesOf(f.turn.Accel)[axis], flight.AxesOf(f.turn.Jerk)[axis]
 		switch axis {
 		case 0:
 			linear[rollOffset], linear[flapSkew], linear[tiltDamping] = m.agility*f.load(), m.agility*v.Y, -f.rate.X
@@ -41,7 +57,9 @@ func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *output
 		}
 		k.measure(k.slopes, miss[3+axis], momentColour*noise[3+axis], 1)
 	}
-	floats.Add(m.trim[:], k.step[:firstMomentWeight])
+	floats.Add(m.trim[:], k.step[trimState:gainState])
+	floats.Add(m.gainError[:], k.step[gainState:lagState])
+	floats.Add(m.lagError[:], k.step[lagState:firstMomentWeight])
 	floats.Add(m.moment[:], k.step[firstMomentWeight:][:momentWeights])
 	floats.Add(m.readout(flapTerm, termCount), k.step[firstMomentWeight+momentWeights:])
 	// A gust's moment causes a rate, which a fit takes for the reverse. Air only damps.

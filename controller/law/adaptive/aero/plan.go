@@ -76,6 +76,7 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 		p.started = false
 	}
 	p.follow(dt, goal, rate, accel)
+	ahead.Turn = TurnOf(sp, lead)
 	l.planMoment(dt, ahead.flow(l.force.wind()), l.momentJudges.say())
 	return p.Plan
 }
@@ -138,7 +139,7 @@ func (l *Learner) balancePath(dt float64, sp *flight.Setpoint) {
 func (b *balance) improve(m *model, accel, airspeed r3.Vec, yaw flight.Rotation) {
 	const leastLift, mostThrust = 0.1 * flight.Gravity, 6 * flight.Gravity
 	b.turn = flight.Rotation{Real: 1 + b.down.Z, Imag: -b.down.Y, Jmag: b.down.X}.Unit().Mul(yaw)
-	f := newFlow(b.turn.ToBody(airspeed), b.thrust, r3.Vec{})
+	f := newFlow(b.turn.ToBody(airspeed), b.thrust)
 	b.force = m.at(&f).Force
 	push := r3.Sub(accel, b.turn.ToWorld(r3.Vec{X: b.force.X, Y: b.force.Y}))
 	push.Z = min(push.Z-flight.Gravity, -leastLift)

@@ -19,8 +19,9 @@ type Sample struct {
 
 // plausible is false for NaN, and for values that nothing which flies reports.
 func (s *Sample) plausible() bool {
-	const most = 1e3 // in SI units; a moment may be 100 times that
+	const most = 1e3 // in SI units; an angular acceleration may be 100 times that, and its jerk 10,000
 	size := r3.Norm2(s.Velocity) + r3.Norm2(s.Rate) + r3.Norm2(s.Force) + r3.Norm2(s.Moment)/1e4 + s.Thrust*s.Thrust
+	size += r3.Norm2(s.Turn.Accel)/1e4 + r3.Norm2(s.Turn.Jerk)/1e8
 	return size < most*most && math.Abs(s.Attitude.Norm()-1) < 0.1
 }
 
@@ -36,5 +37,6 @@ func (s *Sample) follow(goal *Sample, share float64) {
 	s.Attitude = flight.Rotation(quat.Add(quat.Scale(1-share, from), quat.Scale(side, to))).Unit()
 	s.Velocity, s.Rate = flight.Toward(s.Velocity, goal.Velocity, share), flight.Toward(s.Rate, goal.Rate, share)
 	s.Force, s.Moment = flight.Toward(s.Force, goal.Force, share), flight.Toward(s.Moment, goal.Moment, share)
+	s.Turn = Turn{flight.Toward(s.Turn.Accel, goal.Turn.Accel, share), flight.Toward(s.Turn.Jerk, goal.Turn.Jerk, share)}
 	s.Thrust += share * (goal.Thrust - s.Thrust)
 }

@@ -16,33 +16,33 @@ const (
 // The wind.
 const (
 	windSpread   = 6.0  // m/s
-	windDrift    = 0.03 // (m/s)² a second
+	windDrift    = 0.08 // (m/s)² a second
 	calmGust     = 0.3  // m/s RMS, in no wind
-	turbulence   = 0.17 // RMS gust per unit of wind, as in Dryden's model near the ground
-	gustLife     = 5.0  // s
+	turbulence   = 0.2  // RMS gust per unit of wind, as in Dryden's model near the ground
+	gustLife     = 3.5  // s
 	verticalGust = 0.55 // of the horizontal
-	verticalLife = 1.5  // s
+	verticalLife = 1.0  // s
 	blindGust    = 3.0  // m/s RMS: stands for the drift of a velocity that is only integrated
 	maxWind      = 30.0 // m/s
 )
 
 // The force.
 const (
-	ordinaryDrag = 0.2  // 1/s: from none, the wind would show in nothing and its estimate would run away
-	leastDrag    = 0.04 // 1/s
-	leastSlope   = 0.02 // 1/s: a force that changes less with the wind says nothing of it
-	dragSpread   = 0.12 // 1/s
-	axialSpread  = 0.2  // 1/s
-	liftSpread   = 0.08 // 1/s
-	unitSpread   = 0.4  // of a hidden unit's share in a coefficient, over that coefficient's spread
-	skewSpread   = 0.02 // 1/s
+	ordinaryDrag = 0.2   // 1/s: from none, the wind would show in nothing and its estimate would run away
+	leastDrag    = 0.04  // 1/s
+	leastSlope   = 0.02  // 1/s: a force that changes less with the wind says nothing of it
+	dragSpread   = 0.12  // 1/s
+	axialSpread  = 0.2   // 1/s
+	liftSpread   = 0.08  // 1/s
+	unitSpread   = 0.4   // of a hidden unit's share in a coefficient, over that coefficient's spread
+	skewSpread   = 0.012 // 1/s
 	curveSpread  = 0.08
 	maxCurve     = 0.25
-	biasSpread   = 0.08   // m/s²
+	biasSpread   = 0.05   // m/s²
 	scaleSpread  = 0.3    // of the thrust
 	scaleDrift   = 5e-5   // a second, squared: a battery takes a tenth of the thrust in minutes
 	forceNoise   = 0.03   // m/s², at least
-	forceColour  = 18.0   // frames for which an unforeseen force lasts
+	forceColour  = 22.0   // frames for which an unforeseen force lasts
 	manoeuvre    = 0.7    // m/s RMS of change in airspeed, at which the force's weights learn at half pace
 	motionMemory = 1.0    // s over which that change is taken
 	weightLife   = 2000.0 // s in which a weight may drift by its spread
@@ -57,10 +57,13 @@ const (
 	vaneSpread      = 0.001 // likewise
 	offsetSpread    = 0.02  // of the agility, per g of thrust
 	dampingSpread   = 1.0   // 1/s
+	gainSpread      = 0.12  // of the actuators' modelled gain
+	lagSpread       = 0.012 // s, of their modelled lag and delay
+	mismatchLife    = 100.0 // s in which either may drift by its spread
 	trimSpread      = 0.1   // of the agility
 	trimDrift       = 1e-5  // of the agility squared, a second
 	momentNoise     = 3e-4  // of the agility, at least
-	momentColour    = 4.0   // frames for which an unforeseen moment lasts
+	momentColour    = 6.0   // frames for which an unforeseen moment lasts
 )
 
 // Backpropagation.
@@ -82,7 +85,7 @@ const (
 	skillMemory  = 4.0   // s
 	changeLife   = 0.2   // s: changes closer than this tell little more than one does
 	slopeDrift   = 0.005 // of the square of what came over what was foreseen, a second
-	fullSay      = 0.2   // that slope less a half, from which a prediction is fed forward whole
+	fullSay      = 0.12  // that slope less a half, from which a prediction is fed forward whole
 	harmful      = -0.5  // share foreseen, at which a prediction has no say and loaded weights are dropped
 	sayLag       = 0.2   // s
 	planStep     = 0.05  // s either side of the setpoint, for derivatives

@@ -120,6 +120,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	var plan law.Plan
 	if free {
 		plan = c.law.plan(s)
+		c.senses.navigation.Foresee(r3.Scale(s.Step, plan.ForceRate))
 	}
 	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
 		status.ForceCorrection = c.blend(c.law.correctPosition(s), c.senses.forceTrim, plan.Force)

@@ -76,6 +76,14 @@ func (n *Navigation) Turn(by flight.Rotation) {
 	}
 }
 
+// Foresee takes a change of the force, m/s² in the world frame, that is expected by
+// the next sample. The estimate then lags only behind what was not foreseen.
+func (n *Navigation) Foresee(change r3.Vec) {
+	for i, part := range flight.AxesOf(change) {
+		n.axes[i].state[force] += part
+	}
+}
+
 // Position returns the estimate, m in the world frame.
 func (n *Navigation) Position() r3.Vec { return n.estimate(position) }
 

@@ -137,7 +137,8 @@ func parseFrame(data []byte) (packet, parseResult) {
 // parseHeader reads what the frame at the start of data claims to be. It reports
 // false if data ends too soon to tell.
 func parseHeader(data []byte) (p packet, ok bool) {
-	if p.v2 = data[0] == frame.V2MagicByte; len(data) < p.headerSize() {
+	p.v2 = data[0] == frame.V2MagicByte
+	if len(data) < p.headerSize() {
 		return p, false
 	}
 	if p.v2 {
@@ -147,7 +148,8 @@ func parseHeader(data []byte) (p packet, ok bool) {
 	} else {
 		p.sequence, p.system, p.component, p.id = data[2], data[3], data[4], uint32(data[5])
 	}
-	if p.size = p.headerSize() + int(data[1]) + checksumSize; p.signed {
+	p.size = p.headerSize() + int(data[1]) + checksumSize
+	if p.signed {
 		p.size += signatureSize
 	}
 	return p, true

@@ -5,11 +5,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/flightctl/flightctl/internal/textfile"
 )
 
 // Key is the secret that signs MAVLink 2 frames.
@@ -23,9 +21,9 @@ func ReadKey(path string) (*Key, error) {
 		return nil, fmt.Errorf("cannot read the signing key: %w", err)
 	}
 	defer file.Close()
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxFile), unicode.BOMOverride(transform.Nop)))
+	text, err := textfile.ReadAll(file, maxFile)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the signing key: %w", err)
+		return nil, fmt.Errorf("%q is no signing key: %w", path, err)
 	}
 	key, err := parseKey(text)
 	if err != nil {

@@ -59,7 +59,8 @@ func (e *estimator) integrate(at time.Duration, gyro, accel r3.Vec) {
 	e.imuAt, s.Rate, s.Accel = at, gyro, accel
 	if !e.aligned {
 		strength := r3.Norm(e.field)
-		if e.aligned = e.hasBaro && e.hasGPS && strength > 0.2 && strength < 0.7; e.aligned {
+		e.aligned = e.hasBaro && e.hasGPS && strength > 0.2 && strength < 0.7
+		if e.aligned {
 			s.Attitude = flight.FromEuler(0, 0, -math.Atan2(e.field.Y, e.field.X))
 		}
 		return

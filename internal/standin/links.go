@@ -94,7 +94,8 @@ func (c *Cable) Dial() (io.ReadWriteCloser, error) {
 func (c *Cable) SetPlugged(plugged bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.unplugged = !plugged; c.unplugged && c.plug != nil {
+	c.unplugged = !plugged
+	if c.unplugged && c.plug != nil {
 		_ = c.plug.Close()
 	}
 }

@@ -42,16 +42,16 @@ func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 		// Even the streams are left as they are, since the other program depends on them.
 		r.add("mode", NoGo, "select another mode first", "the vehicle is armed in Offboard, so another program is flying it")
 	}
-	if r.Err() != nil {
+	if !r.Go() {
 		return r, nil
 	}
-	if err := r.checkVehicle(ctx, v, &needs); err != nil || r.Err() != nil {
+	if err := r.checkVehicle(ctx, v, &needs); err != nil || !r.Go() {
 		return r, err
 	}
 	if err := r.checkLink(ctx, v, &needs); err != nil {
 		return r, err
 	}
-	linked := r.Err() == nil
+	linked := r.Go()
 	r.checkLoops(needs.Airframe)
 	r.checkNets()
 	if !linked {

@@ -77,7 +77,8 @@ func TestMissingNetsAreNoGosThatCanBeFixed(t *testing.T) {
 				if err := v.SetParameters(context.Background(), r.Fixes()); err != nil {
 					t.Fatal(err)
 				}
-				if r = again(); complaints(&r) != "" {
+				r = again()
+				if complaints(&r) != "" {
 					t.Errorf("after the fix:\n%s", complaints(&r))
 				}
 			})

@@ -87,7 +87,8 @@ func (c faultCase) fly(t *testing.T) (got faultFlight) {
 				got.left = v.Time
 			}
 			if start := time.Duration(started.Load()); start > 0 && v.Time >= start+faultOnset {
-				if got.struck = cmp.Or(got.struck, v.Time); c.strike != nil {
+				got.struck = cmp.Or(got.struck, v.Time)
+				if c.strike != nil {
 					c.strike(&faultScene{v, cable, v.Time - got.struck})
 				}
 			}

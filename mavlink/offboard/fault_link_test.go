@@ -52,7 +52,8 @@ func TestFaultHalfAFrameThenSilence(t *testing.T) {
 	half := standin.Frame(&common.MessageOdometry{Quality: 1}, 1, 1)[:100]
 	silence := func(length time.Duration) faultCase {
 		return faultCase{strike: func(f *faultScene) {
-			if f.Faults.Silent = f.since < length; f.at(0) {
+			f.Faults.Silent = f.since < length
+			if f.at(0) {
 				f.Inject(half)
 			}
 		}}

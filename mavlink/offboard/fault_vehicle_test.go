@@ -19,7 +19,8 @@ import (
 func TestFaultBadSensors(t *testing.T) {
 	lasting := func(faults standin.Faults, length time.Duration) faultCase {
 		return faultCase{strike: func(f *faultScene) {
-			if f.Faults = faults; f.since >= length {
+			f.Faults = faults
+			if f.since >= length {
 				f.Faults = standin.Faults{}
 			}
 		}}
@@ -112,7 +113,8 @@ func TestFaultArmedOnASlope(t *testing.T) {
 // A settling estimator can report a climb while the vehicle still stands.
 func TestFaultFalseClimbBeforeLiftOff(t *testing.T) {
 	glitch := func(v *standin.Vehicle) {
-		if v.Faults.ClimbError = 0; v.Truth.Grounded && v.OffboardTime > 2500*time.Millisecond && v.OffboardTime < 2800*time.Millisecond {
+		v.Faults.ClimbError = 0
+		if v.Truth.Grounded && v.OffboardTime > 2500*time.Millisecond && v.OffboardTime < 2800*time.Millisecond {
 			v.Faults.ClimbError = 0.3
 		}
 	}

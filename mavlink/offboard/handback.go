@@ -97,7 +97,7 @@ func (f *flying) land(ctx, user context.Context) error {
 	limit := feeling + time.Duration(max(0, cmp.Or(height, f.cfg.Height))/slowest)*time.Second
 	ended, err := v.Wait(user, limit, func(s px4.Status) bool { return !s.Armed || !s.Airborne || s.Mode != px4.Land })
 	switch now := v.Status(); {
-	case user.Err() != nil || !now.Armed:
+	case !now.Armed || err != nil && errors.Is(err, context.Cause(user)):
 		return nil
 	case err != nil:
 		return err

@@ -103,6 +103,21 @@ func TestFaultStreamSlowedInFlight(t *testing.T) {
 	})
 }
 
+// Body rates bypass PX4's own limits, so we must keep them.
+func TestFaultOwnersLimitsAreKept(t *testing.T) {
+	var peak float64
+	params := map[string]float64{"MC_ROLLRATE_MAX": 45, "MC_PITCHRATE_MAX": 45, "MC_YAWRATE_MAX": 45, "MPC_THR_MAX": 0.85}
+	got := faultCase{px4: standin.Config{Params: params}, strike: func(f *faultScene) {
+		f.Force.Z, peak = 0, max(peak, f.Throttle)
+		if f.since < 300*time.Millisecond {
+			f.Force.Z = 15
+		}
+	}}.fly(t)
+	if math.Abs(got.px4.PeakRate/flight.Degree-45) > 0.01 || math.Abs(peak-0.85) > 1e-6 {
+		t.Errorf("it asked for up to %.1f°/s and a throttle of %.3f", got.px4.PeakRate/flight.Degree, peak)
+	}
+}
+
 func TestFaultOldFirmware(t *testing.T) {
 	got := faultCase{px4: standin.Config{Release: 15, Faults: standin.Faults{Routed: true}}, strike: func(f *faultScene) { f.Faults.FaultBit = true }}.fly(t)
 	got.flewOn(t, faultCalm)
@@ -148,7 +163,8 @@ func TestFaultEstimatorLosesItsBearings(t *testing.T) {
 		strike func(*faultScene)
 	}{
 		"a glitch in the position": {"completed", func(f *faultScene) {
-			if f.Faults.RejectsPosition = f.since < time.Second; f.at(time.Second) {
+			f.Faults.RejectsPosition = f.since < time.Second
+			if f.at(time.Second) {
 				f.ResetPosition(r3.Vec{X: 2})
 			}
 		}},
@@ -187,7 +203,8 @@ func TestFloor(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			lowest := 4.0
 			end := trial{mission: c.mission, pilot: handsOver, vehicle: standin.Config{Height: 4, Rangefinder: c.terrainRising, Script: func(v *standin.Vehicle) {
-				if lowest = min(lowest, cmp.Or(-v.Truth.Position.Z, 4)); v.Truth.Velocity.Z > 0.5 && v.Mode == standin.Offboard {
+				lowest = min(lowest, cmp.Or(-v.Truth.Position.Z, 4))
+				if v.Truth.Velocity.Z > 0.5 && v.Mode == standin.Offboard {
 					v.Terrain = 1.5
 				}
 			}}}.fly(t)

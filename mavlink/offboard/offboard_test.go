@@ -1,7 +1,6 @@
 package offboard_test
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -189,94 +188,6 @@ func TestStaysOnTheGroundIfThePlanWouldMeetIt(t *testing.T) {
 	}
 }
 
-func TestHandBackFallsThroughItsModes(t *testing.T) {
-	skipIfShort(t)
-	for mode, faults := range map[standin.Mode]standin.Faults{
-		standin.Hold: {}, standin.Altitude: {NoPosition: true}, standin.Land: {NoPosition: true, NoPilot: true},
-	} {
-		t.Run(mode.String(), func(t *testing.T) {
-			end := trial{
-				mission: offboard.Config{Arm: true, Height: 10},
-				pilot: func(a *standin.Autopilot, started <-chan struct{}, interrupt func()) {
-					<-started
-					a.Do(func(v *standin.Vehicle) { v.Faults = faults })
-					interrupt()
-				},
-			}.fly(t)
-			if end.expect(t, "interrupted", mode, true); end.err != nil || uint32(end.HandedTo) != uint32(mode) {
-				t.Errorf("handed to %v: %v", end.HandedTo, end.err)
-			}
-		})
-	}
-}
-
-func TestInterruptAtAnyMomentLeavesPX4InCharge(t *testing.T) {
-	skipIfShort(t)
-	for after := 400 * time.Millisecond; after < 7*time.Second; after += after / 4 {
-		end := trial{
-			vehicle: standin.Config{Faults: standin.Faults{Delay: 16 * time.Millisecond}}, mission: offboard.Config{Arm: true},
-			pilot: func(_ *standin.Autopilot, _ <-chan struct{}, interrupt func()) {
-				time.Sleep(after)
-				interrupt()
-			},
-		}.fly(t)
-		v := &end.vehicle
-		if end.Outcome.Ending != flight.Interrupted || end.err != nil || v.Mode == standin.Offboard || v.Armed && v.Truth.Grounded || v.Impact > 1 {
-			t.Errorf("after %v: %s (%v), in %v, armed %v, grounded %v, impact %.1f m/s", after, end.Outcome, end.err, v.Mode, v.Armed, v.Truth.Grounded, v.Impact)
-		}
-	}
-}
-
-func TestPanicHandsBack(t *testing.T) {
-	end := trial{mission: offboard.Config{Arm: true}, observe: func(tick *flight.Tick) {
-		if tick.Scored {
-			panic("a bug")
-		}
-	}}.fly(t)
-	if end.expect(t, "a bug", standin.Hold, true); !strings.Contains(fmt.Sprint(end.err), "offboard_test.go") || end.vehicle.Truth.Position.Z > -4 {
-		t.Errorf("at %v: %v", end.vehicle.Truth.Position, end.err)
-	}
-}
-
-func TestLimitHandsBack(t *testing.T) {
-	skipIfShort(t)
-	tr := trial{mission: offboard.Config{Arm: true}, vehicle: standin.Config{Wind: 6}}
-	tr.mission.Plan = offboard.Plan{Setpoint: trajectory.Level(), Duration: 30 * time.Second}
-	tr.mission.Controller.Limits.Distance = 8
-	end := tr.fly(t)
-	if end.expect(t, "distance limit", standin.Hold, true); !slices.Contains(end.vehicle.Heard, "flightctl: hand-back: distance limit") {
-		t.Errorf("a ground station heard only %q", end.vehicle.Heard)
-	}
-}
-
-func TestPilotWhoComesBackIsNotLeftWithoutAController(t *testing.T) {
-	end := trial{
-		mission: offboard.Config{Arm: true},
-		pilot: func(a *standin.Autopilot, started <-chan struct{}, _ func()) {
-			<-started
-			a.Do(func(v *standin.Vehicle) { v.SetMode(standin.Position) })
-			time.Sleep(300 * time.Millisecond)
-			a.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
-		},
-	}.fly(t)
-	end.expect(t, "pilot took over", standin.Hold, true)
-}
-
-func TestPilotWhoTakesOverAtTouchdownIsNotDisarmed(t *testing.T) {
-	skipIfShort(t)
-	var flew bool
-	var asked int
-	end := trial{mission: offboard.Config{Arm: true, Height: 2}, vehicle: standin.Config{Script: func(v *standin.Vehicle) {
-		if flew = flew || v.Truth.Position.Z < -1; flew && v.Mode == standin.Offboard && v.Throttle == 0 {
-			v.SetMode(standin.Position)
-			asked = len(v.Commands)
-		}
-	}}}.fly(t)
-	if asked == 0 || end.err != nil || slices.Contains(end.vehicle.Commands[asked:], common.MAV_CMD_COMPONENT_ARM_DISARM) {
-		t.Errorf("error %v, through %v, after the commands %v", end.err, end.vehicle.Modes, slices.Compact(end.vehicle.Commands[asked:]))
-	}
-}
-
 func TestModeChangeDuringArmingStopsTheMotors(t *testing.T) {
 	end := trial{mission: offboard.Config{Arm: true}, vehicle: standin.Config{Script: func(v *standin.Vehicle) {
 		if v.Armed && v.Mode == standin.Offboard {
@@ -372,48 +283,5 @@ func TestRefusals(t *testing.T) {
 			end := trial{vehicle: c.vehicle, mission: offboard.Config{Arm: true, Guard: c.guard, Patience: 3 * time.Second}}.fly(t)
 			end.expectRefusal(t, c.cause)
 		})
-	}
-}
-
-func TestPlansBeyondTheLimits(t *testing.T) {
-	airframe := x500(t)
-	path := func(at func(seconds float64) r3.Vec) trajectory.Trajectory {
-		return func(t time.Duration) flight.Setpoint {
-			return flight.Setpoint{Hold: flight.HoldPosition, Attitude: flight.Level(), Position: at(t.Seconds())}
-		}
-	}
-	held := func(roll, load float64) trajectory.Trajectory {
-		return func(time.Duration) flight.Setpoint {
-			return flight.Setpoint{Hold: flight.HoldAttitude, Attitude: flight.FromEuler(roll, 0, 0), Thrust: load * airframe.Weight()}
-		}
-	}
-	pushed := func(accel r3.Vec) trajectory.Trajectory {
-		return func(time.Duration) flight.Setpoint { return flight.Setpoint{Hold: flight.HoldPosition, Accel: accel} }
-	}
-	flip, err := trajectory.Backflip(&airframe)
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, c := range []struct {
-		want string
-		plan trajectory.Trajectory
-	}{
-		{"", flip},
-		{"", trajectory.FigureEight(2.5, 1.5, 6280*time.Millisecond)},
-		{"--max-distance", path(func(s float64) r3.Vec { return r3.Vec{X: s * s / 2} })},
-		{"--height", path(func(s float64) r3.Vec { return r3.Vec{Z: s / 2} })},
-		{"jump in position", path(func(s float64) r3.Vec { return r3.Vec{Y: 0.5 * math.Floor(s)} })},
-		{"N of thrust", pushed(r3.Vec{Z: -15})},
-		{"faster than it could fall", pushed(r3.Vec{Z: 12})},
-		{"give newtons", held(0, 0.6/airframe.Weight())},
-		{"--max-tilt", held(1.2, 1)},
-		{"--height", held(0, 0.98)},
-		{"not finite", path(func(float64) r3.Vec { return r3.Vec{X: math.NaN()} })},
-	} {
-		cfg := offboard.Config{Arm: true, Plan: offboard.Plan{Setpoint: c.plan, Duration: 10 * time.Second}}
-		cfg.Controller.Airframe, cfg.Controller.Limits.Tilt, cfg.Controller.Limits.Distance = airframe, 68*flight.Degree, 30
-		if err := cfg.Validate(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
-			t.Errorf("got %v, want %s", err, cmp.Or(c.want, "none"))
-		}
 	}
 }

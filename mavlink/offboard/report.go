@@ -56,6 +56,11 @@ type Report struct {
 	period time.Duration    // that the link can keep up
 }
 
+// Go reports whether no finding is a no-go.
+func (r *Report) Go() bool {
+	return !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.Verdict == NoGo })
+}
+
 // Err returns nil for a go, and otherwise each reason with its remedy.
 func (r *Report) Err() error {
 	var reasons []string

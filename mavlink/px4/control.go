@@ -33,7 +33,8 @@ func (d Direct) Next(patience time.Duration) (flight.State, error) {
 	// The first read does not wait: there may be a sample already, and a newer one behind it.
 	for wait := time.Duration(0); d.ReadHere(wait); {
 		state, err := d.take(0)
-		if wait = time.Until(deadline); wait <= 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
+		wait = time.Until(deadline)
+		if wait <= 0 || !errors.Is(err, os.ErrDeadlineExceeded) {
 			return state, err
 		}
 	}

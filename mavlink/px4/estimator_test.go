@@ -11,19 +11,18 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-func attitudeAt(ms uint32, yaw, yawRate float64) *common.MessageAttitudeQuaternion {
-	sin, cos := math.Sincos(yaw / 2)
-	return &common.MessageAttitudeQuaternion{TimeBootMs: ms, Q1: float32(cos), Q4: float32(sin), Yawspeed: float32(yawRate)}
+func attitudeAt(ms uint32) *common.MessageAttitudeQuaternion {
+	return &common.MessageAttitudeQuaternion{TimeBootMs: ms, Q1: 1}
 }
 
 func TestSampleTakesTheIMUsMicroseconds(t *testing.T) {
 	var e estimator
 	e.note(&common.MessageHighresImu{TimeUsec: 5_000_730, Zacc: -9})
-	e.advance(attitudeAt(5001, 0, 0))
+	e.advance(attitudeAt(5001))
 	if s := e.state; s.Time != 5_000_730*time.Microsecond || !s.Valid.Has(flight.HasAccel) || s.Accel.Z != -9 {
 		t.Errorf("got %+v", s)
 	}
-	e.advance(attitudeAt(5005, 0, 0)) // its IMU sample was lost
+	e.advance(attitudeAt(5005)) // its IMU sample was lost
 	if e.state.Time != 5005*time.Millisecond {
 		t.Errorf("got %v", e.state.Time)
 	}
@@ -34,7 +33,7 @@ func TestPositionIsValidOnlyWhileFreshAndVouchedFor(t *testing.T) {
 	var e estimator
 	expect := func(ms uint32, want flight.Signals) {
 		t.Helper()
-		if e.advance(attitudeAt(ms, 0, 0)); e.state.Valid != want {
+		if e.advance(attitudeAt(ms)); e.state.Valid != want {
 			t.Errorf("at %d ms: valid is %07b, want %07b", ms, e.state.Valid, want)
 		}
 	}
@@ -70,7 +69,7 @@ func TestAFaultBitOfAnOldFirmwareIsNoLossOfPosition(t *testing.T) {
 		e.note(&common.MessageEstimatorStatus{TimeUsec: 1e6, Flags: good, PosHorizAccuracy: 0.3})
 		c.next.TimeUsec = 1.1e6
 		e.note(&c.next)
-		e.advance(attitudeAt(1100, 0, 0))
+		e.advance(attitudeAt(1100))
 		if e.state.Valid.Has(flight.HasNavigation) != c.valid {
 			t.Errorf("%s: valid is %07b", name, e.state.Valid)
 		}
@@ -81,7 +80,7 @@ func TestRebootIsToldFromOldFrames(t *testing.T) {
 	var e estimator
 	var got []sampleKind
 	for _, ms := range []uint32{9000, 9000, 8996, 100, 9004, 104, 108, 9008, 200, 204, 208, 212} {
-		got = append(got, e.advance(attitudeAt(ms, 0, 0)))
+		got = append(got, e.advance(attitudeAt(ms)))
 	}
 	fresh, late := newSample, lateSample
 	if want := []sampleKind{fresh, late, late, late, fresh, late, late, fresh, late, late, clockRestarted, fresh}; !slices.Equal(got, want) {

@@ -64,7 +64,8 @@ func TestRateBetweenTheSensorsMultiplesIsNotHalved(t *testing.T) {
 
 func TestAccessoriesHeardFirstAreNotTheVehicle(t *testing.T) {
 	cfg := standin.Config{SystemID: 7, Script: func(v *standin.Vehicle) {
-		if v.Faults.Silent = v.Time < 500*time.Millisecond; v.Time == standin.Step {
+		v.Faults.Silent = v.Time < 500*time.Millisecond
+		if v.Time == standin.Step {
 			for component, kind := range map[uint8]common.MAV_TYPE{
 				1: common.MAV_TYPE_ANTENNA_TRACKER, 2: common.MAV_TYPE_ONBOARD_CONTROLLER, 154: common.MAV_TYPE_GIMBAL, 191: common.MAV_TYPE_QUADROTOR,
 			} {

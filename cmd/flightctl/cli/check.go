@@ -96,7 +96,7 @@ func printCheck(w io.Writer, r *offboard.Report) error {
 		}
 	}
 	verdict := "go"
-	if r.Err() != nil {
+	if !r.Go() {
 		verdict = string(offboard.NoGo)
 	}
 	fmt.Fprintf(table, "\n%s\n", verdict)
@@ -119,7 +119,7 @@ func printCheckJSON(w io.Writer, r *offboard.Report) error {
 		Parameters map[string]float64 `json:"parameters"`
 		Findings   []offboard.Finding `json:"findings"`
 	}{
-		r.Err() == nil, r.Firmware, r.Status.System, r.Simulated, r.Type(), r.Status.Mode.String(), r.Status.Armed,
+		r.Go(), r.Firmware, r.Status.System, r.Simulated, r.Type(), r.Status.Mode.String(), r.Status.Armed,
 		r.Streams.Attitude, r.Streams.IMU, r.Streams.Position, r.Status.RoundTrip.Seconds(), r.Parameters, r.Findings,
 	})
 }

@@ -43,7 +43,7 @@ const unsurePace = 0.6
 // gains returns the law's own gains, or else those of its knobs, slowed to the supervisor's pace.
 func (c *schedule) gains(s *Situation, senses *senses, pace float64, plugged *pluggedLaw, free bool) *law.Gains {
 	c.derive(s, senses)
-	c.quieten(s.Step, s.Pace, &senses.survey)
+	c.quieten(s.Step, senses)
 	s.Pace *= pace
 	c.current = c.calm
 	own := &c.calm
@@ -102,15 +102,15 @@ func (c *schedule) derive(s *Situation, senses *senses) {
 
 // quieten moves each cut-off until the vibration that passes it is as much as the knob
 // allows. The loop slows for the filter's lag, so a rough vehicle gets a calmer loop and not a ringing one.
-func (c *schedule) quieten(dt, pace float64, survey *estimate.Survey) {
-	const interval, stride, crossovers = 0.04, 1.06, 3 // s; each step's factor; the least cut-off over the loop's pace
+func (c *schedule) quieten(dt float64, senses *senses) {
+	const interval, stride, crossovers = 0.04, 1.06, 2.5 // s; each step's factor; the least cut-off over the loop's pace
 	c.untuned += dt
 	if c.untuned < interval {
 		return
 	}
 	c.untuned = 0
-	plant, spectrum := &survey.Plant, &survey.Moment
-	least := crossovers * pace * plant.TiltPace(&plant.Nominal)
+	plant, spectrum := &senses.survey.Plant, &senses.survey.Moment
+	least := crossovers * plant.TiltPace(&senses.model)
 	for axis, cutoff := range c.cutoff {
 		jitter := 0.0
 		for band, frequency := range spectrum.Frequency {

@@ -42,12 +42,16 @@ type Identifier struct {
 	cell  float64 // s
 	band  filter.Band
 
+	// Each signal is low-passed alike before it is cut into cells, or vibration would fold into the band.
+	corner float64 // rad/s
+	smooth [3]filter.SmoothedVec
+
 	// The cell that is being filled.
-	filled                   float64 // s
-	trusted                  bool
-	measured, commanded, fed r3.Vec
-	bands                    [3]filter.BandPass
-	started                  bool
+	filled  float64 // s
+	trusted bool
+	sums    [3]r3.Vec // measured, commanded and fed
+	bands   [3]filter.BandPass
+	started bool
 
 	stirred float64    // (rad/s)²: the mean square of the commanded rate in the band
 	own     [2]float64 // the delay of our own commands and its variance, while someone else flies
@@ -73,7 +77,7 @@ func NewIdentifier(s *Survey, untold bool) *Identifier {
 	id := &Identifier{plant: *p, run: make([]cell, 0, longestRun), trusted: true}
 	id.cell = p.Period * math.Ceil(shortestCell/p.Period)
 	low, high := p.ProbeBand()
-	id.band = filter.NewBand(id.cell, 0.8*low, 1.2*high)
+	id.band, id.corner = filter.NewBand(id.cell, 0.8*low, 1.2*high), 1.2*high
 	id.prior = pack(&p.Nominal)
 	id.Doubt(s, untold)
 	return id
@@ -114,11 +118,16 @@ func (id *Identifier) Observe(s *Survey, dt float64, measured r3.Vec, a *Actuato
 	case id.closing < 0 && (!excited || len(id.run) == cap(id.run)):
 		id.closing = closingPasses
 	}
+	lowPass, signals := filter.NewSecondOrder(dt, id.corner, filter.Butterworth), [3]r3.Vec{measured, a.Commanded, a.Fed}
+	for i := range signals {
+		id.smooth[i].Follow(lowPass, signals[i])
+	}
 	for left := min(dt, LongGap); left > 0; {
 		part := min(left, id.cell-id.filled)
 		share := part / id.cell
-		id.measured, id.commanded, id.fed = flight.AddScaled(id.measured, share, measured),
-			flight.AddScaled(id.commanded, share, a.Commanded), flight.AddScaled(id.fed, share, a.Fed)
+		for i := range id.sums {
+			id.sums[i] = flight.AddScaled(id.sums[i], share, id.smooth[i].Value())
+		}
 		id.filled, left, id.trusted = id.filled+part, left-part, id.trusted && trusted
 		if id.filled >= id.cell*(1-1e-9) {
 			id.closeCell()
@@ -130,7 +139,7 @@ func (id *Identifier) Observe(s *Survey, dt float64, measured r3.Vec, a *Actuato
 }
 
 func (id *Identifier) closeCell() {
-	c, signals := cell{trusted: id.trusted}, [3]r3.Vec{id.measured, id.commanded, id.fed}
+	c, signals := cell{trusted: id.trusted}, id.sums
 	for i, into := range [3]*flight.Axes{&c.measured, &c.commanded, &c.fed} {
 		if !id.started {
 			id.bands[i].Rest(signals[i])
@@ -145,7 +154,7 @@ func (id *Identifier) closeCell() {
 	if id.closing < 0 && len(id.run) < cap(id.run) {
 		id.run = append(id.run, c)
 	}
-	id.started, id.filled, id.trusted, id.measured, id.commanded, id.fed = true, 0, true, r3.Vec{}, r3.Vec{}, r3.Vec{}
+	id.started, id.filled, id.trusted, id.sums = true, 0, true, [3]r3.Vec{}
 }
 
 // work moves the fit on by a share that is in proportion to the time that has passed.

@@ -17,6 +17,10 @@ const (
 	// Each tone's body rate starts small, and grows for as long as the model stays unsure.
 	firstProbeRate, lastProbeRate = 0.06, 0.13 // rad/s
 
+	// On a vehicle that shakes so much that the model stays vague, it grows by this factor more.
+	loudest = 2.5
+	vague   = 0.15 // a [Survey.Doubt]
+
 	wellKnown = 0.05 // a [Survey.Doubt] that ends the probe
 )
 
@@ -33,13 +37,14 @@ func (p *Plant) ProbeBand() (low, high float64) {
 // actuators can be told from the gusts. It tilts the vehicle by a degree or two.
 type Probe struct {
 	elapsed, end float64            // s; end is 0 while there is no probe
+	louder       float64            // 0 to 1, of the way to the loudest
 	waves        [2 * tones]float64 // the sine and the cosine of each tone, now
 }
 
 // Start begins a probe, or lets one go on for as long again.
 func (p *Probe) Start() {
 	if p.end == 0 {
-		p.elapsed = 0
+		p.elapsed, p.louder = 0, 0
 	}
 	p.end = p.elapsed + longestProbe
 }
@@ -66,6 +71,10 @@ func (p *Probe) Drive(s *Survey, dt float64) r3.Vec {
 	}
 	size := min(1, p.elapsed/probeRamp, (p.end-p.elapsed)/probeRamp)
 	rate := firstProbeRate + (lastProbeRate-firstProbeRate)*min(1, p.elapsed/(2*shortestProbe))
+	if s.Doubt > vague && p.elapsed > shortestProbe {
+		p.louder = min(1, p.louder+dt/shortestProbe)
+	}
+	rate *= 1 + (loudest-1)*p.louder
 
 	// The axes' tones are interleaved, so that no axis is mistaken for another.
 	var drive flight.Axes
@@ -75,21 +84,21 @@ func (p *Probe) Drive(s *Survey, dt float64) r3.Vec {
 		phase := float64(tone*tone) * math.Pi / tones // Schroeder's, for a low peak
 		sin, cos := math.Sincos(frequency*p.elapsed + phase)
 		p.waves[2*tone], p.waves[2*tone+1] = size*sin, size*cos
-		drive[axis] += size * sin * toneDrive(s, axis, frequency, rate)
+		drive[axis] += size * sin * toneDrive(s, axis, frequency, rate, 1+p.louder/2)
 		frequency *= ratio
 	}
 	return drive.Vec()
 }
 
-// toneDrive returns the drive that swings an axis at about rate, rad/s, or as much as is prudent.
-func toneDrive(s *Survey, axis int, frequency, rate float64) float64 {
+// toneDrive returns the drive that swings an axis at about rate, rad/s, or as much as is prudent, times daring.
+func toneDrive(s *Survey, axis int, frequency, rate, daring float64) float64 {
 	const (
 		authorityShare = 0.07 // for each tone, so that all twelve leave half of the motors' range free
 		slewShare      = 0.1
 	)
 	p, m := &s.Plant, &s.Model
 	drive := rate * frequency * math.Hypot(1, m.Lag*frequency) / m.Gain[axis]
-	limit := min(authorityShare*p.Authority[axis], slewShare*p.Jerk(axis, s.Slew)/frequency)
+	limit := min(daring*authorityShare*p.Authority[axis], slewShare*p.Jerk(axis, s.Slew)/frequency)
 	if axis == 2 {
 		// Yaw is weak, and matters least.
 		drive, limit = drive/math.Hypot(1, m.Kick*frequency)/2, limit/2

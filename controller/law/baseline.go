@@ -16,6 +16,9 @@ func YawPace(cfg *Config) float64 { return cfg.Plant.YawPace(&cfg.Plant.Nominal)
 // HeightPace is the same for height.
 func HeightPace(cfg *Config) float64 { return cfg.Plant.HeightPace(&cfg.Plant.Nominal) }
 
+// reach is the drive, rad/s², that takes a motor through its range. Noise costs activity in proportion to its share of that.
+func reach(cfg *Config) float64 { return min(cfg.Plant.Reach[0], cfg.Plant.Reach[1]) }
+
 // Squared returns the square of a scale, for a gain per s².
 func Squared(scale func(*Config) float64) func(*Config) float64 {
 	return func(cfg *Config) float64 { return scale(cfg) * scale(cfg) }
@@ -47,7 +50,7 @@ func BaselineKnobs() []Knob {
 		{Name: BaselineLead, Min: 0.01, Max: 2, Motors: 0.8, BodyRates: 0.3},
 		{Name: BaselineYaw, Min: 0.3, Max: 30, Motors: 0.5, BodyRates: 0.5, Scale: YawPace},
 		{Name: BaselineYawRate, Min: 0.02, Max: 60, Motors: 0.8, BodyRates: 0.1, Scale: YawPace},
-		{Name: BaselineGyroJitter, Min: 0.1, Max: 100, Motors: 2, BodyRates: 2},
+		{Name: BaselineGyroJitter, Min: 0.1, Max: 1000, Motors: 0.01, BodyRates: 0.01, Scale: reach},
 		{Name: BaselineDelay, Min: 0.002, Max: 0.1, Motors: 0.02, BodyRates: 0.02},
 		{Name: BaselineLean, Min: 2, Max: 60, Position: true, Motors: 0.7, BodyRates: 0.7, Scale: TiltPace},
 		{Name: BaselinePosition, Min: 0.2, Max: 10, Position: true, Motors: 0.08, BodyRates: 0.08, Scale: TiltPace},

@@ -6,12 +6,12 @@ import "github.com/flightctl/flightctl/controller/law"
 
 var defaults = map[string]law.Factors{
 	"baseline_attitude_per_s":     {0.497, 0.7},
-	"baseline_rate_per_s":         {0.824, 0.1},
-	"baseline_lead":               {0.636, 0.3},
+	"baseline_rate_per_s":         {1.15, 0.1},
+	"baseline_lead":               {0.85, 0.3},
 	"baseline_yaw_per_s":          {0.947, 1.2},
 	"baseline_yaw_rate_per_s":     {0.835, 0.1},
-	"baseline_gyro_jitter_rad_s2": {1.61, 2},
-	"baseline_hidden_delay_s":     {0.0105, 0.012},
+	"baseline_gyro_jitter_rad_s2": {0.00483, 0.006},
+	"baseline_hidden_delay_s":     {0.004, 0.005},
 	"baseline_lean_rad_s":         {0.8, 1},
 	"baseline_position_per_s":     {0.11, 0.14},
 	"baseline_velocity_per_s":     {0.22, 0.35},

@@ -131,10 +131,6 @@ func (f *following) open(ctx context.Context, live *Follow) (io.Closer, error) {
 		return nil, err
 	}
 	f.follower.gate, f.follower.sticks = &sticks.Gate, sticks
-	if f.Controller.Untold {
-		f.cfg.Say("warning: a vehicle is never excited under its pilot, so PX4's own loops fly one that is not known: " +
-			"keep its airframe from a hover with --save-airframe, and name that")
-	}
 	f.cfg.Say("ready: select Offboard to fly the sticks")
 	return sticks, nil
 }

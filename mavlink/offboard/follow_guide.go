@@ -31,8 +31,9 @@ const (
 	// leash is how far the reference may lead the vehicle, m. One that could not keep
 	// up would otherwise have to catch up after its setpoints had stopped.
 	leash = 1.5
-	// tugging at it for this long is no gust.
-	tugging = 5 * time.Second
+	// A vehicle that drags it this far, m, within about dragMemory is being lost.
+	longestDrag = 1.5
+	dragMemory  = 5 // s
 	// respite keeps setpoints that alternate in kind from shaking the vehicle between us and PX4.
 	respite = time.Second
 	// An unknown vehicle is watched for measuringTime under PX4, and given up if probingTime under us does not show it either.
@@ -80,10 +81,10 @@ type follower struct {
 
 	stage       stage
 	since       time.Duration
-	reason      string // why PX4's own loops fly, as last told
-	barred      bool   // until the vehicle leaves Offboard
-	tugging     lasting
-	unknown     bool // the vehicle had yet to be identified when we took it
+	reason      string  // why PX4's own loops fly, as last told
+	barred      bool    // until the vehicle leaves Offboard
+	dragged     float64 // m, lately
+	unknown     bool    // the vehicle had yet to be identified when we took it
 	disoriented bool
 
 	began, duration time.Duration // of the service
@@ -250,7 +251,7 @@ func (w *follower) standBy(status *flight.Status) {
 	w.enter(engaged)
 	w.engagements++
 	w.unknown = unknown
-	w.reason, w.tugging, w.heading, w.anchor = "", lasting{}, headingWatch{}, estimate.Anchor{}
+	w.reason, w.dragged, w.heading, w.anchor = "", 0, headingWatch{}, estimate.Anchor{}
 	w.throttle, w.lean = w.hover, leanOf(w.state.Attitude)
 	w.steer(0)
 	w.tell("in control", false)
@@ -285,7 +286,8 @@ func (w *follower) steer(dt float64) {
 	excess := r3.Sub(lead, flight.Shorten(lead, leash))
 	w.smoother.Shift(r3.Scale(-1, excess), 0)
 	w.reference.Position = r3.Sub(w.reference.Position, excess)
-	if w.tugging.time(s.Time, excess != r3.Vec{}) > tugging && w.stage == engaged {
+	w.dragged += flight.Length(excess) - filter.Approach(dt, dragMemory)*w.dragged
+	if w.dragged > longestDrag && w.stage == engaged {
 		w.giveUp("the vehicle cannot keep up with the setpoints")
 	}
 	if w.stage == engaged {

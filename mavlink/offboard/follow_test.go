@@ -327,6 +327,19 @@ func TestFollowHandsBackOnAWrongHeading(t *testing.T) {
 	}
 }
 
+func TestFollowGivesUpAVehicleThatIsCarriedOff(t *testing.T) {
+	skipFollowIfShort(t)
+	_, _, _ = aloft.run(t, func(s *followScene) {
+		here := s.engage()
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Force.Z = 19 })
+		for i := 0; i < 100 && s.truth().Position.Z < here.Z+4; i++ {
+			s.move(followPeriod, r3.Vec{})
+		}
+		s.expect(false, "cannot keep up")
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Force.Z = 0 })
+	})
+}
+
 func TestFollowObeysALimitThatTheProgramSets(t *testing.T) {
 	skipFollowIfShort(t)
 	c := followCase{px4: standin.Config{Height: 10, Params: map[string]float64{"MPC_XY_VEL_MAX": 12}}}
@@ -414,6 +427,22 @@ func TestFollowFeelsGroundThatItCannotSee(t *testing.T) {
 	if !result.Landed {
 		t.Error("it did not land and disarm")
 	}
+}
+
+func TestFollowSticksFindsAVehicleOutFromItsPilot(t *testing.T) {
+	skipFollowIfShort(t)
+	params := map[string]float64{"RC_MAP_FLTMODE": 5, "COM_FLTMODE1": 2, "MPC_THR_HOVER": 0.75}
+	c := followCase{px4: standin.Config{Height: 10, Params: params}, sticks: true, adjust: func(cfg *offboard.Config) { cfg.Controller.Airframe = flight.Airframe{} }}
+	_, _, _ = c.run(t, func(s *followScene) {
+		s.autopilot.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
+		for i := range 20 {
+			s.autopilot.Do(func(v *standin.Vehicle) {
+				v.Sticks = standin.Sticks{Roll: 0.5 * math.Sin(2*float64(i)), Pitch: 0.5 * math.Cos(3*float64(i))}
+			})
+			time.Sleep(700 * time.Millisecond)
+		}
+		s.expect(true, "in control")
+	})
 }
 
 func TestFollowSticks(t *testing.T) {

@@ -20,7 +20,7 @@ const (
 	calmGust     = 0.3  // m/s RMS, in no wind
 	turbulence   = 0.2  // RMS gust per unit of wind, as in Dryden's model near the ground
 	gustLife     = 3.5  // s
-	verticalGust = 0.55 // of the horizontal
+	verticalGust = 0.45 // of the horizontal
 	verticalLife = 1.0  // s
 	blindGust    = 3.0  // m/s RMS: stands for the drift of a velocity that is only integrated
 	maxWind      = 30.0 // m/s
@@ -36,7 +36,7 @@ const (
 	liftSpread   = 0.08  // 1/s
 	unitSpread   = 0.4   // of a hidden unit's share in a coefficient, over that coefficient's spread
 	skewSpread   = 0.012 // 1/s
-	curveSpread  = 0.08
+	curveSpread  = 0.12
 	maxCurve     = 0.25
 	biasSpread   = 0.05   // m/s²
 	scaleSpread  = 0.3    // of the thrust
@@ -72,7 +72,7 @@ const (
 	replayMemory  = 1500 // frames: half a minute
 	replays       = 3
 	changeFrames  = 15   // frames between the ends of a change
-	hiddenRate    = 0.5  // of a weight, a second
+	hiddenRate    = 0.8  // of a weight, a second
 	hoverRate     = 0.1  // share of that in a hover, where there is little but noise to learn
 	gradientFloor = 0.02 // in units of a large miss
 	settling      = 2.0  // s of flight before the wind is known well enough to remember a frame by
@@ -88,7 +88,7 @@ const (
 	fullSay      = 0.12  // that slope less a half, from which a prediction is fed forward whole
 	harmful      = -0.5  // share foreseen, at which a prediction has no say and loaded weights are dropped
 	sayLag       = 0.2   // s
-	planStep     = 0.05  // s either side of the setpoint, for derivatives
+	planStep     = 0.08  // s either side of the setpoint, for derivatives
 	planLag      = 1.5   // s in which the feed-forward takes up a change of wind or weights
 	momentLeak   = 40.0  // s in which a lasting moment passes to the law's observer
 	loadedSpread = 0.3   // of a loaded weight, over an untrained one's

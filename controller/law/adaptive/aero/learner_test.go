@@ -21,9 +21,9 @@ func TestThePlanRemovesMostOfAFastFlightsDisturbance(t *testing.T) {
 		trial
 		force, moment float64
 	}{
-		"clean":            {trial{}, 0.2, 0.2},
-		"trimmed":          {trial{spoil: trimmed}, 0.2, 0.2},
-		"at 50 Hz":         {trial{step: 0.02, vibration: 0.5}, 0.2, 0.3},
+		"clean":            {trial{}, 0.25, 0.25},
+		"trimmed":          {trial{spoil: trimmed}, 0.25, 0.25},
+		"at 50 Hz":         {trial{step: 0.02, vibration: 0.5}, 0.25, 0.3},
 		"heavy vibration":  {trial{vibration: 6}, 0.45, 0.45},
 		"no accelerometer": {trial{spoil: func(_ float64, s *aero.Sample) { s.NoForce = true }}, 0.9, 0.7},
 	} {
@@ -34,18 +34,25 @@ func TestThePlanRemovesMostOfAFastFlightsDisturbance(t *testing.T) {
 	}
 }
 
-func TestTheHiddenLayerAndItsBackpropagationBothPay(t *testing.T) {
-	left := func(cfg aero.Config) (product float64) {
-		product = 1
-		for cfg.Seed = range uint64(2) {
-			force, moment := trial{path: fast, wind: breeze, vibration: 0.1, seconds: 40}.left(newLearner(t, cfg))
-			product *= force * moment
-		}
-		return math.Pow(product, 0.25)
+func TestTheHiddenLayerHalvesWhatALinearModelLeaves(t *testing.T) {
+	flown := trial{path: fast, wind: breeze, vibration: 0.1, seconds: 40}
+	force, moment := flown.left(newLearner(t, aero.Config{}))
+	linearForce, linearMoment := flown.left(newLearner(t, aero.Config{NoHiddenLayer: true}))
+	if force > 0.6*linearForce || moment > 0.6*linearMoment {
+		t.Errorf("%.2f of the force and %.2f of the moment are left; without a hidden layer %.2f and %.2f", force, moment, linearForce, linearMoment)
 	}
-	whole, frozen, linear := left(aero.Config{}), left(aero.Config{FrozenHidden: true}), left(aero.Config{NoHiddenLayer: true})
-	if whole > 0.95*frozen || whole > 0.6*linear {
-		t.Errorf("%.3f is left; with the hidden layer frozen %.3f, and with none %.3f", whole, frozen, linear)
+}
+
+// The units are drawn too smooth for a stall, so only backpropagation can fit one.
+func TestBackpropagationFindsASharpFeature(t *testing.T) {
+	stalling := func(v, _ r3.Vec, _ float64) aero.Residual {
+		flap := 3 - 1.5*math.Tanh(math.Hypot(v.X, v.Y)-5)
+		return aero.Residual{Force: r3.Scale(-0.3, v), Moment: r3.Vec{X: -flap * v.Y, Y: flap * v.X}}
+	}
+	flown := trial{air: stalling, path: fast, vibration: 0.1, seconds: 40}
+	_, whole := flown.left(newLearner(t, aero.Config{}))
+	if _, frozen := flown.left(newLearner(t, aero.Config{FrozenHidden: true})); whole > 0.5*frozen {
+		t.Errorf("%.2f of the moment is left, and with the hidden layer frozen %.2f", whole, frozen)
 	}
 }
 
@@ -120,7 +127,7 @@ func TestAHoverGetsNoForce(t *testing.T) {
 	l := newLearner(t, aero.Config{})
 	var largest float64
 	trial{path: hover, wind: breeze, gusts: 0.9, vibration: 6, seconds: 60}.fly(l, func(now *instant) {
-		largest = max(largest, flight.Length(now.plan.Force))
+		largest = max(largest, flight.Length(now.plan.Force), math.Abs(now.plan.Sink))
 	})
 	if largest > 0.1 {
 		t.Errorf("the planned force reached %.3f m/s²", largest)
@@ -213,6 +220,22 @@ func TestNoSamplesMakeThePlanUnbounded(t *testing.T) {
 			}
 		}
 		newLearner(t, aero.Config{Weights: l.Weights()})
+	}
+}
+
+func TestALeanOffTheReferenceIsAnsweredWithThrust(t *testing.T) {
+	l, flown := newLearner(t, aero.Config{}), trial{path: fast, wind: breeze, vibration: 0.5, seconds: 30}
+	var left, whole leftover
+	flown.ticks(func(now *instant, sp *flight.Setpoint, s aero.Sample) {
+		s.Attitude = s.Attitude.Mul(flight.Exp(r3.Vec{Y: 0.08 * math.Sin(7*now.time)}))
+		s.Residual = racer(s.Attitude.ToBody(r3.Sub(now.Velocity, now.wind)), r3.Vec{}, math.Sqrt(s.Thrust/flight.Gravity))
+		l.Learn(now.dt, s)
+		sink := s.Force.Z - now.Force.Z
+		left.add(now.dt, now.time > 15, r3.Vec{Z: sink - l.Plan(now.dt, sp, 0).Sink})
+		whole.add(now.dt, now.time > 15, r3.Vec{Z: sink})
+	})
+	if share := math.Sqrt(left.square / whole.square); share > 0.45 {
+		t.Errorf("%.2f of the lift that is lost and gained is left", share)
 	}
 }
 

@@ -1,8 +1,6 @@
 package aero
 
 import (
-	"math"
-
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/filter"
@@ -21,6 +19,10 @@ type Plan struct {
 	ForceAccel r3.Vec // m/s⁴, world
 
 	Moment r3.Vec // rad/s², body, at the lead time
+
+	// Sink is the force along the body's z axis, beyond Force and at the lead time,
+	// that comes of leaning otherwise than the reference does. Add it to the thrust.
+	Sink float64 // m/s²
 }
 
 // Bounds on a plan, several times what a racer meets, against a setpoint that cannot be flown.
@@ -28,15 +30,8 @@ const (
 	maxForce      = 2 * flight.Gravity // m/s²
 	maxForceRate  = 60                 // m/s³
 	maxForceAccel = 300                // m/s⁴
+	maxSink       = 4                  // m/s²
 )
-
-// balance is the attitude and thrust that give an acceleration, the air's force included.
-type balance struct {
-	down   r3.Vec  // world, unit: the body's z axis
-	thrust float64 // m/s²
-	force  r3.Vec  // m/s², body: the residual there
-	turn   flight.Rotation
-}
 
 type planner struct {
 	Plan
@@ -47,6 +42,8 @@ type planner struct {
 
 	ahead    flow // where the moment was last predicted
 	hasAhead bool
+
+	steadySink float64 // m/s²: left to the law's observer
 }
 
 // Plan returns the feed-forward for a setpoint, dt seconds after the last call.
@@ -61,6 +58,7 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 		return p.Plan
 	}
 	var goal, rate, accel r3.Vec
+	var sink float64
 	ahead := l.Ahead(lead, flight.AddScaled(sp.Rate, lead, sp.AngularAccel))
 	if sp.Hold == flight.HoldPosition && !l.blind {
 		l.balancePath(dt, sp)
@@ -70,15 +68,30 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 		rate = flight.Shorten(r3.Scale(0.5/planStep, r3.Sub(after, before)), maxForceRate)
 		accel = flight.Shorten(r3.Scale(1/(planStep*planStep), flight.AddScaled(r3.Add(after, before), -2, now)), maxForceAccel)
 
-		ahead = l.Ahead(lead, r3.Scale(0.5/planStep, p.path[0].turn.To(p.path[2].turn).Log()))
+		turning := r3.Scale(0.5/planStep, p.path[0].turn.To(p.path[2].turn).Log())
+		sink, ahead = say[2]*l.straySink(sp, turning, lead), l.Ahead(lead, turning)
 		ahead.Thrust += (lead + 2*smoothingLag) * (p.path[2].thrust - p.path[0].thrust) / (2 * planStep)
 	} else {
 		p.started = false
 	}
 	p.follow(dt, goal, rate, accel)
+	p.steadySink += filter.Approach(dt, sinkLeak) * (sink - p.steadySink)
+	p.Sink += filter.Approach(dt, sinkLag) * (sink - p.steadySink - p.Sink)
 	ahead.Turn = TurnOf(sp, lead)
 	l.planMoment(dt, ahead.flow(l.force.wind()), l.momentJudges.say())
 	return p.Plan
+}
+
+// straySink returns the force along z at the vehicle's own attitude, less that at
+// the reference's, which turns at a rate. At 15 m/s a racer loses a tenth of its
+// lift to three degrees. In slow flight it would be mostly noise, so it fades out.
+func (l *Learner) straySink(sp *flight.Setpoint, rate r3.Vec, lead float64) float64 {
+	planned := &l.planner.path[1]
+	// The attitude loop is already answering the stray rate, so only half of it lasts.
+	attitude := l.latest.Attitude.Mul(flight.Exp(r3.Scale(lead/2, r3.Sub(l.halfway.Rate, rate))))
+	f := newFlow(attitude.ToBody(r3.Sub(sp.Velocity, l.force.wind())), planned.thrust)
+	share := flight.Clamp(flight.Length(sp.Velocity)/sinkSpeed-1, 0, 1)
+	return share * flight.Clamp(l.model.at(&f).Force.Z-planned.force.Z, -maxSink, maxSink)
 }
 
 // ResetPlan starts the feed-forward from zero, for a law that has dropped it.
@@ -102,50 +115,3 @@ func (l *Learner) planMoment(dt float64, ahead flow, say flight.Axes) {
 	}
 	p.ahead, p.hasAhead = ahead, l.started
 }
-
-// balancePath solves the balances by fixed-point iteration, each from its last
-// solution. An iteration about halves the error, so one a tick keeps up.
-func (l *Learner) balancePath(dt float64, sp *flight.Setpoint) {
-	const mostIterations = 4
-	p, wind := &l.planner, l.force.wind()
-	iterations := min(mostIterations, int(math.Ceil(dt/0.005)))
-	if !p.started {
-		p.hover = balance{down: r3.Vec{Z: 1}, thrust: flight.Gravity}
-		p.path, p.started, iterations = [3]balance{p.hover, p.hover, p.hover}, true, mostIterations
-	}
-	// The heading is the vehicle's own: a law may let it give way.
-	heading := flight.Level()
-	if q := l.latest.Attitude; q.Real*q.Real+q.Kmag*q.Kmag > 1e-6 {
-		heading = flight.Rotation{Real: q.Real, Kmag: q.Kmag}.Unit()
-	}
-	downRate := r3.Scale(0.5/planStep, r3.Sub(p.path[2].down, p.path[0].down))
-	thrustRate := (p.path[2].thrust - p.path[0].thrust) / (2 * planStep)
-	for i := range p.path {
-		b, t := &p.path[i], planStep*float64(i-1)
-		accel := flight.AddScaled(sp.Accel, t, flight.AddScaled(sp.Jerk, t/2, sp.Snap))
-		velocity := flight.AddScaled(sp.Velocity, t, flight.AddScaled(sp.Accel, t/2, flight.AddScaled(sp.Jerk, t/3, sp.Snap)))
-		yaw := heading.Mul(flight.Exp(r3.Vec{Z: t * sp.YawRate}))
-		b.down, b.thrust = flight.AddScaled(b.down, min(dt, planStep/2), downRate), b.thrust+min(dt, planStep/2)*thrustRate
-		for range iterations {
-			b.improve(&l.model, accel, r3.Sub(velocity, wind), yaw)
-		}
-	}
-	for range iterations {
-		p.hover.improve(&l.model, r3.Vec{}, r3.Scale(-1, wind), heading)
-	}
-}
-
-// improve takes one iteration. accel is in m/s² and airspeed in m/s, both in the world frame.
-func (b *balance) improve(m *model, accel, airspeed r3.Vec, yaw flight.Rotation) {
-	const leastLift, mostThrust = 0.1 * flight.Gravity, 6 * flight.Gravity
-	b.turn = flight.Rotation{Real: 1 + b.down.Z, Imag: -b.down.Y, Jmag: b.down.X}.Unit().Mul(yaw)
-	f := newFlow(b.turn.ToBody(airspeed), b.thrust)
-	b.force = m.at(&f).Force
-	push := r3.Sub(accel, b.turn.ToWorld(r3.Vec{X: b.force.X, Y: b.force.Y}))
-	push.Z = min(push.Z-flight.Gravity, -leastLift)
-	size := flight.Length(push)
-	b.down, b.thrust = r3.Scale(-1/size, push), flight.Clamp(size+b.force.Z, leastLift, mostThrust)
-}
-
-// said returns the force in the world frame, each body axis by its say.
-func (b *balance) said(say flight.Axes) r3.Vec { return b.turn.ToWorld(say.Times(b.force)) }

@@ -90,6 +90,9 @@ const (
 	sayLag       = 0.2   // s
 	planStep     = 0.08  // s either side of the setpoint, for derivatives
 	planLag      = 1.5   // s in which the feed-forward takes up a change of wind or weights
+	sinkSpeed    = 2.0   // m/s of the reference, from which the sink is fed forward: whole at twice that
+	sinkLag      = 0.005 // s
+	sinkLeak     = 2.0   // s in which a lasting sink passes to the law's observer
 	momentLeak   = 40.0  // s in which a lasting moment passes to the law's observer
 	loadedSpread = 0.3   // of a loaded weight, over an untrained one's
 )

@@ -18,6 +18,7 @@ type Navigation struct {
 	axes        [3]navigationAxis
 	level, down kalman // the covariance that north and east share, and that of height
 	ageVariance float64
+	ageCreep    float64 // s a second by which Age has lately moved
 	past        track
 
 	position, velocity fixes
@@ -235,16 +236,19 @@ func (n *Navigation) take(m *measurement, f *fixes, k *kalman, first, last int) 
 func (n *Navigation) learnAge(m *measurement, interval float64) {
 	const (
 		// Errors of the model last for several fixes, so each tells less of the age than its noise suggests.
-		correlated = 4
-		settled    = 0.6  // s, before which the thrust is known too poorly to tell
-		ageWander  = 3e-6 // s² a second
+		correlated  = 4
+		settled     = 0.6  // s, before which the thrust is known too poorly to tell
+		ageWander   = 3e-6 // s² a second
+		creepMemory = 1    // s
 	)
 	if n.past.now.time < settled {
 		return
 	}
 	age := n.Age
-	n.ageVariance = 1/(1/n.ageVariance+m.information/correlated) + ageWander*interval
+	n.ageVariance = 1/(1/n.ageVariance+m.information/correlated) + (ageWander+creepMemory*n.ageCreep*n.ageCreep)*interval
 	n.Age = flight.Clamp(age+n.ageVariance*m.evidence/correlated, 0, oldest)
+	// An age that keeps moving one way is less sure than it seemed.
+	n.ageCreep += (n.Age - age - n.ageCreep*min(interval, creepMemory)) / creepMemory
 	for i := range n.axes {
 		for j, slope := range n.axes[i].slope {
 			n.axes[i].state[j] += slope * (n.Age - age)

@@ -41,6 +41,9 @@ func (l *loop) bounded(x parameters) parameters {
 	for i := range x {
 		x[i] = flight.Clamp(x[i], lowest[i], highest[i])
 	}
+	// Under an autopilot's rate loop there is a poor optimum with a stiff rate and next to no attitude loop.
+	const slowestAttitude = 1.5 // rad/s
+	x[1] = max(x[1], math.Log(slowestAttitude*(math.Exp(x[2])+l.innerRate)))
 	// The spectrum cannot show a trim that creeps, and on a logarithmic scale a small integral would never grow again.
 	x[0] = max(x[0], 2*x[1]+math.Log(l.leastCorner/(math.Exp(x[2])+l.innerRate)))
 	return x

@@ -17,9 +17,12 @@ import (
 type positionDesign struct {
 	leanShare, activity, velocityShare, positionShare float64
 
-	lean   float64 // rad/s; 0 until the attitude loop has been designed
-	miss   float64 // m²: the error's mean square
-	earned float64 // share of the design that is in use, and not the first gains
+	lean      float64         // rad/s; 0 until the attitude loop has been designed
+	miss      float64         // m²: the error's mean square
+	gusts     filter.BandPass // of the force
+	push      float64         // (m/s²)²: their mean square, and that of the reference's acceleration
+	stiffness float64         // 1/s², as last designed
+	earned    float64         // share of the design that is in use, and not the first gains
 }
 
 // schedule takes the attitude loop's bandwidth, rad/s, which is 0 until that is designed.
@@ -32,12 +35,15 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 		closeEnough = 0.005 // m
 		straying    = 4     // s over which an error lasts, and the position strays
 		slewShare   = 0.1
+		usualPush   = 0.1 // m/s², until it has been measured
 	)
 	if attitude == 0 || s.Setpoint.Hold != flight.HoldPosition {
 		return
 	}
 	if d.lean == 0 {
-		d.lean, d.miss = gains.Lean, 100*closeEnough*closeEnough
+		d.lean, d.miss, d.push = gains.Lean, 100*closeEnough*closeEnough, usualPush*usualPush
+		d.stiffness = gains.Position[0]
+		d.gusts.Rest(s.ForceEstimate)
 	}
 	// A lean of 1/g for each m/s² swings the accelerometer by arm·ω²/g of that.
 	arm := 2*survey.LeverDoubt + leverError*math.Abs(survey.Lever.Z)
@@ -48,18 +54,33 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 	budget := min(d.activity, slewShare*survey.SlewRate()) * min(plant.Reach[0], plant.Reach[1])
 	spare := math.Log(budget*budget/(survey.LeanActivity+1e-9)) / 6
 	// Nor is it worth leaning faster than it takes to hold the position as well as it can be known.
-	d.miss += filter.Approach(s.Step, 2*settling) * (r3.Norm2(flight.Horizontal(s.PositionError)) - d.miss)
-	spare = min(spare, math.Log((d.miss+1e-12)/(closeEnough*closeEnough+straying*survey.Wander*survey.Wander))/6)
+	spare = min(spare, math.Log((d.curable(s)+1e-12)/(closeEnough*closeEnough+straying*survey.Wander*survey.Wander))/6)
 	d.lean *= 1 + filter.Approach(s.Step, settling)*flight.Clamp(spare, -0.5, 0.5)
 	d.lean = max(slowestLean, min(d.lean, fastest))
 
 	// While the position's age is in doubt, so much more lag may be in the loop.
 	lag := (2*law.LeanDamping+1.0/law.LeanRolloff)/d.lean + survey.Model.Delay + plant.Period/2 + 2*survey.AgeDoubt
 	velocity := d.velocityShare / lag
+	d.stiffness = d.positionShare * velocity * velocity
 	d.earned += filter.Approach(s.Step, settling/2) * (1 - d.earned)
 	gains.Lean += d.earned * (d.lean - gains.Lean)
 	for axis := range 2 {
 		gains.Velocity[axis] += d.earned * (velocity - gains.Velocity[axis])
-		gains.Position[axis] += d.earned * (d.positionShare*velocity*velocity - gains.Position[axis])
+		gains.Position[axis] += d.earned * (d.stiffness - gains.Position[axis])
 	}
+}
+
+// curable returns the mean square of the error that a faster loop would lessen, m². That is no more
+// than the gusts and the reference can cause. In still air the rest is the estimator's, and not worth chasing.
+func (d *positionDesign) curable(s *law.Situation) float64 {
+	const (
+		memory    = 1.5    // s
+		low, high = 0.5, 3 // rad/s: the gusts that move a vehicle
+		unplanned = 0.2    // of the reference's acceleration
+	)
+	band, share := filter.NewBand(s.Step, low, high), filter.Approach(s.Step, memory)
+	push := r3.Norm2(flight.Horizontal(d.gusts.Pass(&band, s.ForceEstimate))) + unplanned*unplanned*r3.Norm2(s.Setpoint.Accel)
+	d.push += share * (push - d.push)
+	d.miss += share * (r3.Norm2(flight.Horizontal(s.PositionError)) - d.miss)
+	return min(d.miss, d.push/(d.stiffness*d.stiffness))
 }

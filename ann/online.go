@@ -171,11 +171,6 @@ func (n *Online) Descend(features, miss []float64, rate, leak float64) {
 	}
 }
 
-// Norms returns the Euclidean norms of the hidden and of the output weights.
-func (n *Online) Norms() (hidden, output float64) {
-	return math.Sqrt(floats.Dot(n.hidden.weights, n.hidden.weights)), math.Sqrt(floats.Dot(n.output.weights, n.output.weights))
-}
-
 // OnlineWeights is a copy of what an [Online] network has learned. Matrices are
 // stored by rows, one row a unit.
 type OnlineWeights struct {

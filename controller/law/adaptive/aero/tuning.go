@@ -28,21 +28,21 @@ const (
 
 // The force.
 const (
-	ordinaryDrag = 0.2   // 1/s: from none, the wind would show in nothing and its estimate would run away
-	leastDrag    = 0.04  // 1/s
-	leastSlope   = 0.02  // 1/s: a force that changes less with the wind says nothing of it
-	dragSpread   = 0.12  // 1/s
-	axialSpread  = 0.2   // 1/s
-	liftSpread   = 0.08  // 1/s
-	unitSpread   = 0.4   // of a hidden unit's share in a coefficient, over that coefficient's spread
-	skewSpread   = 0.012 // 1/s
-	curveSpread  = 0.12
-	maxCurve     = 0.25
+	ordinaryDrag = 0.2    // 1/s: from none, the wind would show in nothing and its estimate would run away
+	leastDrag    = 0.04   // 1/s
+	leastSlope   = 0.02   // 1/s: a force that changes less with the wind says nothing of it
+	dragSpread   = 0.12   // 1/s
+	axialSpread  = 0.2    // 1/s
+	liftSpread   = 0.08   // 1/s
+	unitSpread   = 0.4    // of a hidden unit's share in a coefficient, over that coefficient's spread
+	skewSpread   = 0.012  // 1/s
+	curveSpread  = 0.12   // of the thrust, per g away from a hover
+	maxCurve     = 0.25   // likewise
 	biasSpread   = 0.05   // m/s²
 	scaleSpread  = 0.3    // of the thrust
 	scaleDrift   = 5e-5   // a second, squared: a battery takes a tenth of the thrust in minutes
 	forceNoise   = 0.03   // m/s², at least
-	forceColour  = 22.0   // frames for which an unforeseen force lasts
+	forceColour  = 22.0   // frames for which an unforeseen force lasts, with room to spare
 	manoeuvre    = 0.7    // m/s RMS of change in airspeed, at which the force's weights learn at half pace
 	motionMemory = 1.0    // s over which that change is taken
 	weightLife   = 2000.0 // s in which a weight may drift by its spread
@@ -55,7 +55,7 @@ const (
 	flapSpread      = 0.012 // of the agility, per m/s
 	flapSkewSpread  = 0.002 // likewise
 	vaneSpread      = 0.001 // likewise
-	offsetSpread    = 0.02  // of the agility, per g of thrust
+	offsetSpread    = 0.01  // of the agility, per g of thrust
 	dampingSpread   = 1.0   // 1/s
 	gainSpread      = 0.12  // of the actuators' modelled gain
 	lagSpread       = 0.012 // s, of their modelled lag and delay
@@ -78,7 +78,7 @@ const (
 	settling      = 2.0  // s of flight before the wind is known well enough to remember a frame by
 )
 
-// Trust and feed-forward.
+// The say.
 const (
 	changeMemory = 0.5   // s: what is slower, the law's observer cancels unaided
 	changeLag    = 0.08  // s: what is faster moves the vehicle little
@@ -87,12 +87,16 @@ const (
 	slopeDrift   = 0.005 // of the square of what came over what was foreseen, a second
 	fullSay      = 0.12  // that slope less a half, from which a prediction is fed forward whole
 	harmful      = -0.5  // share foreseen, at which a prediction has no say and loaded weights are dropped
-	sayLag       = 0.2   // s
-	planStep     = 0.08  // s either side of the setpoint, for derivatives
-	planLag      = 1.5   // s in which the feed-forward takes up a change of wind or weights
-	sinkSpeed    = 2.0   // m/s of the reference, from which the sink is fed forward: whole at twice that
-	sinkLag      = 0.005 // s
-	sinkLeak     = 2.0   // s in which a lasting sink passes to the law's observer
-	momentLeak   = 40.0  // s in which a lasting moment passes to the law's observer
 	loadedSpread = 0.3   // of a loaded weight, over an untrained one's
+	sayLag       = 0.2   // s
+)
+
+// The feed-forward.
+const (
+	planStep   = 0.08  // s either side of the setpoint, for derivatives
+	planLag    = 1.5   // s in which the feed-forward takes up a change of wind or weights
+	sinkSpeed  = 2.0   // m/s of the reference, from which the sink is fed forward: whole at twice that
+	sinkLag    = 0.005 // s
+	sinkLeak   = 2.0   // s in which a lasting sink passes to the law's observer
+	momentLeak = 40.0  // s in which a lasting moment passes to the law's observer
 )

@@ -10,8 +10,8 @@ import (
 	"github.com/flightctl/flightctl/ann"
 )
 
-// Weights is a vehicle's aerodynamics. It holds neither the wind nor the trim,
-// which belong to the day.
+// Weights is a vehicle's aerodynamics. It holds neither the wind, the trim
+// nor the actuator model's errors, which belong to the day.
 type Weights struct {
 	Network ann.GatedWeights `json:"network"`
 	Force   []float64        `json:"force"`          // the linear weights

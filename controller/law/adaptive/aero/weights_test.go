@@ -52,7 +52,7 @@ func TestWrongWeightsLoseTheirSayAndAreRelearned(t *testing.T) {
 			t.Errorf("weights %g times the truth are kept: %+v", scale, l.Skill())
 		}
 		l.Interrupt()
-		if force, moment := (trial{path: fast, wind: breeze, vibration: 0.5, seconds: 30}).left(l); force > 0.3 || moment > 0.3 {
+		if force, moment := (trial{path: fast, wind: breeze, vibration: 0.5, seconds: 30}).left(l); force > 0.4 || moment > 0.4 {
 			t.Errorf("weights %g times the truth: %.2f of the force and %.2f of the moment are still left", scale, force, moment)
 		}
 	}

@@ -59,7 +59,7 @@ func TestPanicHandsBack(t *testing.T) {
 			panic("a bug")
 		}
 	}}.fly(t)
-	if end.expect(t, "a bug", standin.Hold, true); !strings.Contains(fmt.Sprint(end.err), "offboard_test.go") || end.vehicle.Truth.Position.Z > -4 {
+	if end.expect(t, "a bug", standin.Hold, true); !strings.Contains(fmt.Sprint(end.err), "handback_test.go") || end.vehicle.Truth.Position.Z > -4 {
 		t.Errorf("at %v: %v", end.vehicle.Truth.Position, end.err)
 	}
 }

@@ -148,6 +148,7 @@ func TestFaultHeadingStaysWrong(t *testing.T) {
 					farthest = max(farthest, r3.Norm(r3.Sub(f.Truth.Position, from)))
 				}
 			}}.fly(t)
+			t.Logf("it strayed %.2f m", farthest)
 			// A law that bears the error may fly on.
 			if noticed := strings.Contains(got.Outcome.Cause, "heading"); farthest > 1 || !noticed && !got.Outcome.Completed() {
 				t.Errorf("%q, %.1f m away", got.Outcome, farthest)

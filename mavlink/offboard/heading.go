@@ -35,7 +35,7 @@ func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.Sta
 	misfit, jumping := h.misfits(v, raw, steady), h.jumps.repeat(raw, r3.Sub(raw.Position, steady.Position))
 	holding := sent != nil && (sent.Hold == flight.HoldPosition || sent.Hold == flight.HoldStation)
 	off := holding && flight.Length(flight.Horizontal(r3.Sub(raw.Position, sent.Position))) > astray
-	switch circling := h.circling.time(raw.Time, off && wrong > wrongHeading) > certain; {
+	switch circling := h.circling.time(raw.Time, wrong > wrongHeading) > certain && off; {
 	case !holding:
 		return ""
 	case circling:

@@ -126,6 +126,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 		status.ForceCorrection = c.blend(c.law.correctPosition(s), c.senses.forceTrim, plan.Force)
 	}
 	t := c.aim(gains, status.ForceCorrection, &plan, reset)
+	t.thrust, c.senses.planned = max(min(t.thrust, minLift/2), t.thrust+plan.Sink), plan.Sink
 	c.attitude.track(s, &t, gains, &c.senses)
 
 	var probe r3.Vec

@@ -59,6 +59,7 @@ func (p *pluggedLaw) plan(s *Situation) law.Plan {
 		*force = r3.Scale(s.Share, bounded(*force, limit))
 		limit = flight.AxesOf(r3.Scale(fastest, limit.Vec()))
 	}
+	plan.Sink = s.Share * bounded(r3.Vec{Z: plan.Sink}, s.ForceLimit).Z
 	plan.Moment = bounded(plan.Moment, s.MomentLimit)
 	return plan
 }

@@ -41,8 +41,9 @@ type senses struct {
 	unheard    float64 // s since
 	flown      float64 // s of free flight
 
-	residual              r3.Vec // rad/s², body: unfiltered
-	momentTrim, forceTrim r3.Vec // the residuals' steady parts
+	residual              r3.Vec  // rad/s², body: unfiltered
+	planned, sink         float64 // m/s²: [law.Plan.Sink] as it was last planned, and as it acts now
+	momentTrim, forceTrim r3.Vec  // the residuals' steady parts
 }
 
 const (
@@ -143,8 +144,9 @@ func (n *senses) condition(s *Situation, before r3.Vec, j *estimate.Jump, truste
 	}
 	// The step's mean attitude is half a step back.
 	mean := s.Attitude.Mul(flight.Exp(r3.Scale(-min(dt, n.survey.Plant.Period)/2, s.Rate)))
-	residual := mean.ToWorld(s.BodyResidual)
-	n.navigation.Advance(dt, state, flight.AddScaled(r3.Vec{Z: flight.Gravity}, -s.Thrust, mean.Down()), residual, trusted)
+	n.sink += filter.Approach(dt, s.Lead) * (n.planned - n.sink)
+	residual := mean.ToWorld(r3.Sub(s.BodyResidual, r3.Vec{Z: n.sink}))
+	n.navigation.Advance(dt, state, flight.AddScaled(r3.Vec{Z: flight.Gravity}, n.sink-s.Thrust, mean.Down()), residual, trusted)
 	s.Position, s.Velocity, s.ForceEstimate = n.navigation.Position(), n.navigation.Velocity(), n.navigation.Force()
 	s.ForceResidual = s.ForceEstimate
 	if state.Valid.Has(flight.HasAccel) {

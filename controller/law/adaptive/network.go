@@ -68,8 +68,7 @@ func (n *network) Plan(s *law.Situation) law.Plan {
 		})
 		n.skipped = 0
 	}
-	p := n.learner.Plan(s.Step, &s.Setpoint, s.Lead)
-	return law.Plan{Force: p.Force, ForceRate: p.ForceRate, ForceAccel: p.ForceAccel, Moment: p.Moment}
+	return law.Plan(n.learner.Plan(s.Step, &s.Setpoint, s.Lead))
 }
 
 // restart is for a take-off or a take-over: the plan starts from zero, and what was learned is kept.

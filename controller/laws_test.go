@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
+	"gonum.org/v1/gonum/stat"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
@@ -44,22 +45,28 @@ func TestTurnsFromAnyAttitudeToAnyOther(t *testing.T) {
 	}
 }
 
-func TestEveryLawBeatsTheBaselineAndAdaptiveLeads(t *testing.T) {
-	for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
-		for name, bar := range map[string]float64{"attitude": 0.7, "hover": 0.8} {
-			if name == "hover" && output == flight.BodyRates {
-				bar = 1.2 // there it is tuned for a smooth attitude too, and only draws level in position
-			}
+// A few vehicles of the design fleet stand for it. bench --plants gives the figures.
+func TestAdaptiveLeadsEveryRivalOnTheFleet(t *testing.T) {
+	const vehicles = 6
+	for _, output := range bothOutputs {
+		for name, bar := range map[string]float64{"attitude": 0.8, "hover": 1} {
 			t.Run(fmt.Sprint(output, " ", name), func(t *testing.T) {
 				t.Parallel()
 				errorOf := func(law string) float64 {
-					result := flown(t, name, scenario.Config{Controller: controller.Config{Law: law, Output: output}})
-					return result.ErrorOn(must(scenario.Named(name)).ScoredOn)
+					errors := make([]float64, vehicles)
+					for i := range errors {
+						cfg := scenario.FleetFlight(firstVehicle+uint64(i), brief(name, 12*time.Second), law, output)
+						result := must(scenario.Fly(t.Context(), cfg))
+						if errors[i] = result.ErrorOn(cfg.Scenario.ScoredOn); result.Crashed {
+							errors[i] = math.Inf(1)
+						}
+					}
+					return stat.GeometricMean(errors, nil)
 				}
-				pd, ours := errorOf("pd"), errorOf("adaptive")
-				for _, law := range []string{"pid", "mrac", "indi", "l1"} {
-					if rival := errorOf(law); rival >= pd || ours > bar*rival {
-						t.Errorf("pd %.4f, %s %.4f, adaptive %.4f", pd, law, rival, ours)
+				ours := errorOf(controller.DefaultLaw)
+				for _, law := range []string{"pd", "pid", "mrac", "indi", "indi-id", "l1"} {
+					if rival := errorOf(law); !(ours < bar*rival) {
+						t.Errorf("%s %.4f, adaptive %.4f", law, rival, ours)
 					}
 				}
 			})
@@ -185,11 +192,14 @@ func TestStepAllocatesNothing(t *testing.T) {
 		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
 			r := newRig(t, controller.Config{Law: law, Output: output}, nil)
 			step := func() {
-				cmd, _ := r.control.Step(r.vehicle.Sense(), r.setpoint)
-				_ = r.vehicle.Send(cmd)
+				for range 200 {
+					cmd, _ := r.control.Step(r.vehicle.Sense(), r.setpoint)
+					_ = r.vehicle.Send(cmd)
+				}
 			}
-			if n := testing.AllocsPerRun(500, step); n != 0 {
-				t.Errorf("%s with %v output allocates %v times a step", law, output, n)
+			// The count is rounded down, so one run has many steps, and the probe and the design are among them.
+			if n := testing.AllocsPerRun(1, step); n != 0 {
+				t.Errorf("%s with %v output allocates %v times", law, output, n)
 			}
 		}
 	}

@@ -16,6 +16,7 @@ const (
 	steepestLean = 3.7                  // 75°
 	minLift      = 0.3 * flight.Gravity // m/s²: an autopilot has no torque without some thrust
 	closingSpeed = 3                    // m/s at which a far setpoint is approached
+	braking      = 1.5                  // m/s² with which a climb ends: only gravity can stop it, and some thrust must stay
 
 	// The jerk that feedback may ask for, m/s³. It starts gently, as after a flip. It
 	// must not stay so low: a lean that is slowed that much swings without end.
@@ -135,7 +136,8 @@ func (p *positionLoop) restoring(s *Situation) r3.Vec {
 		}
 	}
 	closing := damping.Divide(stiffness.Times(s.PositionError))
-	closing = r3.Add(flight.Shorten(flight.Horizontal(closing), closingSpeed), r3.Vec{Z: flight.Clamp(closing.Z, -closingSpeed, closingSpeed)})
+	climb := min(closingSpeed, math.Sqrt(2*braking*math.Abs(s.PositionError.Z)))
+	closing = r3.Add(flight.Shorten(flight.Horizontal(closing), closingSpeed), r3.Vec{Z: flight.Clamp(closing.Z, -climb, climb)})
 	return damping.Times(r3.Add(s.VelocityError, closing))
 }
 

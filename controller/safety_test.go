@@ -115,7 +115,9 @@ func TestHandsBackForGood(t *testing.T) {
 func TestHandsBackWhenTheBaselineItselfOscillates(t *testing.T) {
 	cfg := controller.Config{Output: flight.BodyRates, Limits: controller.Limits{HandBack: true}}
 	// No gain of ours can calm a rate loop that is unstable by itself.
-	r := newRig(t, cfg, func(world *sim.Config) { world.RateLoop.GainScale = flight.Axes{7, 7, 1} })
+	r := newRig(t, cfg, func(world *sim.Config) {
+		world.RateLoop.GainScale, world.Flaws.Slew = flight.Axes{7, 7, 1}, 400*time.Millisecond
+	})
 	for !r.status.Supervision.Final() && r.vehicle.Time() < 30*time.Second {
 		r.tick()
 	}

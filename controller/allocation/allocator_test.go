@@ -69,3 +69,27 @@ func TestAllocatorGivesUpYawThenThrustThenTilt(t *testing.T) {
 		t.Errorf("the cases met are %d, %d, %d and %d", whole, lostYaw, lostThrust, lostTilt)
 	}
 }
+
+func TestAHexacopterMeetsThrustAndTiltWithoutAnyOneRotor(t *testing.T) {
+	frame, err := flight.BuiltIn("hexa")
+	if err != nil {
+		t.Fatal(err)
+	}
+	torque := r3.Vec{X: 0.2, Y: -0.3}
+	for lost := range frame.Rotors.Count {
+		a, err := New(frame.Rotors)
+		if err != nil {
+			t.Fatal(err)
+		}
+		a.Lose(lost)
+		cmd, _ := a.Allocate(frame.Weight(), torque, true)
+		var thrusts [flight.MaxRotors]float64
+		for i, speed := range cmd.Motors[:frame.Rotors.Count] {
+			thrusts[i] = frame.Rotors.Thrust(speed)
+		}
+		thrusts[lost] = 0
+		if thrust, moment := frame.Rotors.Wrench(thrusts); math.Abs(thrust-frame.Weight())+r3.Norm(flight.Horizontal(r3.Sub(moment, torque))) > 1e-6 {
+			t.Errorf("without rotor %d the others give %.2f N and %.2f N·m", lost, thrust, moment)
+		}
+	}
+}

@@ -124,7 +124,7 @@ func (id *Identifier) solve(s *Survey) (information matrix) {
 		}
 	}
 	covariance, ok := p.invert(&information)
-	if !ok || math.IsNaN(floats.Sum(gradient[:])) {
+	if !ok || floats.HasNaN(gradient[:]) {
 		return id.information
 	}
 	s.Covariance = covariance

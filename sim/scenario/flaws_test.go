@@ -129,7 +129,8 @@ func TestAHexacopterStaysUprightWithoutARotor(t *testing.T) {
 		cfg.Scenario, cfg.Controller.Output = cfg.Scenario.WithDuration(15*time.Second).WithWind(3), output
 		a := &cfg.Controller.Airframe
 		*a = builtIn(t, "hexa")
-		a.Rotors.MaxThrust = 2.2 * a.Weight() / 6
+		// Without airmode, PX4's allocator sheds thrust to spare the rotor that faces the lost one.
+		a.Rotors.MaxThrust, a.Autopilot.Airmode = 2.2*a.Weight()/6, 1
 		withFlaws(t, "[[fault]]\nat_s = 7\nrotor = 1\nthrust_loss = 1\ndetected_after_s = 0.3")(&cfg)
 		if r := mustFly(t, cfg); r.Crashed || r.MaxTiltDeg > 45 {
 			t.Errorf("%v: %v with a peak tilt of %.0f°", output, r.Outcome, r.MaxTiltDeg)

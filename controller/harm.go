@@ -21,6 +21,7 @@ type harmWatch struct {
 	disturbance, prediction filter.SmoothedVec // rad/s², filtered alike
 	without, with           float64            // mean square of the disturbance, and of what the prediction left
 	attitudeError           float64            // mean square, rad²
+	tiltError               float64            // the same of roll and pitch, over a longer time
 }
 
 // Swings smaller than these harm nothing, whatever their cause. They are well
@@ -30,6 +31,9 @@ const (
 	harmfulYaw  = 8 * flight.Degree
 	harmfulRate = 0.5 // rad/s
 	harmfulLean = 2   // m/s², or 12°
+
+	// wildTilt, RMS, is out of control, though a swing that saturates the motors may have no rhythm to count.
+	wildTilt = 12 * flight.Degree
 )
 
 // observe takes what the law holds against the disturbance, whether or not it is being applied.
@@ -61,6 +65,7 @@ func (h *harmWatch) observe(s *Situation, position *positionLoop, correction r3.
 		h.disturbance.Follow(slow, s.MomentResidual)
 		h.prediction.Follow(slow, r3.Scale(-1, correction))
 		h.attitudeError += share * (r3.Norm2(s.AttitudeError) - h.attitudeError)
+		h.tiltError += filter.Approach(dt, giveUpTime) * (min(r3.Norm2(flight.Horizontal(s.AttitudeError)), 4*wildTilt*wildTilt) - h.tiltError)
 		h.without += share * (r3.Norm2(h.disturbance.Value()) - h.without)
 		h.with += share * (r3.Norm2(r3.Sub(h.disturbance.Value(), h.prediction.Value())) - h.with)
 	}

@@ -116,7 +116,7 @@ func TestHandsBackWhenTheBaselineItselfOscillates(t *testing.T) {
 	cfg := controller.Config{Output: flight.BodyRates, Limits: controller.Limits{HandBack: true}}
 	// No gain of ours can calm a rate loop that is unstable by itself.
 	r := newRig(t, cfg, func(world *sim.Config) {
-		world.RateLoop.GainScale, world.Flaws.Slew = flight.Axes{7, 7, 1}, 400*time.Millisecond
+		world.RateLoop.GainScale, world.Flaws.Slew = flight.Axes{7, 7, 1}, 200*time.Millisecond
 	})
 	for !r.status.Supervision.Final() && r.vehicle.Time() < 30*time.Second {
 		r.tick()

@@ -18,7 +18,7 @@ func FlyFresh(ctx context.Context, build string, cfg Config, observe func(*fligh
 	f, err := Launch(ctx, build, cfg)
 	if err != nil {
 		r := Result{Result: offboard.Result{Result: score.New(score.Config{On: cfg.Scenario.ScoredOn}).Result()}}
-		r.Result.Result.Outcome = flight.NotFlown.Because(err.Error())
+		r.Outcome = flight.NotFlown.Because(err.Error())
 		cfg.label(&r.Result.Result)
 		return r, err
 	}

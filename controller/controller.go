@@ -179,7 +179,8 @@ func (c *Controller) blend(correction, steady, planned r3.Vec) r3.Vec {
 
 // supervise takes what the law holds against the disturbance, whether or not it is being applied.
 func (c *Controller) supervise(correction r3.Vec) {
-	harm := c.harm.observe(&c.situation, &c.position, correction, c.output.limited)
+	usual := c.harm.usual(&c.situation, &c.senses, &c.schedule.calm.Axes[0])
+	harm := c.harm.observe(&c.situation, &c.position, usual, correction, c.output.limited)
 	if c.cfg.Unsupervised {
 		return
 	}

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -16,6 +17,7 @@ type harmWatch struct {
 	lean           [2]swingCounter
 	commanded      float64 // rad/s: the recent peak of the target's rate
 	ringing        bool    // the oscillation is of the attitude loop, and fast
+	gusts          gusts
 	saturated      float64 // share of the last second
 
 	disturbance, prediction filter.SmoothedVec // rad/s², filtered alike
@@ -36,8 +38,33 @@ const (
 	wildTilt = 12 * flight.Degree
 )
 
+// usualSwing is what the gusts would do on the calm gains. A small vehicle is thrown about by
+// degrees under any law, at times with a rhythm, and a fade would only make that worse.
+type usualSwing struct {
+	tilt, rate, lean float64 // rad, rad/s and m/s²
+}
+
+// gusts measures the disturbance that is too slow to be the echo of an oscillation.
+type gusts struct {
+	steady        r3.Vec  // rad/s², body
+	moment, force float64 // mean squares, without the steady part
+}
+
+func (h *harmWatch) usual(s *Situation, senses *senses, calm *law.AxisGains) usualSwing {
+	const steadyLag, memory = 1, 2 // s
+	g, survey := &h.gusts, &senses.survey
+	if s.Learn {
+		share, moment := filter.Approach(s.Step, memory), h.disturbance.Value()
+		g.steady = flight.Toward(g.steady, moment, filter.Approach(s.Step, steadyLag))
+		g.moment += share * (r3.Norm2(flight.Horizontal(r3.Sub(moment, g.steady))) - g.moment)
+		g.force += share * (r3.Norm2(flight.Horizontal(r3.Sub(s.ForceEstimate, senses.forceTrim))) - g.force)
+	}
+	drive := math.Sqrt(g.moment) / senses.model.Gain[0]
+	return usualSwing{drive / calm.Attitude, drive / (calm.Rate + survey.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
+}
+
 // observe takes what the law holds against the disturbance, whether or not it is being applied.
-func (h *harmWatch) observe(s *Situation, position *positionLoop, correction r3.Vec, saturated bool) flight.Reason {
+func (h *harmWatch) observe(s *Situation, position *positionLoop, usual usualSwing, correction r3.Vec, saturated bool) flight.Reason {
 	dt, oscillating := s.Step, false
 	// A target that swings leaves an error that swings with it, which is no instability.
 	const release, following, lagging = 2, 0.4, 0.2 // s; of the target's rate; s of it
@@ -45,12 +72,12 @@ func (h *harmWatch) observe(s *Situation, position *positionLoop, correction r3.
 	rates := flight.AxesOf(s.RateError)
 	h.ringing = false
 	for axis, miss := range flight.AxesOf(s.AttitudeError) {
-		harmful := [...]float64{harmfulTilt, harmfulTilt, harmfulYaw}[axis]
+		harmful := [...]float64{harmfulTilt + usual.tilt, harmfulTilt + usual.tilt, harmfulYaw}[axis]
 		oscillating = h.attitude[axis].count(dt, miss, harmful+lagging*h.commanded) || oscillating
-		h.ringing = h.rate[axis].count(dt, rates[axis], harmfulRate+following*h.commanded) || h.ringing
+		h.ringing = h.rate[axis].count(dt, rates[axis], harmfulRate+usual.rate+following*h.commanded) || h.ringing
 	}
 	for axis := range h.lean {
-		oscillating = h.lean[axis].count(dt, position.demand[axis].Value, harmfulLean) || oscillating
+		oscillating = h.lean[axis].count(dt, position.demand[axis].Value, harmfulLean+usual.lean) || oscillating
 	}
 
 	const memory = 1 // s

@@ -33,7 +33,7 @@ var Entry = law.Entry{
 	Defaults: defaults,
 	Knobs: []law.Knob{
 		{Name: "first_integral", Min: 0.01, Max: 1, Motors: 0.2, BodyRates: 0.05},
-		{Name: "peak_sensitivity", Min: 1.2, Max: 3.2, Motors: 2.4, BodyRates: 2},
+		{Name: "peak_sensitivity", Min: 1.2, Max: 6, Motors: 2.4, BodyRates: 2},
 		{Name: "activity_price", Min: 0.02, Max: 5, Motors: 0.7, BodyRates: 0.7},
 		{Name: "free_activity_per_s", Min: 0.02, Max: 10, Motors: 0.5, BodyRates: 0.5},
 		{Name: "lean_share", Min: 0.1, Max: 3, Position: true, Motors: 1.1, BodyRates: 0.8},

@@ -27,6 +27,8 @@ func check(t *testing.T, err error) {
 func TestReflyingTellsWhatAnotherLawWouldDo(t *testing.T) {
 	airframe, err := flight.BuiltIn("x500")
 	check(t, err)
+	// Derived gains would follow the identified delay, and so differ between the two flights.
+	airframe.Gains = flight.Gains{Attitude: flight.Axes{90, 90, 25}, Rate: flight.Axes{14, 14, 8}, Position: flight.Axes{7, 7, 7}, Velocity: flight.Axes{4, 4, 4}}
 	s, err := scenario.Named("attitude")
 	check(t, err)
 	s = s.WithDuration(20 * time.Second)

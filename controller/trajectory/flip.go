@@ -61,7 +61,8 @@ func planFlip(a *flight.Airframe) (flip, bool) {
 	for f.turn = 2 * math.Pi * stepSpeed / flipMaxRate; f.turn <= flipMaxTurn; f.turn *= 1.03 {
 		// Thrust is harmful upside down, but torque needs some: take the least that serves.
 		for f.low = 0.4 * flight.Gravity; f.low < f.high; f.low *= 1.1 {
-			if f.launch = f.launchTime(); f.launch <= flipMaxLaunch && f.flyable(a) {
+			f.launch = f.launchTime()
+			if f.launch <= flipMaxLaunch && f.flyable(a) {
 				return f, true
 			}
 		}

@@ -12,7 +12,7 @@ import (
 
 // Smoother turns a live stream of goals, at any rate and with any jumps, into a
 // reference with four derivatives that keeps within [Limits]. It meets a stream
-// that is already smooth without lag, and reaches a new waypoint in close to the
+// that is already smooth with next to no lag, and reaches a new waypoint in close to the
 // least time, without overshoot. Under a velocity its position is the integral,
 // so that wind does not push the vehicle off its track.
 //
@@ -97,7 +97,8 @@ func (s *Smoother) Step(state *flight.State) flight.Setpoint {
 	// After so long without a sample the vehicle is no longer where the reference left it.
 	const longestStep = 500 * time.Millisecond
 	step := state.Time - s.now
-	if s.now = state.Time; !s.started || step < 0 || step > longestStep {
+	s.now = state.Time
+	if !s.started || step < 0 || step > longestStep {
 		s.start(state)
 		step = 0
 	}

@@ -34,8 +34,9 @@ func newDemand(values ...r2.Vec) demand {
 		}
 		d := demand{low: low, high: low}
 		for order := low; stated(order); order++ {
+			d.motion[order] = values[order]
 			// Programs often leave a derivative at zero for want of knowing it.
-			if d.motion[order] = values[order]; values[order] != (r2.Vec{}) {
+			if values[order] != (r2.Vec{}) {
 				d.high = order
 			}
 		}

@@ -13,11 +13,20 @@ import (
 
 const tick = 4 * time.Millisecond
 
+// doubled, after a quadrotor's name, makes it a coaxial octocopter.
+const doubled = " coaxial"
+
 func backflipOf(t *testing.T, name string) (flight.Airframe, Trajectory) {
 	t.Helper()
-	a, err := flight.BuiltIn(name)
+	a, err := flight.BuiltIn(strings.TrimSuffix(name, doubled))
 	if err != nil {
 		t.Fatal(err)
+	}
+	if r := &a.Rotors; strings.HasSuffix(name, doubled) {
+		for i := range r.Count {
+			r.Positions[r.Count+i], r.Spins[r.Count+i] = r.Positions[i], -r.Spins[i]
+		}
+		r.Count, r.MaxThrust = 2*r.Count, r.MaxThrust/2
 	}
 	flip, err := Backflip(&a)
 	if err != nil {
@@ -129,7 +138,7 @@ func TestMoveKeepsItsLimitsAndTurnsTheShortWay(t *testing.T) {
 }
 
 func TestBackflipObeysNewtonAndTheRotors(t *testing.T) {
-	for _, name := range flight.AirframeNames() {
+	for _, name := range append(flight.AirframeNames(), "x500"+doubled) {
 		a, flip := backflipOf(t, name)
 		turned := 0.0
 		for at := time.Duration(0); at < 10*time.Second; at += tick {

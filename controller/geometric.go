@@ -49,7 +49,7 @@ func (h *handover) begin(next, from *target) {
 	turn := flight.AxesOf(from.attitude.Mul(next.attitude.Inverse()).Log())
 	rate := flight.AxesOf(r3.Sub(from.attitude.ToWorld(from.rate), next.attitude.ToWorld(next.rate)))
 	for i := range h.turn {
-		h.turn[i] = filter.Smoothed{turn[i], rate[i]}
+		h.turn[i] = filter.Smoothed{Value: turn[i], Rate: rate[i]}
 	}
 	h.active, h.thrust = true, filter.Smoothed{Value: from.thrust - next.thrust}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// IntegralLeak, 1/s, keeps the model of an autopilot's integral from drifting away
+// IntegralLeak is in 1/s. It keeps the model of an autopilot's integral from drifting away
 // from the real one, which cannot be seen. It is far below any loop's bandwidth.
 const IntegralLeak = 0.2
 

@@ -67,7 +67,7 @@ const (
 	escDelay = 0.002
 )
 
-// HiddenDelay, s, is what a pace allows for beyond the delay that is known.
+// HiddenDelay is the time, s, that a pace allows for beyond the delay that is known.
 const HiddenDelay = 0.02
 
 // NewPlant describes an airframe that is commanded by an output every period, s,

@@ -77,6 +77,7 @@ func roles(laws []Entrant) (subject int, rivals, ablations []int) {
 }
 
 // Benchmark flies every law through every scenario on the same seeds. Only Airframe is required.
+// The x500 and the racer, as they are built in and with no Change, fly on values that were fitted to them.
 type Benchmark struct {
 	Airframe flight.Airframe
 	Output   flight.Output
@@ -176,7 +177,11 @@ func (b *Benchmark) complete() error {
 			return err
 		}
 	}
-	return nil
+	var err error
+	if b.Change == nil {
+		b.Airframe, err = withCleanFit(b.Airframe, b.Output)
+	}
+	return err
 }
 
 // flyLaws returns results by law and then by seed.

@@ -144,6 +144,9 @@ func (f *benchFlags) entrants() ([]scenario.Entrant, error) {
 
 // change returns what the flags do to each flight of these scenarios.
 func (f *benchFlags) change(scenarios []scenario.Scenario) (func(*scenario.Config), error) {
+	if f.flaws == "" && !f.untold {
+		return nil, nil //nolint:nilnil // no change is what makes the benchmark the clean one
+	}
 	shortest := slices.MinFunc(scenarios, func(a, b scenario.Scenario) int { return cmp.Compare(a.Duration, b.Duration) })
 	flaws, err := loadFlaws(f.flaws, shortest.Duration)
 	return func(cfg *scenario.Config) { cfg.Plant, cfg.Controller.Untold = flaws, f.untold }, err

@@ -90,7 +90,8 @@ func (l *loop) setDisturbance(survey *estimate.Survey, axis int, calibration flo
 		l.calibration = flight.Clamp(calibration, 0.5, 10)
 	}
 	reach := survey.Plant.Reach[axis]
-	l.free, l.most = math.Pow(l.goal.free*reach, 2), math.Pow(slewShare*survey.SlewRate()*reach, 2)
+	free, most := l.goal.free*reach, slewShare*survey.SlewRate()*reach
+	l.free, l.most = free*free, most*most
 
 	// White noise on the gyro looks like a disturbance that grows with frequency, but moves nothing.
 	spectrum, floor := &survey.Moment, math.Inf(1)

@@ -95,9 +95,6 @@ func alike(a, b *flight.Rotors) bool {
 func (v *vehicle) seenLayout() (rotors flight.Rotors, regular bool) {
 	rotors = v.base.Rotors
 	rotors.Count, rotors.Positions, rotors.Spins = len(v.speeds.parts), [flight.MaxRotors]flight.Axes{}, flight.Motors{}
-	if rotors.Count < flight.MinRotors {
-		return rotors, false
-	}
 	columns, bearings := v.mixerColumns(), make([]float64, rotors.Count)
 	for i := range bearings {
 		bearings[i] = math.Atan2(-columns[0][i], columns[1][i])

@@ -60,6 +60,9 @@ func newVehicle(t *trace.Trace, base *flight.Airframe) (*vehicle, error) {
 	if err != nil {
 		return nil, err
 	}
+	if from.perRotor() && t.Info.Rotors < flight.MinRotors {
+		return nil, fmt.Errorf("the log has values for %d rotors, and a multirotor has %d to %d: look for a missing column", t.Info.Rotors, flight.MinRotors, flight.MaxRotors)
+	}
 	v := &vehicle{source: from, base: *base, warnings: append([]string{}, t.Info.Warnings...)}
 	if v.log, err = collect(t, from); err != nil {
 		return nil, err

@@ -173,3 +173,32 @@ func (v *vehicle) allocate() {
 		v.speeds = v.mixedSpeeds(logged)
 	}
 }
+
+// paces returns how fast one rotor's command changes at each step, in ranges a second.
+func (v *vehicle) paces() []float64 {
+	speeds, paces := v.speeds.parts[0], make([]float64, v.speeds.len())
+	for k := 1; k < len(paces); k++ {
+		change := flight.ThrustCurve(v.throttleCurve, speeds[k]) - flight.ThrustCurve(v.throttleCurve, speeds[k-1])
+		paces[k] = math.Abs(change) / (v.speeds.times[k] - v.speeds.times[k-1])
+	}
+	return paces
+}
+
+// doubts returns what the model itself misses, as seen on the fleet's tuning vehicles and on
+// PX4. It is more where the rotors' commands were worked out than where they were logged.
+func (v *vehicle) doubts() (gain, timing doubt) {
+	gain, timing = doubt{model: 0.06, identified: 0.25, rough: 0.7}, doubt{model: 0.003, identified: 0.01, rough: 0.04}
+	if !v.thinned && v.drive != RateCommand {
+		return gain, timing
+	}
+	gain.model, timing.model = 0.11, 0.004
+	if v.thinned {
+		timing.model, gain.dilution = 0.006, 5*v.unrestored
+		return gain, timing
+	}
+	// Vibration between a link's samples takes up some of a slew limit, unseen.
+	const biting = 0.9 // of the limit
+	limited := floats.Count(func(pace float64) bool { return pace*v.px4.Slew > biting }, v.paces())
+	gain.model += 0.5 * float64(limited) / float64(v.speeds.len())
+	return gain, timing
+}

@@ -117,8 +117,9 @@ func (v *vehicle) fit() (rotation *pem.Fit, elasticity Estimate) {
 func (id *Identification) takeRotation(fit *pem.Fit) {
 	v := id.vehicle
 	gainDoubt, timingDoubt := v.doubts()
-	// A lag at its limit is the mark of a fit to the noise.
-	usable := fit != nil && fit.Shape[lagKnob] < longestLag && (fit.Shape[lagKnob] > shortestLag || v.drive == RotorSpeed)
+	// A response that no motor has is the mark of a fit to the noise.
+	const quickest = 0.01 // s, of lag and delay together
+	usable := fit != nil && (v.drive == RotorSpeed || v.motors.lag > shortestLag && v.motors.lag < longestLag && v.motors.lag+v.motors.delay > quickest)
 	for axis := range id.TorqueEffectiveness {
 		prior := v.effectivenessPrior(axis)
 		id.TorqueEffectiveness[axis] = assumed(prior)

@@ -70,7 +70,7 @@ func (m *motion) causes(axis int, setpoints *series) (causes [][]float64) {
 	if setpoints.len() == 0 {
 		return append(causes, rates)
 	}
-	wanted := setpoints.extrapolated(axis, m.times)
+	wanted := setpoints.at(axis, m.times)
 	misses := floats.SubTo(make([]float64, m.len()), wanted, rates)
 	return append(causes, wanted, misses, m.lowPass(misses, yawFilter), m.integral(misses, 1.0/trimMemory))
 }

@@ -45,20 +45,6 @@ var (
 	slewPrior  = pem.Prior{Centre: 0.2, Deviation: 1, Log: true}    // s
 )
 
-// What the model itself misses, as seen on the fleet's tuning vehicles. It is more
-// where the rotors' commands were worked out than where they were logged.
-func (v *vehicle) doubts() (gain, timing doubt) {
-	gain, timing = doubt{model: 0.06, identified: 0.25, rough: 0.7}, doubt{model: 0.003, identified: 0.01, rough: 0.04}
-	if v.thinned || v.drive == RateCommand {
-		gain.model, timing.model = 0.11, 0.004
-	}
-	if v.thinned {
-		timing.model = 0.006
-	}
-	gain.dilution = 5 * v.unrestored
-	return gain, timing
-}
-
 // effectivenessPrior is in rad/s² per unit of normalised torque.
 func (v *vehicle) effectivenessPrior(axis int) pem.Prior {
 	if !v.underPX4 {
@@ -281,11 +267,7 @@ func (v *vehicle) likelySlew() float64 {
 	if v.underPX4 || v.drive == RotorSpeed {
 		return 0
 	}
-	commands, paces := v.speeds.parts[0], make([]float64, v.speeds.len())
-	for k := 1; k < len(paces); k++ {
-		paces[k] = math.Abs(commands[k]-commands[k-1]) / (v.speeds.times[k] - v.speeds.times[k-1])
-	}
-	if slew := 1 / quantile(paces, 0.98); slew < 1 {
+	if slew := 1 / quantile(v.paces(), 0.98); slew < 1 {
 		return max(slew, 0.1)
 	}
 	return 0

@@ -68,21 +68,6 @@ func (s *series) at(part int, times []float64) []float64 {
 	return found
 }
 
-// extrapolated is like at, but knows no sample before its time.
-func (s *series) extrapolated(part int, times []float64) []float64 {
-	found, values, k := make([]float64, len(times)), s.parts[part], 0
-	for i, time := range times {
-		for k+1 < s.len() && s.times[k+1] <= time {
-			k++
-		}
-		found[i] = values[k]
-		if k > 0 {
-			found[i] += (values[k] - values[k-1]) * min(1, (time-s.times[k])/(s.times[k]-s.times[k-1]))
-		}
-	}
-	return found
-}
-
 // lowPass returns values at the samples' times after a first-order lag, s. It starts from their mean.
 func (s *series) lowPass(values []float64, lag float64) []float64 {
 	found := slices.Repeat([]float64{stat.Mean(values, nil)}, len(values))

@@ -7,8 +7,6 @@ import (
 	"github.com/flightctl/flightctl/flightlog/identify"
 )
 
-func printModel(w io.Writer, m *identify.Model, _ string) { describeModel(w, m) }
-
 // describeModel says what a log's commands were taken to do, and on what grounds.
 func describeModel(w io.Writer, m *identify.Model) {
 	grounds := map[identify.Basis]string{

@@ -45,7 +45,7 @@ func (id *Identification) Airframe(size Size) (flight.Airframe, error) {
 	}
 	a.Autopilot, a.Tuning = v.px4, flight.Tuning{}
 	a.Autopilot.Slew = id.Slew
-	a.Loop = flight.Loop{Delay: id.Delay.Value, GyroCutoff: v.recordedCutoff, HoverThrottle: flight.ThrustCurve(v.px4.ThrustCurve, speed)}
+	a.Loop = flight.Loop{Delay: id.Delay.Value, GyroCutoff: v.gyroCutoff, HoverThrottle: flight.ThrustCurve(v.px4.ThrustCurve, speed)}
 	a.Autopilot.MinThrottle = min(a.Autopilot.MinThrottle, a.Loop.HoverThrottle/2)
 	a.DeriveLoops()
 	if err := a.Validate(); err != nil {

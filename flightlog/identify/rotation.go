@@ -101,7 +101,7 @@ func filterDelay(cutoff float64) float64 {
 // delayOf returns the delay, s, from a logged command to the logged rate, less a filter that the log names.
 func (v *vehicle) delayOf(shape []float64) float64 {
 	if v.drive == RateCommand {
-		return shape[delayKnob] + shape[lastKnob] + filterDelay(v.gyroCutoff) - filterDelay(v.recordedCutoff)
+		return shape[delayKnob] + shape[lastKnob]
 	}
 	return shape[delayKnob]
 }
@@ -204,23 +204,7 @@ func (v *vehicle) setShape(shape []float64) {
 }
 
 // sketchRotation returns a first fit, or nil if the log holds nothing to fit.
-func (v *vehicle) sketchRotation() *pem.Fit {
-	best := v.sketch()
-	// PX4 sends the rate that its loop has filtered, but an ideal simulated vehicle sends the gyro's own.
-	if v.drive == RateCommand && v.recordedCutoff == 0 && v.roundTrip == 0 && best != nil {
-		filtered := v.gyroCutoff
-		v.gyroCutoff = 0
-		v.allocate()
-		if raw := v.sketch(); raw != nil && raw.Cost < best.Cost {
-			return raw
-		}
-		v.gyroCutoff = filtered
-		v.allocate()
-	}
-	return best
-}
-
-func (v *vehicle) sketch() (best *pem.Fit) {
+func (v *vehicle) sketchRotation() (best *pem.Fit) {
 	p := v.rotationProblem()
 	// In yaw the rotors' inertia can stand in for a shorter lag, so there may be two answers.
 	for _, lag := range []float64{0.03, 0.09} {

@@ -26,16 +26,15 @@ type vehicle struct {
 	motion *motion
 	base   flight.Airframe
 
-	parameters     map[string]float64 // PX4's, as the last flight began
-	px4            flight.Autopilot
-	underPX4       bool    // its loops and allocator gave the commands, and px4 is how they were set
-	throttleCurve  float64 // of a logged command against the speed that it asks for
-	zero, full     float64 // the logged commands at a rotor's rest and at its full speed; or the thrust, N, that is the base's weight
-	gyroCutoff     float64 // Hz, of the filter that the fitted rates have been through; zero if none is known
-	recordedCutoff float64 // Hz: the same, if a recording names it
-	roundTrip      float64 // s, of the link, if a recording measured it
-	commandStep    float64 // s between logged commands
-	unrestored     float64 // the noise in restored commands, as [motion.restore] gives it
+	parameters    map[string]float64 // PX4's, as the last flight began
+	px4           flight.Autopilot
+	underPX4      bool    // its loops and allocator gave the commands, and px4 is how they were set
+	throttleCurve float64 // of a logged command against the speed that it asks for
+	zero, full    float64 // the logged commands at a rotor's rest and at its full speed; or the thrust, N, that is the base's weight
+	gyroCutoff    float64 // Hz, of the filter that the fitted rates have been through; zero if none is known
+	roundTrip     float64 // s, of the link, if a recording measured it
+	commandStep   float64 // s between logged commands
+	unrestored    float64 // the noise in restored commands, as [motion.restore] gives it
 
 	rotors     flight.Rotors // of which the count, positions and spins matter
 	mixer      [flight.MaxRotors]flight.Mix
@@ -100,7 +99,7 @@ func (v *vehicle) readSettings(t *trace.Trace) {
 	switch {
 	case t.Header != nil:
 		v.px4, v.underPX4 = t.Header.Config.Airframe.Autopilot.OrDefault(), v.drive == RateCommand
-		v.roundTrip, v.recordedCutoff = t.Header.Config.RoundTrip.Seconds(), t.Header.Config.Airframe.Loop.GyroCutoff
+		v.roundTrip, v.gyroCutoff = t.Header.Config.RoundTrip.Seconds(), t.Header.Config.Airframe.Loop.GyroCutoff
 	case hasParameters:
 		logged := v.base
 		logged.Autopilot = flight.AutopilotFrom(v.parameters)
@@ -113,9 +112,10 @@ func (v *vehicle) readSettings(t *trace.Trace) {
 	if v.underPX4 {
 		v.throttleCurve = v.px4.ThrustCurve
 	}
-	v.gyroCutoff = v.recordedCutoff
-	if v.underPX4 && v.rate == flight.SignalRate {
-		v.gyroCutoff = cmp.Or(v.recordedCutoff, v.px4.GyroCutoff)
+	// PX4 logs and sends the rate that its loop has filtered. Recordings of version 1 do not say so.
+	fromPX4 := t.Header == nil || t.Header.Source == "fly" || t.Header.Source == "hil"
+	if v.underPX4 && fromPX4 && v.rate == flight.SignalRate {
+		v.gyroCutoff = v.px4.GyroCutoff
 	}
 }
 

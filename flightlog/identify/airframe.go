@@ -43,10 +43,10 @@ func (id *Identification) Airframe(size Size) (flight.Airframe, error) {
 	if v.drive == RotorSpeed {
 		a.Rotors.LagUp, a.Rotors.LagDown = id.Lag.Value, id.Lag.Value
 	}
-	a.Autopilot, a.Tuning = v.px4, flight.Tuning{}
+	a.Autopilot, a.Gains, a.Tuning = v.px4, flight.Gains{}, flight.Tuning{}
 	a.Autopilot.Slew = id.Slew
 	a.Loop = flight.Loop{Delay: id.Delay.Value, GyroCutoff: v.gyroCutoff, HoverThrottle: flight.ThrustCurve(v.px4.ThrustCurve, speed)}
-	a.Autopilot.MinThrottle = min(a.Autopilot.MinThrottle, a.Loop.HoverThrottle/2)
+	a.Autopilot.MinThrottle = min(a.Autopilot.MinThrottle, a.Loop.HoverThrottle/2) // or it could not descend
 	a.DeriveLoops()
 	if err := a.Validate(); err != nil {
 		return a, fmt.Errorf("the estimates do not make an airframe: %w", err)

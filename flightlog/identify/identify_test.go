@@ -239,7 +239,9 @@ func TestASlewLimitAndTheRotorsInertiaAreFound(t *testing.T) {
 func TestPX4sOwnLog(t *testing.T) {
 	logged := logtest.Succeed(trace.Load("../../testdata/px4-sitl-autopilot.ulg", reader.Options{}))(t)
 	// The base airframe is wrong, and the size is made up. Neither may matter.
-	id := logtest.Succeed(identify.Run(logged, builtIn(t, "crazyflie")))(t)
+	base := builtIn(t, "crazyflie")
+	base.Gains.Rate = flight.Axes{1, 1, 1}
+	id := logtest.Succeed(identify.Run(logged, base))(t)
 	got, truth := logtest.Succeed(id.Airframe(identify.Size{Mass: 1.5, Arm: 0.3}))(t), builtIn(t, "x500")
 	// PX4 was told of a frame that is not square, and mixed its torques for that.
 	loop := logtest.Succeed(sim.NewRateLoop(sim.RateLoopConfig{Rotors: got.Rotors}))(t)
@@ -249,6 +251,7 @@ func TestPX4sOwnLog(t *testing.T) {
 		near(t, "effectiveness", effectivenessOf(t, &got, 0)[axis], want, 0.15*want)
 	}
 	near(t, "lag plus delay", id.LagPlusDelay.Value, truth.Rotors.Lag()+truth.Loop.Delay, 0.005)
+	near(t, "a gain of the base's", got.Gains.Rate[0], 0, 0)
 	near(t, "mass", got.Mass, 1.5, 0)
 	near(t, "arm", got.Rotors.Arm(), 0.3, 1e-12)
 }

@@ -165,7 +165,8 @@ func (p *Problem) Solve(shape []float64, weights [][]float64, steps int) *Fit {
 			break
 		}
 	}
-	if s.covariance = s.spread(); s.covariance == nil || math.IsNaN(s.Cost) {
+	s.covariance = s.spread()
+	if s.covariance == nil || math.IsNaN(s.Cost) {
 		return nil
 	}
 	return &s.Fit

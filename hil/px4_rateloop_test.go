@@ -78,19 +78,19 @@ func modelMiss(t *testing.T, cfg sim.RateLoopConfig, ticks []flight.Tick) float6
 	if err != nil || len(ticks) < 3*settling {
 		t.Fatalf("%d ticks in the air, error %v", len(ticks), err)
 	}
-	var modelled, real []flight.Motors
+	var modelled, flown []flight.Motors
 	// A command is obeyed at the next sample, and the truth shows that at the one after.
 	for i := range ticks[2:] {
 		command := &ticks[i].Command
 		modelled = append(modelled, loop.Step(command.Rate, command.Throttle, ticks[i+1].Truth.Rate, false))
-		real = append(real, ticks[i+2].Truth.Motors)
+		flown = append(flown, ticks[i+2].Truth.Motors)
 	}
 	var miss, size float64
-	for i := settling; i < len(real); i++ {
+	for i := settling; i < len(flown); i++ {
 		for motor := 1; motor < cfg.Rotors.Count; motor++ {
 			change := func(m []flight.Motors) float64 { return m[i][motor] - m[i][0] - m[i-span][motor] + m[i-span][0] }
-			off := change(modelled) - change(real)
-			miss, size = miss+off*off, size+change(real)*change(real)
+			off := change(modelled) - change(flown)
+			miss, size = miss+off*off, size+change(flown)*change(flown)
 		}
 	}
 	return math.Sqrt(miss / size)

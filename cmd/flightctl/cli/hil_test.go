@@ -65,7 +65,7 @@ func TestHILFliesSITL(t *testing.T) {
 	px4 := standin.Start(t, standin.Config{SystemID: 3, Simulator: newSITLClient(simulator)}, standin.DialUDP(t, control))
 	record := filepath.Join(t.TempDir(), "hil.ulg")
 	stdout, _ := expectExit(t, exitDone, append(args, "--duration", "4s", "--height", "3", "--wind", "5", "--json", "--record", record, "--report", record+".html")...)
-	expectReport(t, record+".html", "adaptive completed the flight", "true tilt error", "wind (m/s)")
+	expectReport(t, record+".html", "adaptive completed the flight", "true tilt error", "true wind")
 
 	got := decodeOutput[map[string]any](t, stdout)
 	for key, want := range map[string]any{"scenario": "attitude", "law": "adaptive", "outcome": "completed", "landed": true, "wind_m_s": 5.0, "position_source": "satellite"} {

@@ -32,6 +32,7 @@ var modeSlots = []string{"COM_FLTMODE1", "COM_FLTMODE2", "COM_FLTMODE3", "COM_FL
 
 var netParameters = append([]string{
 	"MAV_FWDEXTSP", "COM_OF_LOSS_T", "COM_OBL_RC_ACT", "COM_RC_OVERRIDE", "COM_RC_IN_MODE", "RC_MAP_FLTMODE", "RC_MAP_FLTM_BTN",
+	"CA_FAILURE_MODE",
 }, modeSlots...)
 
 // checkNets looks at what saves the vehicle if we fail.
@@ -42,6 +43,14 @@ func (r *Report) checkNets() {
 	r.checkLossTime()
 	r.checkLossAction()
 	r.checkTakeover()
+	const redundant = 6 // rotors
+	switch {
+	case r.Rotors.Count < redundant:
+	case r.Parameters["CA_FAILURE_MODE"] == 1 && r.Parameters["MC_AIRMODE"] > 0:
+		r.ok("lost rotor", "PX4 will mix without it, if ESC telemetry shows the loss")
+	default:
+		r.ok("lost rotor", "PX4 is not set up to fly on without one, which takes CA_FAILURE_MODE 1, MC_AIRMODE 1 and ESC telemetry")
+	}
 }
 
 // missingNet adds a finding that stops a real vehicle, and not a simulated one.

@@ -49,7 +49,7 @@ func (r *Report) checkNets() {
 	case r.Parameters["CA_FAILURE_MODE"] == 1 && r.Parameters["MC_AIRMODE"] > 0:
 		r.ok("lost rotor", "PX4 will mix without it, if ESC telemetry shows the loss")
 	default:
-		r.ok("lost rotor", "PX4 is not set up to fly on without one, which takes CA_FAILURE_MODE 1, MC_AIRMODE 1 and ESC telemetry")
+		r.ok("lost rotor", "PX4 is not set up to fly on without one, which takes CA_FAILURE_MODE 1, MC_AIRMODE 1, and FD_ACT_EN 1 with ESC telemetry")
 	}
 }
 

@@ -236,10 +236,11 @@ func (n *Navigation) take(m *measurement, f *fixes, k *kalman, first, last int) 
 func (n *Navigation) learnAge(m *measurement, interval float64) {
 	const (
 		// Errors of the model last for several fixes, so each tells less of the age than its noise suggests.
-		correlated  = 4
-		settled     = 0.6  // s, before which the thrust is known too poorly to tell
-		ageWander   = 3e-6 // s² a second
-		creepMemory = 1    // s
+		correlated   = 4
+		settled      = 0.6   // s, before which the thrust is known too poorly to tell
+		ageWander    = 3e-6  // s² a second
+		fastestCreep = 0.006 // s a second: with more, the doubt would feed itself
+		creepMemory  = 1     // s
 	)
 	if n.past.now.time < settled {
 		return
@@ -249,6 +250,7 @@ func (n *Navigation) learnAge(m *measurement, interval float64) {
 	n.Age = flight.Clamp(age+n.ageVariance*m.evidence/correlated, 0, oldest)
 	// An age that keeps moving one way is less sure than it seemed.
 	n.ageCreep += (n.Age - age - n.ageCreep*min(interval, creepMemory)) / creepMemory
+	n.ageCreep = flight.Clamp(n.ageCreep, -fastestCreep, fastestCreep)
 	for i := range n.axes {
 		for j, slope := range n.axes[i].slope {
 			n.axes[i].state[j] += slope * (n.Age - age)

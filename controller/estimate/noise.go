@@ -81,6 +81,7 @@ func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
 		memory   = 2     // s
 		least    = 2e-5  // that of a quiet IMU
 		rough    = 0.04  // and of a rough one
+		strong   = 1     // m/s²: of such a vibration, even the little that is folded down matters
 		settling = 0.4   // s
 		sampled  = 0.005 // s: an IMU averages over this. Samples further apart fold vibration down to any frequency
 	)
@@ -97,7 +98,7 @@ func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
 	folded := s.rapid * max(0, period-sampled) / 2
 	// Until it has been measured, the noise is taken for that of a rough vehicle.
 	unmeasured := rough * max(0, 1-s.watched/settling)
-	s.folds = folded > least
+	s.folds = folded > least || s.rapid > strong*strong
 	return max(least, folded, unmeasured*unmeasured/rough, s.inBand*4*filter.Butterworth/(centre*centre*centre)) * s.scale
 }
 

@@ -63,17 +63,20 @@ func (l *loop) setPlant(survey *estimate.Survey, axis int, caution float64) {
 		deviations = 2
 		gainSlip   = 0.05  // the gain changes with the thrust
 		jitter     = 0.001 // s
+		unseen     = 0.25  // of a tick: an autopilot's loop acts between our samples, which biases the delay that is found
 		hopeless   = 0.8   // beyond this the only safe loop has next to no gain there
 	)
 	l.innerRate, l.leastCorner = survey.Plant.RateLoop.P[axis], 0.12
+	lateness := jitter
 	if survey.Plant.Inner {
+		lateness += unseen * l.period
 		l.leastCorner = 0.03 // the autopilot has an integral of its own
 	}
 	for i := range l.points {
 		p := &l.points[i]
 		r := survey.Respond(axis, p.frequency)
 		p.plant, p.inner = r.Rate*complex(0, -1/p.frequency), r.Inner
-		p.doubt = deviations*math.Sqrt(max(0, r.Variance)) + gainSlip + jitter*p.frequency + caution
+		p.doubt = deviations*math.Sqrt(max(0, r.Variance)) + gainSlip + lateness*p.frequency + caution
 		if p.frequency < survey.Plant.TiltPace(&survey.Model)/2 {
 			p.doubt = min(p.doubt, hopeless-1/l.peak)
 		}

@@ -107,7 +107,8 @@ func (d *decoder) decode(l *line, row *schema.Row) (s sample, lost error) {
 	}
 
 	var droppedState, droppedSetpoint, noSetpoint error
-	if s.state, droppedState, lost = readState(row); lost != nil {
+	s.state, droppedState, lost = readState(row)
+	if lost != nil {
 		return s, lost
 	}
 	s.setpoint, droppedSetpoint, noSetpoint = d.readSetpoint(row, d.garbled)

@@ -42,7 +42,8 @@ func (h *Histogram) Percentiles() Percentiles {
 func (h *Histogram) percentile(percent uint64) time.Duration {
 	var seen uint64
 	for bucket, count := range h.counts[:] {
-		if seen += count; 100*seen >= percent*h.total {
+		seen += count
+		if 100*seen >= percent*h.total {
 			shift := max(0, bucket>>precision-1)
 			return min(h.longest, time.Duration(bucket-shift<<precision+1)<<shift-1)
 		}

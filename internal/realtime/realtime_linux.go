@@ -20,7 +20,8 @@ func (t *Thread) elevate() {
 	if slack, err := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0); err == nil && setTimerSlack(1) == nil {
 		t.undo = append(t.undo, func() { _ = setTimerSlack(slack) })
 	}
-	if t.Priority = process.raise(); t.Priority {
+	t.Priority = process.raise()
+	if t.Priority {
 		t.undo = append(t.undo, process.lower)
 	}
 	t.LockedMemory = lockMemory()
@@ -85,7 +86,8 @@ func setAllThreads(attr unix.SchedAttr) error {
 	done := map[int]bool{}
 	for {
 		ids, err := threadIDs()
-		if ids = slices.DeleteFunc(ids, func(id int) bool { return done[id] }); err != nil || len(ids) == 0 {
+		ids = slices.DeleteFunc(ids, func(id int) bool { return done[id] })
+		if err != nil || len(ids) == 0 {
 			return err
 		}
 		for _, id := range ids {

@@ -33,6 +33,9 @@ type Config struct {
 	// its target without a step. Every output but Torque implies it.
 	UnderAutopilot bool
 	RoundTrip      time.Duration // of the link to it, measured; only a first guess at the delay
+	// CurrentPosition says that position and velocity are as fresh as the sample, as
+	// PX4's estimator makes them. Otherwise their age is found in flight.
+	CurrentPosition bool
 
 	// Untold says that Airframe is only a guess, as from [flight.Guess]. Every law
 	// then flies on what is identified in flight.

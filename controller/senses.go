@@ -39,6 +39,7 @@ type senses struct {
 	watching   bool    // the autopilot flies, and tells its rate commands
 	theirRate  r3.Vec  // rad/s, body: the last of them
 	unheard    float64 // s since
+	unsettled  float64 // s for which a take-over still blurs whose command acted
 	flown      float64 // s of free flight
 
 	residual              r3.Vec  // rad/s², body: unfiltered
@@ -58,7 +59,7 @@ func newSenses(cfg *Config, told *law.Config, identified bool) senses {
 	s := senses{
 		survey: estimate.Survey{Plant: *plant, Flapping: plant.Flapping, Moment: estimate.NewSpectrum(plant.Period), Slew: max(plant.Slew, leastSlew)},
 		model:  plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold, unheard: math.Inf(1),
-		lever: estimate.NewLever(plant, a.Rotors.Arm()), navigation: estimate.NewNavigation(plant.Period),
+		lever: estimate.NewLever(plant, a.Rotors.Arm()), navigation: estimate.NewNavigation(plant.Period, cfg.CurrentPosition),
 		throttle: estimate.NewThrottle(a, cfg.Output), inertia: a.Inertia, fullThrust: a.Rotors.FullThrust(),
 		quiet: cfg.NoProbe || cfg.Output > flight.BodyRates,
 	}
@@ -87,7 +88,12 @@ func (n *senses) rest(rate r3.Vec, throttle float64) {
 // It returns the command that drives the rate loop: theirs, or else ours.
 func (n *senses) watch(s *Situation, ours flight.Command, theirs bool) flight.Command {
 	const longestSilence = 0.2 // s
+	const blurred = 0.3        // s: the news of a change of mode comes late, and the fit's filters remember
 	n.unheard += s.Step
+	n.unsettled = max(0, n.unsettled-s.Step)
+	if theirs {
+		n.unsettled = blurred
+	}
 	if theirs && s.State.Valid.Has(flight.HasRateCommand) {
 		n.unheard, n.theirRate = 0, s.State.RateCommand
 	}
@@ -175,8 +181,8 @@ func (n *senses) learn(s *Situation, measured r3.Vec, trusted bool) {
 	const momentTrimLag, forceTrimLag = 0.25, 0.5 // s: slow enough for any vehicle that the baseline can fly
 	dt, survey := s.Step, &n.survey
 	excited := n.excitation.Active() || n.watching && n.identifier.Stirred()
-	lifting := n.lifting(s)
-	n.identifier.Observe(survey, dt, measured, &n.actuators, excited, lifting && (s.Learn || n.watching && trusted))
+	lifting, heard := n.lifting(s), n.watching && s.State.Valid.Has(flight.HasRateCommand)
+	n.identifier.Observe(survey, dt, measured, &n.actuators, excited, lifting && (s.Learn && n.unsettled == 0 || heard && trusted))
 	if !s.Learn {
 		return
 	}
@@ -204,7 +210,7 @@ func (n *senses) lifting(s *Situation) bool {
 func (n *senses) probe(s *Situation) r3.Vec {
 	if s.Setpoint.Aerobatic && s.Setpoint.Hold != flight.HoldPosition || s.Setpoint.Landing {
 		n.excitation.Stop()
-	} else if !n.probed && !n.quiet && s.Learn && !n.identifier.Busy() {
+	} else if !n.probed && !n.quiet && s.Learn && n.unsettled == 0 && !n.identifier.Busy() {
 		n.probed = true
 		n.excitation.Start()
 	}

@@ -19,6 +19,7 @@ type Navigation struct {
 	level, down kalman // the covariance that north and east share, and that of height
 	ageVariance float64
 	ageCreep    float64 // s a second by which Age has lately moved
+	current     bool    // the age is known
 	past        track
 
 	position, velocity fixes
@@ -48,14 +49,19 @@ const (
 	longestHold = 0.6
 
 	firstAge, firstAgeDoubt, oldest = 0.015, 0.06, 0.4 // s
+	currentDoubt                    = 0.005            // s: even a current fix travels in a message of its own
 )
 
-// NewNavigation takes the time between samples, s.
-func NewNavigation(period float64) Navigation {
-	return Navigation{
+// NewNavigation takes the time between samples, s, and whether fixes are known to have no age.
+func NewNavigation(period float64, current bool) Navigation {
+	n := Navigation{
 		Age: firstAge, ageVariance: firstAgeDoubt * firstAgeDoubt, period: period, shaking: shaking{scale: 1},
 		position: newFixes(0.02, 0.002), velocity: newFixes(0.06, 0.01),
 	}
+	if current {
+		n.Age, n.ageVariance, n.current = 0, currentDoubt*currentDoubt, true
+	}
+	return n
 }
 
 // Begin starts from a sample, as after a jump. The force, the age and the noises are kept.
@@ -188,7 +194,7 @@ func (n *Navigation) fix(kind int, f *fixes, level, down, learn bool) {
 	if surprise := m.surprise / m.count; kind == position || !n.shaking.explains(f.interval, surprise) {
 		f.judge(surprise)
 	}
-	if learn {
+	if learn && !n.current {
 		n.learnAge(&m, f.interval)
 	}
 }

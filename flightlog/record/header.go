@@ -56,27 +56,29 @@ type storedHeader struct {
 }
 
 type storedConfig struct {
-	Airframe       string              `json:"Airframe"` // the text of its own versioned file
-	Law            string              `json:"Law"`
-	Output         flight.Output       `json:"Output"`
-	Period         time.Duration       `json:"Period"`
-	Seed           uint64              `json:"Seed"`
-	UnderAutopilot bool                `json:"UnderAutopilot"`
-	RoundTrip      time.Duration       `json:"RoundTrip"`
-	Limits         storedLimits        `json:"Limits"`
-	Untold         bool                `json:"Untold"`
-	NoProbe        bool                `json:"NoProbe"`
-	Unsupervised   bool                `json:"Unsupervised"`
-	Shadow         bool                `json:"Shadow"`
-	Ablation       controller.Ablation `json:"Ablation"`
-	Weights        *controller.Weights `json:"Weights"`
+	Airframe        string              `json:"Airframe"` // the text of its own versioned file
+	Law             string              `json:"Law"`
+	Output          flight.Output       `json:"Output"`
+	Period          time.Duration       `json:"Period"`
+	Seed            uint64              `json:"Seed"`
+	UnderAutopilot  bool                `json:"UnderAutopilot"`
+	RoundTrip       time.Duration       `json:"RoundTrip"`
+	CurrentPosition bool                `json:"CurrentPosition"`
+	Limits          storedLimits        `json:"Limits"`
+	Untold          bool                `json:"Untold"`
+	NoProbe         bool                `json:"NoProbe"`
+	Unsupervised    bool                `json:"Unsupervised"`
+	Shadow          bool                `json:"Shadow"`
+	Ablation        controller.Ablation `json:"Ablation"`
+	Weights         *controller.Weights `json:"Weights"`
 
 	// Format 1 kept PX4's parameters here, and not in the airframe.
 	Autopilot *struct {
-		HoverThrottle float64       `json:"HoverThrottle"`
-		ThrustCurve   float64       `json:"ThrustCurve"`
-		RateGainScale flight.Axes   `json:"RateGainScale"`
-		RoundTrip     time.Duration `json:"RoundTrip"`
+		HoverThrottle   float64       `json:"HoverThrottle"`
+		ThrustCurve     float64       `json:"ThrustCurve"`
+		RateGainScale   flight.Axes   `json:"RateGainScale"`
+		RoundTrip       time.Duration `json:"RoundTrip"`
+		CurrentPosition bool          `json:"CurrentPosition"`
 	} `json:"Autopilot,omitempty"`
 }
 
@@ -93,7 +95,7 @@ func (s *storedConfig) config() (controller.Config, error) {
 	cfg := controller.Config{
 		Airframe: airframe, Law: s.Law, Output: s.Output, Period: s.Period, Seed: s.Seed, UnderAutopilot: s.UnderAutopilot, RoundTrip: s.RoundTrip,
 		Limits: controller.Limits(s.Limits), Shadow: s.Shadow, Untold: s.Untold, NoProbe: s.NoProbe, Unsupervised: s.Unsupervised,
-		Ablation: s.Ablation, Weights: s.Weights,
+		CurrentPosition: s.CurrentPosition, Ablation: s.Ablation, Weights: s.Weights,
 	}
 	if old, px4 := s.Autopilot, &cfg.Airframe.Autopilot; old != nil {
 		px4.HoverThrottle, px4.ThrustCurve, cfg.RoundTrip = old.HoverThrottle, old.ThrustCurve, old.RoundTrip
@@ -115,7 +117,7 @@ func (h *Header) write(w *ulog.Writer) error {
 		Config: storedConfig{
 			Airframe: string(airframe), Law: c.Law, Output: c.Output, Period: c.Period, Seed: c.Seed, UnderAutopilot: c.UnderAutopilot, RoundTrip: c.RoundTrip,
 			Limits: storedLimits(c.Limits), Shadow: c.Shadow, Untold: c.Untold, NoProbe: c.NoProbe, Unsupervised: c.Unsupervised,
-			Ablation: c.Ablation, Weights: c.Weights,
+			CurrentPosition: c.CurrentPosition, Ablation: c.Ablation, Weights: c.Weights,
 		},
 	})
 	if err != nil {

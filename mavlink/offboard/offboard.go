@@ -158,6 +158,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 	m := &Mission{Controller: cfg.Controller, Report: report, cfg: cfg, vehicle: v, depth: depth}
 	m.Controller.Period, m.Controller.Airframe.Autopilot, m.Controller.RoundTrip = report.period, report.Autopilot(), report.Status.RoundTrip
 	m.Controller.Airframe.Loop.GyroCutoff = m.Controller.Airframe.Autopilot.GyroCutoff // PX4 sends the rate that its own loop uses
+	m.Controller.CurrentPosition = true
 	control := m.Controller
 	if control.Law == PX4Law {
 		control.Law = "pd" // which only holds the height under a plan of attitudes

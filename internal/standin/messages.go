@@ -3,6 +3,7 @@ package standin
 import (
 	"encoding/binary"
 	"math"
+	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
@@ -45,6 +46,19 @@ func heartbeat(v *Vehicle) message.Message {
 		m.SystemStatus = common.MAV_STATE_ACTIVE
 	case v.readyToArm():
 		m.SystemStatus = common.MAV_STATE_STANDBY
+	}
+	return m
+}
+
+// currentMode, new in v1.15, comes only when the mode changes, and twice a second.
+func currentMode(v *Vehicle) message.Message {
+	if v.cfg.Release < 15 || v.Mode == v.toldMode && v.Time-v.toldAt < 500*time.Millisecond {
+		return nil
+	}
+	v.toldMode, v.toldAt = v.Mode, v.Time
+	m := &common.MessageCurrentMode{CustomMode: uint32(v.Mode), IntendedCustomMode: uint32(v.Mode)}
+	if v.failsafe {
+		m.IntendedCustomMode = uint32(v.chosen)
 	}
 	return m
 }

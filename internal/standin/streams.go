@@ -44,6 +44,7 @@ func newStreams(sensorPeriod time.Duration) []stream {
 		{id: 33, size: 40, standard: 50, source: 2 * Step, build: globalPosition},
 		{id: 141, size: 44, standard: 10, source: Step, build: altitude},
 		{id: 69, size: 23, standard: 5, build: manualControl},
+		{id: 436, size: 21, standard: 0.5, build: currentMode},
 		{id: 4, size: 26, standard: 1, build: ping},
 		{id: 1, size: 55, standard: 5, build: systemStatus},
 		{id: 49, size: 32, build: origin},

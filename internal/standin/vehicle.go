@@ -86,6 +86,8 @@ type Vehicle struct {
 	outgoing     []delayed[[]byte]
 	lastBatch    time.Duration
 	unsaid       []delayed[common.MessageStatustext]
+	toldMode     Mode // in the last CURRENT_MODE
+	toldAt       time.Duration
 	textID       uint16
 	stationUntil time.Duration // until when a ground station counts as connected
 }

@@ -58,6 +58,10 @@ func (v listener) Hear(f mavlink.Frame, late bool) {
 		}
 	case *common.MessageCurrentMode:
 		if !late {
+			// Leaving Offboard unasked is a failsafe. The heartbeat that says so may be a second behind.
+			if Mode(msg.IntendedCustomMode) == Offboard && v.status.Mode == Offboard && Mode(msg.CustomMode) != Offboard {
+				v.status.setFailsafe(true)
+			}
 			v.status.Mode = Mode(msg.CustomMode)
 		}
 	case *common.MessageSysStatus:
@@ -87,14 +91,18 @@ func (s *Status) describe(beat *common.MessageHeartbeat) {
 	}
 	s.HIL = beat.BaseMode&common.MAV_MODE_FLAG_HIL_ENABLED != 0
 	s.Armed = beat.BaseMode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0
-	failsafe := s.Armed && beat.SystemStatus == common.MAV_STATE_CRITICAL
-	if failsafe && !s.Failsafe {
-		s.Failsafes++
-	}
-	s.Failsafe = failsafe
+	s.setFailsafe(beat.SystemStatus == common.MAV_STATE_CRITICAL)
 	// In HITL, v1.14 always says so, since its real outputs are locked down.
 	s.Killed = beat.SystemStatus == common.MAV_STATE_FLIGHT_TERMINATION && (!s.HIL || !s.before(15))
 	s.Mode = Mode(beat.CustomMode)
+}
+
+func (s *Status) setFailsafe(on bool) {
+	on = on && s.Armed
+	if on && !s.Failsafe {
+		s.Failsafes++
+	}
+	s.Failsafe = on
 }
 
 func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {

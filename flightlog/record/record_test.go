@@ -113,6 +113,12 @@ func TestRecordingKeepsItsConfiguration(t *testing.T) {
 	h.Scenario, h.Source, h.Version, h.Simulated = "attitude", "sim", "v1.2.3", true
 	h.Config.Law, h.Config.Seed, h.Config.Period, h.Config.Shadow = "adaptive", 1<<63+1, time.Second/300, true
 	h.Revision = 7
+	// A switch that is added to the configuration fails here until it is recorded.
+	for _, field := range reflect.ValueOf(&h.Config).Elem().Fields() {
+		if field.Kind() == reflect.Bool {
+			field.SetBool(true)
+		}
+	}
 	h.Config.Airframe.Mass = 2.0 + 1.0/30
 	h.Config.Limits = controller.Limits{HandBack: true, Tilt: 50 * flight.Degree}
 	h.Config.Weights = logtest.Succeed(controller.New(h.Config))(t).Weights()

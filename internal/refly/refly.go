@@ -17,6 +17,7 @@ import (
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/flightlog/trace"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -87,9 +88,22 @@ func (p *Plan) follow(setpoints *track) {
 	}
 }
 
-// Fly flies the plan on the model's airframe, with cfg's law and seed.
-// Observe may be nil.
-func (p *Plan) Fly(ctx context.Context, cfg controller.Config, observe func(*flight.Tick)) (scenario.Result, error) {
+// Fly flies the plan on the model's airframe, with cfg's law and seed. Observe may be nil.
+func (p *Plan) Fly(ctx context.Context, cfg controller.Config, observe func(*flight.Tick)) (score.Result, error) {
+	flown := p.flight(cfg)
+	flown.Observe = observe
+	result, err := scenario.Fly(ctx, *flown)
+	result.Wind = score.Unknown()
+	return result, err
+}
+
+// Header returns what a recording of [Plan.Fly] needs in order to be replayed.
+func (p *Plan) Header(cfg controller.Config) record.Header {
+	flown := p.flight(cfg)
+	return record.Header{Config: flown.ControllerConfig(), Scenario: flown.Scenario.Name, Source: "sim", Simulated: true}
+}
+
+func (p *Plan) flight(cfg controller.Config) *scenario.Config {
 	cfg.Airframe, cfg.Output, cfg.Period = p.Model.Airframe, flight.Torque, flight.DefaultPeriod
 	s := scenario.Following("refly", p.setpoint, leadIn+p.Span.End-p.Span.Start)
 	s.Unscored, s.Wind = leadIn, &sim.Wind{}
@@ -98,9 +112,7 @@ func (p *Plan) Fly(ctx context.Context, cfg controller.Config, observe func(*fli
 		world.Outside = p.outside
 		return world
 	}
-	result, err := scenario.Fly(ctx, scenario.Config{Scenario: s, Controller: cfg, Seed: cfg.Seed, Observe: observe})
-	result.Wind = score.Unknown()
-	return result, err
+	return &scenario.Config{Scenario: s, Controller: cfg, Seed: cfg.Seed}
 }
 
 func (p *Plan) outside(now time.Duration) (force, torque r3.Vec) {

@@ -11,7 +11,6 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/identify"
-	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/flightlog/trace"
 	"github.com/flightctl/flightctl/internal/refly"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -59,9 +58,8 @@ func (f *replayFlags) flyAgain(cmd *cobra.Command, logged *trace.Trace, base *fl
 
 // flyLaws flies the chosen law or, if there is none, pid and adaptive.
 func (f *replayFlags) flyLaws(ctx context.Context, plan *refly.Plan, status *statusLine) ([]scenario.Result, error) {
-	cfg := controller.Config{Airframe: plan.Model.Airframe, Law: cmp.Or(f.law, "adaptive"), Seed: f.seed}
-	header := record.Header{Config: cfg, Scenario: "refly", Source: "sim", Simulated: true}
-	watch, err := (&controlFlags{record: f.record, report: f.report}).watch(status, header)
+	cfg := controller.Config{Law: cmp.Or(f.law, controller.DefaultLaw), Seed: f.seed}
+	watch, err := (&controlFlags{record: f.record, report: f.report}).watch(status, plan.Header(cfg))
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +68,7 @@ func (f *replayFlags) flyLaws(ctx context.Context, plan *refly.Plan, status *sta
 	if err != nil || f.law != "" {
 		return []scenario.Result{chosen}, err
 	}
-	cfg.Law, header.Config.Law = "pid", "pid"
-	rival, err := plan.Fly(ctx, cfg, f.report.follow(header))
+	cfg.Law = "pid"
+	rival, err := plan.Fly(ctx, cfg, f.report.follow(plan.Header(cfg)))
 	return []scenario.Result{rival, chosen}, err
 }

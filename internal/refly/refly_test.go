@@ -27,8 +27,6 @@ func check(t *testing.T, err error) {
 func TestReflyingTellsWhatAnotherLawWouldDo(t *testing.T) {
 	airframe, err := flight.BuiltIn("x500")
 	check(t, err)
-	// Derived gains would follow the identified delay, and so differ between the two flights.
-	airframe.Gains = flight.Gains{Attitude: flight.Axes{90, 90, 25}, Rate: flight.Axes{14, 14, 8}, Position: flight.Axes{7, 7, 7}, Velocity: flight.Axes{4, 4, 4}}
 	s, err := scenario.Named("attitude")
 	check(t, err)
 	s = s.WithDuration(20 * time.Second)
@@ -49,7 +47,8 @@ func TestReflyingTellsWhatAnotherLawWouldDo(t *testing.T) {
 	if ratio := plan.LoggedDeg / float64(flown.AttitudeDeg); math.Abs(ratio-1) > 0.15 {
 		t.Errorf("the logged error is %.2f of the flight's", ratio)
 	}
-	plan.Model.Airframe.Gains, plan.Model.Airframe.Tuning = airframe.Gains, airframe.Tuning
+	// Gains follow the airframe's delay, so on the identified one the laws would be others.
+	plan.Model.Airframe = airframe
 	for _, law := range []string{"pd", "pid"} {
 		cfg.Controller.Law, cfg.Observe = law, nil
 		inWind, err := scenario.Fly(t.Context(), cfg)

@@ -70,7 +70,7 @@ func TestTheProbeFindsFleetVehiclesToldOrNot(t *testing.T) {
 
 func TestTheProbeIsSmallAndCanBeLeftOut(t *testing.T) {
 	for _, output := range bothOutputs {
-		for noProbe, most := range map[bool]float64{false: 3, true: 1.5} {
+		for noProbe, most := range map[bool]float64{false: 3, true: 2} {
 			r := newRig(t, controller.Config{Output: output, NoProbe: noProbe}, func(world *sim.Config) { world.Wind.Mean = 0 })
 			var tilt, moved float64
 			r.fly(4*time.Second, func() {

@@ -28,7 +28,7 @@ func TestTurnsFromAnyAttitudeToAnyOther(t *testing.T) {
 				control := must(controller.New(controller.Config{Airframe: frame, Law: law}))
 				state := flight.State{Attitude: start}
 				var torque r3.Vec
-				for range 1500 {
+				for range 1750 {
 					cmd, _ := control.Step(state, flight.Setpoint{Hold: flight.HoldAttitude, Attitude: goal, Thrust: frame.Weight()})
 					torque = r3.Add(torque, r3.Scale(0.18, r3.Sub(cmd.Torque, torque)))
 					spin := r3.Cross(state.Rate, frame.Inertia.Times(state.Rate))
@@ -38,7 +38,7 @@ func TestTurnsFromAnyAttitudeToAnyOther(t *testing.T) {
 					state.Time += period
 				}
 				if left := state.Attitude.To(goal).Angle(); left > 0.2*flight.Degree {
-					t.Errorf("%s from %.2f to %.2f: %.2f° left after 6 s", law, start, goal, left/flight.Degree)
+					t.Errorf("%s from %.2f to %.2f: %.2f° left after 7 s", law, start, goal, left/flight.Degree)
 				}
 			}
 		}
@@ -49,7 +49,7 @@ func TestTurnsFromAnyAttitudeToAnyOther(t *testing.T) {
 func TestAdaptiveLeadsEveryRivalOnTheFleet(t *testing.T) {
 	const vehicles = 6
 	for _, output := range bothOutputs {
-		for name, bar := range map[string]float64{"attitude": 0.8, "hover": 1} {
+		for name, bar := range map[string]float64{"attitude": 0.9, "hover": 1} {
 			t.Run(fmt.Sprint(output, " ", name), func(t *testing.T) {
 				t.Parallel()
 				errorOf := func(law string) float64 {

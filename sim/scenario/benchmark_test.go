@@ -104,6 +104,7 @@ func TestDelayMarginIsTheLastDelaySurvived(t *testing.T) {
 	c, err := Benchmark{
 		Airframe: cfg.Controller.Airframe, Laws: Entrants("pd", "pid"), Scenarios: []Scenario{cfg.Scenario}, Seeds: 1,
 		DelayMargins: true, Progress: func(d, n int) { done, total = d, n },
+		Change: func(*Config) {}, // so that it flies the airframe's own defaults, as the flights below do
 	}.Run(t.Context())
 	if err != nil {
 		t.Fatal(err)

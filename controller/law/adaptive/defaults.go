@@ -18,7 +18,7 @@ var defaults = map[string]law.Factors{
 	"baseline_height_per_s":       {0.234, 0.285},
 	"baseline_climb_per_s":        {0.807, 0.658},
 	"first_integral":              {0.16, 0.07},
-	"peak_sensitivity":            {5.5, 2.7},
+	"peak_sensitivity":            {5.5, 2.9},
 	"activity_price":              {0.338, 0.323},
 	"free_activity_per_s":         {0.639, 1.11},
 	"lean_share":                  {1.05, 1.1},

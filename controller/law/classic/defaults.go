@@ -13,8 +13,8 @@ var pdDefaults = map[string]law.Factors{
 	"baseline_gyro_jitter_rad_s2": {0.0159, 0.0223},
 	"baseline_hidden_delay_s":     {0.0163, 0.00625},
 	"baseline_lean_rad_s":         {0.639, 1.73},
-	"baseline_position_per_s":     {0.22, 0.553},
-	"baseline_velocity_per_s":     {0.175, 0.459},
+	"baseline_position_per_s":     {0.22, 0.36},
+	"baseline_velocity_per_s":     {0.175, 0.52},
 	"baseline_height_per_s":       {0.0639, 0.587},
 	"baseline_climb_per_s":        {0.309, 0.404},
 }

@@ -112,11 +112,12 @@ func TestHandsBackForGood(t *testing.T) {
 	}
 }
 
-func TestHandsBackWhenTheBaselineItselfOscillates(t *testing.T) {
+func TestHandsBackFromAnOscillationThatNoFadeCalms(t *testing.T) {
 	cfg := controller.Config{Output: flight.BodyRates, Limits: controller.Limits{HandBack: true}}
-	// No gain of ours can calm a rate loop that is unstable by itself.
 	r := newRig(t, cfg, func(world *sim.Config) {
-		world.RateLoop.GainScale, world.Flaws.Slew = flight.Axes{7, 7, 1}, 200*time.Millisecond
+		world.Outside = func(now time.Duration) (force, torque r3.Vec) {
+			return r3.Vec{}, r3.Vec{X: min(1.5, now.Seconds()/4) * math.Sin(30*now.Seconds())}
+		}
 	})
 	for !r.status.Supervision.Final() && r.vehicle.Time() < 30*time.Second {
 		r.tick()

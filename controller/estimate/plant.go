@@ -161,11 +161,13 @@ func (p *Plant) rateLoopLag(m *Model, axis int) float64 {
 
 // YawPace is [Plant.TiltPace] for yaw.
 func (p *Plant) YawPace(m *Model) float64 {
+	// The kick makes up for lags, so rotors without one need a slower loop.
+	kicked := min(1, (m.Kick+m.Lag)/(usualKick*m.Lag))
 	if !p.Inner {
 		// A gain must bear the kick, which is stronger than the lasting torque by this much.
-		return min(1, math.Sqrt(m.Lag/m.Kick)) / (p.dead(m) + max(0, m.Lag-m.Kick)/2) / 2
+		return math.Sqrt(min(kicked, m.Lag/m.Kick)) / (p.dead(m) + max(0, m.Lag-m.Kick)/2) / 2
 	}
-	return 1 / (p.dead(m) + max(1/(m.Gain[2]*p.RateLoop.P[2]), p.RateLoop.YawLag+m.Lag))
+	return kicked / (p.dead(m) + max(1/(m.Gain[2]*p.RateLoop.P[2]), p.RateLoop.YawLag+m.Lag))
 }
 
 // HeightPace is the same for height.

@@ -11,10 +11,10 @@ var pdDefaults = map[string]law.Factors{
 	"baseline_yaw_per_s":          {1.64, 2.04},
 	"baseline_yaw_rate_per_s":     {0.457, 1.84},
 	"baseline_gyro_jitter_rad_s2": {0.0159, 0.0223},
-	"baseline_hidden_delay_s":     {0.0163, 0.00625},
+	"baseline_hidden_delay_s":     {0.0163, 0.01},
 	"baseline_lean_rad_s":         {0.639, 1.73},
-	"baseline_position_per_s":     {0.22, 0.36},
-	"baseline_velocity_per_s":     {0.175, 0.52},
+	"baseline_position_per_s":     {0.22, 0.27},
+	"baseline_velocity_per_s":     {0.175, 0.55},
 	"baseline_height_per_s":       {0.0639, 0.587},
 	"baseline_climb_per_s":        {0.309, 0.404},
 }

@@ -109,7 +109,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	s, status, survey := &c.situation, &c.status, &c.senses.survey
 	free := c.ground.airborne && !c.ground.touching()
 	s.Share = c.share()
-	gains := c.schedule.gains(s, &c.senses, min(c.supervisor.pace(), c.slew.pace()), &c.law, free)
+	gains := c.schedule.gains(s, &c.senses, c.supervisor.pace(), c.slew.pace(), &c.law, free)
 
 	s.TravelPace = s.Pace * (1 - c.position.slowed)
 

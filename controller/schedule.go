@@ -40,10 +40,14 @@ const calmCorner = 0.2
 // unsurePace is the position loop's until an untold vehicle has been identified. It is then about as slow as PX4's.
 const unsurePace = 0.6
 
-// gains returns the law's own gains, or else those of its knobs, slowed to the supervisor's pace.
-func (c *schedule) gains(s *Situation, senses *senses, pace float64, plugged *pluggedLaw, free bool) *law.Gains {
+// leastAttitudePace bounds the supervisor's slowing of the attitude loop. Any softer, and the gusts would upset the vehicle.
+const leastAttitudePace = 0.7
+
+// gains returns the law's own gains, or else those of its knobs, slowed to the supervisor's and the slew guard's paces.
+func (c *schedule) gains(s *Situation, senses *senses, supervised, guarded float64, plugged *pluggedLaw, free bool) *law.Gains {
 	c.derive(s, senses)
 	c.quieten(s.Step, senses)
+	pace, attitudePace := min(supervised, guarded), min(max(supervised, leastAttitudePace), guarded)
 	s.Pace *= pace
 	c.current = c.calm
 	own := &c.calm
@@ -60,7 +64,7 @@ func (c *schedule) gains(s *Situation, senses *senses, pace float64, plugged *pl
 		if own.Axes[i].Integral > 0 {
 			calm.Integral = calm.SafeIntegral(&senses.survey, i, calmCorner)
 		}
-		g.Axes[i] = slowed(calm.Toward(&own.Axes[i], s.Share*s.Share), &senses.survey, i, pace)
+		g.Axes[i] = slowed(calm.Toward(&own.Axes[i], s.Share*s.Share), &senses.survey, i, attitudePace)
 		g.Velocity[i] = pace * (g.Velocity[i] + s.Share*(own.Velocity[i]-g.Velocity[i]))
 		g.Position[i] = pace * pace * (g.Position[i] + s.Share*(own.Position[i]-g.Position[i]))
 	}

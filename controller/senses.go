@@ -52,6 +52,8 @@ const (
 	assumedSlew = 0.5
 	// leastSlew, s, stands for none: faster commands would only warm the motors.
 	leastSlew = 0.05
+	// weakestGuess is the least share of the told gain that is believed before the actuators are identified.
+	weakestGuess = 0.9
 )
 
 func newSenses(cfg *Config, told *law.Config, identified bool) senses {
@@ -118,6 +120,10 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 		goal := n.survey.Model
 		if n.untold && !n.survey.Identified {
 			goal.Gain = flight.Axes{n.survey.FearedGain(0), n.survey.FearedGain(1), n.survey.FearedGain(2)}
+		}
+		if !n.untold && !n.survey.Identified {
+			// A swing that meets a slew limit looks like weak motors, and more gain is the wrong answer to it.
+			goal.Gain[0], goal.Gain[1] = max(goal.Gain[0], weakestGuess), max(goal.Gain[1], weakestGuess)
 		}
 		n.model.Follow(&goal, filter.Approach(dt, following))
 	}

@@ -94,7 +94,7 @@ func (d *attitudeDesign) step(probing bool) {
 	if !probing {
 		d.loop.activity = now.activity
 	}
-	d.bandwidth = now.bandwidth
+	d.bandwidth, d.loop.miss = now.bandwidth, now.miss
 
 	const leastDamping, mostDamping = 0.02, 1e3
 	tried := d.loop.bounded(normal.solve(&d.gains, d.damping))

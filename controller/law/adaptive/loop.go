@@ -19,6 +19,7 @@ type loop struct {
 	// Mean squares of the feedback's rate of change, (rad/s³)².
 	free, most  float64
 	activity    float64 // as last predicted
+	miss        float64 // rad: the RMS error, as last predicted
 	calibration float64 // measured over predicted
 }
 
@@ -85,15 +86,19 @@ func (l *loop) setPlant(survey *estimate.Survey, axis int, caution float64) {
 
 func (l *loop) setDisturbance(survey *estimate.Survey, axis int, calibration float64) {
 	const (
-		slewShare  = 0.2 // of a slew limit, RMS: the other axes and the thrust need theirs, and peaks are three times that
-		noiseBands = 4
+		slewShare   = 0.2 // of a slew limit, RMS: the other axes and the thrust need theirs, and peaks are three times that
+		noiseBands  = 4
+		thrownAbout = 2 * flight.Degree // RMS, at which the budget is doubled
+		mostNeed    = 2
 	)
 	l.calibration = 1
 	if calibration > 0 {
 		l.calibration = flight.Clamp(calibration, 0.5, 10)
 	}
 	reach := survey.Plant.Reach[axis]
-	free, most := l.goal.free*reach, slewShare*survey.SlewRate()*reach
+	// No motor is worth sparing while the vehicle is thrown about.
+	need := 1 + min(mostNeed, l.miss/thrownAbout)
+	free, most := need*l.goal.free*reach, need*slewShare*survey.SlewRate()*reach
 	l.free, l.most = free*free, most*most
 
 	// White noise on the gyro looks like a disturbance that grows with frequency, but moves nothing.
@@ -117,6 +122,7 @@ type verdict struct {
 	cost      float64
 	activity  float64 // (rad/s³)², before calibration
 	bandwidth float64 // rad/s
+	miss      float64 // rad, RMS
 }
 
 // judge returns the verdict on some gains. If normal is set, it gathers the cost's slope and curvature there.
@@ -190,7 +196,7 @@ func (l *loop) judge(x *parameters, normal *normalEquations) verdict {
 
 	used := l.calibration * activities.sum
 	excess := max(0, math.Log(used/l.most)/2)
-	v.stable, v.activity = crossings == 0, activities.sum
+	v.stable, v.activity, v.miss = crossings == 0, activities.sum, math.Sqrt(errors.sum)
 	v.cost = math.Log(errors.sum) + l.price*math.Log1p(used/l.free) + penalty + activityPenalty*excess*excess
 	if normal != nil {
 		ofError, ofActivity := errors.slope(), activities.slope()

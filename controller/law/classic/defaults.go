@@ -12,9 +12,9 @@ var pdDefaults = map[string]law.Factors{
 	"baseline_yaw_rate_per_s":     {0.457, 1.84},
 	"baseline_gyro_jitter_rad_s2": {0.0159, 0.0223},
 	"baseline_hidden_delay_s":     {0.0163, 0.01},
-	"baseline_lean_rad_s":         {0.639, 1.73},
-	"baseline_position_per_s":     {0.22, 0.27},
-	"baseline_velocity_per_s":     {0.175, 0.55},
+	"baseline_lean_rad_s":         {0.639, 2},
+	"baseline_position_per_s":     {0.22, 0.45},
+	"baseline_velocity_per_s":     {0.175, 0.35},
 	"baseline_height_per_s":       {0.0639, 0.587},
 	"baseline_climb_per_s":        {0.309, 0.404},
 }

@@ -207,7 +207,7 @@ func recordedDisplacement(t *testing.T, path string) float64 {
 
 func TestCheckShowsPX4sReason(t *testing.T) {
 	px4 := px4test.SITL(t, px4test.Config{Airframe: px4test.OwnSimulator, Params: map[string]float64{"SYS_HAS_MAG": 3}})
-	if _, stderr := expectExit(t, 1, "check", "--connect", px4.ControlURL(), "--wait", "60s"); !strings.Contains(stderr, "Preflight Fail") {
+	if _, stderr := expectExit(t, 1, "check", "--connect", px4.ControlURL(), "--wait", "15s"); !strings.Contains(stderr, "Preflight Fail") {
 		t.Errorf("got %s", stderr)
 	}
 }

@@ -2,7 +2,7 @@
 // world, and a law commands its rate loop, from arming to landing.
 //
 // [SITL] runs PX4's software-in-the-loop build in lockstep, with our command
-// inside each step. [HITL] runs a flight controller in real time, all on one
-// link. Neither arms an autopilot until it has been seen to follow the
-// simulator's own gyro.
+// inside each step, and [Launch] starts that build too. [HITL] runs a flight
+// controller in real time, all on one link. No autopilot is armed, or has a
+// parameter changed, until it has been seen to follow the simulator's own gyro.
 package hil

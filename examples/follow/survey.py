@@ -137,6 +137,7 @@ def main():
         vehicle.fly(LEG, lambda t, v=velocity: (FREE, v, FREE), "velocities")
 
     print("jumping to a waypoint", flush=True)
+    vehicle.fly(2 * LEG, hold(hover))  # wherever the velocities have led
     vehicle.fly(2 * LEG, hold((hover[0] + 5, hover[1], hover[2])), "jump")
 
     print("landing", flush=True)

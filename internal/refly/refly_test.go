@@ -23,8 +23,8 @@ func check(t *testing.T, err error) {
 }
 
 // A flight of pd, flown again without its wind or aerodynamics, must show what
-// each law does in the wind itself.
-func TestReflyingTellsWhatAnotherLawWouldDo(t *testing.T) {
+// other gains do in the wind itself.
+func TestReflyingTellsWhatOtherGainsWouldDo(t *testing.T) {
 	airframe, err := flight.BuiltIn("x500")
 	check(t, err)
 	s, err := scenario.Named("attitude")
@@ -47,16 +47,19 @@ func TestReflyingTellsWhatAnotherLawWouldDo(t *testing.T) {
 	if ratio := plan.LoggedDeg / float64(flown.AttitudeDeg); math.Abs(ratio-1) > 0.15 {
 		t.Errorf("the logged error is %.2f of the flight's", ratio)
 	}
-	// Gains follow the airframe's delay, so on the identified one the laws would be others.
-	plan.Model.Airframe = airframe
-	for _, law := range []string{"pd", "pid"} {
-		cfg.Controller.Law, cfg.Observe = law, nil
+	for _, bandwidth := range []float64{11, 16} { // rad/s
+		stiffness, damping := bandwidth*bandwidth, 1.5*bandwidth
+		gains := flight.Gains{
+			Attitude: flight.Axes{stiffness, stiffness, 25}, Rate: flight.Axes{damping, damping, 8},
+			Position: flight.Axes{7, 7, 7}, Velocity: flight.Axes{4, 4, 4},
+		}
+		cfg.Controller.Airframe.Gains, plan.Model.Airframe.Gains, cfg.Observe = gains, gains, nil
 		inWind, err := scenario.Fly(t.Context(), cfg)
 		check(t, err)
-		again, err := plan.Fly(t.Context(), controller.Config{Law: law, Seed: 102}, nil)
+		again, err := plan.Fly(t.Context(), controller.Config{Law: "pd", Seed: 102}, nil)
 		check(t, err)
 		if ratio := float64(again.AttitudeDeg / inWind.AttitudeDeg); again.Outcome != scenario.Completed || math.Abs(ratio-1) > 0.3 {
-			t.Errorf("%s: %s with %.3f°, and %.3f° in the wind", law, again.Outcome, again.AttitudeDeg, inWind.AttitudeDeg)
+			t.Errorf("at %g rad/s: %s with %.3f°, and %.3f° in the wind", bandwidth, again.Outcome, again.AttitudeDeg, inWind.AttitudeDeg)
 		}
 	}
 }

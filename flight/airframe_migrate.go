@@ -9,6 +9,8 @@ func readDocument(text []byte) (map[string]any, error) {
 		return nil, err
 	}
 	switch format, ok := document["format"].(int64); {
+	case !ok && document["format"] != nil:
+		return nil, badKey("format", "must be a whole number without quotes")
 	case !ok, format == AirframeFormat:
 	case format == 1:
 		migrateFormat1(document)

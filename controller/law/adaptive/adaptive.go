@@ -38,7 +38,7 @@ var Entry = law.Entry{
 		{Name: "free_activity_per_s", Min: 0.02, Max: 10, Motors: 0.5, BodyRates: 0.5},
 		{Name: "lean_share", Min: 0.1, Max: 3, Position: true, Motors: 1.1, BodyRates: 0.8},
 		{Name: "lean_activity_per_s", Min: 0.02, Max: 10, Position: true, Motors: 0.8, BodyRates: 0.8},
-		{Name: "velocity_share", Min: 0.1, Max: 0.85, Position: true, Motors: 0.65, BodyRates: 0.65},
+		{Name: "velocity_share", Min: 0.1, Max: 0.75, Position: true, Motors: 0.65, BodyRates: 0.65},
 		{Name: "position_share", Min: 0.1, Max: 0.8, Position: true, Motors: 0.4, BodyRates: 0.4},
 		{Name: "lift_bandwidth_rad_s", Min: 0.5, Max: 200, Position: true, Motors: 1, BodyRates: 1, Scale: law.HeightPace},
 	},

@@ -5,9 +5,9 @@ import "github.com/flightctl/flightctl/controller/law"
 // The factors that flightctl tune --fleet found, on motors and with --body-rates.
 
 var defaults = map[string]law.Factors{
-	"baseline_attitude_per_s":     {0.75, 1.05},
-	"baseline_rate_per_s":         {1.9, 0.0362},
-	"baseline_lead":               {0.95, 0.23},
+	"baseline_attitude_per_s":     {0.6, 1.05},
+	"baseline_rate_per_s":         {1.56, 0.0362},
+	"baseline_lead":               {1.2, 0.23},
 	"baseline_yaw_per_s":          {0.988, 0.699},
 	"baseline_yaw_rate_per_s":     {1.19, 0.381},
 	"baseline_gyro_jitter_rad_s2": {0.015, 0.011},
@@ -23,7 +23,7 @@ var defaults = map[string]law.Factors{
 	"free_activity_per_s":         {0.639, 1.11},
 	"lean_share":                  {1.05, 1.1},
 	"lean_activity_per_s":         {1.48, 0.399},
-	"velocity_share":              {0.85, 0.85},
+	"velocity_share":              {0.75, 0.75},
 	"position_share":              {0.348, 0.361},
 	"lift_bandwidth_rad_s":        {0.609, 2.36},
 }

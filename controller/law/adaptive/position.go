@@ -37,6 +37,7 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 		slewShare   = 0.1
 		usualPush   = 0.1 // m/s², until it has been measured
 	)
+	d.restrain(survey, gains)
 	if attitude == 0 || s.Setpoint.Hold != flight.HoldPosition {
 		return
 	}
@@ -58,9 +59,7 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 	d.lean *= 1 + filter.Approach(s.Step, settling)*flight.Clamp(spare, -0.5, 0.5)
 	d.lean = max(slowestLean, min(d.lean, fastest))
 
-	// While the position's age is in doubt, so much more lag may be in the loop.
-	lag := (2*law.LeanDamping+1.0/law.LeanRolloff)/d.lean + survey.Model.Delay + plant.Period/2 + 2*survey.AgeDoubt
-	velocity := d.velocityShare / lag
+	velocity := d.velocityShare * (1 - caution) / loopLag(survey, d.lean)
 	d.stiffness = d.positionShare * velocity * velocity
 	d.earned += filter.Approach(s.Step, settling/2) * (1 - d.earned)
 	gains.Lean += d.earned * (d.lean - gains.Lean)
@@ -83,4 +82,18 @@ func (d *positionDesign) curable(s *law.Situation) float64 {
 	d.push += share * (push - d.push)
 	d.miss += share * (r3.Norm2(flight.Horizontal(s.PositionError)) - d.miss)
 	return min(d.miss, d.push/(d.stiffness*d.stiffness))
+}
+
+// loopLag returns the position loop's, s. While the position's age is in doubt, so much more may be in it.
+func loopLag(survey *estimate.Survey, lean float64) float64 {
+	return (2*law.LeanDamping+1.0/law.LeanRolloff)/lean + survey.Model.Delay + survey.Plant.Period/2 + 2*survey.AgeDoubt
+}
+
+// restrain holds the first gains to the margin of the designed ones.
+func (d *positionDesign) restrain(survey *estimate.Survey, gains *law.Gains) {
+	pace := min(1, d.velocityShare/loopLag(survey, gains.Lean)/gains.Velocity[0])
+	for axis := range 2 {
+		gains.Velocity[axis] *= pace
+		gains.Position[axis] *= pace * pace
+	}
 }

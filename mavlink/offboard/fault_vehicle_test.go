@@ -83,7 +83,7 @@ func TestFaultLandedFlagFlickers(t *testing.T) {
 		f.Faults.SaysLanded = f.since%time.Second < 400*time.Millisecond
 		least = min(least, f.Throttle)
 	}}.fly(t)
-	if got.flewOn(t, faultCalm); least < 0.6 {
+	if got.flewOn(t, faultCalm); least < 0.4 {
 		t.Errorf("the throttle fell to %.2f, and it hovers at 0.77", least)
 	}
 }

@@ -135,7 +135,7 @@ func TestFaultGeofenceIsNoPilot(t *testing.T) {
 }
 
 func TestFaultHeadingStaysWrong(t *testing.T) {
-	for _, degrees := range []float64{60, -80, 180} {
+	for _, degrees := range []float64{22, -80, 180} {
 		t.Run(fmt.Sprint(degrees), func(t *testing.T) {
 			var from r3.Vec
 			var farthest float64

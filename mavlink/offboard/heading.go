@@ -14,10 +14,11 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// A position loop swings ever wider on a heading that is wrongHeading out, rad. It
-// is given up once that has taken the vehicle astray, m.
+// A position loop swings ever wider on a heading that is wrongHeading out, rad, and
+// a stiff one from badHeading. It is given up once that has taken the vehicle astray, m.
 const (
 	wrongHeading = 25 * flight.Degree
+	badHeading   = 15 * flight.Degree
 	astray       = 0.4
 )
 
@@ -35,7 +36,11 @@ func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.Sta
 	misfit, jumping := h.misfits(v, raw, steady), h.jumps.repeat(raw, r3.Sub(raw.Position, steady.Position))
 	holding := sent != nil && (sent.Hold == flight.HoldPosition || sent.Hold == flight.HoldStation)
 	off := holding && flight.Length(flight.Horizontal(r3.Sub(raw.Position, sent.Position))) > astray
-	switch circling := h.circling.time(raw.Time, wrong > wrongHeading) > certain && off; {
+	limit := wrongHeading
+	if holding && sent.Hold == flight.HoldPosition {
+		limit = badHeading
+	}
+	switch circling := h.circling.time(raw.Time, wrong > limit) > certain && off; {
 	case !holding:
 		return ""
 	case circling:

@@ -200,7 +200,12 @@ func TestModeChangeDuringArmingStopsTheMotors(t *testing.T) {
 func TestHeadingResetDuringTheWaitDoesNotTurnNorth(t *testing.T) {
 	var yaw float64
 	trial{
-		vehicle: standin.Config{Height: 10}, mission: offboard.Config{Plan: offboard.OwnPlan(trajectory.Hover(), time.Second)},
+		vehicle: standin.Config{Height: 10, Script: func(v *standin.Vehicle) {
+			if v.Time == standin.Step {
+				v.ResetHeading(-20 * flight.Degree) // which the reset puts right
+			}
+		}},
+		mission: offboard.Config{Plan: offboard.OwnPlan(trajectory.Hover(), time.Second)},
 		pilot: func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
 			time.Sleep(time.Second)
 			a.Do(func(v *standin.Vehicle) { v.ResetHeading(20 * flight.Degree) })

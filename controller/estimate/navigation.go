@@ -20,6 +20,7 @@ type Navigation struct {
 	ageVariance float64
 	ageCreep    float64 // s a second by which Age has lately moved
 	current     bool    // the age is known
+	search      ageSearch
 	past        track
 
 	position, velocity fixes
@@ -131,12 +132,34 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 	}
 	n.past.add(dt, r3.Sub(n.Velocity(), before))
 
+	n.search.add(dt, r3.Add(modelled, residual))
+
 	if n.velocity.fresh(dt, s.Velocity) {
+		if flying && !n.current && s.Valid.Has(flight.HasVelocity|flight.HasAccel) {
+			n.checkAge(s)
+		}
 		n.fix(velocity, &n.velocity, s.Valid.Has(flight.HasVelocity), s.Valid.Has(flight.HasClimbRate), flying)
 	}
 	if n.position.fresh(dt, s.Position) {
 		n.fix(position, &n.position, s.Valid.Has(flight.HasPosition), s.Valid.Has(flight.HasHeight), flying)
 	}
+}
+
+// checkAge starts afresh if another age fits far better.
+func (n *Navigation) checkAge(s *flight.State) {
+	steps, overruled := n.search.overrules(s.Velocity, n.Age)
+	if !overruled {
+		return
+	}
+	n.Age, n.ageVariance, n.ageCreep = float64(steps)*ageStep, ageStep*ageStep, 0
+	n.Begin(s)
+	for i, gained := range flight.AxesOf(r3.Sub(n.search.felt, n.search.at(steps))) {
+		n.axes[i].state[position] += n.Age / 2 * gained
+		n.axes[i].state[velocity] += gained
+		n.axes[i].state[bias] = 0
+	}
+	// What was blamed on the sensors was the age's doing.
+	n.position.wander, n.position.steps, n.velocity.wander, n.shaking.scale = 0, 0, 0, 1
 }
 
 func reckon(x *[states]float64, dt, accel float64) {

@@ -58,9 +58,11 @@ type adaptive struct {
 	share         float64
 	lastTime      float64 // s
 
-	plan   law.Plan
-	steady r3.Vec  // rad/s², body: the moment that the plan leaves to the integral
-	lift   float64 // m/s², down: the vertical correction
+	plan     law.Plan
+	steady   r3.Vec  // rad/s², body: the moment that the plan leaves to the integral
+	force    r3.Vec  // m/s², world: the correction, through forceLag
+	forceLag float64 // s
+	lift     float64 // m/s², down: the vertical correction
 }
 
 func newAdaptive(cfg *law.Config) (*adaptive, error) {
@@ -88,6 +90,9 @@ func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *la
 	}
 	a.lastTime = now
 	a.heed(s, survey)
+	// A force that is inferred from old fixes comes late, and cancelling it at once would feed a swing.
+	const trustedAge, smoothing = 0.05, 8 // s; and times what is beyond it
+	a.forceLag = smoothing * max(0, survey.PositionAge+survey.AgeDoubt-trustedAge)
 	for axis := range gains.Axes {
 		g := &gains.Axes[axis]
 		g.Integral = g.SafeIntegral(survey, axis, a.firstIntegral)
@@ -142,7 +147,8 @@ func (a *adaptive) Report(status *flight.Status) {
 
 // CorrectPosition cancels the force that the plan has not foreseen. Sideways the lean's own filter smooths it.
 func (a *adaptive) CorrectPosition(s *law.Situation) r3.Vec {
-	correction := r3.Sub(a.plan.Force, s.ForceEstimate)
+	a.force = flight.Toward(a.force, r3.Sub(a.plan.Force, s.ForceEstimate), filter.Approach(s.Step, a.forceLag))
+	correction := a.force
 	a.lift += filter.Approach(s.Step, a.liftLag) * (correction.Z - a.lift)
 	return r3.Add(flight.Horizontal(correction), r3.Vec{Z: a.lift})
 }

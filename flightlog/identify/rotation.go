@@ -157,7 +157,7 @@ func (v *vehicle) axisChannel(axis int, spans []float64) pem.Channel {
 		// A tilt builds up speed, and the air then tilts the vehicle back: by 300 rad/s³ on a Crazyflie.
 		angle := m.integral(rates, drag)
 		add(pem.Prior{Centre: -20, Deviation: 150}, rows(m.integral(angle, drag)))
-		add(pem.Prior{Deviation: 10}, rows(angle))
+		add(pem.Prior{Deviation: 2}, rows(angle)) // 1/s², until the flapping is known
 	}
 	if v.sampled {
 		// What a logger happened to catch of faster commands never acted for a whole row. Only
@@ -234,6 +234,9 @@ func (v *vehicle) refineRotation(sketch *pem.Fit) *pem.Fit {
 	if fit == nil {
 		return nil
 	}
+	if v.drive == RateCommand {
+		fit = hop(p, fit)
+	}
 	if slew := v.likelySlew(); slew > 0 {
 		p.Knobs = append(p.Knobs, pem.Knob{Prior: slewPrior, Low: 0.02, High: 2, Stride: 0.1})
 		limited := p.Solve(append(slices.Clone(fit.Shape), slew), fit.Weights, mostSteps)
@@ -242,6 +245,27 @@ func (v *vehicle) refineRotation(sketch *pem.Fit) *pem.Fit {
 		}
 	}
 	v.setShape(fit.Shape)
+	return fit
+}
+
+// hop tries rate commands that come a step earlier, and a step later. A higher gain makes
+// up for their lateness, and their noise gives that ridge a dip at each step of the rate loop.
+func hop(p *pem.Problem, fit *pem.Fit) *pem.Fit {
+	free := p.Knobs[lastKnob]
+	for _, stride := range []float64{-p.Step, p.Step} {
+		shape := slices.Clone(fit.Shape)
+		late := flight.Clamp(shape[lastKnob]+stride/float64(rateLoopSteps(p.Step)), free.Low, free.High)
+		shape[lastKnob], p.Knobs[lastKnob].Low, p.Knobs[lastKnob].High = late, late, late
+		held := p.Solve(shape, fit.Weights, sketchSteps)
+		p.Knobs[lastKnob] = free
+		if held == nil {
+			continue
+		}
+		// Its rows were weighted before it had settled, so only a second search gives a cost to compare.
+		if next := p.Solve(held.Shape, held.Weights, sketchSteps); next != nil && next.Cost < fit.Cost {
+			return next
+		}
+	}
 	return fit
 }
 

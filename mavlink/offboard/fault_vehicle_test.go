@@ -77,6 +77,18 @@ func TestFaultHeadingReset(t *testing.T) {
 	}
 }
 
+// The position loop has the phase to bear an ordinary compass error.
+func TestFaultHeadingSomewhatWrong(t *testing.T) {
+	got := faultCase{scenario: "hover", duration: 20 * time.Second, px4: standin.Config{Wind: 1}, strike: func(f *faultScene) {
+		if f.at(0) {
+			f.ResetHeading(18 * flight.Degree)
+		}
+	}}.fly(t)
+	if tilt := got.px4.PeakTilt / flight.Degree; !got.Outcome.Completed() || tilt > 10 || got.score.Interventions > 0 {
+		t.Errorf("%q with %.0f° of tilt and %d fades", got.Outcome, tilt, got.score.Interventions)
+	}
+}
+
 func TestFaultLandedFlagFlickers(t *testing.T) {
 	least := 1.0
 	got := faultCase{strike: func(f *faultScene) {

@@ -60,6 +60,8 @@ func (v *Vehicle) receive(p packet) {
 		}
 	case *common.MessageStatustext:
 		v.Heard = append(v.Heard, strings.TrimSpace(m.Text))
+	case *common.MessageWindCov:
+		v.Winds = append(v.Winds, vec(m.WindX, m.WindY, m.WindZ))
 	case *common.MessageHilSensor, *common.MessageHilGps:
 		if v.cfg.HITL && v.senseOutside(m) {
 			v.step()

@@ -26,6 +26,7 @@ type Status struct {
 	Modes     []Mode           // every mode entered
 	Commands  []common.MAV_CMD // every command addressed to it
 	Heard     []string         // every STATUSTEXT chunk sent to it
+	Winds     []r3.Vec         // m/s, world: every WIND_COV sent to it
 	Armings   int
 	Failsafes int // times that it had to rescue itself
 	ParamSets int

@@ -40,6 +40,36 @@ func TestLandsWhereItTookOff(t *testing.T) {
 	}
 }
 
+func TestAGroundStationHearsTheWindOnlyFromALawThatKnowsIt(t *testing.T) {
+	skipIfShort(t)
+	tr := trial{vehicle: standin.Config{Height: 10, Wind: 8, Heading: 2}}
+	tr.pilot = func(a *standin.Autopilot, _ <-chan struct{}, _ func()) {
+		time.Sleep(time.Second)
+		selectOffboard(a)
+	}
+	tr.mission.Controller.Law = "pid"
+	if end := tr.fly(t); !end.Outcome.Completed() || len(end.vehicle.Winds) > 0 {
+		t.Errorf("pid ended with %v, and sent %d winds", end.Outcome, len(end.vehicle.Winds))
+	}
+
+	tr.mission.Controller.Law = "adaptive"
+	tr.mission.Plan = offboard.Plan{Setpoint: trajectory.FigureEight(8, 4, 10*time.Second), Duration: 20 * time.Second}
+	var truth r3.Vec
+	tr.vehicle.Script = func(v *standin.Vehicle) {
+		if v.Mode == standin.Offboard {
+			truth = v.Truth.Wind
+		}
+	}
+	heard := tr.fly(t).vehicle.Winds
+	const fewest, most = 50, 200 // at 5 Hz
+	if len(heard) < fewest || len(heard) > most {
+		t.Fatalf("%d winds were sent", len(heard))
+	}
+	if last := heard[len(heard)-1]; !(r3.Norm(r3.Sub(last, truth)) < 0.4*r3.Norm(truth)) {
+		t.Errorf("the wind is %.1f m/s, and was sent as %.1f", truth, last)
+	}
+}
+
 func TestFliesWhateverTheHoverThrottle(t *testing.T) {
 	skipIfShort(t)
 	for _, hover := range []float64{0.13, 0.77} {

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
 )
@@ -29,6 +30,26 @@ func TestStatusLineReportsTheSupervisorAsPlainLines(t *testing.T) {
 	status.Close()
 	if want := "supervisor at 2.0 s: fading (oscillation)\nsupervisor at 4.0 s: active\nPX4: \\x1b[2J\n"; out.String() != want {
 		t.Errorf("got %q, want %q", &out, want)
+	}
+}
+
+func TestStatusLineNamesWhereTheWindComesFrom(t *testing.T) {
+	tick := flight.Tick{State: flight.State{Attitude: flight.Level()}, Setpoint: flight.Setpoint{Hold: flight.HoldPosition}}
+	tick.Status = flight.Status{Target: flight.Level(), Wind: r3.Vec{X: 5}}
+	if got := describeTick(&tick); strings.Contains(got, "wind") {
+		t.Errorf("a wind that is not known shows in %q", got)
+	}
+	tick.Status.WindKnown = true
+	for want, going := range map[string]r3.Vec{
+		"wind 5.0 m/s from 180°": {X: 5, Z: 3},
+		"wind 2.0 m/s from 090°": {Y: -2},
+		"wind 5.0 m/s from 233°": {X: 3, Y: 4},
+		"wind 8.0 m/s from 000°": {X: -8, Y: 0.01},
+	} {
+		tick.Status.Wind = going
+		if got := describeTick(&tick); !strings.Contains(got, want) {
+			t.Errorf("got %q, want %q in it", got, want)
+		}
 	}
 }
 

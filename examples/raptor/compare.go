@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -64,7 +65,35 @@ func compare(ctx context.Context, w io.Writer, args []string) error {
 	for i, e := range entrants {
 		printRow(table, e.label, results[i**count:][:*count], results[:*count])
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Fprintln(w)
+	for i, e := range entrants {
+		printWorst(w, e.label, vehicles, results[i**count:][:*count])
+	}
+	return nil
+}
+
+// printWorst names the vehicles that crashed, and the worst of the others.
+func printWorst(w io.Writer, label string, vehicles []uint64, results []scenario.Result) {
+	const shown = 5
+	var crashed []uint64
+	var aloft []int
+	for i := range results {
+		if results[i].Crashed {
+			crashed = append(crashed, vehicles[i])
+		} else {
+			aloft = append(aloft, i)
+		}
+	}
+	errorOf := func(i int) float64 { return results[i].ErrorOn(scenario.Position) }
+	slices.SortFunc(aloft, func(a, b int) int { return cmp.Compare(errorOf(b), errorOf(a)) })
+	fmt.Fprintf(w, "%s: crashed %v; worst of the rest", label, crashed)
+	for _, i := range aloft[:min(shown, len(aloft))] {
+		fmt.Fprintf(w, " %d (%.0f cm)", vehicles[i], 100*errorOf(i))
+	}
+	fmt.Fprintln(w)
 }
 
 func quadrotors(first uint64, count int) (vehicles []uint64) {

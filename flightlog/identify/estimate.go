@@ -101,6 +101,17 @@ func assumed(p pem.Prior) Estimate {
 	return doubt{}.offset(pem.Normal{Mean: p.Centre, Deviation: p.Deviation})
 }
 
+// or returns e with an interval that also holds another answer, which the log does not rule out.
+func (e Estimate) or(other Estimate) Estimate {
+	if other.Basis == Assumed || other.Value >= e.Low && other.Value <= e.High {
+		return e
+	}
+	if e.Basis == Identified {
+		e.Basis = Rough
+	}
+	return between(min(e.Low, other.Low), e.Value, max(e.High, other.High), e.Basis)
+}
+
 // through returns the estimate of a function of e that only rises or only falls.
 func (e Estimate) through(f func(float64) float64) Estimate {
 	a, b := f(e.Low), f(e.High)

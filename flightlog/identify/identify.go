@@ -73,8 +73,8 @@ func Run(t *trace.Trace, base flight.Airframe) (*Identification, error) {
 		return nil, err
 	}
 	id.Rotors = v.rotors.Count
-	fit, elasticity := v.fit()
-	id.takeRotation(fit)
+	fit, rivals, elasticity := v.fit()
+	id.takeRotation(fit, rivals)
 	id.takeLift(elasticity)
 	if err := id.takeUnits(); err != nil {
 		return nil, err
@@ -90,17 +90,17 @@ func Run(t *trace.Trace, base flight.Airframe) (*Identification, error) {
 
 // fit alternates between the turning and the lift, since each needs the other's
 // answer: the one the thrust curve, and the other the motors' lag.
-func (v *vehicle) fit() (rotation *pem.Fit, elasticity Estimate) {
+func (v *vehicle) fit() (rotation *pem.Fit, rivals []*pem.Fit, elasticity Estimate) {
 	v.prepare()
 	elasticity = assumed(elasticityPrior)
 	if v.drive == RotorSpeed {
 		elasticity = between(2, 2, 2, Assumed)
 	}
 	if !v.sparse {
-		rotation = v.sketchRotation()
+		rotation, rivals = v.sketchRotation()
 	}
 	if rotation == nil {
-		return nil, elasticity
+		return nil, nil, elasticity
 	}
 	v.setShape(rotation.Shape)
 	v.findHover()
@@ -110,13 +110,20 @@ func (v *vehicle) fit() (rotation *pem.Fit, elasticity Estimate) {
 		v.respond()
 		v.findHover()
 	}
-	return v.refineRotation(rotation), elasticity
+	return v.refineRotation(rotation), rivals, elasticity
 }
 
-// takeRotation leaves the vehicle's motors as the estimates have them.
-func (id *Identification) takeRotation(fit *pem.Fit) {
+// takeRotation leaves the vehicle's motors as the estimates have them. Their intervals take in the rival fits.
+func (id *Identification) takeRotation(fit *pem.Fit, rivals []*pem.Fit) {
 	v := id.vehicle
 	gainDoubt, timingDoubt := v.doubts()
+	estimate := func(by func(*pem.Fit) Estimate) Estimate {
+		e := by(fit)
+		for _, rival := range rivals {
+			e = e.or(by(rival))
+		}
+		return e
+	}
 	// A response that no motor has is the mark of a fit to the noise.
 	const quickest = 0.01 // s, of lag and delay together
 	usable := fit != nil && (v.drive == RotorSpeed || v.motors.lag > shortestLag && v.motors.lag < longestLag && v.motors.lag+v.motors.delay > quickest)
@@ -124,7 +131,7 @@ func (id *Identification) takeRotation(fit *pem.Fit) {
 		prior := v.effectivenessPrior(axis)
 		id.TorqueEffectiveness[axis] = assumed(prior)
 		if usable {
-			id.TorqueEffectiveness[axis] = gainDoubt.gain(fit.Weight(axis, torqueColumn), prior)
+			id.TorqueEffectiveness[axis] = estimate(func(f *pem.Fit) Estimate { return gainDoubt.gain(f.Weight(axis, torqueColumn), prior) })
 		}
 	}
 	id.Lag, id.Delay = assumed(lagPrior), assumed(delayPrior)
@@ -139,9 +146,12 @@ func (id *Identification) takeRotation(fit *pem.Fit) {
 	if v.drive == RotorSpeed {
 		return
 	}
-	id.Lag = timingDoubt.offset(fit.Knob(lagKnob))
-	id.Delay = timingDoubt.offset(fit.Of(v.delayOf))
-	id.LagPlusDelay = timingDoubt.offset(fit.Of(func(shape []float64) float64 { return shape[lagKnob] + v.delayOf(shape) }))
+	timing := func(of func(shape []float64) float64) Estimate {
+		return estimate(func(f *pem.Fit) Estimate { return timingDoubt.offset(f.Of(of)) })
+	}
+	id.Lag = timing(func(shape []float64) float64 { return shape[lagKnob] })
+	id.Delay = timing(v.delayOf)
+	id.LagPlusDelay = timing(func(shape []float64) float64 { return shape[lagKnob] + v.delayOf(shape) })
 }
 
 func (id *Identification) takeLift(elasticity Estimate) {

@@ -1,8 +1,10 @@
 package identify_test
 
 import (
+	"errors"
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -68,6 +70,25 @@ func TestNanoBenchsLogsAgree(t *testing.T) {
 	if narrowed < 6 {
 		t.Errorf("only %d logs narrow the effectiveness", narrowed)
 	}
+}
+
+// This hover fits a slow motor nearly as well as a quick and late one, and the export lacks the parameters that set the priors.
+func TestALogAndItsExportAgree(t *testing.T) {
+	skipIfShort(t)
+	path, export := logtest.PublicLog(t, "px4_v1.15.1_quad_brownout.ulg"), filepath.Join(t.TempDir(), "export.csv")
+	logged := logtest.Succeed(trace.Load(path, reader.Options{}))(t)
+	r := logtest.Succeed(reader.Open(path, reader.Options{}))(t)
+	defer r.Close()
+	file := logtest.Succeed(os.Create(export))(t)
+	if err := errors.Join(reader.Export(file, r, logged.Info, reader.ExportOptions{}), file.Close()); err != nil {
+		t.Fatal(err)
+	}
+	want := logtest.Succeed(identify.Run(logged, builtIn(t, "x500")))(t)
+	got := logtest.Succeed(identify.Run(logtest.Succeed(trace.Load(export, reader.Options{}))(t), builtIn(t, "x500")))(t)
+	for axis := range 2 {
+		near(t, "the export's effectiveness", got.Effectiveness[axis].Value, want.Effectiveness[axis].Value, 0.03*want.Effectiveness[axis].Value)
+	}
+	near(t, "the export's lag", got.Lag.Value, want.Lag.Value, 0.002)
 }
 
 func TestRealPX4LogsGiveAirframesThatFly(t *testing.T) {

@@ -1,6 +1,7 @@
 package identify
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -35,6 +36,7 @@ const (
 	driverDelay             = 0.001      // s: about what a motor's driver, or a wait for the rate loop's next step, adds
 	instantLag              = 0.001      // s: stands for none
 	sketchSteps, mostSteps  = 6, 20      // of a search
+	tiedCost                = 20.0       // within which two answers tie, since no real log follows the model exactly
 )
 
 // What multirotors are like, before any log is read.
@@ -203,18 +205,43 @@ func (v *vehicle) setShape(shape []float64) {
 	v.respond()
 }
 
-// sketchRotation returns a first fit, or nil if the log holds nothing to fit.
-func (v *vehicle) sketchRotation() (best *pem.Fit) {
+// sketchRotation returns a first fit, or nil if the log holds nothing to fit, and
+// the fits from other starts that the log does not rule out.
+func (v *vehicle) sketchRotation() (best *pem.Fit, rivals []*pem.Fit) {
+	// In yaw the rotors' inertia can stand in for a shorter lag, and on any axis a delay
+	// for some of the lag. So there may be several answers, and the search starts near each.
+	starts := []struct{ lag, later float64 }{{0.03, 0}, {0.09, 0}, {0.025, 0.01}} // s; later than the usual delay
+	tied := tiedCost
+	if v.drive == RateCommand || v.drive == RotorSpeed {
+		starts, tied = starts[:2], 0 // the delay is the link's, or there is no lag
+	}
 	p := v.rotationProblem()
-	// In yaw the rotors' inertia can stand in for a shorter lag, so there may be two answers.
-	for _, lag := range []float64{0.03, 0.09} {
+	for _, start := range starts {
 		shape := p.Centre()
-		shape[lagKnob] = flight.Clamp(lag, p.Knobs[lagKnob].Low, p.Knobs[lagKnob].High)
-		if fit := p.Solve(shape, nil, sketchSteps); fit != nil && (best == nil || fit.Cost < best.Cost) {
+		shape[lagKnob] = flight.Clamp(start.lag, p.Knobs[lagKnob].Low, p.Knobs[lagKnob].High)
+		shape[delayKnob] += start.later
+		if fit := p.Solve(shape, nil, sketchSteps); fit != nil {
+			rivals = append(rivals, fit)
+		}
+	}
+	if rivals == nil {
+		return nil, nil
+	}
+	best = slices.MinFunc(rivals, func(a, b *pem.Fit) int { return cmp.Compare(a.Cost, b.Cost) })
+	rivals = slices.DeleteFunc(rivals, func(fit *pem.Fit) bool { return fit.Cost > best.Cost+tied })
+	// Where some logs of one vehicle have such a tie, the others all give the shorter delay.
+	for _, fit := range rivals {
+		if isLater(best, fit) {
 			best = fit
 		}
 	}
-	return best
+	return best, slices.DeleteFunc(rivals, func(fit *pem.Fit) bool { return !isLater(fit, best) })
+}
+
+// isLater reports whether a fit is another answer than other, and one with more delay.
+func isLater(fit, other *pem.Fit) bool {
+	a, b := fit.Knob(delayKnob), other.Knob(delayKnob)
+	return a.Mean-b.Mean > deviations*min(a.Deviation, b.Deviation)
 }
 
 // refineRotation leaves the motors at the fit that it returns, unless that is nil.

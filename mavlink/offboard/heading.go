@@ -32,7 +32,7 @@ type headingWatch struct {
 // watch takes each good sample, raw and through an [estimate.Anchor], with the setpoint
 // that we fly in the raw frame, or nil. It returns why the heading must be wrong, or "".
 func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.State, sent *flight.Setpoint) string {
-	wrong := math.Abs(h.gauge.measure(dt, raw))
+	wrong, doubt := h.gauge.measure(dt, raw)
 	misfit, jumping := h.misfits(v, raw, steady), h.jumps.repeat(raw, r3.Sub(raw.Position, steady.Position))
 	holding := sent != nil && (sent.Hold == flight.HoldPosition || sent.Hold == flight.HoldStation)
 	off := holding && flight.Length(flight.Horizontal(r3.Sub(raw.Position, sent.Position))) > astray
@@ -40,7 +40,7 @@ func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.Sta
 	if holding && sent.Hold == flight.HoldPosition {
 		limit = badHeading
 	}
-	switch circling := h.circling.time(raw.Time, wrong > limit) > certain && off; {
+	switch circling := h.circling.time(raw.Time, wrong-doubt > limit) > certain && off; {
 	case !holding:
 		return ""
 	case circling:
@@ -77,19 +77,23 @@ type headingGauge struct {
 	started               bool
 }
 
-// measure returns the error, rad, or zero while there is too little motion to tell.
-func (h *headingGauge) measure(dt float64, s *flight.State) float64 {
+// measure returns the size of the error and how much of that may be chance, rad.
+// Both are zero while there is too little motion to tell.
+func (h *headingGauge) measure(dt float64, s *flight.State) (wrong, doubt float64) {
 	const (
 		smoothing = 0.1 // s, against vibration and the steps of a slow velocity
 		memory    = 0.7 // s
 		motion    = 0.3 // m/s²: well over what 0.5° of error in the tilt leaks from gravity
 		// A wrong heading only turns the one into the other, while aliased vibration has nothing in common with either.
 		coherent = 0.8
+		// The memory holds about four independent readings. Their mean's phase scatters by
+		// √(noise/signal / 8), and this allows for twice that.
+		scatter = 0.7
 	)
 	velocity, accel := complex(s.Velocity.X, s.Velocity.Y), s.Attitude.ToWorld(s.Accel)
 	if !h.started || !s.Valid.Has(flight.HasAccel|flight.HasVelocity) || dt > estimate.LongGap {
 		*h = headingGauge{velocity: velocity, started: true}
-		return 0
+		return 0, 0
 	}
 	fast, slow := complex(filter.Approach(dt, smoothing), 0), filter.Approach(dt, memory)
 	h.shown[0] = fast * (velocity - h.velocity) / complex(dt, 0)
@@ -102,10 +106,14 @@ func (h *headingGauge) measure(dt float64, s *flight.State) float64 {
 	felt, shown, shared := cmplx.Abs(h.felt[1]), cmplx.Abs(h.shown[1]), cmplx.Abs(h.product)
 	h.feltPower += slow * (felt*felt - h.feltPower)
 	h.shownPower += slow * (shown*shown - h.shownPower)
-	if min(h.feltPower, h.shownPower) < motion*motion || shared*shared < coherent*h.feltPower*h.shownPower {
-		return 0
+	if min(h.feltPower, h.shownPower) < motion*motion {
+		return 0, 0
 	}
-	return -cmplx.Phase(h.product)
+	coherence := min(1, shared*shared/(h.feltPower*h.shownPower))
+	if coherence < coherent {
+		return 0, 0
+	}
+	return math.Abs(cmplx.Phase(h.product)), scatter * math.Sqrt((1-coherence)/coherence)
 }
 
 // jumpGauge notices a position estimate that is reset again and again. The

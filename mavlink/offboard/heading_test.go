@@ -17,23 +17,24 @@ func TestHeadingGaugeTellsATurnFromVibration(t *testing.T) {
 		"wrong heading":     {headingDeg: 60, swing: 3, vibration: 1},
 		"right heading":     {swing: 3, vibration: 1},
 		"aliased vibration": {swing: 0.7, vibration: 6},
+		"some vibration":    {swing: 1.2, vibration: 2},
 	} {
 		rng := rand.New(rand.NewPCG(1, 2))
 		var gauge headingGauge
-		var got float64
+		var got, doubt float64
 		var alarm lasting
 		for at := 0.0; at < 300; at += dt {
 			sin, cos := math.Sincos(2 * at)
-			got = gauge.measure(dt, &flight.State{
+			got, doubt = gauge.measure(dt, &flight.State{
 				Attitude: flight.FromEuler(0, 0, c.headingDeg*flight.Degree), Valid: flight.HasAccel | flight.HasVelocity,
 				Velocity: r3.Vec{X: c.swing * sin / 2},
 				Accel:    r3.Vec{X: c.swing*cos + c.vibration*rng.NormFloat64(), Y: c.vibration * rng.NormFloat64()},
 			})
-			if held := alarm.time(time.Duration(at*float64(time.Second)), math.Abs(got) > wrongHeading); held > certain && c.headingDeg == 0 {
+			if held := alarm.time(time.Duration(at*float64(time.Second)), got-doubt > badHeading); held > certain && c.headingDeg == 0 {
 				t.Fatalf("%s: at %.1f s it reads %.0f°", name, at, got/flight.Degree)
 			}
 		}
-		if c.headingDeg != 0 && math.Abs(got/flight.Degree-c.headingDeg) > 10 {
+		if c.headingDeg != 0 && (math.Abs(got/flight.Degree-c.headingDeg) > 10 || got-doubt < wrongHeading) {
 			t.Errorf("%s: it reads %.0f°", name, got/flight.Degree)
 		}
 	}

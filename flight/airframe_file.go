@@ -69,7 +69,6 @@ func readAirframe(r io.Reader) (Airframe, error) {
 	} else if err != nil {
 		return Airframe{}, err
 	}
-	text = bytes.ToValidUTF8(text, []byte("\uFFFD")) // TOML refuses other bytes even in a comment
 	a, err := decodeAirframe(text)
 	if err != nil {
 		return Airframe{}, withLine(err, text)

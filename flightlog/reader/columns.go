@@ -82,11 +82,13 @@ func readColumnMap(stream io.Reader) (*ColumnMap, error) {
 		Columns map[string]quantity `toml:"columns"`
 	}
 	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file)
-	if (file.Format < 1 || file.Format > columnMapFormat) && (err == nil || file.Format != 0) {
+	switch {
+	case file.Format < 0 || file.Format > columnMapFormat:
 		return nil, fmt.Errorf("its format is %d: this release reads column maps with format = 1 to %d", file.Format, columnMapFormat)
-	}
-	if err != nil {
+	case err != nil:
 		return nil, locateTOML(err)
+	case file.Format == 0:
+		return nil, fmt.Errorf("format is missing: begin the column map with format = %d", columnMapFormat)
 	}
 	m := &ColumnMap{world: strings.ToLower(file.World), body: strings.ToLower(file.Body), quantities: file.Columns}
 	// A wrong frame flips signs and nothing else, so neither has a default.
@@ -106,6 +108,9 @@ func locateTOML(err error) error {
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := syntax.Position()
+		if strings.Contains(err.Error(), "cannot decode") { // the rest of that message names Go's types
+			return fmt.Errorf("line %d has a value of the wrong kind: from and scale are lists, such as [\"x\"] and [0.5], and a number has no quotes", line)
+		}
 		return fmt.Errorf("line %d: %w", line, err)
 	}
 	return err
@@ -113,10 +118,14 @@ func locateTOML(err error) error {
 
 func choose[T any](key, name string, choices map[string]T) (T, error) {
 	choice, ok := choices[strings.ToLower(name)]
-	if !ok {
-		return choice, fmt.Errorf("%s is %.40q: choose from %s", key, name, strings.Join(slices.Sorted(maps.Keys(choices)), ", "))
+	if ok {
+		return choice, nil
 	}
-	return choice, nil
+	given := fmt.Sprintf("%.40q", name)
+	if name == "" {
+		given = "missing"
+	}
+	return choice, fmt.Errorf("%s is %s: choose from %s", key, given, strings.Join(slices.Sorted(maps.Keys(choices)), ", "))
 }
 
 func (m *ColumnMap) validate() error {

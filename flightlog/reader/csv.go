@@ -85,7 +85,8 @@ func (c *csvSource) advance() error {
 	case !c.table.Terminated && (err != nil && c.good > 0 || err == nil && c.endsEarly(cells)):
 		c.cut = true
 	case err != nil:
-		if c.bad++; c.firstBad == nil {
+		c.bad++
+		if c.firstBad == nil {
 			c.firstBad = fmt.Errorf("line %d: %w", c.table.Line, err)
 		}
 	default:

@@ -91,7 +91,8 @@ func (m *motionRecord) close() {
 }
 
 func (m *motionRecord) keep(s *stretch) {
-	if m.seen++; m.seen%(m.every+1) != 0 {
+	m.seen++
+	if m.seen%(m.every+1) != 0 {
 		return
 	}
 	m.stretches = append(m.stretches, *s)

@@ -214,7 +214,11 @@ func TestColumnMapCannotNameTheBlankAfterTheLastColumn(t *testing.T) {
 func TestColumnMapRefusals(t *testing.T) {
 	for _, c := range [][3]string{
 		{"format = 1", "format = 3", "its format is 3"},
-		{`world = "enu"`, "", "choose from enu, ned, nwu"},
+		{"format = 1", "", "format is missing"},
+		{"format = 1", `format = "1"`, "line 1 has a value of the wrong kind"},
+		{`["Stamp"]`, `"Stamp"`, "from and scale are lists"},
+		{`unit = "deg/s"`, `unit = "deg/s", scale = 0.5`, "from and scale are lists"},
+		{`world = "enu"`, "# in \xb0/s, as Windows saves it", "world is missing: choose from enu, ned, nwu"},
 		{`, unit = "deg/s"`, "", "choose from deg/s"},
 		{`"cm"`, `"deg"`, "choose from cm"},
 		{"gyro =", "giro =", "giro"},

@@ -230,7 +230,8 @@ func (t *timeline) accept(s *Sample) {
 	}
 	for t.sorted[t.ready].Time < t.now-slack || len(t.sorted)-t.ready > maxHeld {
 		t.floor = t.sorted[t.ready].Time
-		if t.ready++; t.ready == len(t.sorted) {
+		t.ready++
+		if t.ready == len(t.sorted) {
 			break
 		}
 	}

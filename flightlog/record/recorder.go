@@ -190,7 +190,8 @@ func (w *tickWriter) write(e *entry) {
 	}
 	w.message = encodeSlots(w.message, w.tick)
 	w.log.Data(w.tickID, w.message)
-	if w.written++; w.written%ticksPerSync == 0 {
+	w.written++
+	if w.written%ticksPerSync == 0 {
 		w.log.Sync()
 	}
 }

@@ -152,22 +152,6 @@ func (l AutopilotLog) Of(t testing.TB, cfg scenario.Config) *trace.Trace {
 	return Succeed(trace.Load(path, reader.Options{}))(t)
 }
 
-// TrueEffectiveness is the angular acceleration that a normalised torque gives a hovering a.
-func TrueEffectiveness(a *flight.Airframe) flight.Axes {
-	const nudge = 1e-4
-	hover := a.Rotors.Speed(a.Weight() / 4)
-	var found flight.Axes
-	for axis, mix := range [3][4]float64{{-0.707, 0.707, 0.707, -0.707}, {0.707, -0.707, 0.707, -0.707}, {1, 1, -1, -1}} {
-		var thrusts flight.Motors
-		for i := range mix {
-			thrusts[i] = a.Rotors.Thrust(hover+nudge*mix[i]) - a.Rotors.Thrust(hover)
-		}
-		_, torque := a.Rotors.Wrench(thrusts)
-		found[axis] = flight.AxesOf(a.Inertia.Divide(torque))[axis] / nudge
-	}
-	return found
-}
-
 // HeaderOf returns the header of a flight of the x500.
 func HeaderOf(t testing.TB) record.Header {
 	return record.Header{Config: controller.Config{Airframe: Succeed(flight.BuiltIn("x500"))(t)}}

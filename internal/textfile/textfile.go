@@ -2,6 +2,7 @@
 package textfile
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -18,10 +19,11 @@ func NewReader(r io.Reader) io.Reader {
 var ErrTooLong = errors.New("the file is too long")
 
 // ReadAll returns the text of r, or [ErrTooLong] if that is over limit bytes.
+// Bytes that are not UTF-8 are replaced, since TOML refuses them even in a comment.
 func ReadAll(r io.Reader, limit int) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(NewReader(r), int64(limit)+1))
 	if len(text) > limit {
 		return nil, ErrTooLong
 	}
-	return text, err
+	return bytes.ToValidUTF8(text, []byte("\uFFFD")), err
 }

@@ -222,7 +222,8 @@ func (r *Reader) subscribe(body []byte, rec *Record) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if r.count++; r.count > maxTopics {
+	r.count++
+	if r.count > maxTopics {
 		return false, fmt.Errorf("%w: it has over %d topics", errLimit, maxTopics)
 	}
 	t.stamp, t.timed = t.Field("timestamp")

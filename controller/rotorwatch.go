@@ -16,23 +16,18 @@ type rotorWatch struct {
 	watched float64                  // s
 	fast    r3.Vec                   // rad/s², body: the residual
 	slow    r3.Vec                   // and as it was before
+	usual   r3.Vec                   // (rad/s²)², by body axis: the mean square of their difference
 
-	lost   int    // −1 for none
-	before r3.Vec // the residual before the loss
+	suspected float64 // s for which a loss has shown
+	lost      int     // −1 for none
+	before    r3.Vec  // the residual before the loss
 }
 
 func newRotorWatch(o *output) rotorWatch {
 	w, a := rotorWatch{lost: -1}, &o.airframe
 	r := &a.Rotors
-	for i, at := range r.Positions[:r.Count] {
-		// The rotors of a coaxial pair cannot be told apart, and either leaves the arm some control.
-		shared := 0
-		for _, other := range r.Positions[:r.Count] {
-			if math.Hypot(other[0]-at[0], other[1]-at[1]) < r.Arm()/4 {
-				shared++
-			}
-		}
-		if shared == 1 && o.kind == flight.Torque && o.allocator.CanLose(i) {
+	for i := range r.Count {
+		if o.kind == flight.Torque && o.allocator.CanLose(i) {
 			var one [flight.MaxRotors]float64
 			one[i] = 1
 			_, torque := r.Wrench(one)
@@ -49,10 +44,16 @@ func (w *rotorWatch) observe(dt float64, residual r3.Vec, gain flight.Axes, thru
 		fastLag, slowLag = 0.025, 0.3 // s
 		settling         = 1          // s in which the first gust and the model's first errors pass
 		enough, aslant   = 0.55, 0.25 // of the rotor's moment: along it, and at most across it
+		memory           = 2          // s, of the usual steps
+		// A false alarm jolts the vehicle by a whole rotor's moment. Vibration and gusts give smaller steps, or briefer ones.
+		deviations, lasting = 5, 0.03 // and s
 	)
 	w.watched += dt
 	w.fast = flight.Toward(w.fast, flight.Horizontal(residual), filter.Approach(dt, fastLag))
 	w.slow = flight.Toward(w.slow, w.fast, filter.Approach(dt, slowLag))
+	step := r3.Sub(w.slow, w.fast)
+	unusual := step.X*step.X/w.usual.X+step.Y*step.Y/w.usual.Y > deviations*deviations
+	w.usual = flight.Toward(w.usual, flight.AxesOf(step).Times(step), filter.Approach(dt, min(w.watched, memory)))
 	if w.watched < settling {
 		return false
 	}
@@ -73,10 +74,15 @@ func (w *rotorWatch) observe(dt float64, residual r3.Vec, gain flight.Axes, thru
 		if moment == (r3.Vec{}) {
 			continue
 		}
-		if along, across := share(rotor, r3.Sub(w.slow, w.fast)); along > enough && across < aslant*along {
-			w.lost, w.before = rotor, w.slow
+		if along, across := share(rotor, step); along > enough && across < aslant*along && (unusual || w.suspected > 0) {
+			w.suspected += dt
+			if w.suspected < lasting {
+				return false
+			}
+			w.lost, w.before, w.suspected = rotor, w.slow, 0
 			return true
 		}
 	}
+	w.suspected = 0
 	return false
 }

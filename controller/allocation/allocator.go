@@ -17,6 +17,7 @@ type Allocator struct {
 	without   [flight.MaxRotors][]share // for each rotor that the vehicle could lose
 	shares    []share                   // in use
 	lost      int                       // −1 for none
+	twin      int                       // of the lost rotor, or −1
 	low, high float64                   // N, of one rotor
 }
 
@@ -45,11 +46,12 @@ func New(rotors flight.Rotors) (Allocator, error) {
 func (a *Allocator) CanLose(rotor int) bool { return a.without[rotor] != nil }
 
 // Lose shares everything among the other rotors, or with −1 among all again. The lost
-// rotor is still given an even share, so that if it works after all, that will show.
+// rotor is still given an even share, so that if it works after all, that will show. Of a
+// coaxial pair both get the command of the one that is left, so it matters little which was lost.
 func (a *Allocator) Lose(rotor int) {
 	a.lost, a.shares = rotor, a.whole
 	if rotor >= 0 {
-		a.shares = a.without[rotor]
+		a.shares, a.twin = a.without[rotor], twinOf(&a.rotors, rotor)
 	}
 }
 
@@ -81,7 +83,11 @@ func (a *Allocator) Allocate(thrust float64, torque r3.Vec, boost bool) (cmd fli
 		cmd.Motors[s.rotor] = min(1, a.rotors.Speed(thrusts[s.rotor]))
 	}
 	cmd.Thrust, cmd.Torque = a.rotors.Wrench(thrusts)
-	if a.lost >= 0 {
+	switch {
+	case a.lost < 0:
+	case a.twin >= 0:
+		cmd.Motors[a.lost] = cmd.Motors[a.twin]
+	default:
 		cmd.Motors[a.lost] = min(1, a.rotors.Speed(cmd.Thrust/float64(a.rotors.Count)))
 	}
 	return cmd, !fits

@@ -1,10 +1,23 @@
 package allocation
 
 import (
+	"math"
+
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/flightctl/flightctl/flight"
 )
+
+// twinOf returns the other rotor of a coaxial pair, or −1.
+func twinOf(r *flight.Rotors, rotor int) int {
+	at := r.Positions[rotor]
+	for i, other := range r.Positions[:r.Count] {
+		if i != rotor && math.Hypot(other[0]-at[0], other[1]-at[1]) < r.Arm()/4 {
+			return i
+		}
+	}
+	return -1
+}
 
 // sharesWithout returns the mixer of all rotors but one, or nil if they cannot hold the vehicle level.
 //

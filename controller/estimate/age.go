@@ -25,7 +25,10 @@ type ageSearch struct {
 	then   [triedAges]r3.Vec // felt when that was measured, by each age
 	waited float64           // s since
 	misfit [triedAges]float64
+	drift  r3.Vec  // m/s: the mean change of the fixes
+	motion float64 // their misfit to that mean
 	count  int
+	won    int // comparisons in a row that another age has won
 }
 
 // add takes the acceleration that was felt over dt, m/s² in the world frame.
@@ -50,27 +53,39 @@ func (a *ageSearch) at(steps int) r3.Vec {
 // overrules takes a fresh velocity, and returns the age, in steps, that fits far better than the one in use, s.
 func (a *ageSearch) overrules(fix r3.Vec, age float64) (steps int, ok bool) {
 	const (
-		span, memory = 0.1, 1.5 // s, of a change that is compared, and of the misfit
-		enough       = 4        // changes
-		farBetter    = 0.5      // of the misfit
-		near         = 1        // steps within which the filter knows best
+		span, memory           = 0.1, 1.5 // s, of a change that is compared, and of the misfit
+		enough                 = 4        // changes
+		farBetter              = 0.5      // of the misfit
+		explained              = 0.8      // of the fixes' own motion, the most that a true age leaves. Vibration alone leaves more
+		waitAfter, longestWait = 12, 5    // changes after which a winner waits for one more, and the most it waits for
+		near                   = 1        // steps within which the filter knows best
 	)
 	if a.waited < span {
 		return 0, false
 	}
-	keep := max(0, 1-a.waited/memory)
+	keep, change := max(0, 1-a.waited/memory), r3.Sub(fix, a.fix)
 	for i := range a.misfit {
 		felt := a.at(i)
 		if a.count > 0 {
-			a.misfit[i] = keep*a.misfit[i] + r3.Norm2(flight.Horizontal(r3.Sub(r3.Sub(fix, a.fix), r3.Sub(felt, a.then[i]))))
+			a.misfit[i] = keep*a.misfit[i] + r3.Norm2(r3.Sub(change, r3.Sub(felt, a.then[i])))
 		}
 		a.then[i] = felt
 		if a.misfit[i] < a.misfit[steps] {
 			steps = i
 		}
 	}
+	if a.count > 0 {
+		a.drift = flight.Toward(a.drift, change, max(1-keep, 1/float64(a.count)))
+		a.motion = keep*a.motion + r3.Norm2(r3.Sub(change, a.drift))
+	}
 	a.fix, a.waited = fix, 0
 	a.count++
 	used := int(math.Round(age / ageStep))
-	return steps, a.count > enough && max(steps-used, used-steps) > near && a.misfit[steps] < farBetter*a.misfit[used]
+	a.won++
+	if a.count <= enough || max(steps-used, used-steps) <= near || a.misfit[steps] >= min(farBetter*a.misfit[used], explained*a.motion) {
+		a.won = 0
+	}
+	// A burst of vibration counts against the youngest ages first, and reaches the oldest only later.
+	// That wait is too long for a swing that began with the flight.
+	return steps, a.won > min(a.count/waitAfter, longestWait)
 }

@@ -25,6 +25,7 @@ type Navigation struct {
 
 	position, velocity fixes
 	shaking            shaking
+	slip               slip
 	period             float64 // s
 }
 
@@ -105,7 +106,9 @@ func (n *Navigation) Force() r3.Vec { return n.estimate(force) }
 func (n *Navigation) Bias() r3.Vec { return n.estimate(bias) }
 
 // Wander returns how far the reported position strays in a second without the vehicle moving, m.
-func (n *Navigation) Wander() float64 { return math.Sqrt(n.position.wander + n.position.steps) }
+func (n *Navigation) Wander() float64 {
+	return math.Sqrt(n.position.wander + n.position.steps + n.slip.excess())
+}
 
 // AgeDoubt returns the standard deviation of Age, s.
 func (n *Navigation) AgeDoubt() float64 { return math.Sqrt(n.ageVariance) }
@@ -134,8 +137,9 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 
 	n.search.add(dt, r3.Add(modelled, residual))
 
+	reckoned := n.Position()
 	if n.velocity.fresh(dt, s.Velocity) {
-		if flying && !n.current && s.Valid.Has(flight.HasVelocity|flight.HasAccel) {
+		if flying && !n.current && s.Valid.Has(flight.HasVelocity|flight.HasClimbRate|flight.HasAccel) {
 			n.checkAge(s)
 		}
 		n.fix(velocity, &n.velocity, s.Valid.Has(flight.HasVelocity), s.Valid.Has(flight.HasClimbRate), flying)
@@ -143,6 +147,7 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 	if n.position.fresh(dt, s.Position) {
 		n.fix(position, &n.position, s.Valid.Has(flight.HasPosition), s.Valid.Has(flight.HasHeight), flying)
 	}
+	n.slip.add(dt, r3.Sub(n.Position(), reckoned))
 }
 
 // checkAge starts afresh if another age fits far better.

@@ -64,6 +64,26 @@ func surpriseFactor(interval, surprise float64) float64 {
 	return 1 + min(0.3, rate*interval)*(min(surprise, largest)-usual)
 }
 
+// slip measures how fast a source's position moves beyond what its velocity says. An estimator
+// that is being pulled about by its satellites does so, too smoothly for any one fix to be a surprise.
+type slip struct {
+	rate   filter.SmoothedVec // m/s, world
+	square float64            // its mean square, level
+}
+
+// add takes what the fixes have moved the estimate by over dt, m.
+func (s *slip) add(dt float64, moved r3.Vec) {
+	const lasting, memory = 1, 5 // rad/s, s
+	s.rate.Follow(filter.NewSecondOrder(dt, lasting, filter.Butterworth), r3.Scale(1/dt, flight.Horizontal(moved)))
+	s.square += filter.Approach(dt, memory) * (r3.Norm2(s.rate.Value()) - s.square)
+}
+
+// excess returns the mean square, (m/s)², beyond what noise and a wrong age give.
+func (s *slip) excess() float64 {
+	const usual = 0.05 // m/s
+	return max(0, s.square-usual*usual)
+}
+
 // shaking measures the accelerometer's noise where a loop would feel it.
 type shaking struct {
 	band          filter.SmoothedVec
@@ -77,20 +97,25 @@ type shaking struct {
 // density returns the noise's variance times the time over which it is averaged, (m/s²)²·s.
 func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
 	const (
-		centre   = 25    // rad/s: above the gusts
-		memory   = 2     // s
-		least    = 2e-5  // that of a quiet IMU
-		rough    = 0.04  // and of a rough one
-		strong   = 1     // m/s²: of such a vibration, even the little that is folded down matters
-		settling = 0.4   // s
-		sampled  = 0.005 // s: an IMU averages over this. Samples further apart fold vibration down to any frequency
+		centre       = 25    // rad/s: above the gusts
+		memory       = 2     // s
+		least        = 2e-5  // that of a quiet IMU
+		rough        = 0.04  // and of a rough one
+		strong       = 1     // m/s²: of such a vibration, even the little that is folded down matters
+		violent      = 8     // m/s², RMS
+		firstSamples = 0.04  // s
+		settling     = 0.4   // s
+		sampled      = 0.005 // s: an IMU averages over this. Samples further apart fold vibration down to any frequency
 	)
 	if s.watched == 0 {
-		s.band.Rest(residual)
 		s.last = residual
 	}
 	s.watched = min(memory, s.watched+dt)
 	share := filter.Approach(dt, s.watched)
+	first := s.watched < firstSamples+dt
+	if first {
+		s.band.Rest(flight.Toward(s.band.Value(), residual, dt/s.watched))
+	}
 	s.band.Follow(filter.NewSecondOrder(dt, centre, filter.Butterworth), residual)
 	s.inBand += share * (r3.Norm2(s.band.Rate())/3 - s.inBand)
 	s.rapid += share * (r3.Norm2(r3.Sub(residual, s.last))/6 - s.rapid)
@@ -99,6 +124,10 @@ func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
 	// Until it has been measured, the noise is taken for that of a rough vehicle.
 	unmeasured := rough * max(0, 1-s.watched/settling)
 	s.folds = folded > least || s.rapid > strong*strong
+	if first {
+		// One sample of such a vehicle may be off by more than gravity, and only later ones cancel that.
+		return violent * violent * dt
+	}
 	return max(least, folded, unmeasured*unmeasured/rough, s.inBand*4*filter.Butterworth/(centre*centre*centre)) * s.scale
 }
 

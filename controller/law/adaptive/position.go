@@ -30,6 +30,7 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 	const (
 		settling    = 1     // s
 		slowestLean = 4     // rad/s: any vehicle that flies can lean this fast
+		calmLean    = 5     // rad/s: it gives about the gains of PX4's own loop
 		leverGain   = 1     // the most that the loop through a misplaced accelerometer may have
 		leverError  = 0.1   // of a known arm, since the gyro and the accelerometer are not sampled together
 		closeEnough = 0.005 // m
@@ -57,7 +58,7 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 	// Nor is it worth leaning faster than it takes to hold the position as well as it can be known.
 	spare = min(spare, math.Log((d.curable(s)+1e-12)/(closeEnough*closeEnough+straying*survey.Wander*survey.Wander))/6)
 	d.lean *= 1 + filter.Approach(s.Step, settling)*flight.Clamp(spare, -0.5, 0.5)
-	d.lean = max(slowestLean, min(d.lean, fastest))
+	d.lean = max(slowestLean, min(max(d.lean, calmLean), fastest))
 
 	velocity := d.velocityShare * (1 - caution) / loopLag(survey, d.lean)
 	d.stiffness = d.positionShare * velocity * velocity

@@ -12,8 +12,10 @@ import (
 )
 
 // attitudeLoop is Lee, Leok and McClamroch's law on SO(3) (arXiv 1003.2005), with
-// a feed-forward that inverts the actuators. Its zero value is at rest.
+// a feed-forward that inverts the actuators.
 type attitudeLoop struct {
+	overFlapping float64 // [law.BaselineStiffness]
+
 	started             bool
 	rateError, residual filter.SmoothedVec
 	damping             flight.Axes // rad/s²: the gyro's part of the feedback
@@ -97,7 +99,7 @@ func (l *attitudeLoop) feedBack(s *Situation, gains *law.Gains, senses *senses, 
 
 	var feedback flight.Axes
 	for axis, miss := range flight.AxesOf(s.AttitudeError) {
-		g := withinAuthority(gains.Axes[axis], &senses.survey, axis, l.envelope[axis/2])
+		g := withinAuthority(gains.Axes[axis], &senses.survey, axis, l.envelope[axis/2], l.overFlapping)
 		rate, integral := &l.rateError[axis], &l.integral[axis]
 		l.damping[axis] += filter.Approach(s.Step, 1/g.Rolloff) * (g.Rate*rate.Value + g.Accel*rate.Rate - l.damping[axis])
 		if windsUp := l.saturated[axis] && miss**integral <= 0; free && s.Learn && !windsUp {
@@ -110,7 +112,7 @@ func (l *attitudeLoop) feedBack(s *Situation, gains *law.Gains, senses *senses, 
 
 // withinAuthority slows a loop until it can answer an error, rad, within the motors'
 // range and slew limit. A loop that asks for more gets its answer late, and swings ever wider.
-func withinAuthority(g law.AxisGains, survey *estimate.Survey, axis int, miss float64) law.AxisGains {
+func withinAuthority(g law.AxisGains, survey *estimate.Survey, axis int, miss, overFlapping float64) law.AxisGains {
 	// The first answer to an error is brief, so it may pass the limits somewhat.
 	const overAuthority, overJerk = 1.5, 1.0
 	plant := &survey.Plant
@@ -120,13 +122,12 @@ func withinAuthority(g law.AxisGains, survey *estimate.Survey, axis int, miss fl
 	if push <= room && push*frequency <= jerk {
 		return g
 	}
-	return slowed(g, survey, axis, min(math.Sqrt(room/push), math.Cbrt(jerk/(push*frequency))))
+	return slowed(g, survey, axis, min(math.Sqrt(room/push), math.Cbrt(jerk/(push*frequency))), overFlapping)
 }
 
 // slowed is [law.AxisGains.Slowed], but never so far that the air would swing the
-// vehicle. By Routh's criterion the product of the two gains must be above the flapping.
-func slowed(g law.AxisGains, survey *estimate.Survey, axis int, pace float64) law.AxisGains {
-	const margin = 10 // leaves that swing a damping of about 0.3, even at half as much flapping again
+// vehicle. By Routh's criterion the product of the two gains must be above the flapping, here by margin.
+func slowed(g law.AxisGains, survey *estimate.Survey, axis int, pace, margin float64) law.AxisGains {
 	if plant, gain := &survey.Plant, survey.Model.Gain[axis]; axis < 2 {
 		stiffness := gain * gain * g.Attitude * (g.Rate + plant.RateLoop.P[axis]) / (1 + g.Accel)
 		pace = max(pace, min(1, math.Cbrt(margin*survey.Flapping/stiffness)))

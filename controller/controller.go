@@ -59,7 +59,7 @@ func New(cfg Config) (*Controller, error) {
 	if c.output, err = newOutput(&cfg, &c.senses); err != nil {
 		return nil, err
 	}
-	c.rotors = newRotorWatch(&c.output)
+	c.rotors, c.attitude.overFlapping = newRotorWatch(&c.output), c.schedule.overFlapping
 	if c.law, err = plug(&entry, &told); err != nil {
 		return nil, err
 	}
@@ -141,7 +141,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	cmd = c.express(cmd, &t)
 
 	if free && !c.cfg.Unsupervised {
-		c.slew.observe(s.Step, survey, c.senses.actuators.Drive, c.senses.throttle.Collective(t.thrust), s.Setpoint.Aerobatic)
+		c.slew.observe(s.Step, survey, c.senses.actuators.Drive, c.senses.throttle.Collective(t.thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
 	}
 	survey.Activity, survey.LeanActivity = c.attitude.activity, c.attitude.plannedActivity
 	c.attitude.saturated = c.output.saturated

@@ -13,12 +13,12 @@ import (
 // harmWatch looks for signs that a law makes the flight worse. It sees only what
 // goes into and comes out of the loops, so it serves every law.
 type harmWatch struct {
-	attitude, rate [3]swingCounter
-	lean           [2]swingCounter
-	commanded      float64 // rad/s: the recent peak of the target's rate
-	ringing        bool    // the oscillation is of the attitude loop, and fast
-	gusts          gusts
-	saturated      float64 // share of the last second
+	attitude, rate   [3]swingCounter
+	lean, correction [2]swingCounter
+	commanded        float64 // rad/s: the recent peak of the target's rate
+	ringing          bool    // the oscillation is of the attitude loop, and fast
+	gusts            gusts
+	saturated        float64 // share of the last second
 
 	disturbance, prediction filter.SmoothedVec // rad/s², filtered alike
 	without, with           float64            // mean square of the disturbance, and of what the prediction left
@@ -68,16 +68,21 @@ func (h *harmWatch) observe(s *Situation, position *positionLoop, usual usualSwi
 	dt, oscillating := s.Step, false
 	// A target that swings leaves an error that swings with it, which is no instability.
 	const release, following, lagging = 2, 0.4, 0.2 // s; of the target's rate; s of it
+	const slam = 0.6                                // of a correction's limit
 	h.commanded = max(flight.Length(s.TargetRate), h.commanded*(1-filter.Approach(dt, release)))
 	rates := flight.AxesOf(s.RateError)
 	h.ringing = false
 	for axis, miss := range flight.AxesOf(s.AttitudeError) {
 		harmful := [...]float64{harmfulTilt + usual.tilt, harmfulTilt + usual.tilt, harmfulYaw}[axis]
 		oscillating = h.attitude[axis].count(dt, miss, harmful+lagging*h.commanded) || oscillating
-		h.ringing = h.rate[axis].count(dt, rates[axis], harmfulRate+usual.rate+following*h.commanded) || h.ringing
+		swinging := h.rate[axis].count(dt, rates[axis], harmfulRate+usual.rate+following*h.commanded)
+		h.ringing = h.ringing || swinging && h.rate[axis].lasts(harmfulRate+usual.rate)
 	}
 	for axis := range h.lean {
 		oscillating = h.lean[axis].count(dt, position.demand[axis].Value, harmfulLean+usual.lean) || oscillating
+		// A correction that slams from limit to limit wears the motors, even if it is too fast to move the vehicle.
+		slamming := h.correction[axis].count(dt, flight.AxesOf(correction)[axis], slam*s.MomentLimit[axis])
+		h.ringing = h.ringing || slamming && h.correction[axis].lasts(s.MomentLimit[axis])
 	}
 
 	const memory = 1 // s
@@ -159,4 +164,10 @@ func (c *swingCounter) count(dt, value, harmful float64) (oscillating bool) {
 	c.since -= c.reached
 	c.reached = c.since
 	return c.swings >= enough
+}
+
+// lasts reports whether the swings have gone on for a while, or are large. A quick loop may ring through several small ones after one gust.
+func (c *swingCounter) lasts(harmful float64) bool {
+	const while, large = 0.8, 7 // s; and times what is harmful, from peak to peak
+	return float64(c.swings)*c.duration > while || c.size > large*harmful
 }

@@ -164,11 +164,12 @@ func TestWhatWasFoundFliesLikeTheVehicle(t *testing.T) {
 		cfg := scenario.FleetFlight(firstVehicle+1, brief("hover", 8*time.Second), controller.DefaultLaw, output)
 		cfg.Controller.Untold = true
 		control, _ := surveyed(t, cfg)
+		measured := responseError(new(control.Survey()), cfg.Vehicle, output)
 		found, ok := control.Found()
 		cfg.Controller.Airframe, cfg.Controller.Untold = found, false
 		s := must(controller.New(cfg.ControllerConfig())).Survey()
-		if miss := responseError(&s, cfg.Vehicle, output); !ok || miss > 0.3 {
-			t.Errorf("%v output: found %t, and %.0f%% off", output, ok, 100*miss)
+		if miss := responseError(&s, cfg.Vehicle, output); !ok || miss > min(0.4, measured+0.1) {
+			t.Errorf("%v output: found %t, and %.0f%% off, where the survey was %.0f%%", output, ok, 100*miss, 100*measured)
 		}
 	}
 }

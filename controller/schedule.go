@@ -12,8 +12,8 @@ import (
 // schedule sets the baseline's gains for each tick.
 type schedule struct {
 	// The knobs' values.
-	attitude, rate, lead, yaw, yawRate, gyroJitter, hiddenDelay float64
-	lean, position, velocity, height, climb                     float64
+	attitude, rate, lead, yaw, yawRate, gyroJitter, hiddenDelay, overFlapping float64
+	lean, position, velocity, height, climb                                   float64
 
 	cutoff  [3]float64 // rad/s, of the gyro's filter
 	untuned float64    // s since the cut-offs were last moved
@@ -26,7 +26,8 @@ func newSchedule(told *law.Config) schedule {
 	s := schedule{
 		attitude: v[law.BaselineAttitude], rate: v[law.BaselineRate], lead: v[law.BaselineLead],
 		yaw: v[law.BaselineYaw], yawRate: v[law.BaselineYawRate], gyroJitter: v[law.BaselineGyroJitter], hiddenDelay: v[law.BaselineDelay],
-		lean: v[law.BaselineLean], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
+		overFlapping: v[law.BaselineStiffness],
+		lean:         v[law.BaselineLean], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
 		height: v[law.BaselineHeight], climb: v[law.BaselineClimb],
 	}
 	const first = 200 // rad/s, until the vibration has been measured
@@ -43,12 +44,14 @@ const unsurePace = 0.6
 // leastAttitudePace bounds the supervisor's slowing of the attitude loop. Any softer, and the gusts would upset the vehicle.
 const leastAttitudePace = 0.7
 
+// slowestLean, rad/s, bounds the slowing of the position loop. Any slower, and the wind would carry the vehicle off.
+const slowestLean = 5.5
+
 // gains returns the law's own gains, or else those of its knobs, slowed to the supervisor's and the slew guard's paces.
 func (c *schedule) gains(s *Situation, senses *senses, supervised, guarded float64, plugged *pluggedLaw, free bool) *law.Gains {
 	c.derive(s, senses)
 	c.quieten(s.Step, senses)
 	pace, attitudePace := min(supervised, guarded), min(max(supervised, leastAttitudePace), guarded)
-	s.Pace *= pace
 	c.current = c.calm
 	own := &c.calm
 	if plugged.scheduler != nil && free {
@@ -57,6 +60,9 @@ func (c *schedule) gains(s *Situation, senses *senses, supervised, guarded float
 	if s.Share == 1 && pace == 1 {
 		return own
 	}
+	lean := c.calm.Lean + s.Share*(own.Lean-c.calm.Lean)
+	travelPace := max(pace, min(1, slowestLean/lean))
+	s.Pace *= travelPace
 	g := &c.current
 	for i := range g.Axes {
 		// A law's integral holds its trim, so the calm gains keep one.
@@ -64,11 +70,11 @@ func (c *schedule) gains(s *Situation, senses *senses, supervised, guarded float
 		if own.Axes[i].Integral > 0 {
 			calm.Integral = calm.SafeIntegral(&senses.survey, i, calmCorner)
 		}
-		g.Axes[i] = slowed(calm.Toward(&own.Axes[i], s.Share*s.Share), &senses.survey, i, attitudePace)
-		g.Velocity[i] = pace * (g.Velocity[i] + s.Share*(own.Velocity[i]-g.Velocity[i]))
-		g.Position[i] = pace * pace * (g.Position[i] + s.Share*(own.Position[i]-g.Position[i]))
+		g.Axes[i] = slowed(calm.Toward(&own.Axes[i], s.Share*s.Share), &senses.survey, i, attitudePace, c.overFlapping)
+		g.Velocity[i] = travelPace * (g.Velocity[i] + s.Share*(own.Velocity[i]-g.Velocity[i]))
+		g.Position[i] = travelPace * travelPace * (g.Position[i] + s.Share*(own.Position[i]-g.Position[i]))
 	}
-	g.Lean = pace * (g.Lean + s.Share*(own.Lean-g.Lean))
+	g.Lean = travelPace * lean
 	return g
 }
 

@@ -16,27 +16,34 @@ import (
 // sound for small motions can be thrown into an oscillation that feeds itself. No fit
 // to small motions can see that coming, and once it has begun it is too late.
 type slewGuard struct {
-	drive  filter.SmoothedVec // rad/s², body
-	thrust filter.Smoothed    // the collective
-	used   float64            // the share of the limit that is in use
-	slowed float64            // 1 less the pace
+	started bool
+	drive   filter.SmoothedVec // rad/s², body
+	thrust  filter.Smoothed    // the collective
+	used    float64            // the share of the limit that is in use
+	slowed  float64            // 1 less the pace
 }
 
-// observe takes the drive that reached the motors, and the collective from 0 to 1.
-func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, collective float64, aerobatic bool) {
+// observe takes the drive that reached the motors, the collective from 0 to 1, and the thrust over the weight.
+func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, collective, load float64, aerobatic bool) {
 	const (
 		noise       = 50   // rad/s: what is faster is cut off evenly, and costs little
-		free        = 0.7  // of the limit
-		attack      = 0.25 // s in which the pace would fall to nothing, at one limit over that
-		release     = 3    // s
-		mostSlowing = 0.5
+		free        = 0.6  // of the limit
+		attack      = 0.17 // s in which the pace would fall to nothing, at one limit over that
+		release     = 1.2  // s: a soft loop is at the mercy of the gusts
+		mostSlowing = 0.6
+		leastLoad   = 0.25
 	)
+	if !g.started {
+		g.started, g.thrust.Value = true, collective
+		g.drive.Rest(drive)
+	}
 	smooth := filter.NewSecondOrder(dt, noise, filter.Butterworth)
 	g.drive.Follow(smooth, drive)
 	g.thrust.Follow(smooth, collective)
 	plant := &survey.Plant
 	shares := plant.Reach.Divide(g.drive.Rate())
-	g.used = math.Abs(shares.X) + math.Abs(shares.Y)
+	// A slow rotor must change its speed by more for the same torque.
+	g.used = (math.Abs(shares.X) + math.Abs(shares.Y)) / math.Sqrt(flight.Clamp(load, leastLoad, 1))
 	if plant.Slew > 0 {
 		// Against a limit that is only assumed, a brisk turn or climb is no reason to slow down.
 		g.used += math.Abs(shares.Z) + math.Abs(g.thrust.Rate)

@@ -34,6 +34,7 @@ const (
 	BaselineYawRate    = "baseline_yaw_rate_per_s"
 	BaselineGyroJitter = "baseline_gyro_jitter_rad_s2"
 	BaselineDelay      = "baseline_hidden_delay_s"
+	BaselineStiffness  = "baseline_least_stiffness"
 	BaselineLean       = "baseline_lean_rad_s"
 	BaselinePosition   = "baseline_position_per_s"
 	BaselineVelocity   = "baseline_velocity_per_s"
@@ -52,6 +53,8 @@ func BaselineKnobs() []Knob {
 		{Name: BaselineYawRate, Min: 0.02, Max: 60, Motors: 0.8, BodyRates: 0.1, Scale: YawPace},
 		{Name: BaselineGyroJitter, Min: 0.1, Max: 1000, Motors: 0.01, BodyRates: 0.01, Scale: reach},
 		{Name: BaselineDelay, Min: 0.002, Max: 0.1, Motors: 0.02, BodyRates: 0.02},
+		// However a loop is slowed, its gains' product stays this far above the air's flapping. At 10 that swing has a damping of about 0.3.
+		{Name: BaselineStiffness, Min: 2, Max: 100, Motors: 10, BodyRates: 10},
 		{Name: BaselineLean, Min: 2, Max: 60, Position: true, Motors: 0.7, BodyRates: 0.7, Scale: TiltPace},
 		{Name: BaselinePosition, Min: 0.2, Max: 10, Position: true, Motors: 0.08, BodyRates: 0.08, Scale: TiltPace},
 		{Name: BaselineVelocity, Min: 0.5, Max: 20, Position: true, Motors: 0.17, BodyRates: 0.2, Scale: TiltPace},

@@ -138,6 +138,39 @@ func TestAHexacopterStaysUprightWithoutARotor(t *testing.T) {
 	}
 }
 
+func TestACoaxialHexacopterStaysUprightWithoutEitherOfAPair(t *testing.T) {
+	for rotor := range 6 {
+		cfg := FleetFlight(195, mustName("hover").WithDuration(12*time.Second), controller.DefaultLaw, flight.Torque)
+		loss := sim.Fault{At: 7 * time.Second}
+		loss.ThrustLoss[rotor] = 1
+		cfg.Vehicle.Faults = []sim.Fault{loss}
+		if r := mustFly(t, cfg); r.Crashed {
+			t.Errorf("without rotor %d: %v", rotor+1, r.Outcome)
+		}
+	}
+}
+
+// These are among the vehicles that the law was designed on.
+func TestTheFleetsHardestVehiclesStayWithinHalfTheCrashLimits(t *testing.T) {
+	for _, c := range []struct {
+		trap     string
+		vehicle  uint64
+		scenario string
+		output   flight.Output
+	}{
+		{"vibration that looks like a lost rotor", 4637, "attitude", flight.Torque},
+		{"a gust that looks like one", 99, "attitude", flight.Torque},
+		{"vibration that looks like a late position", 50140, "hover", flight.Torque},
+		{"a first sample that reads 2.6 g", 60341, "figure8", flight.BodyRates},
+		{"a small vehicle on slowed gains", 69568, "hover", flight.Torque},
+		{"a slew limit that nobody told of", 80930, "figure8", flight.Torque},
+	} {
+		if r := mustFly(t, FleetFlight(c.vehicle, mustName(c.scenario), controller.DefaultLaw, c.output)); !WithinHalfLimits(&r) {
+			t.Errorf("%s: %v, with errors of up to %.0f° and %.1f m", c.trap, r.Outcome, r.PeakDeg, r.PeakPosition)
+		}
+	}
+}
+
 func TestTheRacerFliesItsRaces(t *testing.T) {
 	for _, output := range onEither {
 		for _, name := range []string{"lap", "sprint"} {

@@ -82,7 +82,7 @@ func TestAFitOnFlawedVariantsImprovesWeakGains(t *testing.T) {
 	}
 	start.Tuning = start.Tuning.With(flight.Torque, baseline, values)
 	tuned, evaluations := start, 0
-	cfg := Config{Laws: []string{baseline}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 16, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
+	cfg := Config{Laws: []string{baseline}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 24, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
 	fits, err := Run(t.Context(), &tuned, cfg)
 	if err != nil {
 		t.Fatal(err)

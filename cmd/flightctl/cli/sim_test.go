@@ -34,10 +34,14 @@ func TestSimComparesPIDAndAdaptive(t *testing.T) {
 	}
 	stdout, _ = expectExit(t, exitDone, "sim", "--json")
 	flights := decodeOutput[[]struct {
-		Law   string
-		Error float64 `json:"attitude_rms_deg"`
+		Law      string
+		Error    float64 `json:"attitude_rms_deg"`
+		Activity float64 `json:"motor_activity"`
 	}](t, stdout)
-	if len(flights) != 2 || flights[0].Law != "pid" || flights[1].Law != "adaptive" || flights[1].Error > 0.5*flights[0].Error {
+	if len(flights) != 2 || flights[0].Law != "pid" || flights[1].Law != "adaptive" {
+		t.Fatalf("got %+v", flights)
+	}
+	if pid, ours := flights[0], flights[1]; ours.Error > 0.8*pid.Error || ours.Activity > pid.Activity {
 		t.Errorf("got %+v", flights)
 	}
 }

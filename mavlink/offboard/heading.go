@@ -74,6 +74,8 @@ type headingGauge struct {
 	felt, shown           [2]complex128 // m/s², low-passed once and twice
 	product               complex128    // the mean of shown times the conjugate of felt
 	feltPower, shownPower float64       // their mean squares
+	accel                 complex128    // m/s², of the last sample
+	vibration             float64       // (m/s²)²: its mean square from sample to sample
 	started               bool
 }
 
@@ -89,18 +91,23 @@ func (h *headingGauge) measure(dt float64, s *flight.State) (wrong, doubt float6
 		// The memory holds about four independent readings. Their mean's phase scatters by
 		// √(noise/signal / 8), and this allows for twice that.
 		scatter = 0.7
+		// An IMU averages over this, s. Samples further apart fold a rotor's tone down, and it can then pass for motion.
+		sampled = 0.005
 	)
-	velocity, accel := complex(s.Velocity.X, s.Velocity.Y), s.Attitude.ToWorld(s.Accel)
+	world := s.Attitude.ToWorld(s.Accel)
+	velocity, accel := complex(s.Velocity.X, s.Velocity.Y), complex(world.X, world.Y)
 	if !h.started || !s.Valid.Has(flight.HasAccel|flight.HasVelocity) || dt > estimate.LongGap {
-		*h = headingGauge{velocity: velocity, started: true}
+		*h = headingGauge{velocity: velocity, accel: accel, started: true}
 		return 0, 0
 	}
 	fast, slow := complex(filter.Approach(dt, smoothing), 0), filter.Approach(dt, memory)
 	h.shown[0] = fast * (velocity - h.velocity) / complex(dt, 0)
 	h.velocity += fast * (velocity - h.velocity)
-	h.felt[0] += fast * (complex(accel.X, accel.Y) - h.felt[0])
+	h.felt[0] += fast * (accel - h.felt[0])
 	h.shown[1] += fast * (h.shown[0] - h.shown[1])
 	h.felt[1] += fast * (h.felt[0] - h.felt[1])
+	jolt := cmplx.Abs(accel - h.accel)
+	h.accel, h.vibration = accel, h.vibration+slow*(jolt*jolt/2-h.vibration)
 
 	h.product += complex(slow, 0) * (h.shown[1]*cmplx.Conj(h.felt[1]) - h.product)
 	felt, shown, shared := cmplx.Abs(h.felt[1]), cmplx.Abs(h.shown[1]), cmplx.Abs(h.product)
@@ -113,7 +120,8 @@ func (h *headingGauge) measure(dt float64, s *flight.State) (wrong, doubt float6
 	if coherence < coherent {
 		return 0, 0
 	}
-	return math.Abs(cmplx.Phase(h.product)), scatter * math.Sqrt((1-coherence)/coherence)
+	folded := h.vibration * max(0, dt-sampled) / (4 * smoothing) // what passes the two filters: half of it is across the motion
+	return math.Abs(cmplx.Phase(h.product)), math.Sqrt(scatter*scatter*(1-coherence)/coherence + 2*folded/h.shownPower)
 }
 
 // jumpGauge notices a position estimate that is reset again and again. The

@@ -13,11 +13,12 @@ import (
 
 func TestHeadingGaugeTellsATurnFromVibration(t *testing.T) {
 	const dt = 0.02 // s, as on the slowest link
-	for name, c := range map[string]struct{ headingDeg, swing, vibration float64 }{
+	for name, c := range map[string]struct{ headingDeg, swing, vibration, tone float64 }{
 		"wrong heading":     {headingDeg: 60, swing: 3, vibration: 1},
 		"right heading":     {swing: 3, vibration: 1},
 		"aliased vibration": {swing: 0.7, vibration: 6},
 		"some vibration":    {swing: 1.2, vibration: 2},
+		"a folded tone":     {swing: 1.4, vibration: 1.5, tone: 0.6},
 	} {
 		rng := rand.New(rand.NewPCG(1, 2))
 		var gauge headingGauge
@@ -28,7 +29,7 @@ func TestHeadingGaugeTellsATurnFromVibration(t *testing.T) {
 			got, doubt = gauge.measure(dt, &flight.State{
 				Attitude: flight.FromEuler(0, 0, c.headingDeg*flight.Degree), Valid: flight.HasAccel | flight.HasVelocity,
 				Velocity: r3.Vec{X: c.swing * sin / 2},
-				Accel:    r3.Vec{X: c.swing*cos + c.vibration*rng.NormFloat64(), Y: c.vibration * rng.NormFloat64()},
+				Accel:    r3.Vec{X: c.swing*cos + c.vibration*rng.NormFloat64(), Y: c.tone*cos + c.vibration*rng.NormFloat64()},
 			})
 			if held := alarm.time(time.Duration(at*float64(time.Second)), got-doubt > badHeading); held > certain && c.headingDeg == 0 {
 				t.Fatalf("%s: at %.1f s it reads %.0f°", name, at, got/flight.Degree)

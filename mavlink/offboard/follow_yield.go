@@ -13,7 +13,7 @@ func (w *follower) watch(dt float64, status *flight.Status) {
 	if w.stage != engaged {
 		return
 	}
-	misled := w.heading.watch(dt, w.vehicle, &w.state, new(w.anchor.Steady(w.state)), &w.reference)
+	misled := w.heading.watch(dt, w.vehicle, &w.state, new(w.anchor.Steady(w.state)), &w.reference, true)
 	w.disoriented = misled != ""
 	unfit, objection := w.vehicle.Watchdog(), w.objection()
 	switch {

@@ -157,6 +157,32 @@ func TestFaultHeadingStaysWrong(t *testing.T) {
 	}
 }
 
+func TestATakeOffIsWatchedToo(t *testing.T) {
+	for name, c := range map[string]struct{ headingDeg, wind, leash, farthest float64 }{
+		"heading":        {headingDeg: 120, wind: 3, farthest: 2},
+		"--max-distance": {wind: 12, leash: 0.5, farthest: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var farthest float64
+			var turned bool
+			tr := trial{mission: offboard.Config{Arm: true, Height: 30}}
+			tr.mission.Controller.Limits.Distance = c.leash
+			tr.vehicle = standin.Config{Wind: c.wind, Script: func(v *standin.Vehicle) {
+				if !turned && v.Time > 0 {
+					turned = true
+					v.ResetHeading(c.headingDeg * flight.Degree)
+				}
+				if v.Mode == standin.Offboard {
+					farthest = max(farthest, flight.Length(flight.Horizontal(v.Truth.Position)))
+				}
+			}}
+			if end := tr.fly(t); !strings.Contains(end.Outcome.Cause, name) || farthest > c.farthest {
+				t.Errorf("%q, %.1f m away", end.Outcome, farthest)
+			}
+		})
+	}
+}
+
 // A real estimator hides most of the circling, and shows it in these ways.
 func TestFaultEstimatorLosesItsBearings(t *testing.T) {
 	for name, c := range map[string]struct {

@@ -3,6 +3,8 @@ package offboard
 import (
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -27,11 +29,12 @@ func (g *guide) watch(dt float64, raw *flight.State) {
 	if g.phase == climbing || g.phase == waiting && raw.Authority == flight.Theirs && known && height > 2*clearHeight {
 		g.hover.add(dt, raw)
 	}
+	rising := g.takingOff() && g.phase > spooling && raw.Airborne
 	var flown *flight.Setpoint
-	if g.phase >= approaching {
+	if rising || g.phase >= approaching {
 		flown = &g.sent
 	}
-	lost := g.heading.watch(dt, g.vehicle, raw, &g.state, flown)
+	lost := g.heading.watch(dt, g.vehicle, raw, &g.state, flown, !rising && g.cfg.Controller.Law != PX4Law)
 	if g.phase == waiting {
 		return
 	}
@@ -40,11 +43,14 @@ func (g *guide) watch(dt float64, raw *flight.State) {
 
 	sunk := g.state.Position.Z - g.start.Position.Z
 	flying := g.phase >= approaching && raw.Valid.Has(flight.HasHeight|flight.HasClimbRate)
+	blown, leash := flight.Length(flight.Horizontal(r3.Sub(g.state.Position, g.home.Position))), g.cfg.Controller.Limits.Distance
 	switch {
 	case g.wrecked:
 		g.fault = flight.Crashed.Because("the vehicle " + posture(raw.Attitude))
 	case g.disoriented:
 		g.giveUp("%s", lost)
+	case rising && leash > 0 && blown > leash: // the supervisor sees only what the law flies
+		g.giveUp("the vehicle went %.1f m sideways as it took off (--max-distance)", blown)
 	case flying && known && nearsFloor(height, height+sunk-g.depth, g.cfg.floor(), raw, &g.sent):
 		g.giveUp("the vehicle was %.1f m above the ground, and about to pass the floor of %g m (--min-height)", height, g.cfg.floor())
 	case flying && g.phase == performing && sunk > g.depth+deepest:

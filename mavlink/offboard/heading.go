@@ -30,14 +30,15 @@ type headingWatch struct {
 }
 
 // watch takes each good sample, raw and through an [estimate.Anchor], with the setpoint
-// that we fly in the raw frame, or nil. It returns why the heading must be wrong, or "".
-func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.State, sent *flight.Setpoint) string {
+// that we fly in the raw frame, or nil, and whether our own loops fly it rather than PX4's.
+// It returns why the heading must be wrong, or "".
+func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.State, sent *flight.Setpoint, ours bool) string {
 	wrong, doubt := h.gauge.measure(dt, raw)
 	misfit, jumping := h.misfits(v, raw, steady), h.jumps.repeat(raw, r3.Sub(raw.Position, steady.Position))
 	holding := sent != nil && (sent.Hold == flight.HoldPosition || sent.Hold == flight.HoldStation)
 	off := holding && flight.Length(flight.Horizontal(r3.Sub(raw.Position, sent.Position))) > astray
 	limit := wrongHeading
-	if holding && sent.Hold == flight.HoldPosition {
+	if holding && ours && sent.Hold == flight.HoldPosition {
 		limit = badHeading
 	}
 	switch circling := h.circling.time(raw.Time, wrong-doubt > limit) > certain && off; {

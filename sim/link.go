@@ -66,6 +66,10 @@ func Connect(cfg Config) (*Link, error) {
 		earlierAccel: vehicle.sensors.reading.Accel, attitudeNoise: cfg.Noise.Attitude,
 		position: newPositionSource(&cfg, &vehicle.sensors.reading),
 	}
+	if cfg.GyroCutoff() == 0 && steps > 1 {
+		// An unfiltered gyro is still a mean over its interval, like the accelerometer.
+		l.filter = gyroFilter{b0: 0.5, b1: 0.5}
+	}
 	l.rate = l.filter.apply(vehicle.sensors.reading.Rate)
 	return l, nil
 }

@@ -58,6 +58,7 @@ func (a *ageSearch) overrules(fix r3.Vec, age float64) (steps int, ok bool) {
 		farBetter              = 0.5      // of the misfit
 		explained              = 0.8      // of the fixes' own motion, the most that a true age leaves. Vibration alone leaves more
 		waitAfter, longestWait = 12, 5    // changes after which a winner waits for one more, and the most it waits for
+		swing                  = 0.15     // m/s, RMS of a change: a smaller misfit harms nothing, and may be chance
 		near                   = 1        // steps within which the filter knows best
 	)
 	if a.waited < span {
@@ -82,7 +83,8 @@ func (a *ageSearch) overrules(fix r3.Vec, age float64) (steps int, ok bool) {
 	a.count++
 	used := int(math.Round(age / ageStep))
 	a.won++
-	if a.count <= enough || max(steps-used, used-steps) <= near || a.misfit[steps] >= min(farBetter*a.misfit[used], explained*a.motion) {
+	harmless := a.misfit[used] < swing*swing*min(float64(a.count), memory/span)
+	if a.count <= enough || harmless || max(steps-used, used-steps) <= near || a.misfit[steps] >= min(farBetter*a.misfit[used], explained*a.motion) {
 		a.won = 0
 	}
 	// A burst of vibration counts against the youngest ages first, and reaches the oldest only later.

@@ -25,7 +25,7 @@ type Navigation struct {
 
 	position, velocity fixes
 	shaking            shaking
-	slip               slip
+	slip               slip    // of current fixes only
 	period             float64 // s
 }
 
@@ -75,7 +75,7 @@ func (n *Navigation) Begin(s *flight.State) {
 	}
 	n.level = kalman{position: {position: 0.01}, velocity: {velocity: 0.1}, force: {force: 4}, bias: {bias: 0.01}}
 	n.down = n.level
-	n.position.last, n.velocity.last = s.Position, s.Velocity
+	n.position.last, n.velocity.last, n.slip.position = s.Position, s.Velocity, s.Position
 }
 
 // Turn takes a jump of the estimated heading, which turns what the accelerometer feels in the world.
@@ -107,7 +107,7 @@ func (n *Navigation) Bias() r3.Vec { return n.estimate(bias) }
 
 // Wander returns how far the reported position strays in a second without the vehicle moving, m.
 func (n *Navigation) Wander() float64 {
-	return math.Sqrt(n.position.wander + n.position.steps + n.slip.excess())
+	return math.Sqrt(n.position.wander + n.position.steps + n.slip.wander())
 }
 
 // AgeDoubt returns the standard deviation of Age, s.
@@ -135,9 +135,11 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 	}
 	n.past.add(dt, r3.Sub(n.Velocity(), before))
 
+	if n.current {
+		n.slip.add(dt, s)
+	}
 	n.search.add(dt, r3.Add(modelled, residual))
 
-	reckoned := n.Position()
 	if n.velocity.fresh(dt, s.Velocity) {
 		if flying && !n.current && s.Valid.Has(flight.HasVelocity|flight.HasClimbRate|flight.HasAccel) {
 			n.checkAge(s)
@@ -147,7 +149,6 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 	if n.position.fresh(dt, s.Position) {
 		n.fix(position, &n.position, s.Valid.Has(flight.HasPosition), s.Valid.Has(flight.HasHeight), flying)
 	}
-	n.slip.add(dt, r3.Sub(n.Position(), reckoned))
 }
 
 // checkAge starts afresh if another age fits far better.
@@ -195,10 +196,11 @@ func (n *Navigation) fix(kind int, f *fixes, level, down, learn bool) {
 	age := n.Age
 	moved, sped, accel := n.past.since(age)
 	m := measurement{kind: kind, observes: [states]float64{velocity: 1, force: -age}}
+	reading := r3.Add(f.last, n.slip.speed)
 	if kind == position {
-		m.observes = [states]float64{position: 1, velocity: -age, force: age * age / 2}
+		reading, m.observes = f.last, [states]float64{position: 1, velocity: -age, force: age * age / 2}
 	}
-	for i, measured := range flight.AxesOf(f.last) {
+	for i, measured := range flight.AxesOf(reading) {
 		a := &n.axes[i]
 		predicted, slope := a.state[velocity]-sped[i], -accel[i]
 		if kind == position {

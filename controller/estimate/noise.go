@@ -64,26 +64,6 @@ func surpriseFactor(interval, surprise float64) float64 {
 	return 1 + min(0.3, rate*interval)*(min(surprise, largest)-usual)
 }
 
-// slip measures how fast a source's position moves beyond what its velocity says. An estimator
-// that is being pulled about by its satellites does so, too smoothly for any one fix to be a surprise.
-type slip struct {
-	rate   filter.SmoothedVec // m/s, world
-	square float64            // its mean square, level
-}
-
-// add takes what the fixes have moved the estimate by over dt, m.
-func (s *slip) add(dt float64, moved r3.Vec) {
-	const lasting, memory = 1, 5 // rad/s, s
-	s.rate.Follow(filter.NewSecondOrder(dt, lasting, filter.Butterworth), r3.Scale(1/dt, flight.Horizontal(moved)))
-	s.square += filter.Approach(dt, memory) * (r3.Norm2(s.rate.Value()) - s.square)
-}
-
-// excess returns the mean square, (m/s)², beyond what noise and a wrong age give.
-func (s *slip) excess() float64 {
-	const usual = 0.05 // m/s
-	return max(0, s.square-usual*usual)
-}
-
 // shaking measures the accelerometer's noise where a loop would feel it.
 type shaking struct {
 	band          filter.SmoothedVec

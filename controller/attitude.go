@@ -42,7 +42,7 @@ func (l *attitudeLoop) track(s *Situation, t *target, gains *law.Gains, senses *
 	offset := s.Attitude.To(t.attitude)
 	s.AttitudeError = attitudeError(offset)
 	s.TargetRate = offset.ToWorld(t.rate)
-	s.TargetAccel = r3.Sub(offset.ToWorld(t.accel), r3.Cross(s.Rate, s.TargetRate))
+	s.TargetAccel = r3.Sub(offset.ToWorld(t.accel), r3.Cross(l.rateError.Value(), s.TargetRate))
 	s.TargetJerk = offset.ToWorld(t.jerk)
 
 	// The gyro is compared with the target as it was when the gyro was true.
@@ -62,16 +62,18 @@ func (l *attitudeLoop) track(s *Situation, t *target, gains *law.Gains, senses *
 	s.RateError, s.MomentResidual = l.rateError.Value(), l.residual.Value()
 }
 
-// drive returns the baseline with a correction, rad/s² of the real vehicle, and a probe.
-func (l *attitudeLoop) drive(s *Situation, gains *law.Gains, senses *senses, correction, probe r3.Vec, free bool) drive {
+// drive returns the baseline with a correction, rad/s² of the real vehicle, and a probe. The gains have been slowed to pace.
+func (l *attitudeLoop) drive(s *Situation, gains *law.Gains, senses *senses, pace float64, correction, probe r3.Vec, free bool) drive {
 	plant, m := &senses.survey.Plant, &senses.model
-	feedback := l.feedBack(s, gains, senses, free)
+	feedback := l.feedBack(s, gains, senses, pace, correction, free)
 
 	// The target's jerk makes up for the time that the actuators take. The kick does so in yaw.
 	delay := max(0, m.Delay-plant.GyroLag) + plant.Period/2
 	lead := flight.Axes{delay + m.Lag, delay + m.Lag, delay + plant.RateLoop.YawLag + max(0, m.Lag-m.Kick)}
 	planned := r3.Add(s.TargetAccel, lead.Times(s.TargetJerk))
-	demand := m.Gain.Divide(r3.Add(r3.Add(planned, gyroscopic(senses.inertia, s.Rate)), correction))
+	// The raw gyro would bring its vibration into yaw, which has little range.
+	rate := r3.Add(s.TargetRate, s.RateError)
+	demand := m.Gain.Divide(r3.Add(r3.Add(planned, gyroscopic(senses.inertia, rate)), correction))
 	before := l.yawDrive
 	l.yawDrive += filter.Approach(s.Step, max(m.Kick, m.Lag)) * (demand.Z - before)
 	demand.Z = l.yawDrive + m.Lag*(l.yawDrive-before)/s.Step
@@ -91,13 +93,14 @@ func (l *attitudeLoop) drive(s *Situation, gains *law.Gains, senses *senses, cor
 	return d
 }
 
-func (l *attitudeLoop) feedBack(s *Situation, gains *law.Gains, senses *senses, free bool) r3.Vec {
+func (l *attitudeLoop) feedBack(s *Situation, gains *law.Gains, senses *senses, pace float64, correction r3.Vec, free bool) r3.Vec {
 	const release = 0.5 // s in which the gains come back after a large error
 	keep := 1 - filter.Approach(s.Step, release)
 	l.envelope[0] = max(keep*l.envelope[0], flight.Length(flight.Horizontal(s.AttitudeError)))
 	l.envelope[1] = max(keep*l.envelope[1], math.Abs(s.AttitudeError.Z))
 
 	var feedback flight.Axes
+	unanswered := flight.AxesOf(senses.model.Gain.Divide(r3.Add(s.MomentResidual, correction)))
 	for axis, miss := range flight.AxesOf(s.AttitudeError) {
 		g := withinAuthority(gains.Axes[axis], &senses.survey, axis, l.envelope[axis/2], l.overFlapping)
 		rate, integral := &l.rateError[axis], &l.integral[axis]
@@ -105,9 +108,26 @@ func (l *attitudeLoop) feedBack(s *Situation, gains *law.Gains, senses *senses, 
 		if windsUp := l.saturated[axis] && miss**integral <= 0; free && s.Learn && !windsUp {
 			*integral = flight.Clamp(*integral-s.Step*g.Integral*miss, -senses.driveLimit[axis], senses.driveLimit[axis])
 		}
+		if g.Integral > 0 && free && s.Learn {
+			*integral -= s.Step * catchingUp(senses, min(pace, math.Sqrt(g.Attitude/gains.Axes[axis].Attitude))) * (unanswered[axis] + *integral)
+		}
 		feedback[axis] = *integral - g.Attitude*miss - l.damping[axis]
 	}
 	return feedback.Vec()
+}
+
+// catchingUp returns the rate, 1/s, at which an integral is drawn to the moment that is measured. It falls with
+// the cube of a loop's pace, and is calm at first, so by itself it would let a steady moment turn the vehicle over.
+func catchingUp(senses *senses, pace float64) float64 {
+	const share, firstPace = 0.55, 0.5 // of the vehicle's own pace, at a loop's pace of 0; and what the first gains count as
+	survey := &senses.survey
+	if !survey.Identified {
+		pace = min(pace, firstPace)
+	}
+	if survey.Plant.Inner || pace == 1 {
+		return 0 // an autopilot's rate loop is never slowed
+	}
+	return share * (1 - pace) * survey.Plant.TiltPace(&senses.model)
 }
 
 // withinAuthority slows a loop until it can answer an error, rad, within the motors'

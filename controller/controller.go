@@ -109,7 +109,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	s, status, survey := &c.situation, &c.status, &c.senses.survey
 	free := c.ground.airborne && !c.ground.touching()
 	s.Share = c.share()
-	gains := c.schedule.gains(s, &c.senses, c.supervisor.pace(), c.slew.pace(), &c.law, free)
+	gains := c.schedule.gains(s, &c.senses, c.supervisor.pace(), &c.slew, &c.law, free)
 
 	s.TravelPace = s.Pace * (1 - c.position.slowed)
 
@@ -136,7 +136,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 		c.supervise(correction)
 		probe = c.senses.probe(s)
 	}
-	drive := c.attitude.drive(s, gains, &c.senses, status.Correction, probe, free)
+	drive := c.attitude.drive(s, gains, &c.senses, c.slew.pace(), status.Correction, probe, free)
 	cmd := c.output.command(s, &drive, t.thrust, c.ground.airborne)
 	cmd = c.express(cmd, &t)
 

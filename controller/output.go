@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/allocation"
+	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -19,6 +20,8 @@ type output struct {
 	airframe       flight.Airframe
 	allocator      allocation.Allocator
 	senses         *senses
+
+	short float64 // share of the last moments in which the vehicle sank at full thrust
 
 	// Of the last command.
 	saturated [3]bool // the drive about that axis was cut
@@ -78,6 +81,7 @@ func (o *output) command(s *Situation, d *drive, thrust float64, airborne bool) 
 	if s.Setpoint.Aerobatic {
 		limit = aerobaticRate
 	}
+	d.accel.Z = o.spareThrust(s, d.accel.Z, thrust)
 	rate := r3.Add(d.rate, plant.RateLoop.P.Divide(d.accel))
 	collective := t.Collective(thrust)
 	cmd := flight.Command{Rate: limit.Clamp(rate), Throttle: min(px4.MaxThrottle, collective)}
@@ -94,6 +98,21 @@ func (o *output) command(s *Situation, d *drive, thrust float64, airborne bool) 
 	}
 	o.limited = collective > px4.MaxThrottle || cmd.Rate.X != rate.X || cmd.Rate.Y != rate.Y
 	return cmd
+}
+
+// spareThrust cuts a drive in yaw, rad/s², while the thrust is short. PX4's allocator would sell height for it.
+func (o *output) spareThrust(s *Situation, yaw, thrust float64) float64 {
+	const memory, least = 0.5, 0.04 // s; and the share of yaw's authority that is always left
+	short := 0.0
+	if thrust >= o.mostThrust() && s.PositionError.Z > 0 {
+		short = 1
+	}
+	o.short += filter.Approach(s.Step, memory) * (short - o.short)
+	if o.short < least {
+		return yaw
+	}
+	most := least * o.senses.survey.Plant.Authority[2] / o.short
+	return flight.Clamp(yaw, -most, most)
 }
 
 // express turns the baseline's command into the one that is sent.

@@ -48,23 +48,23 @@ const leastAttitudePace = 0.7
 const slowestLean = 5.5
 
 // gains returns the law's own gains, or else those of its knobs, slowed to the supervisor's and the slew guard's paces.
-func (c *schedule) gains(s *Situation, senses *senses, supervised, guarded float64, plugged *pluggedLaw, free bool) *law.Gains {
+func (c *schedule) gains(s *Situation, senses *senses, supervised float64, guard *slewGuard, plugged *pluggedLaw, free bool) *law.Gains {
 	c.derive(s, senses)
-	c.quieten(s.Step, senses)
-	pace, attitudePace := min(supervised, guarded), min(max(supervised, leastAttitudePace), guarded)
+	c.quieten(s, senses)
+	pace, attitudePace := min(supervised, guard.pace()), min(max(supervised, leastAttitudePace), guard.pace())
 	c.current = c.calm
 	own := &c.calm
 	if plugged.scheduler != nil && free {
 		own = plugged.schedule(s, &senses.survey, &c.calm)
 	}
-	if s.Share == 1 && pace == 1 {
+	if s.Share == 1 && pace == 1 && guard.heightPace() == 1 {
 		return own
 	}
 	lean := c.calm.Lean + s.Share*(own.Lean-c.calm.Lean)
 	travelPace := max(pace, min(1, slowestLean/lean))
 	s.Pace *= travelPace
 	g := &c.current
-	for i := range g.Axes {
+	for i, travelPace := range [...]float64{travelPace, travelPace, min(travelPace, guard.heightPace())} {
 		// A law's integral holds its trim, so the calm gains keep one.
 		calm := c.calm.Axes[i]
 		if own.Axes[i].Integral > 0 {
@@ -112,9 +112,14 @@ func (c *schedule) derive(s *Situation, senses *senses) {
 
 // quieten moves each cut-off until the vibration that passes it is as much as the knob
 // allows. The loop slows for the filter's lag, so a rough vehicle gets a calmer loop and not a ringing one.
-func (c *schedule) quieten(dt float64, senses *senses) {
+func (c *schedule) quieten(s *Situation, senses *senses) {
 	const interval, stride, crossovers = 0.04, 1.06, 2.5 // s; each step's factor; the least cut-off over the loop's pace
-	c.untuned += dt
+	c.untuned += s.Step
+	// A large swing passes for vibration, and more lag would feed it.
+	const thrown, hold = 8 * flight.Degree, 0.3 // and s
+	if flight.Length(flight.Horizontal(s.AttitudeError)) > thrown {
+		c.untuned = -hold
+	}
 	if c.untuned < interval {
 		return
 	}

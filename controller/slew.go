@@ -20,18 +20,20 @@ type slewGuard struct {
 	drive   filter.SmoothedVec // rad/s², body
 	thrust  filter.Smoothed    // the collective
 	used    float64            // the share of the limit that is in use
-	slowed  float64            // 1 less the pace
+
+	// 1 less the pace of every loop, and of the height's. Motors that all move as fast as
+	// they may give no torque, so the collective gets only a small share of the limit.
+	slowed, slowedHeight float64
 }
 
 // observe takes the drive that reached the motors, the collective from 0 to 1, and the thrust over the weight.
 func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, collective, load float64, aerobatic bool) {
 	const (
-		noise       = 50   // rad/s: what is faster is cut off evenly, and costs little
-		free        = 0.6  // of the limit
-		attack      = 0.17 // s in which the pace would fall to nothing, at one limit over that
-		release     = 1.2  // s: a soft loop is at the mercy of the gusts
-		mostSlowing = 0.6
-		leastLoad   = 0.25
+		noise                = 50         // rad/s: what is faster is cut off evenly, and costs little
+		free, freeCollective = 0.65, 0.27 // of the limit
+		release              = 1.2        // s: a soft loop is at the mercy of the gusts
+		heightRelease        = 3          // s
+		leastLoad            = 0.25
 	)
 	if !g.started {
 		g.started, g.thrust.Value = true, collective
@@ -49,16 +51,25 @@ func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, c
 		g.used += math.Abs(shares.Z) + math.Abs(g.thrust.Rate)
 	}
 	g.used *= survey.Slew
-	g.slowed -= filter.Approach(dt, release) * g.slowed
-	if g.used > free && !aerobatic {
-		g.slowed = flight.Clamp(g.slowed+dt/attack*(g.used-free), 0, mostSlowing)
+	over, collectiveOver := g.used-free, math.Abs(g.thrust.Rate)*survey.Slew-freeCollective
+	if aerobatic {
+		over, collectiveOver = 0, 0
 	}
+	g.slowed = slowing(dt, g.slowed, over, release)
+	g.slowedHeight = slowing(dt, g.slowedHeight, collectiveOver, heightRelease)
 }
 
-func (g *slewGuard) pace() float64 {
-	const negligible = 1e-3
-	if g.slowed < negligible {
-		return 1
+// slowing returns the next share by which a loop is slowed, if it uses too much of the limit by over.
+func slowing(dt, slowed, over, release float64) float64 {
+	const (
+		attack           = 0.17 // s in which the pace would fall to nothing, at one whole limit too much
+		negligible, most = 1e-3, 0.6
+	)
+	if over <= 0 && slowed < negligible {
+		return 0
 	}
-	return 1 - g.slowed
+	return min(most, slowed*(1-filter.Approach(dt, release))+dt/attack*max(0, over))
 }
+
+func (g *slewGuard) pace() float64       { return 1 - g.slowed }
+func (g *slewGuard) heightPace() float64 { return 1 - g.slowedHeight }

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim"
@@ -163,11 +165,24 @@ func TestTheFleetsHardestVehiclesStayWithinHalfTheCrashLimits(t *testing.T) {
 		{"vibration that looks like a late position", 50140, "hover", flight.Torque},
 		{"a first sample that reads 2.6 g", 60341, "figure8", flight.BodyRates},
 		{"a small vehicle on slowed gains", 69568, "hover", flight.Torque},
+		{"a swing that looks like vibration", 186971, "figure8", flight.Torque},
+		{"a height loop that takes the whole slew limit", 120341, "figure8", flight.Torque},
+		{"too little thrust to spare any for yaw", 201756, "attitude", flight.BodyRates},
 		{"a slew limit that nobody told of", 80930, "figure8", flight.Torque},
 	} {
 		if r := mustFly(t, FleetFlight(c.vehicle, mustName(c.scenario), controller.DefaultLaw, c.output)); !WithinHalfLimits(&r) {
 			t.Errorf("%s: %v, with errors of up to %.0f° and %.1f m", c.trap, r.Outcome, r.PeakDeg, r.PeakPosition)
 		}
+	}
+}
+
+func TestAnOffsetCentreOfMassIsCaughtFromTheFirstTick(t *testing.T) {
+	cfg := FleetFlight(112, mustName("hover").WithDuration(10*time.Second), controller.DefaultLaw, flight.Torque)
+	cfg.Vehicle.Faults = []sim.Fault{{CentreShift: r3.Vec{X: 0.08 * cfg.Vehicle.Airframe.Rotors.Arm()}}}
+	var peak float64
+	cfg.Observe = func(tick *flight.Tick) { peak = max(peak, tick.Truth.Attitude.To(tick.Status.Target).Tilt()) }
+	if r := mustFly(t, cfg); r.Crashed || peak > 45*flight.Degree {
+		t.Errorf("%v, after an error of %.0f°", r.Outcome, peak/flight.Degree)
 	}
 }
 

@@ -67,10 +67,10 @@ type trackPoint struct {
 }
 
 // add takes the change of velocity over dt.
-func (t *track) add(dt float64, sped r3.Vec) {
+func (t *track) add(dt float64, gained r3.Vec) {
 	p := &t.now
-	p.time, p.position = p.time+dt, flight.AddScaled(p.position, dt, flight.AddScaled(p.velocity, 0.5, sped))
-	p.velocity = r3.Add(p.velocity, sped)
+	p.time, p.position = p.time+dt, flight.AddScaled(p.position, dt, flight.AddScaled(p.velocity, 0.5, gained))
+	p.velocity = r3.Add(p.velocity, gained)
 	if p.time-t.point(0).time >= trackStep*0.99 {
 		t.newest++
 		*t.point(0) = *p
@@ -96,7 +96,7 @@ func (t *track) at(time float64) (position, velocity r3.Vec) {
 
 // since returns what the last age, s, added to the velocity, what that did to
 // the position as seen from now, and the acceleration at its start.
-func (t *track) since(age float64) (moved, sped, accel flight.Axes) {
+func (t *track) since(age float64) (moved, gained, accel flight.Axes) {
 	const reach = 0.03 // s either way, over which the acceleration is taken
 	then := t.now.time - age
 	position, velocity := t.at(then)

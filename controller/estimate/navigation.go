@@ -194,7 +194,7 @@ func (a *navigationAxis) correct(gain *[states]float64, innovation, slope float6
 // fix takes a position or a velocity, which was measured Age ago.
 func (n *Navigation) fix(kind int, f *fixes, level, down, learn bool) {
 	age := n.Age
-	moved, sped, accel := n.past.since(age)
+	moved, gained, accel := n.past.since(age)
 	m := measurement{kind: kind, observes: [states]float64{velocity: 1, force: -age}}
 	reading := r3.Add(f.last, n.slip.speed)
 	if kind == position {
@@ -202,7 +202,7 @@ func (n *Navigation) fix(kind int, f *fixes, level, down, learn bool) {
 	}
 	for i, measured := range flight.AxesOf(reading) {
 		a := &n.axes[i]
-		predicted, slope := a.state[velocity]-sped[i], -accel[i]
+		predicted, slope := a.state[velocity]-gained[i], -accel[i]
 		if kind == position {
 			predicted, slope = a.state[position]-age*a.state[velocity]+moved[i], -predicted
 		}

@@ -185,7 +185,8 @@ func (r *runner) await(ctx context.Context) error {
 		case err == nil:
 			// Samples that do not advance the time must not keep the watchdog quiet.
 			// A simulated source takes no time to repeat one, so its deadline is now.
-			if r.summary.Skipped++; state.Time > newest || r.watch.live != nil && patience > 0 {
+			r.summary.Skipped++
+			if state.Time > newest || r.watch.live != nil && patience > 0 {
 				continue
 			}
 		case !errors.Is(err, os.ErrDeadlineExceeded):

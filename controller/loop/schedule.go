@@ -22,7 +22,8 @@ func (s *schedule) take(sample time.Duration) bool {
 		return false
 	}
 	gap := min(sample-s.last, s.period)
-	if s.last = sample; s.interval == 0 {
+	s.last = sample
+	if s.interval == 0 {
 		s.interval = gap
 	}
 	s.interval += (gap - s.interval) / smoothing

@@ -70,7 +70,8 @@ func (w *watch) patience() time.Duration {
 
 // sampled begins a tick on a sample.
 func (w *watch) sampled(tick *flight.Tick) {
-	if w.wait = w.first; w.live != nil {
+	w.wait = w.first
+	if w.live != nil {
 		w.arrived = w.live.Arrived()
 		w.due, tick.Lateness = w.arrived, time.Since(w.arrived)
 	}
@@ -96,7 +97,8 @@ func (w *watch) sent(tick *flight.Tick) {
 		return
 	}
 	w.lateness.Add(tick.Lateness)
-	if tick.Latency = 0; tick.State.Overdue == 0 {
+	tick.Latency = 0
+	if tick.State.Overdue == 0 {
 		tick.Latency = time.Since(w.arrived)
 		w.latency.Add(tick.Latency)
 	}

@@ -62,7 +62,7 @@ func (c *FleetComparison) rules(sorties []*sortie, subject int, loops []FleetRat
 	}
 	for _, r := range loops {
 		rule := Rule{
-			Name:      "not-timid: " + r.Scope,
+			Name:      "beats-rival: " + r.Scope,
 			Statement: fmt.Sprintf("%s: mean error at most %s's, and 95th percentile at most %g times its", r.Scope, r.Over, tailFactor),
 			Holds:     r.Mean <= 1 && r.RatioOfP95 <= tailFactor, Finding: fmt.Sprintf("%.2f and %.2f", r.Mean, r.RatioOfP95),
 		}

@@ -72,8 +72,8 @@ func TestEachFleetRuleCatchesItsOwnFailure(t *testing.T) {
 		{"no-crash", 1, func(_ string, _, _, adaptive *Result) { adaptive.End(flight.HandedBack.Because("made up")) }},
 		{"no-harm", 4, func(_ string, pd, _, adaptive *Result) { adaptive.AttitudeDeg = 1.2*pd.AttitudeDeg + 0.06 }},
 		{"no-harm", 4, func(_ string, _, _, adaptive *Result) { adaptive.MaxTiltDeg += 11 }},
-		{"not-timid: all position", 200, func(_ string, _, indi, adaptive *Result) { adaptive.Position = 1.01 * indi.Position }},
-		{"not-timid: attitude", 100, func(_ string, pd, _, adaptive *Result) { adaptive.AttitudeDeg = 0.95 * pd.AttitudeDeg }},
+		{"beats-rival: all position", 200, func(_ string, _, indi, adaptive *Result) { adaptive.Position = 1.01 * indi.Position }},
+		{"beats-rival: attitude", 100, func(_ string, pd, _, adaptive *Result) { adaptive.AttitudeDeg = 0.95 * pd.AttitudeDeg }},
 	} {
 		got := madeUpFleet(func(n uint64, scenario string, pd, indi, adaptive *Result) {
 			if n < sim.FirstVehicle+c.vehicles {

@@ -12,8 +12,8 @@ import (
 // schedule sets the baseline's gains for each tick.
 type schedule struct {
 	// The knobs' values.
-	attitude, rate, lead, yaw, yawRate, gyroJitter, hiddenDelay, overFlapping float64
-	lean, position, velocity, height, climb                                   float64
+	attitude, rate, lead, delayLead, yaw, yawRate, gyroJitter, hiddenDelay, overFlapping float64
+	lean, position, velocity, height, climb                                              float64
 
 	cutoff  [3]float64 // rad/s, of the gyro's filter
 	untuned float64    // s since the cut-offs were last moved
@@ -26,8 +26,8 @@ func newSchedule(told *law.Config) schedule {
 	s := schedule{
 		attitude: v[law.BaselineAttitude], rate: v[law.BaselineRate], lead: v[law.BaselineLead],
 		yaw: v[law.BaselineYaw], yawRate: v[law.BaselineYawRate], gyroJitter: v[law.BaselineGyroJitter], hiddenDelay: v[law.BaselineDelay],
-		overFlapping: v[law.BaselineStiffness],
-		lean:         v[law.BaselineLean], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
+		delayLead: v[law.BaselineDelayLead], overFlapping: v[law.BaselineStiffness],
+		lean: v[law.BaselineLean], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
 		height: v[law.BaselineHeight], climb: v[law.BaselineClimb],
 	}
 	const first = 200 // rad/s, until the vibration has been measured
@@ -90,8 +90,13 @@ func (c *schedule) derive(s *Situation, senses *senses) {
 	tilt := plant.TiltPace(&feared) / plant.TiltPace(&plant.Nominal)
 	yaw, height := plant.YawPace(&feared)/plant.YawPace(&plant.Nominal), plant.HeightPace(&feared)/plant.HeightPace(&plant.Nominal)
 	s.Pace, s.Lead = tilt, max(0, m.Delay-plant.GyroLag)+m.Lag+plant.Period/2
+	tiltLead := c.lead * m.Lag
+	if !plant.Inner {
+		// With quick motors it is the delay that needs the lead.
+		tiltLead += c.delayLead * feared.Delay
+	}
 	for axis := range c.calm.Axes {
-		attitude, rate, lead := c.attitude*tilt, c.rate*tilt, c.lead*m.Lag
+		attitude, rate, lead := c.attitude*tilt, c.rate*tilt, tiltLead
 		if axis == 2 {
 			attitude, rate, lead = c.yaw*yaw, c.yawRate*yaw, 0
 		}

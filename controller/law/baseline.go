@@ -30,6 +30,7 @@ const (
 	BaselineAttitude   = "baseline_attitude_per_s"
 	BaselineRate       = "baseline_rate_per_s"
 	BaselineLead       = "baseline_lead"
+	BaselineDelayLead  = "baseline_delay_lead"
 	BaselineYaw        = "baseline_yaw_per_s"
 	BaselineYawRate    = "baseline_yaw_rate_per_s"
 	BaselineGyroJitter = "baseline_gyro_jitter_rad_s2"
@@ -49,6 +50,7 @@ func BaselineKnobs() []Knob {
 		{Name: BaselineAttitude, Min: 0.5, Max: 60, Motors: 0.55, BodyRates: 0.4, Scale: TiltPace},
 		{Name: BaselineRate, Min: 0.05, Max: 150, Motors: 1.2, BodyRates: 0.1, Scale: TiltPace},
 		{Name: BaselineLead, Min: 0.01, Max: 2, Motors: 0.8, BodyRates: 0.3},
+		{Name: BaselineDelayLead, Min: 0.01, Max: 1, Motors: 0.01, BodyRates: 0.01}, // unused under a rate loop
 		{Name: BaselineYaw, Min: 0.3, Max: 30, Motors: 0.5, BodyRates: 0.5, Scale: YawPace},
 		{Name: BaselineYawRate, Min: 0.02, Max: 60, Motors: 0.8, BodyRates: 0.1, Scale: YawPace},
 		{Name: BaselineGyroJitter, Min: 0.1, Max: 1000, Motors: 0.01, BodyRates: 0.01, Scale: reach},

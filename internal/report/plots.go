@@ -159,7 +159,7 @@ func (l lineup) headline() *chart {
 	c := l.timeChart(fullWidth * 0.85)
 	c.title, _ = l.title()
 	if r := &l.subject().Result; r.Wind.Known() {
-		c.title += fmt.Sprintf(", simulated, in a mean wind of %g m/s (seed %d)", r.Wind, r.Seed)
+		c.title += fmt.Sprintf(", simulated, in a mean wind of %.3g m/s (seed %d)", r.Wind, r.Seed)
 	}
 	p := named.addMainError(c)
 	untracked := len(c.panels) == 0

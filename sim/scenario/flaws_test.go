@@ -168,6 +168,7 @@ func TestTheFleetsHardestVehiclesStayWithinHalfTheCrashLimits(t *testing.T) {
 		{"a swing that looks like vibration", 186971, "figure8", flight.Torque},
 		{"a height loop that takes the whole slew limit", 120341, "figure8", flight.Torque},
 		{"too little thrust to spare any for yaw", 201756, "attitude", flight.BodyRates},
+		{"quick motors behind 30 ms of delay", 7556, "attitude", flight.Torque},
 		{"a slew limit that nobody told of", 80930, "figure8", flight.Torque},
 	} {
 		if r := mustFly(t, FleetFlight(c.vehicle, mustName(c.scenario), controller.DefaultLaw, c.output)); !WithinHalfLimits(&r) {

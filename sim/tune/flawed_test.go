@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -77,9 +78,8 @@ func TestAFitOnFlawedVariantsImprovesWeakGains(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, knob := range new(Config).knobs(baseline, scenario.Attitude) {
-		values[knob.Name] /= 3
-	}
+	values[law.BaselineAttitude] /= 6
+	values[law.BaselineRate] /= 4
 	start.Tuning = start.Tuning.With(flight.Torque, baseline, values)
 	tuned, evaluations := start, 0
 	cfg := Config{Laws: []string{baseline}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 24, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
@@ -87,7 +87,7 @@ func TestAFitOnFlawedVariantsImprovesWeakGains(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if fit := fits[0]; fit.After.Error > 0.95*fit.Before.Error || evaluations != cfg.Evaluations() || reflect.DeepEqual(tuned, start) {
+	if fit := fits[0]; fit.After.Error > 0.8*fit.Before.Error || evaluations != cfg.Evaluations() || reflect.DeepEqual(tuned, start) {
 		t.Errorf("after %d evaluations, got %+v", evaluations, fit)
 	}
 }

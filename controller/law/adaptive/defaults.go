@@ -5,9 +5,10 @@ import "github.com/flightctl/flightctl/controller/law"
 // The factors that flightctl tune --fleet found, on motors and with --body-rates.
 
 var defaults = map[string]law.Factors{
-	"baseline_attitude_per_s":     {0.69, 1.05},
-	"baseline_rate_per_s":         {1.56, 1.09},
-	"baseline_lead":               {1.04, 0.92},
+	"baseline_attitude_per_s":     {0.66, 1.05},
+	"baseline_rate_per_s":         {1.7, 1.09},
+	"baseline_lead":               {0.85, 0.92},
+	"baseline_delay_lead":         {0.6, 0.01},
 	"baseline_yaw_per_s":          {0.988, 0.699},
 	"baseline_yaw_rate_per_s":     {1.01, 0.381},
 	"baseline_gyro_jitter_rad_s2": {0.015, 0.011},

@@ -154,8 +154,9 @@ func (c *Controller) fly(reset bool) flight.Command {
 // watchRotors has the allocator do without a rotor that is lost.
 func (c *Controller) watchRotors() {
 	senses := &c.senses
-	each := senses.actuators.Thrust * c.cfg.Airframe.Rotors.MaxThrust
-	if senses.survey.Identified && c.rotors.observe(c.situation.Step, senses.residual, senses.survey.Model.Gain, each) {
+	// At a low thrust a rotor's moment is no more than a gust's.
+	each := max(senses.actuators.Thrust, flight.Gravity/senses.throttle.PerShare()) * c.cfg.Airframe.Rotors.MaxThrust
+	if senses.survey.Identified && c.rotors.observe(c.situation.Step, senses.residual, senses.survey.Model.Gain, each, c.slew.pace()) {
 		c.output.allocator.Lose(c.rotors.lost)
 	}
 }

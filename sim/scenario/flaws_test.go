@@ -161,6 +161,7 @@ func TestTheFleetsHardestVehiclesStayWithinHalfTheCrashLimits(t *testing.T) {
 		output   flight.Output
 	}{
 		{"vibration that looks like a lost rotor", 4637, "attitude", flight.Torque},
+		{"a slew limit that looks like one", 21632, "figure8", flight.Torque},
 		{"a gust that looks like one", 99, "attitude", flight.Torque},
 		{"vibration that looks like a late position", 50140, "hover", flight.Torque},
 		{"a first sample that reads 2.6 g", 60341, "figure8", flight.BodyRates},

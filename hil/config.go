@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/controller"
-	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim"
@@ -63,12 +62,6 @@ type Config struct {
 	Say func(string) // progress and warnings, from any goroutine; optional
 }
 
-// FleetFlight returns the flight of the fleet's vehicle n by a law, in that vehicle's own wind.
-func FleetFlight(n uint64, s scenario.Scenario, law string) Config {
-	fleet := scenario.FleetFlight(n, s, law, flight.BodyRates)
-	return Config{Scenario: fleet.Scenario, Controller: fleet.Controller, Seed: fleet.Seed, Vehicle: fleet.Vehicle}
-}
-
 // Validate names what cannot be flown. It needs no autopilot.
 func (c Config) Validate() error {
 	if _, err := c.mission(); err != nil {
@@ -99,6 +92,7 @@ func (c *Config) mission() (offboard.Config, error) {
 		}
 	}
 	cfg.Controller.Period = cfg.Controller.Period.Round(Step)
+	cfg.Controller.Airframe.Rotors.Inertia = scenario.ToldRotorInertia(&c.Controller.Airframe, new(c.world()))
 	if cfg.Controller.Law == RaisedLaw {
 		cfg.Controller.Law = PX4Law
 	}

@@ -58,9 +58,6 @@ func (v *Vehicle) geometry() flight.Rotors {
 	return r
 }
 
-// Param returns a parameter's value.
-func (v *Vehicle) Param(name string) float64 { return v.params[name] }
-
 func newParams(cfg Config) map[string]float64 {
 	params := cfg.Airframe.Autopilot.OrDefault().Parameters(flight.MaxRotors)
 	hover := params["MPC_THR_HOVER"]

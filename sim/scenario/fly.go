@@ -47,6 +47,7 @@ type Config struct {
 func (c *Config) ControllerConfig() controller.Config {
 	cfg, world := c.nominal(), c.World()
 	a := &cfg.Airframe
+	a.Rotors.Inertia = ToldRotorInertia(a, &world)
 	cutoff := cmp.Or(a.Loop.GyroCutoff, world.GyroCutoff())
 	if cfg.Untold && a.Name != flight.GuessName {
 		px4 := a.Autopilot
@@ -59,16 +60,21 @@ func (c *Config) ControllerConfig() controller.Config {
 	return cfg
 }
 
+// ToldRotorInertia returns what a law should be told, kg·m². Only a simulated rotor
+// can have none, and a law would take a zero for unknown, and count on some.
+func ToldRotorInertia(told *flight.Airframe, world *sim.Config) float64 {
+	if told.Rotors.Inertia == 0 && world.Airframe.Rotors.Inertia == 0 {
+		return math.SmallestNonzeroFloat32
+	}
+	return told.Rotors.Inertia
+}
+
 // nominal returns Controller with its defaults.
 func (c *Config) nominal() controller.Config {
 	cfg := c.Controller
 	cfg.Law = cmp.Or(cfg.Law, controller.DefaultLaw)
 	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
 	cfg.Seed = cmp.Or(cfg.Seed, c.Seed)
-	if c.Vehicle == nil && c.Plant == nil && cfg.Airframe.Rotors.Inertia == 0 {
-		// The ideal vehicle's rotors have no inertia. A law would take a zero for unknown, and assume some.
-		cfg.Airframe.Rotors.Inertia = math.SmallestNonzeroFloat32
-	}
 	if cfg.Output == flight.BodyRates {
 		// These are the parameters of an autopilot that is set up for the nominal airframe.
 		px4 := cfg.Airframe.Autopilot.OrDefault()

@@ -134,6 +134,8 @@ func (p *positionLoop) restoring(s *Situation) r3.Vec {
 		for axis := range 2 {
 			stiffness[axis], damping[axis] = stiffness[axis]*pace*pace, damping[axis]*pace
 		}
+		// A quick filter whose input must be held back is slower than a slow one.
+		p.lean = min(p.lean, max(slowestLean, p.lean*pace))
 	}
 	closing := damping.Divide(stiffness.Times(s.PositionError))
 	climb := min(closingSpeed, math.Sqrt(2*braking*math.Abs(s.PositionError.Z)))

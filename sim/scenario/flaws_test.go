@@ -170,6 +170,7 @@ func TestTheFleetsHardestVehiclesStayWithinHalfTheCrashLimits(t *testing.T) {
 		{"a height loop that takes the whole slew limit", 120341, "figure8", flight.Torque},
 		{"too little thrust to spare any for yaw", 201756, "attitude", flight.BodyRates},
 		{"quick motors behind 30 ms of delay", 7556, "attitude", flight.Torque},
+		{"a heavy vehicle that cannot lean as fast as is asked", 16277, "hover", flight.BodyRates},
 		{"a slew limit that nobody told of", 80930, "figure8", flight.Torque},
 	} {
 		if r := mustFly(t, FleetFlight(c.vehicle, mustName(c.scenario), controller.DefaultLaw, c.output)); !WithinHalfLimits(&r) {
@@ -185,6 +186,12 @@ func TestAnOffsetCentreOfMassIsCaughtFromTheFirstTick(t *testing.T) {
 	cfg.Observe = func(tick *flight.Tick) { peak = max(peak, tick.Truth.Attitude.To(tick.Status.Target).Tilt()) }
 	if r := mustFly(t, cfg); r.Crashed || peak > 45*flight.Degree {
 		t.Errorf("%v, after an error of %.0f°", r.Outcome, peak/flight.Degree)
+	}
+}
+
+func TestTheWeakYawOfAHeavyVehicleIsDesignedToo(t *testing.T) {
+	if r := mustFly(t, FleetFlight(15196, mustName("attitude"), controller.DefaultLaw, flight.BodyRates)); r.YawDeg > 0.4 {
+		t.Errorf("yaw is off by %.2f° RMS", r.YawDeg)
 	}
 }
 

@@ -41,6 +41,11 @@ func (l *loop) bounded(x parameters) parameters {
 	for i := range x {
 		x[i] = flight.Clamp(x[i], lowest[i], highest[i])
 	}
+	// A heavy vehicle's rate loop hardly damps yaw, and then no gains as weak as the first ones are stable.
+	const leastDamping = 3 // 1/s
+	if l.innerRate > 0 && l.innerRate < leastDamping {
+		x[2] = max(x[2], math.Log(leastDamping-l.innerRate))
+	}
 	// Under an autopilot's rate loop there is a poor optimum with a stiff rate and next to no attitude loop.
 	const slowestAttitude = 1.5 // rad/s
 	x[1] = max(x[1], math.Log(slowestAttitude*(math.Exp(x[2])+l.innerRate)))

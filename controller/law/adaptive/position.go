@@ -36,6 +36,7 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 		closeEnough = 0.005 // m
 		straying    = 4     // s over which an error lasts, and the position strays
 		sunk        = 0.3   // m
+		backingOff  = 0.25  // of the lean's bandwidth in a second
 		slewShare   = 0.1
 		usualPush   = 0.1 // m/s², until it has been measured
 	)
@@ -59,8 +60,12 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 	// Nor is it worth leaning faster than it takes to hold the position as well as it can be known.
 	spare = min(spare, math.Log((d.curable(s)+1e-12)/(closeEnough*closeEnough+straying*survey.Wander*survey.Wander))/6)
 	// A vehicle that sinks with its motors at their limit has none of their range to spare.
-	if s.Saturated && s.PositionError.Z > sunk {
+	// Nor is there any while the lean is held back, though that keeps the activity low.
+	switch {
+	case s.Saturated && s.PositionError.Z > sunk:
 		spare = -1
+	case s.Saturated:
+		spare = min(spare, -backingOff)
 	}
 	d.lean *= 1 + filter.Approach(s.Step, settling)*flight.Clamp(spare, -0.5, 0.5)
 	d.lean = max(slowestLean, min(max(d.lean, calmLean), fastest))

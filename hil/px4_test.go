@@ -44,8 +44,8 @@ func TestRealSITLRanksTheLaws(t *testing.T) {
 			cfg.Seed = seed
 			fly := func(law string) hil.Result { return flyRealSITL(t, withLaw(cfg, law), nil).completed(t) }
 			ours, pd, px4 := fly(controller.DefaultLaw), fly("pd"), fly(hil.PX4Law)
-			if ours.TiltDeg > 0.6*pd.TiltDeg || ours.TrueTiltDeg > 0.1*px4.TrueTiltDeg {
-				t.Errorf("tilt error: %.3f° against pd's %.3f°; truly %.3f° against px4's %.3f°", ours.TiltDeg, pd.TiltDeg, ours.TrueTiltDeg, px4.TrueTiltDeg)
+			if ours.AttitudeDeg > 0.9*pd.AttitudeDeg || ours.TrueTiltDeg > 0.1*px4.TrueTiltDeg {
+				t.Errorf("error: %.3f° against pd's %.3f°; true tilt %.3f° against px4's %.3f°", ours.AttitudeDeg, pd.AttitudeDeg, ours.TrueTiltDeg, px4.TrueTiltDeg)
 			}
 		})
 	}

@@ -27,6 +27,7 @@ type senses struct {
 	throttle   estimate.Throttle
 	flapping   estimate.Flapping
 	analyser   estimate.Analyser
+	liveliness estimate.Liveliness
 	identifier *estimate.Identifier
 	excitation estimate.Probe
 
@@ -120,6 +121,10 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 		goal := n.survey.Model
 		if n.untold && !n.survey.Identified {
 			goal.Gain = flight.Axes{n.survey.FearedGain(0), n.survey.FearedGain(1), n.survey.FearedGain(2)}
+			if !n.survey.Plant.Inner {
+				lively := n.liveliness.Gain(n.flown)
+				goal.Gain[0], goal.Gain[1] = max(goal.Gain[0], lively), max(goal.Gain[1], lively)
+			}
 		}
 		if !n.untold && !n.survey.Identified {
 			// A swing that meets a slew limit looks like weak motors, and more gain is the wrong answer to it.
@@ -135,6 +140,9 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 	n.actuators.Advance(dt, plant, &n.model, command, share, before, after)
 	measured = flight.AddScaled(gyroscopic(n.inertia, flight.Toward(before, after, 0.5)), 1/dt, r3.Sub(after, before))
 	n.residual = r3.Sub(measured, n.actuators.Accel)
+	if n.untold && !n.survey.Identified {
+		n.liveliness.Add(dt, measured, n.model.Gain.Divide(n.actuators.Accel))
+	}
 	return measured
 }
 

@@ -195,6 +195,16 @@ func TestTheWeakYawOfAHeavyVehicleIsDesignedToo(t *testing.T) {
 	}
 }
 
+func TestATinyVehicleIsCaughtUntoldOnMotors(t *testing.T) {
+	for _, vehicle := range []uint64{27413, 27449} {
+		cfg := FleetFlight(vehicle, mustName("hover").WithDuration(6*time.Second), controller.DefaultLaw, flight.Torque)
+		cfg.Controller.Untold = true
+		if r := mustFly(t, cfg); r.Crashed {
+			t.Errorf("vehicle %d: %v", vehicle, r.Outcome)
+		}
+	}
+}
+
 func TestTheRacerFliesItsRaces(t *testing.T) {
 	for _, output := range onEither {
 		for _, name := range []string{"lap", "sprint"} {

@@ -190,15 +190,18 @@ func TestSettlesAfterALargeStepInPosition(t *testing.T) {
 func TestStepAllocatesNothing(t *testing.T) {
 	for _, law := range controller.Laws() {
 		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
-			r := newRig(t, controller.Config{Law: law, Output: output}, nil)
-			step := func() {
-				for range 200 {
-					cmd, _ := r.control.Step(r.vehicle.Sense(), r.setpoint)
-					_ = r.vehicle.Send(cmd)
-				}
+			allocations := func() float64 {
+				r := newRig(t, controller.Config{Law: law, Output: output}, nil)
+				// The count is rounded down, so one run has many steps, and the probe and the design are among them.
+				return testing.AllocsPerRun(1, func() {
+					for range 200 {
+						cmd, _ := r.control.Step(r.vehicle.Sense(), r.setpoint)
+						_ = r.vehicle.Send(cmd)
+					}
+				})
 			}
-			// The count is rounded down, so one run has many steps, and the probe and the design are among them.
-			if n := testing.AllocsPerRun(1, step); n != 0 {
+			// The count is the whole process's. A flight repeats exactly, so what a step allocates is in both.
+			if n := min(allocations(), allocations()); n != 0 {
 				t.Errorf("%s with %v output allocates %v times", law, output, n)
 			}
 		}

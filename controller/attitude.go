@@ -116,8 +116,8 @@ func (l *attitudeLoop) feedBack(s *Situation, gains *law.Gains, senses *senses, 
 	return feedback.Vec()
 }
 
-// catchingUp returns the rate, 1/s, at which an integral is drawn to the moment that is measured. It falls with
-// the cube of a loop's pace, and is calm at first, so by itself it would let a steady moment turn the vehicle over.
+// catchingUp returns the rate, 1/s, at which an integral is drawn to the moment that is measured. The integral's
+// own gain falls with the cube of a loop's pace, and is calm at first, so by itself it would let a steady moment turn the vehicle over.
 func catchingUp(senses *senses, pace float64) float64 {
 	const share, firstPace = 0.55, 0.5 // of the vehicle's own pace, at a loop's pace of 0; and what the first gains count as
 	survey := &senses.survey

@@ -140,7 +140,7 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 	n.actuators.Advance(dt, plant, &n.model, command, share, before, after)
 	measured = flight.AddScaled(gyroscopic(n.inertia, flight.Toward(before, after, 0.5)), 1/dt, r3.Sub(after, before))
 	n.residual = r3.Sub(measured, n.actuators.Accel)
-	if n.untold && !n.survey.Identified {
+	if n.untold && !n.survey.Identified && !plant.Inner {
 		n.liveliness.Add(dt, measured, n.model.Gain.Divide(n.actuators.Accel))
 	}
 	return measured

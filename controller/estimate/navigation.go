@@ -137,8 +137,9 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 
 	if n.current {
 		n.slip.add(dt, s)
+	} else {
+		n.search.add(dt, r3.Add(modelled, residual))
 	}
-	n.search.add(dt, r3.Add(modelled, residual))
 
 	if n.velocity.fresh(dt, s.Velocity) {
 		if flying && !n.current && s.Valid.Has(flight.HasVelocity|flight.HasClimbRate|flight.HasAccel) {

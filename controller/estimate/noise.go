@@ -64,6 +64,9 @@ func surpriseFactor(interval, surprise float64) float64 {
 	return 1 + min(0.3, rate*interval)*(min(surprise, largest)-usual)
 }
 
+// IMUInterval is the time, s, over which an IMU averages. Samples further apart fold vibration down to any frequency.
+const IMUInterval = 0.005
+
 // shaking measures the accelerometer's noise where a loop would feel it.
 type shaking struct {
 	band          filter.SmoothedVec
@@ -77,15 +80,14 @@ type shaking struct {
 // density returns the noise's variance times the time over which it is averaged, (m/s²)²·s.
 func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
 	const (
-		centre       = 25    // rad/s: above the gusts
-		memory       = 2     // s
-		least        = 2e-5  // that of a quiet IMU
-		rough        = 0.04  // and of a rough one
-		strong       = 1     // m/s²: of such a vibration, even the little that is folded down matters
-		violent      = 8     // m/s², RMS
-		firstSamples = 0.04  // s
-		settling     = 0.4   // s
-		sampled      = 0.005 // s: an IMU averages over this. Samples further apart fold vibration down to any frequency
+		centre       = 25   // rad/s: above the gusts
+		memory       = 2    // s
+		least        = 2e-5 // that of a quiet IMU
+		rough        = 0.04 // and of a rough one
+		strong       = 1    // m/s²: of such a vibration, even the little that is folded down matters
+		violent      = 8    // m/s², RMS
+		firstSamples = 0.04 // s
+		settling     = 0.4  // s
 	)
 	if s.watched == 0 {
 		s.last = residual
@@ -100,7 +102,7 @@ func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
 	s.inBand += share * (r3.Norm2(s.band.Rate())/3 - s.inBand)
 	s.rapid += share * (r3.Norm2(r3.Sub(residual, s.last))/6 - s.rapid)
 	s.last = residual
-	folded := s.rapid * max(0, period-sampled) / 2
+	folded := s.rapid * max(0, period-IMUInterval) / 2
 	// Until it has been measured, the noise is taken for that of a rough vehicle.
 	unmeasured := rough * max(0, 1-s.watched/settling)
 	s.folds = folded > least || s.rapid > strong*strong

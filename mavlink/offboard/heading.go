@@ -92,8 +92,6 @@ func (h *headingGauge) measure(dt float64, s *flight.State) (wrong, doubt float6
 		// The memory holds about four independent readings. Their mean's phase scatters by
 		// √(noise/signal / 8), and this allows for twice that.
 		scatter = 0.7
-		// An IMU averages over this, s. Samples further apart fold a rotor's tone down, and it can then pass for motion.
-		sampled = 0.005
 	)
 	world := s.Attitude.ToWorld(s.Accel)
 	velocity, accel := complex(s.Velocity.X, s.Velocity.Y), complex(world.X, world.Y)
@@ -121,7 +119,7 @@ func (h *headingGauge) measure(dt float64, s *flight.State) (wrong, doubt float6
 	if coherence < coherent {
 		return 0, 0
 	}
-	folded := h.vibration * max(0, dt-sampled) / (4 * smoothing) // what passes the two filters: half of it is across the motion
+	folded := h.vibration * max(0, dt-estimate.IMUInterval) / (4 * smoothing) // what passes the two filters: half of it is across the motion
 	return math.Abs(cmplx.Phase(h.product)), math.Sqrt(scatter*scatter*(1-coherence)/coherence + 2*folded/h.shownPower)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/alloctest"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -190,18 +191,16 @@ func TestSettlesAfterALargeStepInPosition(t *testing.T) {
 func TestStepAllocatesNothing(t *testing.T) {
 	for _, law := range controller.Laws() {
 		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
-			allocations := func() float64 {
+			n := alloctest.Count(func() func() {
 				r := newRig(t, controller.Config{Law: law, Output: output}, nil)
-				// The count is rounded down, so one run has many steps, and the probe and the design are among them.
-				return testing.AllocsPerRun(1, func() {
+				return func() { // long enough to hold the probe and the design
 					for range 200 {
 						cmd, _ := r.control.Step(r.vehicle.Sense(), r.setpoint)
 						_ = r.vehicle.Send(cmd)
 					}
-				})
-			}
-			// The count is the whole process's. A flight repeats exactly, so what a step allocates is in both.
-			if n := min(allocations(), allocations()); n != 0 {
+				}
+			})
+			if n != 0 {
 				t.Errorf("%s with %v output allocates %v times", law, output, n)
 			}
 		}

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/internal/alloctest"
 )
 
 func TestStateCheck(t *testing.T) {
@@ -31,8 +33,8 @@ func TestStateCheck(t *testing.T) {
 		if err := s.Check(); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
-		if n := testing.AllocsPerRun(5, func() { _ = s.Check() }); n > 0 {
-			t.Errorf("%s: Check allocates %g times", name, n)
+		if n := alloctest.Of(func() { _ = s.Check() }); n > 0 {
+			t.Errorf("%s: Check allocates %d times", name, n)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/alloctest"
 )
 
 // coasting describes an x500 in a vacuum, behind a link with some flaws.
@@ -107,10 +108,13 @@ func TestTheLinksRateIsFilteredAndTheIMUFeelsItsLeverArm(t *testing.T) {
 }
 
 func TestAFleetVehicleAllocatesNothingInFlight(t *testing.T) {
-	s := aloft(5, flight.BodyRates)
-	s.World.Faults = []Fault{{At: 300 * time.Millisecond, ThrustLoss: [flight.MaxRotors]float64{1}, DetectedAfter: tick}}
-	l := connect(t, s.World)
-	if allocations := testing.AllocsPerRun(1, func() { l.each(l.Time()+200*time.Millisecond, func(flight.State) {}) }); allocations != 0 {
+	allocations := alloctest.Count(func() func() {
+		s := aloft(5, flight.BodyRates)
+		s.World.Faults = []Fault{{At: 300 * time.Millisecond, ThrustLoss: [flight.MaxRotors]float64{1}, DetectedAfter: tick}}
+		l := connect(t, s.World)
+		return func() { l.each(l.Time()+200*time.Millisecond, func(flight.State) {}) }
+	})
+	if allocations != 0 {
 		t.Errorf("%v allocations", allocations)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/alloctest"
 )
 
 // windy is the benchmark's world.
@@ -38,12 +39,14 @@ func TestAStepAllocatesNothing(t *testing.T) {
 	cfg := Randomise(windy(t))
 	cfg.Start.Height, cfg.RateLoop = 0, &RateLoopConfig{}
 	cfg.Faults = append(cfg.Faults, Fault{At: time.Second, Payload: Payload{Mass: 0.1}})
-	v := start(t, cfg)
-	allocations := testing.AllocsPerRun(1, func() {
-		for range 200 {
-			_ = v.Send(flight.Command{Throttle: 0.95})
-			v.Sense()
-			v.Truth()
+	allocations := alloctest.Count(func() func() {
+		v := start(t, cfg)
+		return func() {
+			for range 200 {
+				_ = v.Send(flight.Command{Throttle: 0.95})
+				v.Sense()
+				v.Truth()
+			}
 		}
 	})
 	if allocations != 0 {

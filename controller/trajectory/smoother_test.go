@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/alloctest"
 )
 
 // streamed smooths what a program sends every period, s, to a vehicle that starts as given.
@@ -236,12 +237,12 @@ func smoothOneTick(s *Smoother, state *flight.State) {
 
 func TestSmootherAllocatesNothing(t *testing.T) {
 	s, state := NewSmoother(DefaultLimits()), atRest()
-	if n := testing.AllocsPerRun(5, func() {
+	if n := alloctest.Of(func() {
 		for range 20 {
 			smoothOneTick(&s, &state)
 		}
 	}); n > 0 {
-		t.Errorf("it allocates %g times", n)
+		t.Errorf("it allocates %d times", n)
 	}
 }
 

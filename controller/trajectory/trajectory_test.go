@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/alloctest"
 )
 
 const tick = 4 * time.Millisecond
@@ -89,8 +90,8 @@ func TestEachStartsAtRestWherePlaced(t *testing.T) {
 		if want := (flight.Setpoint{Hold: got.Hold, Attitude: flight.FromEuler(0, 0, 1), Position: origin, Yaw: 1}); got != want {
 			t.Errorf("%s starts at %+v", name, got)
 		}
-		if n := testing.AllocsPerRun(5, func() { placed(3500 * time.Millisecond) }); n > 0 {
-			t.Errorf("%s allocates %g times", name, n)
+		if n := alloctest.Of(func() { placed(3500 * time.Millisecond) }); n > 0 {
+			t.Errorf("%s allocates %d times", name, n)
 		}
 	}
 }

@@ -31,7 +31,7 @@ var floors = [][]string{
 }
 
 // doubles are for tests alone. On the top floor, no product code can import them.
-var doubles = []string{"internal/logtest", "internal/px4test", "internal/standin"}
+var doubles = []string{"internal/alloctest", "internal/logtest", "internal/px4test", "internal/standin"}
 
 func inside(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"testing"
 	"time"
+
+	"github.com/flightctl/flightctl/internal/alloctest"
 )
 
 func TestPercentilesAreCloseAndNeverTooLow(t *testing.T) {
@@ -32,7 +34,7 @@ func TestAHistogramTakesAnyDuration(t *testing.T) {
 	if got := h.Percentiles(); got != (Percentiles{}) {
 		t.Errorf("an empty histogram has %v", got)
 	}
-	if n := testing.AllocsPerRun(1, func() { h.Add(-time.Second); h.Add(math.MaxInt64) }); n != 0 {
+	if n := alloctest.Of(func() { h.Add(-time.Second); h.Add(math.MaxInt64) }); n != 0 {
 		t.Errorf("%v allocations", n)
 	}
 	if got, want := h.Percentiles(), (Percentiles{0, math.MaxInt64, math.MaxInt64}); got != want {

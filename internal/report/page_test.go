@@ -17,6 +17,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/internal/alloctest"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -132,15 +133,17 @@ func TestObserveNeitherWaitsNorAllocatesInRealTime(t *testing.T) {
 // Garbage would have the collector of memory compete with the control thread.
 func TestGatheringASteadyFlightMakesNoGarbage(t *testing.T) {
 	h := header("adaptive")
-	g, tick := newGatherer(&h), noisyTick(0, rand.New(rand.NewPCG(1, 2)))
-	fly := func() {
-		for range 3 * maxTrack {
-			tick.State.Time += 4 * time.Millisecond
-			g.add(&tick)
+	allocations := alloctest.Count(func() func() {
+		g, tick := newGatherer(&h), noisyTick(0, rand.New(rand.NewPCG(1, 2)))
+		return func() {
+			for range 3 * maxTrack {
+				tick.State.Time += 4 * time.Millisecond
+				g.add(&tick)
+			}
 		}
-	}
-	if allocations := testing.AllocsPerRun(1, fly); allocations != 0 {
-		t.Errorf("%g allocations", allocations)
+	})
+	if allocations != 0 {
+		t.Errorf("%d allocations", allocations)
 	}
 }
 

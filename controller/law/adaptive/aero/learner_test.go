@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller/law/adaptive/aero"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/alloctest"
 )
 
 var breeze = r3.Vec{X: -4, Y: 3}
@@ -253,15 +254,19 @@ func recorded() (ticks []tick) {
 }
 
 func TestATickDoesNotAllocate(t *testing.T) {
-	l, ticks := newLearner(t, aero.Config{}), recorded()
-	if got := testing.AllocsPerRun(1, func() {
-		for i := range ticks {
-			l.Learn(ticks[i].dt, ticks[i].sample)
-			l.Plan(ticks[i].dt, &ticks[i].setpoint, 0.04)
-			l.Wind()
+	ticks := recorded()
+	got := alloctest.Count(func() func() {
+		l := newLearner(t, aero.Config{})
+		return func() {
+			for i := range ticks {
+				l.Learn(ticks[i].dt, ticks[i].sample)
+				l.Plan(ticks[i].dt, &ticks[i].setpoint, 0.04)
+				l.Wind()
+			}
 		}
-	}); got != 0 {
-		t.Errorf("%g allocations in a flight", got)
+	})
+	if got != 0 {
+		t.Errorf("%d allocations in a flight", got)
 	}
 }
 

@@ -142,6 +142,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 
 	if free && !c.cfg.Unsupervised {
 		c.slew.observe(s.Step, survey, c.senses.actuators.Drive, c.senses.throttle.Collective(t.thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
+		c.senses.strained = c.senses.strained || c.slew.strained()
 	}
 	survey.Activity, survey.LeanActivity = c.attitude.activity, c.attitude.plannedActivity
 	c.attitude.saturated = c.output.saturated

@@ -28,6 +28,7 @@ type senses struct {
 	flapping   estimate.Flapping
 	analyser   estimate.Analyser
 	liveliness estimate.Liveliness
+	ringing    estimate.Ringing
 	identifier *estimate.Identifier
 	excitation estimate.Probe
 
@@ -41,6 +42,7 @@ type senses struct {
 	theirRate  r3.Vec  // rad/s, body: the last of them
 	unheard    float64 // s since
 	unsettled  float64 // s for which a take-over still blurs whose command acted
+	strained   bool    // the motors' commands have come near a slew limit
 	flown      float64 // s of free flight
 
 	residual              r3.Vec  // rad/s², body: unfiltered
@@ -53,7 +55,7 @@ const (
 	assumedSlew = 0.5
 	// leastSlew, s, stands for none: faster commands would only warm the motors.
 	leastSlew = 0.05
-	// weakestGuess is the least share of the told gain that is believed before the actuators are identified.
+	// weakestGuess is the least share of the told gain that is believed of strained actuators before they are identified.
 	weakestGuess = 0.9
 )
 
@@ -128,7 +130,13 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 		}
 		if !n.untold && !n.survey.Identified {
 			// A swing that meets a slew limit looks like weak motors, and more gain is the wrong answer to it.
-			goal.Gain[0], goal.Gain[1] = max(goal.Gain[0], weakestGuess), max(goal.Gain[1], weakestGuess)
+			for axis := range 2 {
+				least := weakestGuess
+				if !n.strained {
+					least = min(least, n.survey.FearedGain(axis))
+				}
+				goal.Gain[axis] = max(goal.Gain[axis], least)
+			}
 		}
 		n.model.Follow(&goal, filter.Approach(dt, following))
 	}
@@ -140,8 +148,12 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 	n.actuators.Advance(dt, plant, &n.model, command, share, before, after)
 	measured = flight.AddScaled(gyroscopic(n.inertia, flight.Toward(before, after, 0.5)), 1/dt, r3.Sub(after, before))
 	n.residual = r3.Sub(measured, n.actuators.Accel)
+	driven := n.model.Gain.Divide(n.actuators.Accel)
+	if n.identified {
+		n.ringing.Add(dt, measured, driven)
+	}
 	if n.untold && !n.survey.Identified && !plant.Inner {
-		n.liveliness.Add(dt, measured, n.model.Gain.Divide(n.actuators.Accel))
+		n.liveliness.Add(dt, measured, driven)
 	}
 	return measured
 }
@@ -201,6 +213,7 @@ func (n *senses) learn(s *Situation, measured r3.Vec, trusted bool) {
 		return
 	}
 	n.flown += dt
+	n.heedRinging()
 	n.analyser.Add(&survey.Moment, dt, n.residual)
 	n.flapping.Learn(survey, dt, n.residual, s.Attitude.ToBody(s.ForceEstimate))
 	n.momentTrim = s.MomentLimit.Clamp(flight.Toward(n.momentTrim, n.residual, filter.Approach(dt, momentTrimLag)))
@@ -229,6 +242,14 @@ func (n *senses) probe(s *Situation) r3.Vec {
 		n.excitation.Start()
 	}
 	return n.excitation.Drive(&n.survey, s.Step)
+}
+
+// heedRinging has the model take the gain that a ringing loop shows, and the vehicle identified afresh from there.
+func (n *senses) heedRinging() {
+	if excess := n.ringing.Excess(&n.survey); excess > 1 && !n.identifier.Busy() {
+		n.identifier.Quicken(&n.survey, excess)
+		n.doubt()
+	}
 }
 
 // doubt has the vehicle identified afresh, since it may have changed.

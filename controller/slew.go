@@ -71,5 +71,11 @@ func slowing(dt, slowed, over, release float64) float64 {
 	return min(most, slowed*(1-filter.Approach(dt, release))+dt/attack*max(0, over))
 }
 
+// strained reports whether the commands have lately moved too fast for more than an instant.
+func (g *slewGuard) strained() bool {
+	const slowed = 0.3
+	return g.slowed > slowed
+}
+
 func (g *slewGuard) pace() float64       { return 1 - g.slowed }
 func (g *slewGuard) heightPace() float64 { return 1 - g.slowedHeight }

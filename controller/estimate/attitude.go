@@ -18,6 +18,7 @@ type Attitude struct {
 
 	slip    r3.Vec // rad, body: how far the report has lately moved beyond the gyro's integral
 	rate    r3.Vec // rad/s, body, low-passed alike
+	slower  r3.Vec // and twice over
 	watched float64
 
 	// For the lag: the slip and the rate in the band of deliberate motion, and their running products.
@@ -28,6 +29,7 @@ type Attitude struct {
 // Begin starts from a sample.
 func (a *Attitude) Begin(s *flight.State) {
 	a.slip, a.rate = r3.Vec{}, r3.Sub(s.Rate, a.Bias)
+	a.slower = a.rate
 	a.rates.Rest(s.Rate)
 }
 
@@ -40,7 +42,11 @@ func (a *Attitude) Correct(dt float64, s *flight.State, slip r3.Vec, blend, gyro
 	share := filter.Approach(dt, 1/blend)
 	a.slip = r3.Scale(1-share, r3.Add(a.slip, flight.AddScaled(slip, dt, a.Bias)))
 	a.rate = flight.Toward(a.rate, r3.Sub(s.Rate, a.Bias), share)
-	return s.Attitude.Mul(flight.Exp(r3.Sub(r3.Scale(a.Lag+gyroLag, a.rate), a.slip)))
+	a.slower = flight.Toward(a.slower, a.rate, share)
+	// The rate that makes up for the lag is itself late, which tells while a turn quickens.
+	late, accel := a.Lag+gyroLag, r3.Scale(blend, r3.Sub(a.rate, a.slower))
+	turn := flight.AddScaled(r3.Scale(late, a.rate), gyroLag/blend-late*a.Lag, accel)
+	return s.Attitude.Mul(flight.Exp(r3.Sub(turn, a.slip)))
 }
 
 // learn fits slip = −Lag·(the rate's change) − Bias·dt. The gyro's noise is in both

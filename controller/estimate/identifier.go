@@ -98,6 +98,15 @@ func (id *Identifier) Doubt(s *Survey, untold bool) {
 	s.Model, s.Doubt, s.Identified = unpack(&id.guess), 1, false
 }
 
+// Quicken takes roll and pitch to be so many times livelier than they were fitted. Call it only between runs.
+func (id *Identifier) Quicken(s *Survey, factor float64) {
+	for axis := range 2 {
+		id.guess[axis] = min(highest[axis], id.guess[axis]+math.Log(factor))
+		id.prior[axis] = id.guess[axis]
+	}
+	s.Model = unpack(&id.guess)
+}
+
 func pack(m *Model) vector {
 	return vector{math.Log(m.Gain[0]), math.Log(m.Gain[1]), math.Log(m.Gain[2]), math.Log(m.Lag), math.Log(m.Kick), m.Delay, m.InnerDelay}
 }

@@ -275,7 +275,7 @@ func (n *Navigation) learnAge(m *measurement, interval float64) {
 		// Errors of the model last for several fixes, so each tells less of the age than its noise suggests.
 		correlated   = 4
 		settled      = 0.6   // s, before which the thrust is known too poorly to tell
-		ageWander    = 3e-6  // s² a second
+		ageWander    = 1e-6  // s² a second
 		fastestCreep = 0.006 // s a second: with more, the doubt would feed itself
 		creepMemory  = 1     // s
 	)

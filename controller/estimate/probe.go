@@ -21,7 +21,7 @@ const (
 	loudest = 2.5
 	vague   = 0.15 // a [Survey.Doubt]
 
-	wellKnown = 0.05 // a [Survey.Doubt] that ends the probe
+	wellKnown = 0.03 // a [Survey.Doubt] that ends the probe
 )
 
 // ProbeBand returns the frequencies, rad/s, between which a loop on this plant will cross over.

@@ -8,7 +8,7 @@ import (
 // The lean follows the position loop through a first-order filter and a second-order
 // one, which give the attitude loop a smooth rate and acceleration to feed forward.
 const (
-	LeanRolloff = 2    // of the first, over [Gains.Lean]
+	LeanRolloff = 3    // of the first, over [Gains.Lean]
 	LeanDamping = 0.65 // of the second
 )
 

@@ -112,7 +112,8 @@ func (d *attitudeDesign) follow(dt float64, survey *estimate.Survey, first *law.
 	if d.valid {
 		goal = &d.designed
 	}
-	if d.applied.Attitude == 0 {
+	if d.designed.Attitude == 0 {
+		// The first gains follow what is being found of the vehicle, and a lively one cannot wait for them.
 		d.applied = *first
 	}
 	d.applied = d.applied.Toward(goal, filter.Approach(dt, easing))

@@ -33,7 +33,7 @@ type headingWatch struct {
 // that we fly in the raw frame, or nil, and whether our own loops fly it rather than PX4's.
 // It returns why the heading must be wrong, or "".
 func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.State, sent *flight.Setpoint, ours bool) string {
-	wrong, doubt := h.gauge.measure(dt, raw)
+	wrong, doubt := h.gauge.measure(dt, raw, steady.Position)
 	misfit, jumping := h.misfits(v, raw, steady), h.jumps.repeat(raw, r3.Sub(raw.Position, steady.Position))
 	holding := sent != nil && (sent.Hold == flight.HoldPosition || sent.Hold == flight.HoldStation)
 	off := holding && flight.Length(flight.Horizontal(r3.Sub(raw.Position, sent.Position))) > astray
@@ -68,11 +68,11 @@ func (h *headingWatch) misfits(v *px4.Vehicle, raw, steady *flight.State) bool {
 }
 
 // headingGauge measures the error of the estimated heading. That turns the
-// acceleration that the vehicle feels away from the one that its velocity shows.
+// acceleration that the vehicle feels away from the one that its position shows. PX4's
+// velocity would hide most of that, since over a second or so it follows the accelerometer.
 // Horizontal vectors are complex numbers here: north, plus i times east.
 type headingGauge struct {
-	velocity              complex128    // m/s, low-passed
-	felt, shown           [2]complex128 // m/s², low-passed once and twice
+	felt, position        [3]complex128 // m/s² and m, low-passed once, twice and three times
 	product               complex128    // the mean of shown times the conjugate of felt
 	feltPower, shownPower float64       // their mean squares
 	accel                 complex128    // m/s², of the last sample
@@ -80,46 +80,49 @@ type headingGauge struct {
 	started               bool
 }
 
-// measure returns the size of the error and how much of that may be chance, rad.
-// Both are zero while there is too little motion to tell.
-func (h *headingGauge) measure(dt float64, s *flight.State) (wrong, doubt float64) {
+// measure takes a sample and its position without the resets. It returns the size of the error and
+// how much of that may be chance, rad. Both are zero while there is too little motion to tell.
+func (h *headingGauge) measure(dt float64, s *flight.State, steady r3.Vec) (wrong, doubt float64) {
 	const (
-		smoothing = 0.1 // s, against vibration and the steps of a slow velocity
+		smoothing = 0.1 // s, against vibration and the steps of a slow position
 		memory    = 0.7 // s
 		motion    = 0.3 // m/s²: well over what 0.5° of error in the tilt leaks from gravity
 		// A wrong heading only turns the one into the other, while aliased vibration has nothing in common with either.
-		coherent = 0.8
+		coherent = 0.6
 		// The memory holds about four independent readings. Their mean's phase scatters by
 		// √(noise/signal / 8), and this allows for twice that.
 		scatter = 0.7
 	)
 	world := s.Attitude.ToWorld(s.Accel)
-	velocity, accel := complex(s.Velocity.X, s.Velocity.Y), complex(world.X, world.Y)
-	if !h.started || !s.Valid.Has(flight.HasAccel|flight.HasVelocity) || dt > estimate.LongGap {
-		*h = headingGauge{velocity: velocity, accel: accel, started: true}
+	position, accel := complex(steady.X, steady.Y), complex(world.X, world.Y)
+	if !h.started || !s.Valid.Has(flight.HasAccel|flight.HasVelocity|flight.HasPosition) || dt > estimate.LongGap {
+		trail := complex(s.Velocity.X*smoothing, s.Velocity.Y*smoothing) // as if it had always moved so
+		*h = headingGauge{position: [3]complex128{position - trail, position - 2*trail, position - 3*trail}, accel: accel, started: true}
 		return 0, 0
 	}
-	fast, slow := complex(filter.Approach(dt, smoothing), 0), filter.Approach(dt, memory)
-	h.shown[0] = fast * (velocity - h.velocity) / complex(dt, 0)
-	h.velocity += fast * (velocity - h.velocity)
-	h.felt[0] += fast * (accel - h.felt[0])
-	h.shown[1] += fast * (h.shown[0] - h.shown[1])
-	h.felt[1] += fast * (h.felt[0] - h.felt[1])
+	fast, slow := complex(dt/(smoothing+dt), 0), filter.Approach(dt, memory)
+	felt := accel
+	for i := range h.felt {
+		h.felt[i] += fast * (felt - h.felt[i])
+		h.position[i] += fast * (position - h.position[i])
+		felt, position = h.felt[i], h.position[i]
+	}
+	// Each stage trails the one before by its own rate times the lag, so this is the last one's second derivative.
+	shown := (h.position[0] - 2*h.position[1] + h.position[2]) / (smoothing * smoothing)
 	jolt := cmplx.Abs(accel - h.accel)
 	h.accel, h.vibration = accel, h.vibration+slow*(jolt*jolt/2-h.vibration)
 
-	h.product += complex(slow, 0) * (h.shown[1]*cmplx.Conj(h.felt[1]) - h.product)
-	felt, shown, shared := cmplx.Abs(h.felt[1]), cmplx.Abs(h.shown[1]), cmplx.Abs(h.product)
-	h.feltPower += slow * (felt*felt - h.feltPower)
-	h.shownPower += slow * (shown*shown - h.shownPower)
+	h.product += complex(slow, 0) * (shown*cmplx.Conj(felt) - h.product)
+	h.feltPower += slow * (real(felt*cmplx.Conj(felt)) - h.feltPower)
+	h.shownPower += slow * (real(shown*cmplx.Conj(shown)) - h.shownPower)
 	if min(h.feltPower, h.shownPower) < motion*motion {
 		return 0, 0
 	}
-	coherence := min(1, shared*shared/(h.feltPower*h.shownPower))
+	coherence := min(1, real(h.product*cmplx.Conj(h.product))/(h.feltPower*h.shownPower))
 	if coherence < coherent {
 		return 0, 0
 	}
-	folded := h.vibration * max(0, dt-estimate.IMUInterval) / (4 * smoothing) // what passes the two filters: half of it is across the motion
+	folded := h.vibration * max(0, dt-estimate.IMUInterval) / (4 * smoothing) // what passes the filters: half of it is across the motion
 	return math.Abs(cmplx.Phase(h.product)), math.Sqrt(scatter*scatter*(1-coherence)/coherence + 2*folded/h.shownPower)
 }
 

@@ -27,10 +27,10 @@ func TestHeadingGaugeTellsATurnFromVibration(t *testing.T) {
 		for at := 0.0; at < 300; at += dt {
 			sin, cos := math.Sincos(2 * at)
 			got, doubt = gauge.measure(dt, &flight.State{
-				Attitude: flight.FromEuler(0, 0, c.headingDeg*flight.Degree), Valid: flight.HasAccel | flight.HasVelocity,
-				Velocity: r3.Vec{X: c.swing * sin / 2},
+				Attitude: flight.FromEuler(0, 0, c.headingDeg*flight.Degree), Valid: flight.HasAccel | flight.HasNavigation,
+				Velocity: flight.FromEuler(0, 0, c.headingDeg*flight.Degree).ToWorld(r3.Vec{X: c.swing * sin / 2}), // it follows the accelerometer
 				Accel:    r3.Vec{X: c.swing*cos + c.vibration*rng.NormFloat64(), Y: c.tone*cos + c.vibration*rng.NormFloat64()},
-			})
+			}, r3.Vec{X: -c.swing * cos / 4})
 			if held := alarm.time(time.Duration(at*float64(time.Second)), got-doubt > badHeading); held > certain && c.headingDeg == 0 {
 				t.Fatalf("%s: at %.1f s it reads %.0f°", name, at, got/flight.Degree)
 			}

@@ -216,3 +216,34 @@ func TestTheRacerFliesItsRaces(t *testing.T) {
 		}
 	}
 }
+
+// The load had given the vehicle most of its inertia, so the gains that were earned with it ring without it.
+func TestALowSlungLoadMayBeDropped(t *testing.T) {
+	for _, vehicle := range []uint64{60057, 60063, 60087} {
+		cfg := FleetFlight(vehicle, configOf(t, "attitude", "").Scenario.WithDuration(18*time.Second), controller.DefaultLaw, flight.Torque)
+		a := &cfg.Vehicle.Airframe
+		load := sim.Payload{Mass: 0.3 * a.Mass, Position: r3.Vec{Z: a.Rotors.Arm()}}
+		cfg.Vehicle.Faults = []sim.Fault{{Payload: load}, {At: 12 * time.Second, Payload: sim.Payload{Mass: -load.Mass, Position: load.Position}}}
+		var before, after flight.Status
+		cfg.Observe = func(tick *flight.Tick) {
+			after = tick.Status
+			if tick.State.Time < 12*time.Second {
+				before = after
+			}
+		}
+		r := mustFly(t, cfg)
+		if !WithinHalfLimits(&r) || after.Supervision != flight.Active || after.Response[0] < 2*before.Response[0] {
+			t.Errorf("vehicle %d: %v, %.0f° off at worst, %v at the end; gain %.2f, then %.2f", vehicle, r.Outcome, r.PeakDeg, after.Supervision, before.Response[0], after.Response[0])
+		}
+	}
+}
+
+func TestTheSmallestVehiclesCatchThemselvesUntold(t *testing.T) {
+	for vehicle, name := range map[uint64]string{29399: "figure8", 30387: "attitude", 61097: "figure8"} {
+		cfg := FleetFlight(vehicle, configOf(t, name, "").Scenario.WithDuration(4*time.Second), controller.DefaultLaw, flight.Torque)
+		cfg.Controller.Untold = true
+		if r := mustFly(t, cfg); !r.Outcome.Completed() {
+			t.Errorf("vehicle %d: %v", vehicle, r.Outcome)
+		}
+	}
+}

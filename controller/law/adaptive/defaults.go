@@ -26,6 +26,6 @@ var defaults = map[string]law.Factors{
 	"lean_share":                  {1.02, 0.84},
 	"lean_activity_per_s":         {1.48, 0.72},
 	"velocity_share":              {0.75, 0.75},
-	"position_share":              {0.42, 0.42},
+	"position_share":              {0.36, 0.36},
 	"lift_bandwidth_rad_s":        {0.527, 4.24},
 }

@@ -91,7 +91,7 @@ func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *la
 	a.lastTime = now
 	a.heed(s, survey)
 	// A force that is inferred from old fixes comes late, and cancelling it at once would feed a swing.
-	const trustedAge, smoothing = 0.05, 4 // s; and times what is beyond it
+	const trustedAge, smoothing = 0.07, 10 // s; and times what is beyond it
 	a.forceLag = smoothing * max(0, survey.PositionAge+survey.AgeDoubt-trustedAge)
 	for axis := range gains.Axes {
 		g := &gains.Axes[axis]

@@ -23,7 +23,7 @@ var defaults = map[string]law.Factors{
 	"peak_sensitivity":            {5.5, 2.9},
 	"activity_price":              {0.336, 0.323},
 	"free_activity_per_s":         {1.23, 1.6},
-	"lean_share":                  {1.02, 0.84},
+	"lean_share":                  {1, 0.81},
 	"lean_activity_per_s":         {1.48, 0.72},
 	"velocity_share":              {0.75, 0.75},
 	"position_share":              {0.36, 0.36},

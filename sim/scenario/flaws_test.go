@@ -237,13 +237,3 @@ func TestALowSlungLoadMayBeDropped(t *testing.T) {
 		}
 	}
 }
-
-func TestTheSmallestVehiclesCatchThemselvesUntold(t *testing.T) {
-	for vehicle, name := range map[uint64]string{29399: "figure8", 30387: "attitude", 61097: "figure8"} {
-		cfg := FleetFlight(vehicle, configOf(t, name, "").Scenario.WithDuration(4*time.Second), controller.DefaultLaw, flight.Torque)
-		cfg.Controller.Untold = true
-		if r := mustFly(t, cfg); !r.Outcome.Completed() {
-			t.Errorf("vehicle %d: %v", vehicle, r.Outcome)
-		}
-	}
-}

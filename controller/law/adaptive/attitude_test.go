@@ -66,3 +66,14 @@ func TestDelayAndThePriceOfActivityLowerTheGain(t *testing.T) {
 		t.Errorf("%.0f, then %.0f with delay and %.0f at a high price", quick.Attitude, late.Attitude, thrifty.Attitude)
 	}
 }
+
+// An unknown vehicle of 40 g overturns in less time than gains take to be eased.
+func TestTheFirstGainsAreFlownAtOnce(t *testing.T) {
+	const dt = 0.004
+	d := newAttitudeDesign(0, goal{peak: 2}, dt)
+	for _, first := range []law.AxisGains{{Attitude: 80, Rate: 7}, {Attitude: 30, Rate: 3}} {
+		if got := d.follow(dt, &estimate.Survey{}, &first); got != first {
+			t.Errorf("got %+v, want %+v", got, first)
+		}
+	}
+}

@@ -246,7 +246,10 @@ func (n *senses) probe(s *Situation) r3.Vec {
 
 // heedRinging has the model take the gain that a ringing loop shows, and the vehicle identified afresh from there.
 func (n *senses) heedRinging() {
-	if excess := n.ringing.Excess(&n.survey); excess > 1 && !n.identifier.Busy() {
+	if !n.identified || n.identifier.Busy() {
+		return
+	}
+	if excess := n.ringing.Excess(&n.survey); excess > 1 {
 		n.identifier.Quicken(&n.survey, excess)
 		n.doubt()
 	}

@@ -72,6 +72,9 @@ func New(cfg Config) (*Controller, error) {
 // setpoint that is bad, or does not advance the time, teaches nothing and gets
 // the last command again, which before the first good one is motors off.
 func (c *Controller) Step(state flight.State, sp flight.Setpoint) (flight.Command, flight.Status) {
+	if sp.Delegated && state.Authority == flight.Ours {
+		state.Authority = flight.Theirs
+	}
 	if state.Check() != nil || sp.Check() != nil || c.started && state.Time <= c.situation.State.Time {
 		return c.hold(&state)
 	}

@@ -46,6 +46,9 @@ type Setpoint struct {
 	Aerobatic bool
 	// Landing says that a descent which stops has met the ground.
 	Landing bool
+	// Delegated says that the autopilot's own loops fly, though the vehicle would
+	// obey us. The controller then only watches and learns.
+	Delegated bool
 }
 
 const maxDerivative = 1e6 // in SI units, for whatever has no tighter bound

@@ -26,8 +26,11 @@ import (
 	"github.com/flightctl/flightctl/internal/logtest"
 )
 
-// v1 holds what the first release wrote. Its files are never made again.
-const v1 = "../testdata/v1/"
+// These hold what the first and second releases wrote. Their files are never made again.
+const (
+	v1 = "../testdata/v1/"
+	v2 = "../testdata/v2/"
+)
 
 // lastRow returns the last row of CSV text, by column name.
 func lastRow(t *testing.T, text []byte) map[string]string {
@@ -40,13 +43,13 @@ func lastRow(t *testing.T, text []byte) map[string]string {
 	return row
 }
 
-// checkExport requires that a log's export ends as the first release's did.
+// checkExport requires that a log's export ends as an earlier release's did.
 func checkExport(t *testing.T, log string, options flightlog.Options, released string) {
 	t.Helper()
-	r := logtest.Succeed(flightlog.Open(v1+log, options))(t)
+	r := logtest.Succeed(flightlog.Open(log, options))(t)
 	defer r.Close()
 	var text bytes.Buffer
-	if err := reader.Export(&text, r, logtest.Succeed(reader.Describe(v1+log, options))(t), reader.ExportOptions{}); err != nil {
+	if err := reader.Export(&text, r, logtest.Succeed(reader.Describe(log, options))(t), reader.ExportOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	got := lastRow(t, text.Bytes())
@@ -80,7 +83,7 @@ func TestVersion1RecordingsOpenWhole(t *testing.T) {
 		if ticks != want.ticks || r.Lost() != 0 {
 			t.Errorf("%s: %d ticks and %d lost, want %d", name, ticks, r.Lost(), want.ticks)
 		}
-		checkExport(t, name+".ulg", flightlog.Options{}, name+".last.csv")
+		checkExport(t, v1+name+".ulg", flightlog.Options{}, v1+name+".last.csv")
 	}
 }
 
@@ -104,7 +107,7 @@ func leavesOf(t *testing.T, unmarshal func([]byte, any) error, text []byte) map[
 	return leaves(tree, "")
 }
 
-func stored(t *testing.T, name string) []byte { return logtest.Succeed(os.ReadFile(v1 + name))(t) }
+func stored(t *testing.T, path string) []byte { return logtest.Succeed(os.ReadFile(path))(t) }
 
 // checkAirframe requires that a has every value of the stored airframe file.
 func checkAirframe(t *testing.T, a *flight.Airframe) {
@@ -118,7 +121,7 @@ func checkAirframe(t *testing.T, a *flight.Airframe) {
 		}
 	}
 	flatten := strings.NewReplacer("adaptive.attitude.", flight.RetiredLaw+".attitude_", "adaptive.position.", flight.RetiredLaw+".position_", "adaptive.", flight.RetiredLaw+".")
-	for path, want := range leavesOf(t, toml.Unmarshal, stored(t, "airframe.toml")) {
+	for path, want := range leavesOf(t, toml.Unmarshal, stored(t, v1+"airframe.toml")) {
 		if value := got[flatten.Replace(path)]; path != "format" && !reflect.DeepEqual(value, want) {
 			t.Errorf("%s is %v, and was %v", path, value, want)
 		}
@@ -141,7 +144,7 @@ func TestVersion1AirframeOpensWhole(t *testing.T) {
 func checkWeights(t *testing.T, w *controller.Weights) {
 	t.Helper()
 	got := leavesOf(t, json.Unmarshal, logtest.Succeed(json.Marshal(w))(t))
-	for path, want := range leavesOf(t, json.Unmarshal, stored(t, "weights.json")) {
+	for path, want := range leavesOf(t, json.Unmarshal, stored(t, v1+"weights.json")) {
 		path, ours := strings.CutPrefix(path, "weights.")
 		if ours && path != "format" && !reflect.DeepEqual(got[path], want) && !reflect.DeepEqual(got["learned."+path], want) {
 			t.Errorf("%s is not as it was stored", path)
@@ -150,7 +153,7 @@ func checkWeights(t *testing.T, w *controller.Weights) {
 }
 
 func TestVersion1WeightsOpenWhole(t *testing.T) {
-	weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(stored(t, "weights.json"))))(t)
+	weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(stored(t, v1+"weights.json"))))(t)
 	checkWeights(t, weights)
 	logtest.Succeed(controller.New(controller.Config{Airframe: logtest.Succeed(flight.LoadAirframe(v1 + "airframe.toml"))(t), Weights: weights}))(t)
 }
@@ -191,11 +194,11 @@ func TestAFreshRecordingVerifies(t *testing.T) {
 }
 
 func TestVersion1NetworkOpensWhole(t *testing.T) {
-	net := logtest.Succeed(ann.Load(bytes.NewReader(stored(t, "network.json"))))(t)
+	net := logtest.Succeed(ann.Load(bytes.NewReader(stored(t, v1+"network.json"))))(t)
 	var file struct {
 		Layers []struct{ Weights, Biases []float64 }
 	}
-	logtest.Succeed(0, json.Unmarshal(stored(t, "network.json"), &file))(t)
+	logtest.Succeed(0, json.Unmarshal(stored(t, v1+"network.json"), &file))(t)
 	for i, want := range file.Layers {
 		weights, biases, err := net.Weights(i)
 		if err != nil || !slices.Equal(weights.RawMatrix().Data, want.Weights) || !slices.Equal(biases, want.Biases) {
@@ -209,5 +212,5 @@ func TestVersion1NetworkOpensWhole(t *testing.T) {
 
 func TestVersion1ColumnMapOpensWhole(t *testing.T) {
 	options := flightlog.Options{Columns: logtest.Succeed(reader.LoadColumnMap(v1 + "columns.toml"))(t)}
-	checkExport(t, "columns.csv", options, "columns.export.csv")
+	checkExport(t, v1+"columns.csv", options, v1+"columns.export.csv")
 }

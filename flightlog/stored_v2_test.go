@@ -1,0 +1,109 @@
+package flightlog_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/reader"
+	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/flightlog/replay"
+	"github.com/flightctl/flightctl/internal/logtest"
+)
+
+// checkVersion2Airframe requires that a, saved again, has every value of the stored airframe file.
+func checkVersion2Airframe(t *testing.T, a *flight.Airframe) {
+	t.Helper()
+	got := leavesOf(t, toml.Unmarshal, logtest.Succeed(a.Marshal())(t))
+	for path, want := range leavesOf(t, toml.Unmarshal, stored(t, v2+"airframe.toml")) {
+		if path != "format" && !reflect.DeepEqual(got[path], want) {
+			t.Errorf("%s is %v, and was %v", path, got[path], want)
+		}
+	}
+}
+
+func TestVersion2AirframeOpensWhole(t *testing.T) {
+	a := logtest.Succeed(flight.LoadAirframe(v2 + "airframe.toml"))(t)
+	checkVersion2Airframe(t, &a)
+	for _, law := range controller.Laws() {
+		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
+			if _, err := controller.New(controller.Config{Airframe: a, Law: law, Output: output}); err != nil {
+				t.Errorf("%s with %v output: %v", law, output, err)
+			}
+		}
+	}
+}
+
+// checkVersion2Weights requires that w has every value of the stored weights file.
+func checkVersion2Weights(t *testing.T, w *controller.Weights) {
+	t.Helper()
+	got := leavesOf(t, json.Unmarshal, logtest.Succeed(json.Marshal(w))(t))
+	for path, want := range leavesOf(t, json.Unmarshal, stored(t, v2+"weights.json")) {
+		if path, ours := strings.CutPrefix(path, "weights."); ours && path != "format" && !reflect.DeepEqual(got[path], want) {
+			t.Errorf("%s is not as it was stored", path)
+		}
+	}
+}
+
+func TestVersion2WeightsOpenWhole(t *testing.T) {
+	weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(stored(t, v2+"weights.json"))))(t)
+	checkVersion2Weights(t, weights)
+	airframe := logtest.Succeed(flight.LoadAirframe(v2 + "airframe.toml"))(t)
+	logtest.Succeed(controller.New(controller.Config{Airframe: airframe, Weights: weights}))(t)
+}
+
+// readVersion2Recording checks a recording's ticks, its export and its replay, and returns its header.
+func readVersion2Recording(t *testing.T, name string, wantTicks int) *record.Header {
+	t.Helper()
+	path := v2 + name + ".ulg"
+	r := logtest.Succeed(flightlog.OpenRecording(path))(t)
+	defer r.Close()
+	ticks := 0
+	for _, err := r.Next(); !errors.Is(err, io.EOF); _, err = r.Next() {
+		ticks += logtest.Succeed(1, err)(t)
+	}
+	if ticks != wantTicks || r.Lost() != 0 || r.Header.Revision != 2 {
+		t.Errorf("%d ticks and %d lost, of revision %d; want %d of revision 2", ticks, r.Lost(), r.Header.Revision, wantTicks)
+	}
+	checkExport(t, path, flightlog.Options{}, v2+name+".last.csv")
+	if err := flightlog.Verify(path); err != nil && !errors.Is(err, replay.ErrLawChanged) {
+		t.Errorf("%v: if the law was meant to change, raise controller.Revision", err)
+	}
+	return &r.Header
+}
+
+func TestVersion2RecordingOnMotorsOpensWhole(t *testing.T) {
+	h := readVersion2Recording(t, "torque", 51)
+	cfg := &h.Config
+	checkVersion2Airframe(t, &cfg.Airframe)
+	checkVersion2Weights(t, cfg.Weights)
+	if cfg.Law != "adaptive" || cfg.Output != flight.Torque || cfg.Seed != 8 || cfg.Period != 4*time.Millisecond ||
+		h.Scenario != "figure8" || h.Source != "sim" || !h.Simulated {
+		t.Errorf("got %+v", h)
+	}
+}
+
+func TestVersion2RecordingOnBodyRatesOpensWhole(t *testing.T) {
+	h := readVersion2Recording(t, "body-rates", 51)
+	cfg := &h.Config
+	checkVersion2Airframe(t, &cfg.Airframe)
+	if cfg.Law != "indi" || cfg.Output != flight.BodyRates || cfg.Seed != 9 || cfg.Period != 10*time.Millisecond ||
+		!cfg.NoProbe || cfg.Weights != nil || h.Scenario != "attitude" {
+		t.Errorf("got %+v", h)
+	}
+}
+
+func TestVersion2ColumnMapOpensWhole(t *testing.T) {
+	options := flightlog.Options{Columns: logtest.Succeed(reader.LoadColumnMap(v2 + "columns.toml"))(t)}
+	checkExport(t, v2+"columns.csv", options, v2+"columns.export.csv")
+}

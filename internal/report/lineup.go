@@ -129,7 +129,7 @@ func (l lineup) title() (title, subtitle string) {
 		subtitle += " · simulated"
 	}
 	if r.Wind.Known() {
-		subtitle += fmt.Sprintf(" · mean wind %g m/s", r.Wind)
+		subtitle += fmt.Sprintf(" · mean wind %.3g m/s", r.Wind)
 	}
 	if l.all(func(e *entry) bool { return e.Result.Seed == r.Seed }) {
 		subtitle += fmt.Sprintf(" · seed %d", r.Seed)

@@ -8,14 +8,17 @@ package report
 import (
 	_ "embed"
 	"errors"
+	"fmt"
 	"html/template"
 	"io"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
+	"gonum.org/v1/plot/vg/vgpdf"
 
 	"github.com/flightctl/flightctl/internal/plain"
 )
@@ -87,24 +90,46 @@ func (p *Page) addSection(s section) {
 //go:embed page.html
 var pageHTML string
 
-// Write writes what the extension of name asks for: the headline plot alone as
-// .svg or .png, and otherwise the page. It is signed with the program's version.
-func (p *Page) Write(w io.Writer, name, version string) error {
-	extension := strings.ToLower(filepath.Ext(name))
-	if extension != ".svg" && extension != ".png" {
-		return p.writeHTML(w, version)
+// figureFormats draw a chart alone, by the extension of its file.
+var figureFormats = map[string]func(*chart, io.Writer) error{
+	".svg": func(c *chart, w io.Writer) error {
+		_, err := w.Write(c.svg())
+		return err
+	},
+	".png": func(c *chart, w io.Writer) error {
+		return c.drawTo(w, vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(c.width, c.height()), vgimg.UseDPI(144))})
+	},
+	".pdf": func(c *chart, w io.Writer) error { return c.drawTo(w, vgpdf.New(c.width, c.height())) },
+}
+
+func (c *chart) drawTo(w io.Writer, canvas vg.CanvasWriterTo) error {
+	c.draw(draw.New(canvas))
+	_, err := canvas.WriteTo(w)
+	return err
+}
+
+func extensionOf(name string) string { return strings.ToLower(filepath.Ext(name)) }
+
+// CheckName refuses a file name that promises a format which [Page.Write] does not have.
+func CheckName(name string) error {
+	extension := extensionOf(name)
+	if figureFormats[extension] != nil || slices.Contains([]string{"", ".html", ".htm"}, extension) {
+		return nil
 	}
-	if len(p.headline.panels) == 0 {
+	return fmt.Errorf("a report cannot be %.20q: end its name in .html for the page, or in .svg, .png or .pdf for the main plot", extension)
+}
+
+// Write writes what the extension of name asks for: the main plot alone as .svg,
+// .png or .pdf, and otherwise the page, which is signed with the program's version.
+func (p *Page) Write(w io.Writer, name, version string) error {
+	figure := figureFormats[extensionOf(name)]
+	switch {
+	case figure == nil:
+		return p.writeHTML(w, version)
+	case len(p.headline.panels) == 0:
 		return errors.New("there is nothing to plot")
 	}
-	if extension == ".svg" {
-		_, err := w.Write(p.headline.svg())
-		return err
-	}
-	canvas := vgimg.NewWith(vgimg.UseWH(p.headline.width, p.headline.height()), vgimg.UseDPI(144))
-	p.headline.draw(draw.New(canvas))
-	_, err := vgimg.PngCanvas{Canvas: canvas}.WriteTo(w)
-	return err
+	return figure(p.headline, w)
 }
 
 func (p *Page) writeHTML(w io.Writer, version string) error {

@@ -140,7 +140,8 @@ func equal(value any, text string) (same, sameType bool) {
 		x, isNumber := number(text)
 		return isNumber && x == value, isNumber
 	case bool:
-		return text == strconv.FormatBool(value), text == "true" || text == "false"
+		flag, err := strconv.ParseBool(text) // which takes Python's True, and 1
+		return err == nil && flag == value, err == nil
 	case string:
 		return text == value, true
 	}
@@ -162,8 +163,14 @@ func (c *Condition) compare(name string, value any) error {
 	default:
 		holds = isNumber && (x > bound || same && c.operator == ">=")
 	}
-	if holds {
+	_, isFlag := value.(bool)
+	switch {
+	case holds:
 		return nil
+	case isFlag && !sameType:
+		return fmt.Errorf("%s is %v, and %q is neither true nor false", name, value, c.value)
+	case isNumber && !sameType:
+		return fmt.Errorf("%s is %v, and %q is not a number", name, value, c.value)
 	}
 	return fmt.Errorf("%s is %#v", name, value)
 }

@@ -12,6 +12,7 @@ func TestConditions(t *testing.T) {
 	for text, want := range map[string]string{
 		"error<0.3": "", "error <= 0.25": "", "error>=2.5e-1": "", "error=0.250": "", "error!=1": "", "timing.p99>-1": "",
 		"outcome=completed": "", `outcome=="completed"`: "", "crashed=false": "", "crashed!=true": "", "gain<3": "",
+		"crashed=False": "", "crashed!=TRUE": "", "crashed=0": "",
 		"ratios.mean<0.8": "", "ratios[].mean<0.8": "", "ratios[0].mean<0.5": "", "ratios[scope=figure8@4.2,over=pid].mean<0.5": "",
 		"[outcome=completed].error<1": "",
 
@@ -20,7 +21,9 @@ func TestConditions(t *testing.T) {
 		"ratios.mean<0.5":         "ratios[1].mean is 0.7",
 		"outcome!=completed":      `outcome is "completed"`,
 		"outcome<1":               `outcome is "completed"`,
-		"crashed!=yes":            "crashed is false",
+		"crashed!=yes":            `"yes" is neither true nor false`,
+		"crashed=True":            "crashed is false",
+		"error=small":             `"small" is not a number`,
 		"unscored!=1":             "not measured",
 		"eror<1":                  "the result has no eror, only crashed, error",
 		"timing<1":                "choose from p99",

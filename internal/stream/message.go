@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"encoding/json"
 	"math"
 	"strconv"
 
@@ -11,7 +12,18 @@ import (
 
 // message writes JSON without allocating, since garbage would disturb the control thread.
 // PlotJuggler names each series by its path, as in /state/position_m/z.
-type message struct{ text []byte }
+type message struct {
+	text   []byte
+	flight []byte // the JSON key that holds all but the time, or nil
+}
+
+func newMessage(flight string) *message {
+	m := &message{}
+	if flight != "" {
+		m.flight, _ = json.Marshal(flight) // any string can be
+	}
+	return m
+}
 
 // encode returns a tick's datagram, which is good until the next call.
 func (m *message) encode(tick *flight.Tick, rotors int) []byte {
@@ -19,6 +31,9 @@ func (m *message) encode(tick *flight.Tick, rotors int) []byte {
 	m.text = strconv.AppendFloat(append(m.text[:0], `{"timestamp":`...), tick.State.Time.Seconds(), 'f', -1, 64)
 	state, setpoint, status, truth := &tick.State, &tick.Setpoint, &tick.Status, &tick.Truth
 
+	if m.flight != nil {
+		m.text = append(append(append(m.text, ','), m.flight...), ":{"...)
+	}
 	m.open("state")
 	m.attitude(state.Attitude)
 	m.vector("rate_rad_s", state.Rate)
@@ -58,6 +73,9 @@ func (m *message) encode(tick *flight.Tick, rotors int) []byte {
 		m.close()
 	}
 	m.number("latency_us", float64(tick.Latency.Microseconds()))
+	if m.flight != nil {
+		m.close()
+	}
 	m.close()
 	return m.text
 }

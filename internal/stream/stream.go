@@ -37,6 +37,7 @@ func Address(rawURL string) (string, error) {
 type Config struct {
 	Address string // from [Address]
 	Rotors  int    // that the commands set, or 0 if they are body rates
+	Flight  string // if set, all but the time goes under this name, which tells flights apart
 	// Wait makes Send wait for room, where it would drop a tick. It suits a
 	// simulator, which has no deadline and outruns any receiver.
 	Wait bool
@@ -80,7 +81,7 @@ func (s *Stream) Send(tick *flight.Tick) {
 
 func (s *Stream) run() {
 	defer close(s.done)
-	var m message
+	m := newMessage(s.cfg.Flight)
 	sent, burstBegan := 0, time.Now()
 	for tick := range s.ticks {
 		if _, err := s.conn.Write(m.encode(&tick, s.cfg.Rotors)); err != nil {

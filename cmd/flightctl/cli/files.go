@@ -8,7 +8,46 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
+
+// newPath is the value of a flag that names a file to be made.
+type newPath string
+
+func newPathIn(path *string) *newPath { return (*newPath)(path) }
+
+func (p *newPath) String() string { return string(*p) }
+func (p *newPath) Type() string   { return "file" }
+
+func (p *newPath) Set(path string) error {
+	*p = newPath(path)
+	return nil
+}
+
+// checkFileFlags refuses an empty name, as an unset shell variable gives: it would
+// pass for no flag at all, and the flight would be kept nowhere. It also refuses
+// one name for two new files, of which only one could be written.
+func checkFileFlags(cmd *cobra.Command) (err error) {
+	claimed := map[string]string{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		kind, _ := pflag.UnquoteUsage(flag)
+		_, isNew := flag.Value.(*newPath)
+		switch path := flag.Value.String(); {
+		case kind != "file":
+		case path == "":
+			err = usagef("--%s is empty: it needs the name of a file", flag.Name)
+		case isNew:
+			whole, _ := filepath.Abs(path) // without a working folder, no file can be made either
+			if other, taken := claimed[whole]; taken {
+				err = usagef("--%s and --%s both name %s: give each a file of its own", other, flag.Name, path)
+			}
+			claimed[whole] = flag.Name
+		}
+	})
+	return err
+}
 
 // newFile is a file that a flag names, and that will be written when the work is
 // done. Nothing is on the disk until then, so a killed command can be run again.

@@ -1,19 +1,14 @@
 package cli
 
 import (
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
-	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -52,7 +47,7 @@ func (f *controlFlags) register(cmd *cobra.Command, defaultAirframe string, extr
 	flags.Uint64Var(&f.seed, "seed", 101, "seed `N` of everything random; a seed repeats exactly in the simulator")
 	flags.Float64Var(&f.rate, "rate", 250, "control rate in `Hz`")
 	flags.BoolVar(&f.noProbe, "no-probe", false, "leave out the brief rocking, of about 1°, that measures the vehicle as the flight starts")
-	flags.StringVar(&f.record, "record", "", "record every tick in this new `file`")
+	flags.Var(newPathIn(&f.record), "record", "record every tick in this new `file`")
 	flags.Var(&f.stream, "stream", "send every tick as JSON to this `URL`, such as udp://127.0.0.1:9870 for PlotJuggler")
 	f.weights.register(cmd)
 	f.report = addReportFlag(cmd)
@@ -89,10 +84,10 @@ func (f *controlFlags) config() (controller.Config, error) {
 // flightFlags are the argument and flags of every command that flies a scenario.
 type flightFlags struct {
 	controlFlags
-	wind       float64
-	duration   time.Duration
-	json       bool
-	trajectory string
+	wind     float64
+	duration time.Duration
+	json     bool
+	trajectoryFlags
 }
 
 // register adds the optional scenario argument and every flag but --wind.
@@ -107,11 +102,6 @@ func (f *flightFlags) register(cmd *cobra.Command, defaultAirframe string, extra
 // registerWind adds --wind, for a command that simulates the air.
 func (f *flightFlags) registerWind(cmd *cobra.Command) {
 	cmd.Flags().Float64Var(&f.wind, "wind", 0, "mean wind in `m/s` (default: the scenario's, or else the airframe's)")
-}
-
-// registerTrajectory adds --trajectory.
-func (f *flightFlags) registerTrajectory(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.trajectory, "trajectory", "", "fly the setpoints in this CSV `file` in place of a scenario")
 }
 
 // scenario returns the scenario that args name, or the one in the trajectory file, as the flags change it.
@@ -130,19 +120,6 @@ func (f *flightFlags) scenario(cmd *cobra.Command, args []string, byDefault stri
 		return s, usageError{err}
 	}
 	return f.adjust(cmd, s)
-}
-
-func (f *flightFlags) scenarioFromFile(cmd *cobra.Command) (scenario.Scenario, error) {
-	own, duration, err := flightlog.LoadTrajectory(f.trajectory)
-	if err != nil {
-		return scenario.Scenario{}, fmt.Errorf("--trajectory: %w", err)
-	}
-	plan := offboard.OwnPlan(own, duration)
-	s, err := f.adjust(cmd, scenario.Following(filepath.Base(f.trajectory), plan.Setpoint, plan.Duration))
-	if err == nil && s.Duration > plan.Duration {
-		err = usagef("--duration is %v, and the trajectory lasts only %v", s.Duration, plan.Duration)
-	}
-	return s, err
 }
 
 // adjust applies --duration and --wind to s.
@@ -195,28 +172,6 @@ func completeFirst(names []string) cobra.CompletionFunc {
 		}
 		return names, cobra.ShellCompDirectiveNoFileComp
 	}
-}
-
-// checkFileFlags refuses an empty name, as an unset shell variable gives: it would
-// pass for no flag at all, and the flight would be kept nowhere. It also refuses
-// one name for two new files, of which only one could be written.
-func checkFileFlags(cmd *cobra.Command) (err error) {
-	claimed := map[string]string{}
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		kind, usage := pflag.UnquoteUsage(flag)
-		switch path := flag.Value.String(); {
-		case kind != "file":
-		case path == "":
-			err = usagef("--%s is empty: it needs the name of a file", flag.Name)
-		case strings.Contains(usage, "this new "):
-			whole, _ := filepath.Abs(path) // without a working folder, no file can be made either
-			if other, taken := claimed[whole]; taken {
-				err = usagef("--%s and --%s both name %s: give each a file of its own", other, flag.Name, path)
-			}
-			claimed[whole] = flag.Name
-		}
-	})
-	return err
 }
 
 // chooseLaws returns the named laws, once each and in the order of known.

@@ -22,7 +22,7 @@ type saveAirframeFlag struct {
 }
 
 func (f *saveAirframeFlag) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.path, "save-airframe", "", "save the vehicle as it is measured in flight in this new `file`")
+	cmd.Flags().Var(newPathIn(&f.path), "save-airframe", "save the vehicle as it is measured in flight in this new `file`")
 }
 
 // claim refuses a name that is taken before the flight, not when its findings would be lost.

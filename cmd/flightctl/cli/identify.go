@@ -42,7 +42,7 @@ A log shows only ratios, so mass and size come from --mass and --arm, or from
 	f.register(cmd)
 	cmd.Flags().Float64Var(&f.size.Mass, "mass", 0, "the vehicle's mass in `kg` (default: the airframe's)")
 	cmd.Flags().Float64Var(&f.size.Arm, "arm", 0, "from the centre to a rotor, in `m` (default: PX4's parameters, or the airframe's)")
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the airframe to this new `file`")
+	cmd.Flags().VarP(newPathIn(&f.output), "output", "o", "write the airframe to this new `file`")
 	return cmd
 }
 

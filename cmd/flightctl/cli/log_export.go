@@ -30,7 +30,7 @@ with its age, and an empty cell for one that is not valid. Nothing is interpolat
 		RunE: f.run,
 	}
 	f.register(cmd)
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write to this new `file`, not to standard output")
+	cmd.Flags().VarP(newPathIn(&f.output), "output", "o", "write to this new `file`, not to standard output")
 	cmd.Flags().StringSliceVar(&f.every, "every", nil, "make a row for each sample of these `signals`, as log info names them")
 	cmd.Flags().BoolVar(&f.messages, "messages", false, "add a column with the vehicle's text messages")
 	return cmd

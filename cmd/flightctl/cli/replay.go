@@ -58,7 +58,7 @@ simulator. With no --law, pid and adaptive are compared.`,
 	flags.BoolVar(&f.refly, "refly", false, "fly the log again in the simulator")
 	flags.StringVar(&f.law, "law", "", "with --refly, the control `law`: "+strings.Join(controller.Laws(), ", "))
 	completeWith(cmd, "law", controller.Laws())
-	flags.StringVar(&f.record, "record", "", "with --refly, record the simulated flight in this new `file`")
+	flags.Var(newPathIn(&f.record), "record", "with --refly, record the simulated flight in this new `file`")
 	flags.Uint64Var(&f.seed, "seed", 101, "seed `N` of the networks and of simulated sensor noise")
 	f.report = addReportFlag(cmd)
 	return cmd

@@ -28,7 +28,7 @@ func newReportCommand() *cobra.Command {
 a PX4 ULog, a MAVLink tlog or a CSV file. Several logs are shown side by side, and
 flights of one scenario are compared with the last.
 
-A name that ends in .svg or .png gets the main plot alone.`,
+A name that ends in .svg, .png or .pdf gets the main plot alone.`,
 		Example: `  flightctl report px4.ulg --output px4.html
   flightctl report pid.ulg adaptive.ulg -o both.html
   flightctl report pid.ulg adaptive.ulg -o error.svg`,
@@ -36,7 +36,7 @@ A name that ends in .svg or .png gets the main plot alone.`,
 		RunE: f.run,
 	}
 	f.register(cmd)
-	cmd.Flags().StringVarP(&f.output, "output", "o", "", "write the page to this new `file`")
+	cmd.Flags().VarP(newPathIn(&f.output), "output", "o", "write the page to this new `file`")
 	return cmd
 }
 

@@ -28,7 +28,7 @@ type reportFlag struct {
 // addReportFlag adds --report to cmd, whose RunE must be set already.
 func addReportFlag(cmd *cobra.Command) *reportFlag {
 	f := &reportFlag{}
-	cmd.Flags().StringVar(&f.path, "report", "", "write plots to this new HTML `file` (or the main plot alone, to .svg or .png)")
+	cmd.Flags().Var(newPathIn(&f.path), "report", "write plots to this new HTML `file` (or the main plot alone, to .svg, .png or .pdf)")
 	work := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !cmd.Flags().Changed("report") {
@@ -85,6 +85,9 @@ func (f *reportFlag) finish(failure error) *report.Page {
 func writeReport(flag, path string, work func() (*report.Page, error)) error {
 	if path == "" {
 		return usagef("%s needs the name of a new file, such as report.html", flag)
+	}
+	if err := report.CheckName(path); err != nil {
+		return usagef("%s: %w", flag, err)
 	}
 	file, err := createNew(flag, path)
 	if err != nil {

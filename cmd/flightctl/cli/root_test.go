@@ -40,6 +40,7 @@ func TestWrongUsageExitsWithTwoAndARemedy(t *testing.T) {
 		"sim --record=":                   "--record is empty",
 		"sim --save-weights=":             "--save-weights is empty",
 		"sim --record x --report ./x":     "both name",
+		"sim --report x.docx":             ".pdf",
 		"sim --airframe auto":             "--untold",
 		"pipe --airframe auto --no-probe": "must measure",
 		"sim --seed -1":                   "--seed",

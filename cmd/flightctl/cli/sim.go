@@ -70,6 +70,7 @@ func (f *simFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	noteMovedFaults(cmd.ErrOrStderr(), &cfg)
+	f.warnOfOverload(cmd.ErrOrStderr(), &cfg)
 	status := newStatusLine(cmd.ErrOrStderr())
 	results, err := f.flyAll(cmd.Context(), cfg, status, rivals)
 	status.Close()
@@ -150,6 +151,7 @@ func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *stat
 		return nil, err
 	}
 	header := flightlog.Header{Config: cfg.ControllerConfig(), Scenario: cfg.Scenario.Name, Source: "sim", Simulated: true}
+	f.stream.several = len(rivals) > 0
 	watch, err := f.watch(status, header)
 	if err != nil {
 		return nil, err
@@ -166,9 +168,13 @@ func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *stat
 			break
 		}
 		cfg.Controller.Law, cfg.Controller.Weights, header.Config.Law = law, nil, law
-		cfg.Observe = f.report.follow(header)
+		if watch, err = f.watchRival(status, header); err != nil {
+			break
+		}
+		cfg.Observe = watch.Observe
 		var rival scenario.Result
 		rival, err = scenario.Fly(ctx, cfg)
+		err = errors.Join(err, watch.Close(nil))
 		results = append(results, rival)
 	}
 	return append(results, chosen), err

@@ -61,7 +61,7 @@ It takes minutes; Ctrl-C keeps the fits that are finished.`,
 	flags.BoolVar(&f.Clean, "clean", false, "fit the ideal vehicle, as the clean benchmark does")
 	flags.BoolVar(&f.bodyRates, "body-rates", false, "fit the parameters that fly and hil use, through a model of PX4's rate loop")
 	flags.BoolVar(&f.FromDefaults, "from-defaults", false, "start from the derived parameters, not the airframe's")
-	flags.StringVarP(&f.output, "output", "o", "", "write the airframe to this new `file` (default: standard output)")
+	flags.VarP(newPathIn(&f.output), "output", "o", "write the airframe to this new `file` (default: standard output)")
 	for _, other := range []string{"airframe", "clean", "from-defaults"} {
 		cmd.MarkFlagsMutuallyExclusive("fleet", other)
 	}

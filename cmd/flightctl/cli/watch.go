@@ -21,6 +21,7 @@ type watch struct {
 	report   func(*flight.Tick)
 	path     string
 	warned   bool
+	rival    bool // the status line shows only the chosen law
 }
 
 // watch opens the files of the flight that header describes.
@@ -43,9 +44,20 @@ func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watc
 	return w, nil
 }
 
+// watchRival is for a further flight of one command, which is streamed and reported but has no files.
+func (f *controlFlags) watchRival(status *statusLine, header flightlog.Header) (*watch, error) {
+	stream, err := f.stream.open(&header)
+	if err != nil {
+		return nil, err
+	}
+	return &watch{status: status, stream: stream, report: f.report.follow(header), rival: true}, nil
+}
+
 // Observe takes every tick, on the control thread.
 func (w *watch) Observe(tick *flight.Tick) {
-	w.status.Observe(tick)
+	if !w.rival {
+		w.status.Observe(tick)
+	}
 	w.report(tick)
 	if w.stream != nil {
 		w.stream.Send(tick)
@@ -84,24 +96,30 @@ func (w *watch) closeRecording() error {
 	return nil
 }
 
-// streamFlag is the address that --stream names, or empty.
-type streamFlag string
+// streamFlag is --stream.
+type streamFlag struct {
+	address string // empty without the flag
+	several bool   // flights are sent, so each goes under its law's name
+}
 
-func (f *streamFlag) String() string { return string(*f) }
+func (f *streamFlag) String() string { return f.address }
 func (f *streamFlag) Type() string   { return "URL" }
 
 func (f *streamFlag) Set(url string) error {
 	address, err := stream.Address(url)
-	*f = streamFlag(address)
+	f.address = address
 	return err
 }
 
 // open returns nil without the flag.
 func (f *streamFlag) open(header *flightlog.Header) (*stream.Stream, error) {
-	if *f == "" {
+	if f.address == "" {
 		return nil, nil
 	}
-	cfg := stream.Config{Address: string(*f), Wait: header.Source == "sim"}
+	cfg := stream.Config{Address: f.address, Wait: header.Source == "sim"}
+	if f.several {
+		cfg.Flight = header.Config.Law
+	}
 	if header.Config.Output == flight.Torque {
 		cfg.Rotors = header.Config.Airframe.Rotors.Count
 	}

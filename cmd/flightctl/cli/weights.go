@@ -21,7 +21,7 @@ type weightsFlags struct {
 func (f *weightsFlags) register(cmd *cobra.Command) {
 	f.stderr = cmd.ErrOrStderr
 	cmd.Flags().StringVar(&f.load, "load-weights", "", "start the law from the weights in this `file`")
-	cmd.Flags().StringVar(&f.save, "save-weights", "", "save what the law learns in this new `file`")
+	cmd.Flags().Var(newPathIn(&f.save), "save-weights", "save what the law learns in this new `file`")
 }
 
 // read returns the weights to start from, or nil. The controller checks that they fit.

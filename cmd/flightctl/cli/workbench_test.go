@@ -47,3 +47,29 @@ func TestStreamSendsEachTickAsJSON(t *testing.T) {
 	}
 	expectExit(t, exitUsage, "sim", "--stream", "9870")
 }
+
+func TestStreamSendsEveryFlightUnderItsLaw(t *testing.T) {
+	listener, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	expectExit(t, exitDone, "sim", "hover", "--law", "pd,pid", "--duration", "100ms", "--stream", "udp://"+listener.LocalAddr().String())
+	if err := listener.SetReadDeadline(time.Now().Add(10 * time.Second)); err != nil {
+		t.Fatal(err)
+	}
+	datagram := make([]byte, 1472)
+	for pd, pid := 0, 0; pd < 25 || pid < 25; {
+		n, _, err := listener.ReadFrom(datagram)
+		var got struct {
+			PD, PID struct{ State map[string]any }
+		}
+		if err == nil {
+			err = json.Unmarshal(datagram[:n], &got)
+		}
+		if err != nil {
+			t.Fatalf("after %d ticks of pd and %d of pid: %v", pd, pid, err)
+		}
+		pd, pid = pd+min(1, len(got.PD.State)), pid+min(1, len(got.PID.State))
+	}
+}

@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/cascade"
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
@@ -16,14 +17,13 @@ type Controller struct {
 	given flight.Airframe // as the caller gave it, with its aerodynamics
 	law   pluggedLaw
 
-	senses     senses
-	schedule   schedule
-	position   positionLoop
-	handover   handover
-	attitude   attitudeLoop
+	estimator  estimator
+	gains      gainSchedule
+	position   cascade.Position
+	transfer   cascade.Transfer
+	attitude   cascade.Attitude
 	output     output
 	ground     ground
-	slew       slewGuard
 	harm       harmWatch
 	rotors     rotorWatch
 	supervisor supervisor
@@ -39,7 +39,7 @@ type Controller struct {
 	// Of the last tick.
 	command  flight.Command
 	status   flight.Status
-	target   target
+	target   cascade.Target
 	held     flight.Hold // Idle if the loop was open
 	flying   bool        // the loop was closed
 	mirrored bool        // someone else flew
@@ -55,15 +55,15 @@ func New(cfg Config) (*Controller, error) {
 	if told.Weights, err = cfg.learned(); err != nil {
 		return nil, err
 	}
-	c := &Controller{cfg: cfg, given: given, senses: newSenses(&cfg, &told, entry.Identified), schedule: newSchedule(&told)}
-	if c.output, err = newOutput(&cfg, &c.senses); err != nil {
+	c := &Controller{cfg: cfg, given: given, estimator: newEstimator(&cfg, &told, entry.Identified), gains: gainSchedule{knobs: knobsOf(told.Values), gyro: newGyroFilter()}}
+	if c.output, err = newOutput(&cfg, &c.estimator); err != nil {
 		return nil, err
 	}
-	c.rotors, c.attitude.overFlapping = newRotorWatch(&c.output), c.schedule.overFlapping
+	c.rotors = newRotorWatch(&c.output)
 	if c.law, err = plug(&entry, &told); err != nil {
 		return nil, err
 	}
-	c.senses.driveLimit, c.situation.ForceLimit = c.output.correctionLimits()
+	c.estimator.inputLimit, c.situation.ForceLimit = c.output.correctionLimits()
 	c.situation.Pace, c.status.Target = 1, flight.Level()
 	return c, nil
 }
@@ -109,12 +109,11 @@ func (c *Controller) Resume() {
 
 // fly closes the loop: position, then attitude, each with what the law adds.
 func (c *Controller) fly(reset bool) flight.Command {
-	s, status, survey := &c.situation, &c.status, &c.senses.survey
+	s, status, est := &c.situation, &c.status, &c.estimator
 	free := c.ground.airborne && !c.ground.touching()
 	s.Share = c.share()
-	gains := c.schedule.gains(s, &c.senses, c.supervisor.pace(), &c.slew, &c.law, free)
-
-	s.TravelPace = s.Pace * (1 - c.position.slowed)
+	gains := c.gains.gains(s, est, c.supervisor.pace(), &c.law, free)
+	s.TravelPace = s.Pace * (1 - c.gains.slowed)
 
 	if s.Learn && c.cfg.Airframe.Rotors.Count > flight.MinRotors {
 		c.watchRotors()
@@ -123,44 +122,60 @@ func (c *Controller) fly(reset bool) flight.Command {
 	var plan law.Plan
 	if free {
 		plan = c.law.plan(s)
-		c.senses.navigation.Foresee(r3.Scale(s.Step, plan.ForceRate))
+		est.navigation.Foresee(r3.Scale(s.Step, plan.ForceRate))
 	}
 	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
-		status.ForceCorrection = c.blend(c.law.correctPosition(s), c.senses.forceTrim, plan.Force)
+		status.ForceCorrection = c.blend(c.law.correctPosition(s), est.forceTrim, plan.Force)
 	}
-	t := c.aim(gains, status.ForceCorrection, &plan, reset)
-	t.thrust, c.senses.planned = max(min(t.thrust, minLift/2), t.thrust+plan.Sink), plan.Sink
-	c.attitude.track(s, &t, gains, &c.senses)
+	positionGains := c.gains.position(s, &gains, est, c.output.mostThrust())
+	t, limited := c.aim(&positionGains, status.ForceCorrection, &plan, reset)
+	t.Thrust, est.planned = max(min(t.Thrust, cascade.MinLift/2), t.Thrust+plan.Sink), plan.Sink
+	vehicle := est.vehicle()
+	k := c.attitude.Track(s.Step, &t, &cascade.Measurement{Attitude: s.Attitude, Rate: s.Rate, Residual: est.residual, Trusted: s.Learn}, &cascade.AttitudeGains{Axes: gains.Axes}, &vehicle)
+	s.AttitudeError, s.RateError, s.MomentResidual = k.Error, k.RateError, k.Residual
+	s.TargetRate, s.TargetAccel, s.TargetJerk = k.TargetRate, k.TargetAccel, k.TargetJerk
 
 	var probe r3.Vec
 	if free {
 		correction := c.law.correctAttitude(s)
-		status.Correction = c.blend(r3.Sub(correction, plan.Moment), c.attitude.untrimmed(gains, c.senses.momentTrim), r3.Vec{})
+		status.Correction = c.blend(r3.Sub(correction, plan.Moment), untrimmed(&gains, est.momentTrim), r3.Vec{})
 		c.supervise(correction)
-		probe = c.senses.probe(s)
+		probe = est.probe(s)
 	}
-	drive := c.attitude.drive(s, gains, &c.senses, c.slew.pace(), status.Correction, probe, free)
-	cmd := c.output.command(s, &drive, t.thrust, c.ground.airborne)
+	attitudeGains := c.gains.attitude(s, &gains, est)
+	demand := c.attitude.Control(s.Step, &k, &cascade.Input{Correction: status.Correction, Free: free, Trusted: s.Learn, Saturated: c.output.saturated}, &attitudeGains, &vehicle)
+	est.measureActivity(s.Step, &demand)
+	demand.Accel = r3.Add(demand.Accel, probe)
+	cmd := c.output.command(s, &demand, t.Thrust, c.ground.airborne)
 	cmd = c.express(cmd, &t)
 
 	if free && !c.cfg.Unsupervised {
-		c.slew.observe(s.Step, survey, c.senses.actuators.Drive, c.senses.throttle.Collective(t.thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
-		c.senses.strained = c.senses.strained || c.slew.strained()
+		c.gains.slew.observe(s.Step, &est.survey, est.actuators.Drive, est.throttle.Collective(t.Thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
+		est.strained = est.strained || c.gains.slew.strained()
 	}
-	survey.Activity, survey.LeanActivity = c.attitude.activity, c.attitude.plannedActivity
-	c.attitude.saturated = c.output.saturated
-	s.Saturated = c.output.limited || c.position.limited
-	status.Target, status.Share, status.Learning, status.Saturated = t.attitude, s.Share, s.Learn, c.output.limited
+	s.Saturated = c.output.limited || limited
+	status.Target, status.Share, status.Learning, status.Saturated = t.Attitude, s.Share, s.Learn, c.output.limited
 	c.target, c.held, c.flying = t, s.Setpoint.Hold, true
 	return cmd
 }
 
+// untrimmed returns the part of a steady moment about the axes that have no integral to answer it.
+func untrimmed(gains *law.Gains, steady r3.Vec) r3.Vec {
+	left := flight.AxesOf(steady)
+	for axis := range left {
+		if gains.Axes[axis].Integral > 0 {
+			left[axis] = 0
+		}
+	}
+	return left.Vec()
+}
+
 // watchRotors has the allocator do without a rotor that is lost.
 func (c *Controller) watchRotors() {
-	senses := &c.senses
+	est := &c.estimator
 	// At a low thrust a rotor's moment is no more than a gust's.
-	each := max(senses.actuators.Thrust, flight.Gravity/senses.throttle.PerShare()) * c.cfg.Airframe.Rotors.MaxThrust
-	if senses.survey.Identified && c.rotors.observe(c.situation.Step, senses.residual, senses.survey.Model.Gain, each, c.slew.pace()) {
+	each := max(est.actuators.Thrust, flight.Gravity/est.throttle.PerShare()) * c.cfg.Airframe.Rotors.MaxThrust
+	if est.survey.Identified && c.rotors.observe(c.situation.Step, est.residual, est.survey.Model.Gain, each, c.gains.slew.pace()) {
 		c.output.allocator.Lose(c.rotors.lost)
 	}
 }
@@ -184,57 +199,59 @@ func (c *Controller) blend(correction, steady, planned r3.Vec) r3.Vec {
 
 // supervise takes what the law holds against the disturbance, whether or not it is being applied.
 func (c *Controller) supervise(correction r3.Vec) {
-	usual := c.harm.usual(&c.situation, &c.senses, &c.schedule.calm.Axes[0])
-	harm := c.harm.observe(&c.situation, &c.position, usual, correction, c.output.limited)
+	usual := c.harm.usual(&c.situation, &c.estimator, &c.gains.tuned.Axes[0])
+	harm := c.harm.observe(&c.situation, c.position.Feedback(), usual, correction, c.output.limited)
 	if c.cfg.Unsupervised {
 		return
 	}
 	c.supervisor.advance(c.situation.Step, harm)
 
 	// If the attitude loop rang, the vehicle may have changed. It is identified afresh once it is calm.
-	c.rang = c.rang || c.harm.ringing && !c.senses.identifier.Busy()
+	c.rang = c.rang || c.harm.ringing && !c.estimator.identifier.Busy()
 	if c.rang && c.supervisor.state == flight.Returning {
 		c.rang = false
-		c.senses.doubt()
+		c.estimator.doubt()
 	}
 }
 
 // aim returns the attitude law's target, without a step where we take the
 // vehicle over, the kind of setpoint changes or the estimator resets.
-func (c *Controller) aim(gains *law.Gains, correction r3.Vec, plan *law.Plan, reset bool) target {
+func (c *Controller) aim(gains *cascade.PositionGains, correction r3.Vec, plan *law.Plan, reset bool) (t cascade.Target, limited bool) {
 	s, touching := &c.situation, c.ground.touching()
 	from := c.target
 	if reset {
-		from.attitude = s.Attitude
+		from.Attitude = s.Attitude
 	}
 	changed := s.Setpoint.Hold != c.held || touching
 	if changed {
-		c.position.begin(from.attitude, c.mirrored)
+		c.position.Begin(from.Attitude, c.mirrored)
 	}
-	c.position.prepare(gains, &c.senses, c.output.mostThrust())
-	t := c.position.aim(s, correction, plan, touching)
+	t, limited = c.position.Step(s.Step, &cascade.PositionInput{
+		Setpoint: &s.Setpoint, Attitude: s.Attitude, Error: s.PositionError, VelocityError: s.VelocityError, Correction: correction,
+		Foreseen: cascade.Motion{Accel: plan.Force, Jerk: plan.ForceRate, Snap: plan.ForceAccel}, Landed: touching,
+	}, gains)
 	if s.Setpoint.Hold == flight.HoldAttitude {
-		t.thrust = c.output.specific(s.Setpoint.Thrust)
-		from.thrust = t.thrust
+		t.Thrust = c.output.specific(s.Setpoint.Thrust)
+		from.Thrust = t.Thrust
 	}
 	// A simulator or rig that starts with us, or from rest, gets what it asks for at once.
 	if (changed || reset) && (c.flying || c.cfg.UnderAutopilot) {
-		c.handover.begin(&t, &from)
+		c.transfer.Begin(&t, &from)
 	}
 	if !touching {
-		c.handover.apply(s.Step, &t)
+		t = c.transfer.Step(s.Step, t)
 	}
-	return t
+	return t, limited
 }
 
 func (c *Controller) report() {
-	status, survey := &c.status, &c.senses.survey
+	status, survey := &c.status, &c.estimator.survey
 	status.Supervision, status.Reason = c.supervisor.state, c.supervisor.reason
 	status.Disturbance, status.Prediction = c.harm.disturbance.Value(), c.harm.prediction.Value()
 	status.Delay = time.Duration(survey.Plant.LinkDelay(&survey.Model) * float64(time.Second))
 	status.Response, status.Identified = survey.Model.Gain, survey.Identified
 	if c.cfg.UnderAutopilot {
-		status.HoverThrottle = c.senses.throttle.Collective(flight.Gravity)
+		status.HoverThrottle = c.estimator.throttle.Collective(flight.Gravity)
 	}
 	if c.law.reporter != nil {
 		c.law.reporter.Report(status)
@@ -242,4 +259,4 @@ func (c *Controller) report() {
 }
 
 // Survey returns what has been measured of the vehicle so far.
-func (c *Controller) Survey() estimate.Survey { return c.senses.survey }
+func (c *Controller) Survey() estimate.Survey { return c.estimator.survey }

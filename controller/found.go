@@ -14,7 +14,7 @@ import (
 // as it was told, and so does the size unless the airframe was only a guess.
 func (c *Controller) Found() (flight.Airframe, bool) {
 	const shortestLag = 0.002 // s
-	survey, throttle := &c.senses.survey, &c.senses.throttle
+	survey, throttle := &c.estimator.survey, &c.estimator.throttle
 	a, m, told := c.given, &survey.Model, &survey.Plant
 	r := &a.Rotors
 	a.Autopilot = a.Autopilot.OrDefault()

@@ -50,21 +50,21 @@ type gusts struct {
 	moment, force float64 // mean squares, without the steady part
 }
 
-func (h *harmWatch) usual(s *Situation, senses *senses, calm *law.AxisGains) usualSwing {
+func (h *harmWatch) usual(s *Situation, est *estimator, calm *law.AxisGains) usualSwing {
 	const steadyLag, memory = 1, 2 // s
-	g, survey := &h.gusts, &senses.survey
+	g, survey := &h.gusts, &est.survey
 	if s.Learn {
 		share, moment := filter.Approach(s.Step, memory), h.disturbance.Value()
 		g.steady = flight.Toward(g.steady, moment, filter.Approach(s.Step, steadyLag))
 		g.moment += share * (r3.Norm2(flight.Horizontal(r3.Sub(moment, g.steady))) - g.moment)
-		g.force += share * (r3.Norm2(flight.Horizontal(r3.Sub(s.ForceEstimate, senses.forceTrim))) - g.force)
+		g.force += share * (r3.Norm2(flight.Horizontal(r3.Sub(s.ForceEstimate, est.forceTrim))) - g.force)
 	}
-	drive := math.Sqrt(g.moment) / senses.model.Gain[0]
+	drive := math.Sqrt(g.moment) / est.model.Gain[0]
 	return usualSwing{drive / calm.Attitude, drive / (calm.Rate + survey.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
 }
 
 // observe takes what the law holds against the disturbance, whether or not it is being applied.
-func (h *harmWatch) observe(s *Situation, position *positionLoop, usual usualSwing, correction r3.Vec, saturated bool) flight.Reason {
+func (h *harmWatch) observe(s *Situation, feedback r3.Vec, usual usualSwing, correction r3.Vec, saturated bool) flight.Reason {
 	dt, oscillating := s.Step, false
 	// A target that swings leaves an error that swings with it, which is no instability.
 	const release, following, lagging = 2, 0.4, 0.2 // s; of the target's rate; s of it
@@ -79,7 +79,7 @@ func (h *harmWatch) observe(s *Situation, position *positionLoop, usual usualSwi
 		h.ringing = h.ringing || swinging && h.rate[axis].lasts(harmfulRate+usual.rate)
 	}
 	for axis := range h.lean {
-		oscillating = h.lean[axis].count(dt, position.demand[axis].Value, harmfulLean+usual.lean) || oscillating
+		oscillating = h.lean[axis].count(dt, flight.AxesOf(feedback)[axis], harmfulLean+usual.lean) || oscillating
 		// A correction that slams from limit to limit wears the motors, even if it is too fast to move the vehicle.
 		slamming := h.correction[axis].count(dt, flight.AxesOf(correction)[axis], slam*s.MomentLimit[axis])
 		h.ringing = h.ringing || slamming && h.correction[axis].lasts(s.MomentLimit[axis])

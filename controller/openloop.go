@@ -3,6 +3,7 @@ package controller
 import (
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/cascade"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -32,7 +33,7 @@ func (c *Controller) mirror() flight.Command {
 	case s.Valid.Has(flight.HasThrottle):
 		throttle = s.Throttle
 	default:
-		throttle = min(1, c.senses.throttle.Collective(flight.Gravity))
+		throttle = min(1, c.estimator.throttle.Collective(flight.Gravity))
 	}
 	cmd := c.openLoop(throttle)
 	if !c.cfg.UnderAutopilot {
@@ -56,15 +57,15 @@ func (c *Controller) delegate() flight.Command {
 // openLoop returns a throttle with no rotation, and sets the loops to take over from it.
 func (c *Controller) openLoop(throttle float64) flight.Command {
 	s := &c.situation
-	thrust := c.senses.throttle.Thrust(throttle)
+	thrust := c.estimator.throttle.Thrust(throttle)
 	cmd := flight.Command{Throttle: throttle, Thrust: thrust * c.cfg.Airframe.Mass}
 	if c.cfg.Output == flight.Torque && throttle > 0 {
 		cmd = c.output.allocate(thrust, r3.Vec{}, false)
 		cmd.Throttle = throttle
 	}
-	c.senses.rest(s.State.Rate, throttle)
-	c.attitude = attitudeLoop{}
-	c.target = target{attitude: s.Attitude, rate: s.Rate, thrust: thrust}
+	c.estimator.rest(s.State.Rate, throttle)
+	c.attitude, c.output.saturated, c.gains.attitudeEnvelope = cascade.Attitude{}, [3]bool{}, [2]float64{}
+	c.target = cascade.Target{Attitude: s.Attitude, Rate: s.Rate, Thrust: thrust}
 	c.held, c.flying, s.Saturated = flight.Idle, false, false
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/allocation"
+	"github.com/flightctl/flightctl/controller/cascade"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
@@ -19,7 +20,7 @@ type output struct {
 	underAutopilot bool
 	airframe       flight.Airframe
 	allocator      allocation.Allocator
-	senses         *senses
+	estimator      *estimator
 
 	short float64 // share of the last moments in which the vehicle sank at full thrust
 
@@ -28,9 +29,9 @@ type output struct {
 	limited   bool    // thrust, roll or pitch fell short
 }
 
-func newOutput(cfg *Config, s *senses) (output, error) {
+func newOutput(cfg *Config, s *estimator) (output, error) {
 	allocator, err := allocation.New(cfg.Airframe.Rotors)
-	return output{kind: cfg.Output, underAutopilot: cfg.UnderAutopilot, airframe: cfg.Airframe, allocator: allocator, senses: s}, err
+	return output{kind: cfg.Output, underAutopilot: cfg.UnderAutopilot, airframe: cfg.Airframe, allocator: allocator, estimator: s}, err
 }
 
 // correctionLimits leave the baseline part of the vehicle's authority, whatever a law asks for.
@@ -44,7 +45,7 @@ func (o *output) correctionLimits() (moment, force flight.Axes) {
 // mostThrust returns the thrust over the mass, m/s², that leaves the motors room for a torque.
 func (o *output) mostThrust() float64 {
 	const usable = 0.92
-	t, most := &o.senses.throttle, 1.0
+	t, most := &o.estimator.throttle, 1.0
 	if o.kind != flight.Torque {
 		most = t.ShareOf(o.airframe.Autopilot.MaxThrottle)
 	}
@@ -56,13 +57,13 @@ func (o *output) specific(thrust float64) float64 {
 	if o.underAutopilot {
 		return thrust / o.airframe.Mass
 	}
-	return thrust / o.airframe.Rotors.FullThrust() * o.senses.throttle.PerShare()
+	return thrust / o.airframe.Rotors.FullThrust() * o.estimator.throttle.PerShare()
 }
 
 func (o *output) allocate(thrust float64, drive r3.Vec, airborne bool) flight.Command {
 	a := &o.airframe
 	torque := a.Inertia.Times(drive)
-	cmd, limited := o.allocator.Allocate(thrust/o.senses.throttle.PerShare()*a.Rotors.FullThrust(), torque, airborne)
+	cmd, limited := o.allocator.Allocate(thrust/o.estimator.throttle.PerShare()*a.Rotors.FullThrust(), torque, airborne)
 	const rounding = 1e-9 // N·m
 	o.limited = limited
 	for axis, short := range flight.AxesOf(r3.Sub(torque, cmd.Torque)) {
@@ -72,17 +73,17 @@ func (o *output) allocate(thrust float64, drive r3.Vec, airborne bool) flight.Co
 }
 
 // command takes a thrust over the mass, m/s².
-func (o *output) command(s *Situation, d *drive, thrust float64, airborne bool) flight.Command {
+func (o *output) command(s *Situation, d *cascade.Demand, thrust float64, airborne bool) flight.Command {
 	if o.kind == flight.Torque {
-		return o.allocate(thrust, d.accel, airborne)
+		return o.allocate(thrust, d.Accel, airborne)
 	}
-	px4, t, plant := &o.airframe.Autopilot, &o.senses.throttle, &o.senses.survey.Plant
+	px4, t, plant := &o.airframe.Autopilot, &o.estimator.throttle, &o.estimator.survey.Plant
 	limit := px4.RateLimit
 	if s.Setpoint.Aerobatic {
 		limit = aerobaticRate
 	}
-	d.accel.Z = o.spareThrust(s, d.accel.Z, thrust)
-	rate := r3.Add(d.rate, plant.RateLoop.P.Divide(d.accel))
+	d.Accel.Z = o.spareThrust(s, d.Accel.Z, thrust)
+	rate := r3.Add(d.Rate, plant.RateLoop.P.Divide(d.Accel))
 	collective := t.Collective(thrust)
 	cmd := flight.Command{Rate: limit.Clamp(rate), Throttle: min(px4.MaxThrottle, collective)}
 	if s.Setpoint.Hold != flight.HoldAttitude && airborne {
@@ -92,7 +93,7 @@ func (o *output) command(s *Situation, d *drive, thrust float64, airborne bool) 
 	cmd.Thrust = o.airframe.Mass * t.Thrust(cmd.Throttle)
 
 	// The autopilot does not say when its motors saturate, but our model of its loop does.
-	inner := flight.AxesOf(o.senses.actuators.Drive)
+	inner := flight.AxesOf(o.estimator.actuators.Drive)
 	for axis, cut := range flight.AxesOf(r3.Sub(rate, cmd.Rate)) {
 		o.saturated[axis] = cut != 0 || math.Abs(inner[axis]) > 1.5*plant.Authority[axis]
 	}
@@ -111,20 +112,20 @@ func (o *output) spareThrust(s *Situation, yaw, thrust float64) float64 {
 	if o.short < least {
 		return yaw
 	}
-	most := least * o.senses.survey.Plant.Authority[2] / o.short
+	most := least * o.estimator.survey.Plant.Authority[2] / o.short
 	return flight.Clamp(yaw, -most, most)
 }
 
 // express turns the baseline's command into the one that is sent.
-func (c *Controller) express(cmd flight.Command, t *target) flight.Command {
+func (c *Controller) express(cmd flight.Command, t *cascade.Target) flight.Command {
 	switch {
 	case c.cfg.Output == flight.AttitudeTarget || c.cfg.Output == flight.PositionTarget:
-		cmd.Target = flight.Target{Hold: flight.HoldAttitude, Attitude: t.attitude, YawRate: t.attitude.ToWorld(t.rate).Z}
+		cmd.Target = flight.Target{Hold: flight.HoldAttitude, Attitude: t.Attitude, YawRate: t.Attitude.ToWorld(t.Rate).Z}
 	case c.law.policy != nil:
 		cmd = c.blendPolicy(cmd)
 	}
 	if c.cfg.Output == flight.Torque && c.cfg.UnderAutopilot {
-		cmd.Throttle = min(1, c.senses.throttle.Collective(t.thrust))
+		cmd.Throttle = min(1, c.estimator.throttle.Collective(t.Thrust))
 	}
 	return cmd
 }
@@ -139,7 +140,7 @@ func (c *Controller) blendPolicy(cmd flight.Command) flight.Command {
 	if c.cfg.Output != flight.Torque {
 		cmd.Rate = flight.Toward(cmd.Rate, aerobaticRate.Clamp(asked.Rate), share)
 		cmd.Throttle += share * (flight.Clamp(asked.Throttle, 0, 1) - cmd.Throttle)
-		cmd.Thrust = frame.Mass * c.senses.throttle.Thrust(cmd.Throttle)
+		cmd.Thrust = frame.Mass * c.estimator.throttle.Thrust(cmd.Throttle)
 		return cmd
 	}
 	var thrusts [flight.MaxRotors]float64

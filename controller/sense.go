@@ -14,7 +14,7 @@ const shortestStep, longestStep = 1e-5, 0.25
 // sense takes a good sample into the situation, and reports whether the
 // autopilot's attitude estimate jumped.
 func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool) {
-	s, senses := &c.situation, &c.senses
+	s, est := &c.situation, &c.estimator
 	before := s.State
 	s.State, s.Setpoint, c.rejected = state.Cleaned(), *sp, 0
 	now := &s.State
@@ -26,32 +26,32 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	c.completeSetpoint()
 
 	j := estimate.FindJump(s.Step, &before, now)
-	trusted, failed := senses.samples.Inspect(s.Step, &before, now, &j)
+	trusted, failed := est.samples.Inspect(s.Step, &before, now, &j)
 	if failed && c.flying {
 		c.giveUp(flight.BadSensors)
 	}
 	if j.Position || now.Valid&^before.Valid&flight.HasNavigation != 0 {
-		senses.navigation.Begin(now)
+		est.navigation.Begin(now)
 		c.origin = r3.Add(c.origin, j.Shift)
 	}
 
 	if j.Attitude {
 		// The wind is where it was about the vehicle, and the lean against it must stay so too.
 		turn := flight.Exp(r3.Vec{Z: now.Attitude.Mul(before.Attitude.Inverse()).Twist()})
-		senses.navigation.Turn(turn)
-		senses.forceTrim = turn.ToWorld(senses.forceTrim)
-		c.position.turn(turn)
+		est.navigation.Turn(turn)
+		est.forceTrim = turn.ToWorld(est.forceTrim)
+		c.position.Turn(turn)
 	}
 
-	inForce := senses.watch(s, c.command, c.mirrored && c.ground.airborne)
-	measured := senses.explain(s.Step, &inForce, before.Rate, now.Rate)
-	c.ground.judge(s.Step, now, sp, senses.actuators.Thrust*senses.throttle.PerShare(), c.cfg.UnderAutopilot)
+	inForce := est.watch(s, c.command, c.mirrored && c.ground.airborne)
+	measured := est.explain(s.Step, &inForce, before.Rate, now.Rate)
+	c.ground.judge(s.Step, now, sp, est.actuators.Thrust*est.throttle.PerShare(), c.cfg.UnderAutopilot)
 	trusted = trusted && c.ground.airborne && (now.Airborne || !now.Valid.Has(flight.HasAirborne))
 	c.followThrottle(&before, trusted)
-	senses.condition(s, before.Rate, &j, trusted)
+	est.condition(s, before.Rate, &j, trusted)
 	c.ground.feel(s)
 	s.Learn = trusted && !c.ground.touching() && c.flying && now.Authority == flight.Ours
-	senses.learn(s, measured, trusted)
+	est.learn(s, measured, trusted)
 	return j.Attitude && c.cfg.UnderAutopilot
 }
 
@@ -60,25 +60,25 @@ func (c *Controller) start() {
 	s := &c.situation
 	s.Step, s.Attitude, c.started = c.cfg.Period.Seconds(), s.State.Attitude, true
 	c.ground.judge(0, &s.State, &s.Setpoint, 0, c.cfg.UnderAutopilot)
-	c.senses.begin(&s.State)
+	c.estimator.begin(&s.State)
 	c.command = c.mirror()
 	if !c.cfg.UnderAutopilot {
 		// It may have been dropped with its rotors stopped.
 		if s.State.Valid.Has(flight.HasAccel) && flight.Length(s.State.Accel) < flight.Gravity/2 {
-			c.senses.rest(s.State.Rate, 0)
+			c.estimator.rest(s.State.Rate, 0)
 		}
-		c.command.Thrust = c.senses.actuators.Thrust * c.senses.fullThrust
+		c.command.Thrust = c.estimator.actuators.Thrust * c.estimator.fullThrust
 	}
 }
 
 // followThrottle learns what a throttle is worth, whoever sets it.
 func (c *Controller) followThrottle(before *flight.State, inFreeFlight bool) {
-	s, senses := &c.situation, &c.senses
+	s, est := &c.situation, &c.estimator
 	known := c.flying || c.mirrored && c.ground.risen && before.Valid.Has(flight.HasThrottle)
-	senses.throttle.Learn(s.Step, senses.actuators.Thrust, &s.State, inFreeFlight && known && !c.ground.touching(), c.ground.ramp > 0)
+	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.ground.touching(), c.ground.ramp > 0)
 	if !c.flying && c.command.Throttle > 0 {
 		// The scale may just have changed, and with it the thrust that a take-over starts from.
-		c.target.thrust = senses.throttle.Thrust(c.command.Throttle)
+		c.target.Thrust = est.throttle.Thrust(c.command.Throttle)
 	}
 }
 

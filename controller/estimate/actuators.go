@@ -122,3 +122,9 @@ func (d *delayLine) mean(delay, dt float64) (drive r3.Vec, thrust float64) {
 		delay, need = 0, need-used
 	}
 }
+
+// Gyroscopic returns the angular acceleration that a torque must add for a
+// spinning body to keep its rate, rad/s².
+func Gyroscopic(inertia flight.Axes, rate r3.Vec) r3.Vec {
+	return inertia.Divide(r3.Cross(rate, inertia.Times(rate)))
+}

@@ -21,7 +21,7 @@ var floors = [][]string{
 	{"ann", "internal", "controller/filter"},
 	{"flight"},
 	{"controller/law", "controller/allocation", "controller/estimate", "controller/trajectory", "flight/score", "sim", "mavlink", "internal/schema", "internal/stream"},
-	{"controller/law/classic", "controller/law/adaptive", "mavlink/px4"},
+	{"controller/cascade", "controller/law/classic", "controller/law/adaptive", "mavlink/px4"},
 	{"controller"},
 	{"flightlog"},
 	{"mavlink/offboard", "mavlink/follow", "sim/scenario", "sim/tune"},
@@ -111,7 +111,7 @@ func TestImportsPointDown(t *testing.T) {
 func TestTheRulesCanFail(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"flight", "controller"}, {"sim", "controller/trajectory"}, {"controller", "sim"}, {"mavlink", "mavlink/px4"},
-		{"cmd/flightctl/cli", "internal/px4test"}, {"controller/law/classic", "internal/plain"}, {"internal/ulog", "flight"},
+		{"cmd/flightctl/cli", "internal/px4test"}, {"controller/cascade", "controller/law/classic", "internal/plain"}, {"internal/ulog", "flight"},
 	} {
 		if fault(pair[0], pair[1]) == "" {
 			t.Errorf("%s may import %s", pair[0], pair[1])

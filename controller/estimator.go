@@ -6,14 +6,15 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/cascade"
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 )
 
-// senses conditions the sensors and identifies the vehicle, alike for every law.
-type senses struct {
+// estimator conditions the sensors and identifies the vehicle, alike for every law.
+type estimator struct {
 	survey estimate.Survey
 	// model is what the residuals and the feed-forward rest on: the nominal one, or else it follows the survey's.
 	model              estimate.Model
@@ -32,7 +33,7 @@ type senses struct {
 	identifier *estimate.Identifier
 	excitation estimate.Probe
 
-	driveLimit flight.Axes // rad/s² of the nominal vehicle: the most that a correction or an integral may hold
+	inputLimit flight.Axes // rad/s² of the nominal vehicle: the most that a correction or an integral may hold
 	inertia    flight.Axes
 	fullThrust float64 // N
 	quiet      bool    // never probe
@@ -45,6 +46,9 @@ type senses struct {
 	strained   bool    // the motors' commands have come near a slew limit
 	flown      float64 // s of free flight
 
+	demand                cascade.Demand
+	activity              flight.Axes
+	tiltActivity          float64
 	residual              r3.Vec  // rad/s², body: unfiltered
 	planned, sink         float64 // m/s²: [law.Plan.Sink] as it was last planned, and as it acts now
 	momentTrim, forceTrim r3.Vec  // the residuals' steady parts
@@ -59,9 +63,9 @@ const (
 	weakestGuess = 0.9
 )
 
-func newSenses(cfg *Config, told *law.Config, identified bool) senses {
+func newEstimator(cfg *Config, told *law.Config, identified bool) estimator {
 	a, plant := &cfg.Airframe, &told.Plant
-	s := senses{
+	s := estimator{
 		survey: estimate.Survey{Plant: *plant, Flapping: plant.Flapping, Moment: estimate.NewSpectrum(plant.Period), Slew: max(plant.Slew, leastSlew)},
 		model:  plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold, unheard: math.Inf(1),
 		lever: estimate.NewLever(plant, a.Rotors.Arm()), navigation: estimate.NewNavigation(plant.Period, cfg.CurrentPosition),
@@ -76,22 +80,23 @@ func newSenses(cfg *Config, told *law.Config, identified bool) senses {
 }
 
 // begin starts from a sample, as if it had always held.
-func (n *senses) begin(state *flight.State) {
+func (n *estimator) begin(state *flight.State) {
 	n.attitude.Begin(state)
 	n.navigation.Begin(state)
 }
 
 // rest sets the actuators' model to a steady flight on a throttle, while we do not drive the vehicle.
-func (n *senses) rest(rate r3.Vec, throttle float64) {
+func (n *estimator) rest(rate r3.Vec, throttle float64) {
 	if !n.watching {
 		n.actuators.Rest(&n.survey.Plant, rate, n.throttle.ShareOf(throttle))
 	}
 	n.excitation.Stop()
+	n.demand, n.activity, n.tiltActivity = cascade.Demand{}, flight.Axes{}, 0
 }
 
 // watch follows the autopilot's own rate commands, for as long as it flies and says what they are.
 // It returns the command that drives the rate loop: theirs, or else ours.
-func (n *senses) watch(s *Situation, ours flight.Command, theirs bool) flight.Command {
+func (n *estimator) watch(s *Situation, ours flight.Command, theirs bool) flight.Command {
 	const longestSilence = 0.2 // s
 	const blurred = 0.3        // s: the news of a change of mode comes late, and the fit's filters remember
 	n.unheard += s.Step
@@ -116,7 +121,7 @@ func (n *senses) watch(s *Situation, ours flight.Command, theirs bool) flight.Co
 
 // explain runs the actuators' model over the step in which cmd was in force, and
 // returns the angular acceleration that was measured over it, rad/s².
-func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) (measured r3.Vec) {
+func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Vec) (measured r3.Vec) {
 	// A step in the model must not jolt the vehicle, but at first it is better than the guess.
 	following := min(0.15, 0.01+n.flown/5) // s
 	if n.identified {
@@ -146,7 +151,7 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 		command, share = cmd.Rate, n.throttle.ShareOf(cmd.Throttle)
 	}
 	n.actuators.Advance(dt, plant, &n.model, command, share, before, after)
-	measured = flight.AddScaled(gyroscopic(n.inertia, flight.Toward(before, after, 0.5)), 1/dt, r3.Sub(after, before))
+	measured = flight.AddScaled(estimate.Gyroscopic(n.inertia, flight.Toward(before, after, 0.5)), 1/dt, r3.Sub(after, before))
 	n.residual = r3.Sub(measured, n.actuators.Accel)
 	driven := n.model.Gain.Divide(n.actuators.Accel)
 	if n.identified {
@@ -159,14 +164,14 @@ func (n *senses) explain(dt float64, cmd *flight.Command, before, after r3.Vec) 
 }
 
 // condition fills in the state at this instant, and the force's residuals.
-func (n *senses) condition(s *Situation, before r3.Vec, j *estimate.Jump, trusted bool) {
+func (n *estimator) condition(s *Situation, before r3.Vec, j *estimate.Jump, trusted bool) {
 	state, dt, slip := &s.State, s.Step, j.Turn
 	if j.Attitude {
 		slip = r3.Vec{}
 	}
 	s.Attitude = n.attitude.Correct(dt, state, slip, n.blend(), n.survey.Plant.GyroLag, trusted)
 	s.Rate, s.RawResidual = r3.Sub(state.Rate, n.attitude.Bias), n.residual
-	s.MomentLimit = flight.AxesOf(n.model.Gain.Times(n.driveLimit.Vec()))
+	s.MomentLimit = flight.AxesOf(n.model.Gain.Times(n.inputLimit.Vec()))
 	s.Thrust = n.actuators.Thrust * n.throttle.PerShare()
 
 	s.BodyResidual = r3.Vec{}
@@ -191,7 +196,7 @@ func (n *senses) condition(s *Situation, before r3.Vec, j *estimate.Jump, truste
 }
 
 // blend returns the frequency, rad/s, above which the gyro's integral is less noisy than the attitude.
-func (n *senses) blend() float64 {
+func (n *estimator) blend() float64 {
 	const (
 		attitudeNoise    = 5e-4 // rad in each sample
 		slowest, fastest = 15, 60
@@ -203,7 +208,7 @@ func (n *senses) blend() float64 {
 }
 
 // learn takes a step, of which only free flight is trusted.
-func (n *senses) learn(s *Situation, measured r3.Vec, trusted bool) {
+func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 	const momentTrimLag, forceTrimLag = 0.25, 0.5 // s: slow enough for any vehicle that the baseline can fly
 	dt, survey := s.Step, &n.survey
 	excited := n.excitation.Active() || n.watching && n.identifier.Stirred()
@@ -227,14 +232,14 @@ func (n *senses) learn(s *Situation, measured r3.Vec, trusted bool) {
 }
 
 // lifting reports whether the rotors are seen to turn. Until then a torque does far less than the model says.
-func (n *senses) lifting(s *Situation) bool {
+func (n *estimator) lifting(s *Situation) bool {
 	const lag = 0.04 // s
 	n.lift += filter.Approach(s.Step, lag) * (s.Thrust - s.BodyResidual.Z - n.lift)
 	return n.lift > flight.Gravity/2
 }
 
 // probe returns the excitation for the coming step, rad/s².
-func (n *senses) probe(s *Situation) r3.Vec {
+func (n *estimator) probe(s *Situation) r3.Vec {
 	if s.Setpoint.Aerobatic && s.Setpoint.Hold != flight.HoldPosition || s.Setpoint.Landing {
 		n.excitation.Stop()
 	} else if !n.probed && !n.quiet && s.Learn && n.unsettled == 0 && !n.identifier.Busy() {
@@ -245,7 +250,7 @@ func (n *senses) probe(s *Situation) r3.Vec {
 }
 
 // heedRinging has the model take the gain that a ringing loop shows, and the vehicle identified afresh from there.
-func (n *senses) heedRinging() {
+func (n *estimator) heedRinging() {
 	if !n.identified || n.identifier.Busy() {
 		return
 	}
@@ -256,9 +261,25 @@ func (n *senses) heedRinging() {
 }
 
 // doubt has the vehicle identified afresh, since it may have changed.
-func (n *senses) doubt() {
+func (n *estimator) doubt() {
 	if n.identified && !n.quiet && !n.excitation.Active() {
 		n.identifier.Doubt(&n.survey, false)
 		n.probed = false
 	}
+}
+
+// measureActivity keeps the mean square of the rate of change of each part of the demand.
+func (n *estimator) measureActivity(dt float64, d *cascade.Demand) {
+	const memory = 0.5 // s
+	share, perSquare := filter.Approach(dt, memory), 1/(dt*dt)
+	for axis, change := range flight.AxesOf(r3.Sub(d.Feedback, n.demand.Feedback)) {
+		n.activity[axis] += share * (change*change*perSquare - n.activity[axis])
+	}
+	n.tiltActivity += share * (r3.Norm2(flight.Horizontal(r3.Sub(d.FeedForward, n.demand.FeedForward)))/2*perSquare - n.tiltActivity)
+	n.demand, n.survey.Activity, n.survey.LeanActivity = *d, n.activity, n.tiltActivity
+}
+
+// vehicle returns what the loops may know.
+func (n *estimator) vehicle() cascade.Vehicle {
+	return cascade.Vehicle{Plant: &n.survey.Plant, Model: &n.model, Inertia: n.inertia, Limit: n.inputLimit, GyroBias: n.attitude.Bias}
 }

@@ -1,0 +1,116 @@
+package controller
+
+import (
+	"math"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// knobs are the baseline's settings: gains for the nominal vehicle, as [law.BaselineKnobs] names them.
+type knobs struct {
+	attitude, rate, lead, delayLead, yaw, yawRate, gyroJitter, hiddenDelay, overFlapping float64
+	tilt, position, velocity, height, climb                                              float64
+}
+
+func knobsOf(v flight.Values) knobs {
+	return knobs{
+		attitude: v[law.BaselineAttitude], rate: v[law.BaselineRate], lead: v[law.BaselineLead],
+		yaw: v[law.BaselineYaw], yawRate: v[law.BaselineYawRate], gyroJitter: v[law.BaselineGyroJitter], hiddenDelay: v[law.BaselineDelay],
+		delayLead: v[law.BaselineDelayLead], overFlapping: v[law.BaselineStiffness],
+		tilt: v[law.BaselineLean], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
+		height: v[law.BaselineHeight], climb: v[law.BaselineClimb],
+	}
+}
+
+// scaled returns the knobs' gains for the model in use and a gyro filter's cut-offs, rad/s,
+// and the bandwidth of their tilt loop over the nominal vehicle's.
+func (k *knobs) scaled(est *estimator, cutoff flight.Axes) (gains law.Gains, bandwidth float64) {
+	// Until an untold vehicle has been identified, its position loop is about as slow as PX4's.
+	const unidentified = 0.6
+	plant, m := &est.survey.Plant, &est.model
+	slowest := *m
+	slowest.Delay += k.hiddenDelay - estimate.HiddenDelay
+	slowest.Delay += 2 * filter.Butterworth / min(cutoff[0], cutoff[1])
+	if est.identified {
+		slowest.Delay += est.survey.DelayDoubt()
+	}
+	tilt := plant.TiltPace(&slowest) / plant.TiltPace(&plant.Nominal)
+	yaw, height := plant.YawPace(&slowest)/plant.YawPace(&plant.Nominal), plant.HeightPace(&slowest)/plant.HeightPace(&plant.Nominal)
+	tiltLead := k.lead * m.Lag
+	if !plant.Inner {
+		// With quick motors it is the delay that needs the lead.
+		tiltLead += k.delayLead * slowest.Delay
+	}
+	for axis := range gains.Axes {
+		attitude, rate, lead := k.attitude*tilt, k.rate*tilt, tiltLead
+		if axis == 2 {
+			attitude, rate, lead = k.yaw*yaw, k.yawRate*yaw, 0
+		}
+		rate /= m.Gain[axis]
+		gains.Axes[axis] = law.AxisGains{
+			Attitude: attitude * (rate + plant.RateLoop.P[axis]), Rate: rate, Accel: rate * lead,
+			Cutoff: cutoff[axis], Damping: filter.Butterworth, Rolloff: 2 / plant.Period,
+		}
+	}
+	level := tilt
+	if est.untold && !est.survey.Identified {
+		level *= unidentified
+	}
+	velocity, climb := k.velocity*level, k.climb*height
+	gains.Velocity = flight.Axes{velocity, velocity, climb}
+	gains.Position = flight.Axes{k.position * level * velocity, k.position * level * velocity, k.height * height * climb}
+	gains.Lean = k.tilt * level
+	return gains, tilt
+}
+
+// gyroFilter moves each axis's cut-off until the vibration that passes it is as much as the knob allows.
+// The knobs' gains fall for the filter's lag, so a rough vehicle gets a slower loop and not a ringing one.
+type gyroFilter struct {
+	cutoff flight.Axes // rad/s
+	waited float64     // s since the cut-offs were last moved
+}
+
+func newGyroFilter() gyroFilter {
+	const first = 200 // rad/s, until the vibration has been measured
+	return gyroFilter{cutoff: flight.Axes{first, first, first}}
+}
+
+// tune takes the error in tilt, rad, and the RMS noise that may pass, rad/s².
+func (f *gyroFilter) tune(dt float64, est *estimator, tiltError, allowed float64) {
+	const (
+		interval   = 0.04              // s between steps
+		stride     = 1.06              // each step's factor
+		crossovers = 2.5               // the least cut-off, over the loop's bandwidth
+		thrown     = 8 * flight.Degree // so large a swing passes for vibration, and more lag would feed it
+		hold       = 0.3               // s for which the cut-offs then stay
+	)
+	f.waited += dt
+	if tiltError > thrown {
+		f.waited = -hold
+	}
+	if f.waited < interval {
+		return
+	}
+	f.waited = 0
+	plant, spectrum := &est.survey.Plant, &est.survey.Moment
+	least := crossovers * plant.TiltPace(&est.model)
+	for axis, cutoff := range f.cutoff {
+		noise := 0.0
+		for band, frequency := range spectrum.Frequency {
+			if frequency < least/2 {
+				break
+			}
+			over := frequency * frequency / (cutoff * cutoff)
+			noise += spectrum.Density[band][axis] * frequency * math.Ln2 / (1 + over*over)
+		}
+		if noise > allowed*allowed {
+			cutoff /= stride
+		} else {
+			cutoff *= stride
+		}
+		f.cutoff[axis] = flight.Clamp(cutoff, least, max(least, 2/plant.Period))
+	}
+}

@@ -35,11 +35,43 @@ func nameOf(i int, names ...string) string {
 	return names[i]
 }
 
+// Yield says what a law gives way to. Recordings store its number, so new causes go at the end.
+type Yield uint8
+
+// What a law can give way to.
+const (
+	NotYielding Yield = iota
+	Load              // something that swings or sloshes
+	Contact           // a wall, a tether or a hand
+	Resonance         // the attitude loop has rung
+)
+
+func (y Yield) String() string {
+	return nameOf(int(y), "not yielding", "yielding to a swinging load", "yielding to a contact", "yielding to a resonance")
+}
+
+// GainFactors are all that lowers the gains below the law's own, besides [Status.Share].
+// Each is 1 while it does not act, and 0 while the loops are open.
+type GainFactors struct {
+	// Shares of the law's gains that are flown. The rest are the fallback's.
+	Yield     float64 // under a load or in contact
+	Resonance float64 // of the attitude loop's, once they have rung
+
+	// Factors on a loop's bandwidth.
+	Slew        float64 // the motors' commands are near a slew limit
+	Saturation  float64 // an error would ask for more than the motors' range
+	Oscillation float64 // the fallback itself oscillates
+}
+
 // Status is the controller's account of one tick.
 type Status struct {
 	Supervision Supervision
 	Reason      Reason
 	Share       float64 // how much of the correction is applied, 0 to 1
+	Yield       Yield
+	Gains       GainFactors
+	// Failure, once set, stays. It says why the flight cannot count as completed, even if it is flown to its end.
+	Failure Reason
 
 	Airborne  bool // the controller's own judgement, which a flickering flag does not sway
 	Learning  bool
@@ -59,6 +91,7 @@ type Status struct {
 	Wind         r3.Vec // m/s, world: where the law estimates that the air is going
 	WindVariance Axes   // (m/s)²
 	WindKnown    bool
+	Drag         float64 // 1/s: the deceleration that the air gives, over the airspeed; 0 if not known
 
 	Identified    bool          // the actuators are known well enough to design a loop on
 	Delay         time.Duration // estimated, from a command to its first effect

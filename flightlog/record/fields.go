@@ -59,6 +59,10 @@ func tickSlots(e *entry, output flight.Output, rotors int) []slot {
 
 		scalar("supervision", (*uint8)(&st.Supervision)), scalar("reason", (*uint8)(&st.Reason)),
 		scalar("share", &st.Share).single(), scalar("judged_airborne", &st.Airborne), scalar("learning", &st.Learning),
+		scalar("yield", (*uint8)(&st.Yield)), scalar("failure", (*uint8)(&st.Failure)),
+		scalar("gain_yield", &st.Gains.Yield).single(), scalar("gain_resonance", &st.Gains.Resonance).single(),
+		scalar("gain_slew", &st.Gains.Slew).single(), scalar("gain_saturation", &st.Gains.Saturation).single(),
+		scalar("gain_oscillation", &st.Gains.Oscillation).single(), scalar("drag_estimate", &st.Drag).single(),
 		scalar("saturated", &st.Saturated), scalar("rejected", &st.Rejected),
 		rotation("target_q", &st.Target).single(), vector("disturbance", &st.Disturbance).single(),
 		vector("prediction", &st.Prediction).single(), vector("correction", &st.Correction).single(),

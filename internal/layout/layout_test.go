@@ -111,7 +111,7 @@ func TestImportsPointDown(t *testing.T) {
 func TestTheRulesCanFail(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"flight", "controller"}, {"sim", "controller/trajectory"}, {"controller", "sim"}, {"mavlink", "mavlink/px4"},
-		{"cmd/flightctl/cli", "internal/px4test"}, {"controller/cascade", "controller/law/classic", "internal/plain"}, {"internal/ulog", "flight"},
+		{"cmd/flightctl/cli", "internal/px4test"}, {"controller/law/classic", "internal/plain"}, {"internal/ulog", "flight"},
 	} {
 		if fault(pair[0], pair[1]) == "" {
 			t.Errorf("%s may import %s", pair[0], pair[1])

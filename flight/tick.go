@@ -17,9 +17,14 @@ type Truth struct {
 	Rate     r3.Vec   // rad/s, body
 	Position r3.Vec   // m, world
 	Velocity r3.Vec   // m/s, world
-	Wind     r3.Vec   // m/s, world: where the air is going
+	Wind     r3.Vec   // m/s, world: where the air at the vehicle is going
 	Motors   Motors   // as last commanded, by us or by an autopilot
 	Grounded bool
+
+	Heat    float64 // s: how long a still hover with no load would take to heat the motors as much as they have been
+	Contact float64 // N, on walls and tethers
+	Load    r3.Vec  // world, unit: from its hook to the heaviest load that swings; zero with none
+	Kicked  bool    // that load has been
 }
 
 // Tick is everything about one pass of the loop. Scores, recordings and

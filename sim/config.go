@@ -1,6 +1,7 @@
 // Package sim is a seeded multirotor simulator: a rigid body with rotor
 // aerodynamics, lagging motors, Dryden wind, noisy sensors, faults and ground
-// contact. It runs on simulated time only, and a step allocates nothing.
+// contact, and a world that pushes back: swinging loads, walls, tethers, a sprung
+// part, ground effect and air that depends on place. It runs on simulated time only, and a step allocates nothing.
 //
 // A flight alternates [Vehicle.Sense] and [Vehicle.Step]. A [Vehicle] is also a
 // source and a sink for the control loop. [Connect] puts an autopilot's link
@@ -37,8 +38,19 @@ type Config struct {
 	Flaws    Flaws
 	Faults   []Fault
 
+	Loads  []Load
+	Sprung Sprung
+
+	// Origin, m, world, is the point from which these are placed: where a scenario starts.
+	Origin   r3.Vec
+	Walls    []Wall
+	Tethers  []Tether
+	Flows    []Flow
+	Surfaces []Surface
+
 	// Held stops the clock of the wind and the faults at zero until
-	// [Vehicle.Begin], for a scenario that starts after a take-off.
+	// [Vehicle.Begin], for a scenario that starts after a take-off. Until then
+	// there is no wall, tether or flow.
 	Held bool
 
 	// Outside, if set, is asked before each step for a force, N, and a torque,
@@ -81,8 +93,8 @@ func (c *Config) complete() error {
 		return fmt.Errorf("the simulator's period is %v: it must be from %v to %v", c.Period, minPeriod, maxPeriod)
 	case c.Delay < 0 || c.Delay > maxDelay:
 		return fmt.Errorf("the delay is %v: it must be from 0 to %v", c.Delay, maxDelay)
-	case !nonNegative(c.Start.Height) || !nonNegative(math.Abs(c.Start.Yaw)):
-		return errors.New("the starting height and yaw must be finite, and the height not negative")
+	case !nonNegative(c.Start.Height) || !nonNegative(math.Abs(c.Start.Yaw)) || !flight.Finite(c.Origin):
+		return errors.New("the origin and the starting height and yaw must be finite, and the height not negative")
 	case !between(c.Start.Slope, -maxSlope, maxSlope):
 		return fmt.Errorf("the slope is %.3g°: it must be within ±%.0f°", c.Start.Slope/flight.Degree, maxSlope/flight.Degree)
 	}
@@ -91,7 +103,7 @@ func (c *Config) complete() error {
 			return fmt.Errorf("fault %d: %w", i+1, err)
 		}
 	}
-	return errors.Join(c.Airframe.Validate(), c.Wind.validate(), c.Noise.validate(), c.Flaws.validate())
+	return errors.Join(c.Airframe.Validate(), c.Wind.validate(), c.Noise.validate(), c.Flaws.validate(), c.validateSurroundings())
 }
 
 // between is false for NaN.
@@ -117,6 +129,11 @@ const (
 	buffetStream
 	linkStream
 	positionStream
+	flowStream
+	loadStream
+	contactStream
+	layoutStream
+	calmStream
 )
 
 func (s stream) random(seed uint64) *rand.Rand {

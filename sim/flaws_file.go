@@ -17,8 +17,8 @@ import (
 	"github.com/flightctl/flightctl/internal/textfile"
 )
 
-// FlawsFormat is the version of the flaws file that this release reads.
-const FlawsFormat = 1
+// FlawsFormat is the newest version of the flaws file. Version 1 lacks the tables that add loads and surroundings.
+const FlawsFormat = 2
 
 const maxFlawsBytes = 64 << 10
 
@@ -26,6 +26,7 @@ const maxFlawsBytes = 64 << 10
 type FlawsFile struct {
 	keys   map[string]any // by table and name
 	faults []Fault
+	parts  []part
 }
 
 // flawKey is one key of a file: its range, and where its one number or three go.
@@ -115,15 +116,23 @@ func ReadFlaws(r io.Reader) (*FlawsFile, error) {
 		}
 		return nil, err
 	}
-	if format, given := tables["format"]; given && format != int64(FlawsFormat) {
-		return nil, fmt.Errorf("its format is %.20q: this release reads format = %d, a whole number with no quotes", fmt.Sprint(format), FlawsFormat)
+	if format, given := tables["format"]; given && format != int64(1) && format != int64(FlawsFormat) {
+		return nil, fmt.Errorf("its format is %.20q: this release reads format = 1 or %d, a whole number with no quotes", fmt.Sprint(format), FlawsFormat)
 	}
 	file := &FlawsFile{keys: map[string]any{}}
-	for name, value := range tables {
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		value := tables[name]
 		table, isTable := value.(map[string]any)
 		switch {
 		case name == "format" || name == "fault":
 			continue
+		case partReaders[name] != nil:
+			if err := file.readParts(name, value); err != nil {
+				return nil, err
+			}
+			continue
+		case !isTable && isTables(value), isTable && len(keysIn(flawKeys, name)) == 0:
+			return nil, fmt.Errorf("the table %.60q is unknown, or may come only once: choose from %s", name, strings.Join(tableNames(), ", "))
 		case !isTable:
 			file.keys[name] = value
 		}
@@ -137,10 +146,29 @@ func ReadFlaws(r io.Reader) (*FlawsFile, error) {
 	if err := file.readFaults(tables["fault"]); err != nil {
 		return nil, err
 	}
-	if len(file.keys)+len(file.faults) == 0 {
+	switch {
+	case len(file.keys)+len(file.faults)+len(file.parts) == 0:
 		return nil, errors.New("it names no flaw and no fault")
+	case isTables(tables["sprung_payload"]) || isTables(tables["flexible_frame"]) || tables["sprung_payload"] != nil && tables["flexible_frame"] != nil:
+		return nil, errors.New("a vehicle has one sprung part: give one [sprung_payload] or one [flexible_frame]")
 	}
 	return file, nil
+}
+
+// isTables reports whether a value was written as [[name]].
+func isTables(value any) bool {
+	list, _ := value.([]any)
+	return slices.ContainsFunc(list, func(item any) bool { _, isTable := item.(map[string]any); return isTable })
+}
+
+func tableNames() []string {
+	names := append(slices.Collect(maps.Keys(partReaders)), "fault")
+	for key := range flawKeys {
+		table, _, _ := strings.Cut(key, ".")
+		names = append(names, table)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 func (f *FlawsFile) readFaults(value any) error {
@@ -193,7 +221,7 @@ func setKeys[T any](keys map[string]flawKey[T], values map[string]any, target *T
 		numbers, want, form := []any{values[name]}, 1, "a number"
 		if key.vector != nil {
 			numbers, _ = values[name].([]any)
-			want, form = 3, "three numbers [forward, right, down], each"
+			want, form = 3, "three numbers [forward or north, right or east, down], each"
 		}
 		var v flight.Axes
 		for i := range min(want, len(numbers)) {
@@ -214,12 +242,14 @@ func setKeys[T any](keys map[string]flawKey[T], values map[string]any, target *T
 // keysLike returns the keys in name's table, or all if there is no such table.
 func keysLike[T any](keys map[string]flawKey[T], name string) []string {
 	table, _, _ := strings.Cut(name, ".")
-	all := slices.Sorted(maps.Keys(keys))
-	near := slices.DeleteFunc(slices.Clone(all), func(key string) bool { return !strings.HasPrefix(key, table+".") })
-	if len(near) == 0 {
-		return all
+	if near := keysIn(keys, table); len(near) > 0 {
+		return near
 	}
-	return near
+	return slices.Sorted(maps.Keys(keys))
+}
+
+func keysIn[T any](keys map[string]flawKey[T], table string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(keys)), func(key string) bool { return !strings.HasPrefix(key, table+".") })
 }
 
 // floatOf is NaN for what is no number.
@@ -233,7 +263,7 @@ func floatOf(value any) float64 {
 	return math.NaN()
 }
 
-// Apply returns cfg with the file's flaws in place of its own, and with its faults added.
+// Apply returns cfg with the file's flaws in place of its own, and with its faults, loads and surroundings added.
 func (f *FlawsFile) Apply(cfg Config) Config {
 	noise := BenchmarkNoise()
 	if cfg.Noise != nil {
@@ -242,13 +272,19 @@ func (f *FlawsFile) Apply(cfg Config) Config {
 	cfg.Noise, cfg.Airframe.Autopilot = &noise, cfg.Airframe.Autopilot.OrDefault()
 	_ = setKeys(flawKeys, f.keys, &cfg) // ReadFlaws has checked them
 	cfg.Faults = slices.Concat(cfg.Faults, f.faults)
+	for _, p := range f.parts {
+		p.add(&cfg)
+	}
 	return cfg
 }
 
-// LastFault returns the time of the latest fault, or zero.
+// LastFault returns the time of the latest fault, kick, contact, start or move, or zero.
 func (f *FlawsFile) LastFault() (last time.Duration) {
 	for _, fault := range f.faults {
 		last = max(last, fault.At)
+	}
+	for _, p := range f.parts {
+		last = max(last, p.event)
 	}
 	return last
 }

@@ -1,8 +1,11 @@
 package sim
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -124,6 +127,36 @@ func TestTheManualsFlawsFileFliesAndNamesEveryKey(t *testing.T) {
 			t.Errorf("the manual lacks a fault's %s", key)
 		}
 	}
+	names := slices.Concat(
+		keysLike(slungKeys, ""), keysLike(liquidKeys, ""), keysLike(sprungKeys, ""), keysLike(wallKeys, ""),
+		keysLike(tetherKeys, ""), keysLike(surfaceKeys, ""), keysLike(jetKeys, ""), tableNames(),
+	)
+	for _, name := range names {
+		if !strings.Contains(text, name) {
+			t.Errorf("the manual lacks %s", name)
+		}
+	}
+}
+
+func TestEveryTableOfAFlawsFileChangesTheFlightAndAllocatesNothing(t *testing.T) {
+	const sprung, jet = "inertia_share = 0.3\nfrequency_hz = 10\ndamping = 0.05", "position_m = [-1, 0, 0]\ndirection = [1, 0, 0]\nwidth_m = 3\nspeed_m_s = 5"
+	tables := map[string]string{
+		"slung": "mass_kg = 0.3\nlength_m = 1", "liquid": "mass_share = 0.2\nfrequency_hz = 2", "sprung_payload": sprung, "flexible_frame": sprung,
+		"wall": "clearance_m = -0.2\nat_s = 0.7", "tether": "clearance_m = 0\nanchor_m = [0, 0, 2]", "ground_effect": "position_m = [0, 0, 0.2]",
+		"fan": jet, "tunnel": jet, "building": "position_m = [0, 0, -2]\nwidth_m = 20",
+	}
+	flights := map[flight.State]string{}
+	for _, name := range append(slices.Sorted(maps.Keys(partReaders)), "vehicle") {
+		cfg := windy(t)
+		cfg.Origin = r3.Vec{Z: -cfg.Start.Height}
+		v := start(t, readFlaws(t, "["+name+"]\n"+cmp.Or(tables[name], "mass_factor = 1")).Apply(cfg))
+		motors := v.Truth().Motors
+		near(t, name+": allocations", testing.AllocsPerRun(200, func() { v.Step(motors) }), 0, 0)
+		if same, seen := flights[v.Sense()]; seen {
+			t.Errorf("[%s] flies as [%s] does", name, same)
+		}
+		flights[v.Sense()] = name
+	}
 }
 
 func TestADroppedPayloadIsCarriedFromTheStart(t *testing.T) {
@@ -139,20 +172,28 @@ func TestADroppedPayloadIsCarriedFromTheStart(t *testing.T) {
 
 func TestBadFlawsFilesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                      "no flaw",
-		"format = 2":                            "reads format = 1",
-		"[link]\ndelay = 0.01":                  "link.delay_s",
-		"[link]\ndelay_s = 12":                  "from 0 to 0.9",
-		"[link]\nloss = nan":                    "link.loss",
-		"[link]\nloss = '1%'":                   "must be a number",
-		"[link]\nloss = 0,1":                    "line 2",
-		"slew_s = 0.3":                          "motors.slew_s",
-		"[imu]\noffset_m = [0.07, 0]":           "three numbers",
-		"[imu]\noffset_m = 0.07":                "three numbers",
-		"[fault]\nat_s = 1":                     "[[fault]]",
-		"[[fault]]\nat_s = 1":                   "fault 1 changes nothing",
-		"[[fault]]\nrotor = 2":                  "thrust_loss",
-		"[[fault]]\nrotor = 0\nthrust_loss = 1": "from 1 to 8",
+		"":                      "no flaw",
+		"format = 3":            "reads format = 1 or 2",
+		"[slung]\nmass_kg = 1":  "slung: it needs length_m",
+		"[slung]\nlength_m = 1": "either mass_kg or mass_share",
+		"[liquid]\nmass_share = 25\nfrequency_hz = 1":                                        "from 0.001 to 2",
+		"[wall]\nclearance_m = -0.3":                                                         "would start beyond it",
+		"[[fan]]\nposition_m = [0, 0, 0]\nwidth_m = 1\nspeed_m_s = 5\ndirection = [0, 0, 0]": "fan 1: a jet needs a direction",
+		"[[fans]]\nwidth_m = 1":                                                              "choose from building, fan",
+		"wall = 1":                                                                           "must be a table",
+		strings.Repeat("[[ground_effect]]\n", 17):                                            "at most 16",
+		"[link]\ndelay = 0.01":                                                               "link.delay_s",
+		"[link]\ndelay_s = 12":                                                               "from 0 to 0.9",
+		"[link]\nloss = nan":                                                                 "link.loss",
+		"[link]\nloss = '1%'":                                                                "must be a number",
+		"[link]\nloss = 0,1":                                                                 "line 2",
+		"slew_s = 0.3":                                                                       "motors.slew_s",
+		"[imu]\noffset_m = [0.07, 0]":                                                        "three numbers",
+		"[imu]\noffset_m = 0.07":                                                             "three numbers",
+		"[fault]\nat_s = 1":                                                                  "[[fault]]",
+		"[[fault]]\nat_s = 1":                                                                "fault 1 changes nothing",
+		"[[fault]]\nrotor = 2":                                                               "thrust_loss",
+		"[[fault]]\nrotor = 0\nthrust_loss = 1":                                              "from 1 to 8",
 		"[[fault]]\nrotor = 1\nthrust_loss = 0.5\ndetected_after_s = 1": "lost rotor",
 		strings.Repeat("#\n", 40000):                                    "64 KiB",
 	} {

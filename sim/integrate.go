@@ -8,7 +8,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// The longest substeps. The legs are much stiffer than anything in flight.
+// The longest substeps. The legs and a sprung part are much stiffer than anything else.
 const (
 	airSubstep    = 4 * time.Millisecond
 	groundSubstep = time.Millisecond
@@ -70,17 +70,21 @@ func splitStep(rotors *flight.Rotors, period, delay, longest time.Duration) []sp
 // acceleration at the end serves both the accelerometer and the next substep,
 // so each costs two evaluations.
 func (v *Vehicle) integrate(step *substep, target *flight.Motors, air r3.Vec) {
-	b, h, rotors := &v.body, step.length, &v.plant.rotors
-	var meanSpeed flight.Motors
-	spunUp := v.motors.advance(step, target, (*flight.Motors)(&rotors.Spins), &meanSpeed)
-	v.plant.reaction = rotors.Inertia * rotors.MaxSpeed * spunUp / h
+	b, h := &v.body, step.length
+	var meanSpeed, change flight.Motors
+	v.motors.advance(step, target, &meanSpeed, &change)
+	v.drive(&meanSpeed, &change, h)
 	middle := body{
 		position: flight.AddScaled(b.position, h/2, b.velocity),
 		velocity: flight.AddScaled(b.velocity, h/2, v.accel.linear),
 		attitude: turn(b.attitude, r3.Scale(h/2, b.rate)),
 		rate:     flight.AddScaled(b.rate, h/2, v.accel.angular),
 	}
-	accel := v.accelerate(&middle, &meanSpeed, r3.Scale(0.5, r3.Add(v.air, air)))
+	meanAir := r3.Scale(0.5, r3.Add(v.air, air))
+	if v.couplings != nil {
+		v.couple(&middle, h, meanAir)
+	}
+	accel := v.accelerate(&middle, &meanSpeed, meanAir)
 
 	b.position = flight.AddScaled(b.position, h, flight.AddScaled(b.velocity, h/2, accel.linear))
 	b.velocity = flight.AddScaled(b.velocity, h, accel.linear)
@@ -92,10 +96,28 @@ func (v *Vehicle) integrate(step *substep, target *flight.Motors, air r3.Vec) {
 	v.accel = v.accelerate(b, &v.motors.speed, air)
 }
 
+// drive accounts for the motors' torques through a substep of h seconds. They turn the
+// body as they speed their rotors up, and heat their windings as the square of the current.
+func (v *Vehicle) drive(speed, change *flight.Motors, h float64) {
+	rotors := &v.plant.rotors
+	perChange := rotors.Inertia * rotors.MaxSpeed / h
+	var spunUp, squares float64
+	for i, share := range speed[:rotors.Count] {
+		spunUp += rotors.Spins[i] * change[i]
+		torque := rotors.YawArm*rotors.Thrust(share) + perChange*change[i]
+		squares += torque * torque
+	}
+	v.plant.reaction = rotors.Inertia * rotors.MaxSpeed * spunUp / h
+	v.heat += squares * h
+}
+
 // accelerate is Newton's and Euler's equations.
 func (v *Vehicle) accelerate(b *body, speed *flight.Motors, air r3.Vec) acceleration {
 	p := &v.plant
 	force, torque := p.wrench(speed, b.attitude.ToBody(r3.Sub(b.velocity, air)), b.rate)
+	if v.couplings != nil {
+		force, torque = r3.Add(force, p.coupledForce), r3.Add(torque, p.coupledTorque)
+	}
 	if v.ground.near {
 		legForce, legTorque := v.ground.wrench(b, p.centre)
 		force, torque = r3.Add(force, legForce), r3.Add(torque, legTorque)

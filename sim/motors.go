@@ -78,9 +78,8 @@ func (m *motors) target(target *flight.Motors, age int) {
 	}
 }
 
-// advance solves the lag exactly, and writes the mean speeds over the substep.
-// It returns the sum of the speeds' changes, each signed by its rotor's spin.
-func (m *motors) advance(step *substep, target, spins, mean *flight.Motors) (spunUp float64) {
+// advance solves the lag exactly, and writes the speeds' means and changes over the substep.
+func (m *motors) advance(step *substep, target, mean, change *flight.Motors) {
 	const arrived = 1e-12 // a gap left to decay for ever turns subnormal, and slow
 	for i, before := range m.speed[:m.count] {
 		// A branch on the gap's sign would be mispredicted half the time.
@@ -90,9 +89,8 @@ func (m *motors) advance(step *substep, target, spins, mean *flight.Motors) (spu
 			gap = 0
 		}
 		mean[i], m.speed[i] = target[i]+lag.mean*gap, target[i]+lag.end*gap
-		spunUp += spins[i] * (m.speed[i] - before)
+		change[i] = m.speed[i] - before
 	}
-	return spunUp
 }
 
 // motorLag is the share of a speed error that is left at the end of a substep,

@@ -21,7 +21,12 @@ type plant struct {
 	inertia, inverse tensor  // kg·m², about the true centre of mass
 
 	outsideForce, outsideTorque r3.Vec  // N and N·m, body
+	coupledForce, coupledTorque r3.Vec  // likewise, of loads, contacts and a sprung part
 	reaction                    float64 // N·m about z, of the motors speeding their rotors up
+
+	bodyFlow   r3.Vec                    // m/s, body: of the air here, beyond the free wind
+	rotorFlow  [flight.MaxRotors]r3.Vec  // likewise, at each rotor
+	groundLift [flight.MaxRotors]float64 // the share of its thrust that each gains over a surface
 }
 
 func newPlant(a *flight.Airframe) plant {
@@ -34,9 +39,9 @@ func newPlant(a *flight.Airframe) plant {
 }
 
 // wrench returns the force and the torque about the centre of mass, in the body
-// frame, of a vehicle that moves through the air at airspeed.
-func (p *plant) wrench(speed *flight.Motors, airspeed, rate r3.Vec) (force, torque r3.Vec) {
-	aero := &p.aero
+// frame, of a vehicle that moves through the free wind at that velocity.
+func (p *plant) wrench(speed *flight.Motors, velocity, rate r3.Vec) (force, torque r3.Vec) {
+	aero, airspeed := &p.aero, r3.Sub(velocity, p.bodyFlow)
 	arm := r3.Sub(aero.PressureCentre.Vec(), p.centre)
 	flow := r3.Add(airspeed, r3.Cross(rate, arm))
 	drag := r3.Scale(-math.Sqrt(r3.Norm2(flow)), aero.BodyDrag.Times(flow))
@@ -47,12 +52,12 @@ func (p *plant) wrench(speed *flight.Motors, airspeed, rate r3.Vec) (force, torq
 	for i := range p.rotors.Count {
 		at := &p.rotors.Positions[i]
 		hub := r3.Vec{X: at[0] - p.centre.X, Y: at[1] - p.centre.Y, Z: at[2] - p.centre.Z}
-		flow := r3.Add(airspeed, r3.Cross(rate, hub))
+		flow := r3.Add(r3.Sub(velocity, p.rotorFlow[i]), r3.Cross(rate, hub))
 		omega, strength := speed[i]*p.rotors.MaxSpeed, p.health[i]*p.charge
 		momentum -= p.rotors.Spins[i] * omega
 		static := p.rotors.Thrust(speed[i])
 		// A climb is a negative flow.Z, and costs thrust.
-		thrust := static + omega*(aero.AxialDrag*flow.Z+aero.EdgeLift*(flow.X*flow.X+flow.Y*flow.Y))
+		thrust := static*(1+p.groundLift[i]) + omega*(aero.AxialDrag*flow.Z+aero.EdgeLift*(flow.X*flow.X+flow.Y*flow.Y))
 		f := r3.Vec{X: -aero.RotorDrag * omega * flow.X, Y: -aero.RotorDrag * omega * flow.Y, Z: -strength * thrust}
 		force = r3.Add(force, f)
 		torque = r3.Add(torque, r3.Add(r3.Cross(hub, f), r3.Vec{

@@ -61,12 +61,15 @@ func (v *Vehicle) sample() {
 	position, velocity := b.point(r3.Scale(-1, v.plant.centre))
 	arm := r3.Sub(s.offset, v.plant.centre)
 	accel := r3.Add(v.accel.specific, r3.Add(r3.Cross(v.accel.angular, arm), r3.Cross(b.rate, r3.Cross(b.rate, arm))))
-	gyro := r3.Add(b.rate, s.gyroBias)
+	gyro, attitude := r3.Add(b.rate, s.gyroBias), b.attitude
+	if m := v.mount; m != nil && m.carriesIMU {
+		gyro, attitude = r3.Add(gyro, m.twisting(b.rate)), turn(attitude, m.twist)
+	}
 	if s.vibration.on {
 		gyroShake, accelShake := s.vibration.advance(&v.motors.speed)
 		gyro, accel = r3.Add(gyro, gyroShake), r3.Add(accel, accelShake)
 	}
-	s.follow(b.attitude)
+	s.follow(attitude)
 
 	r := &s.reading
 	r.Time, r.Attitude = v.now, s.estimate

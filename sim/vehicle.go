@@ -29,9 +29,19 @@ type Vehicle struct {
 	buffet  buffet
 	sensors sensors
 
+	localAir  air
+	couplings []coupling
+	heaviest  *pendulum // of the loads, or nil
+	mount     *mount    // nil on a rigid vehicle
+	instant   instant   // of the last substep
+
+	heat      float64 // N²·m²·s: the integral of the motors' squared torques
+	hoverHeat float64 // N²·m²: their sum in a still hover with no load
+
 	body  body
 	accel acceleration // of body, now
-	air   r3.Vec       // m/s, world: the wind now
+	air   r3.Vec       // m/s, world: the free wind now
+	flow  r3.Vec       // m/s, world: what the place adds to it
 
 	// A delay that is not a whole number of periods changes the command within
 	// a step, which then has two spans. Near the ground they are cut finer.
@@ -47,7 +57,13 @@ func New(cfg Config) (*Vehicle, error) {
 	if cfg.RateLoop != nil {
 		motorDelay, slew = 0, 0
 	}
+	longest := airSubstep
+	if cfg.Sprung.Share > 0 {
+		longest = groundSubstep
+	}
+	hoverTorque := rotors.YawArm * cfg.Airframe.Weight()
 	v := &Vehicle{
+		hoverHeat:  hoverTorque * hoverTorque / float64(rotors.Count),
 		period:     cfg.Period,
 		held:       cfg.Held,
 		outside:    cfg.Outside,
@@ -60,13 +76,13 @@ func New(cfg Config) (*Vehicle, error) {
 		buffet:     newBuffet(&cfg.Airframe, cfg.Seed, cfg.Period.Seconds()),
 		sag:        cfg.Flaws.Sag,
 		sagTime:    cmp.Or(cfg.Flaws.SagTime, defaultSagTime),
-		inAir:      splitStep(rotors, cfg.Period, motorDelay, airSubstep),
+		inAir:      splitStep(rotors, cfg.Period, motorDelay, longest),
 		nearGround: splitStep(rotors, cfg.Period, motorDelay, groundSubstep),
 	}
 	if err := checkPayloads(v.faults); err != nil {
 		return nil, err
 	}
-	v.place(cfg.Start)
+	v.place(&cfg)
 	if cfg.RateLoop != nil {
 		var err error
 		if v.autopilot, err = newAutopilot(&cfg, v.motors.speed[0]); err != nil {
@@ -79,18 +95,21 @@ func New(cfg Config) (*Vehicle, error) {
 	return v, nil
 }
 
-func (v *Vehicle) place(start Start) {
+func (v *Vehicle) place(cfg *Config) {
+	start := cfg.Start
 	v.air = v.wind.at(0)
+	v.localAir = newAir(cfg, v.air)
 	v.body.attitude = flight.FromEuler(0, 0, start.Yaw)
 	v.body.position.Z = -start.Height
 	if start.Height == 0 {
 		v.body.attitude = flight.FromEuler(0, start.Slope, 0).Mul(v.body.attitude)
 	}
 	v.applyDueFaults()
+	v.attach(cfg)
 	v.ground.near = start.Height == 0
 	v.ground.grip(&v.body, v.plant.centre)
 	if start.Height > 0 && !start.Stopped {
-		v.motors.fill(min(1, v.plant.rotors.Speed(v.plant.mass*flight.Gravity/float64(v.plant.rotors.Count))))
+		v.motors.fill(min(1, v.plant.rotors.Speed((v.plant.mass+cfg.Carried())*flight.Gravity/float64(v.plant.rotors.Count))))
 	}
 	v.accel = v.accelerate(&v.body, &v.motors.speed, v.air)
 	if start.Height == 0 {
@@ -117,16 +136,22 @@ func (v *Vehicle) Sense() flight.State { return v.sensors.reading }
 // sensors, which stay at the airframe's nominal centre of mass.
 func (v *Vehicle) Truth() flight.Truth {
 	position, velocity := v.body.point(r3.Scale(-1, v.plant.centre))
-	return flight.Truth{
+	truth := flight.Truth{
 		Known:    true,
 		Attitude: v.body.attitude,
 		Rate:     v.body.rate,
 		Position: position,
 		Velocity: velocity,
-		Wind:     v.air,
+		Wind:     r3.Add(v.air, v.flow),
 		Motors:   *v.motors.commanded(0),
 		Grounded: v.ground.touching,
+		Heat:     v.heat / v.hoverHeat,
+		Contact:  v.instant.contact,
 	}
+	if v.heaviest != nil {
+		truth.Load, truth.Kicked = v.heaviest.direction, v.heaviest.kicked
+	}
+	return truth
 }
 
 // Step sends a command towards the motors and advances by one period. Speeds
@@ -159,11 +184,14 @@ func (v *Vehicle) Step(command flight.Motors) {
 	v.sample()
 }
 
-// disturb sets what is held through a step: the forces from outside, and the battery's charge.
+// disturb sets what is held through a step: the air at each rotor, the forces from outside, and the battery's charge.
 func (v *Vehicle) disturb() {
+	if !v.localAir.uniform() {
+		v.meetAir()
+	}
 	var force, torque r3.Vec
 	if v.buffet.on {
-		force, torque = v.buffet.advance(&v.motors.speed, r3.Sub(v.body.velocity, v.air))
+		force, torque = v.buffet.advance(&v.motors.speed, r3.Sub(v.body.velocity, r3.Add(v.air, v.flow)))
 	}
 	if v.outside != nil {
 		pushed, turned := v.outside(v.now)

@@ -15,6 +15,9 @@ const (
 	CrashDistance = 10 // m, the height at which simulated flights start
 )
 
+// FailedSwingDeg is the RMS swing at which a load could not be set down.
+const FailedSwingDeg = 15
+
 // Quantity is what a flight is judged on.
 type Quantity string
 
@@ -87,6 +90,13 @@ type Result struct {
 	BodyRateDeg Figure `json:"body_rate_rms_deg_s,omitzero"` // per second, about all three axes
 	Activity    Figure `json:"motor_activity,omitzero"`      // RMS change of commanded rotor speed per tick, rad/s
 
+	// What only our simulator knows.
+	Heat         Figure `json:"motor_heat,omitzero"`           // mean square of the motors' torque, over a still hover's with no load
+	SwingDeg     Figure `json:"swing_rms_deg,omitzero"`        // of a load about its mean, over the last 10 s
+	KickSwingDeg Figure `json:"kicked_swing_rms_deg,omitzero"` // likewise, 5 to 10 s after its kick
+	Contact      Figure `json:"contact_mean_n,omitzero"`       // on walls and tethers, from the first touch to the last
+	PeakContact  Figure `json:"contact_peak_n,omitzero"`
+
 	RotationDeg Figure `json:"rotation_deg,omitzero"`           // of a flip, from hover to hover
 	HeightLost  Figure `json:"height_lost_m,omitzero"`          // below the hover
 	FinalError  Figure `json:"final_position_error_m,omitzero"` // from the hover, 5 s after the turn
@@ -102,6 +112,9 @@ func (r *Result) End(outcome flight.Outcome) {
 		r.Outcome, r.Crashed = outcome, outcome.Ending == flight.Crashed
 	}
 }
+
+// Failed reports whether the flight was not completed, or ended with its load swinging by more than [FailedSwingDeg].
+func (r *Result) Failed() bool { return !r.Outcome.Completed() || r.SwingDeg > FailedSwingDeg }
 
 // ErrorOn returns the RMS error of attitude, degrees, or of position, m. A crash
 // counts as the error that defines a crash, so that it weighs on every mean.

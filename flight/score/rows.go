@@ -20,6 +20,11 @@ var rows = []struct {
 	{"greatest tilt", "%.1f°", func(r *Result) Figure { return r.MaxTiltDeg }},
 	{"body rate, RMS", "%.1f°/s", func(r *Result) Figure { return r.BodyRateDeg }},
 	{"motor activity", "%.2f rad/s", func(r *Result) Figure { return r.Activity }},
+	{"motor heat, over a hover's", "%.2f", func(r *Result) Figure { return r.Heat }},
+	{"swing 5 to 10 s after the kick", "%.1f°", func(r *Result) Figure { return r.KickSwingDeg }},
+	{"final swing, RMS", "%.1f°", func(r *Result) Figure { return r.SwingDeg }},
+	{"contact force, mean", "%.2f N", func(r *Result) Figure { return r.Contact }},
+	{"contact force, peak", "%.2f N", func(r *Result) Figure { return r.PeakContact }},
 }
 
 // besideEstimate hides a true error where the other rows give the same.

@@ -33,6 +33,7 @@ type Score struct {
 	lean                          squares // of the sine of half the tilt from level
 	rate                          squares // (rad/s)²
 	activity                      squares // of the change of all rotors' commands
+	burden                        burden
 
 	first, last   time.Duration
 	motors        flight.Motors
@@ -93,6 +94,9 @@ func (s *Score) Add(tick *flight.Tick) {
 		s.addTruth(tick)
 	}
 	s.addMotion(tick)
+	if tick.Truth.Known {
+		s.burden.add(tick.State.Time, &tick.Truth)
+	}
 	if s.flip != nil {
 		s.flip.add(tick, attitude, position)
 	}
@@ -195,6 +199,7 @@ func (s *Score) Result() Result {
 		RotationDeg: Unknown(), HeightLost: Unknown(), FinalError: Unknown(),
 		Interventions: s.interventions,
 	}
+	s.burden.judge(&r)
 	if s.onTruth {
 		r.View, r.TruePosition, r.TrueTiltDeg = Truth, r.Position, r.TiltDeg
 	}

@@ -95,12 +95,12 @@ type Benchmark struct {
 	Progress func(done, total int)
 }
 
-// Standard returns the benchmark's cases: every built-in scenario but the races,
+// Standard returns the benchmark's cases: every built-in scenario but the races, loads, walls and jets,
 // figure8 in each of its winds, and attitude with [DelayLimit] more delay.
 func Standard() []Scenario {
 	var cases []Scenario
 	for _, s := range All() {
-		if s.race {
+		if s.extra {
 			continue
 		}
 		if s.Name != "figure8" {

@@ -17,12 +17,13 @@ import (
 // it is told what PX4's parameters and the link's round trip would tell it.
 func FleetFlight(n uint64, s Scenario, law string, output flight.Output) Config {
 	vehicle := sim.FleetVehicle(n)
-	cfg := Config{Scenario: s.WithWind(vehicle.World.Wind.Mean), Seed: n, Vehicle: &vehicle.World, Controller: controller.Config{
+	cfg := Config{Scenario: s.drawn(n, vehicle.World.Wind.Mean), Seed: n, Vehicle: &vehicle.World, Controller: controller.Config{
 		Airframe: vehicle.Told, Law: law, Output: output, Period: vehicle.Period, RoundTrip: vehicle.RoundTrip,
 	}}
 	if output == flight.Torque {
 		cfg.Controller.Airframe.Autopilot.Slew, cfg.Controller.RoundTrip = 0, 0
 	}
+	cfg.allowForLoads()
 	return cfg
 }
 
@@ -30,7 +31,9 @@ func FleetFlight(n uint64, s Scenario, law string, output flight.Output) Config 
 func VariantFlight(a *flight.Airframe, n uint64, s Scenario, law string, output flight.Output) Config {
 	told := controller.Config{Airframe: *a, Law: law, Output: output}
 	variant := sim.Randomise(new(Scenario).World(a, n))
-	return Config{Scenario: s.WithWind(a.Aero.Wind), Seed: n, Vehicle: &variant, Controller: told}
+	cfg := Config{Scenario: s.drawn(n, a.Aero.Wind), Seed: n, Vehicle: &variant, Controller: told}
+	cfg.allowForLoads()
+	return cfg
 }
 
 // FleetScenarios returns those on which the fleet's figures are reported.
@@ -71,13 +74,18 @@ func (f Fleet) Run(ctx context.Context) (*FleetComparison, error) {
 		return nil, err
 	}
 	var sorties []*sortie
-	for i := range f.Vehicles {
-		for j := range f.Scenarios {
+	for j := range f.Scenarios {
+		s := &f.Scenarios[j]
+		if f.Airframe != nil {
+			s.suits = nil
+		}
+		for i, vehicle := range s.Vehicles(f.First, f.Vehicles) {
 			if !f.Spread || j == i%len(f.Scenarios) {
-				sorties = append(sorties, &sortie{vehicle: f.First + uint64(i), scenario: &f.Scenarios[j]})
+				sorties = append(sorties, &sortie{vehicle: vehicle, scenario: s})
 			}
 		}
 	}
+	slices.SortStableFunc(sorties, func(a, b *sortie) int { return cmp.Compare(a.vehicle, b.vehicle) })
 	done, total := 0, len(sorties)*len(f.Laws)
 	results, err := FlyAll(ctx, total, func(i int) Config { return f.flight(sorties[i/len(f.Laws)], f.Laws[i%len(f.Laws)]) }, func() {
 		done++
@@ -108,6 +116,7 @@ func (f *Fleet) complete() error {
 	if f.Scenarios == nil {
 		f.Scenarios = FleetScenarios()
 	}
+	f.Scenarios = slices.Clone(f.Scenarios)
 	f.First, f.Vehicles = cmp.Or(f.First, sim.FirstVehicle), cmp.Or(f.Vehicles, 100)
 	subject, _, _ := roles(f.Laws)
 	switch {

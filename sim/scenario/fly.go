@@ -172,6 +172,7 @@ func (c *Config) World() sim.Config {
 		world = c.Scenario.Around(*c.Vehicle)
 	}
 	world.Period, world.Start.Height = nominal.Period, Height+c.Scenario.depth
+	world.Origin = r3.Vec{Z: -world.Start.Height}
 	world.Delay += c.Delay
 	if nominal.Output == flight.BodyRates {
 		world.RateLoop = &c.RateLoop

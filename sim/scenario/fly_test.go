@@ -65,7 +65,7 @@ func TestEveryScenarioIsCompletedOnEveryAirframe(t *testing.T) {
 		for _, name := range Names() {
 			cfg := configOf(t, name, "adaptive")
 			cfg.Controller.Airframe = builtIn(t, airframe)
-			if cfg.Scenario.race || airframe == "racer" {
+			if cfg.Scenario.extra || airframe == "racer" {
 				continue
 			}
 			if airframe == "crazyflie" { // no one flies 30 g in more than its own wind

@@ -39,7 +39,12 @@ type Scenario struct {
 	Plant func(sim.Config) sim.Config
 
 	depth float64 // m that the reference goes below its start; a simulated flight starts that much higher
-	race  bool    // it is flown only when named, since few vehicles can
+	extra bool    // a benchmark flies it only when it is named
+
+	// draw, if set, returns the scenario as the fleet's vehicle of a seed flies it.
+	draw func(s Scenario, seed uint64) Scenario
+	// suits, if set, says which of the fleet's vehicles do.
+	suits func(*flight.Airframe) bool
 }
 
 const (
@@ -71,11 +76,11 @@ func All() []Scenario {
 	}
 	race := func(name, summary string, path func(seed uint64) trajectory.Trajectory) Scenario {
 		return Scenario{
-			Name: name, Summary: summary, ScoredOn: Position, Duration: time.Minute, Unscored: raceLearning, Aerobatic: true, race: true,
+			Name: name, Summary: summary, ScoredOn: Position, Duration: time.Minute, Unscored: raceLearning, Aerobatic: true, extra: true,
 			Reference: func(a *flight.Airframe, seed uint64) (trajectory.Trajectory, error) { return path(seed), checkRacer(a) },
 		}
 	}
-	return []Scenario{
+	return append([]Scenario{
 		attitude(Scenario{Name: "level", Summary: "hold level", Reference: fixed(trajectory.Level())}),
 		attitude(Scenario{Name: "attitude", Summary: "swing up to 20° in roll and pitch, around 0.5 Hz", Reference: swing(0.5, 20)}),
 		attitude(Scenario{
@@ -109,7 +114,7 @@ func All() []Scenario {
 		},
 		race("lap", "a racer's figure eight of 16 m by 8 m, repeated at up to 10 m/s", func(uint64) trajectory.Trajectory { return trajectory.Lap() }),
 		race("sprint", "a racer's path that never repeats, at up to 8 to 12 m/s", trajectory.Sprint),
-	}
+	}, surroundings()...)
 }
 
 // Names lists the built-in scenarios.

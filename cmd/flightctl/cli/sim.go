@@ -119,7 +119,7 @@ func drawPlant(cmd *cobra.Command, asked scenario.Config) scenario.Config {
 		cfg = scenario.VariantFlight(&told.Airframe, asked.Seed, asked.Scenario, told.Law, told.Output)
 	}
 	if given("wind") {
-		cfg.Scenario = asked.Scenario
+		cfg.Scenario.Wind = asked.Scenario.Wind
 	}
 	if !given("rate") {
 		told.Period = cfg.Controller.Period

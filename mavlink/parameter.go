@@ -29,7 +29,7 @@ func (l *Link) Parameters(ctx context.Context, names ...string) (map[string]floa
 	answers, err := l.exchangeParameters(ctx, names, read, func(*common.MessageParamValue) bool { return true })
 	values := map[string]float64{}
 	for name, answer := range answers {
-		values[name] = parameterValue(answer)
+		values[name] = ParameterValue(answer)
 	}
 	return values, err
 }
@@ -127,8 +127,8 @@ func (l *Link) fence(ctx context.Context) error {
 	return err
 }
 
-// parameterValue undoes PX4's habit of sending an integer's bytes in the float.
-func parameterValue(m *common.MessageParamValue) float64 {
+// ParameterValue undoes PX4's habit of sending an integer's bytes in the float.
+func ParameterValue(m *common.MessageParamValue) float64 {
 	if m.ParamType == common.MAV_PARAM_TYPE_REAL32 {
 		return float64(m.ParamValue)
 	}

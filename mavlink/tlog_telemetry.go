@@ -201,7 +201,7 @@ func (v *teller) hearStatus(m message.Message) {
 	case *common.MessageParamValue:
 		value := float64(m.ParamValue)
 		if v.px4 {
-			value = parameterValue(m)
+			value = ParameterValue(m)
 		}
 		v.tell(TelemetryParameter, "PARAM_VALUE", 0, value).Text = m.ParamId
 	}

@@ -6,6 +6,14 @@ import "math"
 // Arithmetic on jets differentiates exactly.
 type jet [5]float64
 
+// The orders of a motion's derivatives.
+const (
+	position = iota
+	velocity
+	acceleration
+	jerk
+)
+
 func (a jet) add(b jet) jet {
 	return jet{a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4]}
 }

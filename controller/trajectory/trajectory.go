@@ -3,7 +3,7 @@
 //
 // Each named one starts at rest at the world's origin, level and facing north.
 // [Trajectory.Place] puts it where the vehicle is. [Through] makes one from
-// waypoints, and a [Smoother] makes a reference from setpoints as they come.
+// waypoints. Setpoints that come live are for package reference.
 package trajectory
 
 import (

@@ -112,3 +112,5 @@ func TestWaypointsOfBothKindsTurnTheShortWay(t *testing.T) {
 		t.Errorf("%+v", sp)
 	}
 }
+
+func distance(a, b r3.Vec) float64 { return flight.Length(r3.Sub(a, b)) }

@@ -11,6 +11,7 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 )
 
 // PX4's defaults for the parameters that a companion computer asks about, beyond
@@ -25,7 +26,7 @@ var (
 		"MAV_0_RATE": 1200, "MAV_1_RATE": 0, "MAV_2_RATE": 0, "MAV_0_CONFIG": 101, "MAV_1_CONFIG": 0, "MAV_2_CONFIG": 0,
 		"COM_RC_OVERRIDE": 1, "COM_RC_IN_MODE": 3, "COM_OBL_RC_ACT": 0, "COM_RCL_EXCEPT": 0, "NAV_DLL_ACT": 0, "NAV_RCL_ACT": 2,
 		"RC_MAP_FLTMODE": 0, "RC_MAP_OFFB_SW": 0, "RC_MAP_KILL_SW": 0, "RC_MAP_FLTM_BTN": 0,
-		"SENS_GPS0_DELAY": 0, "MC_AIRMODE": 0, "CA_ROTOR_COUNT": 4, "IMU_GYRO_RATEMAX": 400, "IMU_INTEG_RATE": 250,
+		"MPC_ACC_DECOUPLE": 1, "SENS_GPS0_DELAY": 0, "MC_AIRMODE": 0, "CA_ROTOR_COUNT": 4, "IMU_GYRO_RATEMAX": 400, "IMU_INTEG_RATE": 250,
 		"COM_FLTMODE1": -1, "COM_FLTMODE2": -1, "COM_FLTMODE3": -1, "COM_FLTMODE4": -1, "COM_FLTMODE5": -1, "COM_FLTMODE6": -1,
 		"SER_TEL1_BAUD": 57600, "SER_TEL2_BAUD": 921600,
 	}
@@ -59,7 +60,8 @@ func (v *Vehicle) geometry() flight.Rotors {
 }
 
 func newParams(cfg Config) map[string]float64 {
-	params := cfg.Airframe.Autopilot.OrDefault().Parameters(flight.MaxRotors)
+	params := px4loop.Default().Parameters()
+	maps.Copy(params, cfg.Airframe.Autopilot.OrDefault().Parameters(flight.MaxRotors))
 	hover := params["MPC_THR_HOVER"]
 	maps.Copy(params, floatParams)
 	params["MPC_THR_HOVER"] = cmp.Or(hover, floatParams["MPC_THR_HOVER"])
@@ -114,6 +116,7 @@ func (v *Vehicle) setParam(m *common.MessageParamSet) {
 		v.params[m.ParamId] = float64(int32(math.Float32bits(m.ParamValue)))
 	}
 	v.ParamSets++
+	v.gains = px4loop.From(v.params)
 	if !v.Armed {
 		_ = v.initLoops() // a geometry that is half set flies nothing, and the last good one stands
 	}

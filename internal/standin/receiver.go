@@ -161,7 +161,7 @@ type offboardSetpoint struct {
 	attitude      flight.Rotation
 	throttle      float64
 	lift, yawRate float64 // the throttle and feed-forward that came with the attitude
-	goal          goal
+	goal          flight.Target
 }
 
 func (v *Vehicle) setAttitudeTarget(m *common.MessageSetAttitudeTarget) {
@@ -198,12 +198,12 @@ func (v *Vehicle) setPositionTarget(m *common.MessageSetPositionTargetLocalNed) 
 		}
 		return x
 	}
-	v.accept(offboardSetpoint{level: positionLevel, goal: goal{
-		position: vec(field(0, m.X), field(1, m.Y), field(2, m.Z)),
-		velocity: vec(field(3, m.Vx), field(4, m.Vy), field(5, m.Vz)),
-		accel:    vec(field(6, m.Afx), field(7, m.Afy), field(8, m.Afz)),
-		yaw:      float64(field(10, m.Yaw)),
-		yawRate:  float64(field(11, m.YawRate)),
+	v.accept(offboardSetpoint{level: positionLevel, goal: flight.Target{
+		Position: vec(field(0, m.X), field(1, m.Y), field(2, m.Z)),
+		Velocity: vec(field(3, m.Vx), field(4, m.Vy), field(5, m.Vz)),
+		Accel:    vec(field(6, m.Afx), field(7, m.Afy), field(8, m.Afz)),
+		Yaw:      float64(field(10, m.Yaw)),
+		YawRate:  float64(field(11, m.YawRate)),
 	}}, m.CoordinateFrame == common.MAV_FRAME_LOCAL_NED)
 }
 

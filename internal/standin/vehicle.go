@@ -202,12 +202,12 @@ func (v *Vehicle) ResetHeading(angle float64) {
 	v.turned += angle
 	v.estimate.Attitude = flight.FromEuler(0, 0, angle).Mul(v.estimate.Attitude)
 	v.estimate.Resets++
-	v.held.yaw += angle
+	v.held.Yaw += angle
 }
 
 // ResetPosition makes the estimated position jump by shift, m.
 func (v *Vehicle) ResetPosition(shift r3.Vec) {
-	v.shifted, v.held.position = r3.Add(v.shifted, shift), r3.Add(v.held.position, shift)
+	v.shifted, v.held.Position = r3.Add(v.shifted, shift), r3.Add(v.held.Position, shift)
 	v.estimate.Resets++
 }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 
-	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/px4"
@@ -22,12 +21,11 @@ var (
 type Setpoint struct {
 	Number  int           // counts from 1; zero before the first
 	Arrived time.Duration // on the vehicle's clock
-	Time    time.Duration // the same, without the jitter that the sender's own stamps reveal
 
 	// Foreign names a kind of setpoint that only PX4 flies. The fields below are then unset.
 	Foreign  string
-	Goal     trajectory.Goal
-	Throttle float64 // 0 to 1, with an attitude
+	Goal     flight.Target // NaN leaves a value free
+	Throttle float64       // 0 to 1, with an attitude
 }
 
 // Gate lets either the setpoints or flightctl's commands through to PX4, and
@@ -127,10 +125,7 @@ func (g *Gate) pass() {
 		_ = g.vehicle.SendRaw(g.raw)
 		return
 	}
-	goal := &g.newest.Goal
-	_ = g.vehicle.Send(flight.Command{Target: flight.Target{
-		Hold: flight.HoldPosition, Position: goal.Position, Velocity: goal.Velocity, Accel: goal.Accel, Yaw: goal.Yaw, YawRate: goal.YawRate,
-	}})
+	_ = g.vehicle.Send(flight.Command{Target: g.newest.Goal})
 }
 
 // overhear takes each frame of the autopilot's.

@@ -8,7 +8,6 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -25,35 +24,32 @@ var (
 	errForce = errors.New("PX4 takes no force")
 )
 
-// header is what all setpoints begin with.
-type header struct {
-	stamp             uint32 // ms, on the sender's clock
-	system, component uint8
-}
+// addressee is whom a setpoint is for.
+type addressee struct{ system, component uint8 }
 
 // parse reads a setpoint as PX4's receiver does, for a vehicle at this attitude.
-func parse(msg message.Message, attitude flight.Rotation) (h header, sp Setpoint, err error) {
+func parse(msg message.Message, attitude flight.Rotation) (to addressee, sp Setpoint, err error) {
 	switch m := msg.(type) {
 	case *common.MessageSetPositionTargetLocalNed:
-		h = header{m.TimeBootMs, m.TargetSystem, m.TargetComponent}
+		to = addressee{m.TargetSystem, m.TargetComponent}
 		sp.Goal, err = parseLocal(m, attitude)
 	case *common.MessageSetPositionTargetGlobalInt:
-		h = header{m.TimeBootMs, m.TargetSystem, m.TargetComponent}
+		to = addressee{m.TargetSystem, m.TargetComponent}
 		sp.Foreign = "a global position"
 		// Degrees of latitude and longitude are integers, which are always finite.
 		_, err = masked(m.TypeMask, [...]float32{0, 0, m.Alt, m.Vx, m.Vy, m.Vz, m.Afx, m.Afy, m.Afz, 0, m.Yaw, m.YawRate})
 	case *common.MessageSetAttitudeTarget:
-		h = header{m.TimeBootMs, m.TargetSystem, m.TargetComponent}
+		to = addressee{m.TargetSystem, m.TargetComponent}
 		sp, err = parseAttitude(m)
 	default:
 		err = errLength
 	}
-	return h, sp, err
+	return to, sp, err
 }
 
 // masked takes a value for each bit of the mask. To PX4 a NaN is as good as a
 // set bit, and programs use it so to mix kinds by axis.
-func masked(mask common.POSITION_TARGET_TYPEMASK, fields [12]float32) (trajectory.Goal, error) {
+func masked(mask common.POSITION_TARGET_TYPEMASK, fields [12]float32) (flight.Target, error) {
 	var v, stated [len(fields)]float64
 	for bit, field := range fields {
 		v[bit] = math.NaN()
@@ -64,12 +60,12 @@ func masked(mask common.POSITION_TARGET_TYPEMASK, fields [12]float32) (trajector
 	vector := func(from []float64) r3.Vec { return flight.Axes(from).Vec() }
 	check := flight.Setpoint{Position: vector(stated[0:]), Velocity: vector(stated[3:]), Accel: vector(stated[6:]), Yaw: stated[10], YawRate: stated[11]}
 	if check.Check() != nil {
-		return trajectory.Goal{}, errNotFinite
+		return flight.Target{}, errNotFinite
 	}
-	return trajectory.Goal{Position: vector(v[0:]), Velocity: vector(v[3:]), Accel: vector(v[6:]), Yaw: v[10], YawRate: v[11]}, nil
+	return flight.Target{Hold: flight.HoldPosition, Position: vector(v[0:]), Velocity: vector(v[3:]), Accel: vector(v[6:]), Yaw: v[10], YawRate: v[11]}, nil
 }
 
-func parseLocal(m *common.MessageSetPositionTargetLocalNed, attitude flight.Rotation) (trajectory.Goal, error) {
+func parseLocal(m *common.MessageSetPositionTargetLocalNed, attitude flight.Rotation) (flight.Target, error) {
 	fields := [...]float32{m.X, m.Y, m.Z, m.Vx, m.Vy, m.Vz, m.Afx, m.Afy, m.Afz, 0, m.Yaw, m.YawRate}
 	mask := m.TypeMask
 	if m.CoordinateFrame == common.MAV_FRAME_BODY_NED {
@@ -103,7 +99,7 @@ func parseLocal(m *common.MessageSetPositionTargetLocalNed, attitude flight.Rota
 func stated(value float64) bool { return !math.IsNaN(value) }
 
 // checkAxes is the rule of PX4's position loop.
-func checkAxes(g *trajectory.Goal) error {
+func checkAxes(g *flight.Target) error {
 	var across, down bool
 	for _, v := range [...]r3.Vec{g.Position, g.Velocity, g.Accel} {
 		if stated(v.X) != stated(v.Y) {
@@ -154,8 +150,8 @@ func parseAttitude(m *common.MessageSetAttitudeTarget) (sp Setpoint, err error) 
 		sp.Foreign = "an aerobatic attitude"
 	default:
 		// Beside an attitude, PX4 uses only the rate of yaw, and that about the vertical.
-		sp.Goal, sp.Throttle = trajectory.FreeGoal(), flight.Clamp(thrust.Z, 0, 1)
-		sp.Goal.Attitude, sp.Goal.YawRate = q.Unit(), rates.Rate.Z
+		sp.Goal = flight.Target{Hold: flight.HoldAttitude, Attitude: q.Unit(), YawRate: rates.Rate.Z}
+		sp.Throttle = flight.Clamp(thrust.Z, 0, 1)
 	}
 	return sp, err
 }

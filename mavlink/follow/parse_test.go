@@ -4,7 +4,6 @@ import (
 	"errors"
 	"math"
 	"testing"
-	"time"
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialect"
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
@@ -13,8 +12,9 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/controller/trajectory"
+	"github.com/flightctl/flightctl/controller/reference"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
@@ -41,15 +41,13 @@ var (
 
 // The masks are those that MAVSDK's Offboard and MAVROS's setpoint plugins send.
 func TestParsesWhatMAVSDKAndMAVROSSend(t *testing.T) {
-	free, none := math.NaN(), trajectory.FreeGoal().Position
+	free, none := math.NaN(), px4loop.Free().Position
 	p, v, a := r3.Vec{X: 1, Y: 2, Z: 3}, r3.Vec{X: 4, Y: 5, Z: 6}, r3.Vec{X: 7, Y: 8, Z: 9}
 	goal := func(p, v, a r3.Vec, yaw, yawRate float64) Setpoint {
-		return Setpoint{Goal: trajectory.Goal{Position: p, Velocity: v, Accel: a, Yaw: yaw, YawRate: yawRate}}
+		return Setpoint{Goal: flight.Target{Hold: flight.HoldPosition, Position: p, Velocity: v, Accel: a, Yaw: yaw, YawRate: yawRate}}
 	}
 	rolled := func(yawRate, throttle float64) Setpoint {
-		sp := goal(none, none, none, free, yawRate)
-		sp.Goal.Attitude, sp.Throttle = flight.Rotation{Real: 0.96, Imag: 0.28}, throttle
-		return sp
+		return Setpoint{Goal: flight.Target{Hold: flight.HoldAttitude, Attitude: flight.Rotation{Real: 0.96, Imag: 0.28}, YawRate: yawRate}, Throttle: throttle}
 	}
 	q := [4]float32{0.96, 0.28}
 	for name, c := range map[string]struct {
@@ -112,32 +110,8 @@ func TestRefusesWhatNobodyCouldFly(t *testing.T) {
 	}
 }
 
-func TestDatesSetpointsByStampsOnlyIfTheyAreSound(t *testing.T) {
-	const period, step = 10 * time.Millisecond, 4 * time.Millisecond
-	for name, c := range map[string]struct {
-		stamp func(i int) int
-		sound bool
-	}{
-		"the sender's clock": {func(i int) int { return 5e8 + 10*i }, true},
-		"zero":               {func(int) int { return 0 }, false},
-		"a count":            {func(i int) int { return i }, false},
-		"microseconds":       {func(i int) int { return 10000 * i }, false},
-	} {
-		var clock senderClock
-		var last time.Duration
-		for i := range 200 {
-			arrived := (time.Duration(i) * period).Truncate(step)
-			got := clock.date(uint32(c.stamp(i)), arrived)
-			if c.sound && i > 100 && (got-last-period).Abs() > step/16 || !c.sound && got != arrived {
-				t.Fatalf("%s: setpoint %d came at %v, and is dated %v after %v", name, i, arrived, got, last)
-			}
-			last = got
-		}
-	}
-}
-
 func TestSticksAnswerAsPositionModeDoes(t *testing.T) {
-	f := newFeel(map[string]float64{"MPC_VEL_MAN_BACK": 4, "MPC_HOLD_DZ": 0.2})
+	f := newFeel(map[string]float64{"MPC_VEL_MAN_BACK": 4, "MPC_HOLD_DZ": 0.2}, new(px4loop.Default()))
 	for _, c := range []struct {
 		sticks   px4.Sticks
 		height   float64
@@ -150,7 +124,14 @@ func TestSticksAnswerAsPositionModeDoes(t *testing.T) {
 		{px4.Sticks{Roll: 0.6, Throttle: -1}, 2, r3.Vec{X: -2.75, Z: 0.7}, 0},
 		{px4.Sticks{Roll: 1, Pitch: 1}, 20, r3.Vec{X: -10 / math.Sqrt2, Y: 10 / math.Sqrt2}, 0},
 	} {
-		g := f.goal(c.sticks, math.Pi/2, c.height)
+		motion, g := stickMotion{braking: 1}, px4loop.Free()
+		for range 2000 {
+			before := px4loop.Stated(g.Accel)
+			g = motion.step(&f, 0.02, c.sticks, math.Pi/2, c.height)
+			if jerk := r3.Scale(50, r3.Sub(g.Accel, before)); flight.Length(flight.Horizontal(jerk)) > 8.01 || math.Abs(jerk.Z) > 8.01 {
+				t.Fatalf("%+v gives a jerk of %.1f", c.sticks, jerk)
+			}
+		}
 		if !cmp.Equal(g.Velocity, c.velocity, closeEnough) || !cmp.Equal(g.YawRate, c.yawRate, closeEnough) {
 			t.Errorf("%+v gives %v and %g rad/s", c.sticks, g.Velocity, g.YawRate)
 		}
@@ -169,21 +150,23 @@ func FuzzSetpoints(f *testing.F) {
 	f.Add(uint8(0), payload(local(ned, 0xc3f)), payload(local(ned, 0xc3f, func(m *localTarget) { m.Afx = -400 })), uint8(3))
 	f.Add(uint8(2), payload(&attitudeTarget{Q: [4]float32{1}}), payload(&attitudeTarget{Q: [4]float32{0.8, 0.6}, BodyYawRate: 90}), uint8(5))
 	f.Fuzz(func(t *testing.T, kinds uint8, first, second []byte, every uint8) {
-		limits := trajectory.DefaultLimits()
-		smoother, state := trajectory.NewSmoother(limits), flight.State{Attitude: flight.Level()}
-		var clock senderClock
+		x500, _ := flight.BuiltIn("x500")
+		x500.Autopilot = flight.DefaultAutopilot()
+		ideal := reference.Describe(px4loop.Default(), &x500, x500.RateAuthority(), 0.6)
+		var model reference.Model
+		state := flight.State{Attitude: flight.Level()}
+		model.Aim(0, px4loop.Free())
 		for i := range 250 {
 			state.Time += flight.DefaultPeriod
 			if n := i / (1 + int(every)); i%(1+int(every)) == 0 {
 				id := setpointIDs[(int(kinds)+n%2*int(kinds>>4))%len(setpointIDs)]
 				msg, _ := codecs.GetMessage(id).Read(&message.MessageRaw{ID: id, Payload: append([]byte(nil), [][]byte{first, second}[n%2]...)}, true)
-				if h, sp, err := parse(msg, state.Attitude); err == nil && sp.Foreign == "" {
-					smoother.Aim(clock.date(h.stamp, state.Time), sp.Goal)
+				if _, sp, err := parse(msg, state.Attitude); err == nil && sp.Foreign == "" {
+					model.Aim(state.Time, sp.Goal)
 				}
 			}
-			sp := smoother.Step(&state)
-			if sp.Check() != nil || flight.Length(flight.Horizontal(sp.Accel)) > 1.02*limits.Accel || math.Abs(sp.Accel.Z) > 1.02*limits.AccelUp ||
-				sp.Attitude.Tilt() > 1.3*limits.Tilt {
+			sp := model.Step(&ideal, &state)
+			if sp.Check() != nil || flight.Length(flight.Horizontal(sp.Accel)) > 3*flight.Gravity || math.Abs(sp.Accel.Z) > 3*flight.Gravity {
 				t.Fatalf("tick %d: %+v", i, sp)
 			}
 		}

@@ -59,7 +59,6 @@ type Program struct {
 	outlet  outlet
 
 	// The reading goroutine's.
-	clock                   senderClock
 	setpoints, urgent, bulk allowance
 	heard                   bool
 	complained              map[error]bool
@@ -184,8 +183,8 @@ func (p *Program) take(f mavlink.Frame) {
 func (p *Program) takeSetpoint(f mavlink.Frame) bool {
 	msg := f.Message()
 	state, _ := p.vehicle.Latest()
-	h, sp, err := parse(msg, state.Attitude)
-	if !addressed(p.vehicle.Peer(), h.system, h.component) {
+	to, sp, err := parse(msg, state.Attitude)
+	if !addressed(p.vehicle.Peer(), to.system, to.component) {
 		return false
 	}
 	if err != nil {
@@ -194,7 +193,6 @@ func (p *Program) takeSetpoint(f mavlink.Frame) bool {
 		return !errors.Is(err, errFrame) && !errors.Is(err, errForce)
 	}
 	sp.Arrived = p.vehicle.Clock()
-	sp.Time = p.clock.date(h.stamp, sp.Arrived)
 	p.offer(sp, msg)
 	p.count(&p.counters.Setpoints)
 	return true

@@ -40,9 +40,7 @@ func (f *Followed) String() string {
 	return text
 }
 
-// validate also keeps the controller from exciting a vehicle that a pilot flies.
 func (f *Follow) validate(cfg *Config) error {
-	cfg.Controller.NoProbe = cfg.Controller.NoProbe || f.Program == nil
 	if cfg.Arm {
 		return errors.New("when following, only the program or the pilot arms")
 	}

@@ -9,9 +9,8 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/estimate"
-	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/controller/loop"
-	"github.com/flightctl/flightctl/controller/trajectory"
+	"github.com/flightctl/flightctl/controller/reference"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink/follow"
 )
@@ -28,12 +27,8 @@ const (
 )
 
 const (
-	// leash is how far the reference may lead the vehicle, m. One that could not keep
-	// up would otherwise have to catch up after its setpoints had stopped.
-	leash = 1.5
-	// A vehicle that drags it this far, m, within about dragMemory is being lost.
-	longestDrag = 1.5
-	dragMemory  = 5 // s
+	// A vehicle that has lately dragged the reference this far, m, is being lost.
+	longestDrag = 2.5
 	// respite keeps setpoints that alternate in kind from shaking the vehicle between us and PX4.
 	respite = time.Second
 	// An unknown vehicle is watched for measuringTime under PX4, and given up if probingTime under us does not show it either.
@@ -42,8 +37,7 @@ const (
 	brakingTime = 200 * time.Millisecond
 	// PX4's position loop starts with no integral, and takes some seconds to find the wind.
 	// Meanwhile it is given the lean that we needed, which fades at this pace.
-	leanFade      = 3 * time.Second
-	longestBridge = 5 * leanFade
+	leanFade = 3 * time.Second
 )
 
 // notice is a line for the user and the ground station.
@@ -72,8 +66,10 @@ type follower struct {
 	aloft     lasting
 	measuring time.Duration // for which it has been so
 
-	smoother  trajectory.Smoother
-	limits    trajectory.Limits
+	model     reference.Model
+	ideal     reference.Vehicle
+	maxTilt   float64 // rad
+	authority flight.Axes
 	reference flight.Setpoint
 	throttle  float64        // of the law's last command
 	bridge    flight.Command // for PX4's own loops
@@ -81,10 +77,9 @@ type follower struct {
 
 	stage       stage
 	since       time.Duration
-	reason      string  // why PX4's own loops fly, as last told
-	barred      bool    // until the vehicle leaves Offboard
-	dragged     float64 // m, lately
-	unknown     bool    // the vehicle had yet to be identified when we took it
+	reason      string // why PX4's own loops fly, as last told
+	barred      bool   // until the vehicle leaves Offboard
+	unknown     bool   // the vehicle had yet to be identified when we took it
 	disoriented bool
 
 	began, duration time.Duration // of the service
@@ -96,7 +91,7 @@ type follower struct {
 
 func newFollower(m *Mission, duration time.Duration) follower {
 	return follower{
-		Mission: m, smoother: trajectory.NewSmoother(trajectory.DefaultLimits()),
+		Mission: m, authority: m.Controller.Airframe.RateAuthority(),
 		notices: make(chan notice, newsQueue), began: m.vehicle.Clock(), duration: duration,
 		hover: m.Controller.Airframe.Autopilot.HoverThrottle, reference: flight.Setpoint{Attitude: flight.Level()},
 	}
@@ -125,34 +120,34 @@ func (w *follower) sense(s flight.State) float64 {
 		// The reference keeps its place beside the vehicle, and then flies to where the setpoints now mean.
 		jump := estimate.FindJump(dt, &w.state, &s)
 		if jump.Position {
-			w.smoother.Shift(jump.Shift, 0)
+			w.model.Shift(jump.Shift, 0)
 		}
 		if jump.Attitude {
-			w.smoother.Shift(r3.Vec{}, math.Remainder(s.Attitude.Yaw()-w.state.Attitude.Yaw(), 2*math.Pi))
+			w.model.Shift(r3.Vec{}, math.Remainder(s.Attitude.Yaw()-w.state.Attitude.Yaw(), 2*math.Pi))
 		}
 	}
 	w.state = s
-	w.readLimits()
 	if w.sticks != nil {
 		w.sticks.Poll(&s)
 	}
 	newest := w.gate.Newest()
 	if newest.Number != w.newest.Number && newest.Foreign == "" {
-		w.smoother.Aim(newest.Time, newest.Goal)
+		w.model.Aim(newest.Arrived, newest.Goal)
 	}
 	w.newest = newest
 	w.expired = w.duration > 0 && s.Time-w.began >= w.duration
 	return dt
 }
 
-// readLimits takes the limits from PX4's parameters as they are now.
-func (w *follower) readLimits() {
-	// The wind and the feedback need the rest of the tilt at which we would give up.
-	const tiltShare = 0.75
-	settings := w.gate.Settings()
-	w.limits, w.timeout = settings.Limits.ForThrust(w.Controller.Airframe.Autopilot.MaxThrottle/w.hover), settings.LossTime
-	w.limits.Tilt = min(w.limits.Tilt, cmp.Or(tiltShare*w.Controller.Limits.Tilt, w.limits.Tilt))
-	w.smoother.SetLimits(w.limits)
+// readSettings takes PX4's parameters as they are now, and the vehicle as it is now known.
+func (w *follower) readSettings(status *flight.Status) {
+	// The feedback needs the rest of the tilt at which we would give up.
+	const tiltShare = 0.85
+	settings, a := w.gate.Settings(), &w.Controller.Airframe
+	gains := settings.Gains
+	gains.Tilt = min(gains.Tilt, cmp.Or(tiltShare*w.Controller.Limits.Tilt, gains.Tilt))
+	w.ideal = reference.Describe(gains, a, flight.AxesOf(w.authority.Times(status.Response.Vec())), w.hover)
+	w.maxTilt, w.timeout = gains.Tilt, settings.LossTime
 	if w.sticks != nil {
 		w.timeout = follow.SticksTimeout
 	}
@@ -161,6 +156,10 @@ func (w *follower) readLimits() {
 func (w *follower) advance(dt float64, status *flight.Status) {
 	if w.state.Authority != flight.Disarmed && status.HoverThrottle > 0 {
 		w.hover = status.HoverThrottle
+	}
+	w.readSettings(status)
+	if w.stage != engaged {
+		w.model.Watch(&w.state)
 	}
 	height, known := w.vehicle.Clearance()
 	w.ground.watch(&w.state, height, known, w.stage == engaged, w.throttle/w.hover)
@@ -182,10 +181,9 @@ func (w *follower) advance(dt float64, status *flight.Status) {
 		w.standBy(status)
 	case engaged:
 		w.flown += time.Duration(dt * float64(time.Second))
-		w.steer(dt)
+		w.steer()
 		w.watch(dt, status)
 	case bridging:
-		w.steer(dt)
 		w.cross()
 		if w.objection() == "" {
 			w.standBy(status)
@@ -237,9 +235,9 @@ func (w *follower) standBy(status *flight.Status) {
 		return
 	}
 	// PX4's own flying may show the vehicle well enough. If not, the controller must
-	// have it to add an excitation, which it never does under a pilot.
+	// have it to add an excitation.
 	unknown := w.Controller.Untold && !status.Identified
-	if unknown && (w.sticks != nil || w.measuring <= measuringTime) {
+	if unknown && w.measuring <= measuringTime {
 		w.explain("the vehicle is still being measured")
 		return
 	}
@@ -247,13 +245,12 @@ func (w *follower) standBy(status *flight.Status) {
 		return
 	}
 	w.gate.Hold()
-	w.smoother.Restart()
 	w.enter(engaged)
 	w.engagements++
 	w.unknown = unknown
-	w.reason, w.dragged, w.heading, w.anchor = "", 0, headingWatch{}, estimate.Anchor{}
-	w.throttle, w.lean = w.hover, leanOf(w.state.Attitude)
-	w.steer(0)
+	w.reason, w.heading, w.anchor = "", headingWatch{}, estimate.Anchor{}
+	w.throttle = w.hover
+	w.steer()
 	w.tell("in control", false)
 }
 
@@ -262,53 +259,27 @@ func (w *follower) objection() string {
 	switch {
 	case w.newest.Foreign != "":
 		return "the setpoint is " + w.newest.Foreign
-	case !w.state.Valid.Has(flight.HasHeight | flight.HasClimbRate), !w.newest.Goal.HoldsAttitude() && !w.state.Valid.Has(flight.HasNavigation):
+	case !w.state.Valid.Has(flight.HasHeight | flight.HasClimbRate), w.newest.Goal.Hold != flight.HoldAttitude && !w.state.Valid.Has(flight.HasNavigation):
 		return "there is no valid position estimate"
 	case w.ground.near:
 		return "the ground is near"
-	case w.stage != engaged && w.state.Attitude.Tilt() > w.limits.Tilt:
+	case w.stage != engaged && w.state.Attitude.Tilt() > w.maxTilt:
 		return "the vehicle leans steeply"
 	}
 	return ""
 }
 
 // steer moves the reference on to this sample.
-func (w *follower) steer(dt float64) {
-	const leanMemory = 0.5 // s
-	s := &w.state
-	w.reference = w.smoother.Step(s)
+func (w *follower) steer() {
+	w.reference = w.model.Step(&w.ideal, &w.state)
 	if w.reference.Hold == flight.HoldAttitude {
-		w.reference.Thrust = w.thrustOf(w.newest.Throttle)
-		w.lean = r3.Vec{}
-		return
+		// The controller then commands this very throttle. A program that gives one closes its own loop around it.
+		a := &w.Controller.Airframe
+		w.reference.Thrust = a.Weight() * reference.Load(a, w.newest.Throttle, w.hover)
 	}
-	lead := r3.Sub(w.reference.Position, s.Position)
-	excess := r3.Sub(lead, flight.Shorten(lead, leash))
-	w.smoother.Shift(r3.Scale(-1, excess), 0)
-	w.reference.Position = r3.Sub(w.reference.Position, excess)
-	w.dragged += flight.Length(excess) - filter.Approach(dt, dragMemory)*w.dragged
-	if w.dragged > longestDrag && w.stage == engaged {
+	if w.model.Dragged() > longestDrag {
 		w.giveUp("the vehicle cannot keep up with the setpoints")
 	}
-	if w.stage == engaged {
-		w.lean = flight.Toward(w.lean, r3.Sub(leanOf(s.Attitude), flight.Horizontal(w.reference.Accel)), filter.Approach(dt, leanMemory))
-	}
-}
-
-// thrustOf returns the thrust, N, for which the controller commands this throttle.
-// A program that gives the throttle closes its own loop around it.
-func (w *follower) thrustOf(throttle float64) float64 {
-	a := &w.Controller.Airframe
-	share := func(throttle float64) float64 {
-		return flight.ThrustCurve(a.Rotors.Curve, flight.InverseThrustCurve(a.Autopilot.ThrustCurve, throttle))
-	}
-	return a.Weight() * share(throttle) / share(w.hover)
-}
-
-// leanOf returns the horizontal acceleration, m/s², that an attitude gives in level flight.
-func leanOf(attitude flight.Rotation) r3.Vec {
-	down := attitude.Down()
-	return flight.Shorten(r3.Scale(-flight.Gravity/max(down.Z, 0.5), flight.Horizontal(down)), flight.Gravity/2)
 }
 
 func (w *follower) level() flight.Rotation { return flight.FromEuler(0, 0, w.state.Attitude.Yaw()) }

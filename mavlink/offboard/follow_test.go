@@ -44,7 +44,7 @@ func TestFollowServesFlightAfterFlight(t *testing.T) {
 	}
 }
 
-func TestFollowTracksASmoothStreamBetterThanPX4(t *testing.T) {
+func TestFollowTracksAPlannerBetterThanPX4(t *testing.T) {
 	skipFollowIfShort(t)
 	miss := map[string]float64{}
 	for _, law := range []string{controller.DefaultLaw, offboard.PX4Law} {
@@ -58,7 +58,7 @@ func TestFollowTracksASmoothStreamBetterThanPX4(t *testing.T) {
 				if t > 4 {
 					miss[law] += r3.Norm(r3.Sub(at, s.truth().Position))
 				}
-				return standin.LocalSetpoint(at, r3.Vec{X: 2 * sin, Y: 2 * sin * cos})
+				return standin.LocalSetpoint(at, r3.Vec{X: 2 * sin, Y: 2 * sin * cos}, r3.Vec{X: 2 * cos, Y: 2 - 4*sin*sin})
 			})
 		})
 		if (result.Followed.Engagements == 0) != (law == offboard.PX4Law) {
@@ -289,19 +289,14 @@ func TestFollowFeelsGroundThatItCannotSee(t *testing.T) {
 	}
 }
 
-func TestFollowSticksFindsAVehicleOutFromItsPilot(t *testing.T) {
+func TestFollowSticksFindsAnUnknownVehicleOut(t *testing.T) {
 	skipFollowIfShort(t)
 	params := map[string]float64{"RC_MAP_FLTMODE": 5, "COM_FLTMODE1": 2, "MPC_THR_HOVER": 0.75}
 	c := followCase{px4: standin.Config{Height: 10, Params: params}, sticks: true, adjust: func(cfg *offboard.Config) { cfg.Controller.Airframe = flight.Airframe{} }}
 	_, _, _ = c.run(t, func(s *followScene) {
 		s.autopilot.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
-		for i := range 20 {
-			s.autopilot.Do(func(v *standin.Vehicle) {
-				v.Sticks = standin.Sticks{Roll: 0.5 * math.Sin(2*float64(i)), Pitch: 0.5 * math.Cos(3*float64(i))}
-			})
-			time.Sleep(700 * time.Millisecond)
-		}
-		s.expect(true, "in control")
+		time.Sleep(8 * time.Second)
+		s.expect(true, "identified")
 	})
 }
 
@@ -314,7 +309,7 @@ func TestFollowSticks(t *testing.T) {
 			time.Sleep(length)
 		}
 		s.autopilot.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
-		fly(4*time.Second, standin.Sticks{Pitch: 0.55, Throttle: 0.55})
+		fly(6*time.Second, standin.Sticks{Pitch: 0.55, Throttle: 0.55})
 		s.expect(true, "in control")
 		if v := s.truth().Velocity; r3.Norm(r3.Sub(v, r3.Vec{Y: 2.75, Z: -0.825})) > 0.3 {
 			s.Errorf("it flies at %.2f", v)

@@ -2,10 +2,10 @@ package offboard
 
 import (
 	"cmp"
-
-	"gonum.org/v1/gonum/spatial/r3"
+	"math"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 )
 
 // watch ends an engagement for whatever the supervisor cannot see.
@@ -43,9 +43,6 @@ func (w *follower) supervisorGaveUp(why flight.Reason) {
 		w.leave(why.String())
 		return
 	}
-	// The reference and the lean may have parted from the vehicle.
-	w.smoother.Restart()
-	w.reference, w.lean = w.smoother.Step(&w.state), r3.Vec{}
 	w.giveUp(why.String())
 	if w.stage == bridging && (why == flight.StaleData || why == flight.BadSensors) {
 		w.release(true) // no samples will come to pace the reference
@@ -71,29 +68,24 @@ func (w *follower) leave(why string) {
 	w.tell("handing back: "+why, true)
 }
 
-// yield gives the setpoints to PX4's own loops. A position goes by way of the
-// reference, since PX4 would leap at one that is far off.
+// yield gives the setpoints to PX4's own loops.
 func (w *follower) yield() {
-	if w.reference.Hold != flight.HoldPosition || !w.state.Valid.Has(flight.HasNavigation) {
-		w.release(true)
-		return
-	}
 	w.enter(bridging)
+	w.lean = w.model.Lean()
 	w.cross()
 }
 
 // cross makes the bridge's next setpoint, or ends it.
 func (w *follower) cross() {
-	age, r := w.state.Time-w.since, &w.reference
+	age, goal := w.state.Time-w.since, w.newest.Goal
 	landed := w.ground.near && !w.state.Airborne
-	if r.Hold != flight.HoldPosition || !w.state.Valid.Has(flight.HasNavigation) || landed || age > longestBridge || age > leanFade && w.smoother.Settled() {
+	if goal.Hold != flight.HoldPosition || math.IsNaN(goal.Position.X) && math.IsNaN(goal.Velocity.X) || !w.state.Valid.Has(flight.HasNavigation) || landed || age > leanFade {
 		w.release(true)
 		return
 	}
-	fading := max(0, 1-age.Seconds()/leanFade.Seconds())
-	w.bridge = flight.Command{Target: flight.Target{
-		Hold: flight.HoldPosition, Position: r.Position, Velocity: r.Velocity, Accel: flight.AddScaled(r.Accel, fading, w.lean), Yaw: r.Yaw, YawRate: r.YawRate,
-	}}
+	fading := 1 - age.Seconds()/leanFade.Seconds()
+	goal.Accel.X, goal.Accel.Y = px4loop.Or(goal.Accel.X, 0)+fading*w.lean.X, px4loop.Or(goal.Accel.Y, 0)+fading*w.lean.Y
+	w.bridge = flight.Command{Target: goal}
 }
 
 // brake replaces our last body rate, which PX4 would otherwise obey until its own time-out.

@@ -54,7 +54,7 @@ func TestIndoorVehicleIsHandedBackWithoutSinking(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			end := trial{
-				vehicle: standin.Config{Height: 5, Indoors: true, Release: c.release}, mission: offboard.Config{Plan: hoverFor(time.Minute)},
+				vehicle: standin.Config{Height: 5, Indoors: true, Release: c.release, Params: map[string]float64{"MPC_THR_HOVER": 0.75}}, mission: offboard.Config{Plan: hoverFor(time.Minute)},
 				pilot: func(a *standin.Autopilot, started <-chan struct{}, interrupt func()) {
 					selectOffboard(a)
 					<-started

@@ -1,0 +1,103 @@
+package reference
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
+)
+
+const (
+	// thrustDelay is about that of a vehicle's motors, s.
+	thrustDelay = 0.06
+	// planDelay smooths a planner's steps, s, at ten setpoints a second or more.
+	planDelay = 0.16
+	// planLead makes up for that, and for the mean age of a setpoint, s.
+	planLead = planDelay + 0.01
+)
+
+// translation is the ideal vehicle under PX4's position loop.
+type translation struct {
+	loop     px4loop.Position
+	position r3.Vec // m, world
+	velocity r3.Vec // m/s, world
+
+	// The acceleration, m/s² in the world frame, has these parts.
+	lagged lags   // as late as PX4's loops make it; across, what the tilt gives at a hover's thrust
+	led    lags   // a planner's, with no lag
+	lean   r3.Vec // that the tilt spends against the air
+}
+
+func newTranslation(position, velocity, accel r3.Vec) translation {
+	return translation{position: position, velocity: velocity, lagged: resting(accel)}
+}
+
+// step flies to a goal. Of planned, which is part of the goal's acceleration, a share
+// is flown with no lag. The lean against the air, m/s², uses up some of the tilt.
+func (t *translation) step(v *Vehicle, dt float64, goal flight.Target, planned r3.Vec, share float64, lean r3.Vec) {
+	g, led := v.gains, r3.Scale(share, flight.Shorten(planned, flight.Gravity*v.gains.MaxThrottle))
+	if led.Z > 0 { // the same push then takes more tilt
+		g.Tilt = math.Atan(math.Tan(g.Tilt) * max(0, 1-led.Z/flight.Gravity))
+	}
+	// PX4's derivative term would take a sixth off what was planned.
+	goal.Accel = r3.Add(r3.Add(px4loop.Stated(goal.Accel), g.Derivative.Times(planned)), r3.Sub(lean, t.drag(&goal)))
+	thrust := t.loop.Step(&g, dt, &goal, t.position, t.velocity, 1)
+	asked := r3.Scale(flight.Gravity, r3.Vec{X: -thrust.X / thrust.Z, Y: -thrust.Y / thrust.Z, Z: 1 + thrust.Z})
+	asked, t.lean = r3.Sub(asked, r3.Add(lean, led)), lean
+
+	attitudeGain, rateLoop := max(0.1, (g.Attitude[0]+g.Attitude[1])/2), (v.rateLoop[0]+v.rateLoop[1])/2
+	across := flight.Horizontal(t.lagged.derivative(0))
+	across = r3.Add(across, flight.Shorten(r3.Sub(flight.Horizontal(asked), across), flight.Gravity*min(g.RateLimit[0], g.RateLimit[1])/attitudeGain))
+
+	steps := math.Ceil(dt / substep)
+	for range int(steps) {
+		h, first := dt/steps, 1/attitudeGain
+		for axis, input := range [...]float64{across.X, across.Y} {
+			t.lagged[axis].follow(h, input, first, first/rateLoop, first*motorShare/(rateLoop*rateLoop))
+		}
+		t.lagged[2].delay(h, asked.Z, thrustDelay)
+		for axis, input := range flight.AxesOf(led) {
+			t.led[axis].delay(h, input, planDelay)
+		}
+		before := t.velocity
+		t.velocity = flight.AddScaled(before, h, t.accel()[0])
+		t.position = flight.AddScaled(t.position, h/2, r3.Add(before, t.velocity))
+	}
+}
+
+// drag returns what still air takes, m/s², on the axes where PX4 has no integral to cancel it.
+// Without it, a program that stops by asking for no acceleration would coast for ever.
+func (t *translation) drag(goal *flight.Target) r3.Vec {
+	drag := r3.Scale(usualDrag, t.velocity)
+	if !math.IsNaN(goal.Position.X) || !math.IsNaN(goal.Velocity.X) {
+		drag.X, drag.Y = 0, 0
+	}
+	if !math.IsNaN(goal.Position.Z) || !math.IsNaN(goal.Velocity.Z) {
+		drag.Z = 0
+	}
+	return drag
+}
+
+// accel returns the acceleration and its two derivatives. More thrust pushes harder along the same tilt,
+// as on PX4. Holding the push steady would jolt the tilt at each step in height.
+func (t *translation) accel() (a [3]r3.Vec) {
+	for n := range a {
+		a[n] = r3.Add(t.lagged.derivative(n), flight.AddScaled(t.led.derivative(n), planLead, t.led.derivative(n+1)))
+	}
+	push := func(n int) r3.Vec { return r3.Scale(-1/flight.Gravity, flight.Horizontal(t.lagged.derivative(n))) }
+	whole, sink := flight.AddScaled(push(0), -1/flight.Gravity, t.lean), &t.lagged[2]
+	a[0] = flight.AddScaled(a[0], sink[0], whole)
+	a[1] = flight.AddScaled(flight.AddScaled(a[1], sink[1], whole), sink[0], push(1))
+	a[2] = flight.AddScaled(flight.AddScaled(flight.AddScaled(a[2], sink[2], whole), 2*sink[1], push(1)), sink[0], push(2))
+	return a
+}
+
+func (t *translation) setpoint() flight.Setpoint {
+	a := t.accel()
+	return flight.Setpoint{
+		Hold: flight.HoldPosition, Attitude: flight.Level(),
+		Position: t.position, Velocity: t.velocity, Accel: a[0], Jerk: a[1], Snap: a[2],
+	}
+}

@@ -1,7 +1,6 @@
 package flightlog
 
 import (
-	"bytes"
 	"fmt"
 	"math"
 	"strings"
@@ -10,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -40,7 +40,7 @@ func rollingWith(rate float64) string {
 }
 
 func TestTrajectoryOfPositions(t *testing.T) {
-	tr, length, err := readTrajectory(strings.NewReader("Time;sp_pos_x;sp_pos_y;sp_pos_z;sp_yaw\r\n10;0;0;-1;3\r\n12;1,5;0;-1;-3\r\n"))
+	tr, length, err := readText("Time;sp_pos_x;sp_pos_y;sp_pos_z;sp_yaw\r\n10;0;0;-1;3\r\n12;1,5;0;-1;-3\r\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func TestTrajectoryTakesSoundUnits(t *testing.T) {
 		"a heading that winds up": turningAt(1.1), "a whole turn": positionColumns + ",sp_yaw\n0,0,0,0,0\n4,0,0,0,3\n8,0,0,0,6.3\n",
 		"velocities": movingWith("0.5,0,0"), "rates": rollingWith(0.05), "a long hover": positionColumns + "\n0,0,0,0\n7200,0,0,0\n",
 	} {
-		if _, _, err := readTrajectory(strings.NewReader(text)); err != nil {
+		if _, _, err := readText(text); err != nil {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -70,7 +70,7 @@ func TestTrajectoryTakesStatedUnits(t *testing.T) {
 		"Time [ms],sp_pos_x (cm),sp_pos_y,sp_pos_z,sp_yaw (°)\n0,0,0,0,0\n5000,200,0,0,90\n",
 		positionColumns + ",sp_yaw\ns,mm,m,m,deg\n0,0,0,0,0\n5,2000,0,0,90\n",
 	} {
-		tr, length, err := readTrajectory(strings.NewReader(text))
+		tr, length, err := readText(text)
 		if err != nil {
 			t.Errorf("%q: %v", text, err)
 		} else if end := tr(length); length.Round(2*time.Second) != 6*time.Second || math.Abs(end.Position.X-2)+math.Abs(end.Yaw-math.Pi/2) > 1e-9 {
@@ -104,7 +104,7 @@ func TestTrajectoryRefusals(t *testing.T) {
 		movingWith("0,0,0"):                            "leave sp_vel out",
 		rollingWith(0.05 / flight.Degree):              "sp_rate does not match how the attitude turns, and is 57.3 times",
 	} {
-		if _, _, err := readTrajectory(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := readText(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.200q: got %v, want %q", text, err, want)
 		}
 	}
@@ -114,11 +114,23 @@ func FuzzTrajectory(f *testing.F) {
 	f.Add([]byte(positionColumns+",sp_yaw\n0,0,0,0,0\n1,1,1,-1,2\n"), int64(5e8))
 	f.Add([]byte(positionColumns+",sp_vel_x,sp_vel_y,sp_vel_z\n0,0,0,0,1,0,0\n1,1,1,-1,0,0,0\n"), int64(5e8))
 	f.Add([]byte("time,sp_qw,sp_qx,sp_qy,sp_qz,sp_thrust\n0,1,0,0,0,10\n1,0.8,0.6,0,0,20\n"), int64(5e8))
+	f.Add([]byte("0 0 0 0 0 0 0 1\n1 1 0 0 0 0 1 0\n"), int64(5e8))
+	f.Add([]byte("sp_pos_x,sp_pos_y,sp_pos_z\n0,0,0\n1,1,0\n1,0,0\n"), int64(5e8))
+	f.Add([]byte(polynomialRow(1, 0, 1)), int64(5e8))
+	f.Add([]byte(planOf(`{"command": 22, "frame": 3, "params": [0, 0, 0, null, 60, 10, 5]}`)), int64(5e8))
 	f.Fuzz(func(t *testing.T, text []byte, at int64) {
-		if tr, _, err := readTrajectory(bytes.NewReader(text)); err == nil {
+		if tr, _, err := readText(string(text)); err == nil {
 			if sp := tr(time.Duration(at)); !flight.Finite(sp.Position) || !flight.Finite(sp.Velocity) || !flight.Finite(sp.Attitude.Log()) {
 				t.Fatalf("%+v", sp)
 			}
 		}
 	})
+}
+
+func readText(text string) (trajectory.Trajectory, time.Duration, error) {
+	tr, err := readTrajectory(strings.NewReader(text), nil)
+	if err != nil {
+		return nil, 0, err
+	}
+	return tr.Setpoint, tr.Duration, nil
 }

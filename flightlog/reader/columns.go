@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	// Format 2 adds signals and rotors, and needs no attitude. A map of format 1 means the same in it.
-	columnMapFormat  = 2
+	// Each format only adds to the last, so an earlier map means the same in it.
+	columnMapFormat  = 3
 	minRotors        = 4
 	maxColumnMapSize = 64 << 10
 )
@@ -31,6 +31,7 @@ const (
 type ColumnMap struct {
 	world, body string // keys of worldFrames and bodyFrames
 	quantities  map[string]quantity
+	numbered    bool // its columns are given by number, so the file needs no header
 }
 
 // motionSignals are those of which a log must have one.
@@ -38,7 +39,8 @@ var motionSignals = []flight.Signal{flight.SignalAttitude, flight.SignalRate, fl
 
 // quantity is one entry of a map's [columns] table.
 type quantity struct {
-	From       []string  `toml:"from"`
+	Columns    []any     `toml:"from"` // names, or numbers from 1
+	From       []string  `toml:"-"`    // the same, as text
 	Unit       string    `toml:"unit"`
 	Scale      []float64 `toml:"scale"`
 	ScalarLast bool      `toml:"scalar_last"`
@@ -61,14 +63,15 @@ func LoadColumnMap(path string) (*ColumnMap, error) {
 		return nil, err
 	}
 	defer file.Close()
-	m, err := readColumnMap(file)
+	m, err := ReadColumnMap(file)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return m, nil
 }
 
-func readColumnMap(stream io.Reader) (*ColumnMap, error) {
+// ReadColumnMap is [LoadColumnMap] for a stream.
+func ReadColumnMap(stream io.Reader) (*ColumnMap, error) {
 	text, err := textfile.ReadAll(stream, maxColumnMapSize)
 	if errors.Is(err, textfile.ErrTooLong) {
 		return nil, fmt.Errorf("a column map is at most %d kB", maxColumnMapSize>>10)
@@ -95,10 +98,48 @@ func readColumnMap(stream io.Reader) (*ColumnMap, error) {
 	if _, err := choose("world", file.World, worldFrames); err != nil {
 		return nil, err
 	}
-	if _, err := choose("body", file.Body, bodyFrames); err != nil {
+	if m.body == "" && !m.hasBodyAxes() {
+		m.body = "frd"
+	}
+	if _, err := choose("body", m.body, bodyFrames); err != nil {
+		return nil, err
+	}
+	if err := m.spellColumns(); err != nil {
 		return nil, err
 	}
 	return m, m.validate()
+}
+
+func (m *ColumnMap) has(signal flight.Signal) bool { return m.quantities[signal.String()].From != nil }
+
+func (m *ColumnMap) hasBodyAxes() bool {
+	for name := range m.quantities {
+		if signal, err := ParseSignal(name); err == nil && (signal.Spec().Frame == flight.BodyFrame || signal.Spec().Frame == flight.BodyToWorld) {
+			return true
+		}
+	}
+	return false
+}
+
+// spellColumns fills in each quantity's From.
+func (m *ColumnMap) spellColumns() error {
+	named := false
+	for name, q := range m.quantities {
+		for _, column := range q.Columns {
+			_, isName := column.(string)
+			number, _ := column.(int64)
+			if !isName && number < 1 {
+				return fmt.Errorf("columns: %.40q: from takes names in quotes, or numbers from 1", name)
+			}
+			q.From = append(q.From, fmt.Sprint(column))
+			named, m.numbered = named || isName, m.numbered || !isName
+		}
+		m.quantities[name] = q
+	}
+	if named && m.numbered {
+		return errors.New("give every column by its name, or every column by its number")
+	}
+	return nil
 }
 
 func locateTOML(err error) error {
@@ -129,9 +170,9 @@ func choose[T any](key, name string, choices map[string]T) (T, error) {
 }
 
 func (m *ColumnMap) validate() error {
-	clock := m.quantities["time"]
-	if len(clock.From) != 1 || !slices.ContainsFunc(motionSignals, func(s flight.Signal) bool { return m.quantities[s.String()].From != nil }) {
-		return errors.New("[columns] must have time, from one column, and attitude or gyro")
+	clock, timed := m.quantities[timeColumn]
+	if timed && len(clock.From) != 1 {
+		return errors.New("columns.time must be from one column")
 	}
 	if clock.Scale != nil || clock.ScalarLast || clock.Above != nil || clock.Below != nil {
 		return errors.New("columns.time takes only from and unit")
@@ -183,11 +224,15 @@ func (q quantity) validate(signal flight.Signal) error {
 	return err
 }
 
-// line returns q as a line of a map's [columns] table.
-func (q quantity) line(name string) string {
+// line returns one line of the map's [columns] table.
+func (m *ColumnMap) line(name string) string {
+	q := m.quantities[name]
 	var from, scale []string
 	for _, column := range q.From {
-		from = append(from, strconv.Quote(column))
+		if !m.numbered {
+			column = strconv.Quote(column)
+		}
+		from = append(from, column)
 	}
 	for _, factor := range q.Scale {
 		scale = append(scale, strconv.FormatFloat(factor, 'g', -1, 64))
@@ -207,10 +252,10 @@ func (q quantity) line(name string) string {
 
 // lines returns m's text, but for the thresholds of its flags.
 func (m *ColumnMap) lines() []string {
-	lines := []string{fmt.Sprint("format = ", columnMapFormat), "world = " + strconv.Quote(m.world), "body = " + strconv.Quote(m.body), "[columns]", m.quantities[timeColumn].line(timeColumn)}
+	lines := []string{fmt.Sprint("format = ", columnMapFormat), "world = " + strconv.Quote(m.world), "body = " + strconv.Quote(m.body), "[columns]", m.line(timeColumn)}
 	for signal := range flight.SignalCount {
-		if q, ok := m.quantities[signal.String()]; ok {
-			lines = append(lines, q.line(signal.String()))
+		if m.has(signal) {
+			lines = append(lines, m.line(signal.String()))
 		}
 	}
 	return lines

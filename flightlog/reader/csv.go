@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"github.com/flightctl/flightctl/internal/csvtable"
 )
 
 // fewRows may be out of order or share a stamp, in a file of any length.
@@ -17,7 +15,6 @@ const fewRows = 20
 // csvSource turns rows into samples.
 type csvSource struct {
 	*csvLayout
-	table   *csvtable.Table
 	out     *Reader
 	samples []Sample // of the row in hand, by channel
 	holds   []hold   // by channel
@@ -34,35 +31,36 @@ type csvSource struct {
 	doubt     string
 }
 
-func newCSVSource(stream io.Reader, options Options, out *Reader) (*csvSource, error) {
-	c, columns := &csvSource{out: out, shortest: math.MaxInt}, options.Columns
-	bind, most := ownLayout, 0
+// openLog reads the header of a log, which is in flightctl's own columns if there is no map.
+func openLog(stream io.Reader, columns *ColumnMap) (*csvLayout, error) {
 	if columns != nil {
-		bind = columns.layout
+		if _, timed := columns.quantities[timeColumn]; !timed || !slices.ContainsFunc(motionSignals, columns.has) {
+			return nil, errors.New("the column map of a log must have time, and attitude or gyro")
+		}
+		return columns.open(stream)
 	}
-	var err error
-	c.table, err = csvtable.Open(stream, func(cells []string) (known int, err error) {
-		c.csvLayout, known, err = bind(cells)
-		most = max(most, known)
-		return known, err
-	})
+	l, known, err := openTable(stream, logLayout)
 	switch {
-	case err != nil && columns == nil && most == 0:
+	case l != nil:
+		return l, err
+	case known == 0:
 		return nil, fmt.Errorf("unknown format: %s; if this is CSV with other column names, give a column map (--columns); %w", readable, err)
-	case err != nil && columns == nil:
-		return nil, fmt.Errorf("%w (for other column names, give a column map with --columns)", err)
-	case err != nil:
+	}
+	return nil, fmt.Errorf("%w (for other column names, give a column map with --columns)", err)
+}
+
+func newCSVSource(stream io.Reader, options Options, out *Reader) (*csvSource, error) {
+	layout, err := openLog(stream, options.Columns)
+	if err != nil {
 		return nil, err
 	}
-	if err := c.table.ReadUnits(isUnit); err != nil {
-		return nil, err
-	}
+	c := &csvSource{csvLayout: layout, out: out, shortest: math.MaxInt}
 	if options.Outline {
 		pace := c.channels[0].signal
 		c.channels = slices.DeleteFunc(c.channels, func(ch csvChannel) bool { return ch.signal != pace && len(ch.signal.Spec().Columns) > 1 })
 	}
 	c.samples, c.holds = make([]Sample, len(c.channels)), make([]hold, len(c.channels))
-	return c, c.settleUnits(c.table)
+	return c, nil
 }
 
 func (c *csvSource) advance() error {
@@ -126,11 +124,8 @@ func (c *csvSource) parse(cells []string) (float64, error) {
 	for i := range c.channels {
 		channel := &c.channels[i]
 		c.samples[i] = Sample{Time: at, Signal: channel.signal}
-		for part, cell := range channel.cells {
-			c.samples[i].Value[part], err = c.table.Number(cells, cell)
-			if err != nil {
-				return 0, err
-			}
+		if err := channel.read(c.table, cells, &c.samples[i].Value); err != nil {
+			return 0, err
 		}
 		c.holds[i].age, err = c.table.Number(cells, channel.age)
 		if err != nil {

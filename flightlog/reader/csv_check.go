@@ -103,7 +103,7 @@ func (a *audit) mendUnit(what string, ratio float64, evidence string, signals ..
 	for _, signal := range signals {
 		a.mend(func(q *quantity) {
 			family := unitsOf(signal, len(q.From))
-			size, best := family[spelled(q.Unit)]/ratio, ""
+			size, best := family.size(q.Unit)/ratio, ""
 			off := func(unit string) float64 { return math.Abs(math.Log(family[unit] / size)) }
 			for _, unit := range slices.Sorted(maps.Keys(family)) {
 				if off(unit) < min(off(best), math.Log(nearUnit)) {

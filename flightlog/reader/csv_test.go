@@ -91,7 +91,7 @@ func TestCSVUnitsRowIsApplied(t *testing.T) {
 	if got, _ := mustReadAll(t, []byte(csvHeader+rows)); got[flight.SignalGyro][0].Value != (Value{math.Pi, math.Pi / 2}) {
 		t.Errorf("got %v", got)
 	}
-	m, _ := readColumnMap(strings.NewReader(`format = 2
+	m, _ := ReadColumnMap(strings.NewReader(`format = 2
 world = "ned"
 body = "frd"
 columns = { time = { from = ["time"] }, gyro = { from = ["gyro_x", "gyro_y", "gyro_z"], unit = "rad/s" } }`))
@@ -173,7 +173,7 @@ airborne = { from = ["u"], above = 10 }
 `
 
 func TestColumnMapConvertsUnitsAndFrames(t *testing.T) {
-	m, err := readColumnMap(strings.NewReader("\ufeff" + enuMap))
+	m, err := ReadColumnMap(strings.NewReader("\ufeff" + enuMap))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -201,7 +201,7 @@ func TestColumnMapConvertsUnitsAndFrames(t *testing.T) {
 }
 
 func TestColumnMapCannotNameTheBlankAfterTheLastColumn(t *testing.T) {
-	m, err := readColumnMap(strings.NewReader(strings.Replace(enuMap, `"Stamp"`, `""`, 1)))
+	m, err := ReadColumnMap(strings.NewReader(strings.Replace(enuMap, `"Stamp"`, `""`, 1)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -213,7 +213,7 @@ func TestColumnMapCannotNameTheBlankAfterTheLastColumn(t *testing.T) {
 
 func TestColumnMapRefusals(t *testing.T) {
 	for _, c := range [][3]string{
-		{"format = 1", "format = 3", "its format is 3"},
+		{"format = 1", "format = 4", "its format is 4"},
 		{"format = 1", "", "format is missing"},
 		{"format = 1", `format = "1"`, "line 1 has a value of the wrong kind"},
 		{`["Stamp"]`, `"Stamp"`, "from and scale are lists"},
@@ -226,7 +226,7 @@ func TestColumnMapRefusals(t *testing.T) {
 		{`"e", "n", `, "", "needs 3"},
 		{"[columns]", "[columns", "line 4"},
 	} {
-		if _, err := readColumnMap(strings.NewReader(strings.Replace(enuMap, c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
+		if _, err := ReadColumnMap(strings.NewReader(strings.Replace(enuMap, c[0], c[1], 1))); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %q for %q: got %v, want %q", c[1], c[0], err, c[2])
 		}
 	}
@@ -241,7 +241,7 @@ func FuzzCSV(f *testing.F) {
 func FuzzColumnMap(f *testing.F) {
 	f.Add([]byte(enuMap))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if m, err := readColumnMap(bytes.NewReader(text)); err == nil {
+		if m, err := ReadColumnMap(bytes.NewReader(text)); err == nil {
 			_, _, _ = readAll(t, []byte("stamp,x,y,z,w,r,p,h,e,n,u\n1,0,0,0,1,1,2,3,4,5,6\n"), Options{Columns: m})
 		}
 	})

@@ -37,8 +37,8 @@ var foreign = []struct{ magic, name, remedy string }{
 	{"version https://git-lfs", "a Git LFS pointer", "fetch the log with git lfs pull"},
 }
 
-// detect tells a file's format from its first bytes.
-func detect(head []byte) (Format, error) {
+// Detect tells a file's format from its first bytes.
+func Detect(head []byte) (Format, error) {
 	if len(head) == 0 {
 		return "", errors.New("the file is empty")
 	}

@@ -86,7 +86,7 @@ func NewReader(stream io.Reader, options Options) (*Reader, error) {
 	}
 	r := &Reader{timeline: timeline{opened: never}, current: map[string]float64{}}
 	r.info.Parameters = map[string]float64{}
-	r.info.Format, err = detect(head)
+	r.info.Format, err = Detect(head)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package csvtable
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +13,7 @@ import (
 
 // column is what a table knows of one of its columns.
 type column struct {
-	unit string // as the header or the row of units spells it
+	units []string // as the header and the row of units spell them
 
 	// Slow signals repeat their value for many rows, which need not be parsed again.
 	lastText  string
@@ -25,7 +24,24 @@ func (t *Table) nameColumns(header []string) {
 	t.Header, t.columns = slices.Clone(header), make([]column, len(header))
 	for i, cell := range header {
 		_, unit := SplitUnit(cell)
-		t.columns[i] = column{unit: unit, lastValue: math.NaN()}
+		t.columns[i].lastValue = math.NaN()
+		t.AddUnit(i, unit)
+	}
+}
+
+func (t *Table) numberColumns(width int) {
+	header := make([]string, width)
+	for i := range header {
+		header[i] = fmt.Sprint("column ", i+1)
+	}
+	t.nameColumns(header)
+	t.Numbered = true
+}
+
+// AddUnit notes a unit that the file states for column i. A dash or a 1 states none.
+func (t *Table) AddUnit(i int, unit string) {
+	if strings.Trim(unit, "-–—1") != "" {
+		t.columns[i].units = append(t.columns[i].units, unit)
 	}
 }
 
@@ -78,13 +94,13 @@ func (t *Table) ReadUnits(isUnit func(string) bool) error {
 	}
 	t.unitsRow = slices.Clone(withoutBlankEnd(cells))
 	for i := range t.columns {
-		t.columns[i].unit = cmp.Or(units[i], t.columns[i].unit)
+		t.AddUnit(i, units[i])
 	}
 	return nil
 }
 
-// Unit returns what the header or the row of units says column i is in, if anything.
-func (t *Table) Unit(i int) string { return t.columns[i].unit }
+// Units returns every unit that the file states for column i. They may disagree.
+func (t *Table) Units(i int) []string { return t.columns[i].units }
 
 // Number reads cell i of a row. It returns NaN if i is negative or the cell says that it has no value.
 func (t *Table) Number(cells []string, i int) (float64, error) {
@@ -95,7 +111,7 @@ func (t *Table) Number(cells []string, i int) (float64, error) {
 	if cells[i] == c.lastText {
 		return c.lastValue, nil
 	}
-	value, err := t.parse(cells[i])
+	value, err := t.parse(cells[i], i)
 	if err != nil {
 		return 0, t.blame(cells, i, err)
 	}
@@ -105,35 +121,11 @@ func (t *Table) Number(cells []string, i int) (float64, error) {
 
 var errNotNumber = errors.New("which is not a number")
 
-func (t *Table) blame(cells []string, i int, err error) error {
-	return fmt.Errorf("%.40s is %.40q, %w", Fold(t.Header[i]), strings.TrimSpace(cells[i]), err)
+func (t *Table) name(i int) string {
+	name, _ := SplitUnit(t.Header[i])
+	return name
 }
 
-func (t *Table) parse(text string) (float64, error) {
-	if t.decimal == '.' {
-		if value, err := strconv.ParseFloat(text, 64); err == nil {
-			return value, nil
-		}
-	}
-	text = strings.Replace(strings.TrimSpace(text), "\u2212", "-", 1)
-	value, err := strconv.ParseFloat(strings.Replace(text, ",", ".", 1), 64)
-	if err != nil {
-		switch strings.ToLower(text) {
-		case "", "-nan", "na", "n/a", "#n/a", "null", "none":
-			return math.NaN(), nil
-		case "true", "yes":
-			return 1, nil
-		case "false", "no":
-			return 0, nil
-		}
-		return 0, errNotNumber
-	}
-	// Only a number without an exponent can have thousands separators.
-	if at := strings.IndexAny(text, ".,"); at >= 0 && !strings.ContainsAny(text, "eE") {
-		t.decimal = cmp.Or(t.decimal, text[at])
-		if text[at] != t.decimal {
-			return 0, fmt.Errorf("but earlier numbers have %q as their decimal mark: save them without thousands separators", t.decimal)
-		}
-	}
-	return value, nil
+func (t *Table) blame(cells []string, i int, err error) error {
+	return fmt.Errorf("%.40s is %.40q, %w", t.name(i), strings.TrimSpace(cells[i]), err)
 }

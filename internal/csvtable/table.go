@@ -4,6 +4,7 @@ package csvtable
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -42,22 +43,29 @@ type Table struct {
 	pending    []string     // a row that was looked at, and is still to be returned
 	quoted     bufio.Reader // spares each line with quotes a new buffer
 	calendar   calendar
-	decimal    byte // the file's decimal mark, once a number has shown it
+	decimal    decimalMark
+	Numbered   bool // the file has no header, so Header holds the columns' numbers
 }
+
+func newTable(stream io.Reader) *Table {
+	t := &Table{lines: bufio.NewScanner(textfile.NewReader(stream))}
+	t.lines.Buffer(make([]byte, 64<<10), MaxLine)
+	t.lines.Split(t.splitLine)
+	return t
+}
+
+var errEmpty = errors.New("the file is empty")
 
 // Open finds the header: the first line that bind accepts. If none is, the
 // error is about the line on which bind knew the most names.
 func Open(stream io.Reader, bind func(cells []string) (known int, err error)) (*Table, error) {
-	t := &Table{lines: bufio.NewScanner(textfile.NewReader(stream))}
-	t.lines.Buffer(make([]byte, 64<<10), MaxLine)
-	t.lines.Split(t.splitLine)
-	var nearest error
+	t, nearest := newTable(stream), errEmpty
 	for most := -1; t.Line < MaxPreamble && t.lines.Scan(); {
 		t.Line++
 		for _, t.separator = range separators {
-			cells := withoutBlankEnd(t.split(strings.TrimLeft(t.lines.Text(), commentMarks)))
-			if len(cells) > MaxColumns {
-				return nil, fmt.Errorf("line %d has more columns than the limit of %d", t.Line, MaxColumns)
+			cells := t.splitHeader(t.lines.Text())
+			if err := t.checkColumns(cells); err != nil {
+				return nil, err
 			}
 			known, err := bind(cells)
 			if err == nil {
@@ -69,13 +77,63 @@ func Open(stream io.Reader, bind func(cells []string) (known int, err error)) (*
 			}
 		}
 	}
-	if err := t.failure(); err != nil {
-		return nil, err
+	return nil, cmp.Or(t.failure(), nearest)
+}
+
+// OpenAtNumbers starts at the first line that is mostly numbers, and returns the
+// lines above it. The first of those with as many cells is the header. Without
+// one, the columns are named by their numbers.
+func OpenAtNumbers(stream io.Reader) (t *Table, above []string, err error) {
+	t = newTable(stream)
+	for t.Line < MaxPreamble && t.lines.Scan() {
+		t.Line++
+		if !t.separateNumbers(t.lines.Text()) {
+			above = append(above, t.lines.Text())
+			continue
+		}
+		t.pending = slices.Clone(t.split(t.lines.Text()))
+		width := len(withoutBlankEnd(t.pending))
+		if named := slices.IndexFunc(above, func(line string) bool { return len(t.splitHeader(line)) == width }); named >= 0 {
+			t.nameColumns(t.splitHeader(above[named]))
+		} else {
+			t.numberColumns(width)
+		}
+		return t, above, t.checkColumns(t.Header)
 	}
-	if nearest == nil {
-		nearest = errors.New("the file is empty")
+	if t.Line == 0 {
+		return nil, nil, cmp.Or(t.failure(), errEmpty)
 	}
-	return nil, nearest
+	return nil, above, cmp.Or(t.failure(), fmt.Errorf("none of its first %d lines is a row of numbers", t.Line))
+}
+
+// separateNumbers chooses the separator that finds most numbers in a line, and reports whether they make a row.
+func (t *Table) separateNumbers(line string) bool {
+	const fewest = 3 // as a position has; a title may hold fewer
+	best, most := t.separator, 0
+	for _, t.separator = range separators {
+		cells, numbers := withoutBlankEnd(t.split(line)), 0
+		for _, cell := range cells {
+			if _, err := parseDecimal(cell); err == nil {
+				numbers++
+			}
+		}
+		if numbers > most && 2*numbers > len(cells) {
+			best, most = t.separator, numbers
+		}
+	}
+	t.separator = best
+	return most >= fewest && strings.TrimLeft(line, commentMarks) == line
+}
+
+func (t *Table) splitHeader(line string) []string {
+	return withoutBlankEnd(t.split(strings.TrimLeft(line, commentMarks)))
+}
+
+func (t *Table) checkColumns(cells []string) error {
+	if len(cells) > MaxColumns {
+		return fmt.Errorf("line %d has more columns than the limit of %d", t.Line, MaxColumns)
+	}
+	return nil
 }
 
 func (t *Table) failure() error {
@@ -182,7 +240,7 @@ func (t *Table) Next() ([]string, error) {
 		t.pending = nil
 		return cells, nil
 	}
-	for t.lines.Scan() {
+	for !t.decimal.refuted && t.lines.Scan() {
 		t.Line++
 		cells := t.split(t.lines.Text())
 		filled := withoutBlankEnd(cells)
@@ -191,10 +249,7 @@ func (t *Table) Next() ([]string, error) {
 			return cells, nil
 		}
 	}
-	if err := t.failure(); err != nil {
-		return nil, err
-	}
-	return nil, io.EOF
+	return nil, cmp.Or(t.failure(), t.decimal.doubt, io.EOF)
 }
 
 // spreadsheetError matches what a formula leaves in a cell when it fails, such as #DIV/0!.
@@ -218,3 +273,6 @@ func (t *Table) CheckWidth(cells []string) error {
 	}
 	return nil
 }
+
+// Separator returns what stands between cells, with a space for any white space.
+func (t *Table) Separator() rune { return t.separator }

@@ -53,7 +53,7 @@ func (t *Table) Time(cells []string, i int, unit time.Duration) (time.Duration, 
 	if own := TimeUnit(text[len(number):]); own != 0 {
 		text, unit = strings.TrimSpace(number), own
 	}
-	value, err := t.parse(text)
+	value, err := t.parse(text, i)
 	seconds := value * unit.Seconds()
 	switch {
 	case errors.Is(err, errNotNumber):

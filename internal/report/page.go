@@ -15,6 +15,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"gonum.org/v1/plot/font"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 	"gonum.org/v1/plot/vg/vgimg"
@@ -99,7 +102,15 @@ var figureFormats = map[string]func(*chart, io.Writer) error{
 	".png": func(c *chart, w io.Writer) error {
 		return c.drawTo(w, vgimg.PngCanvas{Canvas: vgimg.NewWith(vgimg.UseWH(c.width, c.height()), vgimg.UseDPI(144))})
 	},
-	".pdf": func(c *chart, w io.Writer) error { return c.drawTo(w, vgpdf.New(c.width, c.height())) },
+	".pdf": func(c *chart, w io.Writer) error { return c.drawTo(w, pdfCanvas{vgpdf.New(c.width, c.height())}) },
+}
+
+// pdfCanvas writes its text in the encoding of vgpdf's fonts, in which UTF-8 would be garbled.
+type pdfCanvas struct{ *vgpdf.Canvas }
+
+func (c pdfCanvas) FillString(face font.Face, at vg.Point, text string) {
+	text, _ = encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder()).String(text) // which replaces what it cannot encode
+	c.Canvas.FillString(face, at, text)
 }
 
 func (c *chart) drawTo(w io.Writer, canvas vg.CanvasWriterTo) error {

@@ -40,12 +40,17 @@ func (f *logFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Uint8Var(&f.system, "system", 0, "MAVLink system `N` to read from a tlog (default: the vehicle that flies most)")
 }
 
-func (f *logFlags) options() (options reader.Options, err error) {
-	options.System = f.system
-	if f.columns != "" {
-		options.Columns, err = reader.LoadColumnMap(f.columns)
+func (f *logFlags) options() (reader.Options, error) {
+	columns, err := loadColumns(f.columns)
+	return reader.Options{Columns: columns, System: f.system}, err
+}
+
+// loadColumns returns nil without a path.
+func loadColumns(path string) (*reader.ColumnMap, error) {
+	if path == "" {
+		return nil, nil
 	}
-	return options, err
+	return reader.LoadColumnMap(path)
 }
 
 // readLog opens a log and hands it to use. Reading stops with ctx's error once ctx is done.

@@ -18,19 +18,47 @@ import (
 // trajectoryFlags name a user's own path.
 type trajectoryFlags struct {
 	trajectory string
+	columns    string
 }
 
-// registerTrajectory adds --trajectory.
+// registerTrajectory adds --trajectory and its --columns.
 func (f *trajectoryFlags) registerTrajectory(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.trajectory, "trajectory", "", "fly the setpoints in this CSV `file` in place of a scenario")
+	cmd.Flags().StringVar(&f.trajectory, "trajectory", "", "fly this `file` in place of a scenario: CSV, TUM or EuRoC poses, Crazyswarm polynomials or a QGroundControl plan")
+	cmd.Flags().StringVar(&f.columns, "columns", "", "column map `file`, for a --trajectory that is not in flightctl's columns")
+	work := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if f.columns != "" && f.trajectory == "" {
+			return usagef("--columns describes the file of --trajectory, and there is none")
+		}
+		return work(cmd, args)
+	}
+}
+
+func (f *trajectoryFlags) loadTrajectory(cmd *cobra.Command) (*flightlog.Trajectory, error) {
+	columns, err := loadColumns(f.columns)
+	if err != nil {
+		return nil, err
+	}
+	own, err := flightlog.LoadTrajectory(f.trajectory, columns)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("--trajectory: %w", err)
+	case own.Geographic && cmd.Name() == "fly":
+		return nil, fmt.Errorf("--trajectory: %s is a mission at fixed coordinates, and fly would move it to wherever the vehicle is: "+
+			"rehearse it with sim or hil, and upload it to PX4 to fly it", f.trajectory)
+	}
+	for _, note := range own.Notes {
+		fmt.Fprintf(cmd.ErrOrStderr(), "%s: %s\n", plain.Line(filepath.Base(f.trajectory)), plain.Line(note))
+	}
+	return own, nil
 }
 
 func (f *flightFlags) scenarioFromFile(cmd *cobra.Command) (scenario.Scenario, error) {
-	own, duration, err := flightlog.LoadTrajectory(f.trajectory)
+	own, err := f.loadTrajectory(cmd)
 	if err != nil {
-		return scenario.Scenario{}, fmt.Errorf("--trajectory: %w", err)
+		return scenario.Scenario{}, err
 	}
-	plan := offboard.OwnPlan(own, duration)
+	plan := offboard.OwnPlan(own.Setpoint, own.Duration)
 	s, err := f.adjust(cmd, scenario.Following(filepath.Base(f.trajectory), plan.Setpoint, plan.Duration))
 	if err == nil && s.Duration > plan.Duration {
 		err = usagef("--duration is %v, and the trajectory lasts only %v", s.Duration, plan.Duration)

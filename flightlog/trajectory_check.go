@@ -15,7 +15,7 @@ import (
 
 // checkUnits names a column that, flown as it stands, is not what its author can have meant.
 func (w *waypoints) checkUnits() error {
-	return cmp.Or(w.checkYaw(), w.checkSpeed(), w.checkVelocities(), w.checkRates(), w.checkTime())
+	return cmp.Or(w.checkYaw(), w.checkSpeed(), w.checkVelocities(), w.checkAccelerations(), w.checkRates(), w.checkTime())
 }
 
 // writtenError is what writing two decimals may add to a change in metres or radians.
@@ -70,7 +70,11 @@ func (w *waypoints) checkSpeed() error {
 	const fastest = 20 // m/s: the most that PX4 can be set to fly
 	for s := range w.steps(flight.HoldPosition) {
 		way := flight.Length(r3.Sub(s.to.Position, s.from.Position))
-		if way > fastest*s.seconds+writtenError {
+		allowed := float64(fastest)
+		if s.from.HasVelocity && s.to.HasVelocity { // a racing line says that it means its speed
+			allowed = max(allowed, flight.Length(s.from.Velocity)+flight.Length(s.to.Velocity))
+		}
+		if way > allowed*s.seconds+writtenError {
 			return fmt.Errorf("line %d: it moves at %.0f m/s from the row before, and the most is %d: "+
 				"look for a jump in position, or positions that are not in metres", s.line, way/s.seconds, fastest)
 		}
@@ -104,6 +108,20 @@ func (w *waypoints) checkVelocities() error {
 	if ratio, wrong := c.ratio(); wrong {
 		return fmt.Errorf("sp_vel does not match how sp_pos changes, and is %.3g times its size: "+
 			"give m/s, m and s, with both north, east and down, or leave sp_vel out", ratio)
+	}
+	return nil
+}
+
+func (w *waypoints) checkAccelerations() error {
+	var c derivativeCheck
+	for s := range w.steps(flight.HoldPosition) {
+		if s.from.HasVelocity && s.to.HasVelocity && s.from.HasAccel && s.to.HasAccel {
+			c.add(s.seconds, s.from.Accel, s.to.Accel, r3.Sub(s.to.Velocity, s.from.Velocity))
+		}
+	}
+	if ratio, wrong := c.ratio(); wrong {
+		return fmt.Errorf("sp_acc does not match how sp_vel changes, and is %.3g times its size: "+
+			"give m/s² in the world frame and without gravity, or leave sp_acc out", ratio)
 	}
 	return nil
 }

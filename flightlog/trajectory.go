@@ -200,7 +200,7 @@ func (w *waypoints) giveTimes() error {
 	for i, p := range w.points {
 		legs[i] = trajectory.Leg{To: trajectory.Pose{Position: p.Position, Yaw: p.Yaw}, Speed: untimedSpeed}
 	}
-	w.note("it has no times, so it is flown at %d m/s, with a stop at each corner; a time column sets the pace", untimedSpeed)
+	w.note("it has no times, so it is flown at %d m/s, with a stop at each corner; a time column sets another speed", untimedSpeed)
 	return w.follow(legs)
 }
 

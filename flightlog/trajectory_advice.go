@@ -3,7 +3,6 @@ package flightlog
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -28,9 +27,8 @@ var plannerColumns = []struct {
 
 var unitSuffix = regexp.MustCompile(`_(mm|cm|ft|deg|ms|us|ns)$`)
 
-// suggestMap returns the lines of a column map for a planner's table, as far as its names
-// tell. Stamp is a number from its first column.
-func suggestMap(table *csvtable.Table, stamp float64) []string {
+// suggestMap returns the lines of a column map for a planner's table, as far as its names tell.
+func suggestMap(table *csvtable.Table) []string {
 	lines := []string{"format = 3", `world = "nwu" # x north and z up; or ned, or enu`, `body = "flu"`, "[columns]"}
 	hasPosition := false
 	for _, c := range plannerColumns {
@@ -45,8 +43,8 @@ func suggestMap(table *csvtable.Table, stamp float64) []string {
 			if cell >= 0 {
 				name, stated := csvtable.SplitUnit(table.Header[cell])
 				from, unit = append(from, strconv.Quote(name)), cmp.Or(stated, strings.TrimPrefix(unitSuffix.FindString(name), "_"), unit)
-				if c.signal == "time" && cell == 0 {
-					unit = stampUnit(table, math.Trunc(stamp), unit)
+				if c.signal == "time" && unit == c.unit {
+					unit = stampUnit(table, cell, unit)
 				}
 			}
 		}

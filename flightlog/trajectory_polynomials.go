@@ -32,9 +32,15 @@ func (w *waypoints) readPolynomials(in io.Reader) error {
 	if err != nil {
 		return err
 	}
-	if name := func(i int) string { return csvtable.Fold(table.Header[i]) }; len(table.Header) != polynomialWidth ||
-		!table.Numbered && (name(1) != "x^0" || name(1+3*polynomialTerms) != "yaw^0") {
-		return errors.New("Crazyswarm's polynomials have 33 columns: the duration, and x^0 to x^7, y^0 to y^7, z^0 to z^7 and yaw^0 to yaw^7")
+	names := []string{"duration"}
+	for _, axis := range []string{"x", "y", "z", "yaw"} {
+		for power := range polynomialTerms {
+			names = append(names, fmt.Sprint(axis, "^", power))
+		}
+	}
+	columns, named := columnsOf(table, names)
+	if !named && len(table.Header) != polynomialWidth || slices.ContainsFunc(table.Header, func(cell string) bool { return csvtable.Fold(cell) == "x^8" }) {
+		return errors.New("a file of Crazyswarm polynomials has 33 columns: the duration, and x^0 to x^7, y^0 to y^7, z^0 to z^7 and yaw^0 to yaw^7")
 	}
 	w.note("read as Crazyswarm polynomials, with x north and z up")
 	w.yawUnitStated = true
@@ -46,7 +52,7 @@ func (w *waypoints) readPolynomials(in io.Reader) error {
 			return err
 		}
 		var piece polynomialPiece
-		if err := piece.parse(table, cells); err != nil {
+		if err := piece.parse(table, cells, columns); err != nil {
 			return fmt.Errorf("line %d: %w", table.Line, err)
 		}
 		if err := w.addPiece(&piece, table.Line); err != nil {
@@ -55,12 +61,12 @@ func (w *waypoints) readPolynomials(in io.Reader) error {
 	}
 }
 
-func (p *polynomialPiece) parse(table *csvtable.Table, cells []string) (err error) {
+func (p *polynomialPiece) parse(table *csvtable.Table, cells []string, columns []int) (err error) {
 	if err := table.CheckWidth(cells); err != nil {
 		return err
 	}
-	for i := range p {
-		if p[i], err = table.Number(cells, i); err != nil {
+	for i, column := range columns {
+		if p[i], err = table.Number(cells, column); err != nil {
 			return err
 		}
 	}

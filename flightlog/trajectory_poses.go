@@ -7,12 +7,11 @@ import (
 	"io"
 	"math"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/internal/csvtable"
@@ -22,6 +21,21 @@ import (
 const (
 	poseWidth  = 8  // time, position and a quaternion
 	kittiWidth = 12 // a 3 × 4 matrix
+)
+
+// poseFormat is a table of times, positions and quaternions, with z up.
+type poseFormat struct {
+	name, timeUnit string
+	columns        []string
+	scalarLast     bool
+}
+
+var (
+	tum   = poseFormat{name: "TUM", timeUnit: "s", columns: strings.Fields("timestamp tx ty tz qx qy qz qw"), scalarLast: true}
+	euroc = poseFormat{name: "EuRoC", timeUnit: "ns", columns: strings.Fields("timestamp p_rs_r_x p_rs_r_y p_rs_r_z q_rs_w q_rs_x q_rs_y q_rs_z")}
+
+	// eurocRowStart matches nanoseconds since 1970, and a comma.
+	eurocRowStart = regexp.MustCompile(`(?m)^\d{19},`)
 )
 
 // What the lines above the numbers say in each format, in lower case.
@@ -40,38 +54,30 @@ func (w *waypoints) readForeign(in io.Reader, head []byte, notOurs error) error 
 	}
 	preamble, width := strings.ToLower(strings.Join(above, "\n")), len(table.Header)
 	unnamed := !namesColumns.MatchString(preamble) && (table.Numbered || strings.HasPrefix(preamble, "#"))
-	stamp := secondStamp(table)
-	const earliestNanoseconds = 1e17 // 1973
 	switch {
 	case polynomialHeader.MatchString(preamble), unnamed && width == polynomialWidth:
 		return w.readPolynomials(in)
-	case eurocHeader.MatchString(preamble) && width < poseWidth:
-		return w.readPoses(in, "EuRoC positions", stampUnit(table, stamp, "ns"), "")
-	case eurocHeader.MatchString(preamble), unnamed && table.Separator() == ',' && width >= poseWidth && stamp > earliestNanoseconds:
-		return w.readPoses(in, "EuRoC poses", stampUnit(table, stamp, "ns"), "attitude = { from = [5, 6, 7, 8] }")
+	case eurocHeader.MatchString(preamble), unnamed && width >= poseWidth && eurocRowStart.Match(head):
+		return w.readPoses(in, table, &euroc)
 	case tumHeader.MatchString(preamble), unnamed && width == poseWidth:
-		return w.readPoses(in, "TUM poses", stampUnit(table, stamp, "s"), "attitude = { from = [5, 6, 7, 8], scalar_last = true }")
+		return w.readPoses(in, table, &tum)
 	case unnamed && width == kittiWidth:
 		return errors.New("these look like KITTI poses, which have no times and a camera's axes: convert them to TUM's format with z up, or give a column map with --columns")
 	}
 	return fmt.Errorf("its columns are not flightctl's, so their frame and units are unknown. Check this column map, save it, and give it with --columns:\n  %s",
-		strings.Join(suggestMap(table, stamp), "\n  "))
+		strings.Join(suggestMap(table), "\n  "))
 }
 
-// secondStamp returns the first number of the second row, which is not zero as that of the first may be.
-func secondStamp(table *csvtable.Table) (stamp float64) {
-	for range 2 {
-		if cells, err := table.Next(); err == nil {
-			stamp, _ = table.Number(cells, 0) // the reading proper reports a bad one
-		}
-	}
-	return stamp
-}
-
-// stampUnit returns the unit of a pose file's times. Tools that convert between the formats often keep the other's.
-func stampUnit(table *csvtable.Table, stamp float64, usual string) string {
-	if stated := table.Units(0); len(stated) > 0 && csvtable.TimeUnit(stated[0]) != 0 {
+// stampUnit returns the unit of a column of times. Tools that convert between the formats often keep the other's.
+func stampUnit(table *csvtable.Table, column int, usual string) string {
+	if stated := table.Units(column); len(stated) > 0 && csvtable.TimeUnit(stated[0]) != 0 {
 		return stated[0]
+	}
+	var stamp float64
+	for range 2 { // the first may be zero
+		if cells, err := table.Next(); err == nil && table.CheckWidth(cells) == nil {
+			stamp, _ = table.Number(cells, column) // the reading proper reports a bad one
+		}
 	}
 	const unixTime = 1e9 // s, in 2001: less is not a date
 	for _, unit := range []string{"ns", "us", "ms", "s"} {
@@ -85,22 +91,47 @@ func stampUnit(table *csvtable.Table, stamp float64, usual string) string {
 	return usual
 }
 
-// readPoses reads a format that has the time, a position with z up, and perhaps the attitude that a line of a column map describes.
-func (w *waypoints) readPoses(in io.Reader, name, timeUnit, attitude string) error {
-	columns, err := reader.ReadColumnMap(strings.NewReader(`format = 3
+// columnsOf returns the indices of a format's columns: by name if the header has
+// them all, as after a spreadsheet has added its own, and otherwise in their usual order.
+func columnsOf(table *csvtable.Table, names []string) (columns []int, named bool) {
+	for _, name := range names {
+		columns = append(columns, slices.IndexFunc(table.Header, func(cell string) bool {
+			bare, _ := csvtable.SplitUnit(cell)
+			return bare == name
+		}))
+	}
+	if named = slices.Min(columns) >= 0; !named {
+		for i := range columns {
+			columns[i] = i
+		}
+	}
+	return columns, named
+}
+
+// readPoses reads a file whose start has been opened as a table.
+func (w *waypoints) readPoses(in io.Reader, start *csvtable.Table, format *poseFormat) error {
+	at, _ := columnsOf(start, format.columns)
+	for i := range at {
+		at[i]++ // a map counts from 1
+	}
+	text := fmt.Sprintf(`format = 3
 		world = "nwu"
 		body = "flu"
 		[columns]
-		time = { from = [1], unit = ` + strconv.Quote(timeUnit) + ` }
-		position = { from = [2, 3, 4], unit = "m" }
-		` + attitude))
+		time = { from = [%d], unit = %q }
+		position = { from = [%d, %d, %d], unit = "m" }
+		`, at[0], stampUnit(start, at[0]-1, format.timeUnit), at[1], at[2], at[3])
+	if len(start.Header) >= poseWidth { // EuRoC's laser tracker gives positions alone
+		text += fmt.Sprintf("attitude = { from = [%d, %d, %d, %d], scalar_last = %t }", at[4], at[5], at[6], at[7], format.scalarLast)
+	}
+	columns, err := reader.ReadColumnMap(strings.NewReader(text))
 	if err != nil {
 		return err
 	}
 	w.recorded = true
-	w.note("read as %s, with x north and z up", name)
+	w.note("read as %s poses, with x north and z up", format.name)
 	if err := w.readTable(in, columns); err != nil {
-		return fmt.Errorf("as %s: %w", name, err)
+		return fmt.Errorf("as %s poses: %w", format.name, err)
 	}
 	return nil
 }
@@ -124,7 +155,10 @@ func (w *waypoints) sensorAxes() (down, nose r3.Vec) {
 // takeHeadings turns each pose into a yaw, since the path decides a multirotor's tilt.
 // The pose is levelled the shortest way, which unlike Euler's yaw stays smooth in a steep pitch.
 func (w *waypoints) takeHeadings(timed bool) {
-	const inverted = 0.1 // 1 + cos(tilt) at 154°, past which there is no shortest way to speak of
+	const (
+		inverted   = 0.1                 // 1 + cos(tilt) at 154°, past which there is no shortest way to speak of
+		fastestYaw = 200 * flight.Degree // rad/s: PX4's default MC_YAWRATE_MAX
+	)
 	yaw, down, nose := 0.0, r3.Vec{Z: 1}, r3.Vec{X: 1}
 	if w.recorded {
 		down, nose = w.sensorAxes()
@@ -143,7 +177,7 @@ func (w *waypoints) takeHeadings(timed bool) {
 		p.Yaw, p.Attitude = yaw, flight.Level()
 		if timed && i > 0 { // a glitch, or a pass through the inverted, must not spin the vehicle
 			last := &w.points[i-1]
-			most := trajectory.DefaultLimits().YawRate * (p.Time - last.Time).Seconds()
+			most := fastestYaw * (p.Time - last.Time).Seconds()
 			p.Yaw = last.Yaw + flight.Clamp(math.Remainder(yaw-last.Yaw, 2*math.Pi), -most, most)
 		}
 	}

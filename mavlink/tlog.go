@@ -98,6 +98,11 @@ type TlogReader struct {
 	doubles doubleFilter
 	clock   tlogClock
 	teller  teller
+
+	spreader burstSpreader
+	burst    []arrival // to be told, from next on
+	next     int
+	ahead    arrival // the first of the burst after it, if that has been read
 }
 
 // NewTlogReader returns a reader of one of the [TlogVehicles] of the log in stream.
@@ -109,32 +114,59 @@ func NewTlogReader(stream io.Reader, vehicle TlogVehicle) *TlogReader {
 // The slice is valid until the next call.
 func (r *TlogReader) Next() ([]Telemetry, error) {
 	for {
-		e, err := r.nextEntry()
-		if err != nil {
-			return nil, err
+		if r.next == len(r.burst) {
+			if err := r.readBurst(); err != nil {
+				return nil, err
+			}
 		}
-		if told := r.hear(&e); len(told) > 0 {
+		a := &r.burst[r.next]
+		r.next++
+		if told := r.teller.hear(a.message, a.at, a.uptime, a.rebooted); len(told) > 0 {
 			return told, nil
 		}
 	}
 }
 
-func (r *TlogReader) hear(e *tlogEntry) []Telemetry {
+// readBurst reads the vehicle's next messages, for as long as they share a stamp.
+func (r *TlogReader) readBurst() error {
+	r.burst, r.next = r.burst[:0], 0
+	for len(r.burst) < longestBurst {
+		if r.ahead.message == nil {
+			e, err := r.nextEntry()
+			if err != nil && len(r.burst) == 0 {
+				return err
+			} else if err != nil {
+				break // the next call meets it again
+			}
+			r.ahead = r.receive(&e)
+			continue
+		}
+		if len(r.burst) > 0 && (r.ahead.at != r.burst[0].at || r.ahead.rebooted) {
+			break
+		}
+		r.burst, r.ahead = append(r.burst, r.ahead), arrival{}
+	}
+	r.spreader.spread(r.burst)
+	return nil
+}
+
+// receive returns no message for an entry that is another's, or a double.
+func (r *TlogReader) receive(e *tlogEntry) arrival {
 	if e.frame.system != r.vehicle.System || e.frame.component != r.vehicle.component {
-		return nil
+		return arrival{}
 	}
 	m := e.frame.decode()
 	if m == nil {
-		return nil // MAVLink 1 at another length: a different message under the same number
+		return arrival{} // MAVLink 1 at another length: a different message under the same number
 	}
 	stamp := time.Duration(e.stamp) * time.Microsecond
 	uptime := uptimeOf(m)
 	if r.doubles.repeats(&e.frame, stamp, uptime != 0) {
-		return nil
+		return arrival{}
 	}
 	now, rebooted := r.clock.read(stamp, m.GetID(), uptime)
 	r.Damage.ClockSteps = r.clock.steps
-	return r.teller.hear(m, now, r.clock.uptime, rebooted)
+	return arrival{message: m, at: now, uptime: r.clock.uptime, rebooted: rebooted}
 }
 
 // nextEntry returns the next verified entry, which is valid until the next call.

@@ -11,6 +11,9 @@ import (
 )
 
 const (
+	routeSpeed   = 12  // m/s: PX4's default MPC_XY_VEL_MAX
+	routeClimb   = 3   // m/s: its MPC_Z_V_AUTO_UP
+	routeDescent = 1.5 // m/s: its MPC_Z_V_AUTO_DN
 	routeYawRate = 0.8 // rad/s: what a large vehicle can follow
 	// The vehicle stops where rounding a corner would miss it by more than this, m.
 	routeTolerance = 0.05
@@ -45,7 +48,7 @@ func Route(legs []Leg, limits Limits, longest time.Duration) ([]Waypoint, bool) 
 	var arriving r3.Vec         // m/s, of the last leg that moved
 	var arrived, lasted float64 // s: when it ended, and how long it took
 	for _, leg := range legs {
-		seconds := limits.legTime(from, &leg)
+		seconds := leg.seconds(from)
 		if way := r3.Sub(leg.To.Position, from.Position); way != (r3.Vec{}) {
 			leaving := r3.Scale(1/seconds, way)
 			turn := r3.Sub(leaving, arriving)
@@ -62,10 +65,10 @@ func Route(legs []Leg, limits Limits, longest time.Duration) ([]Waypoint, bool) 
 	return points, now <= longest.Seconds()
 }
 
-// legTime returns the least time, s, for a leg at a steady speed.
-func (l *Limits) legTime(from Pose, leg *Leg) float64 {
+// seconds returns the least time that the leg takes at a steady speed.
+func (leg *Leg) seconds(from Pose) float64 {
 	way, turn := r3.Sub(leg.To.Position, from.Position), math.Remainder(leg.To.Yaw-from.Yaw, 2*math.Pi)
-	return max(flight.Length(way)/min(leg.Speed, l.Speed), way.Z/l.SpeedDown, -way.Z/l.SpeedUp, math.Abs(turn)/routeYawRate)
+	return max(flight.Length(way)/min(leg.Speed, routeSpeed), way.Z/routeDescent, -way.Z/routeClimb, math.Abs(turn)/routeYawRate)
 }
 
 // rounding returns the time, s, over which [Through] spreads a step in velocity.

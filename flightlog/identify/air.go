@@ -18,8 +18,8 @@ import (
 
 // Drag is 0.1 a second on a heavy lifter, and 0.4 on a Crazyflie.
 var (
-	dragPrior = pem.Prior{Centre: 0.25, Deviation: 0.6, Log: true}
-	dragDoubt = doubt{model: 0.2, identified: 0.35, rough: 0.8}
+	dragPrior  = pem.Prior{Centre: 0.25, Deviation: 0.6, Log: true}
+	dragErrors = errorModel{model: 0.2, identified: 0.35, rough: 0.8}
 )
 
 // drag relates the sideways accelerometer to the velocity, in a steady wind that it also finds.
@@ -66,7 +66,7 @@ func (v *vehicle) drag() Estimate {
 		return assumed(dragPrior)
 	}
 	floats.AddScaled(felt, -drag, speeds)
-	return dragDoubt.gain(pem.Normal{Mean: drag, Deviation: stat.StdDev(felt, nil) * math.Sqrt(gust/power)}, dragPrior)
+	return dragErrors.gain(pem.Normal{Mean: drag, Deviation: stat.StdDev(felt, nil) * math.Sqrt(gust/power)}, dragPrior)
 }
 
 // unexplained returns what least squares on columns leaves of target.

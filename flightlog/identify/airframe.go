@@ -40,7 +40,7 @@ func (id *Identification) Airframe(size Size) (flight.Airframe, error) {
 	id.fitBody(&a, speed)
 	id.fitAir(&a, &sized)
 	a.Rotors.LagUp, a.Rotors.LagDown = id.Lag.Value*(1-v.motors.skew), id.Lag.Value*(1+v.motors.skew)
-	if v.drive == RotorSpeed {
+	if v.input == RotorSpeed {
 		a.Rotors.LagUp, a.Rotors.LagDown = id.Lag.Value, id.Lag.Value
 	}
 	a.Autopilot, a.Gains, a.Tuning = v.px4, flight.Gains{}, flight.Tuning{}
@@ -90,7 +90,7 @@ func (id *Identification) fitThrust(a *flight.Airframe) (speed float64) {
 	case id.ThrustCurve.Basis == Identified:
 		r.Curve = id.ThrustCurve.Value
 	}
-	if v.drive == RotorSpeed {
+	if v.input == RotorSpeed {
 		hover = id.Hover.Value
 	}
 	// A real motor idles well above zero, so a very low hover does not imply the strength that a square law would.

@@ -174,21 +174,21 @@ func (v *vehicle) allocate() {
 	}
 }
 
-// paces returns how fast one rotor's command changes at each step, in ranges a second.
-func (v *vehicle) paces() []float64 {
-	speeds, paces := v.speeds.parts[0], make([]float64, v.speeds.len())
-	for k := 1; k < len(paces); k++ {
+// commandRates returns how fast one rotor's command changes at each step, in ranges a second.
+func (v *vehicle) commandRates() []float64 {
+	speeds, commandRates := v.speeds.parts[0], make([]float64, v.speeds.len())
+	for k := 1; k < len(commandRates); k++ {
 		change := flight.ThrustCurve(v.throttleCurve, speeds[k]) - flight.ThrustCurve(v.throttleCurve, speeds[k-1])
-		paces[k] = math.Abs(change) / (v.speeds.times[k] - v.speeds.times[k-1])
+		commandRates[k] = math.Abs(change) / (v.speeds.times[k] - v.speeds.times[k-1])
 	}
-	return paces
+	return commandRates
 }
 
-// doubts returns what the model itself misses, as seen on the fleet's tuning vehicles and on
+// errorModels returns what the model itself misses, as seen on the fleet's tuning vehicles and on
 // PX4. It is more where the rotors' commands were worked out than where they were logged.
-func (v *vehicle) doubts() (gain, timing doubt) {
-	gain, timing = doubt{model: 0.06, identified: 0.25, rough: 0.7}, doubt{model: 0.003, identified: 0.01, rough: 0.04}
-	if !v.thinned && v.drive != RateCommand {
+func (v *vehicle) errorModels() (gain, timing errorModel) {
+	gain, timing = errorModel{model: 0.06, identified: 0.25, rough: 0.7}, errorModel{model: 0.003, identified: 0.01, rough: 0.04}
+	if !v.thinned && v.input != RateCommand {
 		return gain, timing
 	}
 	gain.model, timing.model = 0.11, 0.004
@@ -198,7 +198,7 @@ func (v *vehicle) doubts() (gain, timing doubt) {
 	}
 	// Vibration between a link's samples takes up some of a slew limit, unseen.
 	const biting = 0.9 // of the limit
-	limited := floats.Count(func(pace float64) bool { return pace*v.px4.Slew > biting }, v.paces())
+	limited := floats.Count(func(rate float64) bool { return rate*v.px4.Slew > biting }, v.commandRates())
 	gain.model += 0.5 * float64(limited) / float64(v.speeds.len())
 	return gain, timing
 }

@@ -47,22 +47,22 @@ func grade(margin, identified, rough float64) Basis {
 	return Assumed
 }
 
-// doubt is what a fit's own covariance leaves out, and how the result is graded.
+// errorModel is what a fit's own covariance leaves out, and how the result is graded.
 // All three are 95% margins: in the value's unit, or as shares of a scale's value.
-type doubt struct {
+type errorModel struct {
 	model, identified, rough float64
 	dilution                 float64 // by which a gain may be too low besides, in its logarithm
 }
 
 // offset returns the estimate of a number whose errors add, such as a delay. It is never negative.
-func (d doubt) offset(n pem.Normal) Estimate {
+func (d errorModel) offset(n pem.Normal) Estimate {
 	margin := math.Hypot(deviations*n.Deviation, d.model)
 	value := max(0, n.Mean)
 	return between(max(0, n.Mean-margin), value, value+margin, grade(margin, d.identified, d.rough))
 }
 
 // scale returns the estimate of a positive number whose errors multiply, such as a gain.
-func (d doubt) scale(n pem.Normal) Estimate {
+func (d errorModel) scale(n pem.Normal) Estimate {
 	margin := math.Hypot(deviations*n.Deviation/n.Mean, d.model)
 	return between(n.Mean*math.Exp(-margin), n.Mean, n.Mean*math.Exp(margin), grade(margin, d.identified, d.rough))
 }
@@ -70,7 +70,7 @@ func (d doubt) scale(n pem.Normal) Estimate {
 // gain is like scale, for a gain that was fitted under a prior. Whatever the model
 // lacks dilutes a gain and never raises it, and the more so the less the log shows. So a
 // loose fit is taken for a lower bound, and gives way to the prior.
-func (d doubt) gain(n pem.Normal, prior pem.Prior) Estimate {
+func (d errorModel) gain(n pem.Normal, prior pem.Prior) Estimate {
 	const growth = 1.75 // of the dilution with the square of the margin, on the fleet's tuning vehicles
 	expected, priorWeight := math.Log(prior.Centre), 1/(prior.Deviation*prior.Deviation)
 	fitWeight := n.Mean * n.Mean / (n.Deviation * n.Deviation)
@@ -83,7 +83,7 @@ func (d doubt) gain(n pem.Normal, prior pem.Prior) Estimate {
 	seen, margin = seen+dilution/2, math.Hypot(margin+dilution/2, d.model)
 	logWeight = deviations * deviations / (margin * margin)
 	value := math.Exp((logWeight*seen + priorWeight*expected) / (logWeight + priorWeight))
-	e := doubt{}.scale(pem.Normal{Mean: value, Deviation: value / math.Sqrt(logWeight+priorWeight)})
+	e := errorModel{}.scale(pem.Normal{Mean: value, Deviation: value / math.Sqrt(logWeight+priorWeight)})
 	e.Basis = grade(margin, d.identified, d.rough)
 	if e.Basis != Assumed {
 		return e
@@ -96,9 +96,9 @@ func (d doubt) gain(n pem.Normal, prior pem.Prior) Estimate {
 // assumed returns the range of a prior.
 func assumed(p pem.Prior) Estimate {
 	if p.Log {
-		return doubt{}.scale(pem.Normal{Mean: p.Centre, Deviation: p.Deviation * p.Centre})
+		return errorModel{}.scale(pem.Normal{Mean: p.Centre, Deviation: p.Deviation * p.Centre})
 	}
-	return doubt{}.offset(pem.Normal{Mean: p.Centre, Deviation: p.Deviation})
+	return errorModel{}.offset(pem.Normal{Mean: p.Centre, Deviation: p.Deviation})
 }
 
 // or returns e with an interval that also holds another answer, which the log does not rule out.
@@ -122,7 +122,7 @@ func (e Estimate) times(factor float64) Estimate {
 	return e.through(func(x float64) float64 { return factor * x })
 }
 
-// meanOf returns the belief about the mean of values, of which at most so many count as independent.
+// meanOf returns the estimate of the mean of values, of which at most so many count as independent.
 func meanOf(values []float64, independent int) pem.Normal {
 	n := float64(min(len(values), independent))
 	mean, deviation := stat.MeanStdDev(values, nil)

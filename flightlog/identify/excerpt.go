@@ -28,10 +28,10 @@ type excerpt [flight.SignalCount]series
 type chunk struct {
 	excerpt
 	start      float64 // s
-	liveliness float64 // rad²/s: the integral of the squared tilt rate, without vibration
+	excitation float64 // rad²/s: the integral of the squared tilt rate, without vibration
 }
 
-// collector keeps the liveliest chunks of a stream of samples.
+// collector keeps the most excited chunks of a stream of samples.
 type collector struct {
 	rate     flight.Signal
 	widths   [flight.SignalCount]int
@@ -128,17 +128,17 @@ func (c *collector) keep(signal flight.Signal, time float64, value []float64) {
 		dt := flight.Clamp(time-c.last, 0, vibration)
 		for axis := range c.tilting {
 			c.tilting[axis] += filter.Approach(dt, vibration) * (value[axis] - c.tilting[axis])
-			open.liveliness += c.tilting[axis] * c.tilting[axis] * dt
+			open.excitation += c.tilting[axis] * c.tilting[axis] * dt
 		}
 		c.last = time
 	}
 }
 
-// prune drops the dullest chunk if there are too many.
+// prune drops the least excited chunk if there are too many.
 func (c *collector) prune() {
 	if len(c.chunks) > mostChunks {
-		dullest := slices.MinFunc(c.chunks, func(a, b *chunk) int { return cmp.Compare(a.liveliness, b.liveliness) })
-		c.chunks = slices.DeleteFunc(c.chunks, func(other *chunk) bool { return other == dullest })
+		leastExcited := slices.MinFunc(c.chunks, func(a, b *chunk) int { return cmp.Compare(a.excitation, b.excitation) })
+		c.chunks = slices.DeleteFunc(c.chunks, func(other *chunk) bool { return other == leastExcited })
 	}
 }
 

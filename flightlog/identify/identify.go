@@ -21,7 +21,7 @@ var ErrUninformative = errors.New("the log does not determine the vehicle")
 
 // Identification is how a vehicle answered its commands in one log, around a hover.
 type Identification struct {
-	Drive   Drive   `json:"command"`
+	Input   Input   `json:"command"`
 	Rate    float64 `json:"rate_hz"` // of the samples that were used
 	Seconds float64 `json:"used_s"`
 	Rotors  int     `json:"rotors"`
@@ -30,10 +30,10 @@ type Identification struct {
 	// Hover is the command that holds the vehicle's weight: 0 to 1, or in N with
 	// [PhysicalTorque], or in rad/s with [RotorSpeed].
 	Hover Estimate `json:"hover_thrust"`
-	// Effectiveness is angular acceleration, rad/s², per unit of [Drive], in
+	// Effectiveness is angular acceleration, rad/s², per unit of [Input], in
 	// roll, pitch and yaw. Yaw is nil if the log says nothing of it.
 	Effectiveness [3]*Estimate `json:"effectiveness"`
-	// TorqueEffectiveness is the same per unit of normalised torque, whatever the Drive.
+	// TorqueEffectiveness is the same per unit of normalised torque, whatever the Input.
 	TorqueEffectiveness [3]Estimate `json:"torque_effectiveness"`
 
 	// Delay runs from a logged command to its first effect on the logged body
@@ -68,7 +68,7 @@ func Run(t *trace.Trace, base flight.Airframe) (*Identification, error) {
 	if err != nil {
 		return nil, err
 	}
-	id := &Identification{Drive: v.drive, Rate: 1 / v.motion.step, Seconds: v.motion.seconds(), vehicle: v}
+	id := &Identification{Input: v.input, Rate: 1 / v.motion.step, Seconds: v.motion.seconds(), vehicle: v}
 	if id.Layout, err = v.findLayout(t); err != nil {
 		return nil, err
 	}
@@ -80,7 +80,7 @@ func Run(t *trace.Trace, base flight.Airframe) (*Identification, error) {
 		return nil, err
 	}
 	if !v.hasThrottle() {
-		id.doubtThrust()
+		id.assumeThrust()
 	}
 	id.Drag, id.GyroVibration, id.AccelVibration = v.drag(), v.vibration(flight.SignalGyro, v.rate), v.vibration(flight.SignalAccel)
 	id.advise(t)
@@ -93,19 +93,19 @@ func Run(t *trace.Trace, base flight.Airframe) (*Identification, error) {
 func (v *vehicle) fit() (rotation *pem.Fit, rivals []*pem.Fit, elasticity Estimate) {
 	v.prepare()
 	elasticity = assumed(elasticityPrior)
-	if v.drive == RotorSpeed {
+	if v.input == RotorSpeed {
 		elasticity = between(2, 2, 2, Assumed)
 	}
 	if !v.sparse {
-		rotation, rivals = v.sketchRotation()
+		rotation, rivals = v.coarseRotation()
 	}
 	if rotation == nil {
 		return nil, nil, elasticity
 	}
 	v.setShape(rotation.Shape)
 	v.findHover()
-	if found, ok := v.fitElasticity(); ok && v.drive != RotorSpeed {
-		elasticity = elasticityDoubt.gain(found, elasticityPrior)
+	if found, ok := v.fitElasticity(); ok && v.input != RotorSpeed {
+		elasticity = elasticityErrors.gain(found, elasticityPrior)
 		v.motors.curve = curveOf(elasticity.Value, v.hoverSpeed)
 		v.respond()
 		v.findHover()
@@ -116,7 +116,7 @@ func (v *vehicle) fit() (rotation *pem.Fit, rivals []*pem.Fit, elasticity Estima
 // takeRotation leaves the vehicle's motors as the estimates have them. Their intervals take in the rival fits.
 func (id *Identification) takeRotation(fit *pem.Fit, rivals []*pem.Fit) {
 	v := id.vehicle
-	gainDoubt, timingDoubt := v.doubts()
+	gainErrors, timingErrors := v.errorModels()
 	estimate := func(by func(*pem.Fit) Estimate) Estimate {
 		e := by(fit)
 		for _, rival := range rivals {
@@ -126,12 +126,12 @@ func (id *Identification) takeRotation(fit *pem.Fit, rivals []*pem.Fit) {
 	}
 	// A response that no motor has is the mark of a fit to the noise.
 	const quickest = 0.01 // s, of lag and delay together
-	usable := fit != nil && (v.drive == RotorSpeed || v.motors.lag > shortestLag && v.motors.lag < longestLag && v.motors.lag+v.motors.delay > quickest)
+	usable := fit != nil && (v.input == RotorSpeed || v.motors.lag > shortestLag && v.motors.lag < longestLag && v.motors.lag+v.motors.delay > quickest)
 	for axis := range id.TorqueEffectiveness {
 		prior := v.effectivenessPrior(axis)
 		id.TorqueEffectiveness[axis] = assumed(prior)
 		if usable {
-			id.TorqueEffectiveness[axis] = estimate(func(f *pem.Fit) Estimate { return gainDoubt.gain(f.Weight(axis, torqueColumn), prior) })
+			id.TorqueEffectiveness[axis] = estimate(func(f *pem.Fit) Estimate { return gainErrors.gain(f.Weight(axis, torqueColumn), prior) })
 		}
 	}
 	id.Lag, id.Delay = assumed(lagPrior), assumed(delayPrior)
@@ -143,20 +143,20 @@ func (id *Identification) takeRotation(fit *pem.Fit, rivals []*pem.Fit) {
 	if spinUp := fit.Weight(2, couplingColumn); spinUp.Mean > deviations*spinUp.Deviation {
 		id.spinUp = spinUp.Mean
 	}
-	if v.drive == RotorSpeed {
+	if v.input == RotorSpeed {
 		return
 	}
 	timing := func(of func(shape []float64) float64) Estimate {
-		return estimate(func(f *pem.Fit) Estimate { return timingDoubt.offset(f.Of(of)) })
+		return estimate(func(f *pem.Fit) Estimate { return timingErrors.offset(f.Of(of)) })
 	}
-	id.Lag = timing(func(shape []float64) float64 { return shape[lagKnob] })
+	id.Lag = timing(func(shape []float64) float64 { return shape[lagParam] })
 	id.Delay = timing(v.delayOf)
-	id.LagPlusDelay = timing(func(shape []float64) float64 { return shape[lagKnob] + v.delayOf(shape) })
+	id.LagPlusDelay = timing(func(shape []float64) float64 { return shape[lagParam] + v.delayOf(shape) })
 }
 
 func (id *Identification) takeLift(elasticity Estimate) {
 	v := id.vehicle
-	hover := hoverDoubt.scale(v.findHover())
+	hover := hoverErrors.scale(v.findHover())
 	id.Hover = hover.through(func(speed float64) float64 { return flight.ThrustCurve(v.throttleCurve, min(1, speed)) })
 	id.ThrustCurve = elasticity.through(func(e float64) float64 { return curveOf(e, hover.Value) })
 	strength := func(elasticity, speed float64) float64 {

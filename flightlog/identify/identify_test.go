@@ -167,7 +167,7 @@ func TestRotorSpeedsAlone(t *testing.T) {
 	want := effectivenessOf(t, &truth, 0)[0] * hover
 	near(t, "roll effectiveness", id.Effectiveness[0].Value, want, 0.1*want)
 	near(t, "the speed of a hover", id.Hover.Value, 1000*hover, 30)
-	if id.Drive != identify.RotorSpeed || id.Lag.Basis != identify.Assumed || id.ThrustToWeight.Basis != identify.Assumed {
+	if id.Input != identify.RotorSpeed || id.Lag.Basis != identify.Assumed || id.ThrustToWeight.Basis != identify.Assumed {
 		t.Errorf("got %+v", id)
 	}
 	a := logtest.Succeed(id.Airframe(identify.Size{}))(t)
@@ -257,7 +257,7 @@ func TestPX4sOwnLog(t *testing.T) {
 }
 
 func TestASlowLogGivesTheHoverAndRanges(t *testing.T) {
-	cfg := logtest.FlightOf(t, "level", "pid", 8*time.Second)
+	cfg := logtest.FlightOf(t, "attitude", "pid", 8*time.Second)
 	cfg.Scenario = cfg.Scenario.WithWind(1)
 	logged, truth := logtest.AutopilotLog{Every: 25}.Of(t, cfg), cfg.Controller.Airframe
 	id := logtest.Succeed(identify.Run(logged, builtIn(t, "crazyflie")))(t)

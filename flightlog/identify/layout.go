@@ -192,7 +192,7 @@ func (v *vehicle) turnRightWayRound() (mirrored bool) {
 		priors[torqueColumn] = pem.Prior{Deviation: 10 * priors[torqueColumn].Centre}
 		priors[couplingColumn].Centre = 0
 	}
-	fit := p.Solve(p.Centre(), nil, sketchSteps)
+	fit := p.Solve(p.Centre(), nil, coarseSteps)
 	if fit == nil {
 		return false
 	}

@@ -13,9 +13,9 @@ import (
 
 // Thrust grows with the first to the second power of a command: that is its elasticity.
 var (
-	elasticityPrior = pem.Prior{Centre: 1.55, Deviation: 0.25, Log: true}
-	elasticityDoubt = doubt{model: 0.1, identified: 0.2, rough: 0.4}
-	hoverDoubt      = doubt{model: 0.02, identified: 0.15, rough: 1}
+	elasticityPrior  = pem.Prior{Centre: 1.55, Deviation: 0.25, Log: true}
+	elasticityErrors = errorModel{model: 0.1, identified: 0.2, rough: 0.4}
+	hoverErrors      = errorModel{model: 0.02, identified: 0.15, rough: 1}
 )
 
 // loads returns the thrust over the weight in each row. Without an
@@ -101,9 +101,9 @@ func (v *vehicle) fitElasticity() (pem.Normal, bool) {
 		c.Fixed[0][k], c.Fixed[1][k] = climb[k-1], m.parts[0][k-1]*m.parts[0][k-1]+m.parts[1][k-1]*m.parts[1][k-1]
 	}
 	columns := table(3, m.len())
-	p := m.problem([]pem.Knob{
-		{Prior: pem.Prior{Centre: rotation.lag, Deviation: 0.2, Log: true}, Low: instantLag, High: longestLag, Stride: 0.02},
-		{Prior: pem.Prior{Centre: rotation.delay, Deviation: 0.008}, Low: min(0, rotation.delay), High: 0.2, Stride: 0.008},
+	p := m.problem([]pem.Param{
+		{Prior: pem.Prior{Centre: rotation.lag, Deviation: 0.2, Log: true}, Low: instantLag, High: longestLag, MaxStep: 0.02},
+		{Prior: pem.Prior{Centre: rotation.delay, Deviation: 0.008}, Low: min(0, rotation.delay), High: 0.2, MaxStep: 0.008},
 	})
 	p.Channels = []pem.Channel{c}
 	p.Driven = func(shape []float64) [][][]float64 {
@@ -115,7 +115,7 @@ func (v *vehicle) fitElasticity() (pem.Normal, bool) {
 		}
 		return [][][]float64{columns}
 	}
-	fit := p.Solve(p.Centre(), nil, sketchSteps)
+	fit := p.Solve(p.Centre(), nil, coarseSteps)
 	if fit == nil {
 		return pem.Normal{}, false
 	}

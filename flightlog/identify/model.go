@@ -15,8 +15,8 @@ import (
 // left of the measured acceleration is the disturbance. A fitted model has seen
 // the whole log, and serves every predictor alike.
 type Model struct {
-	Drive         Drive       `json:"command"`
-	Effectiveness flight.Axes `json:"effectiveness"` // rad/s² per unit of Drive
+	Input         Input       `json:"command"`
+	Effectiveness flight.Axes `json:"effectiveness"` // rad/s² per unit of Input
 	Basis         [3]Basis    `json:"basis"`         // of each effectiveness
 	Lag           float64     `json:"motor_lag_s"`
 	Delay         float64     `json:"delay_s"`
@@ -25,7 +25,7 @@ type Model struct {
 	// Airframe has the model's lag and delay and, if a multirotor can, its effectiveness.
 	Airframe flight.Airframe `json:"-"`
 
-	// The signals that hold the commands, in the unit of Drive where the log has that, and the body rate.
+	// The signals that hold the commands, in the unit of Input where the log has that, and the body rate.
 	Command, Rate flight.Signal `json:"-"`
 
 	id *Identification
@@ -47,10 +47,10 @@ func Fit(t *trace.Trace, base flight.Airframe) (*Model, error) {
 	}
 	v := id.vehicle
 	m := &Model{
-		Drive: id.Drive, Lag: id.Lag.Value, Delay: id.Delay.Value, TimingBasis: id.LagPlusDelay.Basis,
+		Input: id.Input, Lag: id.Lag.Value, Delay: id.Delay.Value, TimingBasis: id.LagPlusDelay.Basis,
 		Command: v.command, Rate: v.loggedRate, id: id,
 	}
-	if id.Drive == PhysicalTorque {
+	if id.Input == PhysicalTorque {
 		m.Command = flight.SignalTorque
 	}
 	for axis, e := range id.effectiveness {
@@ -61,7 +61,7 @@ func Fit(t *trace.Trace, base flight.Airframe) (*Model, error) {
 		m.Airframe = base
 		m.Airframe.Rotors.LagUp, m.Airframe.Rotors.LagDown, m.Airframe.Loop.Delay = m.Lag, m.Lag, m.Delay
 	}
-	if id.Drive == RotorSpeed {
+	if id.Input == RotorSpeed {
 		m.Lag, m.Delay, m.TimingBasis = 0, v.motors.delay, m.Basis[0] // the speeds are past the motors
 	}
 	return m, nil

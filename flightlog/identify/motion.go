@@ -75,8 +75,8 @@ func (m *motion) within(column []float64) (rows []float64) {
 }
 
 // problem returns a fit of the rows, with no channels yet.
-func (m *motion) problem(knobs []pem.Knob) *pem.Problem {
-	return &pem.Problem{Step: m.step, Runs: m.runs, Guessed: m.filled, Knobs: knobs}
+func (m *motion) problem(params []pem.Param) *pem.Problem {
+	return &pem.Problem{Step: m.step, Runs: m.runs, Interpolated: m.filled, Params: params}
 }
 
 // column returns the rows of an acceleration that holds from each row's start. Each is

@@ -11,15 +11,15 @@ import (
 	"github.com/flightctl/flightctl/flightlog/identify/pem"
 )
 
-// The knobs that the three axes share.
+// The parameters that the three axes share.
 const (
-	lagKnob = iota
-	delayKnob
-	skewKnob
-	lastKnob // with rate commands, how late they are; otherwise the slew limit, if that is sought
+	lagParam = iota
+	delayParam
+	skewParam
+	lastParam // with rate commands, how late they are; otherwise the slew limit, if that is sought
 )
 
-// The columns of an axis. The first three depend on the knobs.
+// The columns of an axis. The first three depend on the parameters.
 const (
 	torqueColumn     = iota // its weight is the effectiveness
 	couplingColumn          // in roll and pitch, the yaw torque; in yaw, the rotors' change of speed
@@ -35,7 +35,7 @@ const (
 	shortestLag, longestLag = 0.006, 0.4 // s: beyond any motor's
 	driverDelay             = 0.001      // s: about what a motor's driver, or a wait for the rate loop's next step, adds
 	instantLag              = 0.001      // s: stands for none
-	sketchSteps, mostSteps  = 6, 20      // of a search
+	coarseSteps, mostSteps  = 6, 20      // of a search
 	tiedCost                = 20.0       // within which two answers tie, since no real log follows the model exactly
 )
 
@@ -61,7 +61,7 @@ func (v *vehicle) effectivenessPrior(axis int) pem.Prior {
 func (v *vehicle) prepare() {
 	const usualCurve = 0.8
 	v.motors, v.late = motors{lag: lagPrior.Centre, delay: delayPrior.Centre, curve: usualCurve}, 0
-	if v.drive == RotorSpeed {
+	if v.input == RotorSpeed {
 		v.motors = motors{lag: instantLag, curve: 1}
 	}
 	v.allocate()
@@ -69,27 +69,27 @@ func (v *vehicle) prepare() {
 	v.findHover()
 }
 
-func (v *vehicle) knobs() []pem.Knob {
-	knobs := []pem.Knob{
-		lagKnob:   {Prior: lagPrior, Low: shortestLag, High: longestLag, Stride: 0.02},
-		delayKnob: {Prior: delayPrior, High: 0.15, Stride: 0.008},
-		skewKnob:  {Prior: skewPrior, Low: -0.5, High: 0.7, Stride: 0.2},
+func (v *vehicle) params() []pem.Param {
+	params := []pem.Param{
+		lagParam:   {Prior: lagPrior, Low: shortestLag, High: longestLag, MaxStep: 0.02},
+		delayParam: {Prior: delayPrior, High: 0.15, MaxStep: 0.008},
+		skewParam:  {Prior: skewPrior, Low: -0.5, High: 0.7, MaxStep: 0.2},
 	}
-	switch v.drive {
+	switch v.input {
 	case RateCommand:
 		// Slow motion shows only the sum of the commands' lateness and the loop's time constant, so a measured round trip matters.
 		late := delayPrior
 		if v.roundTrip > 0 {
 			late = pem.Prior{Centre: 1.25*v.roundTrip + driverDelay, Deviation: 0.3*v.roundTrip + 2*driverDelay}
 		}
-		knobs[delayKnob].Prior = pem.Prior{Centre: driverDelay, Deviation: 2 * driverDelay}
-		knobs = append(knobs, pem.Knob{Prior: late, High: 0.2, Stride: 0.01})
+		params[delayParam].Prior = pem.Prior{Centre: driverDelay, Deviation: 2 * driverDelay}
+		params = append(params, pem.Param{Prior: late, High: 0.2, MaxStep: 0.01})
 	case RotorSpeed:
 		// Speeds act at once, but may be reported later than the turn that they cause.
-		knobs[lagKnob] = pem.Knob{Prior: pem.Prior{Centre: instantLag, Deviation: instantLag / 100}, Low: instantLag, High: instantLag, Stride: instantLag}
-		knobs[delayKnob].Prior.Centre, knobs[delayKnob].Low = 0, -0.05
+		params[lagParam] = pem.Param{Prior: pem.Prior{Centre: instantLag, Deviation: instantLag / 100}, Low: instantLag, High: instantLag, MaxStep: instantLag}
+		params[delayParam].Prior.Centre, params[delayParam].Low = 0, -0.05
 	}
-	return knobs
+	return params
 }
 
 // filterDelay returns the delay, s, of PX4's second-order gyro filter, well below its cut-off in Hz.
@@ -102,16 +102,16 @@ func filterDelay(cutoff float64) float64 {
 
 // delayOf returns the delay, s, from a logged command to the logged rate, less a filter that the log names.
 func (v *vehicle) delayOf(shape []float64) float64 {
-	if v.drive == RateCommand {
-		return shape[delayKnob] + shape[lastKnob]
+	if v.input == RateCommand {
+		return shape[delayParam] + shape[lastParam]
 	}
-	return shape[delayKnob]
+	return shape[delayParam]
 }
 
 // rotationProblem models each axis's angular acceleration.
 func (v *vehicle) rotationProblem() *pem.Problem {
 	m := v.motion
-	p, spans := m.problem(v.knobs()), m.column(func(int) float64 { return 1 })
+	p, spans := m.problem(v.params()), m.column(func(int) float64 { return 1 })
 	for axis := range 3 {
 		p.Channels = append(p.Channels, v.axisChannel(axis, spans))
 	}
@@ -139,9 +139,9 @@ func (v *vehicle) rotationProblem() *pem.Problem {
 // unless it is at the centre of mass.
 func (v *vehicle) axisChannel(axis int, spans []float64) pem.Channel {
 	const (
-		drag     = 0.3  // 1/s: by which a tilt's speed is forgotten
-		coupling = 0.1  // of the effectiveness, for a frame that is not quite as its mixer believes
-		coasting = 0.15 // s: a rotor's kick in yaw over its lasting torque, per rate of change
+		drag        = 0.3  // 1/s: by which a tilt's speed is forgotten
+		coupling    = 0.1  // of the effectiveness, for a frame that is not quite as its mixer believes
+		inertiaZero = 0.15 // s: the time constant of the zero that rotor inertia adds to the yaw response
 	)
 	m, gain := v.motion, v.effectivenessPrior(axis)
 	rates, next, last := m.parts[axis], m.parts[(axis+1)%3], m.parts[(axis+2)%3]
@@ -154,7 +154,7 @@ func (v *vehicle) axisChannel(axis int, spans []float64) pem.Channel {
 	add(pem.Prior{Centre: [3]float64{-0.8, 0.8, 0}[axis], Deviation: 0.4}, m.column(func(k int) float64 { return next[k] * last[k] })) // a flat body has ∓1
 	add(pem.Prior{Centre: -0.5, Deviation: 0.8}, rows(rates))                                                                          // 1/s
 	if axis == 2 {
-		c.Priors[couplingColumn] = pem.Prior{Centre: coasting * gain.Centre, Deviation: 4 * coasting * gain.Centre}
+		c.Priors[couplingColumn] = pem.Prior{Centre: inertiaZero * gain.Centre, Deviation: 4 * inertiaZero * gain.Centre}
 	} else {
 		// A tilt builds up speed, and the air then tilts the vehicle back: by 300 rad/s³ on a Crazyflie.
 		angle := m.integral(rates, drag)
@@ -164,17 +164,17 @@ func (v *vehicle) axisChannel(axis int, spans []float64) pem.Channel {
 	if v.sampled {
 		// What a logger happened to catch of faster commands never acted for a whole row. Only
 		// the part that was foreseeable is trusted: the rest gets a response of its own.
-		news := v.news(axis)
+		commandInnovation := v.commandInnovation(axis)
 		for _, lag := range []float64{0, 0.02, 0.06} {
-			add(pem.Prior{Deviation: 3 * gain.Centre}, rows(m.lowPass(news, lag)))
+			add(pem.Prior{Deviation: 3 * gain.Centre}, rows(m.lowPass(commandInnovation, lag)))
 		}
 	}
 	return c
 }
 
-// news returns, at each sample, the part of the torque command that neither the
+// commandInnovation returns, at each sample, the part of the torque command that neither the
 // body rates so far nor earlier commands foretold.
-func (v *vehicle) news(axis int) []float64 {
+func (v *vehicle) commandInnovation(axis int) []float64 {
 	const taps = 6
 	m, torques := v.motion, v.speeds.blank(1)
 	blend(torques.parts[0], v.speeds.parts, &v.unmix[axis], 1)
@@ -183,44 +183,44 @@ func (v *vehicle) news(axis int) []float64 {
 	for lag := range taps {
 		past = append(past, commands[lag:][:rows], m.parts[axis][lag+1:][:rows])
 	}
-	news := slices.Clone(commands)
-	clear(news[:taps])
+	commandInnovation := slices.Clone(commands)
+	clear(commandInnovation[:taps])
 	for j, weight := range pem.Regress(past, commands[taps:]) {
-		floats.AddScaled(news[taps:], -weight, past[j])
+		floats.AddScaled(commandInnovation[taps:], -weight, past[j])
 	}
-	return news
+	return commandInnovation
 }
 
 // setShape sets the model of the motors, and runs it.
 func (v *vehicle) setShape(shape []float64) {
-	v.motors.lag, v.motors.delay, v.motors.skew, v.motors.slew = shape[lagKnob], shape[delayKnob], shape[skewKnob], 0
+	v.motors.lag, v.motors.delay, v.motors.skew, v.motors.slew = shape[lagParam], shape[delayParam], shape[skewParam], 0
 	switch {
-	case len(shape) <= lastKnob:
-	case v.drive != RateCommand:
-		v.motors.slew = shape[lastKnob]
-	case v.late != shape[lastKnob]:
-		v.late = shape[lastKnob]
+	case len(shape) <= lastParam:
+	case v.input != RateCommand:
+		v.motors.slew = shape[lastParam]
+	case v.late != shape[lastParam]:
+		v.late = shape[lastParam]
 		v.allocate()
 	}
 	v.respond()
 }
 
-// sketchRotation returns a first fit, or nil if the log holds nothing to fit, and
+// coarseRotation returns a first fit, or nil if the log holds nothing to fit, and
 // the fits from other starts that the log does not rule out.
-func (v *vehicle) sketchRotation() (best *pem.Fit, rivals []*pem.Fit) {
+func (v *vehicle) coarseRotation() (best *pem.Fit, rivals []*pem.Fit) {
 	// In yaw the rotors' inertia can stand in for a shorter lag, and on any axis a delay
 	// for some of the lag. So there may be several answers, and the search starts near each.
 	starts := []struct{ lag, later float64 }{{0.03, 0}, {0.09, 0}, {0.025, 0.01}} // s; later than the usual delay
 	tied := tiedCost
-	if v.drive == RateCommand || v.drive == RotorSpeed {
+	if v.input == RateCommand || v.input == RotorSpeed {
 		starts, tied = starts[:2], 0 // the delay is the link's, or there is no lag
 	}
 	p := v.rotationProblem()
 	for _, start := range starts {
 		shape := p.Centre()
-		shape[lagKnob] = flight.Clamp(start.lag, p.Knobs[lagKnob].Low, p.Knobs[lagKnob].High)
-		shape[delayKnob] += start.later
-		if fit := p.Solve(shape, nil, sketchSteps); fit != nil {
+		shape[lagParam] = flight.Clamp(start.lag, p.Params[lagParam].Low, p.Params[lagParam].High)
+		shape[delayParam] += start.later
+		if fit := p.Solve(shape, nil, coarseSteps); fit != nil {
 			rivals = append(rivals, fit)
 		}
 	}
@@ -240,32 +240,32 @@ func (v *vehicle) sketchRotation() (best *pem.Fit, rivals []*pem.Fit) {
 
 // isLater reports whether a fit is another answer than other, and one with more delay.
 func isLater(fit, other *pem.Fit) bool {
-	a, b := fit.Knob(delayKnob), other.Knob(delayKnob)
+	a, b := fit.Param(delayParam), other.Param(delayParam)
 	return a.Mean-b.Mean > deviations*min(a.Deviation, b.Deviation)
 }
 
 // refineRotation leaves the motors at the fit that it returns, unless that is nil.
-func (v *vehicle) refineRotation(sketch *pem.Fit) *pem.Fit {
+func (v *vehicle) refineRotation(coarse *pem.Fit) *pem.Fit {
 	const (
-		lean         = 0.15 // s: the airspeed that a radian of tilt changes, 1.5 m/s, over g
-		leastAngle   = 0.3  // 1/s²
-		slewEvidence = 10   // of the cost: less is found in real logs that have no limit
+		airspeedPerTilt = 0.15 // s: the airspeed that a radian of tilt changes, 1.5 m/s, over g
+		leastAngle      = 0.3  // 1/s²
+		slewEvidence    = 10   // of the cost: less is found in real logs that have no limit
 	)
 	p := v.rotationProblem()
-	// A vehicle that leans into a wind meets more or less of it as it tilts.
-	flapping := max(math.Abs(sketch.Weights[0][flappingColumn]), math.Abs(sketch.Weights[1][flappingColumn]))
+	// A vehicle that tilts into a wind meets more or less of it as it tilts.
+	flapping := max(math.Abs(coarse.Weights[0][flappingColumn]), math.Abs(coarse.Weights[1][flappingColumn]))
 	for axis := range 2 {
-		p.Channels[axis].Priors[angleColumn].Deviation = leastAngle + lean*flapping
+		p.Channels[axis].Priors[angleColumn].Deviation = leastAngle + airspeedPerTilt*flapping
 	}
-	fit := p.Solve(sketch.Shape, sketch.Weights, mostSteps)
+	fit := p.Solve(coarse.Shape, coarse.Weights, mostSteps)
 	if fit == nil {
 		return nil
 	}
-	if v.drive == RateCommand {
-		fit = hop(p, fit)
+	if v.input == RateCommand {
+		fit = searchNeighbours(p, fit)
 	}
 	if slew := v.likelySlew(); slew > 0 {
-		p.Knobs = append(p.Knobs, pem.Knob{Prior: slewPrior, Low: 0.02, High: 2, Stride: 0.1})
+		p.Params = append(p.Params, pem.Param{Prior: slewPrior, Low: 0.02, High: 2, MaxStep: 0.1})
 		limited := p.Solve(append(slices.Clone(fit.Shape), slew), fit.Weights, mostSteps)
 		if limited != nil && limited.Cost < fit.Cost-slewEvidence {
 			fit = limited
@@ -275,21 +275,21 @@ func (v *vehicle) refineRotation(sketch *pem.Fit) *pem.Fit {
 	return fit
 }
 
-// hop tries rate commands that come a step earlier, and a step later. A higher gain makes
+// searchNeighbours tries rate commands that come a step earlier, and a step later. A higher gain makes
 // up for their lateness, and their noise gives that ridge a dip at each step of the rate loop.
-func hop(p *pem.Problem, fit *pem.Fit) *pem.Fit {
-	free := p.Knobs[lastKnob]
+func searchNeighbours(p *pem.Problem, fit *pem.Fit) *pem.Fit {
+	free := p.Params[lastParam]
 	for _, stride := range []float64{-p.Step, p.Step} {
 		shape := slices.Clone(fit.Shape)
-		late := flight.Clamp(shape[lastKnob]+stride/float64(rateLoopSteps(p.Step)), free.Low, free.High)
-		shape[lastKnob], p.Knobs[lastKnob].Low, p.Knobs[lastKnob].High = late, late, late
-		held := p.Solve(shape, fit.Weights, sketchSteps)
-		p.Knobs[lastKnob] = free
+		late := flight.Clamp(shape[lastParam]+stride/float64(rateLoopSteps(p.Step)), free.Low, free.High)
+		shape[lastParam], p.Params[lastParam].Low, p.Params[lastParam].High = late, late, late
+		held := p.Solve(shape, fit.Weights, coarseSteps)
+		p.Params[lastParam] = free
 		if held == nil {
 			continue
 		}
 		// Its rows were weighted before it had settled, so only a second search gives a cost to compare.
-		if next := p.Solve(held.Shape, held.Weights, sketchSteps); next != nil && next.Cost < fit.Cost {
+		if next := p.Solve(held.Shape, held.Weights, coarseSteps); next != nil && next.Cost < fit.Cost {
 			return next
 		}
 	}
@@ -299,10 +299,10 @@ func hop(p *pem.Problem, fit *pem.Fit) *pem.Fit {
 // likelySlew returns a slew limit, s, that would bite on one command in fifty. It
 // returns zero if no usual limit would, or if the commands have been through PX4's.
 func (v *vehicle) likelySlew() float64 {
-	if v.underPX4 || v.drive == RotorSpeed {
+	if v.underPX4 || v.input == RotorSpeed {
 		return 0
 	}
-	if slew := 1 / quantile(v.paces(), 0.98); slew < 1 {
+	if slew := 1 / quantile(v.commandRates(), 0.98); slew < 1 {
 		return max(slew, 0.1)
 	}
 	return 0

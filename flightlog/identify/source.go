@@ -15,20 +15,20 @@ const (
 	fullRate  = 147 // an autopilot's commands logged this fast lack nothing that moves the body
 )
 
-// Drive says what a log's commands are, and so what an effectiveness is per.
-type Drive string
+// Input says what a log's commands are, and so what an effectiveness is per.
+type Input string
 
 // What can be identified, and its unit.
 const (
-	NormalisedTorque Drive = "normalised torque" // −1 to 1, as PX4 mixes it; logged, or worked out from the motors' commands
-	PhysicalTorque   Drive = "torque"            // N·m, as the controller believed
-	RateCommand      Drive = "rate error"        // rad/s, given to an autopilot's rate loop
-	RotorSpeed       Drive = "rotor speed"       // mixed as a normalised torque is, over the speed of a hover
+	NormalisedTorque Input = "normalised torque" // −1 to 1, as PX4 mixes it; logged, or worked out from the motors' commands
+	PhysicalTorque   Input = "torque"            // N·m, as the controller believed
+	RateCommand      Input = "rate error"        // rad/s, given to an autopilot's rate loop
+	RotorSpeed       Input = "rotor speed"       // mixed as a normalised torque is, over the speed of a hover
 )
 
 // source names the signals that tie a log's commands to its motion.
 type source struct {
-	drive         Drive
+	input         Input
 	command, rate flight.Signal
 	loggedRate    flight.Signal // the body rate that goes with the commands as they were logged
 	sampled       bool          // someone else's logger may have caught only some of faster commands, and nothing shows the rest
@@ -58,7 +58,7 @@ func chooseSource(t *trace.Trace) (source, error) {
 	if s.thinned {
 		s.rate = flight.SignalGyro
 	}
-	s.sampled = t.Info.System != record.System && !s.thinned && s.drive != RotorSpeed && (command < fullRate || command > fastestRate)
+	s.sampled = t.Info.System != record.System && !s.thinned && s.input != RotorSpeed && (command < fullRate || command > fastestRate)
 	s.sparse = min(command, t.Rate(s.rate)) < leastRate || s.command == flight.SignalThrottle
 	return s, nil
 }
@@ -76,9 +76,9 @@ func chooseCommand(t *trace.Trace) (source, bool) {
 		return !torques || t.Rate(s) >= min(fullRate, 1.1*t.Rate(flight.SignalTorqueCommand))
 	}
 	var found []source
-	offer := func(logged bool, drive Drive, command flight.Signal) {
+	offer := func(logged bool, input Input, command flight.Signal) {
 		if logged && t.Has(command) {
-			found = append(found, source{drive: drive, command: command})
+			found = append(found, source{input: input, command: command})
 		}
 	}
 	offer(t.Info.System == record.System && t.Has(flight.SignalThrottle), RateCommand, flight.SignalRateSetpoint)
@@ -92,7 +92,7 @@ func chooseCommand(t *trace.Trace) (source, bool) {
 	case fast >= 0:
 		return found[fast], true
 	case t.Has(flight.SignalThrottle):
-		return source{drive: NormalisedTorque, command: flight.SignalThrottle}, true
+		return source{input: NormalisedTorque, command: flight.SignalThrottle}, true
 	case len(found) > 0:
 		return found[0], true
 	}

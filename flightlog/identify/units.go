@@ -15,7 +15,7 @@ func (id *Identification) takeUnits() error {
 	v := id.vehicle
 	for axis, e := range id.TorqueEffectiveness {
 		id.fitted[axis] = e.Value
-		switch v.drive {
+		switch v.input {
 		case PhysicalTorque:
 			_, perUnit := v.aroundHover(flight.SignalTorque, axis, &v.unmix[axis])
 			e = e.times(1 / perUnit)
@@ -34,7 +34,7 @@ func (id *Identification) takeUnits() error {
 			id.Effectiveness[axis] = &e
 		}
 	}
-	switch v.drive {
+	switch v.input {
 	case PhysicalTorque:
 		thrust, perSpeed := v.aroundHover(flight.SignalThrust, 0, v.evenly())
 		id.Hover = id.Hover.through(func(speed float64) float64 { return thrust + perSpeed*(speed-v.hoverSpeed) })
@@ -61,9 +61,9 @@ func (v *vehicle) aroundHover(signal flight.Signal, part int, shares *flight.Mot
 	return weights[0], weights[1]
 }
 
-// doubtThrust is for a log of speeds or of thrusts in newtons, which has no full
+// assumeThrust is for a log of speeds or of thrusts in newtons, which has no full
 // throttle in it. It shows only that there was as much thrust as was used.
-func (id *Identification) doubtThrust() {
+func (id *Identification) assumeThrust() {
 	const weakest, strongest = 1.5, 8 // times the weight, of multirotors that are flown
 	v := id.vehicle
 	used, curve := v.peakLoad(), v.motors.curve

@@ -98,7 +98,7 @@ func (v *vehicle) readSettings(t *trace.Trace) {
 	v.px4 = v.base.Autopilot.OrDefault()
 	switch {
 	case t.Header != nil:
-		v.px4, v.underPX4 = t.Header.Config.Airframe.Autopilot.OrDefault(), v.drive == RateCommand
+		v.px4, v.underPX4 = t.Header.Config.Airframe.Autopilot.OrDefault(), v.input == RateCommand
 		v.roundTrip, v.gyroCutoff = t.Header.Config.RoundTrip.Seconds(), t.Header.Config.Airframe.Loop.GyroCutoff
 	case hasParameters:
 		logged := v.base

@@ -56,8 +56,7 @@ func newCSVSource(stream io.Reader, options Options, out *Reader) (*csvSource, e
 	}
 	c := &csvSource{csvLayout: layout, out: out, shortest: math.MaxInt}
 	if options.Outline {
-		pace := c.channels[0].signal
-		c.channels = slices.DeleteFunc(c.channels, func(ch csvChannel) bool { return ch.signal != pace && len(ch.signal.Spec().Columns) > 1 })
+		c.channels = slices.DeleteFunc(c.channels, func(ch csvChannel) bool { return !judgesFlight(ch.signal) })
 	}
 	c.samples, c.holds = make([]Sample, len(c.channels)), make([]hold, len(c.channels))
 	return c, nil

@@ -111,13 +111,13 @@ func (a *audit) checkEachAlone() {
 		a.mend(func(q *quantity) { q.Unit = "deg/s" }, gyroSignals...)
 		a.blame("the gyro is in degrees a second, or in its sensor's counts (it reads over %.0f rad/s for a quarter of the log)", rate)
 	}
-	leaning := func(f form) float64 {
+	tilted := func(f form) float64 {
 		return quantile(a.stretches, 0.5, func(s stretch) float64 {
 			return flight.Length(flight.Horizontal(r3.Unit(a.reread(flight.SignalAttitude, f, s.to).ToWorld(s.force))))
 		})
 	}
 	const sideways = 0.5 // the sine of an angle that no lasting acceleration gives
-	if f, least := a.bestForm(flight.SignalAttitude, leaning); leaning(form{}) > sideways && explains(least, leaning(form{})) {
+	if f, least := a.bestForm(flight.SignalAttitude, tilted); tilted(form{}) > sideways && explains(least, tilted(form{})) {
 		a.mendForm("the attitude", flight.SignalAttitude, f)
 	}
 }
@@ -201,7 +201,7 @@ func (a *audit) checkPath() {
 		return flight.Horizontal(s.middle().ToWorld(r3.Vec{Z: -flight.Gravity})), flight.Horizontal(s.speeding)
 	})
 	if r, moves := relate(centred(tilted), leastAccel); moves && len(felt) == 0 && 2-r.misfit < goodFit && !offScale(r.scale) {
-		a.mendZ(true, true, "the vehicle speeds up away from where it leans")
+		a.mendZ(true, true, "the vehicle speeds up away from where it tilts")
 		return
 	}
 	r, moves := relate(pairsOf(a.stretches, func(s *stretch) (r3.Vec, r3.Vec) { return s.velocity, s.travel }), leastSpeed)

@@ -143,13 +143,13 @@ type relation struct {
 // relate compares the pairs in which most happens. It reports false if less than least does.
 func relate(pairs []pair, least float64) (relation, bool) {
 	const (
-		peak   = 0.98 // the quantile that stands for the largest, which may be a glitch
-		lively = 0.3  // of the peak
-		// An axis on which nothing happens fits any way round, so each change must earn this much.
+		peak    = 0.98 // the quantile that stands for the largest, which may be a glitch
+		excited = 0.3  // of the peak
+		// An axis on which nothing happens fits any way round, so each change must improve the fit by this much.
 		changeCost = 0.01
 	)
 	size := func(p pair) float64 { return flight.Length(p.expected) }
-	floor := max(least, lively*quantile(pairs, peak, size))
+	floor := max(least, excited*quantile(pairs, peak, size))
 	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return size(p) < floor })
 	r := relation{scale: quantile(pairs, 0.5, func(p pair) float64 { return flight.Length(p.given) / size(p) }), reordered: math.Inf(1)}
 	if len(pairs) < minStretches || r.scale == 0 {

@@ -29,8 +29,10 @@ type Info struct {
 	Duration time.Duration
 	Armed    time.Duration
 	Airborne time.Duration
-	Segments []Span // one for each boot of the vehicle
-	Flights  []Span // when it was airborne
+	Held     time.Duration // for which it only seemed airborne
+	Segments []Span        // one for each boot of the vehicle
+	Flights  []Span        // when it was airborne
+	Free     []Span        // the same, without take-off and landing
 	// AirborneBy says what Airborne and Flights rest on. It is empty if the log gives no means to tell.
 	AirborneBy string
 

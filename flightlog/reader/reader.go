@@ -3,7 +3,7 @@
 // at its own rate, in time order, and nothing is interpolated, so no value is
 // known before it was in flight.
 //
-// Reading takes memory that does not grow with the file. A cut or damaged file
+// Reading takes about 2 MB for each hour of a log. A cut or damaged file
 // gives every sample that survived, and one warning in its [Info].
 package reader
 
@@ -31,8 +31,8 @@ type Options struct {
 	Columns *ColumnMap // for a CSV file that is not in flightctl's columns
 	System  uint8      // the MAVLink system to read from a tlog; if zero, the vehicle that flies
 
-	// Outline spares the reading of what a log's segments, flights and pace do not
-	// rest on. A CSV file then gives only its attitude or gyro, its flags and its thrust.
+	// Outline spares the reading of what a log's segments, flights and rates do not
+	// rest on. A CSV file then gives no setpoints.
 	Outline bool
 }
 

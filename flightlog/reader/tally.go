@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -12,10 +13,10 @@ const maxListed = 10000
 
 // tally sums up the samples that a [Reader] delivers.
 type tally struct {
-	segment                  int
-	intervals                [flight.SignalCount]intervals
-	armed, airborne, powered periods
-	disarmed                 bool
+	segment   int
+	intervals [flight.SignalCount]intervals
+	armed     periods
+	flights   flightFinder
 }
 
 type intervals struct {
@@ -70,8 +71,14 @@ func (p *periods) set(on bool, segment int, at time.Duration) {
 	p.on, p.known = on, true
 }
 
+// end closes a span that was still open when its segment ended.
+func (p *periods) end(segment Span) {
+	if p.on {
+		p.set(false, segment.Segment, segment.End)
+	}
+}
+
 func (t *tally) add(s *Sample, info *Info) {
-	const liftingThrottle = 0.1 // no multicopter hovers on less
 	if s.Held {
 		return
 	}
@@ -83,42 +90,28 @@ func (t *tally) add(s *Sample, info *Info) {
 			}
 		}
 	}
-	switch s.Signal {
-	case flight.SignalArmed:
+	if s.Signal == flight.SignalArmed {
 		t.armed.set(s.On(), s.Segment, s.Time)
-		t.disarmed = !s.On()
-	case flight.SignalAirborne:
-		t.airborne.set(s.On(), s.Segment, s.Time)
-	case flight.SignalThrottle:
-		t.powered.set(!t.disarmed && s.Value[0] > liftingThrottle, s.Segment, s.Time)
-	case flight.SignalThrust:
-		if info.Signals[flight.SignalThrottle].Count == 0 {
-			t.powered.set(!t.disarmed && s.Value[0] > 0, s.Segment, s.Time)
-		}
 	}
+	t.flights.add(s, info)
 }
 
-// endSegment closes whatever was still on when the segment ended.
 func (t *tally) endSegment(span Span) {
-	for _, p := range []*periods{&t.armed, &t.airborne, &t.powered} {
-		if p.on {
-			p.set(false, span.Segment, span.End)
-		}
-	}
+	t.armed.end(span)
+	t.flights.endSegment(span)
 	for i := range t.intervals {
 		t.intervals[i].started = false
 	}
-	t.segment, t.disarmed = span.Segment+1, false
+	t.segment = span.Segment + 1
 }
 
 func (t *tally) report(info *Info) {
 	for i := range t.intervals {
 		info.Signals[i].Rate = t.intervals[i].rate()
 	}
-	flying := &t.airborne
-	info.AirborneBy = info.Signals[flight.SignalAirborne].Source
-	if !flying.known && t.powered.known {
-		flying, info.AirborneBy = &t.powered, "thrust"
+	info.Armed = t.armed.total
+	if held := t.flights.report(info); held > 0 {
+		info.Warnings = append(info.Warnings, fmt.Sprintf("%.1f s under power are not counted as flight: %s", held.Seconds(), HeldReason))
+		info.Held = held
 	}
-	info.Armed, info.Airborne, info.Flights = t.armed.total, flying.total, flying.spans
 }

@@ -217,3 +217,26 @@ func FuzzTlog(f *testing.F) {
 	}
 	f.Fuzz(checkAnyInput)
 }
+
+func TestTlogSamplesThatShareAStampKeepTheirOwnTimes(t *testing.T) {
+	for _, together := range []int{2, 7, 30} {
+		b := newTlog(2)
+		for i := range 210 {
+			if i%together == 0 {
+				b.stamp += uint64(together) * 1e5
+				b.heartbeat(1, 2, 12)
+			}
+			b.frame(1, 30, 39, uint32(5000+100*i), []float32{0.5, 0, 0, 1, 2, float32(i % 50)})
+		}
+		got, info := mustReadAll(t, b.bytes)
+		rates := got[flight.SignalRate]
+		if len(rates) != 210 || len(info.Warnings) > 0 {
+			t.Fatalf("%d at a time: %d samples, with the warnings %q", together, len(rates), info.Warnings)
+		}
+		for i := 1; i < len(rates); i++ {
+			if step := rates[i].Time - rates[i-1].Time; step != 100*time.Millisecond || rates[i].Value[2] != float64(i%50) {
+				t.Fatalf("%d at a time: sample %d is %+v, %v after the last", together, i, rates[i], step)
+			}
+		}
+	}
+}

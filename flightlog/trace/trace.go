@@ -5,6 +5,7 @@ package trace
 import (
 	"errors"
 	"fmt"
+	"sort"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -25,8 +26,7 @@ type Trace struct {
 	Info   *reader.Info   // with the vehicle's parameters, its rotor count and each signal's rate
 	Header *record.Header // nil unless flightctl recorded the log
 
-	Flights []reader.Span // when the vehicle was airborne
-	Free    []reader.Span // the same, without take-off and landing
+	Free []reader.Span // when the vehicle was airborne, without take-off and landing
 
 	path    string
 	options reader.Options
@@ -41,15 +41,17 @@ func Load(path string, options reader.Options) (*Trace, error) {
 		return nil, err
 	}
 	defer r.Close()
-	var lifts liftHistory
-	if err := r.Each(lifts.add); err != nil {
+	if err := r.Skip(); err != nil {
 		return nil, err
 	}
 	if err := r.Info().Mismatch; err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	t := &Trace{Info: r.Info(), path: path, options: options, shifts: r.Info().Shifts()}
-	t.findFlights(&lifts)
+	for _, span := range t.Info.Free {
+		shift := t.shifts[span.Segment]
+		t.Free = append(t.Free, reader.Span{Segment: span.Segment, Start: span.Start + shift, End: span.End + shift})
+	}
 	if t.Info.System == record.System {
 		// Without its header, a recording is still a log like any other.
 		if recording, err := record.Open(path); err == nil {
@@ -58,6 +60,12 @@ func Load(path string, options reader.Options) (*Trace, error) {
 		}
 	}
 	return t, nil
+}
+
+// FliesFreely reports whether a moment is in one of [Trace.Free].
+func (t *Trace) FliesFreely(at time.Duration) bool {
+	i := sort.Search(len(t.Free), func(i int) bool { return t.Free[i].End >= at })
+	return i < len(t.Free) && t.Free[i].Start <= at
 }
 
 // Has reports whether the log holds a signal.
@@ -71,7 +79,9 @@ func (t *Trace) RequireFlight() error {
 	switch v := t.Info.Vehicle; {
 	case v != 0 && !v.Multicopter():
 		return fmt.Errorf("the log is of a %s (MAV_TYPE %d), not a multicopter", v, v)
-	case len(t.Flights) == 0 && t.Info.AirborneBy != "":
+	case len(t.Info.Flights) == 0 && t.Info.Held > 0:
+		return fmt.Errorf("%w: %s", ErrNoFlight, reader.HeldReason)
+	case len(t.Info.Flights) == 0 && t.Info.AirborneBy != "":
 		return ErrNoFlight
 	case t.Header != nil && t.Header.Config.Law == record.AutopilotLaw:
 		return record.ErrAutopilotFlew
@@ -126,13 +136,13 @@ type Frame struct {
 	MeanAccel r3.Vec
 }
 
-// Frames calls visit at each new sample of pace, once every sample of that instant
+// Frames calls visit at each new sample of trigger, once every sample of that instant
 // is in. The frame is valid only during its call.
-func (t *Trace) Frames(pace flight.Signal, visit func(*Frame)) error {
+func (t *Trace) Frames(trigger flight.Signal, visit func(*Frame)) error {
 	var f Frame
 	var accels float64
 	flush := func() {
-		if f.Fresh[pace] {
+		if f.Fresh[trigger] {
 			f.Free = t.FliesFreely(f.Time)
 			visit(&f)
 			clear(f.Fresh[:])

@@ -108,7 +108,7 @@ func OpenAtNumbers(stream io.Reader) (t *Table, above []string, err error) {
 
 // separateNumbers chooses the separator that finds most numbers in a line, and reports whether they make a row.
 func (t *Table) separateNumbers(line string) bool {
-	const fewest = 3 // as a position has; a title may hold fewer
+	const fewest = 2 // as a position has with one cell spoilt
 	best, most := t.separator, 0
 	for _, t.separator = range separators {
 		cells, numbers := withoutBlankEnd(t.split(line)), 0
@@ -122,7 +122,14 @@ func (t *Table) separateNumbers(line string) bool {
 		}
 	}
 	t.separator = best
-	return most >= fewest && strings.TrimLeft(line, commentMarks) == line
+	cells := t.split(line)
+	return most >= fewest && !isComment(cells[0]) && !strings.HasPrefix(line, "%") && !countsColumns(cells)
+}
+
+// countsColumns reports whether cells are the header 0, 1, 2, 3 that pandas gives to an array.
+func countsColumns(cells []string) bool {
+	first := slices.Index(cells, "0")
+	return first >= 0 && first <= 1 && slices.Equal(cells[first:min(len(cells), first+4)], []string{"0", "1", "2", "3"})
 }
 
 func (t *Table) splitHeader(line string) []string {
@@ -273,6 +280,3 @@ func (t *Table) CheckWidth(cells []string) error {
 	}
 	return nil
 }
-
-// Separator returns what stands between cells, with a space for any white space.
-func (t *Table) Separator() rune { return t.separator }

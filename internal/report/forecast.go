@@ -63,7 +63,7 @@ func forecastTable(q forecast.Quantity) table {
 func modelTable(m *identify.Model) table {
 	t := table{Title: "The model of the commands", Head: []string{"", "value", "basis"}}
 	for i, name := range axisNames {
-		t.Rows = append(t.Rows, row{Cells: []string{fmt.Sprintf("%s, rad/s² per unit of %s", name, m.Drive), fmt.Sprintf("%.4g", m.Effectiveness[i]), string(m.Basis[i])}})
+		t.Rows = append(t.Rows, row{Cells: []string{fmt.Sprintf("%s, rad/s² per unit of %s", name, m.Input), fmt.Sprintf("%.4g", m.Effectiveness[i]), string(m.Basis[i])}})
 	}
 	t.Rows = append(t.Rows, row{Cells: []string{"lag and delay", fmt.Sprintf("%.0f ms, %.0f ms", 1000*m.Lag, 1000*m.Delay), string(m.TimingBasis)}})
 	return t

@@ -17,7 +17,7 @@ func describeModel(w io.Writer, m *identify.Model) {
 	fmt.Fprint(w, "\nThe disturbance is what this model of the commands leaves unexplained:\n")
 	table := newTable(w)
 	for axis, name := range axisNames {
-		fmt.Fprintf(table, "  %s\t%.4g %s\t%s\n", name, m.Effectiveness[axis], effectivenessUnit(m.Drive), grounds[m.Basis[axis]])
+		fmt.Fprintf(table, "  %s\t%.4g %s\t%s\n", name, m.Effectiveness[axis], effectivenessUnit(m.Input), grounds[m.Basis[axis]])
 	}
 	fmt.Fprintf(table, "  lag, delay\t%.0f ms, %.0f ms\t%s\n", 1000*m.Lag, 1000*m.Delay, grounds[m.TimingBasis])
 	table.Flush()

@@ -12,8 +12,8 @@ import (
 
 var axisNames = [3]string{"roll", "pitch", "yaw"}
 
-func effectivenessUnit(drive identify.Drive) string {
-	switch drive {
+func effectivenessUnit(input identify.Input) string {
+	switch input {
 	case identify.PhysicalTorque:
 		return "rad/s² per N·m"
 	case identify.RateCommand:
@@ -37,7 +37,7 @@ func (f *identifyFlags) describe(w io.Writer, id *identify.Identification, base 
 		fmt.Fprintf(table, "%s\t%s\t%s to %s\t%s\t%s\n", name, rounded(scale*e.Value, 3), rounded(scale*e.Low, 3), rounded(scale*e.High, 3), e.Basis, unit)
 	}
 	hoverUnit := "of full throttle"
-	switch id.Drive {
+	switch id.Input {
 	case identify.PhysicalTorque:
 		hoverUnit = "N, as commanded"
 	case identify.RotorSpeed:
@@ -48,7 +48,7 @@ func (f *identifyFlags) describe(w io.Writer, id *identify.Identification, base 
 		if e == nil {
 			row(axisNames[axis]+" effectiveness", id.TorqueEffectiveness[axis], 1, effectivenessUnit(identify.NormalisedTorque))
 		} else {
-			row(axisNames[axis]+" effectiveness", *e, 1, effectivenessUnit(id.Drive))
+			row(axisNames[axis]+" effectiveness", *e, 1, effectivenessUnit(id.Input))
 		}
 	}
 	row("motor lag", id.Lag, 1000, "ms")
@@ -93,7 +93,7 @@ func (f *identifyFlags) borrowed(id *identify.Identification) (names []string) {
 	}
 	add("mass (see --mass)", f.size.Mass == 0)
 	add("size (see --arm)", f.size.Arm == 0 && id.Arm() == 0)
-	add("the rotors' speed", id.Drive != identify.RotorSpeed)
+	add("the rotors' speed", id.Input != identify.RotorSpeed)
 	add("PX4's gains and filters", !id.HasAutopilot())
 	add("drag", id.Drag.Basis == identify.Assumed)
 	return append(names, "yaw inertia", "the air's moments")

@@ -20,34 +20,34 @@ type channel struct {
 
 	measured   []float64
 	columns    [][]float64 // driven, then fixed
-	byShape    [][]float64 // the slope of the modelled signal along each knob
+	byShape    [][]float64 // the slope of the modelled signal along each parameter
 	residual   []float64
-	emphasis   []float64 // by which each row's error is multiplied
-	innovation []float64 // the residual, whitened and emphasised
+	rowWeights []float64 // by which each row's error is multiplied
+	innovation []float64 // the residual, whitened and weighted
 	variance   float64   // of innovation
 	counted    float64   // rows
-	discount   float64   // of the log likelihood, for the rows whose emphasis is less than 1
+	discount   float64   // of the log likelihood, for the rows whose weight is less than 1
 
-	whitened [][]float64 // the slopes of the prediction along the knobs, the weights and the taps
+	whitened [][]float64 // the slopes of the prediction along the parameters, the weights and the taps
 	scratch  []float64
 }
 
 func newChannel(p *Problem, given *Channel) *channel {
 	c := &channel{Channel: given, problem: p}
 	counts := slices.Repeat([]float64{1}, len(given.Measured))
-	for _, row := range p.Guessed {
+	for _, row := range p.Interpolated {
 		clear(counts[row:min(len(counts), row+2+lags)])
 	}
 	for _, run := range p.Runs {
 		clear(counts[run.From:min(run.To, run.From+int(settling/p.Step))])
-		from := len(c.emphasis)
-		c.emphasis = append(c.emphasis, counts[run.From:run.To]...)
-		c.runs = append(c.runs, Run{from, len(c.emphasis)})
+		from := len(c.rowWeights)
+		c.rowWeights = append(c.rowWeights, counts[run.From:run.To]...)
+		c.runs = append(c.runs, Run{from, len(c.rowWeights)})
 	}
-	rows := len(c.emphasis)
-	c.counted, c.noise = floats.Sum(c.emphasis), newWhitener(p.Step, c.runs, rows)
-	c.columns, c.byShape = table(len(c.Priors), rows), table(len(p.Knobs), rows)
-	c.whitened = append(table(len(p.Knobs)+len(c.Priors), rows), c.noise.past...)
+	rows := len(c.rowWeights)
+	c.counted, c.noise = floats.Sum(c.rowWeights), newWhitener(p.Step, c.runs, rows)
+	c.columns, c.byShape = table(len(c.Priors), rows), table(len(p.Params), rows)
+	c.whitened = append(table(len(p.Params)+len(c.Priors), rows), c.noise.past...)
 	c.measured, c.residual, c.innovation, c.scratch = make([]float64, rows), make([]float64, rows), make([]float64, rows), make([]float64, rows)
 	c.gather(c.measured, c.Measured)
 	for j, column := range c.Fixed {
@@ -81,29 +81,29 @@ func (c *channel) evaluate(driven [][]float64, weights []float64) (cost float64)
 	copy(c.residual, c.measured)
 	for j, weight := range weights {
 		floats.AddScaled(c.residual, -weight, c.columns[j])
-		cost += c.Priors[j].surprise(weight)
+		cost += c.Priors[j].cost(weight)
 	}
-	c.noise.fit(c.innovation, c.residual, c.emphasis)
-	worth := c.counted / caution
+	c.noise.fit(c.innovation, c.residual, c.rowWeights)
+	worth := c.counted / rowsPerSample
 	c.variance = floats.Dot(c.innovation, c.innovation)/worth + math.SmallestNonzeroFloat32
-	return cost + worth/2*math.Log(c.variance) + c.discount/caution
+	return cost + worth/2*math.Log(c.variance) + c.discount/rowsPerSample
 }
 
-// slopeAlong takes the driven columns after a nudge of one knob.
-func (c *channel) slopeAlong(knob int, driven [][]float64, weights []float64, nudge float64) {
-	slope := c.byShape[knob]
+// slopeAlong takes the driven columns after a small change of one parameter.
+func (c *channel) slopeAlong(param int, driven [][]float64, weights []float64, delta float64) {
+	slope := c.byShape[param]
 	clear(slope)
 	for j, column := range driven {
 		c.gather(c.scratch, column)
 		floats.Sub(c.scratch, c.columns[j])
-		floats.AddScaled(slope, weights[j]/nudge, c.scratch)
+		floats.AddScaled(slope, weights[j]/delta, c.scratch)
 	}
 }
 
 func (c *channel) slopes() [][]float64 {
 	for j, column := range slices.Concat(c.byShape, c.columns) {
 		c.noise.apply(c.whitened[j], column)
-		floats.Mul(c.whitened[j], c.emphasis)
+		floats.Mul(c.whitened[j], c.rowWeights)
 	}
 	return c.whitened
 }
@@ -112,8 +112,8 @@ func (c *channel) slopes() [][]float64 {
 func (c *channel) reweigh() {
 	const reach = 0.15 // s, either way
 	c.noise.apply(c.scratch, c.residual)
-	for k, emphasis := range c.emphasis {
-		if emphasis == 0 {
+	for k, rowWeights := range c.rowWeights {
+		if rowWeights == 0 {
 			c.scratch[k] = 0
 		}
 	}
@@ -129,9 +129,9 @@ func (c *channel) reweigh() {
 	usual := slices.Sorted(slices.Values(roughness))[len(roughness)/2]
 	c.discount = 0
 	for k, rough := range roughness {
-		if c.emphasis[k] > 0 && usual > 0 {
-			c.emphasis[k] = math.Sqrt(usual / max(rough, usual))
-			c.discount -= math.Log(c.emphasis[k])
+		if c.rowWeights[k] > 0 && usual > 0 {
+			c.rowWeights[k] = math.Sqrt(usual / max(rough, usual))
+			c.discount -= math.Log(c.rowWeights[k])
 		}
 	}
 }

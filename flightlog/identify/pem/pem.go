@@ -22,12 +22,12 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// caution is how many rows count as one. Where little drives a loop but its own noise, the
+// rowsPerSample is how many rows count as one. Where little drives a loop but its own noise, the
 // fit rests on the shape of that noise, and a misfit of a few tenths of a percent
 // moves it by several standard errors. Counted in full, such evidence would overrule every prior.
-const caution = 5
+const rowsPerSample = 5
 
-// Normal is a belief about a number.
+// Normal is a mean with its standard deviation.
 type Normal struct{ Mean, Deviation float64 }
 
 // Prior settles what the data leave open.
@@ -44,16 +44,16 @@ func (p Prior) distance(x float64) (z, slope float64) {
 	return (x - p.Centre) / p.Deviation, 1 / p.Deviation
 }
 
-func (p Prior) surprise(x float64) float64 {
+func (p Prior) cost(x float64) float64 {
 	z, _ := p.distance(x)
 	return z * z / 2
 }
 
-// Knob is a shape parameter.
-type Knob struct {
+// Param is a shape parameter.
+type Param struct {
 	Prior     Prior
 	Low, High float64
-	Stride    float64 // the most that one step may change it: the model is nearly linear over this
+	MaxStep   float64 // the most that one step may change it: the model is nearly linear over this
 }
 
 // Channel is one measured signal.
@@ -68,19 +68,19 @@ type Run struct{ From, To int }
 
 // Problem is what to fit. All columns have the same length.
 type Problem struct {
-	Step     float64 // s between rows
-	Runs     []Run   // the rows to use
-	Guessed  []int   // rows that were interpolated: they only keep the whitening filter running
-	Channels []Channel
-	Knobs    []Knob
+	Step         float64 // s between rows
+	Runs         []Run   // the rows to use
+	Interpolated []int   // rows that were interpolated: they only keep the whitening filter running
+	Channels     []Channel
+	Params       []Param
 	// Driven returns each channel's other columns for a shape. They need stay valid only until the next call.
 	Driven func(shape []float64) [][][]float64
 }
 
 // Centre returns the shape that the priors expect.
 func (p *Problem) Centre() (shape []float64) {
-	for _, knob := range p.Knobs {
-		shape = append(shape, knob.Prior.Centre)
+	for _, param := range p.Params {
+		shape = append(shape, param.Prior.Centre)
 	}
 	return shape
 }
@@ -96,23 +96,23 @@ type Fit struct {
 	offsets    []int         // of each channel in covariance
 }
 
-// Knob returns the belief about a shape parameter.
-func (f *Fit) Knob(i int) Normal { return Normal{f.Shape[i], math.Sqrt(f.covariance.At(i, i))} }
+// Param returns the estimate of a shape parameter.
+func (f *Fit) Param(i int) Normal { return Normal{f.Shape[i], math.Sqrt(f.covariance.At(i, i))} }
 
-// Weight returns the belief about a column's weight.
+// Weight returns the estimate of a column's weight.
 func (f *Fit) Weight(channel, column int) Normal {
 	i := f.offsets[channel] + column
 	return Normal{f.Weights[channel][column], math.Sqrt(f.covariance.At(i, i))}
 }
 
-// Of returns the belief about a smooth function of the shape.
+// Of returns the estimate of a smooth function of the shape.
 func (f *Fit) Of(value func(shape []float64) float64) Normal {
-	const nudge = 1e-6
+	const delta = 1e-6
 	slope := mat.NewVecDense(f.covariance.SymmetricDim(), nil)
 	for i := range f.Shape {
-		nudged := slices.Clone(f.Shape)
-		nudged[i] += nudge
-		slope.SetVec(i, (value(nudged)-value(f.Shape))/nudge)
+		shifted := slices.Clone(f.Shape)
+		shifted[i] += delta
+		slope.SetVec(i, (value(shifted)-value(f.Shape))/delta)
 	}
 	return Normal{value(f.Shape), math.Sqrt(max(0, mat.Inner(slope, f.covariance, slope)))}
 }
@@ -165,7 +165,7 @@ func (p *Problem) Solve(shape []float64, weights [][]float64, steps int) *Fit {
 			break
 		}
 	}
-	s.covariance = s.spread()
+	s.covariance = s.robustCovariance()
 	if s.covariance == nil || math.IsNaN(s.Cost) {
 		return nil
 	}
@@ -177,8 +177,8 @@ func (s *solver) evaluate(shape []float64, weights [][]float64) (cost float64) {
 	for i, driven := range s.Driven(shape) {
 		cost += s.channels[i].evaluate(driven, weights[i])
 	}
-	for i, knob := range s.Knobs {
-		cost += knob.Prior.surprise(shape[i])
+	for i, param := range s.Params {
+		cost += param.Prior.cost(shape[i])
 	}
 	return cost
 }
@@ -186,19 +186,19 @@ func (s *solver) evaluate(shape []float64, weights [][]float64) (cost float64) {
 // descend takes a step, and shortens it until it does some good.
 func (s *solver) descend(reshape bool) {
 	const halvings = 4
-	information, pull := s.linearise()
-	move := s.direction(information, pull, reshape)
+	information, descent := s.linearise()
+	move := s.direction(information, descent, reshape)
 	if move == nil {
 		return
 	}
 	share := 1.0
-	for i, knob := range s.Knobs {
-		share = min(share, knob.Stride/math.Abs(move[i]))
+	for i, param := range s.Params {
+		share = min(share, param.MaxStep/math.Abs(move[i]))
 	}
 	for range halvings {
 		shape, weights := slices.Clone(s.Shape), make([][]float64, len(s.Weights))
-		for i, knob := range s.Knobs {
-			shape[i] = max(knob.Low, min(knob.High, shape[i]+share*move[i]))
+		for i, param := range s.Params {
+			shape[i] = max(param.Low, min(param.High, shape[i]+share*move[i]))
 		}
 		for i, old := range s.Weights {
 			weights[i] = floats.AddScaledTo(make([]float64, len(old)), old, share, move[s.offsets[i]:][:len(old)])
@@ -217,8 +217,8 @@ func (s *solver) descend(reshape bool) {
 	s.evaluate(s.Shape, s.Weights)
 }
 
-// direction solves for the step. A knob that presses against its limit stays there.
-func (s *solver) direction(information *mat.SymDense, pull []float64, reshape bool) []float64 {
+// direction solves for the step. A parameter that presses against its limit stays there.
+func (s *solver) direction(information *mat.SymDense, descent []float64, reshape bool) []float64 {
 	const pinned = 1e30
 	for {
 		var factor mat.Cholesky
@@ -226,10 +226,10 @@ func (s *solver) direction(information *mat.SymDense, pull []float64, reshape bo
 			return nil
 		}
 		move := mat.NewVecDense(s.size, nil)
-		_ = factor.SolveVecTo(move, mat.NewVecDense(s.size, pull)) // its only error is a warning of poor scaling
+		_ = factor.SolveVecTo(move, mat.NewVecDense(s.size, descent)) // its only error is a warning of poor scaling
 		again := false
-		for i, knob := range s.Knobs {
-			blocked := s.Shape[i] <= knob.Low && move.AtVec(i) < 0 || s.Shape[i] >= knob.High && move.AtVec(i) > 0
+		for i, param := range s.Params {
+			blocked := s.Shape[i] <= param.Low && move.AtVec(i) < 0 || s.Shape[i] >= param.High && move.AtVec(i) > 0
 			if (blocked || !reshape) && information.At(i, i) < pinned {
 				information.SetSym(i, i, pinned)
 				again = true
@@ -242,53 +242,53 @@ func (s *solver) direction(information *mat.SymDense, pull []float64, reshape bo
 }
 
 // linearise returns the cost's curvature and downward slope, over all parameters.
-func (s *solver) linearise() (information *mat.SymDense, pull []float64) {
-	information, pull = mat.NewSymDense(s.size, nil), make([]float64, s.size)
-	believe := func(i int, prior Prior, value float64) {
+func (s *solver) linearise() (information *mat.SymDense, descent []float64) {
+	information, descent = mat.NewSymDense(s.size, nil), make([]float64, s.size)
+	addPrior := func(i int, prior Prior, value float64) {
 		z, slope := prior.distance(value)
 		information.SetSym(i, i, information.At(i, i)+slope*slope)
-		pull[i] -= z * slope
+		descent[i] -= z * slope
 	}
-	for k, knob := range s.Knobs {
-		nudged, nudge := slices.Clone(s.Shape), knob.Stride/50
-		nudged[k] += nudge
-		for i, driven := range s.Driven(nudged) {
-			s.channels[i].slopeAlong(k, driven, s.Weights[i], nudge)
+	for k, param := range s.Params {
+		shifted, delta := slices.Clone(s.Shape), param.MaxStep/50
+		shifted[k] += delta
+		for i, driven := range s.Driven(shifted) {
+			s.channels[i].slopeAlong(k, driven, s.Weights[i], delta)
 		}
-		believe(k, knob.Prior, s.Shape[k])
+		addPrior(k, param.Prior, s.Shape[k])
 	}
 	for i, c := range s.channels {
 		slopes := c.slopes()
 		for a, first := range slopes {
 			row := s.place(i, a)
-			pull[row] += floats.Dot(first, c.innovation) / c.variance
+			descent[row] += floats.Dot(first, c.innovation) / c.variance
 			for b, second := range slopes[:a+1] {
 				column := s.place(i, b)
 				information.SetSym(row, column, information.At(row, column)+floats.Dot(first, second)/c.variance)
 			}
 		}
 		for j, prior := range c.Priors {
-			believe(s.offsets[i]+j, prior, s.Weights[i][j])
+			addPrior(s.offsets[i]+j, prior, s.Weights[i][j])
 		}
 		for j, value := range c.noise.taps {
-			believe(s.offsets[i]+len(c.Priors)+j, tapPrior, value)
+			addPrior(s.offsets[i]+len(c.Priors)+j, tapPrior, value)
 		}
 	}
-	return information, pull
+	return information, descent
 }
 
 // place returns where a channel's slope stands among all parameters.
 func (s *solver) place(channel, slope int) int {
-	if slope < len(s.Knobs) {
+	if slope < len(s.Params) {
 		return slope
 	}
-	return s.offsets[channel] + slope - len(s.Knobs)
+	return s.offsets[channel] + slope - len(s.Params)
 }
 
-// spread returns the parameters' covariance. The curvature gives it if the model
+// robustCovariance returns the parameters' covariance. The curvature gives it if the model
 // is right. How much the parts of the flight disagree gives it otherwise
 // (White's sandwich), and takes over where that is twice what the curvature expects.
-func (s *solver) spread() *mat.SymDense {
+func (s *solver) robustCovariance() *mat.SymDense {
 	const part = 1.5 // s: longer than any error stays correlated
 	information, _ := s.linearise()
 	var factor mat.Cholesky
@@ -313,7 +313,7 @@ func (s *solver) spread() *mat.SymDense {
 		}
 	}
 	for i := range scatter {
-		scatter[i] = math.Sqrt(max(1, caution/2.0*scatter[i]/covariance.At(i, i)))
+		scatter[i] = math.Sqrt(max(1, rowsPerSample/2.0*scatter[i]/covariance.At(i, i)))
 	}
 	for i := range scatter {
 		for j := range i + 1 {

@@ -26,7 +26,7 @@ func closedLoop(seed uint64) (*pem.Problem, []float64) {
 	p := &pem.Problem{
 		Step: 0.01, Runs: []pem.Run{{From: 1, To: 1400}, {From: 1500, To: rows}},
 		Channels: []pem.Channel{{Measured: measured, Priors: []pem.Prior{{Centre: 1, Deviation: 1, Log: true}}}},
-		Knobs:    []pem.Knob{{Prior: pem.Prior{Centre: 0.5, Deviation: 1}, High: 0.99, Stride: 0.2}},
+		Params:   []pem.Param{{Prior: pem.Prior{Centre: 0.5, Deviation: 1}, High: 0.99, MaxStep: 0.2}},
 		Driven: func(shape []float64) [][][]float64 {
 			for k := 1; k < rows; k++ {
 				column[k] = column[k-1] + (1-shape[0])*(inputs[k-1]-column[k-1])
@@ -44,7 +44,7 @@ func TestFeedbackDoesNotBiasTheFit(t *testing.T) {
 			t.Fatalf("least squares finds %.2f, so this loop tests nothing", plain)
 		}
 		fit := p.Solve(p.Centre(), nil, 20)
-		for want, got := range map[float64]pem.Normal{gain: fit.Weight(0, 0), pole: fit.Knob(0)} {
+		for want, got := range map[float64]pem.Normal{gain: fit.Weight(0, 0), pole: fit.Param(0)} {
 			if math.Abs(got.Mean-want) > got.Deviation || got.Deviation > 0.3*want {
 				t.Errorf("seed %d: got %+v, want %g", seed, got, want)
 			}
@@ -58,7 +58,7 @@ func TestGuessedRowsAndKnocksDoNotCount(t *testing.T) {
 		measured[k] += 100 * math.Sin(float64(k*k))
 	}
 	for k := 50; k < 1400; k += 50 {
-		measured[k], p.Guessed = measured[k]+5, append(p.Guessed, k)
+		measured[k], p.Interpolated = measured[k]+5, append(p.Interpolated, k)
 	}
 	if got := p.Solve(p.Centre(), nil, 20).Weight(0, 0); math.Abs(got.Mean-gain) > 0.2*gain {
 		t.Errorf("got %+v, want %g", got, gain)

@@ -23,7 +23,7 @@ type whitener struct {
 	runs   []Run
 	shares []float64 // of its input that each low-pass filter takes in a step
 	taps   []float64
-	past   [][]float64 // what each tap saw in the last fit, emphasised
+	past   [][]float64 // what each tap saw in the last fit, weighted
 }
 
 func newWhitener(step float64, runs []Run, rows int) *whitener {
@@ -39,7 +39,7 @@ func newWhitener(step float64, runs []Run, rows int) *whitener {
 func (w *whitener) size() int { return len(w.taps) }
 
 // fit finds the taps that leave the least of signal, and writes what they leave.
-func (w *whitener) fit(left, signal, emphasis []float64) {
+func (w *whitener) fit(left, signal, rowWeights []float64) {
 	for _, run := range w.runs {
 		part := signal[run.From:run.To]
 		for lag, past := range w.past[:lags] {
@@ -54,9 +54,9 @@ func (w *whitener) fit(left, signal, emphasis []float64) {
 			}
 		}
 	}
-	floats.MulTo(left, signal, emphasis)
+	floats.MulTo(left, signal, rowWeights)
 	for _, past := range w.past {
-		floats.Mul(past, emphasis)
+		floats.Mul(past, rowWeights)
 	}
 	w.taps = Regress(w.past, left)
 	for a, past := range w.past {
@@ -69,9 +69,9 @@ func (w *whitener) fit(left, signal, emphasis []float64) {
 func Regress(columns [][]float64, target []float64) []float64 {
 	const ridge = 1e-10
 	n := len(columns)
-	gram, pull, weights := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil), make([]float64, n)
+	gram, descent, weights := mat.NewSymDense(n, nil), mat.NewVecDense(n, nil), make([]float64, n)
 	for a, column := range columns {
-		pull.SetVec(a, floats.Dot(column, target))
+		descent.SetVec(a, floats.Dot(column, target))
 		for b, other := range columns[:a+1] {
 			gram.SetSym(a, b, floats.Dot(column, other))
 		}
@@ -79,7 +79,7 @@ func Regress(columns [][]float64, target []float64) []float64 {
 	}
 	var factor mat.Cholesky
 	if factor.Factorize(gram) {
-		_ = factor.SolveVecTo(mat.NewVecDense(n, weights), pull) // its only error is a warning of poor scaling
+		_ = factor.SolveVecTo(mat.NewVecDense(n, weights), descent) // its only error is a warning of poor scaling
 	}
 	return weights
 }

@@ -1,0 +1,139 @@
+package reader
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/spatial/r2"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/flightctl/flightctl/flight"
+)
+
+// A vehicle that runs on a bench has thrust, and its autopilot may call it airborne. Only its motion tells.
+const (
+	// motionMemory, s, is long enough to average out vibration, and short enough to forget a sensor's drift.
+	motionMemory = 1.0
+	// judgedMoments is the least free flight that is judged, 3 s.
+	judgedMoments = 30
+
+	travelSpeed = 0.5                  // m/s: more than a satellite receiver at rest shows
+	leastHeave  = 0.6                  // m/s or m, from least to most: less than a gentle take-off
+	leastSway   = 0.15 * flight.Degree // RMS: the calmest 6 s of the public logs have 0.19°
+
+	leastLiftChange = 0.03 // RMS share of the lift, over motionMemory, that must show in the accelerometer
+	leastAnswer     = 0.15 // of the change in specific force that a free vehicle would feel
+)
+
+// HeldReason says why [Info.Held] is no flight.
+const HeldReason = "the vehicle does not move as a free one would, so it is on the ground or on a bench"
+
+// smoothedMotion is how a vehicle has moved over the last motionMemory.
+type smoothedMotion struct {
+	sway r2.Vec // rad: the roll and pitch rates, integrated
+	// heave is the specific force along the thrust, integrated to m/s. Without an
+	// accelerometer it is the climb rate, m/s, or else the height, m.
+	heave float64
+	speed float64 // m/s, across the ground
+}
+
+// motionFilter follows a log's smoothedMotion through one segment.
+type motionFilter struct {
+	smoothedMotion
+	turned, heaved Sample  // the last that each rests on
+	heaves         float64 // samples so far
+}
+
+// firstLogged returns the first of the signals that the log has shown so far, or else the last.
+func firstLogged(info *Info, signals ...flight.Signal) flight.Signal {
+	for _, s := range signals {
+		if info.Signals[s].Count > 0 {
+			return s
+		}
+	}
+	return signals[len(signals)-1]
+}
+
+func (m *motionFilter) add(s *Sample, info *Info) {
+	if s.Signal == flight.SignalVelocity {
+		m.speed = math.Hypot(s.Value[0], s.Value[1])
+	}
+	switch s.Signal {
+	case firstLogged(info, flight.SignalAttitude, flight.SignalRate, flight.SignalGyro):
+		m.turn(s)
+	case firstLogged(info, flight.SignalAccel, flight.SignalVelocity, flight.SignalPosition):
+		if math.IsNaN(s.Value[2]) {
+			return
+		}
+		if s.Signal != m.heaved.Signal {
+			m.heaves = 0
+		}
+		// It starts as a plain mean, so that the first sample's noise does not linger.
+		m.heaves++
+		share := min(1, max(1/m.heaves, (s.Time-m.heaved.Time).Seconds()/motionMemory))
+		m.heave += share * (-s.Value[2] - m.heave)
+		m.heaved = *s
+	}
+}
+
+func (m *motionFilter) turn(s *Sample) {
+	last := m.turned
+	m.turned = *s
+	if last.Signal != s.Signal || last == (Sample{}) {
+		return
+	}
+	dt := min(motionMemory, (s.Time - last.Time).Seconds())
+	step := r2.Vec{X: dt * s.Value[0], Y: dt * s.Value[1]}
+	if s.Signal == flight.SignalAttitude { // twice the vector part is a small turn's angle
+		q := last.Rotation().To(s.Rotation())
+		step = r2.Scale(math.Copysign(2, q.Real), r2.Vec{X: q.Imag, Y: q.Jmag})
+	}
+	m.sway = r2.Add(r2.Scale(1-dt/motionMemory, m.sway), step)
+}
+
+// isHeld reports whether a supposed flight was a run on a bench: the vehicle never
+// rose, sank or travelled, and either it never swayed, or its thrust changed to no effect.
+func isHeld(whole, free []moment, info *Info) bool {
+	if len(free) < judgedMoments || !slices.ContainsFunc(motionSignals, func(s flight.Signal) bool { return info.Signals[s].Count > 0 }) {
+		return false
+	}
+	heaves := seriesOf(whole[time.Second/momentInterval:], func(m *moment) float64 { return m.motion.heave })
+	if slices.Max(heaves)-slices.Min(heaves) > leastHeave || slices.ContainsFunc(whole, func(m moment) bool { return m.motion.speed > travelSpeed }) {
+		return false
+	}
+	roll := seriesOf(free, func(m *moment) float64 { return m.motion.sway.X })
+	pitch := seriesOf(free, func(m *moment) float64 { return m.motion.sway.Y })
+	still := math.Sqrt(stat.Variance(roll, nil)+stat.Variance(pitch, nil)) < leastSway
+	if still || info.Signals[flight.SignalAccel].Count == 0 {
+		return still
+	}
+	asked, felt := thrustChanges(free)
+	_, answer := stat.LinearRegression(asked, felt, nil, true)
+	return floats.Norm(asked, 2) > leastLiftChange*math.Sqrt(float64(len(asked))) && math.Abs(answer) < leastAnswer
+}
+
+// thrustChanges returns how the lift and the specific force change over each motionMemory, as shares of a hover's.
+func thrustChanges(moments []moment) (asked, felt []float64) {
+	const span = int(motionMemory * time.Second / momentInterval)
+	usual := quantile(moments, 0.5, liftOf)
+	smoothed := usual
+	lifts := seriesOf(moments, func(m *moment) float64 {
+		smoothed += (m.lift - smoothed) / float64(span)
+		return smoothed / usual
+	})
+	for i := span; i < len(moments); i++ {
+		asked = append(asked, lifts[i]-lifts[i-span])
+		felt = append(felt, (moments[i].motion.heave-moments[i-span].motion.heave)/flight.Gravity)
+	}
+	return asked, felt
+}
+
+func seriesOf(moments []moment, of func(*moment) float64) []float64 {
+	values := make([]float64, len(moments))
+	for i := range moments {
+		values[i] = of(&moments[i])
+	}
+	return values
+}

@@ -103,6 +103,15 @@ func TestVersion2RecordingOnBodyRatesOpensWhole(t *testing.T) {
 	}
 }
 
+func TestVersion2RecordingThroughPX4OpensWhole(t *testing.T) {
+	h := readVersion2Recording(t, "px4-sitl", 57)
+	cfg := &h.Config
+	if limits := cfg.Limits; !limits.HandBack || limits.Stray != 5 || limits.Silence != 200*time.Millisecond ||
+		cfg.RoundTrip != 3*time.Millisecond || !cfg.CurrentPosition || cfg.Airframe.Autopilot.HoverThrottle != 0.7695066332817078 || h.Source != "hil" {
+		t.Errorf("got %+v", h)
+	}
+}
+
 func TestVersion2ColumnMapOpensWhole(t *testing.T) {
 	options := flightlog.Options{Columns: logtest.Succeed(reader.LoadColumnMap(v2 + "columns.toml"))(t)}
 	checkExport(t, v2+"columns.csv", options, v2+"columns.export.csv")

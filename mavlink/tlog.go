@@ -133,10 +133,10 @@ func (r *TlogReader) readBurst() error {
 	for len(r.burst) < longestBurst {
 		if r.ahead.message == nil {
 			e, err := r.nextEntry()
-			if err != nil && len(r.burst) == 0 {
-				return err
-			} else if err != nil {
+			if errors.Is(err, io.EOF) && len(r.burst) > 0 {
 				break // the next call meets it again
+			} else if err != nil {
+				return err
 			}
 			r.ahead = r.receive(&e)
 			continue

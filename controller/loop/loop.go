@@ -99,7 +99,10 @@ type PanicError struct {
 	Stack []byte
 }
 
-func (e *PanicError) Error() string { return fmt.Sprintf("the control loop panicked: %v", e.Value) }
+func (e *PanicError) Error() string {
+	place, _ := placeOf(string(e.Stack))
+	return fmt.Sprintf("the control loop panicked: %v, at %s", e.Value, place)
+}
 
 // Run ticks until the guide is done, the source ends, the supervisor gives the
 // vehicle up or ctx is cancelled. The summary holds whatever the error.

@@ -20,7 +20,7 @@ const module = "github.com/flightctl/flightctl/"
 var floors = [][]string{
 	{"ann", "internal", "controller/filter"},
 	{"flight"},
-	{"controller/law", "controller/allocation", "controller/estimate", "controller/trajectory", "controller/reference", "flight/score", "sim", "mavlink", "internal/schema", "internal/stream"},
+	{"controller/law", "controller/allocation", "controller/estimate", "controller/trajectory", "controller/reference", "flight/score", "sim", "mavlink", "internal/stream"},
 	{"controller/cascade", "controller/law/classic", "controller/law/adaptive", "mavlink/px4"},
 	{"controller"},
 	{"flightlog"},

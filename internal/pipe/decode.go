@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"encoding/csv"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/schema"
 )
 
 // sample is what one line says.
@@ -23,45 +21,27 @@ type sample struct {
 
 // decoder takes from each line what can be used.
 type decoder struct {
-	header  *schema.Header
+	header  *layout
 	cells   []string
-	garbled []schema.Column
-	untold  bool    // there is no airframe to give newtons a meaning
-	seconds float64 // of the last line that was flown
-	yaw     float64 // rad, of the last good setpoint
+	row     row      // of the line in hand
+	garbled []column // likewise
+	untold  bool     // there is no airframe to give newtons a meaning
+	seconds float64  // of the last line that was flown
+	yaw     float64  // rad, of the last good setpoint
 	clock   clock
 }
 
-func newDecoder(header *line) (*decoder, error) {
-	if strings.Contains(header.text, "\r") {
+func newDecoder(first *line) (*decoder, error) {
+	if strings.Contains(first.text, "\r") {
 		return nil, errors.New("lines end in a carriage return alone: end them with a line feed")
 	}
 	d := &decoder{}
-	err := d.split(header)
+	err := d.split(first)
 	if err != nil {
 		return nil, err
 	}
-	// Columns that only answers have are unknown here, and may hold anything.
-	for i, cell := range d.cells {
-		if c, known := schema.Lookup(cell); known && c >= schema.Motor {
-			d.cells[i] = ""
-		}
-	}
-	if d.header, err = schema.Bind(d.cells); err != nil {
-		return nil, err
-	}
-	if err := d.header.RequireState(); err != nil {
-		return nil, fmt.Errorf("%w: the first line must name the columns, with commas between them", err)
-	}
-	if err := d.header.RequireSetpoint(); err != nil {
-		return nil, err
-	}
-	if d.header.Require(schema.SetAttitude.Span(5)...) != nil {
-		if err := d.header.Require(schema.Position.Span(3)...); err != nil {
-			return nil, fmt.Errorf("%w, which a position setpoint needs", err)
-		}
-	}
-	return d, nil
+	d.header, err = bindHeader(d.cells)
+	return d, err
 }
 
 func (d *decoder) split(l *line) (err error) {
@@ -84,34 +64,34 @@ var errNoPosition = errors.New("a position setpoint needs pos_x, pos_y and pos_z
 
 // decode fails only for a line without attitude or gyro, and even then fills in
 // the sample's seconds. The state's time is left to [decoder.stamp].
-func (d *decoder) decode(l *line, row *schema.Row) (s sample, lost error) {
+func (d *decoder) decode(l *line) (s sample, lost error) {
 	d.clock.count(1 + l.outran)
 	s.seconds = d.seconds
 	if err := d.split(l); err != nil {
 		return s, err
 	}
-	d.garbled, lost = d.header.Salvage(d.cells, row, d.garbled[:0])
+	d.garbled, lost = d.header.parse(d.cells, &d.row, d.garbled[:0])
 	if lost != nil {
 		return s, lost
 	}
-	if _, unreadable := row.Time(); unreadable == nil {
-		s.seconds = row[schema.Time]
+	if _, unreadable := d.row.time(); unreadable == nil {
+		s.seconds = d.row.seconds()
 	}
 	for _, c := range d.garbled {
-		if c >= schema.Attitude && c < schema.Accel {
-			return s, d.header.Fault(d.cells, c)
+		if c.signal == flight.SignalAttitude || c.signal == flight.SignalGyro {
+			return s, c.fault(d.cells)
 		}
 	}
 	if len(d.garbled) > 0 {
-		s.fault = d.header.Fault(d.cells, d.garbled[0])
+		s.fault = d.garbled[0].fault(d.cells)
 	}
 
 	var droppedState, droppedSetpoint, noSetpoint error
-	s.state, droppedState, lost = readState(row)
+	s.state, droppedState, lost = d.row.state()
 	if lost != nil {
 		return s, lost
 	}
-	s.setpoint, droppedSetpoint, noSetpoint = d.readSetpoint(row, d.garbled)
+	s.setpoint, droppedSetpoint, noSetpoint = d.setpoint()
 	s.hasSetpoint = noSetpoint == nil
 	s.fault = cmp.Or(s.fault, noSetpoint, droppedState, droppedSetpoint)
 	if s.fault == nil && s.setpoint.Hold == flight.HoldPosition && !s.state.Valid.Has(hasFix) {
@@ -120,14 +100,47 @@ func (d *decoder) decode(l *line, row *schema.Row) (s sample, lost error) {
 	return s, nil
 }
 
+func (d *decoder) isGarbled(signals ...flight.Signal) bool {
+	return slices.ContainsFunc(d.garbled, func(c column) bool { return slices.Contains(signals, c.signal) })
+}
+
+var (
+	errHalfAttitude = errors.New("the attitude setpoint is not whole")
+	errNewtons      = errors.New("sp_thrust is in newtons, which mean nothing without an airframe")
+)
+
+// setpoint returns the line's setpoint, without its derivatives if they cannot be true, and names what it dropped.
+func (d *decoder) setpoint() (sp flight.Setpoint, dropped, lost error) {
+	// An attitude setpoint that says "motors off" must not give way to a position beside it.
+	const attitude, thrust = flight.SignalAttitudeSetpoint, flight.SignalThrustSetpoint
+	if d.isGarbled(attitude, thrust) && (d.row.hasAny(attitude) || d.row.hasAny(thrust)) {
+		return sp, nil, errHalfAttitude
+	}
+	if d.isGarbled(flight.SignalYawSetpoint) {
+		d.row[flight.SignalYawSetpoint][0] = d.yaw
+	}
+	sp, lost = d.row.setpoint()
+	if lost != nil && sp.Hold != flight.Idle {
+		sp = flight.Setpoint{Hold: sp.Hold, Attitude: sp.Attitude, Thrust: sp.Thrust, Position: sp.Position, Yaw: d.yaw}
+		dropped, lost = lost, sp.Check()
+	}
+	if lost == nil && d.untold && sp.Thrust > 0 {
+		lost = errNewtons
+	}
+	if lost == nil {
+		d.yaw = sp.Yaw
+	}
+	return sp, dropped, lost
+}
+
 // stamp gives the sample its time, and reports whether it has one. A single line
 // out of order may be an old one sent again, and is better left out. After that
 // it is the clock that has failed, and a running vehicle flies on by the count of lines.
-func (d *decoder) stamp(s *sample, row *schema.Row, running bool) bool {
-	at, doubt := d.clock.read(row.Time())
-	if doubt != nil {
-		if !slices.Contains(d.garbled, schema.Time) {
-			s.fault = doubt
+func (d *decoder) stamp(s *sample, running bool) bool {
+	at, fault := d.clock.read(d.row.time())
+	if fault != nil {
+		if !d.isGarbled(signalTime) {
+			s.fault = fault
 		}
 		if !running || d.clock.doubts == 1 {
 			return false

@@ -14,15 +14,18 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/schema"
 	"github.com/flightctl/flightctl/sim"
 )
+
+var allColumns = columnNames(inputs...)
+
+func cellOf(name string) int { return slices.Index(allColumns, name) }
 
 // spoiler changes the cells of the line of a time, s.
 type spoiler func(seconds float64, cells []string)
 
 // garble writes text in n columns from one time to another, s.
-func garble(first schema.Column, n int, text string, from, to float64) spoiler {
+func garble(first int, n int, text string, from, to float64) spoiler {
 	return func(seconds float64, cells []string) {
 		if seconds >= from && seconds < to {
 			copy(cells[first:], slices.Repeat([]string{text}, n))
@@ -31,7 +34,7 @@ func garble(first schema.Column, n int, text string, from, to float64) spoiler {
 }
 
 func retime(change func(seconds float64) float64) spoiler {
-	return func(seconds float64, cells []string) { cells[schema.Time] = fmt.Sprint(change(seconds)) }
+	return func(seconds float64, cells []string) { cells[cellOf("time")] = fmt.Sprint(change(seconds)) }
 }
 
 const (
@@ -58,9 +61,9 @@ func hover(t *testing.T, duration time.Duration, spoilers ...spoiler) (e exchang
 		must(io.WriteString(lines, cells+"\n"))
 		return strings.Split(must(reader.ReadString('\n')), ",")
 	}
-	ask(schema.Join(schema.Time.Span(int(schema.Motor)), ","))
+	ask(strings.Join(allColumns, ","))
 	for vehicle.Time() < duration {
-		s, cells := vehicle.Sense(), make([]string, schema.Motor)
+		s, cells := vehicle.Sense(), make([]string, len(allColumns))
 		values := []float64{s.Time.Seconds(), s.Attitude.Real, s.Attitude.Imag, s.Attitude.Jmag, s.Attitude.Kmag}
 		for _, v := range []r3.Vec{s.Rate, s.Accel, s.Position, s.Velocity} {
 			values = append(values, v.X, v.Y, v.Z)
@@ -68,7 +71,7 @@ func hover(t *testing.T, duration time.Duration, spoilers ...spoiler) (e exchang
 		for i, value := range values {
 			cells[i] = strconv.FormatFloat(value, 'f', 6, 64)
 		}
-		copy(cells[schema.SetPosition:], []string{"0", "0", strconv.Itoa(-startHeight)})
+		copy(cells[cellOf("sp_pos_x"):], []string{"0", "0", strconv.Itoa(-startHeight)})
 		for _, spoil := range spoilers {
 			spoil(s.Time.Seconds(), cells)
 		}
@@ -89,17 +92,17 @@ func hover(t *testing.T, duration time.Duration, spoilers ...spoiler) (e exchang
 
 func TestAHoverOutlastsEveryFaultButOfAttitudeAndGyro(t *testing.T) {
 	for name, spoil := range map[string]spoiler{
-		"NaN accelerometer":        garble(schema.Accel, 3, "nan", 1, forever),
-		"impossible accelerometer": garble(schema.Accel, 1, "1e9", 1, forever),
-		"NaN velocity":             garble(schema.Velocity, 3, "nan", 1, forever),
-		"garbled airborne flag":    garble(schema.Airborne, 1, "7", 1, forever),
-		"lost setpoint":            garble(schema.SetPosition, 3, "?", 1, forever),
-		"garbled yaw setpoint":     garble(schema.SetYaw, 1, "inf", 1, forever),
-		"impossible feed-forward":  garble(schema.SetVelocity, 3, "1e7", 1, forever),
-		"position back after 1 s":  garble(schema.Position, 6, "", 1, 2),
+		"NaN accelerometer":        garble(cellOf("accel_x"), 3, "nan", 1, forever),
+		"impossible accelerometer": garble(cellOf("accel_x"), 1, "1e9", 1, forever),
+		"NaN velocity":             garble(cellOf("vel_x"), 3, "nan", 1, forever),
+		"garbled airborne flag":    garble(cellOf("airborne"), 1, "7", 1, forever),
+		"lost setpoint":            garble(cellOf("sp_pos_x"), 3, "?", 1, forever),
+		"garbled yaw setpoint":     garble(cellOf("sp_yaw"), 1, "inf", 1, forever),
+		"impossible feed-forward":  garble(cellOf("sp_vel_x"), 3, "1e7", 1, forever),
+		"position back after 1 s":  garble(cellOf("pos_x"), 6, "", 1, 2),
 		"position at 10 Hz": func(seconds float64, cells []string) {
 			if int(math.Round(seconds*250))%25 != 0 {
-				clear(cells[schema.Position:schema.Airborne])
+				clear(cells[cellOf("pos_x"):cellOf("airborne")])
 			}
 		},
 		"clock wraps":             retime(func(s float64) float64 { return math.Mod(s+4293.9, 4294.967296) }),
@@ -107,9 +110,9 @@ func TestAHoverOutlastsEveryFaultButOfAttitudeAndGyro(t *testing.T) {
 		"clock is set":            retime(func(s float64) float64 { return s + 1.7e9*min(1, math.Floor(s)) }),
 		"clock stops":             retime(func(s float64) float64 { return min(s, 1) }),
 		"clock of 10 ms":          retime(func(s float64) float64 { return math.Floor(100*s) / 100 }),
-		"clock is lost":           garble(schema.Time, 1, "nan", 1, forever),
-		"first time is garbled":   garble(schema.Time, 1, "987654", 0, 0.002),
-		"one time is a bit ahead": garble(schema.Time, 1, "1.9", 1, 1.002),
+		"clock is lost":           garble(cellOf("time"), 1, "nan", 1, forever),
+		"first time is garbled":   garble(cellOf("time"), 1, "987654", 0, 0.002),
+		"one time is a bit ahead": garble(cellOf("time"), 1, "1.9", 1, 1.002),
 	} {
 		t.Run(name, func(t *testing.T) {
 			e, truth := hover(t, 3*time.Second, spoil)
@@ -130,10 +133,10 @@ func TestWithoutAPositionItHoldsLevelAndThenDescendsGently(t *testing.T) {
 		spoilers       []spoiler
 		drift, fastest float64 // m before the descent, and m/s after 4 s of it
 	}{
-		"with a height":     {[]spoiler{garble(schema.Position, 2, "", lost, forever)}, 0.3, 0.9},
-		"with a climb rate": {[]spoiler{garble(schema.Position, 3, "nan", lost, forever)}, 0.5, 0.9},
-		"blind":             {[]spoiler{garble(schema.Position, 6, "", lost, forever)}, 1.5, 1.6},
-		"blind and numb":    {[]spoiler{garble(schema.Position, 6, "", lost, forever), garble(schema.Accel, 3, "", 0, forever)}, 4, 2.2},
+		"with a height":     {[]spoiler{garble(cellOf("pos_x"), 2, "", lost, forever)}, 0.3, 0.9},
+		"with a climb rate": {[]spoiler{garble(cellOf("pos_x"), 3, "nan", lost, forever)}, 0.5, 0.9},
+		"blind":             {[]spoiler{garble(cellOf("pos_x"), 6, "", lost, forever)}, 1.5, 1.6},
+		"blind and numb":    {[]spoiler{garble(cellOf("pos_x"), 6, "", lost, forever), garble(cellOf("accel_x"), 3, "", 0, forever)}, 4, 2.2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e, truth := hover(t, (lost+9)*time.Second, c.spoilers...)

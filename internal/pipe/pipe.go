@@ -13,7 +13,6 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/schema"
 )
 
 const (
@@ -49,6 +48,7 @@ type Peer struct {
 	reports int
 	stopped error // why the motors were first stopped unasked
 	reply   []byte
+	overrun overrun
 	summary Summary
 }
 
@@ -76,7 +76,7 @@ type Summary struct {
 // the flight went on.
 func (p *Peer) Fly(ctx context.Context, cfg Config) (Summary, error) {
 	if cfg.Untold {
-		if err := p.decoder.header.Require(schema.SetPosition.Span(3)...); err != nil {
+		if err := p.decoder.header.require(columnNames(flight.SignalPositionSetpoint)); err != nil {
 			return p.summary, errors.Join(fmt.Errorf("%w: %w, so give an airframe or a position setpoint", err, errNewtons), p.Close())
 		}
 	}
@@ -91,7 +91,7 @@ func (p *Peer) Fly(ctx context.Context, cfg Config) (Summary, error) {
 	if p.live {
 		wiring.Source, wiring.RealTime, wiring.Patience = livePeer{p}, true, silenceLimit
 	}
-	err := p.transport.send([]byte(schema.Join(schema.Reply(p.rotors()), ",") + "\n"))
+	err := p.transport.send([]byte(answerHeader(p.rotors())))
 	if err == nil {
 		p.summary.Loop, err = loop.Run(ctx, wiring)
 	}
@@ -146,6 +146,7 @@ func (p *Peer) Next(patience time.Duration) (flight.State, error) {
 		if flown {
 			p.sample, p.arrived, p.pending = s, l.arrived, true
 			p.summary.Good++
+			p.armOverrun()
 			return s.state, nil
 		}
 		p.summary.Bad++
@@ -157,15 +158,14 @@ func (p *Peer) Next(patience time.Duration) (flight.State, error) {
 
 // take reports whether a line can be flown, with what is wrong in it left out.
 func (p *Peer) take(l *line) (s sample, flown bool) {
-	var row schema.Row
-	s, lost := p.decoder.decode(l, &row)
+	s, lost := p.decoder.decode(l)
 	if lost != nil {
 		p.lose(l, lost)
 		return s, false
 	}
 	p.lostRun = 0
 	levelled, descending := p.fallback.active, p.fallback.descending()
-	if !p.decoder.stamp(&s, &row, p.running()) || !p.fallback.guide(&s, p.running()) {
+	if !p.decoder.stamp(&s, p.running()) || !p.fallback.guide(&s, p.running()) {
 		p.report(l, s.fault.Error())
 		return s, false
 	}
@@ -231,11 +231,17 @@ func (p *Peer) stop() error {
 }
 
 func (p *Peer) answer(seconds float64) error {
+	if p.overrun.disarm() {
+		p.stopped = cmp.Or(p.stopped, errOverrun)
+	}
+	return p.send(seconds, &p.command)
+}
+
+func (p *Peer) send(seconds float64, c *flight.Command) error {
 	digits := -1 // as many as read back exactly
 	if p.live {
 		digits = serialDigits
 	}
-	c := &p.command
 	p.reply = strconv.AppendFloat(p.reply[:0], seconds, 'f', -1, 64)
 	for _, speed := range c.Motors[:p.rotors()] {
 		p.reply = strconv.AppendFloat(append(p.reply, ','), speed, 'g', digits, 64)

@@ -7,9 +7,15 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/law"
 )
 
 // board is the far end of a serial port, in a synctest bubble.
@@ -127,4 +133,48 @@ func TestAPortThatCannotBeFlownIsRefused(t *testing.T) {
 			}
 		})
 	}
+}
+
+// stalling is a law that returns zero, and takes a minute over its second step.
+type stalling struct{ steps int }
+
+func (*stalling) CorrectPosition(*law.Situation) r3.Vec { return r3.Vec{} }
+
+func (s *stalling) CorrectAttitude(*law.Situation) r3.Vec {
+	if s.steps++; s.steps == 2 {
+		time.Sleep(time.Minute)
+	}
+	return r3.Vec{}
+}
+
+var registerStalling = sync.OnceValue(func() error {
+	return controller.Register(law.Entry{Name: "stalling", New: func(law.Config) (law.Law, error) { return &stalling{}, nil }})
+})
+
+func TestALawThatBlocksHasItsMotorsStopped(t *testing.T) {
+	must(0, registerStalling())
+	synctest.Test(t, func(t *testing.T) {
+		ours, theirs := net.Pipe()
+		b := &board{port: theirs, answers: bufio.NewReader(theirs), ended: make(chan struct{})}
+		cfg := b.config()
+		cfg.Controller = must(controller.New(controller.Config{Airframe: *cfg.Airframe, Law: "stalling"}))
+		go func() {
+			defer close(b.ended)
+			_, b.err = must(OpenSerial(t.Context(), ours, 115200)).Fly(t.Context(), cfg)
+		}()
+		b.write(header)
+		answer, start := b.read(), time.Now()
+		for i := 0; i < 10 && !strings.HasSuffix(answer, off); i++ {
+			b.write(goods(i, i+1, 250))
+			answer = b.read()
+		}
+		if !strings.HasSuffix(answer, off) || time.Since(start) != silenceLimit {
+			t.Errorf("after %v the answer is %q", time.Since(start), answer)
+		}
+		theirs.Close()
+		<-b.ended
+		if !errors.Is(b.err, errOverrun) {
+			t.Errorf("got %v", b.err)
+		}
+	})
 }

@@ -129,7 +129,9 @@ is 0 when done, 1 when the flight or an input failed, and 2 for wrong usage.`,
 		SilenceUsage:  true,
 	}
 	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
+		cmd := newCommand()
+		escapeBlockedLaw(cmd)
+		root.AddCommand(cmd)
 	}
 	addRequire(root)
 	return root

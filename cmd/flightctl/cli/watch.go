@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
@@ -22,6 +24,9 @@ type watch struct {
 	path     string
 	warned   bool
 	rival    bool // the status line shows only the chosen law
+
+	ticks atomic.Int64
+	ended chan struct{}
 }
 
 // watch opens the files of the flight that header describes.
@@ -30,7 +35,7 @@ func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watc
 	if err != nil {
 		return nil, err
 	}
-	w := &watch{status: status, weights: weights, path: f.record}
+	w := &watch{status: status, weights: weights, path: f.record, ended: make(chan struct{})}
 	if w.stream, err = f.stream.open(&header); err != nil {
 		return nil, err
 	}
@@ -40,7 +45,7 @@ func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watc
 			return nil, errors.Join(fmt.Errorf("--record: %w", err), w.Close(nil))
 		}
 	}
-	w.report = f.report.follow(header)
+	w.start(f, &header)
 	return w, nil
 }
 
@@ -50,7 +55,16 @@ func (f *controlFlags) watchRival(status *statusLine, header flightlog.Header) (
 	if err != nil {
 		return nil, err
 	}
-	return &watch{status: status, stream: stream, report: f.report.follow(header), rival: true}, nil
+	w := &watch{status: status, stream: stream, rival: true, ended: make(chan struct{})}
+	w.start(f, &header)
+	return w, nil
+}
+
+func (w *watch) start(f *controlFlags, header *flightlog.Header) {
+	w.report = f.report.follow(*header)
+	if !slices.Contains(handsBack, header.Source) {
+		go w.nameBlockedLaw(w.ended)
+	}
 }
 
 // Observe takes every tick, on the control thread.
@@ -58,6 +72,7 @@ func (w *watch) Observe(tick *flight.Tick) {
 	if !w.rival {
 		w.status.Observe(tick)
 	}
+	w.ticks.Add(1)
 	w.report(tick)
 	if w.stream != nil {
 		w.stream.Send(tick)
@@ -75,6 +90,7 @@ func (w *watch) Observe(tick *flight.Tick) {
 // Close finishes the files, given what the controller has learned. Call it once,
 // after the flight and before closing the status line.
 func (w *watch) Close(learned *controller.Weights) error {
+	close(w.ended)
 	if w.stream != nil {
 		if err := w.stream.Close(); err != nil {
 			w.status.Say("--stream: " + strings.ReplaceAll(err.Error(), "\n", "; "))

@@ -2,7 +2,7 @@
 //
 // It is the front of the packages below it, and has what most programs need:
 // [Open] for the samples of any log, [Create] to record a flight, [Verify] to
-// make a recording a regression test, and [LoadTrace] to analyse a log.
+// make a recording a regression test, and [LoadTrajectory] for a path to fly.
 //
 //   - reader: ULog, tlog and CSV as one stream of samples, column maps and export
 //   - record: recordings and weights files

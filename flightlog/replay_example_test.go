@@ -8,6 +8,8 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/forecast"
+	"github.com/flightctl/flightctl/flightlog/trace"
 )
 
 // Any recorded flight is a regression test. In a test, pass the error to t.Fatal.
@@ -20,8 +22,8 @@ func ExampleVerify() {
 }
 
 // The learner can be run beside the commands in an autopilot's own log.
-func ExampleTrace_Forecast() {
-	trace, err := flightlog.LoadTrace("../testdata/px4-sitl-autopilot.ulg", flightlog.Options{})
+func Example_forecast() {
+	logged, err := trace.Load("../testdata/px4-sitl-autopilot.ulg", flightlog.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -29,10 +31,10 @@ func ExampleTrace_Forecast() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	forecast, err := trace.Forecast(controller.Config{Airframe: base})
+	foreseen, err := forecast.Run(logged, controller.Config{Airframe: base})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println("it foresees most of the disturbance:", forecast.Learner.Foreseen > 0.5)
+	fmt.Println("it foresees most of the disturbance:", foreseen.Learner.Foreseen > 0.5)
 	// Output: it foresees most of the disturbance: true
 }

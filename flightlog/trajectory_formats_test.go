@@ -71,6 +71,9 @@ func TestPosesAreFlownWithXNorthAndZUp(t *testing.T) {
 		"TUM with stamps twice":  climbingLeft(level, twice),
 		"TUM with a wide header": "# timestamp(s) tx ty tz qx qy qz qw P11 P12\n" + climbingLeft(level, tumRow),
 		"EuRoC":                  eurocNames + climbingLeft(upright, eurocRow),
+		"EuRoC through pandas": "," + eurocNames + climbingLeft(level, func(at float64, p r3.Vec, q flight.Rotation) string {
+			return fmt.Sprintf("%.0f,", 50*at) + eurocRow(at, p, q)
+		}),
 		"EuRoC without a header": climbingLeft(level, eurocRow),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -204,6 +207,7 @@ func TestNoStatedUnitOrYawIsDropped(t *testing.T) {
 	for name, text := range map[string]string{
 		"dashes under a suffix":  positionColumns + ",sp_yaw_deg\n-,-,-,-,-\n0,0,0,0,0\n5,1.5,0,0,90\n",
 		"dashes under brackets":  "time,sp_pos_x [cm],sp_pos_y,sp_pos_z,sp_yaw (deg)\ns,-,m,m,1\n0,0,0,0,0\n5,150,0,0,90\n",
+		"units in a comment":     positionColumns + ",sp_yaw\n# a remark\n# s, cm, m, m, deg\n0,0,0,0,0\n5,150,0,0,90\n",
 		"a plain yaw":            positionColumns + ",yaw\n0,0,0,0,0\n5,1.5,0,0,1.5708\n",
 		"a heading":              positionColumns + ",Heading [°]\n0,0,0,0,0\n5,1.5,0,0,90\n",
 		"a quaternion":           positionColumns + ",sp_qw,sp_qx,sp_qy,sp_qz\n0,0,0,0,1,0,0,0\n5,1.5,0,0,0.7071,0,0,0.7071\n",
@@ -238,6 +242,7 @@ func TestWhatIsInDoubtIsNamed(t *testing.T) {
 		"# time x y z qw qx qy qz\n0 0 0 0 1 0 0 0\n":             "--columns",
 		"0,0,1\n0,1,1\n": "from = [1, 2, 3]",
 		"0 0 0 0 0.1 0.2 0.3 0\n1 1 0 0 0.1 0.2 0.3 0\n": "as TUM poses: line 1: its quaternion",
+		"#DIV/0!,0,0,0,0,0,0,1\n1,1,0,0,0,0,0,1\n":       "line 1: column_1",
 		"1 0 0 0 0 1 0 0 0 0 1 0\n":                      "KITTI",
 		polynomialRow(1, 0) + polynomialRow(1, 1):        "line 2: the piece starts",
 		polynomialRow(1e9, 0):                            "the duration is",

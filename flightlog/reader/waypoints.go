@@ -119,7 +119,7 @@ func (w *Waypoints) openOwn(stream io.Reader) (err error) {
 // their setpoints, so that the map of a log also flies its path.
 func (w *Waypoints) openMapped(stream io.Reader, columns *ColumnMap) (err error) {
 	standIns := map[flight.Signal]flight.Signal{}
-	if !columns.has(flight.SignalAttitudeSetpoint) {
+	if !columns.has(flight.SignalAttitudeSetpoint) && !columns.has(flight.SignalThrustSetpoint) { // it gives only the heading
 		standIns[flight.SignalAttitude] = flight.SignalAttitudeSetpoint
 	}
 	if !columns.has(flight.SignalPositionSetpoint) {

@@ -40,7 +40,7 @@ func (t *Table) numberColumns(width int) {
 
 // AddUnit notes a unit that the file states for column i. A dash or a 1 states none.
 func (t *Table) AddUnit(i int, unit string) {
-	if strings.Trim(unit, "-–—1") != "" {
+	if !statesNoUnit(unit) {
 		t.columns[i].units = append(t.columns[i].units, unit)
 	}
 }
@@ -73,7 +73,10 @@ func SplitUnit(cell string) (name, unit string) {
 // ReadUnits takes the first row as the columns' units, if it holds no number and
 // isUnit knows one of its cells, or one is a dash. Call it before [Table.Next].
 func (t *Table) ReadUnits(isUnit func(string) bool) error {
-	cells, err := t.Next()
+	cells, err := t.next(true)
+	for ; err == nil && isComment(cells[0]); cells, err = t.next(true) {
+		t.readCommentedUnits(cells, isUnit)
+	}
 	if errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
@@ -98,6 +101,22 @@ func (t *Table) ReadUnits(isUnit func(string) bool) error {
 	}
 	return nil
 }
+
+// readCommentedUnits takes a comment for the row of units, if it has a unit, a dash or nothing for each column.
+func (t *Table) readCommentedUnits(cells []string, isUnit func(string) bool) {
+	var units []string
+	for _, cell := range t.splitHeader(strings.Join(cells, string(t.separator))) {
+		units = append(units, strings.Trim(cell, " \t[]()"))
+	}
+	if len(units) != len(t.columns) || slices.ContainsFunc(units, func(unit string) bool { return !isUnit(unit) && !statesNoUnit(unit) }) {
+		return
+	}
+	for i, unit := range units {
+		t.AddUnit(i, unit)
+	}
+}
+
+func statesNoUnit(text string) bool { return strings.Trim(text, "-–—1") == "" }
 
 // Units returns every unit that the file states for column i. They may disagree.
 func (t *Table) Units(i int) []string { return t.columns[i].units }

@@ -241,7 +241,9 @@ func withoutBlankEnd(cells []string) []string {
 }
 
 // Next returns the cells of the next line with data, or io.EOF.
-func (t *Table) Next() ([]string, error) {
+func (t *Table) Next() ([]string, error) { return t.next(false) }
+
+func (t *Table) next(commentsToo bool) ([]string, error) {
 	if t.pending != nil {
 		cells := t.pending
 		t.pending = nil
@@ -252,7 +254,7 @@ func (t *Table) Next() ([]string, error) {
 		cells := t.split(t.lines.Text())
 		filled := withoutBlankEnd(cells)
 		// Files that were joined repeat their header.
-		if len(filled) > 0 && !isComment(cells[0]) && !t.isHeader(filled) && !slices.Equal(filled, t.unitsRow) {
+		if len(filled) > 0 && (commentsToo || !isComment(cells[0])) && !t.isHeader(filled) && !slices.Equal(filled, t.unitsRow) {
 			return cells, nil
 		}
 	}

@@ -66,6 +66,9 @@ func (f *flightFlags) scenarioFromFile(cmd *cobra.Command) (scenario.Scenario, e
 	return s, err
 }
 
+// usableThrust is the share of full thrust that a path may ask for. Torque and feedback need the rest.
+const usableThrust = 0.85
+
 // warnOfOverload says, before a simulated flight, that a trajectory file asks more than the vehicle has.
 func (f *trajectoryFlags) warnOfOverload(w io.Writer, cfg *scenario.Config) {
 	if f.trajectory == "" {
@@ -77,9 +80,13 @@ func (f *trajectoryFlags) warnOfOverload(w io.Writer, cfg *scenario.Config) {
 		return // the flight reports it
 	}
 	demand, full := trajectory.DemandOf(reference, cfg.Scenario.Duration, airframe), airframe.Rotors.FullThrust()
-	if thrust := demand.Thrust; thrust.Value > full {
-		fmt.Fprintf(w, "warning: at %.2f s the trajectory needs %.3g N of thrust, and %s has %.3g N: it will fall behind or lose height; make it gentler\n",
-			thrust.At.Seconds(), thrust.Value, plain.Line(airframe.Name), full)
+	if thrust := demand.Thrust; thrust.Value > usableThrust*full {
+		outcome := "it will fall behind or lose height"
+		if thrust.Value <= full {
+			outcome = "too little is left to steer with"
+		}
+		fmt.Fprintf(w, "warning: at %.2f s the trajectory needs %.3g N of thrust, and %s has %.3g N: %s; make it gentler\n",
+			thrust.At.Seconds(), thrust.Value, plain.Line(airframe.Name), full, outcome)
 	}
 	if fall := demand.Fall; fall.Value > flight.Gravity {
 		fmt.Fprintf(w, "warning: at %.2f s the trajectory accelerates downwards at %.3g m/s², faster than the vehicle can fall; make it gentler\n",

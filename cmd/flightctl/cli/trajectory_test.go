@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/flightctl/flightctl/internal/logtest"
 )
 
 // trajectoryFile saves 3 s of rows at 10 Hz.
@@ -40,5 +42,22 @@ func TestSimWarnsOfAPathThatAsksTooMuch(t *testing.T) {
 	}
 	if got := warnings(circle(1)); got != "" {
 		t.Errorf("a circle at 4 m/s: %q", got)
+	}
+}
+
+func TestTrajectoriesOfOtherKindsOnTheCommandLine(t *testing.T) {
+	rpg := logtest.Succeed(filepath.Abs("../../../docs/columns/rpg.toml"))(t)
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"planner.csv": "t,p_x,p_y,p_z,q_w,q_x,q_y,q_z,v_x,v_y,v_z,a_lin_x,a_lin_y,a_lin_z\n0,0,0,1,1,0,0,0,0,0,0,0,0,0\n3,1,1,2,1,0,0,0,0,0,0,0,0,0\n",
+		"up.plan":     `{"fileType": "Plan", "mission": {"plannedHomePosition": [47, 8, 400], "items": [{"command": 22, "frame": 3, "params": [0, 0, 0, null, 47, 8, 2]}]}}`,
+	} {
+		logtest.Succeed(0, os.WriteFile(name, []byte(text), 0o600))(t)
+	}
+	expectExit(t, exitDone, "sim", "--law", "pid", "--trajectory", "planner.csv", "--columns", rpg)
+	expectExit(t, exitDone, "sim", "--law", "pid", "--trajectory", "up.plan")
+	expectExit(t, exitUsage, "sim", "--columns", rpg)
+	if _, stderr := expectExit(t, exitFailed, "fly", "--connect", "udp://127.0.0.1:0", "--trajectory", "up.plan"); !strings.Contains(stderr, "fixed coordinates") {
+		t.Error(stderr)
 	}
 }

@@ -113,6 +113,7 @@ func (c *Config) world() sim.Config {
 	alone := scenario.Config{Scenario: c.Scenario, Controller: c.Controller, Seed: c.Seed, Vehicle: c.Vehicle, Plant: c.Plant}
 	world := alone.World()
 	world.Start.Height, world.RateLoop = 0, nil
+	world.Origin.Z = -cmp.Or(c.Height, offboard.DefaultHeight)
 	return world
 }
 

@@ -110,6 +110,9 @@ func newFlight(world *mavlink.World, autopilot *px4.Vehicle, cfg Config) (*Fligh
 	var fail context.CancelCauseFunc
 	f.sound, fail = context.WithCancelCause(context.Background())
 	f.simulator, err = newSimulator(f.world, cfg.Positioning, world, autopilot, fail)
+	if err == nil {
+		f.simulator.follows = cfg.Follow != nil
+	}
 	return f, plan, err
 }
 

@@ -39,6 +39,9 @@ func Accept(ctx context.Context, address string, patience time.Duration) (net.Co
 	return conn, nil
 }
 
+// firstSystem gives PX4 the id that programs are written for, whichever instance it is.
+const firstSystem = "param set MAV_SYS_ID 1\n"
+
 // Launch is [SITL] with a fresh PX4 of its own, from an existing build, which ends
 // when the flight is closed. PX4 is lean, as [sitl.Config] describes, unless the
 // flight has a Speed: someone may then be watching from a ground station.
@@ -46,7 +49,7 @@ func Launch(ctx context.Context, build string, cfg Config) (*Flight, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	process, err := sitl.Start(sitl.Config{Build: build, Lean: cfg.Speed == 0})
+	process, err := sitl.Start(sitl.Config{Build: build, Lean: cfg.Speed == 0, Startup: firstSystem})
 	if err != nil {
 		return nil, err
 	}

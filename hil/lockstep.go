@@ -14,10 +14,10 @@ import (
 
 // Wall-clock waits. They are long, since a busy host must only slow the flight.
 const (
-	px4Patience  = 250 * time.Millisecond  // for its part of a step, before it is given another
-	loopPatience = 1500 * time.Millisecond // for the control loop's, before it is taken to have ended
-	maxSilence   = 4 * time.Second
-
+	// px4Patience is for its part of a step, before it is given another. It doubles with each
+	// such step in a row: one may have been lost, but then PX4 is only being kept waiting.
+	px4Patience = 250 * time.Millisecond
+	maxSilence  = 30 * time.Second
 	// idlePatience is short, since PX4 needs its clock to move in order to obey some commands.
 	idlePatience = 10 * time.Millisecond
 )
@@ -43,13 +43,14 @@ type lockstep struct {
 	paused  bool          // by stride
 	booted  bool          // PX4 has begun to answer
 	silence time.Duration // since it last did, on the wall clock
-	givenUp time.Duration // the control loop's last answer when it was left behind
+	unheard time.Duration // likewise, since the control loop last had a sample
 	timer   *time.Timer
 }
 
 func (l *lockstep) run(ctx context.Context) error {
 	l.timer = time.NewTimer(0)
 	defer l.timer.Stop()
+	defer l.autopilot.SetLockstep(false)
 	for next := time.Now(); ctx.Err() == nil; {
 		steps, err := l.stride()
 		if err = cmp.Or(err, l.advance(steps)); err != nil {
@@ -103,7 +104,7 @@ func (l *lockstep) impair(world *sim.Config) {
 func (l *lockstep) awaitActuators() error {
 	patience := time.Duration(0)
 	if l.booted {
-		patience = px4Patience
+		patience = px4Patience + l.silence
 	}
 	for {
 		a, err := l.world.NextActuators(patience)
@@ -113,6 +114,7 @@ func (l *lockstep) awaitActuators() error {
 			// An answer to an earlier step would leave us one ahead for good.
 			if !l.booted || a.Time >= l.vehicle.Time() {
 				l.booted, l.silence = true, 0
+				l.autopilot.SetLockstep(true)
 				return nil
 			}
 		case !errors.Is(err, os.ErrDeadlineExceeded):
@@ -156,28 +158,26 @@ func (l *lockstep) awaitCommand(ctx context.Context) (inStep bool, err error) {
 // awaitTick waits for the control loop's tick, if one is due, and reports
 // whether the loop is running.
 func (l *lockstep) awaitTick(ctx context.Context, now time.Duration) bool {
-	const maxLost = 3 // samples in a row
 	state := l.snapshot()
-	if state.ended || state.answered == l.givenUp {
+	if state.ended || state.answered == 0 {
 		return false
 	}
-	l.timer.Reset(px4Patience)
-	for sampled := false; !state.ended && now-state.answered >= state.period; state = l.snapshot() {
+	patience := px4Patience + l.unheard
+	l.timer.Reset(patience)
+	for ; !state.ended && now-state.answered >= state.period; state = l.snapshot() {
 		select {
 		case <-l.ticked:
+			l.unheard = 0
 		case <-ctx.Done():
 			return false
 		case <-l.timer.C:
-			switch {
-			case !sampled && l.autopilot.Status().Time >= now:
-				sampled = true
-				l.timer.Reset(loopPatience)
-			case !sampled && now-state.answered < maxLost*state.period:
+			// A loop that has its sample will answer it or end, so only one that has none is left behind.
+			if l.autopilot.Status().Time < now || patience > maxSilence {
+				l.unheard = min(l.unheard+patience, maxSilence)
 				return true
-			default:
-				l.givenUp = state.answered
-				return false
 			}
+			patience *= 2
+			l.timer.Reset(patience)
 		}
 	}
 	return true

@@ -32,6 +32,7 @@ var (
 // simulator is the vehicle that an autopilot flies. One goroutine steps it, by
 // one of the two clocks; the control loop and the guard see it through shared.
 type simulator struct {
+	follows     bool // the setpoints are live, and may leave an armed vehicle idle
 	vehicle     *sim.Vehicle
 	world       *mavlink.World
 	autopilot   *px4.Vehicle
@@ -149,7 +150,7 @@ func (s *simulator) update(change func(*shared)) {
 
 // observe tells the simulator that the control loop has sent its command.
 func (s *simulator) observe(tick *flight.Tick) {
-	throttled := tick.State.Authority != flight.Disarmed && tick.Setpoint.Hold != flight.Idle
+	throttled := tick.State.Authority != flight.Disarmed && tick.Setpoint.Hold != flight.Idle && (!s.follows || !tick.Setpoint.Delegated)
 	s.update(func(state *shared) { state.answered, state.throttled = tick.State.Time, throttled })
 	s.nudge()
 }

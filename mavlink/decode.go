@@ -62,6 +62,7 @@ func (p *packet) decode() message.Message {
 // next byte, so damage costs only the frames that it touches. (The codec's own
 // reader consumes whatever a false start claims, good frames included.)
 type decoder struct {
+	skip     int // bytes, at the start of what scan last left over, that belong to a frame already passed on
 	key      *Key
 	tally    *tally
 	oldest   uint64              // the earliest signature time that is believed
@@ -71,7 +72,8 @@ type decoder struct {
 // scan delivers each frame in data, and returns the tail that may be the start
 // of one. A frame that starts in the first stale bytes is not waited for.
 func (d *decoder) scan(data []byte, stale int, deliver func(packet)) []byte {
-	inStep := 0 // where the last frame ended
+	inStep := d.skip // where the last frame ended
+	d.skip = 0
 	for at := 0; at < len(data); at++ {
 		if data[at] != frame.V2MagicByte && data[at] != frame.V1MagicByte {
 			continue
@@ -80,14 +82,17 @@ func (d *decoder) scan(data []byte, stale int, deliver func(packet)) []byte {
 		if result == unknown && at == inStep && p.v2 && data[at+2]&^frame.V2FlagSigned == 0 {
 			// It may be a false start, so it is passed on but searched as well.
 			p.unchecked = true
-			if at+p.size <= len(data) {
+			if at+p.size > len(data) {
+				result = partial
+			} else {
 				inStep = d.pass(p, data[at:], deliver) + at
 			}
 		}
 		switch {
 		case result == partial && at >= stale:
+			d.skip = max(0, inStep-at)
 			return data[at:]
-		case result == partial || result == damaged:
+		case (result == partial || result == damaged) && at >= inStep:
 			d.tally.add(&d.tally.Corrupt)
 		case result == whole:
 			inStep = at + d.pass(p, data[at:], deliver)

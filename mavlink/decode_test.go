@@ -137,3 +137,20 @@ func FuzzDecoder(f *testing.F) {
 		}
 	})
 }
+
+func TestFramesOfOtherDialectsSurviveAnySplit(t *testing.T) {
+	// Its payload holds what looks like the start of a frame.
+	foreign := []byte{frame.V2MagicByte, 6, 0, 0, 7, 1, 1, 0x11, 0x22, 0x33, 1, frame.V2MagicByte, 3, 4, 5, 6, 0xaa, 0xbb}
+	ours := framed(t, streamwriter.V2, nil, attitudes(2)...)
+	all := slices.Concat(ours[0], foreign, foreign, ours[1])
+	for size := 1; size <= len(all); size++ {
+		c, got := newCodec(nil), 0
+		var held []byte
+		for chunk := range slices.Chunk(all, size) {
+			held = c.decoder.scan(append(held, chunk...), 0, func(packet) { got++ })
+		}
+		if n := c.tally.read(); got != 4 || n.Corrupt > 0 {
+			t.Fatalf("in pieces of %d bytes, %d frames came through, with %+v", size, got, n)
+		}
+	}
+}

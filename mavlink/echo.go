@@ -99,8 +99,11 @@ func (l *Link) Barrier(patience time.Duration) error {
 	msg := &common.MessageTimesync{Ts1: -l.echoes.barriers, TargetSystem: l.peer.System, TargetComponent: l.peer.Component}
 	l.mu.Unlock()
 	l.Say(msg)
-	passed, err := l.until(context.Background(), patience, func() bool { return l.echoes.barrier >= -msg.Ts1 })
-	if !passed && err == nil {
+	// The caller is the one that moves a clock in lockstep, so this wait is on the wall's.
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	passed, err := l.until(ctx, patience, func() bool { return l.echoes.barrier >= -msg.Ts1 })
+	if !passed && (err == nil || ctx.Err() != nil) {
 		return os.ErrDeadlineExceeded
 	}
 	return err

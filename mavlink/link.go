@@ -62,6 +62,7 @@ type Link struct {
 	tap       atomic.Pointer[func(Frame)]
 	world     World
 	clock     atomic.Int64 // the autopilot's, as a time.Duration
+	lockstep  atomic.Bool
 
 	stop    chan struct{}
 	running sync.WaitGroup

@@ -33,6 +33,7 @@ func (url notSerialError) Error() string {
 func (notSerialError) Unwrap() error { return ErrURL }
 
 func openSerial(a address) (io.ReadWriteCloser, error) {
+	defer askLowLatency(a.place)()
 	port, err := serial.Open(a.place, &serial.Mode{BaudRate: a.baud})
 	if err == nil {
 		return port, nil

@@ -5,3 +5,5 @@ package mavlink
 import "go.bug.st/serial"
 
 func listPorts() ([]string, error) { return serial.GetPortsList() }
+
+func askLowLatency(string) (release func()) { return func() {} }

@@ -26,8 +26,9 @@ const (
 // goroutine makes them.
 type stream struct {
 	*codec
-	dial func() (io.ReadWriteCloser, error) // nil if the connection cannot be made again
-	baud int                                // 0 if there is no such limit
+	dial    func() (io.ReadWriteCloser, error) // nil if the connection cannot be made again
+	patient bool                               // a write that blocks is no stall, since the peer's clock waits meanwhile
+	baud    int                                // 0 if there is no such limit
 
 	wake   chan struct{}
 	closed chan struct{}
@@ -141,7 +142,7 @@ func (s *stream) take(batch []message.Message) []message.Message {
 func (s *stream) send(l lane, msg message.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stalled := !s.writing.IsZero() && time.Since(s.writing) > stallTimeout
+	stalled := !s.patient && !s.writing.IsZero() && time.Since(s.writing) > stallTimeout
 	switch {
 	case stalled:
 		// What waits here would be obeyed, seconds late, if the peer read again.

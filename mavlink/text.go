@@ -48,22 +48,31 @@ func (t *texts) printable() (lines []string) {
 // Announce shows a line of text in ground stations and in PX4's log, as a
 // warning or as information.
 func (l *Link) Announce(text string, warning bool) {
+	l.mu.Lock()
+	l.announced = max(1, l.announced+1)
+	id := l.announced
+	l.mu.Unlock()
+	for _, chunk := range StatusText(text, warning, id) {
+		l.Say(chunk)
+	}
+}
+
+// StatusText returns the messages that carry a text. The id, not zero, ties a long one's together.
+func StatusText(text string, warning bool, id uint16) (chunks []*common.MessageStatustext) {
 	msg := common.MessageStatustext{Severity: common.MAV_SEVERITY_INFO}
 	if warning {
 		msg.Severity = common.MAV_SEVERITY_WARNING
 	}
 	if len(text) >= textChunk {
-		l.mu.Lock()
-		l.announced = max(1, l.announced+1)
-		msg.Id = l.announced
-		l.mu.Unlock()
+		msg.Id = id
 	}
 	// A chunk that is not full ends the text, even if it has to be empty.
 	for at := 0; at <= len(text); at += textChunk {
 		chunk := msg
 		chunk.Text, chunk.ChunkSeq = text[at:min(at+textChunk, len(text))], uint8(at/textChunk)
-		l.Say(&chunk)
+		chunks = append(chunks, &chunk)
 	}
+	return chunks
 }
 
 // Warnings returns the autopilot's latest warnings, each once, and safe to print.

@@ -11,6 +11,9 @@ func (l *Link) Clock() time.Duration { return time.Duration(l.clock.Load()) }
 // SetClock is for the listener, which knows the messages that tell the time.
 func (l *Link) SetClock(now time.Duration) { l.clock.Store(int64(now)) }
 
+// SetLockstep says whether the autopilot's clock is one that waits for us. No time passes while such a clock stands still.
+func (l *Link) SetLockstep(on bool) { l.lockstep.Store(on) }
+
 // Sleep waits for d.
 func (l *Link) Sleep(ctx context.Context, d time.Duration) error {
 	_, err := l.Watch(ctx, d, func() bool { return false })
@@ -27,7 +30,7 @@ func (l *Link) until(ctx context.Context, limit time.Duration, done func() bool)
 }
 
 // Watch asks done after each read, until the autopilot's clock has advanced by
-// limit, counting as such the wall time since that clock last moved.
+// limit, counting as such, unless in lockstep, the wall time since that clock last moved.
 func (l *Link) Watch(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
 	stopped := time.NewTimer(limit)
 	defer stopped.Stop()
@@ -51,7 +54,10 @@ func (l *Link) Watch(ctx context.Context, limit time.Duration, done func() bool)
 		select {
 		case <-changed:
 		case <-stopped.C:
-			return done(), nil
+			if !l.lockstep.Load() {
+				return done(), nil
+			}
+			stopped.Reset(stallTimeout)
 		case <-l.stop:
 			return false, errClosed
 		case <-ctx.Done():

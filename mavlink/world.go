@@ -64,7 +64,9 @@ func (l *Link) World() *World { return &l.world }
 // NewWorld takes over a connection that carries only simulation, such as the one
 // that PX4 SITL makes to its simulator.
 func NewWorld(conn io.ReadWriteCloser) *World {
-	w := &World{link: newStream(conn, newCodec(nil)), actuators: latest.NewSlot[Actuators](), done: make(chan struct{})}
+	link := newStream(conn, newCodec(nil))
+	link.patient = true
+	w := &World{link: link, actuators: latest.NewSlot[Actuators](), done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
 		w.link.run(w)

@@ -74,6 +74,8 @@ type Config struct {
 	// EverySample makes each sample a tick, whatever its time. It suits a source
 	// that has chosen them already, such as a recording.
 	EverySample bool
+	// Outlast keeps the loop running after the supervisor has given the vehicle up. The guide must then end it.
+	Outlast bool
 	// RealTime runs the loop on a thread of its own, with real-time priority and
 	// locked memory where the system permits them.
 	RealTime bool
@@ -143,7 +145,7 @@ type runner struct {
 
 func (r *runner) run(ctx context.Context) error {
 	tick := &r.tick
-	for !tick.Status.Supervision.Final() {
+	for r.Outlast || !tick.Status.Supervision.Final() {
 		if err := r.await(ctx); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {

@@ -30,7 +30,7 @@ type perfect struct {
 func newPerfect(parameters map[string]float64) *perfect {
 	a, _ := flight.BuiltIn("x500")
 	a.Autopilot = flight.DefaultAutopilot()
-	return &perfect{ideal: reference.Describe(px4loop.From(parameters), &a, a.RateAuthority(), hover), state: flight.State{Attitude: flight.Level()}}
+	return &perfect{ideal: reference.Describe(px4loop.From(parameters), &a, reference.Measured{Authority: a.RateAuthority(), Hover: hover}), state: flight.State{Attitude: flight.Level()}}
 }
 
 // fly asks program for a goal so many times a second, with the seconds since this call.
@@ -163,6 +163,24 @@ func TestANoisyAccelerationIsNotLed(t *testing.T) {
 	}
 	if ratio := shaking(r3.Vec{}) / shaking(free); ratio > 1.3 {
 		t.Errorf("beside a position and a velocity, it shakes %.1f times as much", ratio)
+	}
+}
+
+func TestFeedbackIsNotTakenForAPlan(t *testing.T) {
+	// Each would ring for good, were its acceleration led.
+	for name, state := range map[string]func(s *flight.State) (r3.Vec, r3.Vec){
+		"beside the goal":           func(*flight.State) (r3.Vec, r3.Vec) { return r3.Vec{X: 2}, r3.Vec{} },
+		"beside the measured state": func(s *flight.State) (r3.Vec, r3.Vec) { return s.Position, s.Velocity },
+	} {
+		p := newPerfect(nil)
+		feedback := func(float64) flight.Target {
+			position, velocity := state(&p.state)
+			return goalOf(position, velocity, flight.AddScaled(r3.Scale(6, r3.Sub(r3.Vec{X: 2}, p.state.Position)), -4.5, p.state.Velocity))
+		}
+		p.fly(10, 6, feedback)
+		if p.fly(2, 6, feedback); math.Sqrt(p.shaking) > 0.3 || math.Abs(p.state.Position.X-2) > 0.05 {
+			t.Errorf("%s: it is at %.2f m, with a jerk of %.1f m/s³", name, p.state.Position.X, math.Sqrt(p.shaking))
+		}
 	}
 }
 

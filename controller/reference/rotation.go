@@ -27,6 +27,11 @@ func (r *rotation) turn(by float64) { r.attitude = flight.Exp(r3.Vec{Z: by}).Mul
 // step flies to a target, with a rate about the vertical, rad/s, that may be free.
 func (r *rotation) step(v *Vehicle, dt float64, target flight.Rotation, yawRate float64) flight.Setpoint {
 	asked := flight.AxesOf(v.gains.Rate(r.attitude, target, yawRate))
+	// PX4 would turn on too fast to stop in time. How far it then overshoots depends on much that is not known.
+	if twist := r.attitude.To(target).Twist(); math.IsNaN(yawRate) || yawRate == 0 {
+		stoppable := math.Sqrt(2 * v.yawAccel * math.Abs(twist))
+		asked[2] = flight.Clamp(asked[2], -stoppable, stoppable)
+	}
 	reach := v.yawAccel / v.rateLoop[2]
 	asked[2] = flight.Clamp(asked[2], r.rate[2][0]-reach, r.rate[2][0]+reach)
 

@@ -21,8 +21,9 @@ const (
 // translation is the ideal vehicle under PX4's position loop.
 type translation struct {
 	loop     px4loop.Position
-	position r3.Vec // m, world
-	velocity r3.Vec // m/s, world
+	position r3.Vec      // m, world
+	velocity r3.Vec      // m/s, world
+	integral flight.Axes // m/s², world: how much of the drag PX4's integral has found
 
 	// The acceleration, m/s² in the world frame, has these parts.
 	lagged lags   // as late as PX4's loops make it; across, what the tilt gives at a hover's thrust
@@ -42,7 +43,7 @@ func (t *translation) step(v *Vehicle, dt float64, goal flight.Target, planned r
 		g.Tilt = math.Atan(math.Tan(g.Tilt) * max(0, 1-led.Z/flight.Gravity))
 	}
 	// PX4's derivative term would take a sixth off what was planned.
-	goal.Accel = r3.Add(r3.Add(px4loop.Stated(goal.Accel), g.Derivative.Times(planned)), r3.Sub(lean, t.drag(&goal)))
+	goal.Accel = r3.Add(r3.Add(px4loop.Stated(goal.Accel), g.Derivative.Times(led)), r3.Sub(lean, t.drag(v, dt, &goal, share)))
 	thrust := t.loop.Step(&g, dt, &goal, t.position, t.velocity, 1)
 	asked := r3.Scale(flight.Gravity, r3.Vec{X: -thrust.X / thrust.Z, Y: -thrust.Y / thrust.Z, Z: 1 + thrust.Z})
 	asked, t.lean = r3.Sub(asked, r3.Add(lean, led)), lean
@@ -67,17 +68,21 @@ func (t *translation) step(v *Vehicle, dt float64, goal flight.Target, planned r
 	}
 }
 
-// drag returns what still air takes, m/s², on the axes where PX4 has no integral to cancel it.
-// Without it, a program that stops by asking for no acceleration would coast for ever.
-func (t *translation) drag(goal *flight.Target) r3.Vec {
-	drag := r3.Scale(usualDrag, t.velocity)
-	if !math.IsNaN(goal.Position.X) || !math.IsNaN(goal.Velocity.X) {
-		drag.X, drag.Y = 0, 0
+// drag returns what still air takes, m/s², beyond what PX4's integral has made up for. Programs rely on it:
+// one that asks for no acceleration would otherwise coast for ever. The integral never passes the drag,
+// since our law removes all else that it is there for. A planner's share meets none.
+func (t *translation) drag(v *Vehicle, dt float64, goal *flight.Target, share float64) r3.Vec {
+	closing := v.gains.Position.Times(r3.Sub(goal.Position, t.position))
+	miss := flight.AxesOf(r3.Sub(r3.Add(px4loop.Stated(closing), px4loop.Stated(goal.Velocity)), t.velocity))
+	drag, position, velocity := flight.AxesOf(r3.Scale((1-share)*v.drag, t.velocity)), flight.AxesOf(closing), flight.AxesOf(goal.Velocity)
+	for axis, whole := range drag {
+		found := flight.Clamp(t.integral[axis]+dt*v.integral[axis]*miss[axis], min(0, whole), max(0, whole))
+		if math.IsNaN(position[axis]) && math.IsNaN(velocity[axis]) {
+			found = 0
+		}
+		t.integral[axis], drag[axis] = found, whole-found
 	}
-	if !math.IsNaN(goal.Position.Z) || !math.IsNaN(goal.Velocity.Z) {
-		drag.Z = 0
-	}
-	return drag
+	return drag.Vec()
 }
 
 // accel returns the acceleration and its two derivatives. More thrust pushes harder along the same tilt,

@@ -9,37 +9,50 @@ import (
 	"github.com/flightctl/flightctl/flight/px4loop"
 )
 
-// usualDrag is a multirotor's deceleration over its speed, 1/s. PX4's default
-// integral is made for about this, and the two then cancel in its velocity loop.
+// usualDrag is a multirotor's deceleration over its speed, 1/s, until its own has been learned.
 const usualDrag = 0.3
 
 // Vehicle is what the ideal vehicle shares with the real one.
 type Vehicle struct {
 	gains    px4loop.Gains // with thrust over the weight in place of throttle, and no integral
+	integral flight.Axes   // 1/s²: PX4's gain
+	drag     float64       // 1/s
 	rateLoop flight.Axes   // rad/s, body: the bandwidth of PX4's rate loop
 	yawAccel float64       // rad/s², at most
 }
 
-// Describe takes PX4's gains, the airframe, and what the controller has measured of it so far.
-func Describe(gains px4loop.Gains, a *flight.Airframe, authority flight.Axes, hover float64) Vehicle {
+// Measured is what is known of a vehicle so far.
+type Measured struct {
+	Authority flight.Axes // rad/s², body, of a torque of 1 as PX4 normalises it
+	Hover     float64     // throttle; zero if not known
+	Drag      float64     // 1/s, in a hover; likewise
+}
+
+// Describe returns the ideal vehicle for a real one under PX4's gains.
+func Describe(gains px4loop.Gains, a *flight.Airframe, m Measured) Vehicle {
 	const (
 		// A rate loop any slower than this, over the attitude gain, would ring. Our law does not.
 		slowest = 2.2
 		// One any faster, rad/s, only passes on more of a setpoint's steps.
 		fastest = 25
+		// The link and our law add about this lag, s, which a program's own loop must not feel.
+		ourLag = 0.02
+		// PX4 gives up this much throttle to make room for yaw.
+		yawMargin = 0.15
 		// A vehicle that hovers has some thrust to spare, whatever its estimate says.
 		weakest = 1.1
 	)
-	v, px4 := Vehicle{gains: gains}, &a.Autopilot
-	for axis, unit := range authority {
+	v, px4 := Vehicle{gains: gains, integral: gains.Integral, drag: cmp.Or(m.Drag, usualDrag)}, &a.Autopilot
+	for axis, unit := range m.Authority {
 		k := unit * px4.RateK[axis]
 		least := slowest * max(1, gains.Attitude[axis])
-		v.rateLoop[axis] = flight.Clamp(k*px4.RateP[axis]/(1+k*px4.RateD[axis]), least, max(least, fastest))
+		lag := (1+k*px4.RateD[axis])/(k*px4.RateP[axis]) - ourLag
+		v.rateLoop[axis] = max(least, 1/max(lag, 1.0/fastest))
 	}
-	hover = cmp.Or(hover, px4.HoverThrottle, 0.5)
-	v.yawAccel = max(1, authority[2]*min(hover, 1-hover))
+	hover := cmp.Or(m.Hover, px4.HoverThrottle, 0.5)
+	v.yawAccel = max(1, m.Authority[2]*min(hover, 1-hover+yawMargin))
 
-	// Our law removes what the integral would, and flies the thrust that is asked for.
+	// Our law flies the thrust that is asked for.
 	g := &v.gains
 	g.Integral, g.Decoupled = flight.Axes{}, true
 	g.MinThrottle, g.MaxThrottle = Load(a, gains.MinThrottle, hover), max(weakest, Load(a, gains.MaxThrottle, hover))

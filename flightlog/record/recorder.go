@@ -38,6 +38,9 @@ type Recorder struct {
 
 // Create starts a recording in a new file. It never overwrites one.
 func Create(path string, h Header) (*Recorder, error) {
+	if err := checkReserve(path); err != nil {
+		return nil, err
+	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, fmt.Errorf("%s: %w, and a recording never overwrites one: choose another name", path, fs.ErrExist)
@@ -71,6 +74,9 @@ func NewRecorder(w io.Writer, h Header) (*Recorder, error) {
 // Record queues a copy of t, and does not allocate. When the queue is full it
 // drops the tick and counts it, unless the flight is [Header.Simulated].
 func (r *Recorder) Record(t *flight.Tick) {
+	if r.failure.Load() != nil {
+		return
+	}
 	e := entry{Tick: *t, index: r.ticks}
 	r.ticks++
 	if r.simulated {
@@ -140,6 +146,7 @@ func (r *Recorder) keepOnDisk() {
 		select {
 		case <-due.C:
 			r.fail(r.file.Sync())
+			r.fail(checkReserve(r.file.Name()))
 		case <-r.drained:
 			return
 		}

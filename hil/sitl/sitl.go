@@ -60,7 +60,7 @@ type Config struct {
 
 // Process is a running PX4. It must be closed.
 type Process struct {
-	Instance int    // its system id is one more, and its ports are offset by it
+	Instance int    // its system id is one more unless Startup sets it, and its ports are offset by it
 	Dir      string // its scratch folder, with its logs under log/
 
 	kill, release func()

@@ -44,6 +44,12 @@ func (v *Vehicle) hasPosition() bool { return v.hasHeight() && !v.Faults.NoPosit
 
 func (v *Vehicle) hasGlobalPosition() bool { return v.hasPosition() && !v.cfg.Indoors }
 
+// accurate is the commander's own judgement, which it tells nobody.
+func (v *Vehicle) accurate() bool {
+	const hysteresis = 2.5
+	return v.Faults.PositionUncertainty < hysteresis*v.params["COM_POS_FS_EPH"] && v.Faults.VelocityUncertainty < hysteresis*v.params["COM_VEL_FS_EVH"]
+}
+
 func (v *Vehicle) hasOffboardSignal() bool {
 	return v.offboard.seen && v.Time-v.offboard.at < seconds(v.params["COM_OF_LOSS_T"])
 }
@@ -56,11 +62,11 @@ func (v *Vehicle) canRun(m Mode) bool {
 	}
 	switch m {
 	case Offboard:
-		return v.hasOffboardSignal() && (v.offboard.level != positionLevel || v.hasPosition())
+		return v.hasOffboardSignal() && (v.offboard.level != positionLevel || v.hasPosition() && v.accurate())
 	case Hold, Return:
-		return v.hasGlobalPosition()
+		return v.hasGlobalPosition() && v.accurate()
 	case Position, Takeoff:
-		return v.hasPosition()
+		return v.hasPosition() && v.accurate()
 	case Altitude:
 		return v.hasHeight()
 	}
@@ -107,6 +113,9 @@ func (v *Vehicle) arm(by string) bool {
 	v.Say(common.MAV_SEVERITY_INFO, "Armed by "+by+"\t")
 	return true
 }
+
+// DisarmInto sets the mode that the vehicle goes back to when it disarms.
+func (v *Vehicle) DisarmInto(m Mode) { v.afterDisarming = m }
 
 // checkPreflight says what fails, and reports whether nothing does.
 func (v *Vehicle) checkPreflight() bool {

@@ -64,7 +64,7 @@ func (v *Vehicle) control() {
 	case v.level == attitudeLevel:
 		v.followAttitude(sp.attitude, sp.lift, sp.yawRate)
 	default:
-		v.target.rate, v.Throttle = sp.rate, sp.throttle
+		v.target.rate, v.Throttle, v.StaleRate = sp.rate, sp.throttle, max(v.StaleRate, v.Time-sp.at)
 	}
 	outer := v.Mode != Offboard || v.level == positionLevel
 	if !outer {
@@ -115,7 +115,7 @@ func (v *Vehicle) followGoal(g flight.Target) {
 	s := &v.estimate
 	sinking := clamp(px4loop.Or(g.Position.Z-s.Position.Z, 0), 1.5) + px4loop.Or(g.Velocity.Z, 0) - s.Velocity.Z // m/s, still wanted
 	v.blocked += Step
-	if s.Velocity.Z > 0.15 || sinking < 0.4 {
+	if math.Abs(s.Velocity.Z) > 0.15 || sinking < 0.4 {
 		v.blocked = 0
 	}
 	if v.blocked > time.Second || v.Landed && sinking > -0.3 {

@@ -72,7 +72,6 @@ func (e *estimator) integrate(at time.Duration, gyro, accel r3.Vec) {
 
 func (e *estimator) fuse(m *common.MessageHilGps) {
 	const (
-		metresPerUnit = 6371000 * flight.Degree * 1e-7
 		// The share of an error that is removed at each fix.
 		positionGain, velocityGain, tiltGain = 0.03, 0.1, 0.02
 	)
@@ -84,14 +83,20 @@ func (e *estimator) fuse(m *common.MessageHilGps) {
 		return
 	}
 	s := &e.state
-	position := r3.Vec{
-		X: float64(m.Lat-e.origin.Lat) * metresPerUnit,
-		Y: float64(m.Lon-e.origin.Lon) * metresPerUnit * math.Cos(float64(e.origin.Lat)*1e-7*flight.Degree),
-		Z: -float64(m.Alt-e.origin.Alt) / 1000,
-	}
+	position := e.place(m)
 	slip := r3.Sub(r3.Vec{X: float64(m.Vn) / 100, Y: float64(m.Ve) / 100, Z: float64(m.Vd) / 100}, s.Velocity)
 	s.Position = r3.Add(s.Position, r3.Scale(positionGain, r3.Sub(position, s.Position)))
 	s.Velocity = r3.Add(s.Velocity, r3.Scale(velocityGain, slip))
 	// A tilt error leaks gravity into the horizontal velocity.
 	s.Attitude = flight.Exp(r3.Scale(tiltGain/flight.Gravity, r3.Vec{X: slip.Y, Y: -slip.X})).Mul(s.Attitude)
+}
+
+// place returns a fix in the local frame, m.
+func (e *estimator) place(m *common.MessageHilGps) r3.Vec {
+	const metresPerUnit = 6371000 * flight.Degree * 1e-7
+	return r3.Vec{
+		X: float64(m.Lat-e.origin.Lat) * metresPerUnit,
+		Y: float64(m.Lon-e.origin.Lon) * metresPerUnit * math.Cos(float64(e.origin.Lat)*1e-7*flight.Degree),
+		Z: -float64(m.Alt-e.origin.Alt) / 1000,
+	}
 }

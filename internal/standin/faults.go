@@ -39,9 +39,11 @@ type Faults struct {
 	GyroClip   float64 // rad/s: rates are clipped to this, if it is not zero
 	ClimbError float64 // m/s: the climb rate reads this much too high
 
-	NoPosition bool // the horizontal estimate is invalid, yet still streamed
-	NoHeight   bool // the vertical one is too
-	FaultBit   bool // the estimator has noticed something, such as clipping, and carries on
+	PositionUncertainty float64 // m, that the estimator owns up to
+	VelocityUncertainty float64 // m/s, likewise
+	NoPosition          bool    // the horizontal estimate is invalid, yet still streamed
+	NoHeight            bool    // the vertical one is too
+	FaultBit            bool    // the estimator has noticed something, such as clipping, and carries on
 	// RejectsHeading and RejectsPosition say that the estimator disbelieves those readings.
 	RejectsHeading, RejectsPosition bool
 	NoPilot                         bool // there are no sticks, so the manual modes are refused
@@ -90,7 +92,11 @@ func (v *Vehicle) arrive(p packet) {
 	}
 }
 
-func (v *Vehicle) deliver() { takeDue(&v.incoming, v.Time, v.receive) }
+func (v *Vehicle) deliver() {
+	if v.Time >= v.busyUntil {
+		takeDue(&v.incoming, v.Time, v.receive)
+	}
+}
 
 // send puts a message from the autopilot on the link.
 func (v *Vehicle) send(m message.Message) {

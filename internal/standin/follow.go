@@ -7,6 +7,7 @@ import (
 	"math"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -169,6 +170,18 @@ func Heard[M message.Message](p *Program) (all []M) {
 		}
 	}
 	return all
+}
+
+// Texts returns the status texts that a program has received, with their chunks joined.
+func (p *Program) Texts() string {
+	var all strings.Builder
+	for _, m := range Heard[*common.MessageStatustext](p) {
+		if m.ChunkSeq == 0 {
+			all.WriteByte('\n')
+		}
+		all.WriteString(m.Text)
+	}
+	return all.String()
 }
 
 // Free leaves a vector of a [LocalSetpoint] out.

@@ -102,7 +102,7 @@ func manualControl(v *Vehicle) message.Message {
 	}
 	s := &v.Sticks
 	m := &common.MessageManualControl{X: int16(1000 * s.Pitch), Y: int16(1000 * s.Roll), Z: int16(1000 * s.Throttle), R: int16(1000 * s.Yaw)}
-	if v.cfg.Release > 16 {
+	if v.cfg.Release >= 16 {
 		m.Z = (m.Z + 1000) / 2
 	}
 	return m
@@ -144,6 +144,9 @@ func eulerAttitude(v *Vehicle) message.Message {
 
 func highresIMU(v *Vehicle) message.Message {
 	m := &common.MessageHighresImu{TimeUsec: v.sampleMicros(), FieldsUpdated: imuFields}
+	if v.sampledAt >= v.magnetometerDue {
+		m.FieldsUpdated, v.magnetometerDue = imuFields|magFields, v.sampledAt+100*time.Millisecond
+	}
 	m.Xacc, m.Yacc, m.Zacc = floats3(v.reported.Accel)
 	m.Xgyro, m.Ygyro, m.Zgyro = floats3(v.reported.Rate)
 	return m
@@ -179,7 +182,23 @@ func odometry(v *Vehicle) message.Message {
 	m.X, m.Y, m.Z = floats3(v.reported.Position)
 	m.Vx, m.Vy, m.Vz = floats3(v.reported.Velocity)
 	m.Rollspeed, m.Pitchspeed, m.Yawspeed = floats3(v.reported.Rate)
+	m.VelocityCovariance[0] = float32(v.Faults.VelocityUncertainty * v.Faults.VelocityUncertainty)
 	return m
+}
+
+func home(v *Vehicle) message.Message {
+	if !v.hasGlobalPosition() {
+		return nil
+	}
+	fix := &v.estimator.origin
+	return &common.MessageHomePosition{Latitude: fix.Lat, Longitude: fix.Lon, Altitude: fix.Alt}
+}
+
+func opticalFlow(v *Vehicle) message.Message {
+	if !v.cfg.Flow {
+		return nil
+	}
+	return &common.MessageOpticalFlowRad{TimeUsec: v.sampleMicros(), Quality: 200}
 }
 
 // attitudeTarget repeats the attitude loop's last setpoint. In rate offboard
@@ -192,7 +211,7 @@ func attitudeTarget(v *Vehicle) message.Message {
 }
 
 func estimatorStatus(v *Vehicle) message.Message {
-	m := &common.MessageEstimatorStatus{TimeUsec: v.sampleMicros(), Flags: common.ESTIMATOR_ATTITUDE, PosHorizAccuracy: 0.2, PosVertAccuracy: 0.3}
+	m := &common.MessageEstimatorStatus{TimeUsec: v.sampleMicros(), Flags: common.ESTIMATOR_ATTITUDE, PosHorizAccuracy: float32(max(0.2, v.Faults.PositionUncertainty)), PosVertAccuracy: 0.3}
 	if v.Faults.RejectsHeading {
 		m.MagRatio = 1.4
 	}
@@ -211,6 +230,9 @@ func estimatorStatus(v *Vehicle) message.Message {
 			common.ESTIMATOR_PRED_POS_HORIZ_REL | common.ESTIMATOR_PRED_POS_HORIZ_ABS
 	} else {
 		m.Flags |= common.ESTIMATOR_CONST_POS_MODE
+	}
+	if v.cfg.Indoors {
+		m.Flags &^= common.ESTIMATOR_POS_HORIZ_ABS | common.ESTIMATOR_PRED_POS_HORIZ_ABS
 	}
 	return m
 }

@@ -19,7 +19,7 @@ import (
 var (
 	floatParams = map[string]float64{
 		"MPC_THR_HOVER": 0.5, "MPC_MANTHR_MIN": 0.08, "MPC_LAND_SPEED": 0.7, "MIS_TAKEOFF_ALT": 2.5,
-		"COM_OF_LOSS_T": 1, "COM_DISARM_LAND": 2, "COM_DISARM_PRFLT": 10, "COM_SPOOLUP_TIME": 1,
+		"COM_POS_FS_EPH": 5, "COM_VEL_FS_EVH": 1, "COM_OF_LOSS_T": 1, "COM_DISARM_LAND": 2, "COM_DISARM_PRFLT": 10, "COM_SPOOLUP_TIME": 1,
 	}
 	intParams = map[string]float64{
 		"SYS_HITL": 0, "SYS_AUTOSTART": 4001, "MAV_SYS_ID": 1, "MAV_TYPE": 2, "MAV_FWDEXTSP": 1,

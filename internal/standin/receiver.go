@@ -32,6 +32,13 @@ func (v *Vehicle) receive(p packet) {
 		if v.addressed(m.TargetSystem, m.TargetComponent) {
 			v.setPositionTarget(m)
 		}
+	case *common.MessageSetPositionTargetGlobalInt:
+		if v.addressed(m.TargetSystem, m.TargetComponent) && v.hasGlobalPosition() {
+			v.setGlobalTarget(m)
+		}
+	case *common.MessageLogRequestData, *common.MessageFileTransferProtocol:
+		// The thread that reads setpoints goes to the card for it.
+		v.Transfers, v.busyUntil = v.Transfers+1, v.Time+700*time.Millisecond
 	case *common.MessageCommandLong:
 		if v.addressed(m.TargetSystem, m.TargetComponent) {
 			v.Commands = append(v.Commands, m.Command)
@@ -205,6 +212,20 @@ func (v *Vehicle) setPositionTarget(m *common.MessageSetPositionTargetLocalNed) 
 		Yaw:      float64(field(10, m.Yaw)),
 		YawRate:  float64(field(11, m.YawRate)),
 	}}, m.CoordinateFrame == common.MAV_FRAME_LOCAL_NED)
+}
+
+// setGlobalTarget takes the earth for flat, and home for the origin.
+func (v *Vehicle) setGlobalTarget(m *common.MessageSetPositionTargetGlobalInt) {
+	p := v.estimator.place(&common.MessageHilGps{Lat: m.LatInt, Lon: m.LonInt, Alt: int32(1000 * m.Alt)})
+	if m.CoordinateFrame == common.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT {
+		p.Z = -float64(m.Alt)
+	}
+	local := &common.MessageSetPositionTargetLocalNed{
+		CoordinateFrame: common.MAV_FRAME_LOCAL_NED, TypeMask: m.TypeMask,
+		Vx: m.Vx, Vy: m.Vy, Vz: m.Vz, Afx: m.Afx, Afy: m.Afy, Afz: m.Afz, Yaw: m.Yaw, YawRate: m.YawRate,
+	}
+	local.X, local.Y, local.Z = floats3(p)
+	v.setPositionTarget(local)
 }
 
 func (v *Vehicle) accept(sp offboardSetpoint, valid bool) bool {

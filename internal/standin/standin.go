@@ -49,6 +49,7 @@ type Config struct {
 	Heading  float64 // rad
 	// Rangefinder makes it report its height above [Vehicle.Terrain].
 	Rangefinder bool
+	Flow        bool    // it has an optical flow sensor
 	Slope       float64 // rad, by which the ground rises towards the north
 
 	// Speed is the vehicle's clock over the wall's; 1 if zero.

@@ -40,6 +40,8 @@ func newStreams(sensorPeriod time.Duration) []stream {
 		{id: quaternionID, size: 60, standard: 50, source: Step, build: quaternionAttitude},
 		{id: 83, size: 49, standard: 10, source: Step, build: attitudeTarget},
 		{id: 230, size: 54, standard: 1, source: 2 * Step, build: estimatorStatus},
+		{id: 242, size: 72, standard: 0.5, build: home},
+		{id: 106, size: 56, standard: 10, build: opticalFlow},
 		{id: 245, size: 14, standard: 5, build: extendedState},
 		{id: 33, size: 40, standard: 50, source: 2 * Step, build: globalPosition},
 		{id: 141, size: 44, standard: 10, source: Step, build: altitude},

@@ -30,6 +30,8 @@ type Status struct {
 	Armings   int
 	Failsafes int // times that it had to rescue itself
 	ParamSets int
+	Transfers int           // requests for a log or a file
+	StaleRate time.Duration // the longest that it has obeyed one body rate
 	// Companion says that it has heard an onboard controller, and will raise an alarm when that stops.
 	Companion bool
 
@@ -41,6 +43,9 @@ type Status struct {
 	PeakTilt     float64       // rad, of its own vehicle
 	Impact       float64       // m/s, of its own vehicle's hardest touchdown
 }
+
+// Origin is where the local frame of a stand-in's own vehicle lies.
+var Origin = common.MessageHilGps{Lat: 47e7, Lon: 8e7, Alt: 400e3}
 
 // Sticks are the pilot's, each from −1 to 1 and 0 at the centre.
 type Sticks struct{ Roll, Pitch, Yaw, Throttle float64 }
@@ -68,6 +73,8 @@ type Vehicle struct {
 	estimator          estimator
 	estimate, reported flight.State
 	sampledAt          time.Duration
+	magnetometerDue    time.Duration
+	busyUntil          time.Duration // with a transfer, and so reading nothing
 
 	offboard           offboardSetpoint
 	failsafe, flew     bool
@@ -130,7 +137,7 @@ func (v *Vehicle) initBody() (err error) {
 	if err != nil {
 		return err
 	}
-	v.estimator.aligned = true
+	v.estimator.aligned, v.estimator.origin = true, Origin
 	v.senseOwnBody()
 	if cfg.Height > 0 {
 		v.Armed, v.Landed, v.flew = true, false, true

@@ -1,7 +1,6 @@
 package follow
 
 import (
-	"maps"
 	"math"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -16,6 +15,7 @@ import (
 var stickDefaults = map[string]float64{
 	"MPC_VEL_MANUAL": 10, "MPC_VEL_MAN_BACK": -1, "MPC_VEL_MAN_SIDE": -1, "MPC_MAN_Y_MAX": 150, "MPC_MAN_Y_TAU": 0.08,
 	"MPC_POS_MODE": accelerationMode, "MPC_ACC_HOR": 3, "MPC_ACC_UP_MAX": 4, "MPC_ACC_DOWN_MAX": 3, "MPC_JERK_MAX": 8,
+	"CP_DIST": -1, "MPC_ALT_MODE": 2,
 	"MPC_LAND_SPEED": 0.7, "MPC_LAND_ALT1": 10, "MPC_LAND_ALT2": 5,
 	"MAN_DEADZONE": 0.1, "MPC_HOLD_DZ": 0.1, "MPC_XY_MAN_EXPO": 0.6, "MPC_Z_MAN_EXPO": 0.6, "MPC_YAW_EXPO": 0.6,
 }
@@ -28,7 +28,8 @@ const (
 
 // feel is how PX4 is set to answer its sticks in Position mode.
 type feel struct {
-	direct                      bool    // the sticks set the velocity at once
+	direct                      bool // the sticks set the velocity at once
+	avoids, followsTerrain      bool
 	forward, back, side         float64 // m/s
 	up, down, landing           float64 // m/s
 	accel, accelUp, accelDown   float64 // m/s²
@@ -41,10 +42,9 @@ type feel struct {
 }
 
 func newFeel(parameters map[string]float64, gains *px4loop.Gains) feel {
-	p := maps.Clone(stickDefaults)
-	maps.Copy(p, parameters)
+	p := withDefaults(parameters, stickDefaults)
 	f := feel{
-		direct:  p["MPC_POS_MODE"] == directMode,
+		direct: p["MPC_POS_MODE"] == directMode, avoids: p["CP_DIST"] > 0, followsTerrain: p["MPC_ALT_MODE"] > 0,
 		forward: p["MPC_VEL_MANUAL"], back: p["MPC_VEL_MAN_BACK"], side: p["MPC_VEL_MAN_SIDE"],
 		up: gains.SpeedUp, down: gains.SpeedDown, landing: p["MPC_LAND_SPEED"],
 		accel: p["MPC_ACC_HOR"], accelUp: p["MPC_ACC_UP_MAX"], accelDown: p["MPC_ACC_DOWN_MAX"], jerk: p["MPC_JERK_MAX"],

@@ -28,7 +28,16 @@ type Setpoint struct {
 	Throttle float64       // 0 to 1, with an attitude
 }
 
-// Gate lets either the setpoints or flightctl's commands through to PX4, and
+// passage says what a gate lets through to PX4.
+type passage uint8
+
+const (
+	open passage = iota // the setpoints
+	held                // flightctl's commands, until a foreign setpoint opens it
+	shut                // nothing
+)
+
+// Gate lets either live setpoints or flightctl's commands through to PX4, and
 // never both. It starts open. Its methods may be called from several goroutines.
 type Gate struct {
 	vehicle *px4.Vehicle
@@ -36,11 +45,28 @@ type Gate struct {
 	mu       sync.Mutex
 	newest   Setpoint
 	raw      message.Message // newest as it came; nil for the sticks
-	held     bool
-	shut     bool // to foreign setpoints too
+	passed   time.Duration   // when that was last given to PX4
+	passage  passage
 	witness  witness
+	backlog  backlog
 	settings settings
 }
+
+// Watch returns a gate for a vehicle that has no program, and listens to the
+// vehicle until [Gate.Close]. It takes the values of [Parameters].
+func Watch(v *px4.Vehicle, parameters map[string]float64) *Gate {
+	g, peer := &Gate{vehicle: v}, v.Peer()
+	g.settings.load(parameters)
+	v.Tap(func(f mavlink.Frame) {
+		if sentBy(f, peer) {
+			g.overhear(f)
+		}
+	})
+	return g
+}
+
+// Close stops listening to the vehicle.
+func (g *Gate) Close() { g.vehicle.Tap(nil) }
 
 // Newest returns the last setpoint.
 func (g *Gate) Newest() Setpoint {
@@ -49,33 +75,38 @@ func (g *Gate) Newest() Setpoint {
 	return g.newest
 }
 
-// Settings returns what PX4's parameters now say of setpoints.
+// Settings returns what PX4's parameters now say.
 func (g *Gate) Settings() Settings {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.settings.Settings
 }
 
-// Hold keeps setpoints back from now on. A foreign one opens the gate again by
-// itself, so that it does not wait for the next tick.
-func (g *Gate) Hold() {
+// Busy reports whether PX4 has a request of the program's that may keep it from
+// reading setpoints. It must then not be given body rates.
+func (g *Gate) Busy() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.held, g.witness = g.newest.Foreign == "", witness{}
+	return g.backlog.busy(g.vehicle.Clock())
 }
 
-// Shut keeps every setpoint back, while the vehicle is taken out of Offboard.
+// Hold keeps setpoints back from now on, and reports whether it may. A foreign one
+// opens the gate again by itself, so that it does not wait for the next tick.
+func (g *Gate) Hold() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.passage == shut || g.newest.Foreign != "" || g.backlog.busy(g.vehicle.Clock()) {
+		return false
+	}
+	g.passage, g.witness = held, witness{}
+	return true
+}
+
+// Shut lets nothing through, while the vehicle is taken out of Offboard.
 func (g *Gate) Shut() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.held, g.shut = true, true
-}
-
-// Held reports whether setpoints are being kept back.
-func (g *Gate) Held() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.held
+	g.passage = shut
 }
 
 // Open lets setpoints through again. With repeat it gives PX4 the last of them
@@ -83,20 +114,24 @@ func (g *Gate) Held() bool {
 func (g *Gate) Open(repeat bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.held && repeat {
+	if g.passage != open && repeat {
 		g.pass()
 	}
-	g.held, g.shut = false, false
+	g.passage = open
 }
 
 // Send gives PX4 a command of flightctl's, if the gate is held.
 func (g *Gate) Send(c flight.Command) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if !g.held {
+	if g.passage != held {
 		return nil
 	}
-	g.witness.sent(g.vehicle.Clock(), &c)
+	now := g.vehicle.Clock()
+	g.witness.sent(now, &c)
+	if c.Target.Hold == flight.Idle {
+		g.backlog.bodyRateAt = now
+	}
 	return g.vehicle.Send(c)
 }
 
@@ -113,31 +148,56 @@ func (g *Gate) offer(sp Setpoint, raw message.Message) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	sp.Number = g.newest.Number + 1
-	g.newest, g.raw, g.held = sp, raw, g.shut || g.held && sp.Foreign == ""
-	if !g.held {
+	g.newest, g.raw = sp, raw
+	if g.passage == held && sp.Foreign != "" {
+		g.passage = open
+	}
+	if g.passage == open {
 		g.pass()
 	}
 }
 
 // pass leaves a stalled link to be found by the control loop, which gets no samples.
 func (g *Gate) pass() {
+	g.passed = g.vehicle.Clock()
 	if g.raw != nil {
 		_ = g.vehicle.SendRaw(g.raw)
-		return
+	} else if g.newest.Number > 0 {
+		_ = g.vehicle.Send(flight.Command{Target: g.newest.Goal})
 	}
-	_ = g.vehicle.Send(flight.Command{Target: g.newest.Goal})
+}
+
+// repeat makes up for a loss time that was shortened for the sake of our body rates. A slow
+// program then still has the second that PX4 gives it by default. Its own body rates get no longer.
+func (g *Gate) repeat(now time.Duration) {
+	loss, age := g.settings.LossTime, now-g.newest.Arrived
+	if g.passage == open && g.raw != nil && g.newest.Foreign != foreignRates && age >= 0 && age < usualLossTime-loss && now-g.passed > loss/4 {
+		g.pass()
+	}
 }
 
 // overhear takes each frame of the autopilot's.
 func (g *Gate) overhear(f mavlink.Frame) {
-	if f.ID() != attitudeTargetID && f.ID() != parameterID {
-		return
-	}
+	now := g.vehicle.Clock()
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if f.ID() == parameterID {
+	switch id := f.ID(); {
+	case id == parameterID:
 		g.settings.heard(f.Message())
-	} else if g.held {
-		g.witness.heard(g.vehicle.Clock(), f.Message())
+	case id == attitudeTargetID && g.passage == held:
+		g.witness.heard(now, f.Message())
+	default:
+		g.backlog.heard(now, id)
 	}
+	g.repeat(now)
+	g.backlog.drain(now, g.vehicle)
+}
+
+// postpone takes a slow request, and reports whether there was room for it.
+func (g *Gate) postpone(f mavlink.Frame) bool {
+	now := g.vehicle.Clock()
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	defer g.backlog.drain(now, g.vehicle)
+	return g.backlog.add(now, f, g.passage == held)
 }

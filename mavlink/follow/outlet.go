@@ -20,6 +20,8 @@ var (
 	sampleID    = mavlink.IDOf[common.MessageAttitudeQuaternion]()
 	ackID       = mavlink.IDOf[common.MessageCommandAck]()
 	pingID      = mavlink.IDOf[common.MessagePing]()
+	heartbeatID = mavlink.IDOf[common.MessageHeartbeat]()
+	imuID       = mavlink.IDOf[common.MessageHighresImu]()
 	actuatorsID = mavlink.IDOf[common.MessageHilActuatorControls]()
 )
 
@@ -35,19 +37,36 @@ type outlet struct {
 	conn      io.Writer
 	rates     rates
 	probation probation
-	echoes    [32]int64     // the times in the program's latest TIMESYNC requests
-	asked     int           // how many of those there have been
-	next      uint8         // the autopilot's next sequence number
-	skew      uint8         // added to those numbers, so that what we leave out shows as no loss
-	reported  time.Duration // when the reference last was
+	echoes    [32]int64                        // the times in the program's latest TIMESYNC requests
+	asked     int                              // how many of those there have been
+	next      uint8                            // the autopilot's next sequence number
+	skew      uint8                            // added to those numbers, so that what we leave out shows as no loss
+	retimings int64                            // the vehicle's count, when the rates were last brought up to date
+	beat      common.MessageHeartbeat          // the last that the program got
+	unseen    common.HIGHRES_IMU_UPDATED_FLAGS // marked in the frames that it did not get
+	globe     globe
+	flown     flown
 	written   int
 	out       []byte
 }
 
-func (o *outlet) open(v *px4.Vehicle, conn io.Writer, streams px4.Streams) {
-	o.vehicle, o.peer, o.encoder, o.conn = v, v.Peer(), mavlink.NewEncoder(v.Key()), conn
-	o.rates = newRates(v.Retimed(), spareBytes(v.Baud(), streams.Bytes))
-	o.probation.expected = streams.Attitude
+func (o *outlet) open(v *px4.Vehicle, conn io.Writer) {
+	o.vehicle, o.peer, o.encoder, o.conn, o.rates = v, v.Peer(), mavlink.NewEncoder(v.Key()), conn, newRates()
+}
+
+// greet tells a program that has just connected how things stand.
+func (o *outlet) greet() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.retell()
+}
+
+// locate returns the local frame's place on the earth, and keeps that up to date.
+func (o *outlet) locate() globe {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.globe.refresh(o.vehicle)
+	return o.globe
 }
 
 func (o *outlet) frames() int {
@@ -64,14 +83,15 @@ func (o *outlet) relay(f mavlink.Frame) bool {
 		o.write(f.Bytes())
 		return false
 	}
-	if f.ID() == sampleID && o.probation.failed(o.vehicle.Clock()) {
-		for id, interval := range o.rates.revoke() {
-			o.setInterval(id, interval)
-		}
-	}
+	now := o.vehicle.Clock()
+	o.attend(f, now)
 	o.out = append(o.out[:0], f.Bytes()...)
 	o.next = *sequence(o.out) + 1
-	if o.onlyOurs(f) || !o.rates.due(f.ID(), len(o.out), o.vehicle.Clock()) {
+	due := !o.onlyOurs(f) && o.rates.due(f.ID(), len(o.out), now)
+	if amended := o.amend(f, due, now); amended != nil {
+		o.out, due = o.encoder.Append(o.out[:0], amended, o.peer.System, o.peer.Component, *sequence(o.out)), true
+	}
+	if !due {
 		o.skew--
 		return true
 	}
@@ -81,6 +101,53 @@ func (o *outlet) relay(f mavlink.Frame) bool {
 	}
 	o.write(o.out)
 	return true
+}
+
+// attend does the chores that a frame of the autopilot's brings.
+func (o *outlet) attend(f mavlink.Frame, now time.Duration) {
+	if retimings := o.vehicle.Retimings(); retimings != o.retimings {
+		o.retimings = retimings
+		o.setIntervals(o.rates.share(o.vehicle.Retimed()))
+	}
+	switch f.ID() {
+	case originID, homeID:
+		o.globe.heard(f.Message())
+	case sampleID:
+		o.namePilot(now)
+		if o.probation.failed(now) {
+			o.setIntervals(o.rates.revoke())
+		}
+	}
+}
+
+// amend returns the message that the program is to get in place of a frame, or nil if the frame is to be treated as usual.
+func (o *outlet) amend(f mavlink.Frame, due bool, now time.Duration) message.Message {
+	if id := f.ID(); id != heartbeatID && id != imuID && (id != attitudeTargetID || !due || !o.flown.flies(now)) {
+		return nil
+	}
+	switch m := f.Message().(type) {
+	case *common.MessageHeartbeat:
+		// We poll for them, and MAVSDK clears its setpoint at each. So only news comes early.
+		changed := *m != o.beat
+		if o.beat = *m; changed && !due {
+			return m
+		}
+	case *common.MessageHighresImu:
+		// A new magnetometer or barometer value is marked in one frame only.
+		marked, unseen := m.FieldsUpdated, o.unseen|m.FieldsUpdated
+		if o.unseen = unseen; due {
+			if o.unseen = 0; unseen != marked {
+				m.FieldsUpdated = unseen
+				return m
+			}
+		}
+	case *common.MessageAttitudeTarget:
+		q := o.flown.attitude
+		m.Thrust = float32(o.flown.throttle)
+		m.TimeBootMs, m.Q = uint32(o.flown.at.Milliseconds()), [4]float32{float32(q.Real), float32(q.Imag), float32(q.Jmag), float32(q.Kmag)}
+		return m
+	}
+	return nil
 }
 
 // write has no error to give: a program may come and go as it pleases.
@@ -121,13 +188,7 @@ func (o *outlet) expectEcho(f mavlink.Frame) {
 // takeCommand reports whether it has answered a command of the program's in the
 // vehicle's place, as it does one that would slow our streams.
 func (o *outlet) takeCommand(f mavlink.Frame) bool {
-	var cmd common.MessageCommandLong
-	switch m := f.Message().(type) {
-	case *common.MessageCommandLong:
-		cmd = *m
-	case *common.MessageCommandInt:
-		cmd = common.MessageCommandLong{TargetSystem: m.TargetSystem, TargetComponent: m.TargetComponent, Command: m.Command, Param1: m.Param1, Param2: m.Param2}
-	}
+	cmd := command(f)
 	if !addressed(o.peer, cmd.TargetSystem, cmd.TargetComponent) {
 		return false
 	}
@@ -150,7 +211,27 @@ func (o *outlet) takeCommand(f mavlink.Frame) bool {
 	return false
 }
 
+// command returns either kind of command, with its first two parameters.
+func command(f mavlink.Frame) (cmd common.MessageCommandLong) {
+	switch m := f.Message().(type) {
+	case *common.MessageCommandLong:
+		cmd = *m
+	case *common.MessageCommandInt:
+		cmd = common.MessageCommandLong{TargetSystem: m.TargetSystem, TargetComponent: m.TargetComponent, Command: m.Command, Param1: m.Param1, Param2: m.Param2}
+	}
+	return cmd
+}
+
+func (o *outlet) setIntervals(intervals map[uint32]time.Duration) {
+	for id, interval := range intervals {
+		o.setInterval(id, interval)
+	}
+}
+
 func (o *outlet) setInterval(id uint32, interval time.Duration) {
+	if interval == never {
+		interval = -time.Microsecond
+	}
 	o.vehicle.Order(mavlink.Command{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(interval.Microseconds())})
 }
 

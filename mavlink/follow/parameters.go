@@ -17,23 +17,49 @@ import (
 
 const lossTimeParameter = "COM_OF_LOSS_T"
 
-// Parameters names the PX4 parameters that [Serve] and [WatchSticks] take.
+// usualLossTime is PX4's default, which programs are written for.
+const usualLossTime = time.Second
+
+// flowDefaults are PX4's, for an optical flow sensor: rad/s, and m above the ground.
+var flowDefaults = map[string]float64{"SENS_FLOW_MAXR": 8, "SENS_FLOW_MINHGT": 0.08, "SENS_FLOW_MAXHGT": 100}
+
+// Parameters names those of PX4's that [Settings] are made from.
 func Parameters() []string {
-	return slices.Concat(px4loop.Parameters(), slices.Sorted(maps.Keys(stickDefaults)), []string{lossTimeParameter})
+	return slices.Concat(flight.AutopilotParameters(), px4loop.Parameters(),
+		slices.Sorted(maps.Keys(stickDefaults)), slices.Sorted(maps.Keys(flowDefaults)), []string{lossTimeParameter})
 }
 
-// Settings are what PX4's parameters say of setpoints.
+// Settings are what PX4's parameters say.
 type Settings struct {
-	Gains    px4loop.Gains
-	LossTime time.Duration // without a setpoint, after which they have stopped
+	Autopilot flight.Autopilot
+	Gains     px4loop.Gains
+	LossTime  time.Duration // without a setpoint, after which PX4 fails safe
 
-	feel feel
+	feel                        feel
+	flowRate, flowLow, flowHigh float64 // rad/s; and the heights between which the sensor works, m
 }
 
 func newSettings(parameters map[string]float64) Settings {
-	gains := px4loop.From(parameters)
-	loss := time.Duration(cmp.Or(parameters[lossTimeParameter], 1) * float64(time.Second))
-	return Settings{Gains: gains, LossTime: loss, feel: newFeel(parameters, &gains)}
+	gains, flow := px4loop.From(parameters), withDefaults(parameters, flowDefaults)
+	return Settings{
+		Autopilot: flight.AutopilotFrom(parameters), Gains: gains, feel: newFeel(parameters, &gains),
+		LossTime: cmp.Or(time.Duration(parameters[lossTimeParameter]*float64(time.Second)), usualLossTime),
+		flowRate: flow["SENS_FLOW_MAXR"], flowLow: flow["SENS_FLOW_MINHGT"], flowHigh: flow["SENS_FLOW_MAXHGT"],
+	}
+}
+
+func withDefaults(parameters, defaults map[string]float64) map[string]float64 {
+	all := maps.Clone(defaults)
+	maps.Copy(all, parameters)
+	return all
+}
+
+// Patience returns for how long a program may be silent before its setpoints have stopped.
+func (s *Settings) Patience() time.Duration { return max(usualLossTime, s.LossTime) }
+
+// FlowSpeed returns PX4's limit, m/s, on optical flow alone at a height, m. The other half of the sensor's range is for turning.
+func (s *Settings) FlowSpeed(height float64) float64 {
+	return s.flowRate / 2 * flight.Clamp(height, s.flowLow, s.flowHigh)
 }
 
 // settings follows the parameters as they change, since programs often set a speed limit before they fly.

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"errors"
 	"math"
 
@@ -9,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 )
 
 // Why a setpoint is flown by nobody.
@@ -20,24 +22,33 @@ var (
 	errNoLoop    = errors.New("its type mask leaves neither an attitude nor body rates")
 
 	// PX4 refuses these with a message of its own, which the program may be waiting for.
-	errFrame = errors.New("PX4 takes only the frames LOCAL_NED and BODY_NED")
-	errForce = errors.New("PX4 takes no force")
+	errFrame       = errors.New("PX4 takes only the frames LOCAL_NED and BODY_NED")
+	errGlobalFrame = errors.New("PX4 takes only the frames GLOBAL_INT, GLOBAL_RELATIVE_ALT_INT and GLOBAL_TERRAIN_ALT_INT")
+	errForce       = errors.New("PX4 takes no force")
 )
 
 // addressee is whom a setpoint is for.
 type addressee struct{ system, component uint8 }
 
-// parse reads a setpoint as PX4's receiver does, for a vehicle at this attitude.
-func parse(msg message.Message, attitude flight.Rotation) (to addressee, sp Setpoint, err error) {
+// foreignRates is the one kind of setpoint that is unsafe to leave in force.
+const foreignRates = "body rates"
+
+// situation is what PX4's receiver knows of the vehicle when it reads a setpoint.
+type situation struct {
+	attitude flight.Rotation
+	globe    globe
+	terrain  float64 // m, down, in the local frame; NaN if not known
+}
+
+// parse reads a setpoint as PX4's receiver does.
+func parse(msg message.Message, s *situation) (to addressee, sp Setpoint, err error) {
 	switch m := msg.(type) {
 	case *common.MessageSetPositionTargetLocalNed:
 		to = addressee{m.TargetSystem, m.TargetComponent}
-		sp.Goal, err = parseLocal(m, attitude)
+		sp.Goal, err = parseLocal(m, s.attitude)
 	case *common.MessageSetPositionTargetGlobalInt:
 		to = addressee{m.TargetSystem, m.TargetComponent}
-		sp.Foreign = "a global position"
-		// Degrees of latitude and longitude are integers, which are always finite.
-		_, err = masked(m.TypeMask, [...]float32{0, 0, m.Alt, m.Vx, m.Vy, m.Vz, m.Afx, m.Afy, m.Afz, 0, m.Yaw, m.YawRate})
+		sp, err = parseGlobal(m, s)
 	case *common.MessageSetAttitudeTarget:
 		to = addressee{m.TargetSystem, m.TargetComponent}
 		sp, err = parseAttitude(m)
@@ -90,16 +101,38 @@ func parseLocal(m *common.MessageSetPositionTargetLocalNed, attitude flight.Rota
 	case m.CoordinateFrame != common.MAV_FRAME_LOCAL_NED:
 		return g, errFrame
 	}
-	if mask&common.POSITION_TARGET_TYPEMASK_FORCE_SET != 0 && (stated(g.Accel.X) || stated(g.Accel.Y) || stated(g.Accel.Z)) {
-		return g, errForce
+	return g, checkAxes(&g, mask)
+}
+
+func parseGlobal(m *common.MessageSetPositionTargetGlobalInt, s *situation) (Setpoint, error) {
+	const position = 7 // which PX4 takes whole or not at all
+	mask := m.TypeMask
+	if mask&position != 0 {
+		mask |= position
 	}
-	return g, checkAxes(&g)
+	g, err := masked(mask, [...]float32{0, 0, m.Alt, m.Vx, m.Vy, m.Vz, m.Afx, m.Afy, m.Afz, 0, m.Yaw, m.YawRate})
+	if err != nil || mask&position != 0 {
+		return Setpoint{Goal: g}, cmp.Or(err, checkAxes(&g, mask))
+	}
+	switch m.CoordinateFrame {
+	case common.MAV_FRAME_GLOBAL_INT, common.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT, common.MAV_FRAME_GLOBAL_TERRAIN_ALT_INT:
+	default:
+		return Setpoint{}, errGlobalFrame
+	}
+	var known bool
+	if g.Position, known = s.globe.place(m, s.terrain); !known {
+		return Setpoint{Foreign: "a global position, whose place in PX4's frame is not known"}, nil
+	}
+	return Setpoint{Goal: g}, checkAxes(&g, mask)
 }
 
 func stated(value float64) bool { return !math.IsNaN(value) }
 
-// checkAxes is the rule of PX4's position loop.
-func checkAxes(g *flight.Target) error {
+// checkAxes has the rules of PX4's receiver and position loop.
+func checkAxes(g *flight.Target, mask common.POSITION_TARGET_TYPEMASK) error {
+	if mask&common.POSITION_TARGET_TYPEMASK_FORCE_SET != 0 && (stated(g.Accel.X) || stated(g.Accel.Y) || stated(g.Accel.Z)) {
+		return errForce
+	}
 	var across, down bool
 	for _, v := range [...]r3.Vec{g.Position, g.Velocity, g.Accel} {
 		if stated(v.X) != stated(v.Y) {
@@ -125,11 +158,12 @@ func parseAttitude(m *common.MessageSetAttitudeTarget) (sp Setpoint, err error) 
 		return float64(value)
 	}
 	q := flight.Rotation{Real: float64(m.Q[0]), Imag: float64(m.Q[1]), Jmag: float64(m.Q[2]), Kmag: float64(m.Q[3])}
-	rates := flight.Setpoint{Rate: r3.Vec{
+	// To PX4 a rate of NaN is the present one, and beside an attitude it is none.
+	rates := flight.Setpoint{Rate: px4loop.Stated(r3.Vec{
 		X: unless(common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE, m.BodyRollRate),
 		Y: unless(common.ATTITUDE_TARGET_TYPEMASK_BODY_PITCH_RATE_IGNORE, m.BodyPitchRate),
 		Z: unless(common.ATTITUDE_TARGET_TYPEMASK_BODY_YAW_RATE_IGNORE, m.BodyYawRate),
-	}}
+	})}
 	thrust := r3.Vec{Z: unless(common.ATTITUDE_TARGET_TYPEMASK_THROTTLE_IGNORE, m.Thrust)}
 	if has(common.ATTITUDE_TARGET_TYPEMASK_THRUST_BODY_SET) {
 		thrust.X = float64(m.ThrustBody[0] + m.ThrustBody[1] + m.ThrustBody[2])
@@ -141,7 +175,7 @@ func parseAttitude(m *common.MessageSetAttitudeTarget) (sp Setpoint, err error) 
 	case !hasAttitude && has(common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE|common.ATTITUDE_TARGET_TYPEMASK_BODY_PITCH_RATE_IGNORE):
 		err = errNoLoop
 	case !hasAttitude:
-		sp.Foreign = "body rates"
+		sp.Foreign = foreignRates
 	case (&flight.State{Attitude: q}).Check() != nil:
 		err = errAttitude
 	case has(common.ATTITUDE_TARGET_TYPEMASK_THRUST_BODY_SET | common.ATTITUDE_TARGET_TYPEMASK_THROTTLE_IGNORE):

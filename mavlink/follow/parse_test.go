@@ -74,9 +74,10 @@ func TestParsesWhatMAVSDKAndMAVROSSend(t *testing.T) {
 		"body rates, of both": {&attitudeTarget{TypeMask: 128, Thrust: 0.5}, Setpoint{Foreign: "body rates"}},
 		"no thrust":           {&attitudeTarget{TypeMask: 71, Q: q}, Setpoint{Foreign: "an attitude without a plain thrust"}},
 		"upside down":         {&attitudeTarget{TypeMask: 7, Q: [4]float32{0, 1}}, Setpoint{Foreign: "an aerobatic attitude"}},
-		"global, of both":     {&common.MessageSetPositionTargetGlobalInt{TypeMask: 0x9f8}, Setpoint{Foreign: "a global position"}},
+		"global, of both":     {&common.MessageSetPositionTargetGlobalInt{TypeMask: 0x9f8, CoordinateFrame: common.MAV_FRAME_GLOBAL_INT}, Setpoint{Foreign: "a global position, whose place in PX4's frame is not known"}},
+		"rates of NaN":        {&attitudeTarget{TypeMask: 128, BodyYawRate: float32(free)}, Setpoint{Foreign: "body rates"}},
 	} {
-		_, got, err := parse(c.msg, flight.FromEuler(math.Pi/2, 0, math.Pi/2))
+		_, got, err := parse(c.msg, &situation{attitude: flight.FromEuler(math.Pi/2, 0, math.Pi/2)})
 		if diff := cmp.Diff(c.want, got, closeEnough); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -104,7 +105,7 @@ func TestRefusesWhatNobodyCouldFly(t *testing.T) {
 		{&attitudeTarget{TypeMask: 135}, errNoLoop},
 		{&common.MessageSetPositionTargetGlobalInt{Alt: inf32}, errNotFinite},
 	} {
-		if _, _, err := parse(c.msg, flight.Level()); !errors.Is(err, c.want) {
+		if _, _, err := parse(c.msg, &situation{attitude: flight.Level()}); !errors.Is(err, c.want) {
 			t.Errorf("%+v: got %v, want %v", c.msg, err, c.want)
 		}
 	}
@@ -152,7 +153,7 @@ func FuzzSetpoints(f *testing.F) {
 	f.Fuzz(func(t *testing.T, kinds uint8, first, second []byte, every uint8) {
 		x500, _ := flight.BuiltIn("x500")
 		x500.Autopilot = flight.DefaultAutopilot()
-		ideal := reference.Describe(px4loop.Default(), &x500, x500.RateAuthority(), 0.6)
+		ideal := reference.Describe(px4loop.Default(), &x500, reference.Measured{Authority: x500.RateAuthority(), Hover: 0.6})
 		var model reference.Model
 		state := flight.State{Attitude: flight.Level()}
 		model.Aim(0, px4loop.Free())
@@ -161,7 +162,7 @@ func FuzzSetpoints(f *testing.F) {
 			if n := i / (1 + int(every)); i%(1+int(every)) == 0 {
 				id := setpointIDs[(int(kinds)+n%2*int(kinds>>4))%len(setpointIDs)]
 				msg, _ := codecs.GetMessage(id).Read(&message.MessageRaw{ID: id, Payload: append([]byte(nil), [][]byte{first, second}[n%2]...)}, true)
-				if _, sp, err := parse(msg, state.Attitude); err == nil && sp.Foreign == "" {
+				if _, sp, err := parse(msg, &situation{attitude: state.Attitude}); err == nil && sp.Foreign == "" {
 					model.Aim(state.Time, sp.Goal)
 				}
 			}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"slices"
 	"sync"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
-	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
@@ -60,20 +60,20 @@ type Program struct {
 
 	// The reading goroutine's.
 	setpoints, urgent, bulk allowance
-	heard                   bool
+	heard                   time.Time
 	complained              map[error]bool
 
 	counting sync.Mutex
 	counters Counters
 }
 
-// Serve relays until [Program.Close], and owns conn, each read of which is one
-// datagram. The vehicle's link must have been opened as [Component], and its
-// streams set, with the given result. It takes the values of [Parameters], and tells say of the program's mistakes.
-func Serve(v *px4.Vehicle, conn io.ReadWriteCloser, streams px4.Streams, parameters map[string]float64, say func(string)) *Program {
+// Serve relays until [Program.Close], and owns conn, each read of which is one datagram.
+// The vehicle's link must have been opened as [Component]. It takes what is known of
+// [Parameters], overhears them from then on, and tells say of the program's mistakes.
+func Serve(v *px4.Vehicle, conn io.ReadWriteCloser, parameters map[string]float64, say func(string)) *Program {
 	p := &Program{Gate: Gate{vehicle: v}, conn: conn, say: say, complained: map[error]bool{}}
 	p.settings.load(parameters)
-	p.outlet.open(v, conn, streams)
+	p.outlet.open(v, conn)
 	v.Tap(func(f mavlink.Frame) {
 		if p.outlet.relay(f) {
 			p.overhear(f)
@@ -83,34 +83,21 @@ func Serve(v *px4.Vehicle, conn io.ReadWriteCloser, streams px4.Streams, paramet
 	return p
 }
 
+// Ration takes the streams that our law has been given. The program may add only what leaves room for those.
+func (p *Program) Ration(streams px4.Streams) {
+	o := &p.outlet
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.rates.ration(spareBytes(p.vehicle.Baud(), streams.Bytes))
+	o.probation = probation{expected: streams.Attitude}
+}
+
 // Close ends the relay, and leaves the vehicle's link open.
 func (p *Program) Close() error {
-	p.vehicle.Tap(nil)
+	p.Gate.Close()
 	err := p.conn.Close()
 	p.reading.Wait()
 	return err
-}
-
-// Report shows the program the reference that is being flown, as PX4's position
-// loop would its own. That loop, and so its stream, stops while our law flies.
-func (p *Program) Report(sp *flight.Setpoint) {
-	if sp.Hold != flight.HoldPosition {
-		return
-	}
-	o, now := &p.outlet, p.vehicle.Clock()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	const every = 100 * time.Millisecond // as on a stock companion link
-	if now-o.reported < every {
-		return
-	}
-	o.reported = now
-	o.answer(&common.MessagePositionTargetLocalNed{
-		TimeBootMs: uint32(now.Milliseconds()), CoordinateFrame: common.MAV_FRAME_LOCAL_NED,
-		X: float32(sp.Position.X), Y: float32(sp.Position.Y), Z: float32(sp.Position.Z),
-		Vx: float32(sp.Velocity.X), Vy: float32(sp.Velocity.Y), Vz: float32(sp.Velocity.Z),
-		Afx: float32(sp.Accel.X), Afy: float32(sp.Accel.Y), Afz: float32(sp.Accel.Z), Yaw: float32(sp.Yaw), YawRate: float32(sp.YawRate),
-	})
 }
 
 // Counters returns the account so far.
@@ -164,6 +151,12 @@ func (p *Program) take(f mavlink.Frame) {
 		p.count(&p.counters.Flooded)
 		return
 	case setpoint && p.takeSetpoint(f):
+	case slow(f):
+		if p.postpone(f) {
+			p.count(&p.counters.ToVehicle)
+		} else {
+			p.count(&p.counters.Flooded)
+		}
 	case slices.Contains(commandIDs, id) && p.outlet.takeCommand(f):
 	default:
 		if id == timesyncID {
@@ -172,8 +165,11 @@ func (p *Program) take(f mavlink.Frame) {
 		p.vehicle.Forward(f, urgent)
 		p.count(&p.counters.ToVehicle)
 	}
-	if !p.heard {
-		p.heard = true
+	// A program that has been silent for this long has most likely been started again.
+	const absence = 5 * time.Second
+	before := p.heard
+	if p.heard = time.Now(); p.heard.Sub(before) > absence {
+		p.outlet.greet()
 		system, component := f.Sender()
 		p.say(fmt.Sprintf("a program has connected, as system %d, component %d", system, component))
 	}
@@ -183,14 +179,21 @@ func (p *Program) take(f mavlink.Frame) {
 func (p *Program) takeSetpoint(f mavlink.Frame) bool {
 	msg := f.Message()
 	state, _ := p.vehicle.Latest()
-	to, sp, err := parse(msg, state.Attitude)
+	s := situation{attitude: state.Attitude, terrain: math.NaN()}
+	if _, global := msg.(*common.MessageSetPositionTargetGlobalInt); global {
+		s.globe = p.outlet.locate()
+		if ground := p.vehicle.Ground(); ground.Ranged {
+			s.terrain = state.Position.Z + ground.Height
+		}
+	}
+	to, sp, err := parse(msg, &s)
 	if !addressed(p.vehicle.Peer(), to.system, to.component) {
 		return false
 	}
 	if err != nil {
 		p.count(&p.counters.Malformed)
 		p.complain(err)
-		return !errors.Is(err, errFrame) && !errors.Is(err, errForce)
+		return !errors.Is(err, errFrame) && !errors.Is(err, errGlobalFrame) && !errors.Is(err, errForce)
 	}
 	sp.Arrived = p.vehicle.Clock()
 	p.offer(sp, msg)

@@ -48,7 +48,8 @@ func withRig(t *testing.T, cfg standin.Config, opts mavlink.Options, test func(*
 		}
 		var conn io.ReadWriteCloser
 		r.Program, conn = standin.NewProgram(t)
-		r.relay = Serve(r.vehicle, conn, streams, nil, func(text string) { r.said <- text })
+		r.relay = Serve(r.vehicle, conn, nil, func(text string) { r.said <- text })
+		r.relay.Ration(streams)
 		defer r.relay.Close()
 		time.Sleep(flight.DefaultPeriod * 2)
 		test(t, r)
@@ -273,7 +274,7 @@ func newSockets(tb testing.TB) sockets {
 	conn, err := Dial(tb.Context(), s.program.LocalAddr().(*net.UDPAddr))
 	must(err)
 	s.relay = conn.(net.Conn).LocalAddr()
-	relay := Serve(v, conn, px4.Streams{}, nil, func(string) {})
+	relay := Serve(v, conn, nil, func(string) {})
 	tb.Cleanup(func() { _ = relay.Close() })
 	return s
 }

@@ -17,7 +17,7 @@ const never = time.Duration(math.MaxInt64)
 // thinned here. A script that reads slowly would fall behind on all of ours.
 type rates struct {
 	shared map[uint32]*sharedStream
-	sizes  map[uint32]int     // bytes in the last frame, by message id
+	seen   map[uint32]*seenStream
 	extra  map[uint32]float64 // bytes a second that the program has added
 	spare  float64            // that it may add in all
 }
@@ -29,15 +29,59 @@ type sharedStream struct {
 	once   bool          // the program has requested one
 }
 
-func newRates(ours map[uint32]px4.Retiming, spare float64) rates {
+// seenStream is a message as it comes from PX4.
+type seenStream struct {
+	size        int // bytes in its last frame
+	frames      int
+	first, last time.Duration
+	changed     bool // by the program, so the count has stopped
+}
+
+// rate returns the one that the stream had before the program changed it, Hz.
+func (s *seenStream) rate() float64 {
+	if s == nil || s.last <= s.first {
+		return 0
+	}
+	return float64(s.frames-1) / (s.last - s.first).Seconds()
+}
+
+func newRates() rates {
+	const beat = time.Second // PX4's own; the answers to our polls come ten times as often
+	return rates{
+		shared: map[uint32]*sharedStream{heartbeatID: {Retiming: px4.Retiming{Ours: beat / 10, Before: beat}, wanted: beat}},
+		seen:   map[uint32]*seenStream{}, extra: map[uint32]float64{}, spare: math.Inf(1),
+	}
+}
+
+// share takes the streams that we now depend on. It returns the program's intervals for those that we have let go.
+func (r *rates) share(ours map[uint32]px4.Retiming) map[uint32]time.Duration {
 	// A stream that was off may be one that PX4 sends when it changes, so some of it goes on.
 	const unpaced = 100 * time.Millisecond
-	r := rates{shared: map[uint32]*sharedStream{}, sizes: map[uint32]int{}, extra: map[uint32]float64{}, spare: spare}
+	own := map[uint32]time.Duration{}
+	for id, s := range r.shared {
+		if _, still := ours[id]; !still && id != heartbeatID {
+			if s.wanted != s.Before {
+				own[id] = s.wanted
+			}
+			delete(r.shared, id)
+			delete(r.seen, id)
+		}
+	}
 	for id, retiming := range ours {
+		if s := r.shared[id]; s != nil {
+			s.Ours = retiming.Ours
+			continue
+		}
 		retiming.Before = cmp.Or(retiming.Before, unpaced)
 		r.shared[id] = &sharedStream{Retiming: retiming, wanted: retiming.Before}
 	}
-	return r
+	return own
+}
+
+// ration limits what the program may add from now on, in bytes a second.
+func (r *rates) ration(spare float64) {
+	r.spare = spare
+	clear(r.extra)
 }
 
 // spareBytes returns how many more a second a link may be asked for. Beyond its
@@ -98,7 +142,14 @@ func (r *rates) revoke() map[uint32]time.Duration {
 
 // due reports whether the program is to get this frame.
 func (r *rates) due(id uint32, size int, now time.Duration) bool {
-	r.sizes[id] = size
+	seen := r.seen[id]
+	if seen == nil || now < seen.last {
+		seen = &seenStream{first: now}
+		r.seen[id] = seen
+	}
+	if seen.size = size; !seen.changed {
+		seen.frames, seen.last = seen.frames+1, now
+	}
 	s := r.shared[id]
 	switch {
 	case s == nil || s.wanted <= s.Ours:
@@ -124,9 +175,14 @@ func (r *rates) request(id uint32) {
 func (r *rates) set(id uint32, microseconds float64) (granted time.Duration, changed bool) {
 	const (
 		usualSize = 100         // bytes, of a message that has not been seen
+		measured  = 0.9         // of a rate: what comes of it, with its jitter
 		trickle   = time.Second // is granted on any link
 	)
-	s, wanted, already := r.shared[id], never, 0.0
+	s, seen, wanted := r.shared[id], r.seen[id], never
+	already, size := seen.rate(), float64(usualSize)
+	if seen != nil {
+		seen.changed, size = true, float64(seen.size)
+	}
 	if microseconds > 0 {
 		wanted = time.Duration(min(max(1, microseconds), 1e12)) * time.Microsecond
 	}
@@ -134,16 +190,15 @@ func (r *rates) set(id uint32, microseconds float64) (granted time.Duration, cha
 		if !(microseconds > 0 || microseconds < 0) {
 			wanted = s.Before
 		}
-		s.wanted, s.due, already = wanted, 0, 1/s.Ours.Seconds()
+		s.wanted, s.due, already = wanted, 0, max(already, 1/s.Ours.Seconds())
 	}
 	delete(r.extra, id)
 	left := r.spare
 	for _, bytes := range r.extra {
 		left -= bytes
 	}
-	size := float64(cmp.Or(r.sizes[id], usualSize))
 	granted = wanted
-	if most := max(already+left/size, 1/trickle.Seconds()); wanted.Seconds()*most < 1 {
+	if most := max(already+max(0, left)/size, 1/trickle.Seconds()); wanted.Seconds()*most < measured {
 		granted = time.Duration(float64(time.Second) / most)
 	}
 	if s != nil {

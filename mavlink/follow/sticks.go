@@ -19,38 +19,32 @@ const sticksEvery = 20 * time.Millisecond
 
 // Sticks turns the pilot's sticks into setpoints as PX4's Position mode does.
 type Sticks struct {
-	Gate
+	gate   *Gate
 	last   time.Duration // when the sticks last came
 	motion stickMotion
 }
 
-// WatchSticks asks the vehicle for its sticks, until its link is closed. It takes
-// the values of [Parameters].
-func WatchSticks(ctx context.Context, v *px4.Vehicle, parameters map[string]float64) (*Sticks, error) {
-	if err := v.Stream(ctx, mavlink.IDOf[common.MessageManualControl](), sticksEvery); err != nil {
-		return nil, err
+// WatchSticks asks a gate's vehicle for its sticks, until its link is closed.
+func WatchSticks(ctx context.Context, g *Gate) (*Sticks, error) {
+	return &Sticks{gate: g}, g.vehicle.Stream(ctx, mavlink.IDOf[common.MessageManualControl](), sticksEvery)
+}
+
+// Unprotected names a protection of Position mode that is in use, and that only PX4 can give; or "".
+func (s *Settings) Unprotected(ground px4.Ground) string {
+	switch {
+	case s.feel.avoids:
+		return "its collision prevention (CP_DIST)"
+	case s.feel.followsTerrain && ground.Ranged:
+		return "its terrain hold (MPC_ALT_MODE)"
+	case ground.FlowAlone:
+		return "its limits for optical flow"
 	}
-	s := &Sticks{Gate: Gate{vehicle: v}}
-	s.settings.load(parameters)
-	peer := v.Peer()
-	v.Tap(func(f mavlink.Frame) {
-		if sentBy(f, peer) {
-			s.overhear(f)
-		}
-	})
-	return s, nil
+	return ""
 }
 
-// Close stops watching.
-func (s *Sticks) Close() error {
-	s.vehicle.Tap(nil)
-	return nil
-}
-
-// Poll makes a setpoint if the sticks have come anew. It is called for each
-// sample, from one goroutine.
-func (s *Sticks) Poll(state *flight.State) {
-	sticks, ok := s.vehicle.Sticks()
+// Poll offers the gate a setpoint if the sticks have come anew. It is called for each sample, from one goroutine.
+func (s *Sticks) Poll(state *flight.State, ground px4.Ground) {
+	sticks, ok := s.gate.vehicle.Sticks()
 	// PX4 must not be able to enter Offboard on setpoints that it has no position to fly.
 	if !ok || sticks.Time == s.last || !state.Valid.Has(flight.HasNavigation) {
 		return
@@ -60,10 +54,9 @@ func (s *Sticks) Poll(state *flight.State) {
 	if state.Authority != flight.Ours {
 		s.motion = stickMotion{velocity: state.Velocity, braking: 1}
 	}
-	height, known := s.vehicle.Clearance()
-	if !known {
-		height = math.Inf(1)
+	if !ground.Known {
+		ground.Height = math.Inf(1)
 	}
-	feel := s.Settings().feel
-	s.offer(Setpoint{Arrived: sticks.Time, Goal: s.motion.step(&feel, dt, sticks, state.Attitude.Yaw(), height)}, nil)
+	feel := s.gate.Settings().feel
+	s.gate.offer(Setpoint{Arrived: sticks.Time, Goal: s.motion.step(&feel, dt, sticks, state.Attitude.Yaw(), ground.Height)}, nil)
 }

@@ -23,7 +23,9 @@ type Needs struct {
 	Arm      bool             // we are to arm it
 	Guarded  bool             // and will first make sure that it flies our simulator
 	// Later leaves out the position estimate, which may depend on what we will relay.
-	Later      bool
+	Later bool
+	// Relay says that a program flies through us, and may be doing so already. Its streams keep their rates.
+	Relay      bool
 	Parameters []string // to read besides those that the checks use
 	Say        func(string)
 }
@@ -38,7 +40,7 @@ func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 		r.add("firmware", NoGo, "flightctl speaks only to PX4", "system %d is not a PX4 autopilot", s.System)
 	case !s.Multicopter:
 		r.add("vehicle", NoGo, "flightctl flies only multicopters", "system %d is of the type %s, not a multicopter", s.System, s.Type)
-	case s.Ours():
+	case s.Ours() && !needs.Relay:
 		// Even the streams are left as they are, since the other program depends on them.
 		r.add("mode", NoGo, "select another mode first", "the vehicle is armed in Offboard, so another program is flying it")
 	}
@@ -47,6 +49,14 @@ func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 	}
 	if err := r.checkVehicle(ctx, v, &needs); err != nil || !r.Go() {
 		return r, err
+	}
+	if needs.Relay {
+		// The program's link is not disturbed for a law that could not fly anyway.
+		early := Report{Status: r.Status, Simulated: r.Simulated, Parameters: r.Parameters}
+		if early.checkNets(); !early.Go() {
+			r.Findings = append(r.Findings, early.Findings...)
+			return r, nil
+		}
 	}
 	if err := r.checkLink(ctx, v, &needs); err != nil {
 		return r, err
@@ -65,7 +75,9 @@ func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 func (r *Report) checkVehicle(ctx context.Context, v *px4.Vehicle, needs *Needs) error {
 	firmware, err := v.Firmware(ctx)
 	if err == nil {
-		names := slices.Concat(flight.AutopilotParameters(), netParameters, needs.Parameters, []string{px4.RotorCount})
+		names := slices.Concat(flight.AutopilotParameters(), px4.AccuracyParameters(), netParameters, needs.Parameters, []string{px4.RotorCount})
+		slices.Sort(names)
+		names = slices.Compact(names)
 		r.Parameters, err = v.Parameters(ctx, names...)
 	}
 	if errors.Is(err, mavlink.ErrUnconfirmed) {

@@ -69,3 +69,9 @@ func misdescribed(name string, response flight.Axes) string {
 	}
 	return fmt.Sprintf("airframe %s is wrong: the vehicle responds %s", name, strings.Join(axes, " and "))
 }
+
+// hoverSlipped reports whether MPC_THR_HOVER is far enough from a hover's throttle to be worth correcting.
+func hoverSlipped(set, hover float64) bool {
+	const slip = 0.25
+	return math.Abs(set-hover) > slip*hover
+}

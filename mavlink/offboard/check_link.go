@@ -12,9 +12,13 @@ import (
 )
 
 func (r *Report) checkLink(ctx context.Context, v *px4.Vehicle, needs *Needs) (err error) {
+	set := v.SetStreams
+	if needs.Relay {
+		set = v.ShareStreams
+	}
 	// An autopilot that has only just started has no attitude yet.
 	for began := time.Now(); ; {
-		r.Streams, err = v.SetStreams(ctx, needs.Period)
+		r.Streams, err = set(ctx, needs.Period)
 		if !errors.Is(err, px4.ErrNoAttitude) || time.Since(began) > needs.Patience {
 			break
 		}
@@ -47,6 +51,9 @@ func (r *Report) checkRate(ctx context.Context, v *px4.Vehicle, period time.Dura
 	const jitter = 1.15
 	s := &r.Streams
 	r.ok("streams", "attitude %.0f Hz, IMU %.0f Hz, position %.0f Hz; %.0f bytes a second in all", s.Attitude, s.IMU, s.Position, s.Bytes)
+	if s.Slowed > 0 {
+		r.add("streams", Warning, "raise the baud rate or MAV_n_RATE", "the link has room for control only if %d other streams are slowed; under --follow, control is slowed instead", s.Slowed).Fix = widerCap(ctx, v)
+	}
 	if s.Interval.Seconds() <= jitter*period.Seconds() {
 		return
 	}

@@ -6,11 +6,11 @@ import (
 	"strings"
 )
 
-// The time for which PX4 may go on obeying our last body rate, s. A second of that
-// can crash. Under a tenth, an ordinary stall of the host would end the flight.
+// The time for which PX4 may go on obeying our last body rate, s.
 const (
-	longestLossTime  = 0.5
-	shortestLossTime = 0.1
+	longestLossTime  = 0.5  // a second of that can crash
+	bestLossTime     = 0.15 // it leaves the vehicle upright in the midst of a figure of eight
+	shortestLossTime = 0.1  // under this, an ordinary stall of the host would end the flight
 )
 
 // Values of COM_OBL_RC_ACT, which is what PX4 does when setpoints stop.
@@ -64,12 +64,15 @@ func (r *Report) missingNet(topic, remedy, format string, args ...any) *Finding 
 }
 
 func (r *Report) checkLossTime() {
-	remedy, fix := fmt.Sprintf("set COM_OF_LOSS_T to %g", longestLossTime), map[string]float64{"COM_OF_LOSS_T": longestLossTime}
+	remedy, fix := fmt.Sprintf("set COM_OF_LOSS_T to %g", bestLossTime), map[string]float64{"COM_OF_LOSS_T": bestLossTime}
 	switch timeout, known := r.Parameters["COM_OF_LOSS_T"]; {
 	case !known:
 		r.missingNet("failsafe", "check the link", "PX4 did not answer for COM_OF_LOSS_T")
 	case timeout > longestLossTime:
 		r.missingNet("failsafe", remedy, "if the link fails, PX4 obeys the last body rate for %.2g s, which can crash it", timeout).Fix = fix
+	case timeout > 1.01*bestLossTime:
+		f := r.add("failsafe", Warning, remedy, "if the link fails, PX4 obeys the last body rate for %.2g s, which in a manoeuvre can turn it over", timeout)
+		f.Fix, f.onlyIfReal = fix, r.Simulated
 	case timeout < shortestLossTime:
 		r.add("failsafe", NoGo, remedy, "PX4 gives up on setpoints after only %.2g s", timeout).Fix = fix
 	default:

@@ -61,6 +61,8 @@ func modeBarsArming(s *px4.Status) bool {
 
 func (r *Report) checkMode(ctx context.Context, v *px4.Vehicle, needs *Needs) error {
 	switch s := &r.Status; {
+	case needs.Relay: // we send nothing until the program does
+		r.ok("mode", "%v", s.Mode)
 	case s.Killed:
 		r.add("mode", NoGo, "release the kill switch, or reboot after a termination", "PX4 has its motors cut")
 	case s.Armed && needs.Arm:

@@ -43,7 +43,7 @@ func checked(t *testing.T, cfg standin.Config, baud int, test func(r offboard.Re
 
 // board is a real vehicle with every safety net, but for changes.
 func board(changes map[string]float64) standin.Config {
-	params := map[string]float64{"COM_OF_LOSS_T": 0.5, "COM_OBL_RC_ACT": 5, "RC_MAP_FLTMODE": 5, "COM_FLTMODE1": 2}
+	params := map[string]float64{"COM_OF_LOSS_T": 0.15, "COM_OBL_RC_ACT": 5, "RC_MAP_FLTMODE": 5, "COM_FLTMODE1": 2}
 	maps.Copy(params, changes)
 	return standin.Config{Board: true, Params: params}
 }
@@ -141,6 +141,16 @@ func TestReadsTheLoopsAndTheRotors(t *testing.T) {
 		a := r.Autopilot()
 		if math.Abs(a.RateD[0]-0.001) > 1e-9 || a.Slew != 0.5 || a.YawCutoff != 0 || r.Type() != "hexarotor" || r.Rotors.Spins != cfg.Airframe.Rotors.Spins {
 			t.Errorf("read a %s with %+v and %+v", r.Type(), a, r.Rotors)
+		}
+	})
+}
+
+func TestAPortThatCostsOthersTheirStreamsIsNamed(t *testing.T) {
+	cfg := board(map[string]float64{"MAV_1_CONFIG": 102})
+	cfg.DataRate = 46080
+	checked(t, cfg, 921600, func(r offboard.Report, _ *px4.Vehicle, _ func() offboard.Report) {
+		if text := complaints(&r); !strings.Contains(text, "other streams are slowed") || r.Fixes()["MAV_1_RATE"] != 78336 {
+			t.Errorf("got %s, with the fixes %v", text, r.Fixes())
 		}
 	})
 }

@@ -10,22 +10,35 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// conduct holds the conversation that starts a flight.
+// conduct holds the conversations that a flight needs while its loop runs.
 func (f *flying) conduct(ctx context.Context) error {
-	if f.cfg.Arm {
+	switch {
+	case f.cfg.Arm:
 		return f.arm(ctx)
+	case f.cfg.Follow == nil:
+		f.cfg.Say("ready: waiting for the pilot to select Offboard on an armed vehicle")
+		return nil
 	}
-	f.cfg.Say("ready: waiting for the pilot to select Offboard on an armed vehicle")
-	return nil
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-f.leave:
+		}
+		if err := f.handBack(ctx, false).err; err != nil {
+			f.announce(notice{text: err.Error(), warning: true})
+		}
+		f.mu.Lock()
+		f.fire(departed)
+		f.mu.Unlock()
+	}
 }
 
 func (f *flying) arm(ctx context.Context) error {
 	const streaming = 500 * time.Millisecond // PX4 wants setpoints before it is asked for Offboard, and then runs its checks again
 	v := f.vehicle
-	if f.cfg.Guard != nil {
-		if err := f.cfg.Guard(ctx); err != nil {
-			return err
-		}
+	if err := f.cfg.Guard(ctx); err != nil {
+		return err
 	}
 	if err := v.Sleep(ctx, streaming); err != nil {
 		return err

@@ -2,10 +2,8 @@ package offboard
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"math"
-	"os"
 	"sync"
 	"time"
 
@@ -23,70 +21,70 @@ const (
 // departure takes a vehicle out of Offboard. It needs nothing of the controller,
 // which may be what failed.
 type departure struct {
-	vehicle  *px4.Vehicle
+	link     *px4.Vehicle
 	say      func(string)
 	lockstep bool
 
 	inAir       bool
-	land        bool // and not hover
-	disoriented bool // the heading is wrong, so holding a position would circle
-	level       flight.Rotation
-	hover       float64 // throttle
+	land        bool           // and not hover
+	manual      bool           // the pilot is flying the sticks
+	disoriented bool           // the heading is wrong, so holding a position would circle
+	steady      flight.Command // levels the vehicle
+	stop        flight.Command // brings it to rest
 }
 
 // leave returns once PX4 is seen in any mode but Offboard.
 func (d *departure) leave(ctx context.Context) (err error) {
-	if d.vehicle.Status().Mode != px4.Offboard {
+	if d.link.Status().Mode != px4.Offboard {
 		return nil
 	}
 	d.awaitStick(ctx)
 	// PX4 would go on obeying our last body rate, so its own attitude loop levels the vehicle meanwhile.
 	var steady flight.Command
 	if d.inAir {
-		steady = flight.Command{Throttle: d.hover, Target: flight.Target{Hold: flight.HoldAttitude, Attitude: d.level}}
+		steady = d.steady
 	}
-	d.sending(ctx, steady, func(context.Context) { _, err = d.vehicle.LeaveOffboard(ctx, d.modes()...) })
+	d.sending(ctx, steady, func(context.Context) { _, err = d.link.LeaveOffboard(ctx, d.modes()...) })
 	return err
 }
 
 // modes returns those to ask for, best first. PX4 refuses any that it cannot fly.
 func (d *departure) modes() []px4.Mode {
 	switch {
-	case !d.vehicle.Status().Armed:
+	case !d.link.Status().Armed:
 		return []px4.Mode{px4.Hold}
 	case d.land || !d.inAir: // Hold would take off, should PX4 think that the vehicle already has
 		return []px4.Mode{px4.Land, px4.Hold}
+	case d.manual && !d.disoriented:
+		return []px4.Mode{px4.Position, px4.Hold, px4.Altitude, px4.Land}
 	case !d.stickCentred(): // Position and Altitude would follow it, to the ground if it is down
 		return []px4.Mode{px4.Hold, px4.Land, px4.Altitude}
 	case d.disoriented:
 		return []px4.Mode{px4.Altitude, px4.Hold, px4.Land}
-	case !d.vehicle.Status().Valid.Has(flight.HasNavigation):
+	case !d.link.Status().Valid.Has(flight.HasNavigation):
 		return []px4.Mode{px4.Hold, px4.Altitude, px4.Land}
 	}
 	return []px4.Mode{px4.Hold, px4.Position, px4.Altitude, px4.Land}
 }
 
 func (d *departure) stickCentred() bool {
-	sticks, live := d.vehicle.Sticks()
+	sticks, live := d.link.Sticks()
 	return live && math.Abs(sticks.Throttle) <= centred
 }
 
 // awaitStick is for a vehicle that has no global position, and so no Hold. While
 // its pilot's throttle stick would sink it, PX4's own position loop holds it still.
 func (d *departure) awaitStick(ctx context.Context) {
-	v := d.vehicle
+	v := d.link
 	needless := func(s px4.Status) bool {
 		return !s.Ours() || s.Killed || s.Global || !s.Pilot || !s.Valid.Has(flight.HasNavigation) || d.stickCentred()
 	}
-	state, _ := v.Latest()
-	if !d.inAir || d.land || d.disoriented || needless(v.Status()) || state.Check() != nil {
+	if !d.inAir || d.land || d.manual || d.disoriented || needless(v.Status()) {
 		return
 	}
 	d.say(fmt.Sprintf("holding still: centre the throttle stick or select a mode within %v, or the vehicle lands", stickPatience))
 	v.Announce("flightctl: centre the throttle stick", true)
-	const stopping = 0.5 // s at the present speed
-	still := flight.Target{Hold: flight.HoldPosition, Position: flight.AddScaled(state.Position, stopping, state.Velocity), Yaw: state.Attitude.Yaw()}
-	d.sending(ctx, flight.Command{Target: still}, func(heard context.Context) {
+	d.sending(ctx, d.stop, func(heard context.Context) {
 		_, _ = v.Wait(heard, stickPatience, needless) // an error is the link's, and will recur
 	})
 }
@@ -98,21 +96,24 @@ func (d *departure) sending(ctx context.Context, c flight.Command, task func(con
 		every = 20 * time.Millisecond
 		blind = 300 * time.Millisecond // any longer would only put off PX4's failsafe
 	)
-	v := d.vehicle
+	v := d.link
 	ctx, stop := context.WithCancel(ctx)
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	defer stop()
 	sender.Go(func() {
 		defer stop()
-		for heard := time.Now(); ctx.Err() == nil && v.Status().Mode == px4.Offboard; {
+		for heard := time.Now(); ctx.Err() == nil && v.Status().Mode == px4.Offboard && (d.lockstep || time.Since(heard) < blind); {
 			_ = v.Send(c) // an error is the link's, and the task will meet it
-			switch _, err := v.Next(every); {
-			case err == nil:
+			sent := v.Clock()
+			brief, cancel := context.WithTimeout(ctx, every)
+			sampled, err := v.Watch(brief, blind, func() bool { return v.Clock() != sent })
+			if sampled {
 				heard = time.Now()
-			case !errors.Is(err, os.ErrDeadlineExceeded), time.Since(heard) > blind && !d.lockstep:
-				return
+			} else if err != nil && brief.Err() == nil {
+				stop()
 			}
+			cancel()
 		}
 	})
 	task(ctx)

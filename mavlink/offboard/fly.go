@@ -11,6 +11,7 @@ import (
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
+	"github.com/flightctl/flightctl/mavlink/follow"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
@@ -18,7 +19,7 @@ import (
 // truth where a simulator gives that. The caller names the scenario, seed and wind.
 type Result struct {
 	score.Result
-	Landed   bool     // at our asking, and the vehicle is disarmed
+	Landed   bool     // after it had flown, and the vehicle is disarmed
 	HandedTo px4.Mode // that PX4 was seen in at the end; Offboard if it never left
 	Loop     loop.Summary
 	Followed *Followed // under [Config.Follow]
@@ -27,20 +28,32 @@ type Result struct {
 // flying is the state of one call of Fly.
 type flying struct {
 	*Mission
-	loop.LiveSource
-	guide   guide
-	judge   *score.Score
+	source  source
+	gate    *follow.Gate
+	program *follow.Program // nil without one
+	floor   float64         // m, of a plan
 	observe func(*flight.Tick)
-	news    news
-	hover   float64 // throttle, as last known
+	leave   chan struct{} // asks for a hand-back beside the loop
 
-	askedToArm       bool // the conductor's, until it has ended
-	killed, released bool // how the vehicle was taken from us, if it was
+	askedToArm bool // the conductor's, until it has ended
+
+	mu       sync.Mutex // the control thread holds it, but not while the law runs
+	stepping time.Time  // since when the controller has been; zero between its steps
+	seen     sight
+	stage    stage
+	since    time.Duration // when that began
+	began    bool          // the vehicle has been ours
+	why      string        // it did, or goes on
+	wish     concern       // the source's, at the last good sample
+	watches  watches
+	outcome  flight.Outcome // of the first fault, or of a crash
+	judge    *score.Score
+	news     news
 }
 
 // Fly flies the mission, and shows every tick to observe, which may be nil, on the
 // control thread, but for those of a disarmed vehicle that waits for its pilot.
-// However the flight ends, even by ctx or a panic, Fly returns only after it
+// However the flight ends, even by ctx, a panic or a law that blocks, Fly returns only after it
 // has handed the vehicle back or failed to. The result holds whatever the error;
 // a flight that was cut short in good order is no error.
 func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
@@ -48,64 +61,100 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 		return Result{}, errors.New("a mission is flown only once")
 	}
 	m.flown = true
-	if m.cfg.Follow != nil {
-		result, followed, err := m.follow(ctx, m.cfg.Follow, observe)
-		result.Followed = followed
-		return result, explainPanic(err)
-	}
 	f := m.newFlying(observe)
-	cfg := loop.Config{
-		Source: f, Sink: f, Guide: f.guide.guide, Controller: m.control,
-		Period: m.Controller.Period, RealTime: m.cfg.RealTime, Truth: m.cfg.Truth, Observe: f.ticked,
+	closeSource, err := f.open(ctx)
+	if err != nil {
+		return f.conclude(&ending{err: err}), err
 	}
-	if m.cfg.Lockstep {
-		cfg.Patience = 5 * time.Second
-	}
+	defer closeSource()
+	ctx, expire := m.cfg.Follow.limit(ctx, m.vehicle)
+	defer expire()
 
 	running, stop := context.WithCancelCause(ctx)
 	var conductor, reporter sync.WaitGroup
 	conductor.Go(func() { stopOnFailure(running, stop, f.conduct) })
 	reporter.Go(func() { stopOnFailure(running, stop, f.report) })
-	summary, err := loop.Run(running, cfg)
-	if m.cfg.Ended != nil {
-		m.cfg.Ended()
+	var end ending
+	end.summary, end.err = f.run(running)
+	m.cfg.Ended()
+	if errors.Is(end.err, running.Err()) {
+		end.err = context.Cause(running)
 	}
-	if errors.Is(err, running.Err()) {
-		err = context.Cause(running)
+	if ctx.Err() != nil && errors.Is(end.err, context.Cause(ctx)) {
+		end.err, end.interrupted = nil, !errors.Is(context.Cause(ctx), errExpired) && (m.cfg.Follow == nil || m.vehicle.Status().Ours())
 	}
 	stop(nil)
 	conductor.Wait()
 
-	result := Result{Result: f.scored(), Loop: summary}
-	handBackErr := f.handBack(ctx, &result)
+	if m.cfg.Follow != nil && m.cfg.Follow.relay != nil && ctx.Err() == nil {
+		f.gate.Open(f.stage != waiting) // the relay goes on, and PX4's own loops with it
+	} else {
+		end.handedBack = f.handBack(ctx, true)
+	}
 	reporter.Wait()
 	f.drainNews()
-	interrupted := ctx.Err() != nil && (errors.Is(err, context.Cause(ctx)) || err == nil && f.guide.fromGround && f.guide.phase == finished && !result.Landed)
-	f.conclude(&result, err, handBackErr, interrupted)
-	if interrupted || errors.Is(err, px4.ErrLinkUnfit) {
-		err = nil
+	return f.conclude(&end), errors.Join(explainPanic(end.err), end.handedBack.err)
+}
+
+func (m *Mission) newFlying(observe func(*flight.Tick)) *flying {
+	judging := m.cfg.Score
+	judging.View, judging.Rotors = score.Estimate, m.Controller.Airframe.Rotors
+	return &flying{
+		Mission: m, floor: m.cfg.floor(), observe: observe, leave: make(chan struct{}, 1), judge: score.New(judging),
+		news: newNews(m.cfg.Follow != nil), seen: sight{hover: m.Controller.Airframe.Autopilot.HoverThrottle},
 	}
-	return result, errors.Join(explainPanic(err), handBackErr)
+}
+
+// run is the control loop. It gives up on one whose law does not return.
+func (f *flying) run(ctx context.Context) (loop.Summary, error) {
+	cfg := loop.Config{
+		Source: f.vehicle, Sink: f, Guide: f.guide, Controller: f.control, Outlast: true,
+		Period: f.Controller.Period, RealTime: f.cfg.RealTime, Truth: f.cfg.Truth, Observe: f.ticked,
+	}
+	if f.cfg.Lockstep {
+		cfg.Patience = lockstepPatience
+	} else if f.cfg.RealTime {
+		cfg.Source = px4.Direct{Vehicle: f.vehicle}
+	}
+	var summary loop.Summary
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		summary, err = loop.Run(ctx, cfg)
+		done <- err
+	}()
+	silence := f.Controller.Limits.Silence
+	if f.cfg.Lockstep {
+		silence = lockstepPatience / 4 // the vehicle waits meanwhile
+	}
+	poll := time.NewTicker(silence / stepPolls)
+	defer poll.Stop()
+	for {
+		select {
+		case err := <-done:
+			return summary, err
+		case <-poll.C:
+		}
+		if f.abandonIfBlocked(silence - silence/stepPolls) {
+			place, _ := loop.Stepping()
+			return loop.Summary{}, fmt.Errorf("the law must not block, but has not returned from %s", place)
+		}
+	}
+}
+
+// lockstepPatience is the longest that a busy computer may hold a simulation up.
+const lockstepPatience = time.Minute
+
+// unknown reports whether the vehicle has yet to be identified.
+func (f *flying) unknown() bool {
+	return f.Controller.Untold && !f.seen.status.Identified && f.Controller.Law != PX4Law
 }
 
 func explainPanic(err error) error {
 	if panicked, ok := errors.AsType[*loop.PanicError](err); ok {
-		return fmt.Errorf("%w\nthis is a bug in flightctl, at:\n%s", err, bytes.TrimSpace(panicked.Stack))
+		return fmt.Errorf("%w, at:\n%s", err, bytes.TrimSpace(panicked.Stack))
 	}
 	return err
-}
-
-func (m *Mission) newFlying(observe func(*flight.Tick)) *flying {
-	v, judging := m.vehicle, m.cfg.Score
-	judging.View, judging.Rotors = score.Estimate, m.Controller.Airframe.Rotors
-	f := &flying{
-		Mission: m, LiveSource: v, observe: observe, judge: score.New(judging), news: newNews(),
-		guide: guide{cfg: &m.cfg, depth: m.depth, vehicle: v}, hover: m.Controller.Airframe.Autopilot.HoverThrottle,
-	}
-	if m.cfg.RealTime && !m.cfg.Lockstep {
-		f.LiveSource = px4.Direct{Vehicle: v}
-	}
-	return f
 }
 
 // stopOnFailure runs a task beside the loop. Its error or panic stops the loop,
@@ -121,40 +170,14 @@ func stopOnFailure(ctx context.Context, stop context.CancelCauseFunc, task func(
 	}
 }
 
-// Next is the loop's source.
-func (f *flying) Next(patience time.Duration) (flight.State, error) {
-	s, err := f.LiveSource.Next(patience)
-	if err == nil {
-		f.guide.screen(&s)
-	}
-	return s, err
-}
+// stepPolls is how often within the limit on silence a step is looked at.
+const stepPolls = 8
 
-// Send is the loop's sink.
-func (f *flying) Send(c flight.Command) error {
-	if err := f.vehicle.Watchdog(); err != nil {
-		return err
-	}
-	switch g := &f.guide; {
-	case g.phase != waiting && !g.obeyed:
-		return nil // someone else flies now
-	case g.phase == spooling:
-		c = flight.Command{}
-	case g.phase != waiting && g.state.Authority != flight.Ours: // the take-off
-		sp := &g.sent
-		c.Target = flight.Target{Hold: flight.HoldPosition, Position: sp.Position, Velocity: sp.Velocity, Accel: sp.Accel, Yaw: sp.Yaw, YawRate: sp.YawRate}
-	}
-	return f.vehicle.Send(c)
-}
-
-// ticked runs on the control thread.
-func (f *flying) ticked(tick *flight.Tick) {
-	if tick.State.Authority != flight.Disarmed && tick.Status.HoverThrottle > 0 {
-		f.hover = tick.Status.HoverThrottle
-	}
-	f.judge.Add(tick)
-	f.news.note(tick, f.guide.phase, f.guide.hover.hover())
-	if f.observe != nil {
-		f.observe(tick)
-	}
+// abandonIfBlocked cuts the control thread off from the flight, if the controller's
+// step, which may hold a user's law, has taken longer than limit.
+func (f *flying) abandonIfBlocked(limit time.Duration) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.abandoned = !f.stepping.IsZero() && time.Since(f.stepping) > limit
+	return f.abandoned
 }

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,10 +26,12 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// followCase is the stand-in, in wind, under a program or a pilot that a script plays.
+// followCase is the stand-in, in wind unless that is negative, under a program or a pilot that a script plays.
 type followCase struct {
 	px4    standin.Config
 	sticks bool
+	served bool // through [offboard.Serve], as flightctl fly does
+	rough  bool // the flight is meant to crash
 	adjust func(*offboard.Config)
 }
 
@@ -36,6 +40,7 @@ type followScene struct {
 	*testing.T
 	*standin.Program
 	autopilot *standin.Autopilot
+	missions  atomic.Int32 // that have begun
 
 	mu   sync.Mutex
 	said []string
@@ -46,7 +51,10 @@ const followPeriod = 50 * time.Millisecond
 func (c followCase) run(t *testing.T, script func(*followScene)) (result offboard.Result, last standin.Status, err error) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		c.px4.Wind, c.px4.Seed = cmp.Or(c.px4.Wind, 5), 101
+		c.px4.Wind, c.px4.Seed = max(0, cmp.Or(c.px4.Wind, 5)), 101
+		params := map[string]float64{"MPC_THR_HOVER": 0.75}
+		maps.Copy(params, c.px4.Params)
+		c.px4.Params = params
 		cable := standin.NewCable()
 		s := &followScene{T: t, autopilot: standin.Start(t, c.px4, cable)}
 		link, failure := px4.Connect(t.Context(), "cable", mavlink.Options{Dial: cable.Dial, Component: follow.Component})
@@ -67,19 +75,28 @@ func (c followCase) run(t *testing.T, script func(*followScene)) (result offboar
 		if c.adjust != nil {
 			c.adjust(&cfg)
 		}
-		var m *offboard.Mission
-		if m, err = offboard.Prepare(t.Context(), link, cfg); err != nil {
-			return
+		fly := func(ctx context.Context, m *offboard.Mission) (err error) {
+			s.missions.Add(1)
+			result, err = m.Fly(ctx, nil)
+			return err
 		}
 		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
 		var flying sync.WaitGroup
-		flying.Go(func() { result, err = m.Fly(ctx, nil) })
+		if c.served {
+			flying.Go(func() { err = offboard.Serve(ctx, link, cfg, fly) })
+		} else if m, refusal := offboard.Prepare(ctx, link, cfg); refusal != nil {
+			err = refusal
+			return
+		} else {
+			flying.Go(func() { err = fly(ctx, m) })
+		}
 		defer func() {
 			stop()
 			flying.Wait()
 			last = s.autopilot.Status()
 			t.Logf("%v, error %v; %v; modes %v; said:\n%s", result.Outcome, err, result.Followed, last.Modes, strings.Join(s.said, "\n"))
-			if last.BadSetpoints > 0 || last.PeakTilt > 60*flight.Degree || last.Impact > 1.5 || last.Armed && last.Mode == standin.Offboard {
+			if last.BadSetpoints > 0 || !c.rough && (last.PeakTilt > 60*flight.Degree || last.Impact > 1.5) || last.Armed && last.Mode == standin.Offboard && err == nil {
 				t.Errorf("it was not safe, or was left in Offboard: %+v", last)
 			}
 		}()

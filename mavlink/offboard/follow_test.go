@@ -320,7 +320,7 @@ func TestFollowSticks(t *testing.T) {
 		s.near(stopped, 0.25)
 		s.autopilot.Do(func(v *standin.Vehicle) { v.Faults.NoPilot = true })
 		time.Sleep(time.Second)
-		s.expect(false, "PX4 has the vehicle")
+		s.expect(false, "left Offboard")
 	})
 	if !strings.Contains(result.Outcome.String(), "the sticks were lost") || !slices.Contains(last.Modes, standin.Hold) {
 		t.Errorf("it ended as %v, after %v", result.Outcome, last.Modes)

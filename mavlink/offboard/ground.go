@@ -56,10 +56,10 @@ func nearsFloor(height, lowest, floor float64, s *flight.State, sp *flight.Setpo
 		wander   = 0.2  // m by which the ground may seem to have risen
 	)
 	sink := s.Velocity.Z
-	if lowest >= floor-wander { // so the plan will stop its own part of the descent
+	if sp != nil && lowest >= floor-wander { // so the plan will stop its own part of the descent
 		sink, floor = sink-max(0, sp.Velocity.Z), min(floor, lowest-slack)
 	}
-	if sink < 0 || sp.Aerobatic {
+	if sink < 0 || sp != nil && sp.Aerobatic {
 		sink = 0
 	}
 	return height-sink*(reaction+sink/(2*braking)) < floor

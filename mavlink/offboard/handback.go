@@ -14,88 +14,121 @@ import (
 // inTransit is how long a request may take to reach PX4 and show in its heartbeat.
 const inTransit = 500 * time.Millisecond
 
+// handedBack is how a hand-back went.
+type handedBack struct {
+	killed, released bool // how the vehicle was taken from us, if it was
+	landed           bool // at our asking
+	cutShort         bool // the user did not wait for that
+	err              error
+}
+
+// parting is a flight as it stood when its hand-back began.
+type parting struct {
+	*flying
+	departure
+	course
+	handedBack
+	begun   bool // the vehicle had become ours
+	wrecked bool
+}
+
+func (f *flying) part() *parting {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.gate.Shut()
+	status, c, w := f.vehicle.Status(), f.source.course(), &f.watches
+	p := &parting{flying: f, course: c, begun: f.began, wrecked: w.wrecked}
+	// The loop may have ended before it saw the pilot take over.
+	p.killed = p.begun && status.Killed && status.Armed
+	p.released = p.begun && !p.killed && (f.stage == waiting && f.cfg.Follow == nil || !status.Ours())
+	p.departure = departure{
+		link: f.vehicle, say: f.cfg.Say, lockstep: f.cfg.Lockstep,
+		inAir: f.seen.aloft() && !c.idling && !w.wrecked, disoriented: w.heading.concern.event == endangered,
+		// A vehicle whose kill switch is released may be anywhere by then, and only Land suits the ground too.
+		land:   c.landing || p.killed || w.impact.speed > 0,
+		manual: c.piloted, steady: f.seen.steadying(), stop: f.seen.brake(),
+	}
+	return p
+}
+
 // handBack leaves the vehicle with PX4, in a mode that it has confirmed. One that
 // we took off and have flown to the end is landed too, unless user ends first.
-func (f *flying) handBack(user context.Context, result *Result) error {
-	v, g, ctx := f.vehicle, &f.guide, context.WithoutCancel(user)
-	if f.cfg.Arm && g.phase == waiting {
+// After the last, nobody is there to fly Offboard.
+func (f *flying) handBack(user context.Context, last bool) handedBack {
+	v, ctx := f.vehicle, context.WithoutCancel(user)
+	if f.cfg.Follow != nil && f.gate.Newest().Number == 0 {
+		return handedBack{} // whoever may be flying Offboard does so without us
+	}
+	if f.cfg.Arm && !f.began {
 		// Our request for Offboard may still be on its way. An error here is the link's, and will recur below.
 		_, _ = v.Wait(ctx, inTransit, func(s px4.Status) bool { return s.Mode == px4.Offboard })
 	}
-	// The loop may have ended before the supervisor saw the pilot take over.
-	before := v.Status()
-	f.killed = before.Killed && before.Armed && g.phase != waiting
-	f.released = !f.killed && g.phase != waiting && (result.Loop.Last.Supervision == flight.Released || !g.obeyed || !before.Ours())
-	lands := g.fromGround && (g.phase == finished || g.phase == liftingOff)
-	d := departure{
-		vehicle: v, say: f.cfg.Say, lockstep: f.cfg.Lockstep,
-		// A vehicle whose kill switch is released may be anywhere by then, and only Land suits the ground too.
-		inAir: g.inAir(), land: lands || f.killed, disoriented: g.disoriented, level: g.level(), hover: f.hover,
-	}
-
+	p, before := f.part(), v.Status()
 	var err error
-	if !f.released && (f.cfg.Arm || g.phase != waiting || before.Armed) {
-		err = f.depart(ctx, user, &d)
-		result.Landed = err == nil && lands && g.phase == finished && !v.Status().Armed
+	if !p.released && (f.cfg.Arm || before.Armed || p.begun && f.cfg.Follow == nil) {
+		err = p.depart(ctx, user)
+		p.landed = err == nil && p.landing && !v.Status().Armed
+		p.cutShort = p.landing && !p.landed && user.Err() != nil
 	}
-	if f.released && before.Mode == px4.Offboard {
-		f.restoreMode(ctx)
+	if p.released && before.Mode == px4.Offboard {
+		p.restoreMode(ctx)
 	}
-	if err == nil && (d.inAir && !lands || v.Status().Armed) && f.backInOffboard(ctx) {
-		err = d.leave(ctx)
+	if err == nil && last && (p.inAir && !p.landing || v.Status().Armed) && f.backInOffboard(ctx) {
+		err = p.departure.leave(ctx)
 	}
 
-	now := v.Status()
-	result.HandedTo = now.Mode
-	switch {
+	switch now := v.Status(); {
 	case err != nil && now.Ours():
-		return fmt.Errorf("the hand-back failed: %w: take over now, or PX4 will use its failsafe for lost offboard control", err)
+		p.err = fmt.Errorf("the hand-back failed: %w: take over now, or PX4 will use its failsafe for lost offboard control", err)
 	case err != nil && now.Armed:
-		return fmt.Errorf("the vehicle is still armed, in %v: %w", now.Mode, err)
-	case result.Landed:
+		p.err = fmt.Errorf("the vehicle is still armed, in %v: %w", now.Mode, err)
+	case p.landed:
 		f.cfg.Say("landed and disarmed")
 	case now.Armed:
-		f.cfg.Say(fmt.Sprintf("PX4 has the vehicle, in %v", now.Mode))
+		f.announce(notice{text: fmt.Sprintf("PX4 has the vehicle, in %v", now.Mode), private: f.cfg.Follow == nil})
 	}
-	return nil
+	return p.handedBack
 }
 
 // depart leaves Offboard, and stops the motors of a vehicle that ends on the ground.
-func (f *flying) depart(ctx, user context.Context, d *departure) error {
-	if f.guide.wrecked {
+func (p *parting) depart(ctx, user context.Context) error {
+	if p.wrecked {
 		// In any mode of its own, PX4 would race the motors to right it. Should this fail, it is tried again below.
-		d.sending(ctx, flight.Command{}, func(context.Context) { _ = f.disarm(ctx) })
+		p.sending(ctx, flight.Command{}, func(context.Context) { _ = p.disarm(ctx) })
 	}
-	if err := d.leave(ctx); err != nil || f.killed {
+	if err := p.departure.leave(ctx); err != nil || p.killed {
 		return err
 	}
 	var err error
 	switch {
-	case d.land:
-		err = f.land(ctx, user)
-	case !d.inAir && (f.askedToArm || f.guide.fromGround):
-		err = f.stopMotors(ctx)
+	case p.landing:
+		err = p.awaitLanding(ctx, user)
+	case !p.inAir && (p.askedToArm || p.ourStart || p.wrecked):
+		err = p.stopMotors(ctx)
 	}
 	if err == nil {
-		f.restoreMode(ctx)
+		p.restoreMode(ctx)
 	}
 	return err
 }
 
-// land waits for PX4's Land mode to reach the ground, and disarms.
-func (f *flying) land(ctx, user context.Context) error {
+// awaitLanding waits for PX4's Land mode to reach the ground, and disarms.
+func (p *parting) awaitLanding(ctx, user context.Context) error {
 	const (
 		slowest = 0.3 // m/s: PX4's crawl
 		feeling = 30 * time.Second
 	)
-	v := f.vehicle
-	f.cfg.Say("landing")
-	if f.guide.phase == liftingOff {
+	v := p.vehicle
+	p.cfg.Say("landing")
+	if p.course.floor == nil {
 		user = ctx // the ground is near, and whoever interrupted wants the motors stopped
 	}
-	height, _ := v.Clearance()
-	limit := feeling + time.Duration(max(0, cmp.Or(height, f.cfg.Height))/slowest)*time.Second
+	limit := feeling + time.Duration(max(0, cmp.Or(v.Ground().Height, p.cfg.Height))/slowest)*time.Second
 	ended, err := v.Wait(user, limit, func(s px4.Status) bool { return !s.Armed || !s.Airborne || s.Mode != px4.Land })
+	if err == nil && v.Status().Mode != px4.Land {
+		// On disarming by itself, PX4 goes back to the mode before. That shows sooner than the disarming does.
+		_, err = v.Wait(user, inTransit, func(s px4.Status) bool { return !s.Armed })
+	}
 	switch now := v.Status(); {
 	case !now.Armed || err != nil && errors.Is(err, context.Cause(user)):
 		return nil
@@ -104,21 +137,21 @@ func (f *flying) land(ctx, user context.Context) error {
 	case !ended:
 		return errors.New("PX4 has not found the ground")
 	case now.Mode != px4.Land:
-		f.released = true
+		p.released = true
 		return nil
 	}
-	return f.disarm(ctx)
+	return p.disarm(ctx)
 }
 
 // restoreMode gives a disarmed vehicle the mode that it had. After a landing PX4
 // returns to Offboard by itself, where the next setpoints and arming would take off.
-func (f *flying) restoreMode(ctx context.Context) {
-	now, before := f.vehicle.Status(), f.Report.Status.Mode
+func (p *parting) restoreMode(ctx context.Context) {
+	now, before := p.vehicle.Status(), p.Report.Status.Mode
 	if !before.Manual() {
 		before = px4.Hold
 	}
-	if !now.Armed && !now.Rebooted && (f.cfg.Arm || f.guide.fromGround) && (now.Mode == px4.Land || now.Mode == px4.Offboard || now.Mode == px4.Hold) {
-		_ = f.vehicle.SetMode(ctx, before) // the next flight's checks catch a failure
+	if !now.Armed && !now.Rebooted && (p.cfg.Arm || p.ourStart) && (now.Mode == px4.Land || now.Mode == px4.Offboard || now.Mode == px4.Hold) {
+		_ = p.vehicle.SetMode(ctx, before) // the next flight's checks catch a failure
 	}
 }
 
@@ -137,15 +170,15 @@ func (f *flying) backInOffboard(ctx context.Context) bool {
 }
 
 // stopMotors disarms a vehicle that we had on the ground.
-func (f *flying) stopMotors(ctx context.Context) error {
+func (p *parting) stopMotors(ctx context.Context) error {
 	// A request to arm may still be on its way.
-	if f.guide.phase == waiting {
-		if _, err := f.vehicle.Wait(ctx, inTransit, func(s px4.Status) bool { return s.Armed }); err != nil {
+	if !p.begun {
+		if _, err := p.vehicle.Wait(ctx, inTransit, func(s px4.Status) bool { return s.Armed }); err != nil {
 			return err
 		}
 	}
-	if !f.vehicle.Status().Armed {
+	if !p.vehicle.Status().Armed {
 		return nil
 	}
-	return f.disarm(ctx)
+	return p.disarm(ctx)
 }

@@ -23,20 +23,25 @@ func hoverFor(d time.Duration) offboard.Plan {
 func handsOver(a *standin.Autopilot, _ <-chan struct{}, _ func()) { selectOffboard(a) }
 
 func TestKillSwitchWindsNothingUp(t *testing.T) {
-	var peakThrottle, peakClimb float64
-	got := faultCase{scenario: "hover", px4: standin.Config{Height: 40}, strike: func(f *faultScene) {
-		f.Kill = f.since < time.Second
-		if f.Mode == standin.Offboard {
-			peakThrottle = max(peakThrottle, f.Throttle)
+	eachSource(t, func(t *testing.T, from source) {
+		var lastThrottle, peakClimb float64
+		got := faultCase{scenario: "hover", px4: standin.Config{Height: 40}, strike: func(f *faultScene) {
+			f.Kill = f.since < time.Second
+			if f.Mode == standin.Offboard {
+				lastThrottle = f.Throttle
+			}
+			peakClimb = max(peakClimb, -f.Truth.Velocity.Z)
+			if f.since > time.Second && f.OnBodyRates() && !t.Failed() {
+				t.Error("our law flies again")
+			}
+		}}.fly(t, from)
+		if got.Outcome.Ending != flight.TakenOver || !strings.Contains(got.Outcome.Cause, "kill switch") || got.px4.Mode != standin.Land {
+			t.Errorf("%q, in %v", got.Outcome, got.px4.Mode)
 		}
-		peakClimb = max(peakClimb, -f.Truth.Velocity.Z)
-	}}.fly(t)
-	if got.Outcome.Ending != flight.TakenOver || !strings.Contains(got.Outcome.Cause, "kill switch") || got.px4.Mode != standin.Land {
-		t.Errorf("%q, in %v", got.Outcome, got.px4.Mode)
-	}
-	if got.left-got.struck > 200*time.Millisecond || peakThrottle > 0.9 || peakClimb > 0.5 {
-		t.Errorf("it left after %v, at a throttle of up to %.2f, and climbed at %.1f m/s", got.left-got.struck, peakThrottle, peakClimb)
-	}
+		if got.left-got.struck > 200*time.Millisecond || from == plan && lastThrottle > 0.9 || peakClimb > 0.5 {
+			t.Errorf("it left after %v, at a throttle of %.2f, and climbed at %.1f m/s", got.left-got.struck, lastThrottle, peakClimb)
+		}
+	})
 }
 
 func TestIndoorVehicleIsHandedBackWithoutSinking(t *testing.T) {
@@ -80,81 +85,91 @@ func TestIndoorVehicleArmsThoughItBootsInHold(t *testing.T) {
 }
 
 func TestFaultStreamSlowedInFlight(t *testing.T) {
-	const attitude, position, tenHertz = 31, 32, 1e5
-	for _, id := range []uint32{attitude, position} {
-		t.Run(fmt.Sprint("once, ", id), func(t *testing.T) {
-			var last time.Duration
-			got := faultCase{strike: func(f *faultScene) {
-				if f.at(0) {
-					f.SetInterval(id, tenHertz)
+	eachSource(t, func(t *testing.T, from source) {
+		const attitude, position, tenHertz = 31, 32, 1e5
+		for _, id := range []uint32{attitude, position} {
+			t.Run(fmt.Sprint("once, ", id), func(t *testing.T) {
+				var last time.Duration
+				got := faultCase{strike: func(f *faultScene) {
+					if f.at(0) {
+						f.SetInterval(id, tenHertz)
+					}
+					if f.Interval(id) > 10*time.Millisecond && f.Mode == standin.Offboard {
+						last = f.since
+					}
+				}}.fly(t, from)
+				if got.flewOn(t, faultCalm); last > 120*time.Millisecond {
+					t.Errorf("it stayed slow for %v", last)
 				}
-				if f.Interval(id) > 10*time.Millisecond && f.Mode == standin.Offboard {
-					last = f.since
-				}
-			}}.fly(t)
-			if got.flewOn(t, faultCalm); last > 120*time.Millisecond {
-				t.Errorf("it stayed slow for %v", last)
-			}
+			})
+		}
+		t.Run("again and again", func(t *testing.T) {
+			got := faultCase{scenario: "hover", strike: func(f *faultScene) { f.SetInterval(attitude, tenHertz) }}.fly(t, from)
+			got.handedBack(t, "samples fell", 600*time.Millisecond)
 		})
-	}
-	t.Run("again and again", func(t *testing.T) {
-		got := faultCase{scenario: "hover", strike: func(f *faultScene) { f.SetInterval(attitude, tenHertz) }}.fly(t)
-		got.handedBack(t, "samples fell", 600*time.Millisecond)
 	})
 }
 
 // Body rates bypass PX4's own limits, so we must keep them.
 func TestFaultOwnersLimitsAreKept(t *testing.T) {
-	var peak float64
-	params := map[string]float64{"MC_ROLLRATE_MAX": 45, "MC_PITCHRATE_MAX": 45, "MC_YAWRATE_MAX": 45, "MPC_THR_MAX": 0.85}
-	got := faultCase{px4: standin.Config{Params: params}, strike: func(f *faultScene) {
-		f.Force.Z, peak = 0, max(peak, f.Throttle)
-		if f.since < 300*time.Millisecond {
-			f.Force.Z = 15
+	eachSource(t, func(t *testing.T, from source) {
+		var peak float64
+		params := map[string]float64{"MC_ROLLRATE_MAX": 45, "MC_PITCHRATE_MAX": 45, "MC_YAWRATE_MAX": 45, "MPC_THR_MAX": 0.85}
+		got := faultCase{px4: standin.Config{Params: params}, strike: func(f *faultScene) {
+			f.Force.Z, peak = 0, max(peak, f.Throttle)
+			if f.since < 300*time.Millisecond {
+				f.Force.Z = 15
+			}
+		}}.fly(t, from)
+		if math.Abs(got.px4.PeakRate/flight.Degree-45) > 0.01 || math.Abs(peak-0.85) > 1e-6 {
+			t.Errorf("it asked for up to %.1f°/s and a throttle of %.3f", got.px4.PeakRate/flight.Degree, peak)
 		}
-	}}.fly(t)
-	if math.Abs(got.px4.PeakRate/flight.Degree-45) > 0.01 || math.Abs(peak-0.85) > 1e-6 {
-		t.Errorf("it asked for up to %.1f°/s and a throttle of %.3f", got.px4.PeakRate/flight.Degree, peak)
-	}
+	})
 }
 
 func TestFaultOldFirmware(t *testing.T) {
-	got := faultCase{px4: standin.Config{Release: 15, Faults: standin.Faults{Routed: true}}, strike: func(f *faultScene) { f.Faults.FaultBit = true }}.fly(t)
-	got.flewOn(t, faultCalm)
+	eachSource(t, func(t *testing.T, from source) {
+		got := faultCase{px4: standin.Config{Release: 15, Params: map[string]float64{"MPC_THR_HOVER": 0.75}, Faults: standin.Faults{Routed: true}}, strike: func(f *faultScene) { f.Faults.FaultBit = true }}.fly(t, from)
+		got.flewOn(t, faultCalm)
+	})
 }
 
 func TestFaultGeofenceIsNoPilot(t *testing.T) {
-	got := faultCase{strike: func(f *faultScene) {
-		if f.at(0) {
-			f.BreachFence()
+	eachSource(t, func(t *testing.T, from source) {
+		got := faultCase{strike: func(f *faultScene) {
+			if f.at(0) {
+				f.BreachFence()
+			}
+		}}.fly(t, from)
+		if text := got.Outcome.String(); !strings.Contains(text, "failsafe") || !strings.Contains(text, "Return") || strings.Contains(text, "pilot") {
+			t.Errorf("got %q", text)
 		}
-	}}.fly(t)
-	if text := got.Outcome.String(); !strings.Contains(text, "failsafe") || !strings.Contains(text, "Return") || strings.Contains(text, "pilot") {
-		t.Errorf("got %q", text)
-	}
+	})
 }
 
 func TestFaultHeadingStaysWrong(t *testing.T) {
-	for _, degrees := range []float64{22, -80, 180} {
-		t.Run(fmt.Sprint(degrees), func(t *testing.T) {
-			var from r3.Vec
-			var farthest float64
-			got := faultCase{scenario: "hover", duration: 30 * time.Second, px4: standin.Config{Wind: 4}, strike: func(f *faultScene) {
-				if f.at(0) {
-					from = f.Truth.Position
-					f.ResetHeading(degrees * flight.Degree)
+	eachSource(t, func(t *testing.T, from source) {
+		for _, degrees := range []float64{22, -80, 180} {
+			t.Run(fmt.Sprint(degrees), func(t *testing.T) {
+				var start r3.Vec
+				var farthest float64
+				got := faultCase{scenario: "hover", duration: 30 * time.Second, px4: standin.Config{Wind: 4}, strike: func(f *faultScene) {
+					if f.at(0) {
+						start = f.Truth.Position
+						f.ResetHeading(degrees * flight.Degree)
+					}
+					if f.Mode == standin.Offboard {
+						farthest = max(farthest, r3.Norm(r3.Sub(f.Truth.Position, start)))
+					}
+				}}.fly(t, from)
+				t.Logf("it strayed %.2f m", farthest)
+				// A law that bears the error may fly on.
+				if noticed := strings.Contains(got.Outcome.Cause, "heading"); farthest > 1 || !noticed && !got.Outcome.Completed() {
+					t.Errorf("%q, %.1f m away", got.Outcome, farthest)
 				}
-				if f.Mode == standin.Offboard {
-					farthest = max(farthest, r3.Norm(r3.Sub(f.Truth.Position, from)))
-				}
-			}}.fly(t)
-			t.Logf("it strayed %.2f m", farthest)
-			// A law that bears the error may fly on.
-			if noticed := strings.Contains(got.Outcome.Cause, "heading"); farthest > 1 || !noticed && !got.Outcome.Completed() {
-				t.Errorf("%q, %.1f m away", got.Outcome, farthest)
-			}
-		})
-	}
+			})
+		}
+	})
 }
 
 func TestATakeOffIsWatchedToo(t *testing.T) {
@@ -185,31 +200,33 @@ func TestATakeOffIsWatchedToo(t *testing.T) {
 
 // A real estimator hides most of the circling, and shows it in these ways.
 func TestFaultEstimatorLosesItsBearings(t *testing.T) {
-	for name, c := range map[string]struct {
-		want   string
-		strike func(*faultScene)
-	}{
-		"a glitch in the position": {"completed", func(f *faultScene) {
-			f.Faults.RejectsPosition = f.since < time.Second
-			if f.at(time.Second) {
-				f.ResetPosition(r3.Vec{X: 2})
-			}
-		}},
-		"the heading, then the position": {"heading is probably wrong", func(f *faultScene) {
-			f.Faults.RejectsHeading, f.Faults.RejectsPosition = f.since < time.Second, f.since > 2*time.Second
-		}},
-		"one reset after another": {"keeps jumping", func(f *faultScene) {
-			if f.since%time.Second == 0 {
-				f.ResetPosition(r3.Vec{X: 0.5})
-			}
-		}},
-	} {
-		t.Run(name, func(t *testing.T) {
-			if got := (faultCase{scenario: "hover", strike: c.strike}).fly(t); !strings.Contains(got.Outcome.String(), c.want) {
-				t.Errorf("got %q", got.Outcome)
-			}
-		})
-	}
+	eachSource(t, func(t *testing.T, from source) {
+		for name, c := range map[string]struct {
+			want   string
+			strike func(*faultScene)
+		}{
+			"a glitch in the position": {"completed", func(f *faultScene) {
+				f.Faults.RejectsPosition = f.since < time.Second
+				if f.at(time.Second) {
+					f.ResetPosition(r3.Vec{X: 2})
+				}
+			}},
+			"the heading, then the position": {"heading is probably wrong", func(f *faultScene) {
+				f.Faults.RejectsHeading, f.Faults.RejectsPosition = f.since < time.Second, f.since > 2*time.Second
+			}},
+			"one reset after another": {"keeps jumping", func(f *faultScene) {
+				if f.since%time.Second == 0 {
+					f.ResetPosition(r3.Vec{X: 0.5})
+				}
+			}},
+		} {
+			t.Run(name, func(t *testing.T) {
+				if got := (faultCase{scenario: "hover", strike: c.strike}).fly(t, from); !strings.Contains(got.Outcome.String(), c.want) {
+					t.Errorf("got %q", got.Outcome)
+				}
+			})
+		}
+	})
 }
 
 func TestFloor(t *testing.T) {
@@ -244,7 +261,7 @@ func TestFloor(t *testing.T) {
 
 func TestBackflipClearsTheFloor(t *testing.T) {
 	skipIfShort(t)
-	got := faultCase{scenario: "backflip", duration: 8 * time.Second, px4: standin.Config{Height: 5, Wind: 1}}.fly(t)
+	got := faultCase{scenario: "backflip", duration: 8 * time.Second, px4: standin.Config{Height: 5, Wind: 1}}.fly(t, plan)
 	if !got.Outcome.Completed() {
 		t.Errorf("got %q", got.Outcome)
 	}

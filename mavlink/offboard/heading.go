@@ -14,44 +14,53 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// A position loop swings ever wider on a heading that is wrongHeading out, rad, and
-// a stiff one from badHeading. It is given up once that has taken the vehicle astray, m.
 const (
+	// badHeading is the error, rad, from which a stiff position loop swings ever wider. A position
+	// that is later than PX4 was told looks the same on a curved path, and is as bad for our law.
+	badHeading = 15 * flight.Degree
+	// wrongHeading is the same for PX4's own loop.
 	wrongHeading = 25 * flight.Degree
-	badHeading   = 15 * flight.Degree
-	astray       = 0.4
+	// lostHeading is more than a late position can pass for.
+	lostHeading = 40 * flight.Degree
+	// astray is how far the error must have taken the vehicle, m.
+	astray = 0.4
 )
 
 // headingWatch notices a heading that stays wrong.
 type headingWatch struct {
+	concern                     concern
 	gauge                       headingGauge
 	jumps                       jumpGauge
 	circling, turned, rejecting lasting
 }
 
 // watch takes each good sample, raw and through an [estimate.Anchor], with the setpoint
-// that we fly in the raw frame, or nil, and whether our own loops fly it rather than PX4's.
-// It returns why the heading must be wrong, or "".
-func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.State, sent *flight.Setpoint, ours bool) string {
+// that is flown in the raw frame, or nil, and whether our own loops fly it rather than PX4's.
+// A doubt only stops our law. If it then holds under PX4's loops, no position can be held.
+func (h *headingWatch) watch(dt float64, v *px4.Vehicle, raw, steady *flight.State, sent *flight.Setpoint, ours bool) {
 	wrong, doubt := h.gauge.measure(dt, raw, steady.Position)
 	misfit, jumping := h.misfits(v, raw, steady), h.jumps.repeat(raw, r3.Sub(raw.Position, steady.Position))
 	holding := sent != nil && (sent.Hold == flight.HoldPosition || sent.Hold == flight.HoldStation)
 	off := holding && flight.Length(flight.Horizontal(r3.Sub(raw.Position, sent.Position))) > astray
-	limit := wrongHeading
-	if holding && ours && sent.Hold == flight.HoldPosition {
+	stiff, limit := holding && ours && sent.Hold == flight.HoldPosition, wrongHeading
+	if stiff {
 		limit = badHeading
+	} else if h.concern.event > cleared {
+		limit = lostHeading
 	}
+	var now concern
 	switch circling := h.circling.time(raw.Time, wrong-doubt > limit) > certain && off; {
 	case !holding:
-		return ""
+	case circling && stiff && wrong < lostHeading:
+		now = fault(fmt.Sprintf("the motion is about %.0f° from what the IMU feels: check the heading, and the delay of the source of position", wrong/flight.Degree))
 	case circling:
-		return fmt.Sprintf("the heading is about %.0f° wrong, which makes position hold circle: check the compass", wrong/flight.Degree)
+		now = danger(fmt.Sprintf("the heading is about %.0f° wrong, which makes position hold circle: check the compass", wrong/flight.Degree))
 	case misfit:
-		return "the heading is probably wrong, since PX4 doubted it and its position no longer fits the readings: check the compass"
+		now = danger("the heading is probably wrong, since PX4 doubted it and its position no longer fits the readings: check the compass")
 	case jumping:
-		return "the position estimate keeps jumping, as it does on a wrong heading: check the compass and the source of position"
+		now = fault("the position estimate keeps jumping: check the heading, and the source of position and its delay")
 	}
-	return ""
+	h.concern = h.concern.or(now)
 }
 
 // misfits reports whether the position estimate has parted from its readings soon

@@ -3,6 +3,7 @@ package offboard
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -19,10 +20,10 @@ const (
 
 // bulletin is what one tick has to tell the world.
 type bulletin struct {
-	phase                       phase
 	supervision                 flight.Supervision
 	reason                      flight.Reason
-	newPhase, newSupervision    bool
+	yield                       flight.Yield
+	newSupervision, newYield    bool
 	errorDeg, correction, hover float64
 	wind                        r3.Vec
 	identified                  bool
@@ -30,13 +31,22 @@ type bulletin struct {
 	windKnown                   bool
 }
 
-// news carries bulletins off the control thread.
+// notice is a line for the user, the ground station and the program.
+type notice struct {
+	text    string
+	warning bool
+	private bool // for the user alone
+}
+
+// news carries bulletins and notices off the control thread.
 type news struct {
-	queue chan bulletin
+	bulletins chan bulletin
+	notices   chan notice
+	live      bool // the setpoints are, so who flies changes back and forth
 
 	// The control thread's.
-	phase       phase
 	supervision flight.Supervision
+	yield       flight.Yield
 	gauged      time.Duration
 
 	// The reporter's.
@@ -44,16 +54,21 @@ type news struct {
 	identifiedFor              int // bulletins
 }
 
-func newNews() news { return news{queue: make(chan bulletin, newsQueue)} }
+func newNews(live bool) news {
+	return news{bulletins: make(chan bulletin, newsQueue), notices: make(chan notice, newsQueue), live: live}
+}
 
-func (n *news) note(tick *flight.Tick, now phase, hover float64) {
+// note takes each tick, and the throttle of a hover, or zero while that is not known.
+func (n *news) note(tick *flight.Tick, hover float64) {
 	status := &tick.Status
 	b := bulletin{
-		phase: now, supervision: status.Supervision, reason: status.Reason,
-		newPhase: now != n.phase, newSupervision: status.Supervision != n.supervision,
+		supervision: status.Supervision, reason: status.Reason, yield: status.Yield,
+		// Under live setpoints the stage says who has the vehicle, and why.
+		newSupervision: status.Supervision != n.supervision && (!n.live || tick.Scored && n.supervision != flight.Standby && !status.Supervision.Final()),
+		newYield:       status.Yield != n.yield && !tick.Setpoint.Delegated,
 	}
-	n.phase, n.supervision = now, status.Supervision
-	if !b.newPhase && !b.newSupervision && tick.State.Time-n.gauged < gaugeEvery {
+	n.supervision, n.yield = status.Supervision, status.Yield
+	if !b.newSupervision && !b.newYield && tick.State.Time-n.gauged < gaugeEvery {
 		return
 	}
 	n.gauged = tick.State.Time
@@ -62,8 +77,32 @@ func (n *news) note(tick *flight.Tick, now phase, hover float64) {
 	b.identified, b.response = status.Identified, status.Response
 	b.wind, b.windKnown = status.Wind, status.WindKnown
 	select {
-	case n.queue <- b:
+	case n.bulletins <- b:
 	default:
+	}
+}
+
+func (n *news) tell(line notice) {
+	select {
+	case n.notices <- line:
+	default:
+	}
+}
+
+// tellStage says who flies live setpoints, and why.
+func (n *news) tellStage(now stage, c concern) {
+	switch {
+	case !n.live:
+	case now == waiting:
+		n.tell(notice{text: "the vehicle has left Offboard"})
+	case now == engaged:
+		n.tell(notice{text: "in control"})
+	case now == barred:
+		n.tell(notice{text: "PX4's own loops fly until Offboard is selected again: " + c.Cause, warning: true})
+	case now == leaving:
+		n.tell(notice{text: "handing back: " + c.Cause, warning: true})
+	case c.Cause != "":
+		n.tell(notice{text: "PX4's own loops fly: " + c.Cause})
 	}
 }
 
@@ -71,8 +110,10 @@ func (n *news) note(tick *flight.Tick, now phase, hover float64) {
 func (f *flying) report(ctx context.Context) error {
 	for {
 		select {
-		case b := <-f.news.queue:
-			f.tell(b)
+		case b := <-f.news.bulletins:
+			f.publish(b)
+		case line := <-f.news.notices:
+			f.announce(line)
 		case <-ctx.Done():
 			f.drainNews()
 			return nil
@@ -81,12 +122,32 @@ func (f *flying) report(ctx context.Context) error {
 }
 
 func (f *flying) drainNews() {
-	for len(f.news.queue) > 0 {
-		f.tell(<-f.news.queue)
+	for len(f.news.bulletins) > 0 {
+		f.publish(<-f.news.bulletins)
+	}
+	for len(f.news.notices) > 0 {
+		f.announce(<-f.news.notices)
 	}
 }
 
-func (f *flying) tell(b bulletin) {
+func (f *flying) announce(line notice) {
+	f.cfg.Say(line.text)
+	if line.private {
+		return
+	}
+	f.vehicle.Announce("flightctl: "+line.text, line.warning)
+	if f.program != nil {
+		f.program.Tell("flightctl: "+line.text, line.warning)
+	}
+}
+
+// headline returns the first line of a text.
+func headline(text string) string {
+	first, _, _ := strings.Cut(text, "\n")
+	return first
+}
+
+func (f *flying) publish(b bulletin) {
 	v := f.vehicle
 	v.Publish("att_err", b.errorDeg)
 	v.Publish("correction", b.correction)
@@ -101,8 +162,8 @@ func (f *flying) tell(b bulletin) {
 		}
 		v.Announce(text, !well)
 	}
-	if text := phaseNews[b.phase]; b.newPhase && text != "" {
-		f.cfg.Say(text)
+	if b.newYield {
+		f.announce(notice{text: "the law is " + b.yield.String()})
 	}
 	f.tellOfModel(&b)
 	set := f.Controller.Airframe.Autopilot.HoverThrottle
@@ -134,11 +195,4 @@ func (f *flying) tellOfModel(b *bulletin) {
 			f.vehicle.Announce(text, true)
 		}
 	}
-}
-
-var phaseNews = [finished + 1]string{
-	liftingOff:  "taking off",
-	approaching: "in control: going to the start",
-	performing:  "flying the scenario",
-	returning:   "scenario over: returning",
 }

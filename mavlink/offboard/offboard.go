@@ -1,19 +1,22 @@
 // Package offboard is one flight of a PX4 vehicle: the go or no-go, taking
 // control, the flight itself, and giving the vehicle back.
 //
-// The control thread runs a pure guide, paced by the samples' own times. All
-// that must wait for an answer runs beside it.
+// A plan, a program and the sticks are sources of setpoints to the same flight. It has one
+// table of stages, which says who flies, one list of hazards, and one hand-back. The control
+// thread is paced by the samples' own times. All that must wait for an answer runs beside it.
 package offboard
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
+	"github.com/flightctl/flightctl/mavlink/follow"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
@@ -83,6 +86,14 @@ func (c *Config) complete() {
 	if c.Say == nil {
 		c.Say = func(string) {}
 	}
+	if c.Guard == nil {
+		c.Guard = func(context.Context) error { return nil }
+	}
+	for _, hook := range []*func(){&c.Started, &c.Ended} {
+		if *hook == nil {
+			*hook = func() {}
+		}
+	}
 }
 
 func (c *Config) floor() float64 {
@@ -102,10 +113,13 @@ func (c Config) Validate() error {
 
 // survey returns how far the flight goes below its start, m.
 func (c *Config) survey() (depth float64, err error) {
-	if c.Follow != nil {
-		return 0, c.Follow.validate(c)
+	switch {
+	case c.Follow == nil:
+		return c.Plan.survey(c)
+	case c.Arm:
+		return 0, errors.New("when following, only the program or the pilot arms")
 	}
-	return c.Plan.survey(c)
+	return 0, nil
 }
 
 // Mission is a flight that has passed its checks. It can be flown once.
@@ -119,11 +133,14 @@ type Mission struct {
 	control *controller.Controller
 	depth   float64 // m, that the plan goes below its start
 	flown   bool
+	// abandoned says that the law has blocked, and may still have the controller.
+	abandoned bool
 }
 
 // Prepare sets the vehicle's streams, waits until it is fit to fly and runs the
 // checks. It changes no mode and does not arm. A no-go is an error.
 func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) {
+	guarded := cfg.Guard != nil
 	cfg.complete()
 	depth, err := cfg.survey()
 	if err != nil {
@@ -135,8 +152,8 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 	}
 	report, err := Check(ctx, v, Needs{
 		Period: cfg.Controller.Period, Airframe: named, Patience: cfg.Patience,
-		Ready: cfg.Arm, Arm: cfg.Arm, Guarded: cfg.Guard != nil, Say: cfg.Say,
-		Later: cfg.Follow != nil, Parameters: cfg.Follow.parameters(),
+		Ready: cfg.Arm, Arm: cfg.Arm, Guarded: guarded, Say: cfg.Say,
+		Later: cfg.Follow != nil, Relay: cfg.Follow != nil && cfg.Follow.Program != nil, Parameters: follow.Parameters(),
 	})
 	cfg.Follow.check(&report)
 	if err = cmp.Or(err, report.Err()); err != nil {
@@ -174,8 +191,18 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 
 // Weights returns what the law has learned, or nil if it has no weights. It must
 // not be called during the flight.
-func (m *Mission) Weights() *controller.Weights { return m.control.Weights() }
+func (m *Mission) Weights() *controller.Weights {
+	if m.abandoned {
+		return nil
+	}
+	return m.control.Weights()
+}
 
 // Found returns the airframe as the vehicle was measured, and whether it was
 // identified. It must not be called during the flight.
-func (m *Mission) Found() (flight.Airframe, bool) { return m.control.Found() }
+func (m *Mission) Found() (flight.Airframe, bool) {
+	if m.abandoned {
+		return m.Controller.Airframe, false
+	}
+	return m.control.Found()
+}

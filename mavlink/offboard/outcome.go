@@ -2,10 +2,10 @@ package offboard
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/mavlink/px4"
@@ -21,47 +21,63 @@ func (f *flying) scored() score.Result {
 	return r
 }
 
-// conclude gives the result its outcome, and tells the ground station.
-func (f *flying) conclude(result *Result, err, handBackErr error, interrupted bool) {
-	outcome := f.outcome(&result.Loop.Last, err, interrupted)
-	if outcome.Completed() && handBackErr != nil {
-		outcome = flight.Failed.Because("not handed back")
-	}
-	if state, _ := f.vehicle.Latest(); f.guide.phase > spooling && !f.killed && overturned(&state) {
-		outcome = flight.Crashed.Because("the vehicle " + posture(state.Attitude))
-	}
-	result.End(outcome)
-	if outcome.Ending == flight.Crashed {
-		result.Outcome, result.Crashed = outcome, true // it says more than the error at which the score called a crash
-	}
-	if f.guide.phase != waiting {
-		f.vehicle.Announce("flightctl: "+result.Outcome.String(), !result.Outcome.Completed())
-	}
+// ending is how a call of Fly came to its end.
+type ending struct {
+	summary     loop.Summary
+	err         error // that stopped the loop
+	interrupted bool
+	handedBack  handedBack
 }
 
-func (f *flying) outcome(last *flight.Status, err error, interrupted bool) flight.Outcome {
+// conclude returns the result, and tells the ground station its outcome.
+func (f *flying) conclude(end *ending) Result {
 	now := f.vehicle.Status()
+	r := Result{Result: f.scored(), Loop: end.summary, HandedTo: now.Mode, Landed: end.handedBack.landed && f.outcome.Completed()}
+	if l, ok := f.source.(*live); ok {
+		r.Followed, r.Landed = l.followed.account(), l.tookOff && !now.Armed
+		if f.program != nil {
+			r.Followed.Program = new(f.program.Counters())
+		}
+	}
+	outcome := f.judgeEnding(end, &now)
+	if state, _ := f.vehicle.Latest(); f.began && !f.source.course().idling && !end.handedBack.killed && overturned(&state) {
+		outcome = flight.Crashed.Because("the vehicle " + posture(state.Attitude))
+	}
+	r.End(outcome)
+	if outcome.Ending == flight.Crashed {
+		r.Outcome, r.Crashed = outcome, true // it says more than the error at which the score called a crash
+	}
+	if f.began {
+		f.vehicle.Announce("flightctl: "+r.Outcome.String(), !r.Outcome.Completed())
+	}
+	return r
+}
+
+func (f *flying) judgeEnding(end *ending, now *px4.Status) flight.Outcome {
+	planned, faulted := f.cfg.Follow == nil, f.outcome.Ending != flight.NotFlown && !f.outcome.Completed()
 	switch {
+	case f.outcome.Ending == flight.Crashed:
+		return f.outcome
+	case now.Rebooted && !planned && f.stage == waiting: // which costs our law nothing
+		return cmp.Or(f.outcome, flight.Outcome{Ending: flight.Completed})
 	case now.Rebooted:
 		return flight.Failed.Because(px4.ErrRebooted.Error())
-	case f.killed:
-		return flight.TakenOver.Because("the motors were cut by the kill switch or a termination")
-	case interrupted:
+	case end.handedBack.killed:
+		return killedOutcome
+	case end.err != nil:
+		return flight.Failed.Because(end.err.Error())
+	case faulted:
+		return f.outcome
+	case end.interrupted || end.handedBack.cutShort:
 		return flight.Outcome{Ending: flight.Interrupted}
-	case errors.Is(err, px4.ErrLinkUnfit):
-		return flight.HandedBack.Because(err.Error())
-	case err != nil:
-		return flight.Failed.Because(err.Error())
-	case f.guide.fault.Ending != flight.NotFlown:
-		return f.guide.fault
-	case last.Supervision == flight.HandBack:
-		return flight.HandedBack.Because(last.Reason.String())
-	case f.released:
-		return flight.TakenOver.Because(whoTookOver(&f.Report.Status, &now))
-	case f.guide.phase == finished:
-		return flight.Outcome{Ending: flight.Completed}
+	case planned && end.handedBack.released:
+		return flight.TakenOver.Because(whoTookOver(&f.Report.Status, now))
+	case end.handedBack.err != nil:
+		return flight.Failed.Because("not handed back")
+	case planned && !f.outcome.Completed():
+		return flight.Failed.Because("the link was closed")
 	}
-	return flight.Failed.Because("the link was closed")
+	return flight.Outcome{Ending: flight.Completed}
 }
 
 // whoTookOver compares the vehicle's status before a flight with that after it was taken from us.

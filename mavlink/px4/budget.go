@@ -61,6 +61,7 @@ func newPlan(rate float64, lean, hil bool) plan {
 		{id: mavlink.IDOf[common.MessageAltitude](), payload: 32, rate: slow, vital: true},
 		{id: mavlink.IDOf[common.MessageManualControl](), payload: 30, rate: slow / 2},
 		{id: globalID, payload: 28, rate: 1},
+		{id: mavlink.IDOf[common.MessageOpticalFlowRad](), payload: 44, rate: 1},
 		{id: mavlink.IDOf[common.MessageAttitudeTarget](), payload: 37, rate: target},
 		{id: mavlink.IDOf[common.MessageSysStatus](), payload: 43, rate: 2},
 		{id: mavlink.IDOf[common.MessageCurrentMode](), payload: 9, rate: 5 * slow},

@@ -59,6 +59,12 @@ type estimator struct {
 	accuracy                               float64 // m, horizontal, at the last verdict that was believed
 	blanks                                 bool    // the firmware clears all of its verdict for any fault
 
+	ranged bool // the clearance is a rangefinder's
+
+	positionGate, velocityGate accuracyGate
+	flowAt                     stamp // of the last optical flow
+	positioned                 bool  // a source of position is in use
+
 	headingRejectedAt stamp
 	misfit            float64 // the larger of the horizontal test ratios
 
@@ -80,7 +86,7 @@ func (e *estimator) note(msg message.Message) {
 	case *common.MessageAltitude:
 		if e.clearanceAt.advance(microseconds(m.TimeUsec)) {
 			e.clearance = float64(m.BottomClearance)
-			if math.IsNaN(e.clearance) {
+			if e.ranged = !math.IsNaN(e.clearance); !e.ranged {
 				e.clearance = float64(m.AltitudeRelative)
 			}
 		}
@@ -94,7 +100,18 @@ func (e *estimator) note(msg message.Message) {
 		}
 	case *common.MessageOdometry:
 		if e.odometryAt.advance(microseconds(m.TimeUsec)) {
+			const north, east = 0, 6 // on the diagonal
 			e.resets = m.ResetCounter
+			e.velocityGate.judge(math.Sqrt(float64(m.VelocityCovariance[north] + m.VelocityCovariance[east])))
+		}
+	case *common.MessageOpticalFlowRad:
+		e.flowAt = e.attitudeAt
+	case *common.MessageParamValue:
+		switch m.ParamId {
+		case positionAccuracy:
+			e.positionGate.limit = float64(m.ParamValue)
+		case velocityAccuracy:
+			e.velocityGate.limit = float64(m.ParamValue)
 		}
 	case *common.MessageExtendedSysState:
 		e.landed = m.LandedState
@@ -113,7 +130,8 @@ func (e *estimator) judge(m *common.MessageEstimatorStatus) {
 	if m.MagRatio > 1 {
 		e.headingRejectedAt = e.verdictAt
 	}
-	e.misfit = 0
+	e.positionGate.judge(float64(m.PosHorizAccuracy))
+	e.misfit, e.positioned = 0, m.PosHorizRatio > 0
 	for _, ratio := range [...]float32{m.PosHorizRatio, m.VelRatio} {
 		if float64(ratio) > e.misfit {
 			e.misfit = float64(ratio)
@@ -123,6 +141,36 @@ func (e *estimator) judge(m *common.MessageEstimatorStatus) {
 		return
 	}
 	e.verdict, e.accuracy = m.Flags, float64(m.PosHorizAccuracy)
+}
+
+// The parameters that bound the estimate's horizontal uncertainty.
+const (
+	positionAccuracy = "COM_POS_FS_EPH"
+	velocityAccuracy = "COM_VEL_FS_EVH"
+)
+
+// AccuracyParameters names those that must have been read for a [Vehicle] to judge its estimate as PX4 does.
+func AccuracyParameters() []string { return []string{positionAccuracy, velocityAccuracy} }
+
+// accuracyGate is the rule by which PX4's commander calls an estimate too uncertain
+// to fly on. Under body rates it still judges so, but does nothing, and tells nobody.
+type accuracyGate struct {
+	limit  float64 // none unless positive
+	failed bool
+}
+
+func (g *accuracyGate) judge(uncertainty float64) {
+	const hysteresis = 2.5
+	limit := g.limit
+	if !g.failed {
+		limit *= hysteresis
+	}
+	g.failed = limit > 0 && uncertainty >= limit
+}
+
+// onFlowAlone reports whether optical flow is all that the horizontal estimate has.
+func (e *estimator) onFlowAlone() bool {
+	return e.flowAt.within(verdictLife, e.state.Time) && e.verdict&common.ESTIMATOR_POS_HORIZ_ABS == 0 && !e.positioned
 }
 
 // clearanceNow carries the last height above the ground forward.
@@ -197,8 +245,8 @@ func (e *estimator) valid(now time.Duration) (valid flight.Signals) {
 		{flight.HasAirborne, e.landed != common.MAV_LANDED_STATE_UNDEFINED},
 		{flight.HasHeight, verdict&(common.ESTIMATOR_POS_VERT_ABS|common.ESTIMATOR_POS_VERT_AGL) != 0},
 		{flight.HasClimbRate, verdict&common.ESTIMATOR_VELOCITY_VERT != 0},
-		{flight.HasPosition, verdict&(common.ESTIMATOR_POS_HORIZ_REL|common.ESTIMATOR_POS_HORIZ_ABS) != 0},
-		{flight.HasVelocity, verdict&common.ESTIMATOR_VELOCITY_HORIZ != 0},
+		{flight.HasPosition, verdict&(common.ESTIMATOR_POS_HORIZ_REL|common.ESTIMATOR_POS_HORIZ_ABS) != 0 && !e.positionGate.failed},
+		{flight.HasVelocity, verdict&common.ESTIMATOR_VELOCITY_HORIZ != 0 && !e.velocityGate.failed},
 	} {
 		if signal.holds {
 			valid |= signal.Signals

@@ -23,7 +23,7 @@ var ErrRebooted = errors.New("the autopilot rebooted")
 // understood holds the messages worth decoding. The rest would only be garbage
 // to collect, and the collector delays the control thread.
 var understood = func() map[uint32]bool {
-	ids := map[uint32]bool{heartbeatID: true, mavlink.IDOf[common.MessageAutopilotVersion](): true}
+	ids := map[uint32]bool{heartbeatID: true, mavlink.IDOf[common.MessageAutopilotVersion](): true, mavlink.IDOf[common.MessageParamValue](): true}
 	for _, d := range newPlan(MinRate, false, true) {
 		ids[d.id] = ids[d.id] || !d.unasked && d.id != globalID
 	}

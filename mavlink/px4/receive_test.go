@@ -43,8 +43,8 @@ func FuzzMessages(f *testing.F) {
 		}
 		_, _ = writer.Write(wire)
 		_, _ = writer.Write(nil) // which waits for the next read
-		if height, known := v.Clearance(); v.Counters().Frames != 4 || known && math.IsNaN(height) {
-			t.Errorf("%v, and a height of %g m", v.Counters(), height)
+		if g := v.Ground(); v.Counters().Frames != 4 || g.Known && math.IsNaN(g.Height) {
+			t.Errorf("%v, and a height of %g m", v.Counters(), g.Height)
 		}
 	})
 }

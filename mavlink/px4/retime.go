@@ -37,6 +37,9 @@ func (v *Vehicle) Retimed() map[uint32]Retiming {
 	return all
 }
 
+// Retimings changes whenever [Vehicle.Retimed] does.
+func (v *Vehicle) Retimings() int64 { return v.retimings.Load() }
+
 // Stream asks for a message at least every interval, until [Vehicle.Close].
 func (v *Vehicle) Stream(ctx context.Context, id uint32, interval time.Duration) error {
 	return v.retime(ctx, id, interval, false)
@@ -57,6 +60,7 @@ func (v *Vehicle) retime(ctx context.Context, id uint32, interval time.Duration,
 		v.streams[id] = s
 	}
 	s.Ours, s.changed = interval, s.changed || needed
+	v.retimings.Add(1)
 	v.mu.Unlock()
 	if !needed {
 		return nil
@@ -75,6 +79,7 @@ const (
 )
 
 func (v *Vehicle) restoreStreams() {
+	defer v.retimings.Add(1)
 	v.keep(nil, nil)
 	var commands []mavlink.Command
 	v.mu.Lock()

@@ -28,7 +28,7 @@ func (v *Vehicle) Sticks() (Sticks, bool) {
 	defer v.mu.Unlock()
 	m := &v.sticks.message
 	s := Sticks{Roll: float64(m.Y) / full, Pitch: float64(m.X) / full, Yaw: float64(m.R) / full, Throttle: float64(m.Z) / full, Time: v.sticks.at.at}
-	if !v.status.before(17) { // which sends the throttle from 0 up
+	if !v.status.before(16) { // which sends the throttle from 0 up
 		s.Throttle = 2*s.Throttle - 1
 	}
 	return s, v.status.Pilot && v.sticks.at.within(sticksLife, v.status.Time)

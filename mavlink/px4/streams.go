@@ -1,10 +1,12 @@
 package px4
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -40,6 +42,7 @@ type Streams struct {
 	Sensors  float64       // Hz: the most that its estimator gives
 	Interval time.Duration // between samples: a median, which lost frames do not move
 	Bytes    float64       // a second, of all messages
+	Slowed   int           // streams of other programs' that had to make room
 }
 
 // traffic counts what arrives during a measurement.
@@ -73,6 +76,16 @@ func (t *traffic) sampled(at time.Duration) {
 // From then on it asks again for any that another program slows.
 // [Vehicle.Close] undoes all this.
 func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams, error) {
+	return v.setStreams(ctx, period, false)
+}
+
+// ShareStreams is [Vehicle.SetStreams] for a link that a program depends on. It
+// slows no stream of that program's, and takes fewer samples instead.
+func (v *Vehicle) ShareStreams(ctx context.Context, period time.Duration) (Streams, error) {
+	return v.setStreams(ctx, period, true)
+}
+
+func (v *Vehicle) setStreams(ctx context.Context, period time.Duration, shared bool) (Streams, error) {
 	v.keep(nil, nil)
 	hil, signed := v.Status().HIL, v.Peer().Signed
 	sensors, err := v.sensorRate(ctx, hil)
@@ -83,7 +96,12 @@ func (v *Vehicle) SetStreams(ctx context.Context, period time.Duration) (Streams
 	if err != nil {
 		return Streams{}, err
 	}
-	got, err := v.negotiate(ctx, newPlan(rate, lean, hil), newPlan(rate, true, hil), min(rate, sensors))
+	var got Streams
+	if shared {
+		got, err = v.share(ctx, offers(rate, sensors, lean, hil))
+	} else {
+		got, err = v.negotiate(ctx, newPlan(rate, lean, hil), newPlan(rate, true, hil), min(rate, sensors))
+	}
 	if err != nil {
 		return got, err
 	}
@@ -114,17 +132,17 @@ func (v *Vehicle) sensorRate(ctx context.Context, hil bool) (float64, error) {
 // stream alike to fit its cap, so if too little comes it gives up what it can.
 func (v *Vehicle) negotiate(ctx context.Context, full, lean plan, rate float64) (Streams, error) {
 	const worthwhile = 1.1 // times the samples, for which others' streams may be slowed
-	crowded := func(s Streams) bool { return v.Baud() > 0 && s.Bytes > float64(UsableBytes(v.Baud())) }
 	first, all, err := v.try(ctx, full, rate, false)
 	got, rates, p := first, all, full
 	// Simulations drop some attitudes of their own accord, but then none of the IMU's samples.
-	if err == nil && got.Attitude > 0 && (crowded(got) || max(got.Attitude, got.IMU) < enough*rate) {
+	if err == nil && got.Attitude > 0 && (v.crowded(got) || max(got.Attitude, got.IMU) < enough*rate) {
 		got, rates, err = v.try(ctx, append(full.spare(all, 5), full...), rate, true)
-		if err == nil && (crowded(got) || got.Interval.Seconds() > 1/(enough*rate) || max(got.Attitude, got.IMU) < enough*rate) {
+		if err == nil && (v.crowded(got) || got.Interval.Seconds() > 1/(enough*rate) || max(got.Attitude, got.IMU) < enough*rate) {
 			p = lean
 			got, rates, err = v.try(ctx, append(lean.spare(all, 1), lean...), rate, true)
 		}
-		if err == nil && !crowded(first) && got.Attitude < worthwhile*first.Attitude {
+		got.Slowed = len(full.spare(all, 5))
+		if err == nil && !v.crowded(first) && got.Attitude < worthwhile*first.Attitude {
 			v.restoreStreams()
 			p = full
 			got, rates, err = v.try(ctx, full, rate, false)
@@ -134,6 +152,53 @@ func (v *Vehicle) negotiate(ctx context.Context, full, lean plan, rate float64) 
 		v.keep(p, rates)
 	}
 	return got, err
+}
+
+func (v *Vehicle) crowded(s Streams) bool {
+	return v.Baud() > 0 && s.Bytes > float64(UsableBytes(v.Baud()))
+}
+
+// offer is a plan, with the rate of samples that it should give, Hz.
+type offer struct {
+	plan
+	rate float64
+}
+
+// offers lists the plans from one for rate, Hz, down to the least that will do.
+func offers(rate, sensors float64, lean, hil bool) []offer {
+	var all []offer
+	if !lean {
+		all = append(all, offer{newPlan(rate, false, hil), min(rate, sensors)})
+	}
+	for every := max(1, math.Round(sensors/rate)); len(all) == 0 || rate >= MinRate; rate = sensors / every {
+		all = append(all, offer{newPlan(rate, true, hil), min(rate, sensors)})
+		every++
+	}
+	return all
+}
+
+// share takes the first offer that comes in full. PX4 slows every stream alike to
+// fit its cap, so ours show whether the others keep their rates.
+func (v *Vehicle) share(ctx context.Context, offers []offer) (Streams, error) {
+	const (
+		whole    = 0.93 // of the rate
+		relieved = 1.05 // times the first offer's share: a smaller plan loses as many frames, but is capped less
+	)
+	var first float64
+	for i, o := range append(offers, offers[0]) {
+		got, rates, err := v.try(ctx, o.plan, o.rate, false)
+		share := max(got.Attitude, got.IMU) / o.rate
+		first = cmp.Or(first, share)
+		if err != nil || got.Attitude == 0 || (share >= whole || i == len(offers)) && !v.crowded(got) {
+			v.keep(o.plan, rates)
+			return got, err
+		}
+		v.restoreStreams()
+		if i == len(offers)-1 && (share > relieved*first || v.crowded(got)) {
+			break
+		}
+	}
+	return Streams{}, fmt.Errorf("%w without slowing the program's streams: raise the baud rate, or MAV_n_RATE for this port", ErrTooSlow)
 }
 
 // spare returns the rate slow, Hz, for each faster stream that p does not need.

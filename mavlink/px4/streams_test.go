@@ -3,6 +3,7 @@ package px4_test
 import (
 	"io"
 	"math"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -123,4 +124,39 @@ func TestChangeOfLoopTakesEffectAtOnce(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestSharedStreamsSlowOursAndNotTheProgramsOnACappedPort(t *testing.T) {
+	const stockCap, euler, global = 46080, 30, 33 // bytes a second on TELEM2; and two messages that programs read
+	linked(t, standin.Config{DataRate: stockCap}, mavlink.Options{Baud: 921600}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
+		got, err := v.ShareStreams(t.Context(), flight.DefaultPeriod)
+		must(t, err)
+		var frames [global + 1]atomic.Int32
+		v.Tap(func(f mavlink.Frame) {
+			if f.ID() <= global {
+				frames[f.ID()].Add(1)
+			}
+		})
+		time.Sleep(time.Second)
+		if got.Attitude < 100 || got.Slowed > 0 || frames[euler].Load() < 90 || frames[global].Load() < 45 {
+			t.Errorf("%+v, with the program's at %d and %d Hz", got, frames[euler].Load(), frames[global].Load())
+		}
+	})
+	linked(t, standin.Config{DataRate: 20000}, mavlink.Options{Baud: 921600}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
+		_, err := v.ShareStreams(t.Context(), flight.DefaultPeriod)
+		wantError(t, err, "without slowing the program's streams")
+	})
+}
+
+func TestTheThrottleStickIsCentredInEveryRelease(t *testing.T) {
+	for release := range uint8(4) {
+		linked(t, standin.Config{Release: 14 + release}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
+			_, err := v.Firmware(t.Context())
+			must(t, err)
+			time.Sleep(time.Second)
+			if sticks, ok := v.Sticks(); !ok || sticks.Throttle != 0 {
+				t.Errorf("v1.%d: %+v", 14+release, sticks)
+			}
+		})
+	}
 }

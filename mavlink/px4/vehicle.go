@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
@@ -35,7 +36,7 @@ type Status struct {
 	Time      time.Duration // the newest reading of its clock
 	RoundTrip time.Duration // on that clock, from a sample to the arrival of our answer; a median
 	Probes    int           // that RoundTrip is the median of
-	Rebooted  bool          // since we joined it; it then gives no more samples
+	Rebooted  bool          // since we joined it; it then gives no samples until [Vehicle.Reset]
 }
 
 // Simulated reports whether the vehicle is shown to have no real motors.
@@ -62,6 +63,7 @@ type Vehicle struct {
 	probed     time.Duration
 	traffic    traffic
 	streams    map[uint32]*stream // those that we need or have slowed
+	retimings  atomic.Int64       // counts the changes to those
 	keeper     keeper
 	sticks     sticks
 	globalAt   stamp
@@ -116,12 +118,34 @@ func (v *Vehicle) Wait(ctx context.Context, limit time.Duration, done func(Statu
 	return v.Watch(ctx, limit, func() bool { return done(v.Status()) })
 }
 
-// Clearance returns the height, m, above the ground that a rangefinder sees, or
-// else above the home position, and whether it is known.
-func (v *Vehicle) Clearance() (float64, bool) {
+// Ground is what a vehicle knows of the ground.
+type Ground struct {
+	Height float64 // m above it
+	Known  bool
+	Ranged bool // by a rangefinder; otherwise the height is above the home position
+	// FlowAlone says that the horizontal estimate has only optical flow, which fails above some speed.
+	FlowAlone bool
+}
+
+// Ground returns what the vehicle now knows of the ground.
+func (v *Vehicle) Ground() Ground {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.estimator.clearanceNow()
+	e := &v.estimator
+	height, known := e.clearanceNow()
+	return Ground{Height: height, Known: known, Ranged: known && e.ranged, FlowAlone: e.onFlowAlone()}
+}
+
+// Reset gives the streams their earlier rates again, and takes samples anew from an
+// autopilot that has rebooted. It must not be called beside [Vehicle.Next].
+func (v *Vehicle) Reset() {
+	v.mu.Lock()
+	if v.status.Rebooted {
+		v.status.Rebooted, v.samples, v.taken = false, latest.NewSlot[sample](), sample{}
+		clear(v.streams)
+	}
+	v.mu.Unlock()
+	v.restoreStreams()
 }
 
 // Misfit returns how badly the estimator's horizontal position and velocity fit

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,9 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -45,7 +46,13 @@ and PX4's own loops take off and land. Ctrl-C, or a limit, hands the vehicle bac
 PX4. Any change of mode by the pilot ends the flight at once.
 
 With no --airframe it reads PX4's parameters, and identifies the rest in flight.
+
 With --follow it flies the setpoints of your own program, or the sticks, until Ctrl-C.
+PX4's own limits on speed, tilt and thrust then apply, and its geofence. Beyond
+--max-tilt or --max-silence, PX4's own loops fly the program's setpoints.
+--max-distance and --min-height apply only if you give them, and end Offboard.
+The program's link stays up whatever stands against our law.
+
 
 Every flight is recorded, in the current folder unless --record names a file.`,
 		Example: `  flightctl fly hover --arm --save-airframe mine.toml
@@ -65,9 +72,9 @@ Every flight is recorded, in the current folder unless --record names a file.`,
 	flags.BoolVar(&f.aerobatics, "aerobatics", false, "allow the scenarios backflip and agile")
 	flags.BoolVar(&f.noRecord, "no-record", false, "keep no recording")
 	flags.Float64Var(&f.height, "height", offboard.DefaultHeight, "climb this many `metres` after a take-off")
-	flags.Float64Var(&f.minHeight, "min-height", offboard.DefaultMinHeight, "stay this many `metres` above the home position, or the ground that a rangefinder sees")
+	flags.Float64Var(&f.minHeight, "min-height", offboard.DefaultMinHeight, "stay this many `metres` above the home position, or the ground that a rangefinder sees; with --follow, only if given")
 	flags.Float64Var(&f.maxTiltDeg, "max-tilt", 60, "hand back beyond this many `degrees` of tilt, except in a flip")
-	flags.Float64Var(&f.maxDistance, "max-distance", 30, "hand back beyond this many `metres` from the start")
+	flags.Float64Var(&f.maxDistance, "max-distance", 30, "hand back beyond this many `metres` from the start; with --follow, only if given")
 	flags.DurationVar(&f.maxSilence, "max-silence", 200*time.Millisecond, "hand back after this long without a good sample")
 	return cmd
 }
@@ -148,18 +155,31 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.C
 	if s.Plant != nil {
 		status.Say(s.Name + " flies its path only: what it does to the vehicle happens in sim and hil")
 	}
+	if cfg.Follow != nil && cfg.Follow.Program != nil {
+		return f.serve(ctx, v, s, cfg, status)
+	}
 	m, err := offboard.Prepare(ctx, v, cfg)
 	if err != nil {
 		return nil, err
 	}
+	return f.flyMission(ctx, v, m, s, status)
+}
+
+func (f *flyFlags) flyMission(ctx context.Context, v *px4.Vehicle, m *offboard.Mission, s *scenario.Scenario, status *statusLine) (*flyResult, error) {
 	if f.record == "" && !f.noRecord {
-		f.record = newRecordingName(time.Now())
+		// A computer without a clock starts every day at the same time.
+		f.record = unusedName(time.Now().Format("flight-20060102-150405.ulg"))
 	}
-	watch, err := f.watch(status, flightlog.Header{Config: m.Controller, Scenario: s.Name, Source: "fly"})
+	header := flightlog.Header{Config: m.Controller, Scenario: s.Name, Source: "fly"}
+	watch, err := f.watch(status, header)
+	if errors.Is(err, record.ErrReserve) {
+		status.Say(fmt.Sprintf("warning: %v: this flight is not recorded", err))
+		f.record = ""
+		watch, err = f.watch(status, header)
+	}
 	if err != nil {
 		return nil, err
 	}
-
 	var shadow shadowScore
 	flown, err := m.Fly(ctx, func(tick *flight.Tick) {
 		shadow.add(tick)
@@ -172,16 +192,4 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.C
 		result.Shadow = shadow.result()
 	}
 	return result, err
-}
-
-func newRecordingName(now time.Time) string {
-	stem := now.Format("flight-20060102-150405")
-	name := stem + ".ulg"
-	// A computer without a clock starts every day at the same time.
-	for n := 2; ; n++ {
-		if _, err := os.Lstat(name); err != nil {
-			return name
-		}
-		name = fmt.Sprintf("%s-%d.ulg", stem, n)
-	}
 }

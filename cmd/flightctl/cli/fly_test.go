@@ -152,7 +152,7 @@ func TestCheckFixAsksFirst(t *testing.T) {
 		autopilot, link := onLoopback(t, standin.Config{Board: true, Speed: 4})
 		var stdout, stderr bytes.Buffer
 		code := run(t.Context(), append([]string{"check", "--fix"}, link...), strings.NewReader(answer), &stdout, &stderr)
-		if changed := autopilot.Status().ParamSets > 0; code != want || changed != (want == 0) || !strings.Contains(stderr.String(), "1 → 0.5") {
+		if changed := autopilot.Status().ParamSets > 0; code != want || changed != (want == 0) || !strings.Contains(stderr.String(), "1 → 0.15") {
 			t.Errorf("answering %q gave exit %d, changed %t:\n%s%s", answer, code, changed, &stderr, &stdout)
 		}
 		autopilot.Close()

@@ -77,10 +77,14 @@ func (f *hilFlags) fleetFlights(cmd *cobra.Command, args []string) (flights []hi
 		}
 	}
 	one := *f
-	one.randomPlant = true
-	for vehicle := range uint64(f.plants) {
+	one.randomPlant, one.law = true, laws[0]
+	first, err := one.flight(cmd, args)
+	if err != nil {
+		return nil, err
+	}
+	for _, vehicle := range first.Scenario.Vehicles(f.seed, f.plants) {
 		for _, law := range laws {
-			one.seed, one.law = f.seed+vehicle, law
+			one.seed, one.law = vehicle, law
 			cfg, err := one.flight(cmd, args)
 			if err != nil {
 				return nil, fmt.Errorf("vehicle %d: %w", one.seed, err)

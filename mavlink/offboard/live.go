@@ -1,0 +1,250 @@
+package offboard
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/loop"
+	"github.com/flightctl/flightctl/controller/reference"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink/follow"
+)
+
+const (
+	// longestDrag is how far, m, a vehicle may lately have held the reference back. One that does more is being lost.
+	longestDrag = 2.5
+	// respite keeps setpoints that alternate in kind from shaking the vehicle between us and PX4.
+	respite = time.Second
+	// measuringTime is for how long an unknown vehicle is watched under PX4's loops.
+	measuringTime = 3 * time.Second
+	// probingTime is how long our law then has to identify it.
+	probingTime = 10 * time.Second
+)
+
+// live is the source for a program's setpoints or the pilot's sticks, flight after flight.
+type live struct {
+	f       *flying
+	program *follow.Program // nil for the sticks
+	sticks  *follow.Sticks  // nil for a program
+
+	newest   follow.Setpoint
+	settings follow.Settings
+	touch    touchWatch
+	bridge   bridge
+
+	model     reference.Model
+	authority flight.Axes // rad/s², of a torque of 1 on the nominal vehicle
+	ideal     reference.Vehicle
+	maxTilt   float64 // rad
+	sent      flight.Setpoint
+	fresh     bool // the reference has yet to be moved on to the last good sample
+
+	yielded  time.Duration // when our law last stopped flying; zero if never
+	unknown  bool          // the vehicle had yet to be identified when it last began to
+	tookOff  bool
+	cutOff   bool // the vehicle has just left Offboard, though setpoints were coming
+	followed followScore
+}
+
+func (l *live) course() course {
+	c := course{bears: faulted, lowest: math.Inf(1), floor: l.f.cfg.MinHeight}
+	if l.sticks != nil {
+		c.piloted = !l.stopped() && l.settings.Unprotected(l.f.seen.ground) != ""
+		c.bears = objected // for the sticks, PX4 has a mode of its own
+	}
+	// Under PX4's own loops the heading is PX4's affair, unless it is what stopped our law.
+	if l.f.stage == engaged || l.f.stage == barred && l.f.watches.heading.concern.event > cleared {
+		c.sent = &l.sent
+	}
+	return c
+}
+
+func (l *live) advance(dt float64) concern {
+	f, seen := l.f, &l.f.seen
+	l.listen(dt)
+	l.touch.watch(&seen.state, seen.ground, f.stage == engaged, seen.throttle/seen.hover)
+	if !l.tookOff && seen.state.Airborne && !l.touch.near {
+		l.tookOff = true
+		f.cfg.Started()
+	}
+	if l.unknown && !f.unknown() {
+		l.unknown = false
+		f.news.tell(notice{text: "the vehicle has been identified"})
+	}
+	if f.stage == waiting {
+		l.noteFailsafe()
+		return concern{}
+	}
+	return l.trouble().or(l.objection()).beyond(l.course().bears)
+}
+
+// noteFailsafe makes it the outcome if PX4 had to take the vehicle from setpoints that were still coming.
+func (l *live) noteFailsafe() {
+	if f := l.f; l.cutOff && f.lasted() > inTransit {
+		l.cutOff = false
+		if status := f.vehicle.Status(); status.Failsafe && f.outcome.Ending == flight.NotFlown {
+			f.outcome = flight.TakenOver.Because(whoTookOver(&f.Report.Status, &status))
+		}
+	}
+}
+
+// listen takes any new setpoint, PX4's parameters as they are now, and the vehicle as it is now known.
+func (l *live) listen(dt float64) {
+	// The feedback needs the rest of the tilt at which we would give up.
+	const tiltShare = 0.85
+	f, seen := l.f, &l.f.seen
+	// The reference keeps its place beside the vehicle, and then flies to where the setpoints now mean.
+	jump := estimate.FindJump(dt, &seen.before, &seen.state)
+	if jump.Position {
+		l.model.Shift(jump.Shift, 0)
+	}
+	if jump.Attitude {
+		l.model.Shift(r3.Vec{}, math.Remainder(seen.state.Attitude.Yaw()-seen.before.Attitude.Yaw(), 2*math.Pi))
+	}
+	if l.sticks != nil {
+		l.sticks.Poll(&seen.state, seen.ground)
+	}
+	newest := f.gate.Newest()
+	if newest.Number != l.newest.Number && newest.Foreign == "" {
+		l.model.Aim(newest.Arrived, newest.Goal)
+	}
+	l.newest, l.settings, l.fresh = newest, f.gate.Settings(), true
+
+	gains := l.settings.Gains
+	gains.Tilt = min(gains.Tilt, cmp.Or(tiltShare*f.Controller.Limits.Tilt, gains.Tilt))
+	if seen.ground.FlowAlone {
+		gains.Speed = min(gains.Speed, l.settings.FlowSpeed(seen.ground.Height))
+	}
+	measured := reference.Measured{Authority: flight.AxesOf(l.authority.Times(seen.status.Response.Vec())), Hover: seen.hover, Drag: seen.status.Drag}
+	l.ideal, l.maxTilt = reference.Describe(gains, &f.Controller.Airframe, measured), gains.Tilt
+}
+
+func (l *live) stopped() bool {
+	patience := l.settings.Patience()
+	if l.sticks != nil {
+		patience = follow.SticksTimeout
+	}
+	return l.newest.Number == 0 || l.f.seen.state.Time-l.newest.Arrived > patience
+}
+
+// trouble says why our law must not fly again, if it must not.
+func (l *live) trouble() concern {
+	f := l.f
+	switch unprotected := l.settings.Unprotected(f.seen.ground); {
+	case l.sticks != nil && l.stopped():
+		return danger("the sticks were lost")
+	case l.sticks != nil && unprotected != "":
+		return danger("only Position mode can fly the sticks with " + unprotected)
+	case f.stage != engaged:
+	case l.model.Dragged() > longestDrag:
+		return fault("the vehicle cannot keep up with the setpoints")
+	case l.unknown && f.lasted() > probingTime:
+		return fault("the vehicle could not be identified")
+	}
+	return concern{}
+}
+
+// objection says why PX4's own loops must fly for now, if they must.
+func (l *live) objection() concern {
+	f, seen := l.f, &l.f.seen
+	switch s := &seen.state; {
+	case f.Controller.Law == PX4Law:
+		return objection("the law is " + PX4Law)
+	case l.stopped():
+		return objection("the setpoints have stopped")
+	case l.newest.Foreign != "":
+		return objection("the setpoint is " + l.newest.Foreign)
+	case !s.Valid.Has(flight.HasHeight | flight.HasClimbRate), l.newest.Goal.Hold == flight.HoldPosition && !s.Valid.Has(flight.HasNavigation):
+		return objection("there is no valid position estimate")
+	case seen.ground.FlowAlone && !seen.ground.Ranged:
+		return objection("the speed that optical flow allows is not known")
+	case l.touch.near:
+		return objection("the ground is near")
+	case f.stage == engaged:
+		return concern{}
+	case s.Attitude.Tilt() > l.maxTilt:
+		return objection("the vehicle leans steeply")
+	case f.unknown() && seen.hovered <= measuringTime:
+		// PX4's own flying may show it well enough. If not, our law must have it, to add an excitation.
+		return objection("the vehicle is still being measured")
+	case l.yielded > 0 && s.Time-l.yielded < respite || !seen.status.Airborne || seen.status.Supervision != flight.Standby:
+		return objection(f.why) // for a moment more, and with nothing new to say
+	}
+	return concern{}
+}
+
+func (l *live) entered(from stage) {
+	f := l.f
+	if from == engaged {
+		l.yielded = f.seen.state.Time
+	}
+	switch {
+	case f.stage == engaged:
+		l.followed.engagements++
+		l.unknown, l.bridge = f.unknown(), bridge{}
+	case f.stage == leaving:
+		l.bridge = bridge{}
+		f.leave <- struct{}{}
+	case from == leaving:
+		f.gate.Open(false)
+	case f.stage == waiting:
+		// PX4 remembers the kind of the last setpoint, and must not come back to a body rate.
+		l.bridge, l.cutOff = bridge{}, !l.stopped()
+		f.gate.Open(true)
+	case from == engaged:
+		l.bridge = bridge{open: true, since: f.seen.state.Time, lean: l.model.Lean()}
+	}
+}
+
+func (l *live) guidance() loop.Guidance {
+	f, seen := l.f, &l.f.seen
+	if l.fresh {
+		l.fresh = false
+		l.steer()
+	}
+	// A simulator keeps step with our ticks, so it must see them all.
+	return loop.Guidance{
+		Setpoint: l.sent, Scored: f.stage == engaged, Dormant: seen.parked && f.cfg.Truth == nil,
+		Done: f.cfg.Follow.relay != nil && f.stage != engaged && f.stage != leaving && !l.bridge.open && f.retuned().event > cleared,
+	}
+}
+
+// steer moves the reference on to the last good sample. While PX4's own loops fly, it is just where they should be.
+func (l *live) steer() {
+	seen, a := &l.f.seen, &l.f.Controller.Airframe
+	if l.f.stage != engaged {
+		l.model.Watch(&seen.state)
+		l.sent = flight.Setpoint{Hold: flight.HoldPosition, Attitude: flight.Level(), Position: seen.state.Position, Yaw: seen.state.Attitude.Yaw()}
+		if goal := &l.newest.Goal; goal.Hold == flight.HoldPosition && flight.Finite(goal.Position) {
+			l.sent.Position = goal.Position
+		}
+		return
+	}
+	l.sent = l.model.Step(&l.ideal, &seen.state)
+	if l.sent.Hold == flight.HoldAttitude {
+		// The controller then commands this very throttle. A program that gives one closes its own loop around it.
+		l.sent.Thrust = a.Weight() * reference.Load(a, l.newest.Throttle, seen.hover)
+	}
+}
+
+func (l *live) ticked(tick *flight.Tick) {
+	f := l.f
+	if f.stage != waiting && !l.stopped() && l.newest.Foreign == "" && !l.touch.near {
+		l.followed.add(tick, &l.newest.Goal)
+	}
+	if !tick.Scored {
+		return
+	}
+	// Live setpoints may land anywhere, and only an impact is a crash.
+	aloft := *tick
+	aloft.Truth.Grounded = false
+	f.judge.Add(&aloft)
+	l.followed.flown += f.seen.state.Time - f.seen.before.Time
+	if l.program != nil {
+		l.program.Report(tick, &l.newest.Goal)
+	}
+}

@@ -1,0 +1,69 @@
+package offboard
+
+import (
+	"math"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/mavlink/px4"
+)
+
+const (
+	// Under lowHeight, m, PX4's own loops fly, since its land detector needs them.
+	lowHeight = 0.5
+	// Our law takes over again above highHeight, m, which is still under an indoor hover's metre.
+	highHeight = 0.8
+	// So far below where the ground was thought to be, m, it is somewhere else, as in a valley.
+	valleyDepth = 1.5
+	// levelGround is how far from a place that the vehicle has stood on, m, the ground is taken to be as high.
+	levelGround = 10
+	// landingSpeed is the most at which a vehicle lands, m/s, horizontally. PX4's land detector says so too.
+	landingSpeed = 1.5
+)
+
+// touchWatch judges whether the ground is near, under setpoints that do not say when they land.
+type touchWatch struct {
+	near            bool
+	carried, landed lasting
+	felt            bool   // the vehicle has stood somewhere,
+	feltAt          r3.Vec // m, world: here
+}
+
+// watch takes whether our law flies, and then the share of a hover's throttle that it commands.
+func (g *touchWatch) watch(s *flight.State, ground px4.Ground, ours bool, throttle float64) {
+	const (
+		ahead    = 0.4 // s of a descent: PX4 needs its loops running before the touch
+		sinking  = 0.2 // m/s: the slowest landing
+		unloaded = 0.7 // of a hover's throttle, which cannot hold the vehicle still in the air
+		still    = 0.4 // m/s
+		touch    = 150 * time.Millisecond
+		flicker  = time.Second // of PX4's landed flag, in flight
+	)
+	// A roof or a hill is nowhere near the home position, and is known only once it takes the weight.
+	// In fast flight the air can take some too.
+	slow := flight.Length(flight.Horizontal(s.Velocity)) < landingSpeed
+	borne := ours && slow && throttle < unloaded && math.Abs(s.Velocity.Z) < still && s.Valid.Has(flight.HasAccel) && -s.Accel.Z > (1+unloaded)/2*flight.Gravity
+	landed := !s.Airborne && !ours
+	standing := g.landed.time(s.Time, landed) > flicker
+	standing = g.carried.time(s.Time, borne) > touch || standing
+	if standing {
+		g.felt, g.feltAt = true, s.Position
+	}
+
+	least := lowHeight
+	if g.near {
+		least = highHeight
+	}
+	least += ahead * max(0, s.Velocity.Z)
+	height := ground.Height
+	if g.felt {
+		height = g.feltAt.Z - s.Position.Z
+	}
+	// Further off, that height says little. It counts only for what looks like a landing.
+	nearby := flight.Length(flight.Horizontal(r3.Sub(s.Position, g.feltAt))) < levelGround
+	landing := slow && s.Velocity.Z > sinking
+	guessed := (g.felt || ground.Known) && height < least && height > -valleyDepth && (nearby || landing)
+	g.near = standing || landed || ground.Ranged && ground.Height < least || !ground.Ranged && guessed
+}

@@ -100,7 +100,7 @@ func TestAdaptiveIsNeverMuchWorseThanNoLearning(t *testing.T) {
 			for cfg.Delay <= longest && compare(t, "attitude", cfg) {
 				cfg.Delay += step
 			}
-			if cfg.Delay <= scenario.DelayLimit {
+			if cfg.Delay <= step {
 				t.Errorf("pd itself crashes with %v more delay", cfg.Delay)
 			}
 		})

@@ -20,7 +20,7 @@ import (
 const (
 	PX4Law = offboard.PX4Law
 	// RaisedLaw is PX4Law with the stiff gains of an owner who wants to hold a position in wind.
-	RaisedLaw = "px4-raised"
+	RaisedLaw = scenario.RaisedLaw
 )
 
 // readyPatience allows for an estimator that has only now been given sensors.

@@ -13,6 +13,7 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim"
 )
@@ -28,13 +29,6 @@ const (
 	// saveDelay is how long PX4 may take to write a change to its file of parameters.
 	saveDelay = 2500 * time.Millisecond
 )
-
-// raisedGains are [RaisedLaw]'s. They were found by trial, on the x500 in wind.
-var raisedGains = parameters{
-	"MPC_XY_P": 1.8, "MPC_XY_VEL_P_ACC": 4, "MPC_XY_VEL_I_ACC": 3,
-	"MPC_Z_P": 1.5, "MPC_Z_VEL_P_ACC": 8, "MPC_Z_VEL_I_ACC": 3,
-	"MC_ROLL_P": 6.5, "MC_PITCH_P": 6.5,
-}
 
 // geometry tells PX4's allocator where the rotors are and how they spin.
 func geometry(r *flight.Rotors) parameters {
@@ -82,7 +76,7 @@ func (c *Config) tuning(world *sim.Config) parameters {
 func (c *Config) asked() parameters {
 	p := parameters{}
 	if c.Controller.Law == RaisedLaw {
-		maps.Copy(p, raisedGains)
+		maps.Copy(p, px4loop.Raised())
 	}
 	maps.Copy(p, c.Parameters)
 	return p

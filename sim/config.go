@@ -57,6 +57,8 @@ type Config struct {
 	// N·m, both in the body frame, to hold through that step.
 	Outside func(now time.Duration) (force, torque r3.Vec)
 
+	Tape *Tape // optional
+
 	// RateLoop, if set, makes [Vehicle.Send] fly a command's body rates and
 	// throttle through a [RateLoop], in place of its motor speeds. Delay is
 	// then the link's: it holds back those commands, and not the rate loop's own.

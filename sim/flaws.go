@@ -39,7 +39,8 @@ type LinkFlaws struct {
 	Loss       float64       // the share of samples that is lost, and of commands
 }
 
-// PositionFlaws describes the fixes of position and velocity. Each is held until the next.
+// PositionFlaws describes the fixes of position and velocity. Each is held until the next,
+// unless there is a rate loop: PX4's estimator then takes them in, and makes up for their age.
 type PositionFlaws struct {
 	Interval time.Duration // between fixes; that of the samples if zero
 	Delay    time.Duration // the age of a fix when it arrives

@@ -91,22 +91,24 @@ func readFlaws(t *testing.T, text string) *FlawsFile {
 }
 
 func TestEveryKeyOfAFlawsFileChangesTheFlight(t *testing.T) {
-	fly := func(text string) flight.State {
+	fly := func(text string, onMotors bool) flight.State {
 		cfg := Randomise(windy(t))
-		cfg.RateLoop = &RateLoopConfig{}
+		if !onMotors {
+			cfg.RateLoop = &RateLoopConfig{}
+		}
 		var last flight.State
 		for l := connect(t, readFlaws(t, text).Apply(cfg)); l.Time() < 300*time.Millisecond; _ = l.Send(flight.Command{Throttle: 0.9}) {
 			last, _ = l.Next(time.Second)
 		}
 		return last
 	}
-	plain := fly("vehicle.mass_factor = 1")
 	for name, key := range flawKeys {
 		value := map[bool]string{true: "[0.3, 0.3, 0.3]", false: "0.7"}[key.vector != nil]
 		if key.low >= 1 {
 			value = "7"
 		}
-		if fly(name+" = "+value) == plain {
+		onMotors := strings.HasPrefix(name, "position.") // under a rate loop, PX4's estimator hides some of these
+		if fly(name+" = "+value, onMotors) == fly("vehicle.mass_factor = 1", onMotors) {
 			t.Errorf("%s changed nothing", name)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 // and reported on those from FirstVehicle up.
 const (
 	TuningVehicles = 500
-	FirstVehicle   = 1001
+	FirstVehicle   = 100_001
 )
 
 // Specimen is a vehicle with all the flaws of a real one at once, and apart from it, what its law is told.

@@ -164,7 +164,7 @@ func TestTheFleetFillsItsRanges(t *testing.T) {
 func TestTheFleetIsFixed(t *testing.T) {
 	var sum float64
 	for n := range uint64(50) {
-		s := FleetVehicle(FirstVehicle + n)
+		s := FleetVehicle(1001 + n)
 		a := &s.World.Airframe
 		sum += math.Log(a.Mass * a.Aero.Wind * a.Autopilot.RateP[0] * a.Autopilot.RateP[2] * s.Told.Mass * s.RoundTrip.Seconds())
 	}

@@ -18,7 +18,8 @@ const autopilotStep = 2500 * time.Microsecond
 // Link is a [Vehicle] as the control loop meets it through an autopilot: a source
 // of samples and a sink for commands. As in PX4's ATTITUDE_QUATERNION and
 // HIGHRES_IMU, the body rate has been through the gyro filter, and the
-// acceleration is the unfiltered mean of the IMU's last interval of 4 or 5 ms.
+// acceleration is the unfiltered mean of the IMU's last interval of 4 or 5 ms. With
+// a rate loop, the position is current and has the errors of PX4's estimator.
 type Link struct {
 	vehicle *Vehicle
 	direct  bool // nothing stands between the loop and the vehicle
@@ -35,7 +36,7 @@ type Link struct {
 	rate          r3.Vec // rad/s, body
 	earlierAccel  r3.Vec // m/s², body, of the step before
 	attitudeNoise float64
-	position      positionSource
+	position      positionSource // nil if the vehicle's own sensors tell it
 	started       bool
 }
 
@@ -47,8 +48,7 @@ func Connect(cfg Config) (*Link, error) {
 		return nil, err
 	}
 	if cfg.direct() {
-		vehicle, err := New(cfg)
-		return &Link{vehicle: vehicle, direct: true}, err
+		return connectDirectly(cfg)
 	}
 	steps := (cfg.Period + autopilotStep - 1) / autopilotStep
 	bare := cfg
@@ -74,6 +74,22 @@ func Connect(cfg Config) (*Link, error) {
 	return l, nil
 }
 
+func connectDirectly(cfg Config) (*Link, error) {
+	bare := cfg
+	if cfg.RateLoop != nil {
+		bare.Noise = &Noise{Gyro: cfg.Noise.Gyro, Accel: cfg.Noise.Accel, Attitude: cfg.Noise.Attitude}
+	}
+	vehicle, err := New(bare)
+	if err != nil {
+		return nil, err
+	}
+	l := &Link{vehicle: vehicle, direct: true}
+	if cfg.RateLoop != nil {
+		l.position = newEstimator(&cfg, &vehicle.sensors.reading)
+	}
+	return l, nil
+}
+
 func (c *Config) direct() bool {
 	ideal := c.Flaws == (Flaws{}) && c.Airframe.Vibration == (flight.Vibration{}) && c.Airframe.Loop.GyroCutoff == 0
 	return ideal && (c.RateLoop == nil || c.Period <= flight.DefaultPeriod)
@@ -91,13 +107,16 @@ func (c *Config) GyroCutoff() float64 {
 // Time returns how much simulated time has passed.
 func (l *Link) Time() time.Duration { return l.vehicle.now }
 
+// Begin is [Vehicle.Begin].
+func (l *Link) Begin() { l.vehicle.Begin() }
+
 // Truth is [Vehicle.Truth].
 func (l *Link) Truth() flight.Truth { return l.vehicle.Truth() }
 
 // Next flies on to the next sample that is not lost, or for patience at most.
 func (l *Link) Next(patience time.Duration) (flight.State, error) {
 	if l.direct {
-		return l.vehicle.Next(patience)
+		return l.located(l.vehicle.sensors.reading), nil
 	}
 	for deadline := l.vehicle.now + patience; l.started; {
 		l.step()
@@ -115,14 +134,25 @@ func (l *Link) Next(patience time.Duration) (flight.State, error) {
 	state := l.vehicle.sensors.reading
 	state.Attitude = turn(state.Attitude, noisy(l.random, r3.Vec{}, l.attitudeNoise))
 	state.Rate, state.Accel = l.rate, r3.Scale(0.5, r3.Add(state.Accel, l.earlierAccel))
-	state.Position, state.Velocity = l.position.held.position, l.position.held.velocity
-	return state, nil
+	return l.located(state), nil
+}
+
+func (l *Link) located(state flight.State) flight.State {
+	if l.position != nil {
+		known := l.position.latest()
+		state.Position, state.Velocity = known.position, known.velocity
+	}
+	return state
 }
 
 // Send puts a command on its way. Commands do not overtake each other.
 func (l *Link) Send(command flight.Command) error {
 	if l.direct {
-		return l.vehicle.Send(command)
+		l.vehicle.obey(&command)
+		if l.position != nil {
+			l.position.observe(&l.vehicle.sensors.reading)
+		}
+		return nil
 	}
 	jitter := time.Duration(float64(l.Jitter) * (2*l.random.Float64() - 1))
 	if !l.lost() {

@@ -40,7 +40,7 @@ func TestAPositionIsLateAndHeldBetweenFixes(t *testing.T) {
 
 func TestASatellitePositionDriftsSlowly(t *testing.T) {
 	cfg := coasting(t, Flaws{Position: PositionFlaws{Interval: time.Second, Drift: 0.5}})
-	p := newPositionSource(&cfg, &flight.State{})
+	p := newReceiver(&cfg, &flight.State{})
 	var off, change []float64
 	for i := range 20000 {
 		off = append(off, p.measure(&flight.State{}).position.Y)

@@ -16,8 +16,23 @@ const driftTime = 10
 
 type fix struct{ position, velocity r3.Vec } // m and m/s, world
 
-// positionSource makes late, noisy and perhaps drifting fixes of the true position and velocity.
-type positionSource struct {
+// positionSource tells where the vehicle is.
+type positionSource interface {
+	// observe takes the true state at each of the vehicle's steps.
+	observe(truth *flight.State)
+	latest() fix
+}
+
+// newPositionSource returns PX4's estimator for a vehicle that has its rate loop, and otherwise the bare fixes.
+func newPositionSource(cfg *Config, start *flight.State) positionSource {
+	if cfg.RateLoop != nil {
+		return newEstimator(cfg, start)
+	}
+	return newReceiver(cfg, start)
+}
+
+// receiver makes late, noisy and perhaps drifting fixes of the true position and velocity.
+type receiver struct {
 	PositionFlaws
 	noise  Noise
 	random *rand.Rand
@@ -28,8 +43,8 @@ type positionSource struct {
 	held  fix
 }
 
-func newPositionSource(cfg *Config, start *flight.State) positionSource {
-	p := positionSource{PositionFlaws: cfg.Flaws.Position, noise: *cfg.Noise, random: positionStream.random(cfg.Seed)}
+func newReceiver(cfg *Config, start *flight.State) *receiver {
+	p := &receiver{PositionFlaws: cfg.Flaws.Position, noise: *cfg.Noise, random: positionStream.random(cfg.Seed)}
 	p.Interval = max(cmp.Or(p.Interval, cfg.Period), min(cfg.Period, autopilotStep))
 	p.fixes, p.due = newTransit[fix](p.Delay, p.Interval), p.Interval
 	p.drift = NewDrift(p.Drift, p.Interval, p.random)
@@ -37,8 +52,9 @@ func newPositionSource(cfg *Config, start *flight.State) positionSource {
 	return p
 }
 
-// observe takes the true state at each of the vehicle's steps.
-func (p *positionSource) observe(truth *flight.State) {
+func (p *receiver) latest() fix { return p.held }
+
+func (p *receiver) observe(truth *flight.State) {
 	if truth.Time >= p.due {
 		p.due += p.Interval
 		taken := p.measure(truth)
@@ -47,7 +63,7 @@ func (p *positionSource) observe(truth *flight.State) {
 	p.fixes.receive(&p.held, truth.Time)
 }
 
-func (p *positionSource) measure(truth *flight.State) fix {
+func (p *receiver) measure(truth *flight.State) fix {
 	f := fix{noisy(p.random, truth.Position, p.noise.Position), noisy(p.random, truth.Velocity, p.noise.Velocity)}
 	if p.Drift == 0 {
 		return f
@@ -60,14 +76,19 @@ func (p *positionSource) measure(truth *flight.State) fix {
 type Drift struct {
 	random *rand.Rand
 	axes   [3]dryden
+	time   float64 // s, of each of its two lags
 }
 
 // NewDrift returns a drift of rms, m on each axis, that is read once in each interval.
 func NewDrift(rms float64, interval time.Duration, random *rand.Rand) Drift {
-	d := Drift{random: random}
+	return newWander(rms, driftTime, interval, random)
+}
+
+func newWander(rms, lag float64, interval time.Duration, random *rand.Rand) Drift {
+	d := Drift{random: random, time: lag}
 	for i := range d.axes {
 		// The second of two lags has half the variance of the first.
-		d.axes[i] = newDryden(math.Sqrt2*rms, interval.Seconds()/driftTime, random)
+		d.axes[i] = newDryden(math.Sqrt2*rms, interval.Seconds()/lag, random)
 	}
 	return d
 }
@@ -78,7 +99,7 @@ func (d *Drift) Next() (position, velocity r3.Vec) {
 	for i := range d.axes {
 		axis := &d.axes[i]
 		axis.advance(d.random.NormFloat64(), d.random.NormFloat64())
-		off[i], wander[i] = axis.second, (axis.first-axis.second)/driftTime
+		off[i], wander[i] = axis.second, (axis.first-axis.second)/d.time
 	}
 	return off.Vec(), wander.Vec()
 }

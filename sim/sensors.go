@@ -40,6 +40,8 @@ type sensors struct {
 	offset    r3.Vec // m, body: of the IMU, from the nominal centre of mass
 	gyroBias  r3.Vec // rad/s, body
 	vibration vibration
+	tape      *Tape
+	played    int     // samples of it
 	memory    float64 // the share of the attitude estimate that outlasts a step
 	estimate  flight.Rotation
 
@@ -51,7 +53,7 @@ func newSensors(cfg *Config) sensors {
 	return sensors{
 		noise: *cfg.Noise, random: sensorStream.random(cfg.Seed), period: period,
 		offset: cfg.Flaws.IMUOffset, gyroBias: cfg.Flaws.GyroBias, memory: lag / (lag + period),
-		vibration: newVibration(&cfg.Airframe, cfg.Seed, period),
+		vibration: newVibration(&cfg.Airframe, cfg.Seed, period), tape: cfg.Tape,
 	}
 }
 
@@ -66,7 +68,7 @@ func (v *Vehicle) sample() {
 		gyro, attitude = r3.Add(gyro, m.twisting(b.rate)), turn(attitude, m.twist)
 	}
 	if s.vibration.on {
-		gyroShake, accelShake := s.vibration.advance(&v.motors.speed)
+		gyroShake, accelShake := s.shake(&v.motors.speed)
 		gyro, accel = r3.Add(gyro, gyroShake), r3.Add(accel, accelShake)
 	}
 	s.follow(attitude)

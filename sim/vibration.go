@@ -27,6 +27,24 @@ var toneShapes = [6]tones{
 	{cos: 1, bladeCos: 0.5}, {sin: 1, bladeSin: 0.5}, {cos: 0.5, sin: 0.5, bladeSin: 1.2},
 }
 
+// Tape keeps the vibration of the first flight that is given it, and shakes every later one just so.
+// Otherwise the least change to a flight moves the rotors' phases, and changes all its noise.
+// The zero value is blank. Recording on it allocates.
+type Tape struct{ shakes [][2]r3.Vec }
+
+// shake returns the vibration of the coming sample, of the gyro and of the accelerometer.
+func (s *sensors) shake(speed *flight.Motors) (gyro, accel r3.Vec) {
+	if s.tape == nil {
+		return s.vibration.advance(speed)
+	}
+	if s.played == len(s.tape.shakes) {
+		gyro, accel = s.vibration.advance(speed)
+		s.tape.shakes = append(s.tape.shakes, [2]r3.Vec{gyro, accel})
+	}
+	s.played++
+	return s.tape.shakes[s.played-1][0], s.tape.shakes[s.played-1][1]
+}
+
 // vibration is the rotors' shaking, as an IMU reports it: averaged over each
 // sample's interval. It follows the integral of the shaking, and a sample is that
 // integral's change, so high tones alias only as weakly as they do in a real IMU.

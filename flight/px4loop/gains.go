@@ -47,6 +47,16 @@ func Default() Gains {
 	}
 }
 
+// Raised returns the parameters of an owner who wants to hold a position in wind.
+// They were found by trial, on the x500.
+func Raised() map[string]float64 {
+	return map[string]float64{
+		"MPC_XY_P": 1.8, "MPC_XY_VEL_P_ACC": 4, "MPC_XY_VEL_I_ACC": 3,
+		"MPC_Z_P": 1.5, "MPC_Z_VEL_P_ACC": 8, "MPC_Z_VEL_I_ACC": 3,
+		"MC_ROLL_P": 6.5, "MC_PITCH_P": 6.5,
+	}
+}
+
 const decoupledParameter = "MPC_ACC_DECOUPLE"
 
 // parameter ties one of PX4's parameters to a field, which is unit times its value.

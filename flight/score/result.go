@@ -103,6 +103,8 @@ type Result struct {
 
 	// Interventions counts the times that the supervisor faded the correction out.
 	Interventions int `json:"interventions"`
+	// Yields counts the times that the law began to give way to a load, a contact or a resonance.
+	Yields int `json:"yields"`
 }
 
 // End gives r the outcome that whoever ran the flight saw. What the ticks showed

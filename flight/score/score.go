@@ -1,6 +1,7 @@
 package score
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
@@ -39,6 +40,9 @@ type Score struct {
 	motors        flight.Motors
 	supervision   flight.Supervision
 	interventions int
+	yield         flight.Yield
+	yields        int
+	failure       flight.Reason
 	crash         string
 }
 
@@ -61,7 +65,10 @@ func (s *Score) Add(tick *flight.Tick) {
 	if tick.Status.Supervision == flight.Fading && s.supervision != flight.Fading {
 		s.interventions++
 	}
-	s.supervision = tick.Status.Supervision
+	if tick.Status.Yield != flight.NotYielding && s.yield == flight.NotYielding {
+		s.yields++
+	}
+	s.supervision, s.yield, s.failure = tick.Status.Supervision, tick.Status.Yield, cmp.Or(s.failure, tick.Status.Failure)
 
 	attitude, position, seen := tick.State.Attitude, tick.State.Position, tick.Scored && !tick.Status.Rejected
 	if s.onTruth {
@@ -184,7 +191,7 @@ func (s *Score) watchForCrash(tick *flight.Tick, off rotationSquares, squaredMis
 }
 
 // Result returns the figures so far. The flight is completed unless the ticks
-// show a crash or a failed flip. The caller names the scenario, law, airframe,
+// show a crash, a failed flip or a failure of the law's. The caller names the scenario, law, airframe,
 // seed, wind and source of position, and gives any other outcome to [Result.End].
 func (s *Score) Result() Result {
 	const degrees = 1 / flight.Degree
@@ -197,7 +204,7 @@ func (s *Score) Result() Result {
 		BodyRateDeg: degrees * s.rate.rms(),
 		Activity:    s.activity.rms() * Figure(s.maxSpeed/math.Sqrt(float64(s.rotors))),
 		RotationDeg: Unknown(), HeightLost: Unknown(), FinalError: Unknown(),
-		Interventions: s.interventions,
+		Interventions: s.interventions, Yields: s.yields,
 	}
 	s.burden.judge(&r)
 	if s.onTruth {
@@ -205,6 +212,9 @@ func (s *Score) Result() Result {
 	}
 	if s.flip != nil {
 		s.flip.judge(&r)
+	}
+	if s.failure != flight.NoReason {
+		r.End(flight.Missed.Because(s.failure.String()))
 	}
 	if s.Crashed() {
 		r.End(flight.Crashed.Because(s.crash))

@@ -94,6 +94,7 @@ func truthSlots(e *entry) []slot {
 		scalar("timestamp", &e.timestamp), rotation("q", &t.Attitude).single(), vector("rate", &t.Rate).single(),
 		vector("pos", &t.Position).single(), vector("vel", &t.Velocity).single(), vector("wind", &t.Wind).single(),
 		array("motor", t.Motors[:]).single(), scalar("grounded", &t.Grounded),
+		scalar("heat", &t.Heat), scalar("contact", &t.Contact).single(), vector("load", &t.Load).single(), scalar("kicked", &t.Kicked),
 	}
 }
 

@@ -209,15 +209,13 @@ func TestTheVerdictClaimsNoMoreThanIsKnown(t *testing.T) {
 	}
 }
 
-func TestABenchmarkCountsOnlyClearWins(t *testing.T) {
-	c := &scenario.Comparison{Seeds: enoughSeeds, Subject: "adaptive", Laws: []string{"adaptive"}}
-	for name, ratio := range map[string]scenario.Figure{"won": 0.5, "tied": 0.95, "lost": 1.5} {
-		interval := scenario.Interval{Mean: ratio, Low: ratio - 0.1, High: ratio + 0.1}
-		c.Cells = append(c.Cells, scenario.Cell{Scenario: name, Law: "adaptive", ScoredOn: scenario.Attitude, Error: interval})
-		c.Ratios = append(c.Ratios, scenario.Ratio{Scope: name, Interval: interval})
-	}
+func TestABenchmarksVerdictIsThatOfItsRules(t *testing.T) {
+	c := &scenario.Comparison{Vehicles: enoughSeeds, Subject: "adaptive", Laws: []string{"adaptive"}}
+	c.Cells = []scenario.Cell{{Scenario: "level", Law: "adaptive", Flights: 1, ScoredOn: scenario.Attitude, Error: scenario.Interval{Mean: 1, Low: 1, High: 1}}}
+	c.Margins = []scenario.LoopMargins{{Law: "adaptive", Loop: "roll", Vehicles: 1, Median: scenario.Margins{Peak: 1.8}, Worst: scenario.Margins{Peak: 2.4}}}
+	c.Rules = []scenario.Rule{{Name: "no-crash", Holds: true}, {Name: "margin: roll"}}
 	p := Benchmark(c)
-	if render(t, p, "bench.html"); p.Tone != neutral || !strings.Contains(p.Verdict, "in 1 of 3 scenarios, and more in 1") {
+	if page := render(t, p, "bench.html"); p.Tone != bad || !strings.Contains(p.Verdict, "fails 1 of 2 rules") || !strings.Contains(page, "sensitivity peak (ratio)") {
 		t.Errorf("%s: %s", p.Tone, p.Verdict)
 	}
 }

@@ -1,38 +1,40 @@
 package scenario
 
 import (
+	"cmp"
 	"math"
-	"math/rand/v2"
 	"slices"
-	"time"
 
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 )
 
-// Comparison is the result of a [Benchmark]. Its String method gives it as tables.
+// Comparison is the result of a [Fleet]. Its String method gives it as tables.
+// Every mean of errors in it is geometric, over vehicles, and a crash stays in at the error that defines one.
 type Comparison struct {
-	Airframe     string   `json:"airframe"`
+	Airframe     string   `json:"airframe"` // that was flown, or "fleet"
 	BodyRates    bool     `json:"body_rates"`
-	RandomPlants bool     `json:"random_plants"` // always false: see [FleetComparison]
-	FirstSeed    uint64   `json:"first_seed"`
-	Seeds        int      `json:"seeds"`
+	RandomPlants bool     `json:"random_plants"` // false on an ideal vehicle
+	First        uint64   `json:"first_seed"`
+	Vehicles     int      `json:"seeds"`
+	Spread       bool     `json:"spread"`
 	Laws         []string `json:"laws"`
-	Subject      string   `json:"subject"` // the law that the ratios are of
+	Subject      string   `json:"subject"`
 
-	Cells     []Cell   `json:"results"`             // by scenario, then by law
-	Ratios    []Ratio  `json:"ratios,omitempty"`    // to the best rival
-	Ablations []Ratio  `json:"ablations,omitempty"` // to each ablation
-	Margins   []Margin `json:"delay_margins,omitempty"`
-}
+	Cells     []Cell        `json:"results"`             // by scenario, then by law
+	Ratios    []Ratio       `json:"ratios,omitempty"`    // to the best rival
+	OverStock []Ratio       `json:"over_px4,omitempty"`  // to stock PX4
+	Ablations []Ratio       `json:"ablations,omitempty"` // to each ablation
+	Margins   []LoopMargins `json:"margins,omitempty"`   // by loop, then by law
+	Rules     []Rule        `json:"must_hold,omitempty"`
+	Aims      []Rule        `json:"aims,omitempty"`
+	Flaws     []FlawCost    `json:"flaws,omitempty"` // the dearest first
+	Flights   []Row         `json:"flights"`
 
-// Interval is an estimate with its 95% confidence interval, which one seed does not give.
-type Interval struct {
-	Mean Figure `json:"mean"`
-	Low  Figure `json:"low"`
-	High Figure `json:"high"`
+	// Command is the command line that flies a vehicle alone, less the scenario and the seed.
+	Command string `json:"-"`
 }
 
 // Cell sums up the flights of one law in one scenario.
@@ -40,215 +42,276 @@ type Cell struct {
 	Scenario string   `json:"scenario"`
 	Law      string   `json:"law"`
 	ScoredOn Quantity `json:"scored_on"`
-	// Error is the mean of [Result.ErrorOn] over the seeds, with Student's interval.
-	Error        Interval `json:"error"`
-	Activity     Figure   `json:"motor_activity"` // mean, rad/s per tick
-	Completed    int      `json:"completed"`
-	Crashes      int      `json:"crashes"`
-	CrashedSeeds []uint64 `json:"crashed_seeds,omitempty"`
-	// OnlyCrashes are the seeds on which this law crashed and pid, if it flew, did not.
-	OnlyCrashes   []uint64 `json:"crashed_where_pid_survived,omitempty"`
+	Error    Interval `json:"error"` // of [Result.ErrorOn]
+	P95      Figure   `json:"error_p95"`
+
+	Flights       int      `json:"flights"`
+	Completed     int      `json:"completed"`
+	Crashes       int      `json:"crashes"`  // with every other flight that was not completed, unless it was a flip
+	Failures      int      `json:"failures"` // by [Result.Failed]
+	CrashedSeeds  []uint64 `json:"crashed_seeds,omitempty"`
 	Interventions int      `json:"interventions"` // of the supervisor, in all
+	Intervened    int      `json:"flights_with_interventions"`
+	Yielded       int      `json:"flights_with_yielding"`
+
+	// Medians, of the flights that were completed.
+	Activity      Figure `json:"motor_activity"` // rad/s per tick
+	BodyRateDeg   Figure `json:"body_rate_rms_deg_s"`
+	HeatOverStock Figure `json:"motor_heat_over_px4"`
+	KickSwingDeg  Figure `json:"kicked_swing_rms_deg,omitzero"`
+	SwingDeg      Figure `json:"swing_rms_deg,omitzero"`
 }
 
-// Ratio is the subject's mean error over another law's. For a group of scenarios
-// it is the geometric mean of their ratios. Its interval comes from resampling the seeds.
+// Ratio is the subject's error over another law's. Where a scope has several
+// scenarios, a vehicle's error is the mean of those that it flew.
 type Ratio struct {
-	Scope string `json:"scope"` // a scenario or a group
+	Scope string `json:"scope"` // a scenario, or all that are flown in free air and scored alike
 	Over  string `json:"over"`
 	Interval
+	P95        Figure `json:"p95"`          // of the vehicles' ratios
+	RatioOfP95 Figure `json:"ratio_of_p95"` // the subject's 95th percentile of error, over the other's
+	Worst      Sortie `json:"worst"`
+	WorstRatio Figure `json:"worst_ratio"`
 }
 
-// Margin is how much extra delay a law bears on the attitude scenario, on the
-// first five seeds, in steps of 4 ms up to 200 ms.
-type Margin struct {
-	Law      string   `json:"law"`
-	Survives Figure   `json:"survives_ms"`      // without a crash, up to this
-	BeatsPD  Figure   `json:"beats_pd_ms"`      // and with less error than pd, or pd crashed
-	Errors   []Figure `json:"attitude_rms_deg"` // at each step that it survived
+// LoopMargins sums up one loop of one law over the vehicles. Worst is what 95% of them keep.
+type LoopMargins struct {
+	Law      string  `json:"law"`
+	Loop     string  `json:"loop"`
+	Vehicles int     `json:"vehicles"`
+	Sound    int     `json:"within_peak_limit"`
+	Median   Margins `json:"median"`
+	Worst    Margins `json:"worst_of_95_percent"`
 }
 
-// groups names the sets of [Standard] cases that are scored together.
-var groups = []struct {
-	name  string
-	cases []string
-}{
-	{"five attitude scenarios", []string{"level", "attitude", "agile", "payload", "rotor-damage"}},
-	{"three figure8 winds", []string{"figure8@4.2", "figure8@8.5", "figure8@12.1"}},
+// Sortie names one vehicle in one scenario.
+type Sortie struct {
+	Vehicle  uint64 `json:"vehicle"`
+	Scenario string `json:"scenario"`
+}
+
+// Row is one flight.
+type Row struct {
+	Sortie
+	Law           string    `json:"law"`
+	Error         Figure    `json:"error"` // degrees or m
+	Crashed       bool      `json:"crashed,omitempty"`
+	MaxTiltDeg    Figure    `json:"max_tilt_deg"`
+	Activity      Figure    `json:"motor_activity"`
+	Heat          Figure    `json:"motor_heat"`
+	SwingDeg      Figure    `json:"swing_rms_deg,omitzero"`
+	KickSwingDeg  Figure    `json:"kicked_swing_rms_deg,omitzero"`
+	Contact       Figure    `json:"contact_mean_n,omitzero"`
+	Interventions int       `json:"interventions,omitempty"`
+	Yields        int       `json:"yields,omitempty"`
+	Margins       []Margins `json:"margins,omitempty"`
 }
 
 // Cell returns the flights of a law in a scenario, or nil.
 func (c *Comparison) Cell(scenario, law string) *Cell {
-	if i := slices.IndexFunc(c.Cells, func(cell Cell) bool { return cell.Scenario == scenario && cell.Law == law }); i >= 0 {
-		return &c.Cells[i]
+	i := slices.IndexFunc(c.Cells, func(cell Cell) bool { return cell.Scenario == scenario && cell.Law == law })
+	if i < 0 {
+		return nil
 	}
-	return nil
+	return &c.Cells[i]
 }
 
-// errorTable holds errors by scenario, law and seed.
-type errorTable [][][]float64
+func (s *sortie) name() Sortie { return Sortie{s.vehicle, s.scenario.Name} }
 
-// compare takes results by scenario, law and seed.
-func (b *Benchmark) compare(results [][][]Result) *Comparison {
-	c := &Comparison{
-		Airframe: b.Airframe.Name, BodyRates: b.Output == flight.BodyRates,
-		FirstSeed: b.FirstSeed, Seeds: b.Seeds,
+func (s *sortie) errorOf(law int) float64 { return s.results[law].ErrorOn(s.scenario.ScoredOn) }
+
+// over returns a figure of one law over that of another, or NaN unless both completed the flight.
+func (s *sortie) over(law, other int, figure func(*Result) Figure) float64 {
+	ours, theirs := &s.results[law], &s.results[other]
+	if !ours.Outcome.Completed() || !theirs.Outcome.Completed() {
+		return math.NaN()
 	}
-	for _, law := range b.Laws {
+	return float64(figure(ours) / figure(theirs))
+}
+
+func heat(r *Result) Figure { return r.Heat }
+
+func (f *Fleet) compare(sorties []*sortie) *Comparison {
+	roles := cast(f.Laws)
+	c := &Comparison{
+		Airframe: "fleet", BodyRates: f.Output == flight.BodyRates, RandomPlants: !f.Ideal,
+		First: f.First, Vehicles: f.Vehicles, Spread: f.Spread, Subject: f.Laws[roles.subject].name(),
+	}
+	if f.Airframe != nil {
+		c.Airframe = f.Airframe.Name
+	}
+	for _, law := range f.Laws {
 		c.Laws = append(c.Laws, law.name())
 	}
-	table := make(errorTable, len(results))
-	for i, s := range b.Scenarios {
-		var pid []Result
-		if j := slices.Index(c.Laws, "pid"); j >= 0 {
-			pid = results[i][j]
+	for _, s := range sorties {
+		c.addRows(s)
+	}
+	verdicts := judge{roles: roles, sorties: sorties}
+	for _, scope := range f.scopes(sorties) {
+		if scope.single {
+			c.addCells(scope.sorties, roles.stock)
+			c.addMargins(scope.sorties)
 		}
-		for j, flights := range results[i] {
-			table[i] = append(table[i], errorsOf(flights, s.ScoredOn))
-			c.Cells = append(c.Cells, newCell(&s, c.Laws[j], flights, pid))
+		if scope.sorties[0].scenario.ScoredOn != Flip {
+			c.addRatios(&scope, &verdicts)
 		}
 	}
-	subject, rivals, ablated := roles(b.Laws)
-	if subject < 0 {
-		return c
+	if roles.subject != roles.stock {
+		c.Rules, c.Aims = verdicts.rules(), verdicts.aims()
 	}
-	c.Subject = c.Laws[subject]
-	for _, scope := range b.scopes() {
-		if len(rivals) > 0 {
-			over := "the best rival in each"
-			if len(scope.cases) == 1 {
-				over = c.Laws[table.best(scope.cases[0], rivals, nil)]
-			}
-			c.Ratios = append(c.Ratios, Ratio{scope.name, over, table.ratio(scope.cases, subject, rivals)})
-		}
-		for _, j := range ablated {
-			c.Ablations = append(c.Ablations, Ratio{scope.name, c.Laws[j], table.ratio(scope.cases, subject, []int{j})})
-		}
+	if len(roles.rivals) > 0 {
+		c.Flaws = f.flawCosts(c, sorties, roles.subject)
 	}
 	return c
 }
 
+func (c *Comparison) addRows(s *sortie) {
+	for law := range s.results {
+		r := &s.results[law]
+		// A law that gives up is not scored on the part that it flew.
+		r.Crashed = r.Crashed || !r.Outcome.Completed() && s.scenario.ScoredOn != Flip
+		c.Flights = append(c.Flights, Row{
+			Sortie: s.name(), Law: c.Laws[law], Error: Figure(s.errorOf(law)), Crashed: r.Crashed, MaxTiltDeg: r.MaxTiltDeg,
+			Activity: r.Activity, Heat: r.Heat, SwingDeg: r.SwingDeg, KickSwingDeg: r.KickSwingDeg, Contact: r.Contact,
+			Interventions: r.Interventions, Yields: r.Yields, Margins: s.margins[law],
+		})
+	}
+}
+
+// scope is the sorties of one scenario, or of all in free air that are scored on one quantity.
 type scope struct {
-	name  string
-	cases []int
+	name          string
+	sorties       []*sortie
+	single, whole bool // it is one scenario; it is all of its kind
 }
 
-// scopes returns each scenario that is scored on an error, then each group that was flown whole.
-func (b *Benchmark) scopes() []scope {
-	var scopes []scope
-	for i, s := range b.Scenarios {
-		if s.ScoredOn != Flip {
-			scopes = append(scopes, scope{s.Name, []int{i}})
+func (f *Fleet) scopes(sorties []*sortie) []scope {
+	var singles, groups []scope
+	for i := range f.Scenarios {
+		one := &f.Scenarios[i]
+		own := those(sorties, func(s *sortie) bool { return s.scenario == one })
+		alike := own
+		if own[0].setting == freeAir {
+			alike = those(sorties, func(s *sortie) bool { return s.setting == freeAir && s.scenario.ScoredOn == one.ScoredOn })
+		}
+		singles = append(singles, scope{one.Name, own, true, len(own) == len(alike)})
+		if len(own) < len(alike) && alike[0].scenario == one {
+			groups = append(groups, scope{"all " + string(one.ScoredOn), alike, false, true})
 		}
 	}
-	for _, group := range groups {
-		var cases []int
-		for _, name := range group.cases {
-			cases = append(cases, slices.IndexFunc(b.Scenarios, func(s Scenario) bool { return s.Name == name }))
-		}
-		if !slices.Contains(cases, -1) {
-			scopes = append(scopes, scope{group.name, cases})
-		}
-	}
-	return scopes
+	return append(singles, groups...)
 }
 
-func newCell(s *Scenario, law string, flights, pid []Result) Cell {
-	cell := Cell{Scenario: s.Name, Law: law, ScoredOn: s.ScoredOn, Error: meanOf(errorsOf(flights, s.ScoredOn))}
-	var activity []float64
-	for i, r := range flights {
-		if r.Activity.Known() {
-			activity = append(activity, float64(r.Activity))
+// logErrors returns the logarithm of a law's error on each vehicle.
+func logErrors(sorties []*sortie, law int) (logs []float64) {
+	for rest := sorties; len(rest) > 0; {
+		var sum float64
+		n := 0
+		for ; n < len(rest) && rest[n].vehicle == rest[0].vehicle; n++ {
+			sum += math.Log(rest[n].errorOf(law))
 		}
-		if r.Outcome == Completed {
-			cell.Completed++
-		}
-		if r.Crashed {
-			cell.CrashedSeeds = append(cell.CrashedSeeds, r.Seed)
-		}
-		if r.Crashed && pid != nil && !pid[i].Crashed {
-			cell.OnlyCrashes = append(cell.OnlyCrashes, r.Seed)
-		}
-		cell.Interventions += r.Interventions
+		logs, rest = append(logs, sum/float64(n)), rest[n:]
 	}
-	cell.Crashes, cell.Activity = len(cell.CrashedSeeds), meanOf(activity).Mean
-	return cell
+	return logs
 }
 
-func errorsOf(flights []Result, q Quantity) []float64 {
-	errs := make([]float64, len(flights))
-	for i := range flights {
-		errs[i] = flights[i].ErrorOn(q)
+func (c *Comparison) addRatios(s *scope, j *judge) {
+	for _, law := range j.ablations {
+		c.Ablations = append(c.Ablations, c.ratio(s, j.subject, law))
 	}
-	return errs
-}
-
-func meanOf(values []float64) Interval {
-	mean, half := meanAndMargin(values)
-	return Interval{Figure(mean), Figure(max(0, mean-half)), Figure(mean + half)}
-}
-
-// meanAndMargin returns half of Student's 95% interval beside the mean, or NaN for one value.
-func meanAndMargin(values []float64) (mean, half float64) {
-	mean, half = stat.Mean(values, nil), math.NaN()
-	if n := float64(len(values)); n > 1 {
-		half = distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * stat.StdErr(stat.StdDev(values, nil), n)
+	if j.subject != j.stock {
+		c.OverStock = append(c.OverStock, c.ratio(s, j.subject, j.stock))
 	}
-	return mean, half
+	if len(j.rivals) == 0 {
+		return
+	}
+	best := slices.MinFunc(j.rivals, func(a, b int) int {
+		return cmp.Compare(stat.Mean(logErrors(s.sorties, a), nil), stat.Mean(logErrors(s.sorties, b), nil))
+	})
+	ratio := c.ratio(s, j.subject, best)
+	c.Ratios = append(c.Ratios, ratio)
+	if s.whole {
+		j.contests = append(j.contests, contest{ratio, s.sorties[0]})
+	}
 }
 
-// best returns the law with the least mean error in a scenario, given the seeds' weights.
-func (t errorTable) best(scenario int, laws []int, weights []float64) int {
-	best, least := laws[0], math.Inf(1)
-	for _, law := range laws {
-		if mean := stat.Mean(t[scenario][law], weights); mean < least {
-			best, least = law, mean
+func (c *Comparison) ratio(s *scope, subject, other int) Ratio {
+	ours, theirs := logErrors(s.sorties, subject), logErrors(s.sorties, other)
+	logs := make([]float64, len(ours))
+	for i := range logs {
+		logs[i] = ours[i] - theirs[i]
+	}
+	over := func(s *sortie) float64 { return s.errorOf(subject) / s.errorOf(other) }
+	worst := slices.MaxFunc(s.sorties, func(a, b *sortie) int { return cmp.Compare(over(a), over(b)) })
+	return Ratio{
+		Scope: s.name, Over: c.Laws[other], Interval: geometricMean(logs), P95: percentile95(logs),
+		RatioOfP95: percentile95(ours) / percentile95(theirs), Worst: worst.name(), WorstRatio: Figure(over(worst)),
+	}
+}
+
+// addCells takes the sorties of one scenario.
+func (c *Comparison) addCells(sorties []*sortie, stock int) {
+	for law, name := range c.Laws {
+		s, logs := sorties[0].scenario, logErrors(sorties, law)
+		completed := those(sorties, func(s *sortie) bool { return s.results[law].Outcome.Completed() })
+		median := func(figure func(*Result) Figure) Figure {
+			return quantile(0.5, each(completed, func(s *sortie) float64 { return float64(figure(&s.results[law])) }))
+		}
+		cell := Cell{
+			Scenario: s.Name, Law: name, ScoredOn: s.ScoredOn, Error: geometricMean(logs), P95: percentile95(logs),
+			Flights: len(sorties), Completed: len(completed),
+			HeatOverStock: quantile(0.5, each(sorties, func(s *sortie) float64 { return s.over(law, stock, heat) })),
+			Activity:      median(func(r *Result) Figure { return r.Activity }),
+			BodyRateDeg:   median(func(r *Result) Figure { return r.BodyRateDeg }),
+			KickSwingDeg:  median(func(r *Result) Figure { return r.KickSwingDeg }),
+			SwingDeg:      median(func(r *Result) Figure { return r.SwingDeg }),
+		}
+		for _, s := range sorties {
+			cell.count(s.vehicle, &s.results[law])
+		}
+		c.Cells = append(c.Cells, cell)
+	}
+}
+
+func (c *Cell) count(vehicle uint64, r *Result) {
+	if r.Crashed {
+		c.Crashes, c.CrashedSeeds = c.Crashes+1, append(c.CrashedSeeds, vehicle)
+	}
+	if r.Failed() {
+		c.Failures++
+	}
+	c.Interventions += r.Interventions
+	c.Intervened += min(1, r.Interventions)
+	c.Yielded += min(1, r.Yields)
+}
+
+// addMargins takes the sorties of one scenario.
+func (c *Comparison) addMargins(sorties []*sortie) {
+	for axis := range 3 {
+		for law, name := range c.Laws {
+			if sorties[0].margins[law] == nil {
+				continue
+			}
+			all := make([]Margins, len(sorties))
+			for i, s := range sorties {
+				all[i] = s.margins[law][axis]
+			}
+			c.Margins = append(c.Margins, LoopMargins{
+				Law: name, Loop: all[0].Loop, Vehicles: len(all), Sound: len(those(all, Margins.Sound)),
+				Median: marginsKept(0.5, all), Worst: marginsKept(leastSound, all),
+			})
 		}
 	}
-	return best
 }
 
-// ratio resamples whole seeds, since every law met the same wind on each, and
-// picks the best rival afresh each time.
-func (t errorTable) ratio(scenarios []int, subject int, rivals []int) Interval {
-	const resamples = 1000
-	estimate := func(weights []float64) float64 {
-		ratios := make([]float64, len(scenarios))
-		for i, s := range scenarios {
-			ratios[i] = stat.Mean(t[s][subject], weights) / stat.Mean(t[s][t.best(s, rivals, weights)], weights)
-		}
-		return stat.GeometricMean(ratios, nil)
+// marginsKept returns the margins that a share of some loops keep, each taken by itself.
+func marginsKept(share float64, all []Margins) Margins {
+	least := func(figure func(Margins) Figure) Figure {
+		return -quantile(share, each(all, func(m Margins) float64 { return -float64(figure(m)) }))
 	}
-	ratio := Interval{Figure(estimate(nil)), Figure(math.NaN()), Figure(math.NaN())}
-	seeds := len(t[0][subject])
-	if seeds < 2 {
-		return ratio
+	return Margins{
+		Loop: all[0].Loop, Peak: quantile(share, each(all, func(m Margins) float64 { return float64(m.Peak) })), PeakAt: score.Unknown(),
+		Crossover: least(func(m Margins) Figure { return m.Crossover }), GainDB: least(func(m Margins) Figure { return m.GainDB }),
+		PhaseDeg: least(func(m Margins) Figure { return m.PhaseDeg }), DelayMs: least(func(m Margins) Figure { return m.DelayMs }),
 	}
-	random := rand.New(rand.NewPCG(1, 1))
-	weights, estimates := make([]float64, seeds), make([]float64, resamples)
-	for i := range estimates {
-		clear(weights)
-		for range seeds {
-			weights[random.IntN(seeds)]++
-		}
-		estimates[i] = estimate(weights)
-	}
-	slices.Sort(estimates)
-	ratio.Low = Figure(stat.Quantile(0.025, stat.Empirical, estimates, nil))
-	ratio.High = Figure(stat.Quantile(0.975, stat.Empirical, estimates, nil))
-	return ratio
-}
-
-func (m *Margin) summarise(law string, pd []Figure) {
-	last := func(steps int) Figure {
-		if steps == 0 {
-			return Figure(math.NaN())
-		}
-		return Figure(time.Duration(steps-1) * delayStep / time.Millisecond)
-	}
-	better := 0
-	for pd != nil && better < len(m.Errors) && (better >= len(pd) || m.Errors[better] < pd[better]) {
-		better++
-	}
-	m.Law, m.Survives, m.BeatsPD = law, last(len(m.Errors)), last(better)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/sim"
 )
 
@@ -44,6 +45,12 @@ func besideRivals(t *testing.T, cfg Config) (ours Result, rivals []Result) {
 		t.Fatal(err)
 	}
 	return results[0], slices.DeleteFunc(results[1:], func(r Result) bool { return !r.Outcome.Completed() })
+}
+
+// withinHalfLimits reports whether a flight was completed with its errors within half of a crash's.
+func withinHalfLimits(r *Result) bool {
+	far := r.PeakPosition > score.CrashDistance/2 // it is unknown where no position is held
+	return r.Outcome.Completed() && r.PeakDeg <= score.CrashAngleDeg/2 && !far
 }
 
 func least(results []Result, of func(*Result) Figure) Figure {
@@ -100,7 +107,7 @@ func TestRealFlawsLeaveTheDefaultLawAsCalmAsItsRivals(t *testing.T) {
 					f.change(&cfg)
 					ours, rivals := besideRivals(t, cfg)
 					calmest := least(rivals, func(r *Result) Figure { return r.MaxTiltDeg })
-					if !ours.Outcome.Completed() || ours.MaxTiltDeg > calmest+harmTilt {
+					if !ours.Outcome.Completed() || ours.MaxTiltDeg > calmest+10 {
 						t.Errorf("%v with a peak tilt of %.0f°, where the calmest rival has %.0f°", ours.Outcome, ours.MaxTiltDeg, calmest)
 					}
 				})
@@ -173,7 +180,7 @@ func TestTheFleetsHardestVehiclesStayWithinHalfTheCrashLimits(t *testing.T) {
 		{"a heavy vehicle that cannot lean as fast as is asked", 16277, "hover", flight.BodyRates},
 		{"a slew limit that nobody told of", 80930, "figure8", flight.Torque},
 	} {
-		if r := mustFly(t, FleetFlight(c.vehicle, mustName(c.scenario), controller.DefaultLaw, c.output)); !WithinHalfLimits(&r) {
+		if r := mustFly(t, FleetFlight(c.vehicle, mustName(c.scenario), controller.DefaultLaw, c.output)); !withinHalfLimits(&r) {
 			t.Errorf("%s: %v, with errors of up to %.0f° and %.1f m", c.trap, r.Outcome, r.PeakDeg, r.PeakPosition)
 		}
 	}
@@ -232,7 +239,7 @@ func TestALowSlungLoadMayBeDropped(t *testing.T) {
 			}
 		}
 		r := mustFly(t, cfg)
-		if !WithinHalfLimits(&r) || after.Supervision != flight.Active || after.Response[0] < 2*before.Response[0] {
+		if !withinHalfLimits(&r) || after.Supervision != flight.Active || after.Response[0] < 2*before.Response[0] {
 			t.Errorf("vehicle %d: %v, %.0f° off at worst, %v at the end; gain %.2f, then %.2f", vehicle, r.Outcome, r.PeakDeg, after.Supervision, before.Response[0], after.Response[0])
 		}
 	}

@@ -36,127 +36,166 @@ func VariantFlight(a *flight.Airframe, n uint64, s Scenario, law string, output 
 	return cfg
 }
 
+// IdealFlight is [VariantFlight] with no flaws, in the scenario's own wind.
+func IdealFlight(a *flight.Airframe, seed uint64, s Scenario, law string, output flight.Output) Config {
+	return Config{Scenario: s, Seed: seed, Controller: controller.Config{Airframe: *a, Law: law, Output: output}}
+}
+
 // FleetScenarios returns those on which the fleet's figures are reported.
 func FleetScenarios() []Scenario {
 	return []Scenario{mustName("attitude"), mustName("hover"), mustName("figure8")}
 }
 
-// Fleet flies laws on many vehicles that have real flaws. The zero value flies
-// every law on 100 of the fleet's vehicles, on motors.
+// Fleet flies laws on many vehicles that have real flaws, and stock PX4 beside them.
+// The zero value flies every law on 100 of the fleet's vehicles, on motors.
 type Fleet struct {
 	Output flight.Output
-	// Laws is every registered law if nil. The last one that is not an ablation is the subject.
-	// A registered law that is left out flies only where the rule on crashes needs it.
+	// Laws is all of [Laws] if nil. The last one that is not an ablation is the subject.
+	// [StockLaw] flies too, through its own rate loop, whether or not it is named.
 	Laws      []Entrant
-	Scenarios []Scenario // [FleetScenarios] if nil
+	Scenarios []Scenario // if nil, [FleetScenarios], or [Standard] on an ideal vehicle
 	First     uint64     // [sim.FirstVehicle] if zero
 	Vehicles  int
 	Spread    bool // each vehicle flies only one scenario, in turn
+	// Margins has [Measure] fly the named laws in the scenarios that are [Measured].
+	Margins bool
 
 	Airframe *flight.Airframe // if set, variants of it are flown in place of the fleet
+	Ideal    bool             // those have no flaws, and differ only in their seed
 	Change   func(*Config)    // if set, changes each flight before it is flown
 
 	// Progress, if set, is called after each flight, by one goroutine at a time.
 	Progress func(done, total int)
+
+	added int // how many of Laws, at its start, were not named
 }
 
-// sortie is one vehicle in one scenario, with the result of each law.
+// sortie is one vehicle in one scenario, with the flight of each law.
 type sortie struct {
 	vehicle  uint64
 	scenario *Scenario
+	setting  setting
+	measured bool
 	results  []Result
-	flyable  bool // some rival stayed within half the crash limits
+	margins  [][]Margins
+}
+
+// setting is what a vehicle has to cope with.
+type setting int
+
+const (
+	freeAir setting = iota
+	inJets
+	withLoad
+	inContact
+)
+
+func settingOf(world *sim.Config) setting {
+	switch {
+	case len(world.Walls)+len(world.Tethers) > 0:
+		return inContact
+	case len(world.Loads) > 0 || world.Sprung.Share > 0:
+		return withLoad
+	case len(world.Flows) > 0:
+		return inJets
+	}
+	return freeAir
 }
 
 // Run flies on all cores. The comparison does not depend on their number.
-func (f Fleet) Run(ctx context.Context) (*FleetComparison, error) {
+func (f Fleet) Run(ctx context.Context) (*Comparison, error) {
 	if err := f.complete(); err != nil {
 		return nil, err
 	}
-	var sorties []*sortie
-	for j := range f.Scenarios {
-		s := &f.Scenarios[j]
-		if f.Airframe != nil {
-			s.suits = nil
-		}
-		for i, vehicle := range s.Vehicles(f.First, f.Vehicles) {
-			if !f.Spread || j == i%len(f.Scenarios) {
-				sorties = append(sorties, &sortie{vehicle: vehicle, scenario: s})
-			}
-		}
-	}
-	slices.SortStableFunc(sorties, func(a, b *sortie) int { return cmp.Compare(a.vehicle, b.vehicle) })
+	sorties := f.sorties()
 	done, total := 0, len(sorties)*len(f.Laws)
-	results, err := FlyAll(ctx, total, func(i int) Config { return f.flight(sorties[i/len(f.Laws)], f.Laws[i%len(f.Laws)]) }, func() {
-		done++
-		if f.Progress != nil {
+	results, margins, err := measureAll(ctx, total, func(i int) (Config, bool) {
+		s, law := sorties[i/len(f.Laws)], i%len(f.Laws)
+		return f.flight(s, f.Laws[law]), s.measured && law >= f.added
+	}, func() {
+		if done++; f.Progress != nil {
 			f.Progress(done, total)
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	_, rivals, _ := roles(f.Laws)
 	for i, s := range sorties {
-		s.results = results[i*len(f.Laws):][:len(f.Laws)]
-		s.flyable = slices.ContainsFunc(rivals, func(law int) bool { return WithinHalfLimits(&s.results[law]) })
-	}
-	if len(rivals) > 0 {
-		if err := f.flyReserves(ctx, sorties); err != nil {
-			return nil, err
-		}
+		s.results, s.margins = results[i*len(f.Laws):][:len(f.Laws)], margins[i*len(f.Laws):][:len(f.Laws)]
 	}
 	return f.compare(sorties), nil
 }
 
 func (f *Fleet) complete() error {
 	if f.Laws == nil {
-		f.Laws = Entrants(controller.Laws()...)
+		f.Laws = Entrants(Laws()...)
 	}
-	if f.Scenarios == nil {
+	switch {
+	case f.Scenarios != nil:
+		f.Scenarios = slices.Clone(f.Scenarios)
+	case f.Ideal:
+		f.Scenarios = Standard()
+	default:
 		f.Scenarios = FleetScenarios()
 	}
-	f.Scenarios = slices.Clone(f.Scenarios)
 	f.First, f.Vehicles = cmp.Or(f.First, sim.FirstVehicle), cmp.Or(f.Vehicles, 100)
-	subject, _, _ := roles(f.Laws)
+	named := cast(f.Laws)
 	switch {
-	case subject < 0 || len(f.Scenarios) == 0 || f.Vehicles < 0 || f.First+uint64(f.Vehicles) < f.First:
-		return errors.New("a fleet needs a whole law, a scenario and a vehicle")
+	case named.subject < 0 || len(f.Scenarios) == 0 || f.Vehicles < 0 || f.First+uint64(f.Vehicles) < f.First:
+		return errors.New("a comparison needs a whole law, a scenario and a vehicle")
+	case f.Ideal && f.Airframe == nil:
+		return errors.New("an ideal vehicle needs an airframe")
 	case f.Spread && f.Vehicles < len(f.Scenarios):
 		return fmt.Errorf("%d scenarios cannot be spread over %d vehicles", len(f.Scenarios), f.Vehicles)
-	case slices.ContainsFunc(f.Scenarios, func(s Scenario) bool { return s.ScoredOn == Flip }):
+	case !f.Ideal && slices.ContainsFunc(f.Scenarios, func(s Scenario) bool { return s.ScoredOn == Flip }):
 		return errors.New("many of the fleet's vehicles are too weak to flip: choose scenarios that are scored on an error")
 	}
-	return checkEntrants(f.Laws)
+	if err := checkEntrants(f.Laws); err != nil {
+		return err
+	}
+	if named.stock < 0 {
+		f.Laws, f.added = append(Entrants(StockLaw), f.Laws...), 1
+	}
+	return nil
+}
+
+// sorties returns them by vehicle, yet to be flown.
+func (f *Fleet) sorties() (sorties []*sortie) {
+	for j := range f.Scenarios {
+		s := &f.Scenarios[j]
+		if f.Airframe != nil {
+			s.suits = nil
+		}
+		for i, vehicle := range s.Vehicles(f.First, f.Vehicles) {
+			if f.Spread && j != i%len(f.Scenarios) {
+				continue
+			}
+			one := &sortie{vehicle: vehicle, scenario: s, measured: f.Margins && Measured(f.Scenarios, j)}
+			cfg := f.flight(one, f.Laws[0])
+			one.setting = settingOf(new(cfg.World()))
+			sorties = append(sorties, one)
+		}
+	}
+	slices.SortStableFunc(sorties, func(a, b *sortie) int { return cmp.Compare(a.vehicle, b.vehicle) })
+	return sorties
 }
 
 func (f *Fleet) flight(s *sortie, law Entrant) (cfg Config) {
-	if f.Airframe == nil {
-		cfg = FleetFlight(s.vehicle, *s.scenario, law.Law, f.Output)
-	} else {
-		cfg = VariantFlight(f.Airframe, s.vehicle, *s.scenario, law.Law, f.Output)
+	output := f.Output
+	if OnBoard(law.Law) {
+		output = flight.BodyRates
+	}
+	switch {
+	case f.Ideal:
+		cfg = IdealFlight(f.Airframe, s.vehicle, *s.scenario, law.Law, output)
+	case f.Airframe != nil:
+		cfg = VariantFlight(f.Airframe, s.vehicle, *s.scenario, law.Law, output)
+	default:
+		cfg = FleetFlight(s.vehicle, *s.scenario, law.Law, output)
 	}
 	cfg.Controller.NewLaw, cfg.Controller.Ablation = law.NewLaw, law.Ablation
 	if f.Change != nil {
 		f.Change(&cfg)
 	}
 	return cfg
-}
-
-// flyReserves asks each law that was left out, in turn, to fly what no rival has yet.
-func (f *Fleet) flyReserves(ctx context.Context, sorties []*sortie) error {
-	for _, law := range controller.Laws() {
-		if slices.ContainsFunc(f.Laws, func(e Entrant) bool { return e.Law == law }) {
-			continue
-		}
-		open := slices.DeleteFunc(slices.Clone(sorties), func(s *sortie) bool { return s.flyable })
-		results, err := FlyAll(ctx, len(open), func(i int) Config { return f.flight(open[i], Entrant{Law: law}) }, nil)
-		if err != nil {
-			return err
-		}
-		for i, s := range open {
-			s.flyable = WithinHalfLimits(&results[i])
-		}
-	}
-	return nil
 }

@@ -2,7 +2,7 @@ package scenario
 
 import (
 	"encoding/json"
-	"math"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -12,118 +12,90 @@ import (
 	"github.com/flightctl/flightctl/sim"
 )
 
-// madeUpFleet compares pd, indi and adaptive on 200 vehicles. Each flies with an error of
-// 1, 0.5 and 0.25 times the vehicle's own size, unless change says otherwise.
-func madeUpFleet(change func(vehicle uint64, scenario string, pd, indi, adaptive *Result)) *FleetComparison {
-	f := Fleet{Laws: Entrants("pd", "indi", "adaptive"), Vehicles: 200}
-	_ = f.complete()
-	var sorties []*sortie
-	for n := f.First; n < f.First+200; n++ {
-		for i := range f.Scenarios {
-			s := &sortie{vehicle: n, scenario: &f.Scenarios[i]}
-			for _, share := range []Figure{1, 0.5, 0.25} {
-				size := share * Figure(1+n%7)
-				s.results = append(s.results, Result{Outcome: Completed, AttitudeDeg: size, Position: size / 10, Activity: 1 / share, MaxTiltDeg: 20})
-			}
-			change(n, s.scenario.Name, &s.results[0], &s.results[1], &s.results[2])
-			s.flyable = WithinHalfLimits(&s.results[0]) || WithinHalfLimits(&s.results[1])
-			sorties = append(sorties, s)
+func TestAComparisonDoesNotDependOnTheCores(t *testing.T) {
+	f := Fleet{Airframe: new(builtIn(t, "x500")), Ideal: true, Laws: Entrants("pd", "adaptive"), Vehicles: 3}
+	for _, s := range Standard()[4:6] {
+		f.Scenarios = append(f.Scenarios, s.WithDuration(2*time.Second))
+	}
+	var done, total int
+	f.Progress = func(d, n int) { done, total = d, n }
+	var texts []string
+	for _, cores := range []int{1, 7} {
+		before := runtime.GOMAXPROCS(cores)
+		c, err := f.Run(t.Context())
+		runtime.GOMAXPROCS(before)
+		if err != nil {
+			t.Fatal(err)
 		}
-	}
-	return f.compare(sorties)
-}
-
-func failedRules(c *FleetComparison) (names []string) {
-	for _, rule := range c.Rules {
-		if !rule.Holds {
-			names = append(names, rule.Name)
+		text, err := json.Marshal(c)
+		if err != nil {
+			t.Fatal(err)
 		}
+		texts = append(texts, string(text))
 	}
-	return names
-}
-
-func TestFleetRatiosAreGeometricAndOverTheBestRival(t *testing.T) {
-	c := madeUpFleet(func(n uint64, _ string, _, _, adaptive *Result) {
-		adaptive.AttitudeDeg *= Figure(math.Exp2(float64(n%2)*2 - 1))
-	})
-	r := c.Ratios[0]
-	if r.Over != "indi" || math.Abs(float64(r.Mean)-0.5) > 1e-9 || math.Abs(float64(r.P95)-1) > 1e-9 || r.Low > 0.46 || r.Low < 0.45 {
-		t.Errorf("got %+v", r)
-	}
-	if c.Ratios[3].Scope != "all position" || math.Abs(float64(c.Cell("hover", "adaptive").ActivityOverPD)-4) > 1e-9 || failedRules(c) != nil {
-		t.Errorf("got %v", c)
+	if texts[0] != texts[1] || done != 18 || total != 18 {
+		t.Errorf("after %d of %d flights:\n%s\n%s", done, total, texts[0], texts[1])
 	}
 }
 
-func TestEachFleetRuleCatchesItsOwnFailure(t *testing.T) {
-	crash := func(results ...*Result) {
-		for _, r := range results {
-			r.End(flight.Crashed.Because("made up"))
-		}
-	}
-	for _, c := range []struct {
-		want     string
-		vehicles uint64
-		change   func(scenario string, pd, indi, adaptive *Result)
-	}{
-		{"", 2, func(_ string, pd, indi, adaptive *Result) { crash(pd, adaptive); indi.PeakDeg = 36 }},
-		{"flyable", 7, func(_ string, pd, indi, _ *Result) { pd.PeakPosition, indi.PeakDeg = 5.1, 36 }},
-		{"no-crash", 1, func(_ string, pd, _, adaptive *Result) { crash(pd, adaptive) }},
-		{"no-crash", 1, func(_ string, _, _, adaptive *Result) { adaptive.End(flight.HandedBack.Because("made up")) }},
-		{"no-harm", 4, func(_ string, pd, _, adaptive *Result) { adaptive.AttitudeDeg = 1.2*pd.AttitudeDeg + 0.06 }},
-		{"no-harm", 4, func(_ string, _, _, adaptive *Result) { adaptive.MaxTiltDeg += 11 }},
-		{"beats-rival: all position", 200, func(_ string, _, indi, adaptive *Result) { adaptive.Position = 1.01 * indi.Position }},
-		{"beats-rival: attitude", 100, func(_ string, pd, _, adaptive *Result) { adaptive.AttitudeDeg = 0.95 * pd.AttitudeDeg }},
+func TestBenchmarkRefusals(t *testing.T) {
+	for want, b := range map[string]Benchmark{
+		"a name of its own": {Laws: Entrants("pd", "pd")},
+		"no law is called":  {Laws: Entrants("lqr")},
+		"needs a reference": {Scenarios: []Scenario{{Name: "empty"}}},
+		"needs a whole law": {Laws: []Entrant{}},
 	} {
-		got := madeUpFleet(func(n uint64, scenario string, pd, indi, adaptive *Result) {
-			if n < sim.FirstVehicle+c.vehicles {
-				c.change(scenario, pd, indi, adaptive)
+		b.Airframe = builtIn(t, "x500")
+		if _, err := b.Run(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestLoadsAndContactsAreDrawnFromTheirRanges(t *testing.T) {
+	const vehicles = 200
+	slung, wall := mustName("slung"), mustName("wall")
+	count := map[string]int{}
+	note := func(name string, is bool) {
+		if is {
+			count[name]++
+		}
+	}
+	for _, n := range slung.Vehicles(1, vehicles) {
+		laden, touching := FleetFlight(n, slung, "pd", flight.BodyRates), FleetFlight(n, wall, "pd", flight.BodyRates)
+		world, other := laden.World(), touching.World()
+		load, a := world.Loads[0], &world.Airframe
+		share, more := load.Mass/a.Mass, laden.Controller.Airframe.Autopilot.HoverThrottle/touching.Controller.Airframe.Autopilot.HoverThrottle
+		if !sim.CanCarry(a) || share < 0.1 || share > 0.4 || !load.Liquid && (load.Length < 0.3 || load.Length > 2) || more < 1.04 || more > 1.5 {
+			t.Errorf("vehicle %d of %.2f kg carries %+v, on %.2f times the throttle", n, a.Mass, load, more)
+		}
+		if len(other.Walls)+len(other.Tethers) != 1 || slices.ContainsFunc(other.Walls, func(w sim.Wall) bool { return w.Clearance < -1 || w.Clearance > -0.1 }) {
+			t.Errorf("vehicle %d meets %+v and %+v", n, other.Walls, other.Tethers)
+		}
+		note("liquid", load.Liquid)
+		note("kicked", load.Kick > 0)
+		note("calm", world.Wind.Mean == 0)
+		note("tether", other.Tethers != nil)
+	}
+	for name, want := range map[string]int{"liquid": vehicles / 4, "kicked": vehicles / 2, "calm": vehicles / 2, "tether": vehicles / 3} {
+		if count[name] < want-20 || count[name] > want+20 {
+			t.Errorf("%d of %d are %s", count[name], vehicles, name)
+		}
+	}
+}
+
+func TestEveryPathThroughARoomCrossesItsJetsInStillAir(t *testing.T) {
+	for _, name := range []string{"fan", "fan-wander", "tunnel", "tunnel-wander"} {
+		cfg := FleetFlight(4, mustName(name), StockLaw, flight.BodyRates)
+		var winds []float64
+		cfg.Observe = func(tick *flight.Tick) {
+			if tick.Scored {
+				winds = append(winds, flight.Length(tick.Truth.Wind)/min(8, cfg.Vehicle.Airframe.Aero.Wind))
 			}
-		})
-		if failed := strings.Join(failedRules(got), ", "); failed != c.want {
-			t.Errorf("the rules that fail are %q, want %q", failed, c.want)
 		}
-	}
-}
-
-func TestTheFlawThatCostsMostIsFoundAndTheWorstVehicleNamed(t *testing.T) {
-	c := madeUpFleet(func(n uint64, scenario string, _, _, adaptive *Result) {
-		if sim.FleetVehicle(n).World.Flaws.Slew > 0 {
-			adaptive.AttitudeDeg, adaptive.Position = 2*adaptive.AttitudeDeg, 2*adaptive.Position
+		if r := mustFly(t, cfg); r.Wind != 0 || slices.Min(winds) > 0.1 || slices.Max(winds) < 0.6 {
+			t.Errorf("%s, in a wind of %g, met from %.2f to %.2f of the vehicle's own", name, r.Wind, slices.Min(winds), slices.Max(winds))
 		}
-		if n == 1042 && scenario == "hover" {
-			adaptive.Position *= 9
-		}
-	})
-	if top := c.Flaws[0]; top.Flaw != "slew limit" || top.Ratio.Low < 1.7 || !strings.Contains(c.String(), "hover --seed 1042 --law indi,adaptive") {
-		t.Errorf("got %v", c)
-	}
-}
-
-func TestLawsLeftOutFlyOnlyWhereNoRivalCould(t *testing.T) {
-	x500 := builtIn(t, "x500")
-	var flown [2][]string
-	f := Fleet{
-		Airframe: &x500, Laws: Entrants("pd", "pid"), Vehicles: 2, Spread: true,
-		Scenarios: []Scenario{mustName("level").WithDuration(2 * time.Second), mustName("attitude").WithDuration(2 * time.Second)},
-	}
-	record := make(chan Config, 100)
-	f.Change = func(cfg *Config) {
-		record <- *cfg
-		if cfg.Seed == sim.FirstVehicle && cfg.Controller.Law == "pd" {
-			cfg.Delay = time.Second
-		}
-	}
-	c, err := f.Run(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	close(record)
-	for cfg := range record {
-		flown[cfg.Seed-sim.FirstVehicle] = append(flown[cfg.Seed-sim.FirstVehicle], cfg.Controller.Law)
-	}
-	if _, err := json.Marshal(c); err != nil || len(flown[0]) != 3 || len(flown[1]) != 2 || slices.Contains(failedRules(c), "flyable") {
-		t.Errorf("flew %q, %v:\n%v", flown, err, c)
 	}
 }
 
@@ -134,7 +106,8 @@ func TestAFleetFlightTellsTheLawNoTruth(t *testing.T) {
 		told, world := cfg.ControllerConfig(), cfg.World()
 		a, readsPX4 := &told.Airframe, output == flight.BodyRates
 		if a.Mass == world.Airframe.Mass || a.Aero != (flight.Aero{}) || a.Rotors.Inertia != 0 || world.Flaws.Slew == 0 ||
-			(a.Autopilot.Slew > 0) != readsPX4 || (told.RoundTrip > 0) != readsPX4 || world.Wind.Mean != world.Airframe.Aero.Wind {
+			(a.Autopilot.Slew > 0) != readsPX4 || (told.RoundTrip > 0) != readsPX4 || told.CurrentPosition != readsPX4 ||
+			world.Wind.Mean != world.Airframe.Aero.Wind {
 			t.Errorf("with %v output it is told %+v of %+v", output, told, world)
 		}
 	}

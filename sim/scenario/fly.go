@@ -11,6 +11,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/loop"
+	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/sim"
@@ -23,6 +24,7 @@ const Height = 10
 type Config struct {
 	Scenario Scenario
 	// Controller holds the law, its output and period, and the nominal airframe.
+	// The law may be [StockLaw] or [RaisedLaw], which always fly through the rate loop.
 	// The law is told nothing of Delay, Plant or the scenario's own changes.
 	// With Untold, that airframe is flown and the law is told only what auto would find out.
 	Controller controller.Config
@@ -40,6 +42,8 @@ type Config struct {
 
 	// Observe, if set, sees every tick. It must not keep the pointer.
 	Observe func(*flight.Tick)
+
+	inject func(*flight.Tick) flight.Command // if set, returns what the vehicle gets in place of a tick's command
 }
 
 // ControllerConfig returns what [Fly] tells the controller: Controller with its defaults and the
@@ -48,6 +52,7 @@ func (c *Config) ControllerConfig() controller.Config {
 	cfg, world := c.nominal(), c.World()
 	a := &cfg.Airframe
 	a.Rotors.Inertia = ToldRotorInertia(a, &world)
+	cfg.CurrentPosition = cfg.CurrentPosition || world.RateLoop != nil
 	cutoff := cmp.Or(a.Loop.GyroCutoff, world.GyroCutoff())
 	if cfg.Untold && a.Name != flight.GuessName {
 		px4 := a.Autopilot
@@ -75,6 +80,9 @@ func (c *Config) nominal() controller.Config {
 	cfg.Law = cmp.Or(cfg.Law, controller.DefaultLaw)
 	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
 	cfg.Seed = cmp.Or(cfg.Seed, c.Seed)
+	if OnBoard(cfg.Law) {
+		cfg.Output = flight.BodyRates
+	}
 	if cfg.Output == flight.BodyRates {
 		// These are the parameters of an autopilot that is set up for the nominal airframe.
 		px4 := cfg.Airframe.Autopilot.OrDefault()
@@ -106,6 +114,9 @@ func connect(world sim.Config) (*sim.Link, error) {
 // crash ends the flight and is an outcome, not an error. The same Config gives
 // the same result. If ctx is cancelled, Fly returns the result so far and ctx's error.
 func Fly(ctx context.Context, cfg Config) (Result, error) {
+	if OnBoard(cfg.Controller.Law) {
+		return flyOnBoard(ctx, &cfg)
+	}
 	control, err := controller.New(cfg.ControllerConfig())
 	if err != nil {
 		return Result{}, err
@@ -116,44 +127,87 @@ func Fly(ctx context.Context, cfg Config) (Result, error) {
 // FlyWith is [Fly] with a controller that the caller made from
 // [Config.ControllerConfig], in order to read its weights afterwards.
 func FlyWith(ctx context.Context, cfg Config, control *controller.Controller) (Result, error) {
-	s, nominal := &cfg.Scenario, cfg.nominal()
-	reference, err := s.reference(&nominal.Airframe, cfg.Seed)
+	f, err := cfg.prepare(cfg.World())
 	if err != nil {
 		return Result{}, err
 	}
-	reference = reference.Place(r3.Vec{Z: -Height - s.depth}, 0)
-	world := cfg.World()
-	world.Start.Yaw += heading(reference(0))
-	vehicle, err := connect(world)
-	if err != nil {
-		return Result{}, err
+	run := loop.Config{
+		Source: f.vehicle, Sink: f.vehicle, Truth: f.vehicle.Truth, Controller: control, Period: cfg.nominal().Period,
+		Guide: func(flight.State, flight.Status) loop.Guidance { return f.guide(f.vehicle.Time()) }, Observe: f.observe,
 	}
-
-	judge := score.New(score.Config{On: s.ScoredOn, View: score.Truth, Rotors: nominal.Airframe.Rotors, HeadingFree: world.LosesRotor()})
-	summary, err := loop.Run(ctx, loop.Config{
-		Source: vehicle, Sink: vehicle, Truth: vehicle.Truth, Controller: control, Period: nominal.Period,
-		Guide: func(flight.State, flight.Status) loop.Guidance {
-			now := vehicle.Time()
-			return loop.Guidance{Setpoint: reference(now), Scored: now >= s.Unscored, Done: now > s.Duration || judge.Crashed()}
-		},
-		Observe: func(tick *flight.Tick) {
-			judge.Add(tick)
-			if cfg.Observe != nil {
-				cfg.Observe(tick)
-			}
-		},
-	})
-
-	result := judge.Result()
-	result.Scenario, result.Law, result.Airframe = s.Name, nominal.Law, nominal.Airframe.Name
-	result.Seed, result.Wind = cfg.Seed, Figure(world.Wind.Mean)
-	switch {
-	case err != nil:
-		result.End(flight.Outcome{Ending: flight.Interrupted})
-	case summary.Last.Supervision.Final():
+	if cfg.inject != nil {
+		run.Sink = discard{}
+		run.Observe = func(tick *flight.Tick) {
+			f.send(tick)
+			f.observe(tick)
+		}
+	}
+	summary, err := loop.Run(ctx, run)
+	result := f.result(err)
+	if err == nil && summary.Last.Supervision.Final() {
 		result.End(flight.HandedBack.Because(summary.Last.Reason.String()))
 	}
 	return result, err
+}
+
+// discard is the sink of a loop whose commands are sent as they are observed.
+type discard struct{}
+
+func (discard) Send(flight.Command) error { return nil }
+
+// flying is a flight under way.
+type flying struct {
+	cfg       *Config
+	wind      float64 // m/s
+	reference trajectory.Trajectory
+	vehicle   *sim.Link
+	judge     *score.Score
+}
+
+func (c *Config) prepare(world sim.Config) (*flying, error) {
+	told := &c.Controller.Airframe
+	reference, err := c.Scenario.reference(told, c.Seed)
+	if err != nil {
+		return nil, err
+	}
+	f := &flying{
+		cfg: c, wind: world.Wind.Mean, reference: reference.Place(r3.Vec{Z: -Height - c.Scenario.depth}, 0),
+		judge: score.New(score.Config{On: c.Scenario.ScoredOn, View: score.Truth, Rotors: told.Rotors, HeadingFree: world.LosesRotor()}),
+	}
+	world.Start.Yaw += heading(f.reference(0))
+	f.vehicle, err = connect(world)
+	return f, err
+}
+
+func (f *flying) guide(now time.Duration) loop.Guidance {
+	s := &f.cfg.Scenario
+	return loop.Guidance{Setpoint: f.reference(now), Scored: now >= s.Unscored, Done: now > s.Duration || f.judge.Crashed()}
+}
+
+func (f *flying) send(tick *flight.Tick) {
+	command := tick.Command
+	if f.cfg.inject != nil {
+		command = f.cfg.inject(tick)
+	}
+	_ = f.vehicle.Send(command) // a simulated link cannot fail
+}
+
+func (f *flying) observe(tick *flight.Tick) {
+	f.judge.Add(tick)
+	if f.cfg.Observe != nil {
+		f.cfg.Observe(tick)
+	}
+}
+
+// result takes the error that cut the flight short, if any did.
+func (f *flying) result(err error) Result {
+	r, nominal := f.judge.Result(), f.cfg.nominal()
+	r.Scenario, r.Law, r.Airframe = f.cfg.Scenario.Name, nominal.Law, nominal.Airframe.Name
+	r.Seed, r.Wind = f.cfg.Seed, Figure(f.wind)
+	if err != nil {
+		r.End(flight.Outcome{Ending: flight.Interrupted})
+	}
+	return r
 }
 
 // heading returns where a setpoint has the nose, rad. A flight starts facing that way.

@@ -1,13 +1,20 @@
 package scenario
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/flightctl/flightctl/flight/score"
+	"github.com/flightctl/flightctl/sim"
+)
+
+// The text shows no more than these. JSON holds them all.
+const (
+	shownSorties = 12
+	shownFlaws   = 6
 )
 
 // Table is part of a [Comparison], as people read it.
@@ -18,13 +25,11 @@ type Table struct {
 }
 
 // String returns the comparison as tables of plain text.
-func (c *Comparison) String() string { return plainText(c.Airframe+", "+c.Conditions(), c.Tables()) }
-
-func plainText(heading string, tables []Table) string {
+func (c *Comparison) String() string {
 	var text strings.Builder
 	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(w, heading)
-	for _, t := range tables {
+	fmt.Fprintln(w, c.Airframe+", "+c.Conditions())
+	for _, t := range c.Tables() {
 		fmt.Fprintf(w, "\n%s\n", t.Title)
 		if t.Head != nil {
 			fmt.Fprintln(w, strings.Join(t.Head, "\t"))
@@ -37,89 +42,197 @@ func plainText(heading string, tables []Table) string {
 	return text.String()
 }
 
-// Conditions names the seeds, and whatever else sets this comparison apart.
+// Conditions names the vehicles, and whatever else sets this comparison apart.
 func (c *Comparison) Conditions() string {
-	text := fmt.Sprintf("seeds %d to %d", c.FirstSeed, c.FirstSeed+uint64(c.Seeds)-1)
+	kind, output := "vehicles", "on motors"
+	if !c.RandomPlants {
+		kind = "seeds"
+	}
 	if c.BodyRates {
-		text += ", body-rate output"
+		output = "through PX4's rate loop"
+	}
+	last := c.First + uint64(c.Vehicles) - 1
+	if len(c.Flights) > 0 {
+		last = c.Flights[len(c.Flights)-1].Vehicle
+	}
+	text := fmt.Sprintf("%s %d to %d, %s", kind, c.First, last, output)
+	if c.Spread {
+		text += ", one scenario each"
+	}
+	if c.First <= sim.TuningVehicles {
+		text += fmt.Sprintf("; not for reporting, since laws are tuned on 1 to %d", sim.TuningVehicles)
 	}
 	return text
+}
+
+// Again returns the command that flies a sortie alone, by another law and by the subject.
+func (c *Comparison) Again(s Sortie, other string) string {
+	laws := other + "," + c.Subject
+	if OnBoard(other) && !c.BodyRates {
+		laws = c.Subject
+	}
+	return fmt.Sprintf("%s %s --seed %d --law %s", cmp.Or(c.Command, "flightctl sim --random-plant"), s.Scenario, s.Vehicle, laws)
 }
 
 // Tables returns every table that has a row.
 func (c *Comparison) Tables() []Table {
-	return slices.DeleteFunc([]Table{
-		c.cellTable(fmt.Sprintf("RMS attitude error, degrees: mean ± 95%% interval; a crash counts as %d", score.CrashAngleDeg),
-			[]Quantity{Attitude}, func(cell *Cell) string { return plusOrMinus(cell.Error, 1) }),
-		c.cellTable(fmt.Sprintf("RMS position error, cm: mean ± 95%% interval; a crash counts as %d", 100*score.CrashDistance),
-			[]Quantity{Position}, func(cell *Cell) string { return plusOrMinus(cell.Error, 100) }),
-		c.cellTable("Flips completed",
-			[]Quantity{Flip}, func(cell *Cell) string { return fmt.Sprintf("%d of %d", cell.Completed, c.Seeds) }),
-		c.cellTable("Motor activity, rad/s per tick (and over pd's)", []Quantity{Attitude, Position}, c.activity),
-		c.safetyTable(),
-		ratioTable(c.Subject+"'s error over the best rival's (95% interval)", c.Ratios),
-		ratioTable(c.Subject+"'s error over its own with a part left out (95% interval)", c.Ablations),
-		c.onlyCrashesTable(),
-	}, func(t Table) bool { return len(t.Rows) == 0 })
+	return those(slices.Concat(c.cellTables(), c.marginTables(), []Table{
+		ratioTable(c.Subject+"'s error over stock PX4's; lower is better", c.OverStock),
+		ratioTable(c.Subject+"'s error over the best rival's", c.Ratios),
+		ratioTable(c.Subject+"'s error over its own with a part left out", c.Ablations),
+		ruleTable("What must hold of "+c.Subject, c.Rules, "holds", "FAILS"),
+		ruleTable("What it aims for", c.Aims, "met", "missed"),
+		c.flawTable(), c.sortieTable(), c.againTable(),
+	}), func(t Table) bool { return len(t.Rows) > 0 })
 }
 
-func (c *Comparison) cellTable(title string, scoredOn []Quantity, format func(*Cell) string) Table {
+func (c *Comparison) cellTables() []Table {
+	errors := fmt.Sprintf("RMS error: geometric mean (95th percentile); a crash counts as %d° or %d m", score.CrashAngleDeg, score.CrashDistance)
+	return []Table{
+		c.cellTable(errors, func(cell *Cell) string {
+			switch cell.ScoredOn {
+			case Attitude:
+				return fmt.Sprintf("%.3g° (%.3g)", cell.Error.Mean, cell.P95)
+			case Flip:
+				return fmt.Sprintf("%d of %d done", cell.Completed, cell.Flights)
+			}
+			return fmt.Sprintf("%s cm (%s)", threeDigits(100*cell.Error.Mean), threeDigits(100*cell.P95))
+		}),
+		c.cellTable("Crashes (and flights in which the supervisor stepped in)", func(cell *Cell) string {
+			return fmt.Sprintf("%d of %d (%.1f%%)", cell.Crashes, cell.Flights, 100*float64(cell.Intervened)/float64(cell.Flights))
+		}),
+		c.cellTable(fmt.Sprintf("Median motor heat over px4's, of which %g is allowed (and body rate)", HeatLimit), func(cell *Cell) string {
+			return formatFigure("%.2f", cell.HeatOverStock) + formatFigure(" (%.0f°/s)", cell.BodyRateDeg)
+		}),
+		c.cellTable(fmt.Sprintf("Median swing 5 to 10 s after a kick; at the end (and failures: a crash, or a final swing over %d°)", score.FailedSwingDeg),
+			func(cell *Cell) string {
+				if !cell.SwingDeg.Known() {
+					return "-"
+				}
+				return fmt.Sprintf("%s; %.1f° (%d)", formatFigure("%.1f°", cell.KickSwingDeg), cell.SwingDeg, cell.Failures)
+			}),
+	}
+}
+
+func threeDigits(f Figure) string {
+	if f >= 100 {
+		return fmt.Sprintf("%.0f", f)
+	}
+	return fmt.Sprintf("%.3g", f)
+}
+
+// cellTable leaves out a scenario in which no law has the figure.
+func (c *Comparison) cellTable(title string, format func(*Cell) string) Table {
 	t := Table{Title: title, Head: append([]string{""}, c.Laws...)}
 	for cells := range slices.Chunk(c.Cells, len(c.Laws)) {
-		if !slices.Contains(scoredOn, cells[0].ScoredOn) {
-			continue
-		}
-		row := []string{cells[0].Scenario}
+		var row []string
 		for i := range cells {
 			row = append(row, format(&cells[i]))
 		}
-		t.Rows = append(t.Rows, row)
+		if slices.ContainsFunc(row, func(text string) bool { return text != "-" }) {
+			t.Rows = append(t.Rows, append([]string{cells[0].Scenario}, row...))
+		}
 	}
 	return t
 }
 
-func (c *Comparison) activity(cell *Cell) string {
-	text := formatFigure("%.2f", cell.Activity)
-	if pd := c.Cell(cell.Scenario, "pd"); pd != nil && pd != cell && cell.Activity.Known() {
-		text += formatFigure(" (%.2f)", cell.Activity/pd.Activity)
+func (c *Comparison) marginTables() []Table {
+	kept := fmt.Sprintf("%g%% of vehicles", 100*leastSound)
+	return []Table{
+		c.marginTable(fmt.Sprintf("Sensitivity peak: median; what %s keep (and the share within %d)", kept, PeakLimit), func(m *LoopMargins) string {
+			return fmt.Sprintf("%.2f; %.2f (%.0f%%)", m.Median.Peak, m.Worst.Peak, 100*float64(m.Sound)/float64(m.Vehicles))
+		}),
+		c.marginTable("Margins of gain, phase and delay: median", func(m *LoopMargins) string { return m.Median.text() }),
+		c.marginTable("Those that "+kept+" keep", func(m *LoopMargins) string { return m.Worst.text() }),
 	}
-	return text
 }
 
-func (c *Comparison) safetyTable() Table {
-	t := Table{Title: "Robustness", Head: append([]string{""}, c.Laws...)}
-	row := func(label string, cell func(law int) string) {
-		cells := []string{label}
-		for law := range c.Laws {
-			cells = append(cells, cell(law))
+// text has a dash for a margin that has no end within the tones.
+func (m *Margins) text() string {
+	return formatFigure("%.1f dB ", m.GainDB) + formatFigure("%.0f° ", m.PhaseDeg) + formatFigure("%.0f ms", m.DelayMs)
+}
+
+func (c *Comparison) marginTable(title string, format func(*LoopMargins) string) Table {
+	t := Table{Title: title, Head: []string{""}}
+	for i := range c.Margins {
+		m := &c.Margins[i]
+		if i == 0 || m.Loop != c.Margins[i-1].Loop {
+			t.Rows = append(t.Rows, []string{m.Loop})
 		}
-		t.Rows = append(t.Rows, cells)
-	}
-	total := func(count func(*Cell) int) func(int) string {
-		return func(law int) string {
-			sum := 0
-			for i := law; i < len(c.Cells); i += len(c.Laws) {
-				sum += count(&c.Cells[i])
-			}
-			return fmt.Sprint(sum)
+		if len(t.Rows) == 1 {
+			t.Head = append(t.Head, m.Law)
 		}
-	}
-	row(fmt.Sprintf("crashes in %d flights", len(c.Cells)/len(c.Laws)*c.Seeds), total(func(cell *Cell) int { return cell.Crashes }))
-	if slices.Contains(c.Laws, "pid") {
-		row("  of which pid survived", total(func(cell *Cell) int { return len(cell.OnlyCrashes) }))
-	}
-	row("supervisor's interventions", total(func(cell *Cell) int { return cell.Interventions }))
-	if c.Margins != nil {
-		row("extra delay survived", func(law int) string { return formatFigure("%g ms", c.Margins[law].Survives) })
-		row("  and better than pd", func(law int) string { return formatFigure("%g ms", c.Margins[law].BeatsPD) })
+		row := &t.Rows[len(t.Rows)-1]
+		*row = append(*row, format(m))
 	}
 	return t
 }
 
 func ratioTable(title string, ratios []Ratio) Table {
-	t := Table{Title: title}
+	t := Table{Title: title, Head: []string{"", "over", "mean (95% interval)", "95th percentile", "worst"}}
 	for _, r := range ratios {
-		t.Rows = append(t.Rows, []string{r.Scope, withInterval(r.Interval), r.Over})
+		t.Rows = append(t.Rows, []string{r.Scope, r.Over, withInterval(r.Interval), formatFigure("%.2f", r.P95), formatFigure("%.2f", r.WorstRatio)})
+	}
+	return t
+}
+
+func ruleTable(title string, rules []Rule, kept, broken string) Table {
+	t := Table{Title: title}
+	for _, rule := range rules {
+		verdict := broken
+		if rule.Holds {
+			verdict = kept
+		}
+		t.Rows = append(t.Rows, []string{verdict, rule.Finding, rule.Statement})
+	}
+	return t
+}
+
+func (c *Comparison) flawTable() Table {
+	t := Table{
+		Title: "The flaws that cost " + c.Subject + " most: the fifth of flights with most of each, over the rest",
+		Head:  []string{"", "ratio to the best rival", "own error"},
+	}
+	for _, cost := range c.Flaws[:min(len(c.Flaws), shownFlaws)] {
+		t.Rows = append(t.Rows, []string{cost.Flaw, withInterval(cost.Ratio), formatFigure("%.2f", cost.Error)})
+	}
+	return t
+}
+
+func (c *Comparison) sortieTable() Table {
+	t := Table{Title: "Flights to look into"}
+	add := func(label string, sorties []Sortie) {
+		var names []string
+		for _, s := range sorties[:min(len(sorties), shownSorties)] {
+			names = append(names, fmt.Sprintf("%d %s", s.Vehicle, s.Scenario))
+		}
+		if len(sorties) > shownSorties {
+			names = append(names, fmt.Sprintf("and %d more", len(sorties)-shownSorties))
+		}
+		if len(names) > 0 {
+			t.Rows = append(t.Rows, []string{label, strings.Join(names, ", ")})
+		}
+	}
+	var unflyable []Sortie
+	for _, row := range c.Flights {
+		if row.Law == StockLaw && row.Crashed {
+			unflyable = append(unflyable, row.Sortie)
+		}
+	}
+	add("px4 crashes", unflyable)
+	for _, rule := range slices.Concat(c.Rules, c.Aims) {
+		add("against "+rule.Name, rule.Offenders)
+	}
+	return t
+}
+
+func (c *Comparison) againTable() Table {
+	t := Table{Title: "To fly the worst ratio again"}
+	// The names of an ideal vehicle's own cases are no scenarios of sim.
+	ratios := those(slices.Concat(c.Ratios, c.OverStock), func(r Ratio) bool { return slices.Contains(Names(), r.Worst.Scenario) })
+	if len(ratios) > 0 {
+		worst := slices.MaxFunc(ratios, func(a, b Ratio) int { return cmp.Compare(a.WorstRatio, b.WorstRatio) })
+		t.Rows = [][]string{{c.Again(worst.Worst, worst.Over)}}
 	}
 	return t
 }
@@ -132,32 +245,10 @@ func withInterval(ratio Interval) string {
 	return text
 }
 
-func (c *Comparison) onlyCrashesTable() Table {
-	t := Table{Title: "Seeds that crashed where pid survived"}
-	for _, cell := range c.Cells {
-		if len(cell.OnlyCrashes) > 0 {
-			t.Rows = append(t.Rows, []string{cell.Scenario, cell.Law, strings.Trim(fmt.Sprint(cell.OnlyCrashes), "[]")})
-		}
-	}
-	return t
-}
-
-// plusOrMinus gives the mean to three significant digits, and the interval to as many places.
-func plusOrMinus(i Interval, scale float64) string {
-	mean, half := scale*float64(i.Mean), scale*float64(i.High-i.Mean)
-	places := 3
-	if mean >= 1 {
-		places = max(0, 2-int(math.Log10(mean)))
-	}
-	if !i.High.Known() {
-		return fmt.Sprintf("%.*f", places, mean)
-	}
-	return fmt.Sprintf("%.*f ± %.*f", places, mean, places, half)
-}
-
+// formatFigure gives a dash for what was not measured, and keeps a space that ends the format.
 func formatFigure(format string, f Figure) string {
 	if !f.Known() {
-		return "-"
+		return "-" + format[len(strings.TrimRight(format, " ")):]
 	}
 	return fmt.Sprintf(format, f)
 }

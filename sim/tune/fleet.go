@@ -19,11 +19,10 @@ type Factors map[string]flight.Values
 // Fleet fits one set of factors for each law on the fleet's tuning vehicles. If ctx
 // is cancelled, it returns those of the fits that were finished.
 func Fleet(ctx context.Context, cfg Config) (Factors, []Fit, error) {
-	cfg.Clean = false
 	factors := Factors{}
 	maps.Copy(factors, cfg.Start)
-	fleet := newProvingGround(&cfg, func(n uint64, s scenario.Scenario, name string) scenario.Config {
-		sortie := scenario.FleetFlight(n, s, name, cfg.Output)
+	fleet := newProvingGround(&cfg, func(n uint64, s scenario.Scenario, name string, output flight.Output) scenario.Config {
+		sortie := scenario.FleetFlight(n, s, name, output)
 		factors.Apply(&sortie)
 		return sortie
 	})

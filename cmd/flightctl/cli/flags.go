@@ -44,7 +44,7 @@ func (f *controlFlags) register(cmd *cobra.Command, defaultAirframe string, extr
 	flags.StringVar(&f.law, "law", controller.DefaultLaw, "control `law`: "+strings.Join(f.laws, ", "))
 	completeWith(cmd, "law", f.laws)
 	addAirframeFlag(cmd, &f.airframe, defaultAirframe)
-	flags.Uint64Var(&f.seed, "seed", 101, "seed `N` of everything random; a seed repeats exactly in the simulator")
+	flags.Uint64Var(&f.seed, "seed", scenario.FirstSeed, "seed `N` of everything random; a seed repeats exactly in the simulator")
 	flags.Float64Var(&f.rate, "rate", 250, "control rate in `Hz`")
 	flags.BoolVar(&f.noProbe, "no-probe", false, "leave out the brief rocking, of about 1°, that measures the vehicle as the flight starts")
 	flags.Var(newPathIn(&f.record), "record", "record every tick in this new `file`")

@@ -55,7 +55,7 @@ func listLaws(w io.Writer) error {
 	for _, law := range controller.Entries() {
 		fmt.Fprintf(w, "%s\t%s\n", law.Name, law.Summary)
 	}
-	_, err := fmt.Fprintln(w, "px4\tPX4's own loops, in fly and hil only")
+	_, err := fmt.Fprintf(w, "%s\tPX4's own loops; in sim, with --body-rates\n%s\tthose, on stiffer gains\n", scenario.StockLaw, scenario.RaisedLaw)
 	return err
 }
 

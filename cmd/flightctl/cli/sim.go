@@ -39,19 +39,21 @@ are compared; --json then prints an array, and --record keeps the flight printed
 		Example: `  flightctl sim
   flightctl sim --law pid,indi,adaptive --report wind.html
   flightctl sim figure8 --wind 12 --seed 7
+  flightctl sim slung --body-rates --law px4,adaptive
   flightctl sim agile --law indi --delay 20ms --json
   flightctl sim hover --random-plant --seed 1007 --body-rates
   flightctl sim --trajectory square.csv --wind 8 --flaws rough.toml
   flightctl sim backflip --law adaptive --record flip.ulg`,
 		RunE: f.run,
 	}
-	f.register(cmd, "x500")
+	f.register(cmd, "x500", scenario.StockLaw, scenario.RaisedLaw)
+	f.laws = scenario.Laws() // PX4's first, so that one of ours is printed last
 	f.registerWind(cmd)
 	law := cmd.Flags().Lookup("law")
 	f.law, law.DefValue, law.Usage = "pid,adaptive", "pid,adaptive", "control `laws` to fly: "+strings.Join(f.laws, ", ")
 	cmd.Flags().DurationVar(&f.delay, "delay", 0, "extra delay before the motors, such as 20ms, of which the law is not told")
 	addBodyRatesFlag(cmd, &f.bodyRates)
-	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "fly the fleet's vehicle of this seed (default 1001), or with --airframe a flawed variant of that")
+	cmd.Flags().BoolVar(&f.randomPlant, "random-plant", false, "fly the fleet's vehicle of this seed (default 100001), or with --airframe a flawed variant of that")
 	addUntoldFlag(cmd, &f.untold)
 	addFlawsFlag(cmd, &f.flaws)
 	f.registerTrajectory(cmd)
@@ -65,6 +67,9 @@ func (f *simFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	rivals := laws[:len(laws)-1]
 	f.law = laws[len(rivals)]
+	if scenario.OnBoard(laws[0]) && !f.bodyRates {
+		return usagef("--law %s flies through PX4's rate loop: add --body-rates", laws[0])
+	}
 	cfg, err := f.flight(cmd, args)
 	if err != nil {
 		return err
@@ -146,7 +151,7 @@ func noteMovedFaults(w io.Writer, cfg *scenario.Config) {
 
 // flyAll flies the chosen law and then its rivals, whose results come first.
 func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *statusLine, rivals []string) ([]scenario.Result, error) {
-	control, err := controller.New(cfg.ControllerConfig())
+	fly, err := pilot(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -157,8 +162,8 @@ func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *stat
 		return nil, err
 	}
 	cfg.Observe = watch.Observe
-	chosen, err := scenario.FlyWith(ctx, cfg, control)
-	err = errors.Join(err, watch.Close(control.Weights()))
+	chosen, weights, err := fly(ctx, cfg)
+	err = errors.Join(err, watch.Close(weights))
 	if chosen.Outcome.Ending == flight.NotFlown {
 		return nil, err
 	}
@@ -178,6 +183,21 @@ func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *stat
 		results = append(results, rival)
 	}
 	return append(results, chosen), err
+}
+
+// pilot returns what flies cfg and gives its weights, if it has any. A law that cannot be made is refused at once.
+func pilot(cfg scenario.Config) (func(context.Context, scenario.Config) (scenario.Result, *controller.Weights, error), error) {
+	if scenario.OnBoard(cfg.Controller.Law) {
+		return func(ctx context.Context, cfg scenario.Config) (scenario.Result, *controller.Weights, error) {
+			result, err := scenario.Fly(ctx, cfg)
+			return result, nil, err
+		}, nil
+	}
+	control, err := controller.New(cfg.ControllerConfig())
+	return func(ctx context.Context, cfg scenario.Config) (scenario.Result, *controller.Weights, error) {
+		result, err := scenario.FlyWith(ctx, cfg, control)
+		return result, control.Weights(), err
+	}, err
 }
 
 func printComparison(w io.Writer, on scenario.Quantity, rivals []scenario.Result, ours *scenario.Result) {

@@ -110,7 +110,7 @@ func TestAPrintedAirframeFliesAndItsTyposAreNamed(t *testing.T) {
 
 func TestBenchPrintsTablesOrJSON(t *testing.T) {
 	stdout, stderr := expectExit(t, exitDone, "bench", "level", "--law", "pid,pd", "--seeds", "2")
-	if !strings.Contains(stdout, "seeds 101 to 102") || !strings.Contains(stdout, "pid's error over the best rival's") || stderr != "" {
+	if !strings.Contains(stdout, "seeds 100001 to 100002") || !strings.Contains(stdout, "pid's error over the best rival's") || stderr != "" {
 		t.Errorf("got %q and %q", stdout, stderr)
 	}
 	stdout, _ = expectExit(t, exitDone, "bench", "attitude", "--plants", "1", "--seed", "107", "--law", "pid", "--json")
@@ -118,7 +118,7 @@ func TestBenchPrintsTablesOrJSON(t *testing.T) {
 		Results []struct{ Error struct{ Mean float64 } }
 	}](t, stdout).Results
 	// The same flight can be flown alone, to look into it.
-	if alone := simFigures(t, exitDone, "--random-plant", "--seed", "107", "--law", "pid"); len(cells) != 1 || math.Abs(cells[0].Error.Mean/alone["attitude_rms_deg"].(float64)-1) > 1e-12 {
+	if alone := simFigures(t, exitDone, "--random-plant", "--seed", "107", "--law", "pid"); len(cells) != 2 || math.Abs(cells[1].Error.Mean/alone["attitude_rms_deg"].(float64)-1) > 1e-12 {
 		t.Errorf("bench gave %v, and sim %v", cells, alone)
 	}
 }
@@ -137,7 +137,13 @@ func TestBenchExpandsAScenarioIntoItsWinds(t *testing.T) {
 func TestTuneWritesANewFileOnly(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "tuned.toml")
 	args := strings.Fields("tune --airframe sih --law pid --loop attitude --budget 2 --seeds 5 --output")
-	_, stderr := expectExit(t, exitDone, append(args, path)...)
+	var diagnostics strings.Builder
+	code := run(t.Context(), append(args, path), strings.NewReader(""), &strings.Builder{}, &diagnostics)
+	stderr := diagnostics.String()
+	// So small a budget may find nothing within the limits, and the closest is then written.
+	if (code == exitFailed) != strings.Contains(stderr, "the closest were written") {
+		t.Errorf("exit %d after %q", code, stderr)
+	}
 	tuned, err := flight.LoadAirframe(path)
 	if err != nil || tuned.Name != "sih" || !strings.Contains(stderr, "pid, attitude loop") {
 		t.Fatalf("got %+v, %v, %q", tuned, err, stderr)

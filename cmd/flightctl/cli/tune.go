@@ -31,13 +31,14 @@ func newTuneCommand() *cobra.Command {
 		Short: "Fit the laws' parameters to an airframe",
 		Long: `Fit each law's parameters, its baseline gains included, and write an airframe file.
 The law flies variants of the airframe that have a real vehicle's flaws: first attitude,
-then hover and figure8 too. A crash weighs heavily, and motor activity may be at most
-1.6 times pd's. A fit that does no better on variants it has not seen is not kept.
+then hover and figure8 too, unless scenarios are named. A crash weighs heavily. Each
+loop's measured sensitivity peak may pass 2 on one variant in twenty, and the motors'
+heat may be 1.25 times stock PX4's. A fit that does no better on variants it has not
+seen is not kept.
 
 --fleet fits one factor for each parameter on the fleet's vehicles 1 to 500, and writes
-those: they are a law's defaults. --clean fits the ideal vehicle under the rules of the
-clean benchmark, with the baseline gains left alone: do not fly the result.
-Named scenarios are flown in place of the usual ones, and always fit the baseline gains.
+those: they are a law's defaults. --clean fits the ideal vehicle. Such values could
+upset a real one, so they are marked, and only sim and bench fly them.
 
 Every law gets the same optimiser, budget and flights, and the result repeats exactly.
 It takes minutes; Ctrl-C keeps the fits that are finished.`,
@@ -55,10 +56,10 @@ It takes minutes; Ctrl-C keeps the fits that are finished.`,
 	completeWith(cmd, "law", controller.TunedLaws())
 	flags.StringVar(&f.loop, "loop", "both", "`loop` to fit: attitude, position or both")
 	completeWith(cmd, "loop", tunedLoops)
-	flags.IntVar(&f.Budget, "budget", 100, "`evaluations` for each law and loop")
-	flags.IntVar(&f.Seeds, "seeds", scenario.TuningSeeds, "`number` of flights in an evaluation")
+	flags.IntVar(&f.Budget, "budget", 50, "`evaluations` for each law and loop")
+	flags.IntVar(&f.Seeds, "seeds", tune.MaxSeeds, "`number` of flights in an evaluation")
 	flags.BoolVar(&f.fleet, "fleet", false, "fit the factors of the laws' defaults on the fleet, in place of an airframe")
-	flags.BoolVar(&f.Clean, "clean", false, "fit the ideal vehicle, as the clean benchmark does")
+	flags.BoolVar(&f.Clean, "clean", false, "fit the ideal vehicle, for the simulator alone")
 	flags.BoolVar(&f.bodyRates, "body-rates", false, "fit the parameters that fly and hil use, through a model of PX4's rate loop")
 	flags.BoolVar(&f.FromDefaults, "from-defaults", false, "start from the derived parameters, not the airframe's")
 	flags.VarP(newPathIn(&f.output), "output", "o", "write the airframe to this new `file` (default: standard output)")
@@ -75,8 +76,8 @@ func (f *tuneFlags) check(names []string) (err error) {
 	switch {
 	case f.Budget < 1 || f.Budget > maxBudget:
 		return usagef("--budget is %d: give 1 to %d", f.Budget, maxBudget)
-	case f.Seeds < tune.MinSeeds || f.Seeds > scenario.TuningSeeds:
-		return usagef("--seeds is %d: give %d to %d", f.Seeds, tune.MinSeeds, scenario.TuningSeeds)
+	case f.Seeds < tune.MinSeeds || f.Seeds > tune.MaxSeeds:
+		return usagef("--seeds is %d: give %d to %d", f.Seeds, tune.MinSeeds, tune.MaxSeeds)
 	}
 	f.Output = outputFor(f.bodyRates)
 	f.Loops = []scenario.Quantity{scenario.Attitude, scenario.Position}
@@ -156,7 +157,7 @@ func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe) (fitted bool, er
 	}
 	progress.clear()
 	for i, fit := range fits {
-		last := f.CleanRules() || i+1 == len(fits) || fits[i+1].Law != fit.Law // on flawed vehicles, the last stage fits every knob
+		last := i+1 == len(fits) || fits[i+1].Law != fit.Law // the last stage fits every knob
 		if last && !fit.After.WithinLimits() {
 			err = errors.Join(err, fmt.Errorf("no %s parameters of %s were found within the limits, and the closest were written: "+
 				"raise --budget", fit.Loop, fit.Law))
@@ -167,19 +168,10 @@ func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe) (fitted bool, er
 
 func (f *tuneFlags) printFit(w io.Writer, fit *tune.Fit) {
 	unit := map[scenario.Quantity]string{scenario.Attitude: "°", scenario.Position: " m"}[fit.Loop]
-	if fit.Loop == scenario.Position && f.bodyRates && f.CleanRules() {
-		unit = " √(m·rad)"
-	}
-	fmt.Fprintf(w, "%s, %s loop: error %.3g%s, from %.3g%s; activity %.2f of pd's; ",
-		fit.Law, fit.Loop, fit.After.Error, unit, fit.Before.Error, unit, fit.After.Activity)
-	if fit.After.Delayed > 0 {
-		fmt.Fprintf(w, "delayed error %.2f of pd's; ", fit.After.Delayed)
-	}
-	fmt.Fprintf(w, "%d crashes where pd survives", fit.After.Crashes)
-	if !f.CleanRules() {
-		fmt.Fprintf(w, "; %d in all %d flights, from %d", fit.After.AllCrashes, fit.After.Flights, fit.Before.AllCrashes)
-	}
-	fmt.Fprintln(w)
+	after := &fit.After
+	fmt.Fprintf(w, "%s, %s loop: error %.3g%s, from %.3g%s; heat %.2f of px4's; sensitivity peak over %d on %.0f%%, from %.0f%%; ",
+		fit.Law, fit.Loop, after.Error, unit, fit.Before.Error, unit, after.Heat, scenario.PeakLimit, 100*after.Hot, 100*fit.Before.Hot)
+	fmt.Fprintf(w, "%d crashes where px4 flies; %d in all %d flights, from %d\n", after.Crashes, after.AllCrashes, after.Flights, fit.Before.AllCrashes)
 	if fit.After == fit.Before {
 		fmt.Fprintln(w, "  nothing better was found")
 	}

@@ -49,7 +49,7 @@ func TestTheSearchAndItsCheckShareNoVehicle(t *testing.T) {
 	for _, one := range g.sorties(scenario.Position, 0, 3*searchVehicles, 1, searchVehicles) {
 		seen[one] = one.vehicle >= 1 && one.vehicle <= searchVehicles
 	}
-	if len(seen) != 3*searchVehicles || searchVehicles+checkShare*scenario.TuningSeeds > sim.TuningVehicles {
+	if len(seen) != 3*searchVehicles || searchVehicles+checkShare*MaxSeeds > sim.TuningVehicles {
 		t.Errorf("three rounds flew %d different sorties", len(seen))
 	}
 }
@@ -74,15 +74,15 @@ func TestAFitOnFlawedVariantsImprovesWeakGains(t *testing.T) {
 		t.Skip("flies some hundred flights")
 	}
 	start := x500(t)
-	values, err := controller.Values(controller.Config{Airframe: start, Law: baseline})
+	values, err := controller.Values(controller.Config{Airframe: start, Law: "pd"})
 	if err != nil {
 		t.Fatal(err)
 	}
 	values[law.BaselineAttitude] /= 6
 	values[law.BaselineRate] /= 4
-	start.Tuning = start.Tuning.With(flight.Torque, baseline, values)
+	start.Tuning = start.Tuning.With(flight.Torque, "pd", values)
 	tuned, evaluations := start, 0
-	cfg := Config{Laws: []string{baseline}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 24, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
+	cfg := Config{Laws: []string{"pd"}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 24, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
 	fits, err := Run(t.Context(), &tuned, cfg)
 	if err != nil {
 		t.Fatal(err)

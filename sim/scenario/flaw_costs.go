@@ -42,15 +42,15 @@ func flawSizes(world *sim.Config, told *flight.Airframe) []flawSize {
 	}
 }
 
-func (f *Fleet) flawCosts(c *FleetComparison, sorties []*sortie, subject int) (costs []FlawCost) {
-	if len(sorties) < leastForFlaws {
+func (f *Fleet) flawCosts(c *Comparison, sorties []*sortie, subject int) (costs []FlawCost) {
+	if f.Ideal || len(sorties) < leastForFlaws {
 		return nil
 	}
 	// Both are logarithms, less their scenario's mean, so that scenarios can be pooled.
 	var ratios, errs []float64
 	var sizes [][]flawSize
 	for _, s := range sorties {
-		ratio := c.Ratios[slices.IndexFunc(c.Ratios, func(r FleetRatio) bool { return r.Scope == s.scenario.Name })]
+		ratio := c.Ratios[slices.IndexFunc(c.Ratios, func(r Ratio) bool { return r.Scope == s.scenario.Name })]
 		ratios = append(ratios, math.Log(s.errorOf(subject)/s.errorOf(slices.Index(c.Laws, ratio.Over))/float64(ratio.Mean)))
 		errs = append(errs, math.Log(s.errorOf(subject)/float64(c.Cell(s.scenario.Name, c.Subject).Error.Mean)))
 		cfg := f.flight(s, f.Laws[subject])

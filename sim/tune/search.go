@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim"
@@ -23,19 +21,7 @@ const (
 	// The search flies the tuning vehicles up to searchVehicles. The rest check its answer,
 	// on checkShare flights for each of an evaluation's.
 	searchVehicles = 400
-	checkShare     = (sim.TuningVehicles - searchVehicles) / scenario.TuningSeeds
-)
-
-// A flight costs the logarithm of its error, which for a crash is already about 4 more than usual, and:
-const (
-	crashCost        = 6
-	harmCost         = 1   // for flying clearly worse than pd
-	strayCost        = 1   // for passing half the crash limits
-	interventionCost = 0.3 // for needing the supervisor
-
-	// The logarithm of activity has a price, which rises as the limit is passed. Even the
-	// least makes a tenth more activity buy 1% less error.
-	leastPrice, mostPrice = 0.1, 4
+	checkShare     = (sim.TuningVehicles - searchVehicles) / MaxSeeds
 )
 
 // sortie is one vehicle in one scenario.
@@ -44,16 +30,19 @@ type sortie struct {
 	scenario int // its place in the proving ground's
 }
 
-// provingGround fits knobs on flawed vehicles, each flight on another.
+// provingGround fits knobs, each flight on another vehicle or seed.
 type provingGround struct {
 	cfg       *Config
-	flight    func(n uint64, s scenario.Scenario, law string) scenario.Config
+	flight    flightMaker
 	scenarios []scenario.Scenario
-	pd        map[sortie]scenario.Result // on its present parameters
+	stock     map[sortie]scenario.Result
 }
 
-func newProvingGround(cfg *Config, flight func(uint64, scenario.Scenario, string) scenario.Config) *provingGround {
-	g := &provingGround{cfg: cfg, flight: flight, pd: map[sortie]scenario.Result{}}
+// flightMaker returns the flight of a vehicle.
+type flightMaker func(n uint64, s scenario.Scenario, law string, output flight.Output) scenario.Config
+
+func newProvingGround(cfg *Config, flight flightMaker) *provingGround {
+	g := &provingGround{cfg: cfg, flight: flight, stock: map[sortie]scenario.Result{}}
 	g.scenarios = slices.Clone(cfg.Scenarios)
 	if cfg.Scenarios == nil {
 		g.scenarios = scenario.FleetScenarios()
@@ -84,12 +73,6 @@ func (s *stage) moved(knobs []law.Knob, point []float64) flight.Values {
 	return values
 }
 
-// flown is one flight beside pd's.
-type flown struct {
-	on         *scenario.Scenario
-	result, pd scenario.Result
-}
-
 // fit keeps the start if the search's answer does no better on vehicles that it has not seen.
 func (g *provingGround) fit(ctx context.Context, s stage) (Fit, error) {
 	fit := Fit{Law: s.law, Loop: s.loop, Knobs: g.cfg.knobs(s.law, s.loop), Values: s.start}
@@ -102,12 +85,12 @@ func (g *provingGround) fit(ctx context.Context, s stage) (Fit, error) {
 		return fit, err
 	}
 	after, err := g.check(ctx, &s, answer)
-	fit.After = fit.Before
-	if math.Log(after.Error)+after.excess < math.Log(fit.Before.Error)+fit.Before.excess {
-		fit.After, fit.Values = after, answer
+	if err == nil && after.AllCrashes == after.Flights && fit.Before.AllCrashes == fit.Before.Flights {
+		return fit, errUnflyable
 	}
-	if s.law == baseline {
-		clear(g.pd)
+	fit.After = fit.Before
+	if after.cost < fit.Before.cost {
+		fit.After, fit.Values = after, answer
 	}
 	return fit, err
 }
@@ -134,7 +117,7 @@ func (g *provingGround) search(ctx context.Context, s *stage, knobs []law.Knob) 
 	}
 	allPairs := max(1, g.cfg.Budget*g.cfg.Seeds/2)
 	steps := max(1, min(mostSteps, allPairs/leastPairs))
-	pairs, d, price := allPairs/steps, newDescent(low, high, steps), activityPrice{}
+	pairs, d, prices := allPairs/steps, newDescent(low, high, steps), newPrices()
 	for step, evaluated := 0, 0; step < steps; step++ {
 		points := d.probes(pairs)
 		var twice []sortie
@@ -145,7 +128,7 @@ func (g *provingGround) search(ctx context.Context, s *stage, knobs []law.Knob) 
 		if err != nil {
 			return nil, err
 		}
-		d.step(costs(flights, price.update(s.law, flights)))
+		d.step(prices.costs(flights))
 		for ; evaluated < g.cfg.Budget*(step+1)/steps && g.cfg.Evaluated != nil; evaluated++ {
 			g.cfg.Evaluated()
 		}
@@ -153,113 +136,39 @@ func (g *provingGround) search(ctx context.Context, s *stage, knobs []law.Knob) 
 	return s.moved(knobs, d.answer()), ctx.Err()
 }
 
-// fly flies the stage's law on values(i) in each sortie, and pd in those that it has not flown yet.
+// fly flies the stage's law on values(i) in each sortie, and stock PX4 in those that it has not flown yet.
 func (g *provingGround) fly(ctx context.Context, s *stage, sorties []sortie, values func(i int) flight.Values) ([]flown, error) {
 	fresh := slices.DeleteFunc(slices.Compact(slices.Clone(sorties)), func(one sortie) bool {
-		_, known := g.pd[one]
-		return known || s.law == baseline
+		_, known := g.stock[one]
+		return known
 	})
-	results, err := scenario.FlyAll(ctx, len(sorties)+len(fresh), func(i int) scenario.Config {
+	results, margins, err := scenario.MeasureAll(ctx, len(sorties)+len(fresh), func(i int) (scenario.Config, bool) {
 		if i >= len(sorties) {
 			one := fresh[i-len(sorties)]
-			return g.flight(one.vehicle, g.scenarios[one.scenario], baseline)
+			return g.flight(one.vehicle, g.scenarios[one.scenario], scenario.StockLaw, flight.BodyRates), false
 		}
-		cfg := g.flight(sorties[i].vehicle, g.scenarios[sorties[i].scenario], s.law)
+		cfg := g.flight(sorties[i].vehicle, g.scenarios[sorties[i].scenario], s.law, g.cfg.Output)
 		s.set(&cfg, values(i))
-		return cfg
-	}, nil)
+		return cfg, scenario.Measured(g.scenarios, sorties[i].scenario)
+	})
 	if err != nil {
 		return nil, err
 	}
 	for i, one := range fresh {
-		g.pd[one] = results[len(sorties)+i]
+		g.stock[one] = results[len(sorties)+i]
 	}
 	flights := make([]flown, len(sorties))
 	for i, one := range sorties {
-		flights[i] = flown{&g.scenarios[one.scenario], results[i], g.pd[one]}
-		if s.law == baseline {
-			flights[i].pd = results[i]
-		}
+		flights[i] = flown{&g.scenarios[one.scenario], results[i], g.stock[one], margins[i]}
 	}
 	return flights, nil
 }
 
 func (g *provingGround) check(ctx context.Context, s *stage, values flight.Values) (Trial, error) {
-	const steepness = 5 // beyond the activity limit, so that no gain in error makes up for passing it by much
 	sorties := g.sorties(s.loop, 0, checkShare*g.cfg.Seeds, searchVehicles+1, sim.TuningVehicles-searchVehicles)
 	flights, err := g.fly(ctx, s, sorties, func(int) flight.Values { return values })
 	if err != nil {
 		return Trial{}, err
 	}
-	if s.law != baseline && !slices.ContainsFunc(flights, func(f flown) bool { return f.pd.Outcome.Completed() }) {
-		return Trial{}, errUnflyable
-	}
-	t := Trial{Flights: len(flights), Activity: activityOverPD(flights)}
-	var errs []float64
-	for _, f := range flights {
-		if f.on.ScoredOn == s.loop {
-			errs = append(errs, f.result.ErrorOn(s.loop))
-		}
-		if !f.result.Outcome.Completed() {
-			t.AllCrashes++
-			if f.pd.Outcome.Completed() {
-				t.Crashes++
-			}
-		}
-	}
-	t.Error = stat.GeometricMean(errs, nil)
-	t.excess = stat.Mean(costs(flights, 0), nil) - math.Log(t.Error) + steepness*math.Log(max(1, t.Activity/scenario.ActivityLimit))
-	return t, nil
-}
-
-// costs puts a price on activity. It takes flights in pairs, unless that price is zero.
-func costs(flights []flown, price float64) []float64 {
-	costs := make([]float64, len(flights))
-	for i, f := range flights {
-		r := &f.result
-		if !r.Outcome.Completed() {
-			r.Crashed = true
-			costs[i] = math.Log(r.ErrorOn(f.on.ScoredOn)) + crashCost + harmCost + strayCost + interventionCost
-			continue
-		}
-		costs[i] = math.Log(r.ErrorOn(f.on.ScoredOn)) + interventionCost*float64(min(1, r.Interventions))
-		if f.on.Harmed(r, &f.pd) {
-			costs[i] += harmCost
-		}
-		if !scenario.WithinHalfLimits(r) {
-			costs[i] += strayCost
-		}
-		if price > 0 && flights[i^1].result.Outcome.Completed() {
-			costs[i] += price * math.Log(float64(r.Activity))
-		}
-	}
-	return costs
-}
-
-// activityOverPD returns the geometric mean in the scenario where it is highest.
-func activityOverPD(flights []flown) (highest float64) {
-	ratios := map[string][]float64{}
-	for _, f := range flights {
-		if f.result.Outcome.Completed() && f.pd.Outcome.Completed() {
-			ratios[f.on.Name] = append(ratios[f.on.Name], float64(f.result.Activity/f.pd.Activity))
-		}
-	}
-	for _, each := range ratios {
-		highest = max(highest, stat.GeometricMean(each, nil))
-	}
-	return highest
-}
-
-// activityPrice is the limit's Lagrange multiplier. It follows the excess and its sum over the steps.
-type activityPrice struct{ sum float64 }
-
-func (p *activityPrice) update(name string, flights []flown) float64 {
-	const atLimit, prompt, lasting = 0.5, 6, 1.5
-	activity := activityOverPD(flights)
-	if name == baseline || activity == 0 {
-		return leastPrice
-	}
-	excess := math.Log(activity / activityLimit)
-	p.sum = flight.Clamp(p.sum+lasting*excess, -1, math.Log(mostPrice/atLimit))
-	return flight.Clamp(atLimit*math.Exp(p.sum+prompt*excess), leastPrice, mostPrice)
+	return newTrial(flights, s.loop), nil
 }

@@ -83,6 +83,7 @@ func backdate(burst []arrival, places []int, room time.Duration) {
 	needed := float64(newest-slices.Min(made)) * float64(len(made)) / float64(len(made)-1)
 	for i, place := range places {
 		age := float64(newest-made[i]) * min(1, float64(room)/max(1, needed))
-		burst[place].at -= time.Duration(age).Round(time.Microsecond)
+		// Even those that the vehicle's clock does not part must each have a time, or only the last would be seen.
+		burst[place].at -= max(time.Duration(age).Round(time.Microsecond), time.Duration(len(places)-1-i)*time.Microsecond)
 	}
 }

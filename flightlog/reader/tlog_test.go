@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"math"
@@ -238,5 +239,22 @@ func TestTlogSamplesThatShareAStampKeepTheirOwnTimes(t *testing.T) {
 				t.Fatalf("%d at a time: sample %d is %+v, %v after the last", together, i, rates[i], step)
 			}
 		}
+	}
+}
+
+func TestExportKeepsTlogSamplesThatNoClockParts(t *testing.T) {
+	b := newTlog(2)
+	for i := range 40 {
+		b.stamp += uint64(1-i%2) * 2e5
+		b.frame(1, 30, 39, uint32(5000+200*(i/2)), []float32{0.5, 0, 0, 1, 2, float32(i)})
+	}
+	_, info := mustReadAll(t, b.bytes)
+	r, err := NewReader(bytes.NewReader(b.bytes), Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := Export(&text, r, info, ExportOptions{}); err != nil || strings.Count(text.String(), "\n") != 41 {
+		t.Errorf("%v:\n%s", err, &text)
 	}
 }

@@ -10,14 +10,14 @@ var lags = [...]float64{0.012, 0.025, 0.05, 0.12, 0.4, 2}
 
 const (
 	baseLag      = 1    // of lags: the filter that predicts until the bands have weights
-	weightSpread = 0.3  // of a band's weight, beforehand
+	weightStdDev = 0.3  // of a band's weight, beforehand
 	weightDrift  = 2e-3 // of its square, a second
 	missLife     = 0.08 // s: misses closer than this tell little more than one does
 )
 
 // observer carries on, to the horizon, what the learner's changes leave of one
 // axis. In flight the law's disturbance observer has that job, but it steers
-// and does not predict. This one weighs its clues by recursive least squares.
+// and does not predict. This one weighs its regressors by recursive least squares.
 type observer struct {
 	fit      *ann.Online
 	smoothed [len(lags)]float64 // the residual through each lag in turn, moved along by the learner's changes
@@ -26,22 +26,22 @@ type observer struct {
 	variance, scored float64 // of the recent misses, and the time that they cover, s
 
 	// Arguments of fit, kept here so that a step allocates nothing.
-	clues  clues
-	output [1]float64
+	regressors regressors
+	output     [1]float64
 }
 
-// clues are the leftover's bands, and then the change that the learner foresees.
+// regressors are the residual's bands, and then the change that the learner foresees.
 // That rests on motion carried forward, which in a jittery flight deserves less than its whole weight.
-type clues [len(lags) + 1]float64
+type regressors [len(lags) + 1]float64
 
 // guess is a prediction, and what it was made from.
 type guess struct {
-	clues       clues
-	base, value float64 // before and after the clues' part
+	regressors  regressors
+	base, value float64 // before and after the regressors' part
 }
 
 func newObserver() observer {
-	fit, _ := ann.NewOnline(ann.OnlineConfig{Inputs: len(clues{}), Outputs: 1, Spread: weightSpread, Bound: 10}) // a valid shape
+	fit, _ := ann.NewOnline(ann.OnlineConfig{Inputs: len(regressors{}), Outputs: 1, Spread: weightStdDev, Bound: 10}) // a valid shape
 	return observer{fit: fit}
 }
 
@@ -51,27 +51,27 @@ func (o *observer) predict(dt, residual, change, ahead float64) (g guess) {
 	for i, lag := range lags {
 		o.smoothed[i] += change
 		o.smoothed[i] += share(dt, lag, o.flown) * (residual - o.smoothed[i])
-		g.clues[i], residual = residual-o.smoothed[i], o.smoothed[i]
+		g.regressors[i], residual = residual-o.smoothed[i], o.smoothed[i]
 	}
-	g.clues[len(lags)], g.base = ahead, o.smoothed[baseLag]+ahead
-	g.value = g.base + o.weigh(g.clues)
+	g.regressors[len(lags)], g.base = ahead, o.smoothed[baseLag]+ahead
+	g.value = g.base + o.weigh(g.regressors)
 	return g
 }
 
-func (o *observer) weigh(c clues) float64 {
-	o.clues = c
-	o.fit.Output(o.output[:], o.clues[:])
+func (o *observer) weigh(c regressors) float64 {
+	o.regressors = c
+	o.fit.Output(o.output[:], o.regressors[:])
 	return o.output[0]
 }
 
 func (o *observer) learn(g *guess, dt, truth float64) {
 	const memory = 2 // s
-	miss := truth - g.base - o.weigh(g.clues)
+	miss := truth - g.base - o.weigh(g.regressors)
 	o.scored += dt
 	o.variance += share(dt, memory, o.scored) * (miss*miss - o.variance)
-	// A sudden large miss is a blow that nothing foretold, so it counts for less.
+	// A sudden large miss is an impulse that nothing predicted, so it counts for less.
 	o.output[0] = miss
-	o.fit.Fit(o.clues[:], o.output[:], max(o.variance, miss*miss/4)*missLife/dt, weightDrift*dt)
+	o.fit.Fit(o.regressors[:], o.output[:], max(o.variance, miss*miss/4)*missLife/dt, weightDrift*dt)
 }
 
 // share is a low-pass filter's step. Until the filter has run for its lag it is

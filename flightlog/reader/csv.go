@@ -28,7 +28,7 @@ type csvSource struct {
 	firstBad  error
 	shortest  int // length of the last cell, over the good rows
 	cut       bool
-	doubt     string
+	warning   string
 }
 
 // openLog reads the header of a log, which is in flightctl's own columns if there is no map.
@@ -72,7 +72,7 @@ func (c *csvSource) advance() error {
 	case c.crowded > fewRows && c.crowded > c.good/4:
 		return fmt.Errorf("many of the first %d rows have the time of the row before: save time with more digits", c.good)
 	case errors.Is(err, io.EOF):
-		c.doubt, c.out.info.Mismatch = c.motion.judge(c.csvLayout)
+		c.warning, c.out.info.Mismatch = c.motion.judge(c.csvLayout)
 		return err
 	case err != nil:
 		return err
@@ -162,8 +162,8 @@ func (c *csvSource) faults() (faults []string) {
 	if c.bad > 0 {
 		faults = append(faults, fmt.Sprintf("skipped %s that cannot be read, from %v", count(c.bad, "row"), c.firstBad))
 	}
-	if c.doubt != "" {
-		faults = append(faults, c.doubt)
+	if c.warning != "" {
+		faults = append(faults, c.warning)
 	}
 	if c.cut {
 		faults = append(faults, "the file is cut short in the middle of a row")

@@ -30,21 +30,21 @@ const (
 	sustainedRate = 6
 )
 
-// audit gathers what is wrong with a file, and mends both its stretches and a copy of its map as it goes.
+// audit gathers what is wrong with a file, and corrects both its stretches and a copy of its map as it goes.
 type audit struct {
 	stretches []stretch
-	mended    ColumnMap
+	corrected ColumnMap
 	causes    []string
-	doubt     string
+	warning   string
 }
 
 // judge returns what the signals show to be wrong, or else what they only cast doubt on.
-func (m *motionRecord) judge(l *csvLayout) (doubt string, mismatch error) {
+func (m *motionRecord) judge(l *csvLayout) (warning string, mismatch error) {
 	if len(m.stretches) < minStretches {
 		return "", nil
 	}
-	a := &audit{stretches: m.stretches, mended: *l.columns}
-	a.mended.quantities = maps.Clone(l.columns.quantities)
+	a := &audit{stretches: m.stretches, corrected: *l.columns}
+	a.corrected.quantities = maps.Clone(l.columns.quantities)
 	if a.checkRotation() {
 		a.checkSetpoint()
 		if a.checkGravity() {
@@ -52,9 +52,9 @@ func (m *motionRecord) judge(l *csvLayout) (doubt string, mismatch error) {
 		}
 	}
 	if a.causes == nil {
-		return a.doubt, nil
+		return a.warning, nil
 	}
-	lines, remedy := a.mended.lines(), "Save this column map, and give it with --columns"
+	lines, remedy := a.corrected.lines(), "Save this column map, and give it with --columns"
 	if !l.implied {
 		before := l.columns.lines()
 		lines, remedy = slices.DeleteFunc(lines, func(line string) bool { return slices.Contains(before, line) }), "Change the column map to"
@@ -65,17 +65,17 @@ func (m *motionRecord) judge(l *csvLayout) (doubt string, mismatch error) {
 	return "", fmt.Errorf("%s.\n%s:\n  %s", strings.Join(a.causes, "; "), remedy, strings.Join(lines, "\n  "))
 }
 
-func (a *audit) blame(format string, args ...any) {
+func (a *audit) addCause(format string, args ...any) {
 	a.causes = append(a.causes, fmt.Sprintf(format, args...))
 }
 
-// mend changes the lines of those signals that the map has.
-func (a *audit) mend(change func(*quantity), signals ...flight.Signal) {
+// correct changes the lines of those signals that the map has.
+func (a *audit) correct(change func(*quantity), signals ...flight.Signal) {
 	for _, signal := range signals {
-		if q, ok := a.mended.quantities[signal.String()]; ok {
+		if q, ok := a.corrected.quantities[signal.String()]; ok {
 			q.From, q.Scale = slices.Clone(q.From), slices.Clone(q.Scale)
 			change(&q)
-			a.mended.quantities[signal.String()] = q
+			a.corrected.quantities[signal.String()] = q
 		}
 	}
 }
@@ -97,11 +97,11 @@ func (q *quantity) times(factors ...float64) {
 
 var unitWordings = map[string]string{"deg/s": "degrees a second", "deg": "degrees", "rad/s": "radians a second", "rad": "radians"}
 
-// mendUnit deals with signals that are ratio times too large.
-func (a *audit) mendUnit(what string, ratio float64, evidence string, signals ...flight.Signal) {
+// correctUnit deals with signals that are ratio times too large.
+func (a *audit) correctUnit(what string, ratio float64, evidence string, signals ...flight.Signal) {
 	found := "has the wrong scale"
 	for _, signal := range signals {
-		a.mend(func(q *quantity) {
+		a.correct(func(q *quantity) {
 			family := unitsOf(signal, len(q.From))
 			size, best := family.size(q.Unit)/ratio, ""
 			off := func(unit string) float64 { return math.Abs(math.Log(family[unit] / size)) }
@@ -118,17 +118,17 @@ func (a *audit) mendUnit(what string, ratio float64, evidence string, signals ..
 			found, q.Unit = "is in "+cmp.Or(unitWordings[best], best)+", not "+q.Unit, best
 		}, signal)
 	}
-	a.blame("%s %s (it is %.3g times %s)", what, found, ratio, evidence)
+	a.addCause("%s %s (it is %.3g times %s)", what, found, ratio, evidence)
 }
 
-// mendAxes deals with signals whose axes are swapped or reversed.
-func (a *audit) mendAxes(what string, order axisOrder, in frame, against string, signals ...flight.Signal) {
+// correctAxes deals with signals whose axes are swapped or reversed.
+func (a *audit) correctAxes(what string, order axisOrder, in frame, against string, signals ...flight.Signal) {
 	// The order is of our axes, and the map's columns are in the file's.
 	numbered := Value{1, 2, 3}
 	reframe(&numbered, in)
 	numbered = components(order.apply(Sample{Value: numbered}.Vec()))
 	reframe(&numbered, in)
-	a.mend(func(q *quantity) {
+	a.correct(func(q *quantity) {
 		q.times(1)
 		from, scale := slices.Clone(q.From), slices.Clone(q.Scale)
 		for axis, source := range numbered[:3] {
@@ -139,7 +139,7 @@ func (a *audit) mendAxes(what string, order axisOrder, in frame, against string,
 		}
 		q.times(math.Copysign(1, numbered[0]), math.Copysign(1, numbered[1]), math.Copysign(1, numbered[2]))
 	}, signals...)
-	a.blame("%s is in another frame than %s: its axes are swapped or reversed, as with z up for z down", what, against)
+	a.addCause("%s is in another frame than %s: its axes are swapped or reversed, as with z up for z down", what, against)
 }
 
 // explains reports whether a change that leaves one misfit is to be believed, where there was another.
@@ -157,10 +157,10 @@ var wrongForms = []form{{reordered: true}, {conjugated: true}, {true, true}}
 
 // reread returns what a signal's value q would be, were its columns read in another form.
 func (a *audit) reread(signal flight.Signal, f form, q flight.Rotation) flight.Rotation {
-	world, body := worldFrames[a.mended.world], bodyFrames[a.mended.body]
+	world, body := worldFrames[a.corrected.world], bodyFrames[a.corrected.body]
 	q = world.Inverse().Mul(q).Mul(body)
 	switch {
-	case f.reordered && a.mended.quantities[signal.String()].ScalarLast:
+	case f.reordered && a.corrected.quantities[signal.String()].ScalarLast:
 		q = flight.Rotation{Real: q.Imag, Imag: q.Jmag, Jmag: q.Kmag, Kmag: q.Real}
 	case f.reordered:
 		q = flight.Rotation{Real: q.Kmag, Imag: q.Real, Jmag: q.Imag, Kmag: q.Jmag}
@@ -176,25 +176,25 @@ func (a *audit) bestForm(signal flight.Signal, cost func(form) float64) (best fo
 	least = math.Inf(1)
 	for _, f := range wrongForms {
 		// Two mistakes at once must fit clearly better than either.
-		if c := cost(f); len(a.mended.quantities[signal.String()].From) == 4 && (c < least && f != form{true, true} || c < least/muchWorse) {
+		if c := cost(f); len(a.corrected.quantities[signal.String()].From) == 4 && (c < least && f != form{true, true} || c < least/muchWorse) {
 			best, least = f, c
 		}
 	}
 	return best, least
 }
 
-func (a *audit) mendForm(what string, signal flight.Signal, f form) {
+func (a *audit) correctForm(what string, signal flight.Signal, f form) {
 	for i := range a.stretches {
 		if s := &a.stretches[i]; signal == flight.SignalAttitude {
 			s.from, s.to = a.reread(signal, f, s.from), a.reread(signal, f, s.to)
 		}
 	}
-	a.mend(func(q *quantity) {
+	a.correct(func(q *quantity) {
 		q.ScalarLast = q.ScalarLast != f.reordered
 		if f.reordered && q.ScalarLast {
-			a.blame("%s is a scalar-last quaternion (x, y, z, w)", what)
+			a.addCause("%s is a scalar-last quaternion (x, y, z, w)", what)
 		} else if f.reordered {
-			a.blame("%s is not scalar-last: its first column is w", what)
+			a.addCause("%s is not scalar-last: its first column is w", what)
 		}
 		if f.conjugated {
 			signs := []float64{1, -1, -1, -1}
@@ -202,7 +202,7 @@ func (a *audit) mendForm(what string, signal flight.Signal, f form) {
 				slices.Reverse(signs)
 			}
 			q.times(signs...)
-			a.blame("%s is conjugated: it turns from world to body", what)
+			a.addCause("%s is conjugated: it turns from world to body", what)
 		}
 	}, signal)
 }

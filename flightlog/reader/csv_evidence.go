@@ -26,7 +26,7 @@ func (a *audit) checkRotation() bool {
 		a.checkEachAlone()
 		return true
 	}
-	if a.mendEulerUnit(r) {
+	if a.correctEulerUnit(r) {
 		return false
 	}
 	f, reformed := a.bestForm(flight.SignalAttitude, func(f form) float64 {
@@ -36,12 +36,12 @@ func (a *audit) checkRotation() bool {
 	switch {
 	// Near level, another form is the same as other axes, and is the likelier mistake.
 	case explains(reformed, r.misfit) && !explains(r.reordered, reformed):
-		a.mendForm("the attitude", flight.SignalAttitude, f)
+		a.correctForm("the attitude", flight.SignalAttitude, f)
 	case explains(r.reordered, r.misfit):
-		a.mendAxes("the gyro", r.order, bodyFrames[a.mended.body], "the attitude", gyroSignals...)
+		a.correctAxes("the gyro", r.order, bodyFrames[a.corrected.body], "the attitude", gyroSignals...)
 	case r.misfit > 2*goodFit:
 		if !offScale(r.scale) && a.tiltRate() > briskRate {
-			a.doubt = "the gyro does not follow the attitude's rate of change, in any frame: check their columns and their delay"
+			a.warning = "the gyro does not follow the attitude's rate of change, in any frame: check their columns and their delay"
 		}
 		a.checkEachAlone()
 		return true
@@ -49,10 +49,10 @@ func (a *audit) checkRotation() bool {
 	if !offScale(r.scale) {
 		return true
 	}
-	if a.tiltRate() < sustainedRate && a.mendClock(r.scale) {
+	if a.tiltRate() < sustainedRate && a.correctClock(r.scale) {
 		return false
 	}
-	a.mendUnit("the gyro", r.scale, "the attitude's rate of change", gyroSignals...)
+	a.correctUnit("the gyro", r.scale, "the attitude's rate of change", gyroSignals...)
 	return true
 }
 
@@ -61,10 +61,10 @@ func (a *audit) tiltRate() float64 {
 	return quantile(a.stretches, 0.75, func(s stretch) float64 { return math.Hypot(s.gyro.X, s.gyro.Y) })
 }
 
-// mendEulerUnit reports whether roll, pitch and yaw are in the other unit, given how the gyro relates to them.
-func (a *audit) mendEulerUnit(r relation) bool {
+// correctEulerUnit reports whether roll, pitch and yaw are in the other unit, given how the gyro relates to them.
+func (a *audit) correctEulerUnit(r relation) bool {
 	const wild = 1 // rad, of a tilt that is usual when degrees are read as radians
-	euler := a.mended.quantities[flight.SignalAttitude.String()]
+	euler := a.corrected.quantities[flight.SignalAttitude.String()]
 	tilt := func(share float64) float64 {
 		return quantile(a.stretches, share, func(s stretch) float64 { return s.to.Tilt() })
 	}
@@ -77,8 +77,8 @@ func (a *audit) mendEulerUnit(r relation) bool {
 	case was == "rad" || r.scale < 1 || r.reordered > goodFit || a.slowness() > 1 || tilt(1) > math.Pi*flight.Degree:
 		return false
 	}
-	a.mend(func(q *quantity) { q.Unit = is }, flight.SignalAttitude)
-	a.blame("the attitude is in %s, not %s (it turns %.3g times as fast as the gyro says)", unitWordings[is], was, 1/r.scale)
+	a.correct(func(q *quantity) { q.Unit = is }, flight.SignalAttitude)
+	a.addCause("the attitude is in %s, not %s (it turns %.3g times as fast as the gyro says)", unitWordings[is], was, 1/r.scale)
 	return true
 }
 
@@ -91,14 +91,14 @@ func (a *audit) slowness() float64 {
 	return 1
 }
 
-// mendClock reports whether another unit of time explains a gyro that is ratio times the attitude's rate of change.
-func (a *audit) mendClock(ratio float64) bool {
-	clock := a.mended.quantities[timeColumn]
+// correctClock reports whether another unit of time explains a gyro that is ratio times the attitude's rate of change.
+func (a *audit) correctClock(ratio float64) bool {
+	clock := a.corrected.quantities[timeColumn]
 	was := cmp.Or(clock.Unit, "s")
 	for _, clock.Unit = range []string{"s", "ms", "us", "ns"} {
 		if !offScale(ratio * csvtable.TimeUnit(clock.Unit).Seconds() / csvtable.TimeUnit(was).Seconds()) {
-			a.mended.quantities[timeColumn] = clock
-			a.blame("time is in %s, not %s (the gyro is %.3g times the attitude's rate of change)", clock.Unit, was, ratio)
+			a.corrected.quantities[timeColumn] = clock
+			a.addCause("time is in %s, not %s (the gyro is %.3g times the attitude's rate of change)", clock.Unit, was, ratio)
 			return true
 		}
 	}
@@ -108,8 +108,8 @@ func (a *audit) mendClock(ratio float64) bool {
 // checkEachAlone judges the gyro by its size and the attitude by gravity, where they cannot be compared.
 func (a *audit) checkEachAlone() {
 	if rate := a.tiltRate(); rate > sustainedRate {
-		a.mend(func(q *quantity) { q.Unit = "deg/s" }, gyroSignals...)
-		a.blame("the gyro is in degrees a second, or in its sensor's counts (it reads over %.0f rad/s for a quarter of the log)", rate)
+		a.correct(func(q *quantity) { q.Unit = "deg/s" }, gyroSignals...)
+		a.addCause("the gyro is in degrees a second, or in its sensor's counts (it reads over %.0f rad/s for a quarter of the log)", rate)
 	}
 	tilted := func(f form) float64 {
 		return quantile(a.stretches, 0.5, func(s stretch) float64 {
@@ -118,7 +118,7 @@ func (a *audit) checkEachAlone() {
 	}
 	const sideways = 0.5 // the sine of an angle that no lasting acceleration gives
 	if f, least := a.bestForm(flight.SignalAttitude, tilted); tilted(form{}) > sideways && explains(least, tilted(form{})) {
-		a.mendForm("the attitude", flight.SignalAttitude, f)
+		a.correctForm("the attitude", flight.SignalAttitude, f)
 	}
 }
 
@@ -130,7 +130,7 @@ func (a *audit) checkSetpoint() {
 		})
 	}
 	if f, least := a.bestForm(flight.SignalAttitudeSetpoint, miss); explains(least, miss(form{})) {
-		a.mendForm("the attitude's setpoint", flight.SignalAttitudeSetpoint, f)
+		a.correctForm("the attitude's setpoint", flight.SignalAttitudeSetpoint, f)
 	}
 }
 
@@ -152,22 +152,22 @@ func (a *audit) checkGravity() bool {
 	case gravity == 0:
 		return true
 	case math.Abs(world.Z) < size/2 && gravity < flight.Gravity/sameScale:
-		delete(a.mended.quantities, flight.SignalAccel.String())
-		a.blame("the accelerometer shows no gravity (it averages %.2g m/s²): it must be the specific force in the body frame, or be left out of the column map", gravity)
+		delete(a.corrected.quantities, flight.SignalAccel.String())
+		a.addCause("the accelerometer shows no gravity (it averages %.2g m/s²): it must be the specific force in the body frame, or be left out of the column map", gravity)
 		return false
 	case offScale(gravity / flight.Gravity):
-		a.mendUnit("the accelerometer", gravity/flight.Gravity, "gravity, on average", flight.SignalAccel)
+		a.correctUnit("the accelerometer", gravity/flight.Gravity, "gravity, on average", flight.SignalAccel)
 	}
 	if bodyUp, worldUp := body.Z > flight.Length(body)/2, world.Z > gravity/2; bodyUp || worldUp {
-		a.mendZ(bodyUp, worldUp, "the accelerometer feels gravity on the wrong side; if only its sign is wrong, give it scale = [-1]")
+		a.correctZ(bodyUp, worldUp, "the accelerometer feels gravity on the wrong side; if only its sign is wrong, give it scale = [-1]")
 	}
 	return len(a.causes) == before
 }
 
-// mendZ turns over the frames whose z points the other way.
-func (a *audit) mendZ(body, world bool, evidence string) {
+// correctZ turns over the frames whose z points the other way.
+func (a *audit) correctZ(body, world bool, evidence string) {
 	var frames []string
-	m := &a.mended
+	m := &a.corrected
 	if world {
 		m.world = map[string]string{"ned": "nwu", "nwu": "ned", "enu": "ned"}[m.world]
 		frames = append(frames, map[string]string{"ned": "the world frame is z-down", "nwu": "the world frame is z-up, nwu or enu"}[m.world])
@@ -176,22 +176,22 @@ func (a *audit) mendZ(body, world bool, evidence string) {
 		m.body = map[string]string{"frd": "flu", "flu": "frd"}[m.body]
 		frames = append(frames, map[string]string{"frd": "the body frame is z-down", "flu": "the body frame is z-up"}[m.body])
 	}
-	a.blame("%s (%s)", strings.Join(frames, ", and "), evidence)
+	a.addCause("%s (%s)", strings.Join(frames, ", and "), evidence)
 }
 
 // checkPath compares the velocity with the position's rate of change, and its own with what the accelerometer or the tilt would give.
 func (a *audit) checkPath() {
-	world := worldFrames[a.mended.world]
+	world := worldFrames[a.corrected.world]
 	path := []flight.Signal{flight.SignalPosition, flight.SignalPositionSetpoint, flight.SignalVelocity, flight.SignalVelocitySetpoint}
 	felt := pairsOf(a.stretches, func(s *stretch) (r3.Vec, r3.Vec) { return s.middle().ToWorld(s.force), s.speeding })
 	if r, moves := relate(centred(felt), leastAccel); moves && explains(r.reordered, r.misfit) {
-		a.mendAxes("the path", r.order, world, "the attitude", path...)
+		a.correctAxes("the path", r.order, world, "the attitude", path...)
 		return
 	} else if moves && r.misfit < goodFit && offScale(r.scale) {
-		if _, ok := a.mended.quantities[flight.SignalVelocity.String()]; ok {
-			a.mendUnit("the velocity", r.scale, "what the accelerometer gives", path[2:]...)
+		if _, ok := a.corrected.quantities[flight.SignalVelocity.String()]; ok {
+			a.correctUnit("the velocity", r.scale, "what the accelerometer gives", path[2:]...)
 		} else {
-			a.mendUnit("the position", r.scale, "what the accelerometer gives", path[:2]...)
+			a.correctUnit("the position", r.scale, "what the accelerometer gives", path[:2]...)
 		}
 		for i := range a.stretches {
 			a.stretches[i].velocity = r3.Scale(1/r.scale, a.stretches[i].velocity)
@@ -201,15 +201,15 @@ func (a *audit) checkPath() {
 		return flight.Horizontal(s.middle().ToWorld(r3.Vec{Z: -flight.Gravity})), flight.Horizontal(s.speeding)
 	})
 	if r, moves := relate(centred(tilted), leastAccel); moves && len(felt) == 0 && 2-r.misfit < goodFit && !offScale(r.scale) {
-		a.mendZ(true, true, "the vehicle speeds up away from where it tilts")
+		a.correctZ(true, true, "the vehicle speeds up away from where it tilts")
 		return
 	}
 	r, moves := relate(pairsOf(a.stretches, func(s *stretch) (r3.Vec, r3.Vec) { return s.velocity, s.travel }), leastSpeed)
 	switch {
 	case moves && explains(r.reordered, r.misfit):
-		a.mendAxes("the position", r.order, world, "the velocity", path[:2]...)
+		a.correctAxes("the position", r.order, world, "the velocity", path[:2]...)
 	case moves && r.misfit < goodFit && offScale(r.scale):
-		a.mendUnit("the position", r.scale, "what the velocity gives", path[:2]...)
+		a.correctUnit("the position", r.scale, "what the velocity gives", path[:2]...)
 	}
 }
 

@@ -44,7 +44,7 @@ type Info struct {
 	Dropped    time.Duration // and for how long in all
 	Warnings   []string
 	// Mismatch is set if the signals show that they are not in the units and frames that the
-	// file or its column map claims. It names the cause, and the lines of a map that mend it.
+	// file or its column map claims. It names the cause, and the lines of a map that correct it.
 	Mismatch error
 }
 

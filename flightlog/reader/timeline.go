@@ -20,17 +20,17 @@ const (
 	// slowStart is the longest that a logger takes to write its definitions and parameters.
 	slowStart = 10 * time.Second
 
-	lookAhead = 256     // samples that are read before a doubtful stamp is judged
-	jurySize  = 32      // distinct stamps among them that have a vote
-	maxHeld   = 1 << 14 // samples that wait to be sorted
-	never     = time.Duration(math.MinInt64)
+	lookAhead    = 256     // samples that are read before a suspect stamp is judged
+	votingStamps = 32      // distinct stamps among them that have a vote
+	maxHeld      = 1 << 14 // samples that wait to be sorted
+	never        = time.Duration(math.MinInt64)
 )
 
 // timeline turns samples in file order into samples in time order. A stamp that
 // disagrees with the clock is a gap or a reboot if the stamps after it agree
 // with it, and a stray if they carry on as before.
 type timeline struct {
-	doubted []Sample // in file order, behind a stamp that is not judged yet
+	pending []Sample // in file order, behind a stamp that is not judged yet
 	sorted  []Sample // from next on; those before ready are final
 	next    int
 	ready   int
@@ -43,16 +43,16 @@ type timeline struct {
 	longest time.Duration // step of the clock believed so far
 	spans   []Span        // one for each segment
 	strays  int
-	jury    []time.Duration
+	voters  []time.Duration
 }
 
 // add takes the next sample of the file.
 func (t *timeline) add(s *Sample) {
-	if len(t.doubted) == 0 && t.fits(s) {
+	if len(t.pending) == 0 && t.fits(s) {
 		t.accept(s)
 		return
 	}
-	t.doubted = append(t.doubted, *s)
+	t.pending = append(t.pending, *s)
 	t.settle(lookAhead)
 }
 
@@ -83,14 +83,14 @@ func (t *timeline) stepsBack(s *Sample) bool {
 	return s.Signal < flight.SignalCount && s.Time+stride < t.last[s.Signal]
 }
 
-// settle judges doubted samples for as long as at least need of them are waiting.
+// settle judges pending samples for as long as at least need of them are waiting.
 func (t *timeline) settle(need int) {
-	for len(t.doubted) > 0 {
-		s := &t.doubted[0]
+	for len(t.pending) > 0 {
+		s := &t.pending[0]
 		switch {
 		case t.fits(s):
 			t.accept(s)
-		case len(t.doubted) < need:
+		case len(t.pending) < need:
 			return
 		case !t.running:
 			t.start()
@@ -111,25 +111,25 @@ func (t *timeline) settle(need int) {
 			// A logger opens each topic with its last value, however old.
 			t.last[s.Signal] = never + 1
 		}
-		t.doubted = t.doubted[1:]
+		t.pending = t.pending[1:]
 	}
 }
 
 // stamps returns the first distinct stamps of samples.
 func (t *timeline) stamps(samples []Sample) []time.Duration {
-	t.jury = t.jury[:0]
-	for i := 0; i < len(samples) && len(t.jury) < jurySize; i++ {
-		if s := &samples[i]; s.Signal < flight.SignalCount && !slices.Contains(t.jury, s.Time) {
-			t.jury = append(t.jury, s.Time)
+	t.voters = t.voters[:0]
+	for i := 0; i < len(samples) && len(t.voters) < votingStamps; i++ {
+		if s := &samples[i]; s.Signal < flight.SignalCount && !slices.Contains(t.voters, s.Time) {
+			t.voters = append(t.voters, s.Time)
 		}
 	}
-	return t.jury
+	return t.voters
 }
 
 // isGap reports whether the clock really went forward to the given time.
 func (t *timeline) isGap(to time.Duration) bool {
 	var with, against int
-	for _, at := range t.stamps(t.doubted) {
+	for _, at := range t.stamps(t.pending) {
 		switch {
 		case at >= to-stride:
 			with++
@@ -143,24 +143,24 @@ func (t *timeline) isGap(to time.Duration) bool {
 	return with > against
 }
 
-// isReboot reports whether the clock really went back, at the first doubted sample.
+// isReboot reports whether the clock really went back, at the first pending sample.
 func (t *timeline) isReboot() bool {
-	jury := t.stamps(t.doubted)
-	jury = jury[:min(len(jury), jurySize/2)]
+	voters := t.stamps(t.pending)
+	voters = voters[:min(len(voters), votingStamps/2)]
 	var with int
-	for _, at := range jury {
+	for _, at := range voters {
 		if at < t.now-stride {
 			with++
 		}
 	}
-	if with < 3 || 4*with < 3*len(jury) {
+	if with < 3 || 4*with < 3*len(voters) {
 		return false
 	}
 	// Signals that only lag behind the others have not started again.
-	return slices.ContainsFunc(t.doubted, func(s Sample) bool { return t.stepsBack(&s) })
+	return slices.ContainsFunc(t.pending, func(s Sample) bool { return t.stepsBack(&s) })
 }
 
-// start sets the clock of a new segment from the doubted samples.
+// start sets the clock of a new segment from the pending samples.
 func (t *timeline) start() {
 	at := t.anchor()
 	t.running, t.now, t.floor, t.longest = true, at, never, 0
@@ -173,25 +173,25 @@ func (t *timeline) start() {
 // anchor returns the time that the file gives for its start if the samples bear
 // it out, and otherwise the first stamp that has others near it.
 func (t *timeline) anchor() time.Duration {
-	jury := t.stamps(t.doubted)
-	if len(jury) == 0 {
-		return max(t.opened, t.doubted[0].Time)
+	voters := t.stamps(t.pending)
+	if len(voters) == 0 {
+		return max(t.opened, t.pending[0].Time)
 	}
-	ordered := slices.Sorted(slices.Values(jury))
+	ordered := slices.Sorted(slices.Values(voters))
 	middle := len(ordered) / 2
 	// A writer that does not know its start gives zero.
 	if t.opened > 0 && ordered[middle] > t.opened-slack && ordered[middle] < t.opened+slowStart {
 		return t.opened
 	}
 	step := ordered[middle] - ordered[max(middle-1, 0)]
-	for _, at := range jury {
+	for _, at := range voters {
 		near := 0
-		for _, other := range jury {
+		for _, other := range voters {
 			if apart := (other - at).Abs(); apart <= loneGap || apart/10 <= step {
 				near++
 			}
 		}
-		if near >= min(3, len(jury)) {
+		if near >= min(3, len(voters)) {
 			return at
 		}
 	}

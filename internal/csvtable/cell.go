@@ -132,7 +132,7 @@ func (t *Table) Number(cells []string, i int) (float64, error) {
 	}
 	value, err := t.parse(cells[i], i)
 	if err != nil {
-		return 0, t.blame(cells, i, err)
+		return 0, t.cellError(cells, i, err)
 	}
 	c.lastText, c.lastValue = cells[i], value
 	return value, nil
@@ -145,6 +145,6 @@ func (t *Table) name(i int) string {
 	return name
 }
 
-func (t *Table) blame(cells []string, i int, err error) error {
+func (t *Table) cellError(cells []string, i int, err error) error {
 	return fmt.Errorf("%.40s is %.40q, %w", t.name(i), strings.TrimSpace(cells[i]), err)
 }

@@ -45,7 +45,7 @@ func (t *Table) Time(cells []string, i int, unit time.Duration) (time.Duration, 
 	if strings.Contains(text, ":") {
 		at, err := t.calendar.read(text)
 		if err != nil {
-			return 0, t.blame(cells, i, err)
+			return 0, t.cellError(cells, i, err)
 		}
 		return at, nil
 	}
@@ -57,9 +57,9 @@ func (t *Table) Time(cells []string, i int, unit time.Duration) (time.Duration, 
 	seconds := value * unit.Seconds()
 	switch {
 	case errors.Is(err, errNotNumber):
-		return 0, t.blame(cells, i, errNotTime)
+		return 0, t.cellError(cells, i, errNotTime)
 	case err != nil:
-		return 0, t.blame(cells, i, err)
+		return 0, t.cellError(cells, i, err)
 	case math.IsNaN(value):
 		return 0, errors.New("time is empty")
 	case math.Abs(seconds) > maxSeconds:

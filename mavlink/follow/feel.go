@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -15,7 +16,7 @@ import (
 var stickDefaults = map[string]float64{
 	"MPC_VEL_MANUAL": 10, "MPC_VEL_MAN_BACK": -1, "MPC_VEL_MAN_SIDE": -1, "MPC_MAN_Y_MAX": 150, "MPC_MAN_Y_TAU": 0.08,
 	"MPC_POS_MODE": accelerationMode, "MPC_ACC_HOR": 3, "MPC_ACC_UP_MAX": 4, "MPC_ACC_DOWN_MAX": 3, "MPC_JERK_MAX": 8,
-	"CP_DIST": -1, "MPC_ALT_MODE": 2,
+	"CP_DIST": -1, "MPC_ALT_MODE": terrainHold, "MPC_HOLD_MAX_XY": 0.8,
 	"MPC_LAND_SPEED": 0.7, "MPC_LAND_ALT1": 10, "MPC_LAND_ALT2": 5,
 	"MAN_DEADZONE": 0.1, "MPC_HOLD_DZ": 0.1, "MPC_XY_MAN_EXPO": 0.6, "MPC_Z_MAN_EXPO": 0.6, "MPC_YAW_EXPO": 0.6,
 }
@@ -26,10 +27,17 @@ const (
 	accelerationMode = 4
 )
 
+// Values of MPC_ALT_MODE.
+const (
+	terrainFollowing = 1
+	terrainHold      = 2
+)
+
 // feel is how PX4 is set to answer its sticks in Position mode.
 type feel struct {
-	direct                      bool // the sticks set the velocity at once
-	avoids, followsTerrain      bool
+	direct                      bool    // the sticks set the velocity at once
+	avoids                      bool    // obstacles
+	terrainSpeed                float64 // m/s, under which the height is held over the terrain
 	forward, back, side         float64 // m/s
 	up, down, landing           float64 // m/s
 	accel, accelUp, accelDown   float64 // m/s²
@@ -44,8 +52,9 @@ type feel struct {
 func newFeel(parameters map[string]float64, gains *px4loop.Gains) feel {
 	p := withDefaults(parameters, stickDefaults)
 	f := feel{
-		direct: p["MPC_POS_MODE"] == directMode, avoids: p["CP_DIST"] > 0, followsTerrain: p["MPC_ALT_MODE"] > 0,
-		forward: p["MPC_VEL_MANUAL"], back: p["MPC_VEL_MAN_BACK"], side: p["MPC_VEL_MAN_SIDE"],
+		direct: p["MPC_POS_MODE"] == directMode, avoids: p["CP_DIST"] > 0,
+		terrainSpeed: map[float64]float64{terrainFollowing: math.Inf(1), terrainHold: p["MPC_HOLD_MAX_XY"]}[p["MPC_ALT_MODE"]],
+		forward:      p["MPC_VEL_MANUAL"], back: p["MPC_VEL_MAN_BACK"], side: p["MPC_VEL_MAN_SIDE"],
 		up: gains.SpeedUp, down: gains.SpeedDown, landing: p["MPC_LAND_SPEED"],
 		accel: p["MPC_ACC_HOR"], accelUp: p["MPC_ACC_UP_MAX"], accelDown: p["MPC_ACC_DOWN_MAX"], jerk: p["MPC_JERK_MAX"],
 		slowFrom: p["MPC_LAND_ALT1"], slowBy: p["MPC_LAND_ALT2"], yawRate: p["MPC_MAN_Y_MAX"] * flight.Degree, yawLag: p["MPC_MAN_Y_TAU"],
@@ -85,10 +94,11 @@ func (f *feel) shape(stick, expo float64) float64 {
 
 // stickMotion is the setpoint that Position mode builds from the sticks.
 type stickMotion struct {
-	velocity r3.Vec  // m/s, world
-	accel    r3.Vec  // m/s², world
-	braking  float64 // by which the drag has grown since the stick was centred; at least 1
-	yawRate  float64 // rad/s
+	velocity  r3.Vec  // m/s, world
+	accel     r3.Vec  // m/s², world
+	braking   float64 // by which the drag has grown since the stick was centred; at least 1
+	yawRate   float64 // rad/s
+	clearance float64 // m, that is being held over the terrain; zero if none
 }
 
 func (m *stickMotion) step(f *feel, dt float64, s px4.Sticks, heading, height float64) flight.Target {
@@ -131,4 +141,15 @@ func (m *stickMotion) climb(f *feel, wanted float64) float64 {
 	miss := wanted - m.velocity.Z
 	size := min(math.Sqrt(2*f.jerk*math.Abs(miss)), settling*math.Abs(miss))
 	return flight.Clamp(math.Copysign(size, miss), -f.accelUp, f.accelDown)
+}
+
+// overTerrain gives a goal the height at which a rangefinder's reading stays as it was when the climb ended.
+func (m *stickMotion) overTerrain(f *feel, goal *flight.Target, s *flight.State, ground px4.Ground) {
+	const level = 0.01 // m/s
+	if !ground.Ranged || math.Abs(goal.Velocity.Z) > level || max(flight.Length(flight.Horizontal(s.Velocity)), flight.Length(flight.Horizontal(goal.Velocity))) >= f.terrainSpeed {
+		m.clearance = 0
+		return
+	}
+	m.clearance = cmp.Or(m.clearance, ground.Height)
+	goal.Position.Z = s.Position.Z + ground.Height - m.clearance
 }

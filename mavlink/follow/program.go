@@ -90,6 +90,7 @@ func (p *Program) Ration(streams px4.Streams) {
 	defer o.mu.Unlock()
 	o.rates.ration(spareBytes(p.vehicle.Baud(), streams.Bytes))
 	o.probation = probation{expected: streams.Attitude}
+	o.globe.refresh(p.vehicle) // so that the first global setpoint can be flown
 }
 
 // Close ends the relay, and leaves the vehicle's link open.

@@ -34,8 +34,6 @@ func (s *Settings) Unprotected(ground px4.Ground) string {
 	switch {
 	case s.feel.avoids:
 		return "its collision prevention (CP_DIST)"
-	case s.feel.followsTerrain && ground.Ranged:
-		return "its terrain hold (MPC_ALT_MODE)"
 	case ground.FlowAlone:
 		return "its limits for optical flow"
 	}
@@ -58,5 +56,7 @@ func (s *Sticks) Poll(state *flight.State, ground px4.Ground) {
 		ground.Height = math.Inf(1)
 	}
 	feel := s.gate.Settings().feel
-	s.gate.offer(Setpoint{Arrived: sticks.Time, Goal: s.motion.step(&feel, dt, sticks, state.Attitude.Yaw(), ground.Height)}, nil)
+	goal := s.motion.step(&feel, dt, sticks, state.Attitude.Yaw(), ground.Height)
+	s.motion.overTerrain(&feel, &goal, state, ground)
+	s.gate.offer(Setpoint{Arrived: sticks.Time, Goal: goal}, nil)
 }

@@ -213,7 +213,6 @@ func TestSticksThatNeedPX4sProtectionsGetPositionMode(t *testing.T) {
 	skipFollowIfShort(t)
 	for want, vehicle := range map[string]standin.Config{
 		"CP_DIST":      {Params: map[string]float64{"CP_DIST": 2}},
-		"terrain hold": {Rangefinder: true, Params: map[string]float64{}},
 		"optical flow": {Flow: true, Indoors: true, Params: map[string]float64{}},
 	} {
 		vehicle.Height, vehicle.Params["RC_MAP_FLTMODE"], vehicle.Params["COM_FLTMODE1"] = 5, 5, 2
@@ -224,6 +223,22 @@ func TestSticksThatNeedPX4sProtectionsGetPositionMode(t *testing.T) {
 		if !strings.Contains(result.Outcome.Cause, want) || result.Followed.Engagements > 0 || last.Mode != standin.Position {
 			t.Errorf("%s: %v, in %v; %v", want, result.Outcome, last.Mode, result.Followed)
 		}
+	}
+}
+
+func TestSticksHoldTheHeightOverTheTerrainWhileStill(t *testing.T) {
+	skipFollowIfShort(t)
+	for mode, rise := range map[float64]float64{0: 0, 2: 1} {
+		params := map[string]float64{"RC_MAP_FLTMODE": 5, "COM_FLTMODE1": 2, "MPC_ALT_MODE": mode}
+		_, _, _ = followCase{px4: standin.Config{Height: 5, Rangefinder: true, Params: params}, sticks: true}.run(t, func(s *followScene) {
+			s.autopilot.Do(func(v *standin.Vehicle) { v.SetMode(standin.Offboard) })
+			time.Sleep(3 * time.Second)
+			before := s.truth().Position
+			s.autopilot.Do(func(v *standin.Vehicle) { v.Terrain = 1 })
+			time.Sleep(4 * time.Second)
+			s.expect(true, "in control")
+			s.near(r3.Sub(before, r3.Vec{Z: rise}), 0.15)
+		})
 	}
 }
 

@@ -67,7 +67,8 @@ func (s *statusLine) queue(message func() string) {
 func (s *statusLine) Observe(tick *flight.Tick) {
 	before, now := s.supervision, tick.Status.Supervision
 	s.supervision = now
-	if now != before && now != flight.Standby && (before != flight.Standby || now != flight.Active) {
+	// Where PX4's own loops are given the vehicle, the flight says so itself, and why.
+	if now != before && now != flight.Standby && !tick.Setpoint.Delegated && (before != flight.Standby || now != flight.Active) {
 		at, reason := tick.State.Time, tick.Status.Reason
 		s.queue(func() string { return describeSupervision(at, now, reason) })
 	}

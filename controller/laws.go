@@ -114,7 +114,7 @@ func Values(cfg Config) (flight.Values, error) {
 	return told.Values, err
 }
 
-// CheckTuning names a table or a value in an airframe that no registered law takes.
+// CheckTuning names a value in an airframe that its law does not take. It skips a law that is not registered.
 func CheckTuning(a *flight.Airframe) error {
 	return errors.Join(checkTables("laws", a.Tuning.Motors), checkTables("body_rates", a.Tuning.BodyRates))
 }
@@ -122,12 +122,9 @@ func CheckTuning(a *flight.Airframe) error {
 func checkTables(prefix string, tables map[string]flight.Values) error {
 	const beyondSearch = 100 // users may go this many times beyond the range that the tuner searches
 	for _, name := range slices.Sorted(maps.Keys(tables)) {
-		if name == flight.RetiredLaw {
-			continue
-		}
 		entry, err := Lookup(name)
 		if err != nil {
-			return fmt.Errorf("under [%s], %w", prefix, err)
+			continue // it is for a program with another law
 		}
 		var keys []string
 		for _, k := range entry.Knobs {

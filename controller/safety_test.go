@@ -116,7 +116,7 @@ func TestHandsBackFromAnOscillationThatNoFadeCalms(t *testing.T) {
 	cfg := controller.Config{Output: flight.BodyRates, Limits: controller.Limits{HandBack: true}}
 	r := newRig(t, cfg, func(world *sim.Config) {
 		world.Outside = func(now time.Duration) (force, torque r3.Vec) {
-			return r3.Vec{}, r3.Vec{X: min(1.5, now.Seconds()/4) * math.Sin(30*now.Seconds())}
+			return r3.Vec{}, r3.Vec{X: min(2.5, now.Seconds()/4) * math.Sin(30*now.Seconds())}
 		}
 	})
 	for !r.status.Supervision.Final() && r.vehicle.Time() < 30*time.Second {

@@ -19,7 +19,7 @@ import (
 )
 
 // AirframeFormat is the version of the airframe file that this release writes.
-const AirframeFormat = 2
+const AirframeFormat = 3
 
 const maxAirframeBytes = 64 << 10
 

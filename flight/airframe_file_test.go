@@ -46,9 +46,16 @@ func TestFormat1IsReadAndTheRestDerived(t *testing.T) {
 		Loop: Loop{Delay: 0.008}, Autopilot: DefaultAutopilot(),
 	}
 	want.DeriveLoops()
-	want.Gains.Position = Axes{5, 5, 6}
+	want.Tuning.Retired = map[string]Retired{"revision_1": {Gains: Gains{Position: Axes{5, 5, 6}}}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestGainsAreCheckedWhereTheyAreFlown(t *testing.T) {
+	text := strings.NewReplacer("format = 1", "format = 2", "[5, 5, 6]", "[5, -1, 6]").Replace(fixture(t))
+	if _, err := ParseAirframe([]byte(text)); err == nil || !strings.Contains(err.Error(), "gains.position_per_s2 holds -1") {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -130,7 +137,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"mass_kg = 0.7", "", "missing mass_kg"},
 		{"thrust_curve = 0.8", "", "missing rotors.thrust_curve"},
 		{"format = 1", "", "format is missing"},
-		{"format = 1", "format = 3\nwings = 2", "line 2: format is 3"},
+		{"format = 1", "format = 4\nwings = 2", "line 2: format is 4"},
 		{"format = 1", "format = 1.5", "must be a whole number"},
 		{"= 0.7", "= 0,7", "line 4, column"},
 		{"= 0.7", "= 0.7\nmass_kg = 0.8", "line 5"},
@@ -149,7 +156,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		{"[0.08, 0.09, -0.02]", "[0.08, -0.09, -0.02]", "line 8: rotors.positions_m puts rotor 1"},
 		{"lag_up_s = 0.025", "lag_up_s = 25", "rotors.lag_up_s is 25"},
 		{"4e-5", "inf", "aero.rotor_drag is +Inf"},
-		{"[5, 5, 6]", "[5, -1, 6]", "gains.position_per_s2 holds -1"},
+		{"[5, 5, 6]", "[5, 6]", "gains.position_per_s2 must be a list of 3"},
 		{"[loop]", "[pid]\ngain_per_s2 = 'high'\n[loop]", "laws must be a table"},
 		{"min_speed", "spins = [1, 1, -1]\nmin_speed", "rotors.spins lists 3 rotors, and positions_m 4"},
 		{"min_speed", "spins = [1, 1, -1, 0]\nmin_speed", "gives rotor 4 the spin 0"},

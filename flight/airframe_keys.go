@@ -88,8 +88,23 @@ func checkTable(table map[string]any, prefix string, schema []schemaKey, given m
 			return badKey(key, "must be %s", describe(want))
 		}
 		given[key] = true
-		if inner, ok := table[name].(map[string]any); ok && schema[i].value.Kind() == reflect.Struct {
-			if err := checkTable(inner, key+".", schema, given); err != nil {
+		if err := checkInside(table[name], schema[i], schema, given); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkInside checks the keys of a table, or of each of a map's tables.
+func checkInside(value any, key schemaKey, schema []schemaKey, given map[string]bool) error {
+	table, _ := value.(map[string]any)
+	switch t := key.value.Type(); {
+	case t.Kind() == reflect.Struct:
+		return checkTable(table, key.name+".", schema, given)
+	case t.Kind() == reflect.Map && t.Elem().Kind() == reflect.Struct:
+		for _, name := range slices.Sorted(maps.Keys(table)) {
+			one := schemaKey{fmt.Sprintf("%s.%+.40q", key.name, name), reflect.Zero(t.Elem())}
+			if err := checkInside(table[name], one, keysOf(one.value, one.name+"."), given); err != nil {
 				return err
 			}
 		}

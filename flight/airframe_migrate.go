@@ -1,6 +1,10 @@
 package flight
 
-import "github.com/pelletier/go-toml/v2"
+import (
+	"fmt"
+
+	"github.com/pelletier/go-toml/v2"
+)
 
 // readDocument parses an airframe file of any format into the tables of the present one.
 func readDocument(text []byte) (map[string]any, error) {
@@ -12,20 +16,56 @@ func readDocument(text []byte) (map[string]any, error) {
 	case !ok && document["format"] != nil:
 		return nil, badKey("format", "must be a whole number without quotes")
 	case !ok, format == AirframeFormat:
+		if revision, ok := document["tuning_revision"].(int64); ok && revision != TuningRevision {
+			return document, retire(document, revision, "laws", "body_rates", "clean")
+		}
 	case format == 1:
-		migrateFormat1(document)
+		gatherFormat1(document)
+		// That release's baseline had another form, so its gains go too.
+		return document, retire(document, 1, "gains", "laws", "body_rates")
+	case format == 2:
+		return document, retire(document, 2, format2Tuning(document)...)
 	default:
 		return nil, badKey("format", "is %d, and this flightctl reads formats 1 to %d: use the release that wrote the file", format, AirframeFormat)
 	}
 	return document, nil
 }
 
-// RetiredLaw names the table that keeps format 1's values for the law adaptive. That
-// law now designs its gains in flight and has no use for them, but a file loses nothing.
-const RetiredLaw = "adaptive-format-1"
+// retire moves tables that were tuned for another revision of the laws to where nothing flies them.
+func retire(document map[string]any, revision int64, tables ...string) error {
+	moved := map[string]any{}
+	for _, name := range tables {
+		if table, ok := document[name].(map[string]any); ok && len(table) > 0 {
+			moved[name] = table
+			delete(document, name)
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	if document["retired"] == nil {
+		document["retired"] = map[string]any{}
+	}
+	retired, ok := document["retired"].(map[string]any)
+	name := fmt.Sprint("revision_", revision)
+	if !ok || retired[name] != nil {
+		return badKey("retired", "has no room for the values of revision %d: remove one of the two sets", revision)
+	}
+	retired[name] = moved
+	return nil
+}
 
-// migrateFormat1 moves the laws' tables, which stood at the top, under [laws].
-func migrateFormat1(document map[string]any) {
+// format2Tuning names the tuned tables of format 2. Its [gains] were the user's own, unless
+// it was saved from format 1, which left its values for adaptive under another name.
+func format2Tuning(document map[string]any) []string {
+	if laws, _ := document["laws"].(map[string]any); laws["adaptive-format-1"] != nil {
+		return []string{"gains", "laws", "body_rates"}
+	}
+	return []string{"laws", "body_rates"}
+}
+
+// gatherFormat1 moves the laws' tables, which stood at the top, under [laws].
+func gatherFormat1(document map[string]any) {
 	laws, isTable := document["laws"].(map[string]any)
 	if !isTable {
 		laws = map[string]any{}
@@ -43,8 +83,6 @@ func migrateFormat1(document map[string]any) {
 		tables, _ := document[output].(map[string]any)
 		if adaptive, ok := tables["adaptive"].(map[string]any); ok {
 			flatten(adaptive)
-			tables[RetiredLaw] = adaptive
-			delete(tables, "adaptive")
 		}
 	}
 }

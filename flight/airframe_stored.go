@@ -8,10 +8,11 @@ import (
 
 // storedAirframe is the airframe file. Its tags are the format, whatever the fields are called.
 type storedAirframe struct {
-	Format  int     `toml:"format" comment:"Version of this file's format."`
-	Name    string  `toml:"name"`
-	Mass    float64 `toml:"mass_kg"`
-	Inertia Axes    `toml:"inertia_kg_m2" comment:"About the forward, right and down axes."`
+	Format   int     `toml:"format" comment:"Version of this file's format."`
+	Revision int     `toml:"tuning_revision" comment:"Of the laws that the tables [laws], [body_rates] and [clean] are for."`
+	Name     string  `toml:"name"`
+	Mass     float64 `toml:"mass_kg"`
+	Inertia  Axes    `toml:"inertia_kg_m2" comment:"About the forward, right and down axes."`
 
 	Rotors    storedRotors `toml:"rotors"`
 	Aero      Aero         `toml:"aero" comment:"Optional. Only the simulator reads this; no law does."`
@@ -22,6 +23,9 @@ type storedAirframe struct {
 
 	Laws      map[string]Values `toml:"laws,omitempty" comment:"Optional. Each law's values on motors, as flightctl tune fits them."`
 	BodyRates map[string]Values `toml:"body_rates,omitempty" comment:"Optional. The same when they command PX4's rate loop."`
+
+	Clean   Tables             `toml:"clean,omitempty" comment:"From flightctl tune --clean. They could upset a real vehicle, so only sim and bench fly them."`
+	Retired map[string]Retired `toml:"retired,omitempty" comment:"Tuned for other revisions of the laws. Nothing flies them."`
 }
 
 type storedRotors struct {
@@ -37,9 +41,9 @@ func (a *Airframe) stored() storedAirframe {
 		rotors.Spins = append(rotors.Spins, int(spin))
 	}
 	return storedAirframe{
-		Format: AirframeFormat, Name: a.Name, Mass: a.Mass, Inertia: a.Inertia,
+		Format: AirframeFormat, Revision: TuningRevision, Name: a.Name, Mass: a.Mass, Inertia: a.Inertia,
 		Rotors: rotors, Aero: a.Aero, Vibration: a.Vibration, Loop: a.Loop, Autopilot: a.Autopilot.OrDefault(), Gains: a.Gains,
-		Laws: a.Tuning.Motors, BodyRates: a.Tuning.BodyRates,
+		Laws: a.Tuning.Motors, BodyRates: a.Tuning.BodyRates, Clean: a.Tuning.Clean, Retired: a.Tuning.Retired,
 	}
 }
 
@@ -50,10 +54,11 @@ func (a *Airframe) overlay(text []byte) error {
 	if err := toml.Unmarshal(text, &s); err != nil {
 		return err
 	}
+	flown := Tables{s.Laws, s.BodyRates}.withoutEmptyTables()
 	*a = Airframe{
 		Name: s.Name, Mass: s.Mass, Inertia: s.Inertia,
 		Rotors: s.Rotors.Rotors, Aero: s.Aero, Vibration: s.Vibration, Loop: s.Loop, Autopilot: s.Autopilot, Gains: s.Gains,
-		Tuning: Tuning{Motors: s.Laws, BodyRates: s.BodyRates}.withoutEmptyTables(),
+		Tuning: Tuning{Motors: flown.Motors, BodyRates: flown.BodyRates, Clean: s.Clean.withoutEmptyTables(), Retired: s.Retired},
 	}
 	return a.Rotors.lay(s.Rotors.Positions, s.Rotors.Spins)
 }

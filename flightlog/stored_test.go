@@ -113,14 +113,13 @@ func stored(t *testing.T, path string) []byte { return logtest.Succeed(os.ReadFi
 func checkAirframe(t *testing.T, a *flight.Airframe) {
 	t.Helper()
 	got := leavesOf(t, toml.Unmarshal, logtest.Succeed(a.Marshal())(t))
-	for prefix, output := range map[string]flight.Output{"": flight.Torque, "body_rates.": flight.BodyRates} {
-		for law, values := range a.Tuning.For(output) {
-			for key, value := range values {
-				got[prefix+law+"."+key] = value
-			}
+	const retired = "retired.revision_1."
+	for path, value := range maps.Clone(got) {
+		if kept, ok := strings.CutPrefix(path, retired); ok {
+			got[strings.TrimPrefix(kept, "laws.")] = value
 		}
 	}
-	flatten := strings.NewReplacer("adaptive.attitude.", flight.RetiredLaw+".attitude_", "adaptive.position.", flight.RetiredLaw+".position_", "adaptive.", flight.RetiredLaw+".")
+	flatten := strings.NewReplacer("adaptive.attitude.", "adaptive.attitude_", "adaptive.position.", "adaptive.position_")
 	for path, want := range leavesOf(t, toml.Unmarshal, stored(t, v1+"airframe.toml")) {
 		if value := got[flatten.Replace(path)]; path != "format" && !reflect.DeepEqual(value, want) {
 			t.Errorf("%s is %v, and was %v", path, value, want)

@@ -26,6 +26,9 @@ func checkVersion2Airframe(t *testing.T, a *flight.Airframe) {
 	t.Helper()
 	got := leavesOf(t, toml.Unmarshal, logtest.Succeed(a.Marshal())(t))
 	for path, want := range leavesOf(t, toml.Unmarshal, stored(t, v2+"airframe.toml")) {
+		if strings.HasPrefix(path, "laws.") || strings.HasPrefix(path, "body_rates.") {
+			path = "retired.revision_2." + path
+		}
 		if path != "format" && !reflect.DeepEqual(got[path], want) {
 			t.Errorf("%s is %v, and was %v", path, got[path], want)
 		}

@@ -92,7 +92,6 @@ func (c *Config) mission() (offboard.Config, error) {
 		}
 	}
 	cfg.Controller.Period = cfg.Controller.Period.Round(Step)
-	cfg.Controller.Airframe.Rotors.Inertia = scenario.ToldRotorInertia(&c.Controller.Airframe, new(c.world()))
 	if cfg.Controller.Law == RaisedLaw {
 		cfg.Controller.Law = PX4Law
 	}

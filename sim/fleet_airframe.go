@@ -86,9 +86,14 @@ func (d dice) airframe() flight.Airframe {
 }
 
 // rotorInertia makes a motor's first kick in yaw two to six times its lasting torque.
-func (d dice) rotorInertia(a *flight.Airframe) float64 {
+func (d dice) rotorInertia(a *flight.Airframe) float64 { return rotorInertia(a, d.size(2, 6)) }
+
+// UsualRotorInertia returns the middle of the fleet's range, kg·m², for an airframe that states none.
+func UsualRotorInertia(a *flight.Airframe) float64 { return rotorInertia(a, math.Sqrt(2*6)) }
+
+func rotorInertia(a *flight.Airframe, kick float64) float64 {
 	r := &a.Rotors
-	coast := flight.Clamp(r.Lag()*d.size(2, 6), 0.05, 0.35) // s: the time constant of a rotor that only the air brakes
+	coast := flight.Clamp(r.Lag()*kick, 0.05, 0.35) // s: the time constant of a rotor that only the air brakes
 	hoverTorque := r.YawArm * a.Weight() / float64(r.Count)
 	return coast * 2 * hoverTorque / (a.HoverSpeed() * r.MaxSpeed)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -51,7 +50,6 @@ type Config struct {
 func (c *Config) ControllerConfig() controller.Config {
 	cfg, world := c.nominal(), c.World()
 	a := &cfg.Airframe
-	a.Rotors.Inertia = ToldRotorInertia(a, &world)
 	cfg.CurrentPosition = cfg.CurrentPosition || world.RateLoop != nil
 	cutoff := cmp.Or(a.Loop.GyroCutoff, world.GyroCutoff())
 	if cfg.Untold && a.Name != flight.GuessName {
@@ -65,21 +63,13 @@ func (c *Config) ControllerConfig() controller.Config {
 	return cfg
 }
 
-// ToldRotorInertia returns what a law should be told, kg·m². Only a simulated rotor
-// can have none, and a law would take a zero for unknown, and count on some.
-func ToldRotorInertia(told *flight.Airframe, world *sim.Config) float64 {
-	if told.Rotors.Inertia == 0 && world.Airframe.Rotors.Inertia == 0 {
-		return math.SmallestNonzeroFloat32
-	}
-	return told.Rotors.Inertia
-}
-
 // nominal returns Controller with its defaults.
 func (c *Config) nominal() controller.Config {
 	cfg := c.Controller
 	cfg.Law = cmp.Or(cfg.Law, controller.DefaultLaw)
 	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
 	cfg.Seed = cmp.Or(cfg.Seed, c.Seed)
+	cfg.Airframe.Tuning = cfg.Airframe.Tuning.InSimulator()
 	if OnBoard(cfg.Law) {
 		cfg.Output = flight.BodyRates
 	}
@@ -221,6 +211,8 @@ func heading(sp flight.Setpoint) float64 {
 // World returns the true vehicle that [Fly] flies.
 func (c *Config) World() sim.Config {
 	nominal := c.nominal()
+	// No real rotor is without inertia. The law is told nothing of this one.
+	nominal.Airframe.Rotors.Inertia = cmp.Or(nominal.Airframe.Rotors.Inertia, sim.UsualRotorInertia(&nominal.Airframe))
 	world := c.Scenario.World(&nominal.Airframe, c.Seed)
 	if c.Vehicle != nil {
 		world = c.Scenario.Around(*c.Vehicle)

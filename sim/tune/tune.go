@@ -38,7 +38,7 @@ type Config struct {
 	Scenarios []scenario.Scenario
 
 	// For [Run]. FromDefaults starts from the derived parameters, whatever the airframe holds.
-	// Clean flies the ideal vehicle, in place of flawed variants.
+	// Clean flies the ideal vehicle, in place of flawed variants, and its values go to [flight.Tuning.Clean].
 	FromDefaults, Clean bool
 	// Start, for [Fleet], replaces the laws' own factors where it has one.
 	Start Factors
@@ -121,11 +121,18 @@ func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
 	})
 	return cfg.each(func(name string, loop scenario.Quantity) (Fit, error) {
 		working := *a
+		if cfg.Clean {
+			working.Tuning = a.Tuning.InSimulator()
+		}
 		if cfg.FromDefaults {
 			cfg.reset(&working, name, loop)
 		}
 		fit, err := fitVariants(ctx, &working, name, loop, variants)
-		if err == nil {
+		switch {
+		case err != nil:
+		case cfg.Clean:
+			a.Tuning.Clean = a.Tuning.Clean.With(cfg.Output, name, fit.Values)
+		default:
 			a.Tuning = a.Tuning.With(cfg.Output, name, fit.Values)
 		}
 		return fit, err

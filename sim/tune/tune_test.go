@@ -67,7 +67,10 @@ func TestAFitOfTheIdealVehicleCoolsAHotLoop(t *testing.T) {
 	if fit := fits[0]; fit.Before.Hot < 0.9 || fit.Values[law.BaselineAttitude] > 22 {
 		t.Errorf("got %+v", fit)
 	}
-	if tuned.Tuning = start.Tuning; !reflect.DeepEqual(tuned, start) {
+	if tuned.Tuning.Clean.Motors["pd"][law.BaselineAttitude] != fits[0].Values[law.BaselineAttitude] {
+		t.Errorf("its values are not marked as clean: %+v", tuned.Tuning)
+	}
+	if tuned.Tuning.Clean = (flight.Tables{}); !reflect.DeepEqual(tuned, start) {
 		t.Errorf("it changed more than its own knobs: %+v", tuned)
 	}
 }

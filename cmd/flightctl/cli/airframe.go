@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -34,7 +37,7 @@ it and show the values that are derived for it.`,
 			if err != nil {
 				return err
 			}
-			noteRetired(cmd.ErrOrStderr(), &a)
+			noteUnflown(cmd.ErrOrStderr(), &a, true)
 			text, err := a.Template()
 			if err != nil {
 				return err
@@ -83,15 +86,29 @@ func loadAirframe(nameOrPath string) (flight.Airframe, error) {
 	if err != nil {
 		return a, err
 	}
-	if err := controller.CheckTuning(&a); err != nil {
+	simulated := a
+	simulated.Tuning = a.Tuning.InSimulator()
+	if err := cmp.Or(controller.CheckTuning(&a), controller.CheckTuning(&simulated)); err != nil {
 		return a, fmt.Errorf("airframe %s: %w", nameOrPath, err)
 	}
 	return a, nil
 }
 
-// noteRetired says so if an airframe holds values that no law reads.
-func noteRetired(w io.Writer, a *flight.Airframe) {
-	if len(a.Tuning.Motors[flight.RetiredLaw])+len(a.Tuning.BodyRates[flight.RetiredLaw]) > 0 {
-		fmt.Fprintln(w, "the airframe's format 1 values for adaptive are not used: that law finds its gains in flight")
+// noteUnflown says which of an airframe's values will not be flown. Clean ones are, in our simulator.
+func noteUnflown(w io.Writer, a *flight.Airframe, simulated bool) {
+	t := &a.Tuning
+	if len(t.Retired) > 0 && len(t.Motors)+len(t.BodyRates) == 0 {
+		fmt.Fprintln(w, "the airframe's tuned values are for another release's laws, and are not flown: the defaults are, until you run flightctl tune")
+	}
+	if !simulated && len(t.Clean.Motors)+len(t.Clean.BodyRates) > 0 {
+		fmt.Fprintln(w, "the airframe's values from tune --clean are not flown: they suit only the ideal vehicle of sim and bench")
+	}
+	tables := map[string]flight.Values{}
+	maps.Copy(tables, t.Motors)
+	maps.Copy(tables, t.BodyRates)
+	for _, law := range slices.Sorted(maps.Keys(tables)) {
+		if !slices.Contains(controller.Laws(), law) {
+			fmt.Fprintf(w, "the airframe's values for %+.40q are not flown: this program's laws are %s\n", law, strings.Join(controller.Laws(), ", "))
+		}
 	}
 }

@@ -119,7 +119,7 @@ func (f *benchFlags) fleet(cmd *cobra.Command, names []string) (fleet scenario.F
 		if err != nil {
 			return fleet, err
 		}
-		noteRetired(cmd.ErrOrStderr(), &airframe)
+		noteUnflown(cmd.ErrOrStderr(), &airframe, true)
 		fleet.Airframe = &airframe
 	}
 	if fleet.Scenarios, err = benchScenarios(cmd, &fleet, names); err != nil {

@@ -76,7 +76,7 @@ func (f *controlFlags) config() (controller.Config, error) {
 		cfg.Airframe, err = flight.Guess(flight.QuadX(), flight.Autopilot{})
 	default:
 		cfg.Airframe, err = loadAirframe(f.airframe)
-		noteRetired(f.cmd.ErrOrStderr(), &cfg.Airframe)
+		noteUnflown(f.cmd.ErrOrStderr(), &cfg.Airframe, f.cmd.Name() == "sim")
 	}
 	return cfg, err
 }

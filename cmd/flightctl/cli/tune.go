@@ -104,7 +104,7 @@ func (f *tuneFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	noteRetired(cmd.ErrOrStderr(), &airframe)
+	noteUnflown(cmd.ErrOrStderr(), &airframe, true)
 	write := func(w io.Writer) error {
 		text, err := airframe.Marshal()
 		if f.fleet {

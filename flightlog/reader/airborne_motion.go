@@ -22,6 +22,7 @@ const (
 	travelSpeed = 0.5                  // m/s: more than a satellite receiver at rest shows
 	leastHeave  = 0.6                  // m/s or m, from least to most: less than a gentle take-off
 	leastSway   = 0.15 * flight.Degree // RMS: the calmest 6 s of the public logs have 0.19°
+	leastJolt   = 0.5 * flight.Degree  // from least to most: one knock moves a free vehicle by more, however still it is otherwise
 
 	leastLiftChange = 0.03 // RMS share of the lift, over motionMemory, that must show in the accelerometer
 	leastAnswer     = 0.15 // of the change in specific force that a free vehicle would feel
@@ -100,12 +101,12 @@ func isHeld(whole, free []moment, info *Info) bool {
 		return false
 	}
 	heaves := seriesOf(whole[time.Second/momentInterval:], func(m *moment) float64 { return m.motion.heave })
-	if slices.Max(heaves)-slices.Min(heaves) > leastHeave || slices.ContainsFunc(whole, func(m moment) bool { return m.motion.speed > travelSpeed }) {
+	if rangeOf(heaves) > leastHeave || slices.ContainsFunc(whole, func(m moment) bool { return m.motion.speed > travelSpeed }) {
 		return false
 	}
 	roll := seriesOf(free, func(m *moment) float64 { return m.motion.sway.X })
 	pitch := seriesOf(free, func(m *moment) float64 { return m.motion.sway.Y })
-	still := math.Sqrt(stat.Variance(roll, nil)+stat.Variance(pitch, nil)) < leastSway
+	still := math.Sqrt(stat.Variance(roll, nil)+stat.Variance(pitch, nil)) < leastSway && max(rangeOf(roll), rangeOf(pitch)) < leastJolt
 	if still || info.Signals[flight.SignalAccel].Count == 0 {
 		return still
 	}
@@ -129,6 +130,8 @@ func thrustChanges(moments []moment) (asked, felt []float64) {
 	}
 	return asked, felt
 }
+
+func rangeOf(values []float64) float64 { return slices.Max(values) - slices.Min(values) }
 
 func seriesOf(moments []moment, of func(*moment) float64) []float64 {
 	values := make([]float64, len(moments))

@@ -206,9 +206,10 @@ func (l *live) guidance() loop.Guidance {
 		l.fresh = false
 		l.steer()
 	}
-	// A simulator keeps step with our ticks, so it must see them all.
+	// A vehicle may stand disarmed, or switched off, for days. But a simulator keeps step with our ticks, and must see them all.
+	idle := seen.parked || seen.unheard > f.Controller.Limits.Silence+time.Second
 	return loop.Guidance{
-		Setpoint: l.sent, Scored: f.stage == engaged, Dormant: seen.parked && f.cfg.Truth == nil,
+		Setpoint: l.sent, Scored: f.stage == engaged, Dormant: idle && f.cfg.Truth == nil,
 		Done: f.cfg.Follow.relay != nil && f.stage != engaged && f.stage != leaving && !l.bridge.open && f.retuned().event > cleared,
 	}
 }

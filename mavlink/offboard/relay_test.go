@@ -85,6 +85,18 @@ func TestTheRelayOutlastsAReboot(t *testing.T) {
 	}
 }
 
+func TestNothingIsRecordedOfAVehicleThatIsSwitchedOff(t *testing.T) {
+	var ticks int
+	faultCase{duration: 30 * time.Second, strike: func(f *faultScene) { f.Faults.Silent = true }, observe: func(_ *flight.Tick, struck bool) {
+		if struck {
+			ticks++
+		}
+	}}.fly(t, program)
+	if ticks > 500 {
+		t.Errorf("%d ticks were shown", ticks)
+	}
+}
+
 func TestTheLawIsBuiltAgainOnNewRateGains(t *testing.T) {
 	skipFollowIfShort(t)
 	_, last, _ := followCase{px4: aloft.px4, served: true}.run(t, func(s *followScene) {

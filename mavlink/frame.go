@@ -17,6 +17,9 @@ func (f Frame) ID() uint32 { return f.p.id }
 // Sender returns the system and component that sent the frame.
 func (f Frame) Sender() (system, component uint8) { return f.p.system, f.p.component }
 
+// Sequence returns the frame's number among those of its sender.
+func (f Frame) Sequence() uint8 { return f.p.sequence }
+
 // Bytes returns the whole frame.
 func (f Frame) Bytes() []byte { return f.p.raw }
 

@@ -1,7 +1,6 @@
 package px4
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,12 +42,16 @@ type Streams struct {
 	Interval time.Duration // between samples: a median, which lost frames do not move
 	Bytes    float64       // a second, of all messages
 	Slowed   int           // streams of other programs' that had to make room
+
+	delivered float64 // share of the frames that PX4 sent
 }
 
 // traffic counts what arrives during a measurement.
 type traffic struct {
 	frames      map[uint32]int
 	bytes       int
+	heard, sent int // frames, the second by their sequence numbers
+	sequence    uint8
 	first, last time.Duration
 	intervals   []time.Duration // kept until full
 }
@@ -60,6 +63,14 @@ func newTraffic(samples int) traffic {
 func (t *traffic) count(f mavlink.Frame) {
 	t.frames[f.ID()]++
 	t.bytes += len(f.Bytes())
+	step := int(int8(f.Sequence() - t.sequence))
+	if t.heard == 0 {
+		step = 1
+	}
+	if step > 0 { // and not repeated or overtaken
+		t.sent, t.sequence = t.sent+step, f.Sequence()
+	}
+	t.heard++
 }
 
 func (t *traffic) sampled(at time.Duration) {
@@ -180,23 +191,15 @@ func offers(rate, sensors float64, lean, hil bool) []offer {
 // share takes the first offer that comes in full. PX4 slows every stream alike to
 // fit its cap, so ours show whether the others keep their rates.
 func (v *Vehicle) share(ctx context.Context, offers []offer) (Streams, error) {
-	const (
-		whole    = 0.93 // of the rate
-		relieved = 1.05 // times the first offer's share: a smaller plan loses as many frames, but is capped less
-	)
-	var first float64
-	for i, o := range append(offers, offers[0]) {
+	for _, o := range offers {
 		got, rates, err := v.try(ctx, o.plan, o.rate, false)
-		share := max(got.Attitude, got.IMU) / o.rate
-		first = cmp.Or(first, share)
-		if err != nil || got.Attitude == 0 || (share >= whole || i == len(offers)) && !v.crowded(got) {
+		// Lost frames are no sign of a cap, and they make the count rough.
+		whole := 0.93 - (1-got.delivered)/2
+		if err != nil || got.Attitude == 0 || max(got.Attitude, got.IMU) >= whole*got.delivered*o.rate && !v.crowded(got) {
 			v.keep(o.plan, rates)
 			return got, err
 		}
 		v.restoreStreams()
-		if i == len(offers)-1 && (share > relieved*first || v.crowded(got)) {
-			break
-		}
 	}
 	return Streams{}, fmt.Errorf("%w without slowing the program's streams: raise the baud rate, or MAV_n_RATE for this port", ErrTooSlow)
 }
@@ -248,5 +251,6 @@ func (v *Vehicle) try(ctx context.Context, p plan, planned float64, exactly bool
 		rates[id] = float64(n) / seconds
 	}
 	got.Attitude, got.IMU, got.Position, got.Bytes = rates[attitudeID], rates[imuID], rates[positionID], float64(t.bytes)/seconds
+	got.delivered = min(1, float64(t.heard)/float64(t.sent))
 	return got, rates, nil
 }

@@ -148,6 +148,16 @@ func TestSharedStreamsSlowOursAndNotTheProgramsOnACappedPort(t *testing.T) {
 	})
 }
 
+func TestLossDoesNotPassForACap(t *testing.T) {
+	for seed := range uint64(5) {
+		linked(t, standin.Config{Seed: seed, Faults: standin.Faults{Loss: 0.2}}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
+			if got, err := v.ShareStreams(t.Context(), flight.DefaultPeriod); err != nil || got.Interval > flight.DefaultPeriod {
+				t.Errorf("%+v, error %v", got, err)
+			}
+		})
+	}
+}
+
 func TestTheThrottleStickIsCentredInEveryRelease(t *testing.T) {
 	for release := range uint8(4) {
 		linked(t, standin.Config{Release: 14 + release}, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {

@@ -92,10 +92,10 @@ func TestAProgramCannotFlyDuringAHandBack(t *testing.T) {
 		for s.truth().Position.X < 2.1 {
 			s.move(followPeriod, r3.Vec{X: 2})
 		}
-		s.keep(500*time.Millisecond, &common.MessageSetAttitudeTarget{TypeMask: 128, BodyRollRate: 1, Thrust: 0.75})
+		s.keep(500*time.Millisecond, &common.MessageSetAttitudeTarget{TypeMask: 128, BodyRollRate: 9, Thrust: 0.75})
 		s.expect(false, "handing back")
-		if rate := s.truth().Rate.X; rate > 0.5 {
-			s.Errorf("it rolls at %.1f rad/s", rate)
+		if s.autopilot.Status().PeakRate == 9 {
+			s.Error("the program's body rate reached PX4")
 		}
 		s.autopilot.Do(func(v *standin.Vehicle) { v.Faults.Ignore = nil })
 		time.Sleep(time.Second)

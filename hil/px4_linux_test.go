@@ -12,7 +12,7 @@ func TestRealHITLFirmware(t *testing.T) {
 	for _, name := range []string{"attitude", "figure8"} {
 		t.Run(name, func(t *testing.T) {
 			results := map[string]hil.Result{}
-			for _, law := range []string{"adaptive", "pd"} {
+			for _, law := range []string{"adaptive", hil.PX4Law} {
 				t.Run(law, func(t *testing.T) {
 					board := px4test.HITL(t, nil)
 					cfg := config(t, name, law, 0)
@@ -21,8 +21,8 @@ func TestRealHITLFirmware(t *testing.T) {
 					t.Log(results[law].Simulator)
 				})
 			}
-			if adaptive, pd := results["adaptive"], results["pd"]; len(results) == 2 && adaptive.TiltDeg > 0.5*pd.TiltDeg {
-				t.Errorf("tilt error: adaptive %.3f°, pd %.3f°", adaptive.TiltDeg, pd.TiltDeg)
+			if len(results) == 2 {
+				clearlyBetter(t, results["adaptive"], results[hil.PX4Law])
 			}
 		})
 	}

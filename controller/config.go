@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/controller/law/classic"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -97,9 +98,14 @@ func (cfg *Config) resolve() (entry law.Entry, told law.Config, err error) {
 		told.Plant.DelayDoubt = min(told.Plant.DelayDoubt, (cfg.RoundTrip/2 + 6*time.Millisecond).Seconds())
 	}
 	shared := law.BaselineValues(&cfg.Airframe, cfg.Output)
-	tuned := cfg.Airframe.Tuning.For(cfg.Output)[entry.Name]
+	tuned := cfg.Airframe.Tuning.For(cfg.Output)
 	for _, knob := range entry.Knobs {
-		told.Values[knob.Name] = cmp.Or(tuned[knob.Name], shared[knob.Name], knob.Default(&told))
+		// A law that has no baseline of its own flies on pd's, tuned or not.
+		var inherited float64
+		if entry.Defaults[knob.Name] == classic.PD.Defaults[knob.Name] {
+			inherited = tuned[classic.PD.Name][knob.Name]
+		}
+		told.Values[knob.Name] = cmp.Or(tuned[entry.Name][knob.Name], inherited, shared[knob.Name], knob.Default(&told))
 	}
 	return entry, told, nil
 }
@@ -108,7 +114,7 @@ func (cfg *Config) entry() (law.Entry, error) {
 	if cfg.NewLaw == nil {
 		return Lookup(cfg.Law)
 	}
-	return law.Entry{Name: cfg.Law, Knobs: law.BaselineKnobs(), New: func(law.Config) (Law, error) { return cfg.NewLaw(*cfg) }}, nil
+	return withBaseline(law.Entry{Name: cfg.Law, New: func(law.Config) (Law, error) { return cfg.NewLaw(*cfg) }})[0], nil
 }
 
 func (cfg *Config) check() error {

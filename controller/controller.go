@@ -13,33 +13,40 @@ import (
 
 // Controller flies one vehicle. It is not safe for concurrent use.
 type Controller struct {
+	// Settings, which no tick changes.
 	cfg   Config
 	given flight.Airframe // as the caller gave it, with its aerodynamics
-	law   pluggedLaw
 
+	law pluggedLaw
+
+	// The stages of a tick, in their order.
+	ground     ground
 	estimator  estimator
+	rotors     rotorWatch
+	yield      yielding
 	gains      gainSchedule
 	position   cascade.Position
 	transfer   cascade.Transfer
 	attitude   cascade.Attitude
-	output     output
-	ground     ground
 	harm       harmWatch
-	rotors     rotorWatch
 	supervisor supervisor
+	output     output
 
 	situation Situation // of the last good sample; kept here so that no tick allocates
 	started   bool
+	trusted   bool          // it is of sound sensors, and of a flight of ours
 	rejected  time.Duration // how long the samples have been bad
 	pastAccel r3.Vec        // rad/s², body: the setpoint's, low-passed
 	origin    r3.Vec        // m, world: where the vehicle became ours
 	hasOrigin bool
-	rang      bool
+	rang      bool // the attitude loop has, and the vehicle is yet to be identified afresh
 
 	// Of the last tick.
 	command  flight.Command
 	status   flight.Status
 	target   cascade.Target
+	foreseen r3.Vec      // m/s², world: the force that the law planned for
+	asked    r3.Vec      // m/s², world: all the force that it asked for
 	held     flight.Hold // Idle if the loop was open
 	flying   bool        // the loop was closed
 	mirrored bool        // someone else flew
@@ -55,7 +62,9 @@ func New(cfg Config) (*Controller, error) {
 	if told.Weights, err = cfg.learned(); err != nil {
 		return nil, err
 	}
-	c := &Controller{cfg: cfg, given: given, estimator: newEstimator(&cfg, &told, entry.Identified), gains: gainSchedule{knobs: knobsOf(told.Values), gyro: newGyroFilter()}}
+	c := &Controller{cfg: cfg, given: given, estimator: newEstimator(&cfg, &told, entry.Identified)}
+	c.gains = gainSchedule{knobs: knobsOf(told.Values), fallback: newFallback(&cfg.Airframe.Autopilot), gyro: newGyroFilter()}
+	c.yield.enabled = entry.Yields && !cfg.Shadow
 	if c.output, err = newOutput(&cfg, &c.estimator); err != nil {
 		return nil, err
 	}
@@ -104,17 +113,20 @@ func (c *Controller) Applied(cmd flight.Command) { c.command = cmd }
 
 // Resume readies a controller that has given the vehicle up to take it again, with all that it has learned.
 func (c *Controller) Resume() {
-	c.supervisor, c.harm, c.rang, c.rejected = supervisor{}, harmWatch{}, false, 0
+	c.supervisor.resume()
+	c.harm, c.rang, c.rejected = harmWatch{}, false, 0
 }
 
-// fly closes the loop: position, then attitude, each with what the law adds.
+// fly closes the loop.
 func (c *Controller) fly(reset bool) flight.Command {
-	s, status, est := &c.situation, &c.status, &c.estimator
+	s, est := &c.situation, &c.estimator
 	free := c.ground.airborne && !c.ground.touching()
 	s.Share = c.share()
-	gains := c.gains.gains(s, est, c.supervisor.pace(), &c.law, free)
-	s.TravelPace = s.Pace * (1 - c.gains.slowed)
-
+	if free {
+		c.yield.step(s, c.foreseen, c.gains.fallback.integral)
+	}
+	s.Coupled = c.yield.cause() != flight.NotYielding
+	gains := c.schedule(free)
 	if s.Learn && c.cfg.Airframe.Rotors.Count > flight.MinRotors {
 		c.watchRotors()
 	}
@@ -122,52 +134,85 @@ func (c *Controller) fly(reset bool) flight.Command {
 	var plan law.Plan
 	if free {
 		plan = c.law.plan(s)
-		est.navigation.Foresee(r3.Scale(s.Step, plan.ForceRate))
 	}
-	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
-		status.ForceCorrection = c.blend(c.law.correctPosition(s), est.forceTrim, plan.Force)
+	est.foresee(s.Step, &plan)
+	target, limited := c.aim(&gains, &plan, reset)
+	demand := c.follow(&target, &gains, &plan, free)
+	cmd := c.express(c.output.command(s, &demand, target.Thrust, c.ground.airborne), &target)
+
+	if free && !c.cfg.Unsupervised {
+		c.gains.slew.observe(s.Step, &est.survey, est.actuators.Drive, est.throttle.Collective(target.Thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
+		est.strained = est.strained || c.gains.slew.strained()
 	}
-	positionGains := c.gains.position(s, &gains, est, c.output.mostThrust())
-	t, limited := c.aim(&positionGains, status.ForceCorrection, &plan, reset)
-	t.Thrust, est.planned = max(min(t.Thrust, cascade.MinLift/2), t.Thrust+plan.Sink), plan.Sink
-	vehicle := est.vehicle()
-	k := c.attitude.Track(s.Step, &t, &cascade.Measurement{Attitude: s.Attitude, Rate: s.Rate, Residual: est.residual, Trusted: s.Learn}, &cascade.AttitudeGains{Axes: gains.Axes}, &vehicle)
+	s.Saturated = c.output.limited || limited
+	status := &c.status
+	status.Target, status.Share, status.Gains, status.Learning, status.Saturated = target.Attitude, s.Share, gains.factors, s.Learn, c.output.limited
+	if status.Yield = c.yield.cause(); status.Yield == flight.NotYielding && c.supervisor.rung.left > 0 {
+		status.Yield = flight.Resonance
+	}
+	c.target, c.foreseen, c.held, c.flying = target, plan.Force, s.Setpoint.Hold, true
+	return cmd
+}
+
+// schedule returns this tick's gains, and tells the law how fast they make the loops.
+func (c *Controller) schedule(free bool) loopGains {
+	s, est := &c.situation, &c.estimator
+	tuned, scale := c.gains.tuned(s, est)
+	s.Pace = scale
+	own := &tuned
+	if c.law.scheduler != nil && free {
+		if wanted, ok := c.law.schedule(s, &est.survey, &tuned); ok {
+			own = wanted
+		}
+	}
+	integrates := integrated(&own.Axes)
+	if c.cfg.Shadow {
+		own = &tuned
+	}
+	in := gainInputs{
+		share: c.supervisor.share, yield: 1 - c.yield.given, resonance: 1 - c.supervisor.withheld, oscillation: c.supervisor.bandwidth(),
+		maxThrust: c.output.mostThrust(), push: c.yield.push(s),
+	}
+	if c.yield.load.left > 0 {
+		in.swing = c.yield.fastest
+	}
+	gains := c.gains.step(s, est, &tuned, own, &in)
+	gains.lawIntegrates = integrates
+	s.Pace, s.TravelPace = scale*gains.attitudeBandwidth, scale*gains.positionBandwidth
+	return gains
+}
+
+// follow is the attitude loop, with what the law and the probe add.
+func (c *Controller) follow(target *cascade.Target, gains *loopGains, plan *law.Plan, free bool) cascade.Demand {
+	s, est := &c.situation, &c.estimator
+	vehicle, sample := est.vehicle(), cascade.Measurement{Attitude: s.Attitude, Rate: s.Rate, Residual: est.residual, Trusted: c.trusted}
+	k := c.attitude.Track(s.Step, target, &sample, &gains.attitude, &vehicle)
 	s.AttitudeError, s.RateError, s.MomentResidual = k.Error, k.RateError, k.Residual
 	s.TargetRate, s.TargetAccel, s.TargetJerk = k.TargetRate, k.TargetAccel, k.TargetJerk
 
 	var probe r3.Vec
 	if free {
-		correction := c.law.correctAttitude(s)
-		status.Correction = c.blend(r3.Sub(correction, plan.Moment), untrimmed(&gains, est.momentTrim), r3.Vec{})
-		c.supervise(correction)
+		moment := r3.Sub(c.law.correctAttitude(s), plan.Moment)
+		trimmed := integrated(&gains.attitude.Axes)
+		c.status.Correction = c.blend(moment, r3.Sub(est.momentTrim, trimmed.Times(est.momentTrim)), s.Share)
+		c.supervise(moment, gains.lawIntegrates)
 		probe = est.probe(s)
 	}
-	attitudeGains := c.gains.attitude(s, &gains, est)
-	demand := c.attitude.Control(s.Step, &k, &cascade.Input{Correction: status.Correction, Free: free, Trusted: s.Learn, Saturated: c.output.saturated}, &attitudeGains, &vehicle)
+	in := cascade.Input{Correction: c.status.Correction, Free: free, Trusted: c.trusted, Saturated: c.output.saturated}
+	demand := c.attitude.Control(s.Step, &k, &in, &gains.attitude, &vehicle)
 	est.measureActivity(s.Step, &demand)
 	demand.Accel = r3.Add(demand.Accel, probe)
-	cmd := c.output.command(s, &demand, t.Thrust, c.ground.airborne)
-	cmd = c.express(cmd, &t)
-
-	if free && !c.cfg.Unsupervised {
-		c.gains.slew.observe(s.Step, &est.survey, est.actuators.Drive, est.throttle.Collective(t.Thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
-		est.strained = est.strained || c.gains.slew.strained()
-	}
-	s.Saturated = c.output.limited || limited
-	status.Target, status.Share, status.Learning, status.Saturated = t.Attitude, s.Share, s.Learn, c.output.limited
-	c.target, c.held, c.flying = t, s.Setpoint.Hold, true
-	return cmd
+	return demand
 }
 
-// untrimmed returns the part of a steady moment about the axes that have no integral to answer it.
-func untrimmed(gains *law.Gains, steady r3.Vec) r3.Vec {
-	left := flight.AxesOf(steady)
-	for axis := range left {
-		if gains.Axes[axis].Integral > 0 {
-			left[axis] = 0
+// integrated returns 1 about each axis that has an integral to answer a steady moment, and otherwise 0.
+func integrated(gains *[3]law.AxisGains) (axes flight.Axes) {
+	for axis := range axes {
+		if gains[axis].Integral > 0 {
+			axes[axis] = 1
 		}
 	}
-	return left.Vec()
+	return axes
 }
 
 // watchRotors has the allocator do without a rotor that is lost.
@@ -175,7 +220,7 @@ func (c *Controller) watchRotors() {
 	est := &c.estimator
 	// At a low thrust a rotor's moment is no more than a gust's.
 	each := max(est.actuators.Thrust, flight.Gravity/est.throttle.PerShare()) * c.cfg.Airframe.Rotors.MaxThrust
-	if est.survey.Identified && c.rotors.observe(c.situation.Step, est.residual, est.survey.Model.Gain, each, c.gains.slew.pace()) {
+	if est.survey.Identified && c.rotors.observe(c.situation.Step, est.residual, est.survey.Model.Gain, each, c.gains.slew.bandwidth()) {
 		c.output.allocator.Lose(c.rotors.lost)
 	}
 }
@@ -189,47 +234,66 @@ func (c *Controller) share() float64 {
 }
 
 // blend returns the law's share of a correction. For the rest, it cancels the
-// steady part of the residual, so that a fade leaves the trim and the wind answered.
-func (c *Controller) blend(correction, steady, planned r3.Vec) r3.Vec {
+// steady part of the residual, so that the fallback answers the trim and the wind.
+func (c *Controller) blend(correction, steady r3.Vec, share float64) r3.Vec {
 	if c.cfg.Shadow {
 		return r3.Vec{}
 	}
-	return flight.Toward(r3.Sub(planned, steady), correction, c.situation.Share)
+	return flight.Toward(r3.Scale(-1, steady), correction, share)
 }
 
-// supervise takes what the law holds against the disturbance, whether or not it is being applied.
-func (c *Controller) supervise(correction r3.Vec) {
-	usual := c.harm.usual(&c.situation, &c.estimator, &c.gains.tuned.Axes[0])
-	harm := c.harm.observe(&c.situation, c.position.Feedback(), usual, correction, c.output.limited)
+// supervise takes all the moment that the law asks for, planned or not, whether or not it is being applied.
+func (c *Controller) supervise(moment r3.Vec, integrated flight.Axes) {
+	s, est := &c.situation, &c.estimator
+	harm := c.harm.observe(s, &harmInputs{
+		moment: moment, integrated: integrated, force: c.asked, feedback: c.position.Feedback(), swing: c.yield.tone, saturated: c.output.limited, trusted: c.trusted,
+		usual: c.harm.usual(s, est, &c.gains.last),
+	})
+	if c.law.failed {
+		c.law.failed, harm = false, flight.NotFinite
+		c.supervisor.fail(harm)
+		c.giveUp(harm)
+	}
+	if c.harm.growing {
+		c.supervisor.fail(flight.LastingOscillation)
+	}
 	if c.cfg.Unsupervised {
 		return
 	}
-	c.supervisor.advance(c.situation.Step, harm)
+	c.supervisor.advance(s.Step, harm)
+	c.supervisor.recall(est.survey.Model.Gain, est.survey.Identified)
 
 	// If the attitude loop rang, the vehicle may have changed. It is identified afresh once it is calm.
-	c.rang = c.rang || c.harm.ringing && !c.estimator.identifier.Busy()
+	c.rang = c.rang || c.harm.ringing && !est.identifier.Busy()
 	if c.rang && c.supervisor.state == flight.Returning {
 		c.rang = false
-		c.estimator.doubt()
+		est.reidentify()
 	}
 }
 
-// aim returns the attitude law's target, without a step where we take the
-// vehicle over, the kind of setpoint changes or the estimator resets.
-func (c *Controller) aim(gains *cascade.PositionGains, correction r3.Vec, plan *law.Plan, reset bool) (t cascade.Target, limited bool) {
+// aim is the position loop, with what the law adds. Its target has no step where we
+// take the vehicle over, the kind of setpoint changes or the estimator resets.
+func (c *Controller) aim(gains *loopGains, plan *law.Plan, reset bool) (t cascade.Target, limited bool) {
 	s, touching := &c.situation, c.ground.touching()
+	c.asked = r3.Vec{}
+	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
+		correction := c.law.correctPosition(s)
+		c.asked = r3.Sub(correction, plan.Force)
+		c.status.ForceCorrection = c.blend(correction, c.yield.force, s.Share*gains.factors.Yield*gains.factors.Resonance)
+	}
 	from := c.target
 	if reset {
 		from.Attitude = s.Attitude
 	}
+	in := cascade.PositionInput{
+		Setpoint: &s.Setpoint, Attitude: s.Attitude, Error: s.PositionError, VelocityError: s.VelocityError, Correction: c.status.ForceCorrection,
+		Foreseen: cascade.Motion{Accel: plan.Force, Jerk: plan.ForceRate, Snap: plan.ForceAccel}, Landed: touching,
+	}
 	changed := s.Setpoint.Hold != c.held || touching
 	if changed {
-		c.position.Begin(from.Attitude, c.mirrored)
+		c.position.Begin(&from, &in, c.mirrored)
 	}
-	t, limited = c.position.Step(s.Step, &cascade.PositionInput{
-		Setpoint: &s.Setpoint, Attitude: s.Attitude, Error: s.PositionError, VelocityError: s.VelocityError, Correction: correction,
-		Foreseen: cascade.Motion{Accel: plan.Force, Jerk: plan.ForceRate, Snap: plan.ForceAccel}, Landed: touching,
-	}, gains)
+	t, limited = c.position.Step(s.Step, &in, &gains.position)
 	if s.Setpoint.Hold == flight.HoldAttitude {
 		t.Thrust = c.output.specific(s.Setpoint.Thrust)
 		from.Thrust = t.Thrust
@@ -241,13 +305,15 @@ func (c *Controller) aim(gains *cascade.PositionGains, correction r3.Vec, plan *
 	if !touching {
 		t = c.transfer.Step(s.Step, t)
 	}
+	t.Thrust = max(min(t.Thrust, cascade.MinLift/2), t.Thrust+plan.Sink)
 	return t, limited
 }
 
 func (c *Controller) report() {
 	status, survey := &c.status, &c.estimator.survey
 	status.Supervision, status.Reason = c.supervisor.state, c.supervisor.reason
-	status.Disturbance, status.Prediction = c.harm.disturbance.Value(), c.harm.prediction.Value()
+	status.Failure = c.supervisor.failure
+	status.Disturbance, status.Prediction = c.harm.moment.disturbance.Value(), c.harm.moment.prediction.Value()
 	status.Delay = time.Duration(survey.Plant.LinkDelay(&survey.Model) * float64(time.Second))
 	status.Response, status.Identified = survey.Model.Gain, survey.Identified
 	if c.cfg.UnderAutopilot {

@@ -181,6 +181,8 @@ func (n *estimator) condition(s *Situation, before r3.Vec, j *estimate.Jump, tru
 	}
 	// The step's mean attitude is half a step back.
 	mean := s.Attitude.Mul(flight.Exp(r3.Scale(-min(dt, n.survey.Plant.Period)/2, s.Rate)))
+	s.Lead = max(0, n.model.Delay-n.survey.Plant.GyroLag) + n.model.Lag + n.survey.Plant.Period/2
+	n.navigation.Lively = s.Coupled
 	n.sink += filter.Approach(dt, s.Lead) * (n.planned - n.sink)
 	residual := mean.ToWorld(r3.Sub(s.BodyResidual, r3.Vec{Z: n.sink}))
 	n.navigation.Advance(dt, state, flight.AddScaled(r3.Vec{Z: flight.Gravity}, n.sink-s.Thrust, mean.Down()), residual, trusted)
@@ -220,7 +222,9 @@ func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 	n.flown += dt
 	n.heedRinging()
 	n.analyser.Add(&survey.Moment, dt, n.residual)
-	n.flapping.Learn(survey, dt, n.residual, s.Attitude.ToBody(s.ForceEstimate))
+	if !s.Coupled {
+		n.flapping.Learn(survey, dt, n.residual, s.Attitude.ToBody(s.ForceEstimate))
+	}
 	n.momentTrim = s.MomentLimit.Clamp(flight.Toward(n.momentTrim, n.residual, filter.Approach(dt, momentTrimLag)))
 	n.forceTrim = s.ForceLimit.Clamp(flight.Toward(n.forceTrim, s.ForceEstimate, filter.Approach(dt, forceTrimLag)))
 	if n.excitation.Active() && s.State.Valid.Has(flight.HasAccel) {
@@ -228,7 +232,7 @@ func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 	}
 	survey.Probing, survey.Lever, survey.LeverDoubt = n.excitation.Active(), n.lever.Arm, n.lever.Doubt
 	survey.PositionAge, survey.AgeDoubt = n.navigation.Age, n.navigation.AgeDoubt()
-	survey.Wander = n.navigation.Wander()
+	survey.Wander, survey.Level, survey.Height = n.navigation.Wander(), n.navigation.LevelGains(), n.navigation.HeightGains()
 }
 
 // lifting reports whether the rotors are seen to turn. Until then a torque does far less than the model says.
@@ -256,12 +260,12 @@ func (n *estimator) heedRinging() {
 	}
 	if excess := n.ringing.Excess(&n.survey); excess > 1 {
 		n.identifier.Quicken(&n.survey, excess)
-		n.doubt()
+		n.reidentify()
 	}
 }
 
-// doubt has the vehicle identified afresh, since it may have changed.
-func (n *estimator) doubt() {
+// reidentify has the vehicle identified afresh, since it may have changed.
+func (n *estimator) reidentify() {
 	if n.identified && !n.quiet && !n.excitation.Active() {
 		n.identifier.Doubt(&n.survey, false)
 		n.probed = false
@@ -276,10 +280,19 @@ func (n *estimator) measureActivity(dt float64, d *cascade.Demand) {
 		n.activity[axis] += share * (change*change*perSquare - n.activity[axis])
 	}
 	n.tiltActivity += share * (r3.Norm2(flight.Horizontal(r3.Sub(d.FeedForward, n.demand.FeedForward)))/2*perSquare - n.tiltActivity)
+	// A motor's torque is its rotor's drag, and Kick times the rate of that for the rotor's inertia.
+	spinUp := n.survey.Plant.Hover.Divide(r3.Scale(n.survey.Model.Kick/n.model.Lag, r3.Sub(n.actuators.Drive, n.model.Gain.Divide(n.actuators.Accel))))
+	n.survey.Heat += share * (r3.Norm2(flight.Horizontal(spinUp)) - n.survey.Heat)
 	n.demand, n.survey.Activity, n.survey.LeanActivity = *d, n.activity, n.tiltActivity
 }
 
 // vehicle returns what the loops may know.
 func (n *estimator) vehicle() cascade.Vehicle {
 	return cascade.Vehicle{Plant: &n.survey.Plant, Model: &n.model, Inertia: n.inertia, Limit: n.inputLimit, GyroBias: n.attitude.Bias}
+}
+
+// foresee takes what the law expects of the air by the next sample.
+func (n *estimator) foresee(dt float64, plan *law.Plan) {
+	n.navigation.Foresee(r3.Scale(dt, plan.ForceRate))
+	n.planned = plan.Sink
 }

@@ -3,6 +3,8 @@ package controller
 import (
 	"math"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/controller/cascade"
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/filter"
@@ -10,135 +12,194 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// gainSchedule is the one place that sets the loops' gains.
+// gainSchedule is the one place that sets the loops' gains. In each tick it
+//
+//  1. takes the law's own gains, which are its knobs' unless it is a [law.Scheduler];
+//  2. blends them with the fallback's, by the supervisor's share and two of the [flight.GainFactors];
+//  3. lowers each loop's bandwidth by the other three, down to a floor that the wind sets.
 type gainSchedule struct {
-	knobs knobs
+	knobs    knobs
+	fallback fallback
 
-	gyro  gyroFilter
-	slew  slewGuard
-	tuned law.Gains // the knobs', for this tick
-
-	attitudeEnvelope [2]float64 // rad: the recent peak of the error in tilt, and in yaw
-	positionEnvelope float64    // m
-	slowed           float64    // 1 less the bandwidth that it allows
+	gyro   gyroFilter
+	slew   slewGuard
+	errors errorEnvelope
+	last   law.AxisGains // of roll, as the knobs last gave them
 }
 
-const (
-	tunedCorner       = 0.2 // of the integral, over the loop's bandwidth
-	leastAttitudePace = 0.7
-	slowestTilt       = 5.5 // rad/s
-)
+// gainInputs is what the rest of the controller has to say about the gains.
+type gainInputs struct {
+	share       float64 // the supervisor's
+	yield       float64 // 1 less how far the law has given way
+	push        float64 // the share of the fallback's position gain that a contact bears
+	resonance   float64 // as in [flight.GainFactors]
+	oscillation float64 // likewise
+	swing       float64 // rad/s, of a load; zero without one
+	maxThrust   float64 // m/s²
+}
 
-func (c *gainSchedule) gains(s *Situation, est *estimator, supervised float64, plugged *pluggedLaw, free bool) law.Gains {
-	guard, plant := &c.slew, &est.survey.Plant
-	c.tuned, s.Pace = c.knobs.scaled(est, c.gyro.cutoff)
-	s.Lead = max(0, est.model.Delay-plant.GyroLag) + est.model.Lag + plant.Period/2
-	c.gyro.tune(s.Step, est, flight.Length(flight.Horizontal(s.AttitudeError)), c.knobs.gyroJitter)
-	pace, attitudePace := min(supervised, guard.pace()), min(max(supervised, leastAttitudePace), guard.pace())
-	g, own := c.tuned, &c.tuned
-	if plugged.scheduler != nil && free {
-		own = plugged.schedule(s, &est.survey, &c.tuned)
+// loopGains are one tick's.
+type loopGains struct {
+	attitude cascade.AttitudeGains
+	position cascade.PositionGains
+	factors  flight.GainFactors
+
+	lawIntegrates flight.Axes // 1 about each axis for which the law asks for an integral, and otherwise 0
+
+	// The loops' bandwidths over those of the law's own gains.
+	attitudeBandwidth float64
+	positionBandwidth float64
+}
+
+// slowestTilt, rad/s, is the floor of the position loop's tilt filter. Any slower, and the wind would carry the vehicle off.
+const slowestTilt = 5.5
+
+// tuned returns the gains that the law's knobs give for this tick, and their bandwidth over the nominal vehicle's.
+func (g *gainSchedule) tuned(s *Situation, est *estimator) (gains law.Gains, scale float64) {
+	gains, scale = g.knobs.scaled(est, g.gyro.cutoff)
+	g.gyro.tune(s.Step, est, flight.Length(flight.Horizontal(s.AttitudeError)), g.knobs.gyroJitter)
+	g.last = gains.Axes[0]
+	return gains, scale
+}
+
+func (g *gainSchedule) step(s *Situation, est *estimator, tuned, own *law.Gains, in *gainInputs) (out loopGains) {
+	gains, fallback := *own, g.fallback.gains(tuned, own, est, in.swing, g.knobs.overFlapping)
+	fallback.Position = flight.AxesOf(r3.Scale(in.push, fallback.Position.Vec()))
+	// The attitude loop does not yield: a stiff one best bears the moment of a rope or a wall.
+	if share := in.share * in.resonance; share*in.yield < 1 {
+		gains = fallback
+		gains.Toward(own, share*in.share, share*in.yield)
 	}
-	if s.Share == 1 && pace == 1 && guard.heightPace() == 1 {
-		return *own
-	}
-	lean := c.tuned.Lean + s.Share*(own.Lean-c.tuned.Lean)
-	travelPace := max(pace, min(1, slowestTilt/lean))
-	s.Pace *= travelPace
-	for i, travelPace := range [...]float64{travelPace, travelPace, min(travelPace, guard.heightPace())} {
-		calm := c.tuned.Axes[i]
-		if own.Axes[i].Integral > 0 {
-			calm.Integral = calm.SafeIntegral(&est.survey, i, tunedCorner)
+	out.factors = flight.GainFactors{Yield: in.yield, Resonance: in.resonance, Oscillation: in.oscillation, Slew: min(g.slew.bandwidth(), g.slew.heightBandwidth())}
+	g.errors.follow(s, gains.Velocity[0])
+	out.attitude, out.factors.Saturation = g.attitude(&gains, &fallback, est, in.oscillation)
+	var saturation float64
+	out.position, saturation = g.position(&gains, est, in)
+	out.factors.Saturation = min(out.factors.Saturation, saturation)
+	out.attitudeBandwidth = math.Sqrt(gains.Axes[0].Attitude/own.Axes[0].Attitude) * min(in.oscillation, g.slew.bandwidth())
+	out.positionBandwidth = out.position.Velocity[0] / own.Velocity[0]
+	return out
+}
+
+// attitude slows each axis, and returns the least factor that an error has asked for.
+func (g *gainSchedule) attitude(gains, fallback *law.Gains, est *estimator, oscillation float64) (out cascade.AttitudeGains, saturation float64) {
+	survey, saturation := &est.survey, 1.0
+	for axis, a := range gains.Axes {
+		bandwidth := min(oscillation, g.slew.bandwidth())
+		if bandwidth < 1 {
+			a = slowed(a, survey, axis, bandwidth, g.knobs.overFlapping)
 		}
-		g.Axes[i] = slowed(calm.Toward(&own.Axes[i], s.Share*s.Share), &est.survey, i, attitudePace, c.knobs.overFlapping)
-		g.Velocity[i] = travelPace * (g.Velocity[i] + s.Share*(own.Velocity[i]-g.Velocity[i]))
-		g.Position[i] = travelPace * travelPace * (g.Position[i] + s.Share*(own.Position[i]-g.Position[i]))
-	}
-	g.Lean = travelPace * lean
-	return g
-}
-
-func (c *gainSchedule) position(s *Situation, gains *law.Gains, est *estimator, maxThrust float64) cascade.PositionGains {
-	const (
-		share         = 0.5
-		release       = 1.5 // s
-		leastDamping  = 1.8 // 1/s: PX4's own, which any vehicle bears
-		overCrossover = 1.3 // the frequency of a swing, over the velocity gain
-	)
-	plant, m := &est.survey.Plant, &est.model
-	gain := share * flight.Gravity * min(m.Gain[0], m.Gain[1])
-	g := cascade.PositionGains{
-		Position: gains.Position, Velocity: gains.Velocity, Tilt: gains.Lean, MaxThrust: maxThrust,
-		ThrustLag: max(0, m.Delay-plant.GyroLag) + m.Lag, MaxSnap: gain * min(plant.Authority[0], plant.Authority[1]),
-	}
-	if s.Setpoint.Hold == flight.HoldAttitude {
-		return g
-	}
-	maxCrackle := gain * min(plant.Jerk(0, est.survey.Slew), plant.Jerk(1, est.survey.Slew))
-	miss := flight.Length(flight.Horizontal(s.PositionError)) + flight.Length(flight.Horizontal(s.VelocityError))/g.Velocity[0]
-	c.positionEnvelope = max(miss, c.positionEnvelope*(1-filter.Approach(s.Step, release)))
-	push, frequency := g.Position[0]*c.positionEnvelope, overCrossover*g.Velocity[0]
-	jerk := push * frequency
-	c.slowed = 0
-	if snap, crackle := jerk*frequency, jerk*frequency*frequency; jerk > cascade.MaxJerk/2 || snap > g.MaxSnap || crackle > maxCrackle {
-		pace := min(math.Cbrt(cascade.MaxJerk/2/jerk), math.Pow(g.MaxSnap/snap, 1.0/4), math.Pow(maxCrackle/crackle, 1.0/5))
-		pace = min(1, max(pace, leastDamping/g.Velocity[0]))
-		c.slowed = 1 - pace
-		for axis := range 2 {
-			g.Position[axis], g.Velocity[axis] = g.Position[axis]*pace*pace, g.Velocity[axis]*pace
+		if factor := attitudeRoom(&a, survey, axis, g.errors.attitude[axis/2]); factor < 1 {
+			a, bandwidth, saturation = slowed(a, survey, axis, factor, 0), min(bandwidth, factor), min(saturation, factor)
 		}
-		g.Tilt = min(g.Tilt, max(slowestTilt, g.Tilt*pace))
+		if survey.Plant.Inner {
+			// Under a rate loop, slowing ends at PX4's own gain, unless that is what oscillates.
+			a.Attitude = max(a.Attitude, oscillation*min(gains.Axes[axis].Attitude, fallback.Axes[axis].Attitude))
+		}
+		out.Axes[axis], out.Observer[axis] = a, observerRate(est, bandwidth)
 	}
-	return g
+	return out, saturation
 }
 
-func (c *gainSchedule) attitude(s *Situation, gains *law.Gains, est *estimator) (g cascade.AttitudeGains) {
-	const release = 0.5 // s in which the gains come back after a large error
-	keep := 1 - filter.Approach(s.Step, release)
-	c.attitudeEnvelope[0] = max(keep*c.attitudeEnvelope[0], flight.Length(flight.Horizontal(s.AttitudeError)))
-	c.attitudeEnvelope[1] = max(keep*c.attitudeEnvelope[1], math.Abs(s.AttitudeError.Z))
-	for axis := range g.Axes {
-		g.Axes[axis] = withinAuthority(gains.Axes[axis], &est.survey, axis, c.attitudeEnvelope[axis/2], 0)
-		g.Observer[axis] = catchingUp(est, min(c.slew.pace(), math.Sqrt(g.Axes[axis].Attitude/gains.Axes[axis].Attitude)))
-	}
-	return g
-}
-
-// catchingUp returns the rate, 1/s, at which an integral is drawn to the moment that is measured. The integral's
-// own gain falls with the cube of a loop's pace, and is calm at first, so by itself it would let a steady moment turn the vehicle over.
-func catchingUp(est *estimator, pace float64) float64 {
-	const share, firstPace = 0.55, 0.5 // of the vehicle's own pace, at a loop's pace of 0; and what the first gains count as
-	survey := &est.survey
-	if !survey.Identified {
-		pace = min(pace, firstPace)
-	}
-	if survey.Plant.Inner || pace == 1 {
-		return 0 // an autopilot's rate loop is never slowed
-	}
-	return share * (1 - pace) * survey.Plant.TiltPace(&est.model)
-}
-
-// withinAuthority slows a loop until it can answer an error, rad, within the motors'
-// range and slew limit. A loop that asks for more gets its answer late, and swings ever wider.
-func withinAuthority(g law.AxisGains, survey *estimate.Survey, axis int, miss, overFlapping float64) law.AxisGains {
-	// The first answer to an error is brief, so it may pass the limits somewhat.
-	const overAuthority, overJerk = 1.5, 1.0
+// attitudeRoom returns the bandwidth factor at which a loop can answer an error, rad, within the
+// motors' range and slew limit. A loop that asks for more gets its answer late, and swings ever wider.
+func attitudeRoom(g *law.AxisGains, survey *estimate.Survey, axis int, err float64) float64 {
+	const overAuthority = 1.5 // the first answer to an error is brief, so it may pass the range somewhat
 	plant := &survey.Plant
-	push := g.Attitude * miss
+	push := g.Attitude * err
 	frequency := 2 * g.Attitude / (g.Rate + plant.RateLoop.P[axis])
-	room, jerk := overAuthority*plant.Authority[axis], overJerk*plant.Jerk(axis, survey.Slew)
+	room, jerk := overAuthority*plant.Authority[axis], plant.Jerk(axis, survey.Slew)
 	if push <= room && push*frequency <= jerk {
-		return g
+		return 1
 	}
-	return slowed(g, survey, axis, min(math.Sqrt(room/push), math.Cbrt(jerk/(push*frequency))), overFlapping)
+	return min(math.Sqrt(room/push), math.Cbrt(jerk/(push*frequency)))
 }
 
 // slowed is [law.AxisGains.Slowed], but never so far that the air would swing the
 // vehicle. By Routh's criterion the product of the two gains must be above the flapping, here by margin.
-func slowed(g law.AxisGains, survey *estimate.Survey, axis int, pace, margin float64) law.AxisGains {
+func slowed(g law.AxisGains, survey *estimate.Survey, axis int, factor, margin float64) law.AxisGains {
 	if plant, gain := &survey.Plant, survey.Model.Gain[axis]; axis < 2 {
 		stiffness := gain * gain * g.Attitude * (g.Rate + plant.RateLoop.P[axis]) / (1 + g.Accel)
-		pace = max(pace, min(1, math.Cbrt(margin*survey.Flapping/stiffness)))
+		factor = max(factor, min(1, math.Cbrt(margin*survey.Flapping/stiffness)))
 	}
-	return g.Slowed(pace)
+	return g.Slowed(factor)
+}
+
+// observerRate returns [cascade.AttitudeGains.Observer] for a loop that is slowed by a factor.
+func observerRate(est *estimator, factor float64) float64 {
+	const (
+		share        = 0.55 // of the vehicle's own bandwidth, for a loop that is slowed to nothing
+		unidentified = 0.5  // the factor that the first gains count as
+	)
+	survey := &est.survey
+	if !survey.Identified {
+		factor = min(factor, unidentified)
+	}
+	if survey.Plant.Inner || factor == 1 {
+		return 0 // an autopilot's rate loop is never slowed, and has an integral of its own
+	}
+	return share * (1 - factor) * survey.Plant.TiltPace(&est.model)
+}
+
+// position slows the position loop, and returns the factor that its error has asked for.
+func (g *gainSchedule) position(gains *law.Gains, est *estimator, in *gainInputs) (out cascade.PositionGains, saturation float64) {
+	const share = 0.5 // of the motors' range and slew that tilting may take; the attitude loop needs the rest
+	plant, m, slew := &est.survey.Plant, &est.model, est.survey.Slew
+	perAccel := share * flight.Gravity * min(m.Gain[0], m.Gain[1])
+	out = cascade.PositionGains{
+		Position: gains.Position, Velocity: gains.Velocity, Tilt: gains.Lean, MaxThrust: in.maxThrust,
+		ThrustLag: max(0, m.Delay-plant.GyroLag) + m.Lag, MaxSnap: perAccel * min(plant.Authority[0], plant.Authority[1]),
+	}
+	slow := func(axis int, factor float64) {
+		out.Position[axis], out.Velocity[axis] = out.Position[axis]*factor*factor, out.Velocity[axis]*factor
+	}
+	factor := max(min(in.oscillation, g.slew.bandwidth()), min(1, slowestTilt/out.Tilt))
+	slow(0, factor)
+	slow(1, factor)
+	slow(2, min(factor, g.slew.heightBandwidth()))
+	out.Tilt *= factor
+
+	saturation = positionRoom(&out, g.errors.position, perAccel*min(plant.Jerk(0, slew), plant.Jerk(1, slew)))
+	saturation = min(1, max(saturation, g.fallback.velocity[0]/out.Velocity[0]))
+	slow(0, saturation)
+	slow(1, saturation)
+	// A quick filter whose input must be held back is slower than a slow one.
+	out.Tilt = min(out.Tilt, max(slowestTilt, out.Tilt*saturation))
+	return out, saturation
+}
+
+// positionRoom is [attitudeRoom] for the position loop, whose tilt cannot swing as fast as a large error, m, would ask.
+func positionRoom(g *cascade.PositionGains, err, maxCrackle float64) float64 {
+	const (
+		overCrossover = 1.3                   // the frequency of a swing, over the velocity gain
+		maxJerk       = cascade.MaxJerk / 2.0 // m/s³
+	)
+	frequency := overCrossover * g.Velocity[0]
+	jerk := g.Position[0] * err * frequency
+	snap, crackle := jerk*frequency, jerk*frequency*frequency
+	if jerk <= maxJerk && snap <= g.MaxSnap && crackle <= maxCrackle {
+		return 1
+	}
+	return min(math.Cbrt(maxJerk/jerk), math.Pow(g.MaxSnap/snap, 1.0/4), math.Pow(maxCrackle/crackle, 1.0/5))
+}
+
+// errorEnvelope holds the recent peaks of the loops' errors.
+type errorEnvelope struct {
+	attitude [2]float64 // rad, in tilt and in yaw
+	position float64    // m, level
+}
+
+// follow takes this tick's errors in position, and the last tick's in attitude. velocityGain, 1/s, weighs a speed against a distance.
+func (e *errorEnvelope) follow(s *Situation, velocityGain float64) {
+	const (
+		attitudeRelease = 0.5 // s in which the gains come back after a large error
+		positionRelease = 1.5 // s
+	)
+	keep := 1 - filter.Approach(s.Step, attitudeRelease)
+	e.attitude[0] = max(keep*e.attitude[0], flight.Length(flight.Horizontal(s.AttitudeError)))
+	e.attitude[1] = max(keep*e.attitude[1], math.Abs(s.AttitudeError.Z))
+	e.position *= 1 - filter.Approach(s.Step, positionRelease)
+	if s.Setpoint.Hold == flight.HoldPosition {
+		e.position = max(e.position, flight.Length(flight.Horizontal(s.PositionError))+flight.Length(flight.Horizontal(s.VelocityError))/velocityGain)
+	}
 }

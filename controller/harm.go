@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/coupling"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
@@ -20,10 +21,51 @@ type harmWatch struct {
 	gusts            gusts
 	saturated        float64 // share of the last second
 
-	disturbance, prediction filter.SmoothedVec // rad/s², filtered alike
-	without, with           float64            // mean square of the disturbance, and of what the prediction left
-	attitudeError           float64            // mean square, rad²
-	tiltError               float64            // the same of roll and pitch, over a longer time
+	steady        r3.Vec   // rad/s², body: what the law's moment steadily leaves
+	moment        forecast // rad/s², body
+	force         forecast // m/s², world
+	attitudeError float64  // mean square, rad²
+	tiltError     float64  // the same of roll and pitch, over a longer time
+
+	swung   float64 // rad of its phase for which a large swing has not died away
+	growing bool    // that is long enough to be sure
+}
+
+// harmInputs is what a tick has put into the loops.
+type harmInputs struct {
+	moment     r3.Vec      // rad/s², body: all that the law asks for, whether or not it is applied
+	force      r3.Vec      // m/s², world: likewise
+	feedback   r3.Vec      // m/s², world: what the position loop asks for
+	integrated flight.Axes // 1 about each axis that has an integral, and otherwise 0
+	swing      coupling.Tone
+	saturated  bool
+	trusted    bool // the sample is sound, though the vehicle may be in contact
+	usual      usualSwing
+}
+
+// forecast compares a disturbance with what a law holds against it.
+type forecast struct {
+	disturbance filter.SmoothedVec
+	prediction  filter.SmoothedVec // filtered alike
+	without     float64            // mean square of the disturbance
+	with        float64            // and of what the prediction leaves of it
+}
+
+const harmMemory = 1 // s
+
+func (f *forecast) add(dt float64, disturbance, correction r3.Vec) {
+	const foreseeable = 12 // rad/s: no law cancels a disturbance that is faster
+	slow, share := filter.NewSecondOrder(dt, foreseeable, filter.Butterworth), filter.Approach(dt, harmMemory)
+	f.disturbance.Follow(slow, disturbance)
+	f.prediction.Follow(slow, r3.Scale(-1, correction))
+	f.without += share * (r3.Norm2(f.disturbance.Value()) - f.without)
+	f.with += share * (r3.Norm2(r3.Sub(f.disturbance.Value(), f.prediction.Value())) - f.with)
+}
+
+// worseThanNone reports whether the prediction adds to the disturbance, by more than is harmless.
+func (f *forecast) worseThanNone(harmless float64) bool {
+	const worse = 1.5 // times the disturbance's power
+	return f.with > worse*f.without+harmless*harmless
 }
 
 // Swings smaller than these harm nothing, whatever their cause. They are well
@@ -33,6 +75,8 @@ const (
 	harmfulYaw  = 8 * flight.Degree
 	harmfulRate = 0.5 // rad/s
 	harmfulLean = 2   // m/s², or 12°
+
+	harmfulSwing = 0.7 // m/s²: a load of a quarter of the mass that swings by 20°
 
 	// wildTilt, RMS, is out of control, though a swing that saturates the motors may have no rhythm to count.
 	wildTilt = 12 * flight.Degree
@@ -54,7 +98,7 @@ func (h *harmWatch) usual(s *Situation, est *estimator, calm *law.AxisGains) usu
 	const steadyLag, memory = 1, 2 // s
 	g, survey := &h.gusts, &est.survey
 	if s.Learn {
-		share, moment := filter.Approach(s.Step, memory), h.disturbance.Value()
+		share, moment := filter.Approach(s.Step, memory), h.moment.disturbance.Value()
 		g.steady = flight.Toward(g.steady, moment, filter.Approach(s.Step, steadyLag))
 		g.moment += share * (r3.Norm2(flight.Horizontal(r3.Sub(moment, g.steady))) - g.moment)
 		g.force += share * (r3.Norm2(flight.Horizontal(r3.Sub(s.ForceEstimate, est.forceTrim))) - g.force)
@@ -63,59 +107,79 @@ func (h *harmWatch) usual(s *Situation, est *estimator, calm *law.AxisGains) usu
 	return usualSwing{drive / calm.Attitude, drive / (calm.Rate + survey.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
 }
 
-// observe takes what the law holds against the disturbance, whether or not it is being applied.
-func (h *harmWatch) observe(s *Situation, feedback r3.Vec, usual usualSwing, correction r3.Vec, saturated bool) flight.Reason {
-	dt, oscillating := s.Step, false
-	// A target that swings leaves an error that swings with it, which is no instability.
-	const release, following, lagging = 2, 0.4, 0.2 // s; of the target's rate; s of it
-	const slam = 0.6                                // of a correction's limit
+// observe returns the harm that a tick shows, if any.
+func (h *harmWatch) observe(s *Situation, in *harmInputs) flight.Reason {
+	const (
+		lasting = 0.8 // of the time, saturated
+		// A smaller miss is not worth the fade, nor one that leaves the vehicle
+		// on its target: a correction may rightly hold more than the disturbance.
+		harmlessMoment = 2   // rad/s²
+		harmlessForce  = 2   // m/s²
+		harmlessError  = 0.3 // m
+	)
+	dt := s.Step
+	oscillating := h.oscillates(s, in)
+	share := filter.Approach(dt, harmMemory)
+	h.saturated -= share * h.saturated
+	if in.saturated {
+		h.saturated += share
+	}
+	if s.Learn {
+		// An integral answers what is steady, so with one a law is judged on the rest.
+		h.moment.add(dt, s.MomentResidual, r3.Sub(in.moment, in.integrated.Times(h.steady)))
+		h.steady = flight.Toward(h.steady, r3.Add(s.MomentResidual, in.moment), filter.Approach(dt, harmMemory/2.0))
+		h.force.add(dt, s.ForceEstimate, in.force)
+	}
+	if in.trusted {
+		h.attitudeError += share * (r3.Norm2(flight.Axes{1, 1, harmfulTilt / harmfulYaw}.Times(s.AttitudeError)) - h.attitudeError)
+		h.tiltError += filter.Approach(dt, giveUpTime) * (min(r3.Norm2(flight.Horizontal(s.AttitudeError)), 4*wildTilt*wildTilt) - h.tiltError)
+	}
+	switch {
+	case s.Setpoint.Aerobatic:
+		h.attitude, h.rate, h.lean = [3]swingCounter{}, [3]swingCounter{}, [2]swingCounter{}
+	case oscillating:
+		return flight.Oscillation
+	case h.saturated > lasting:
+		return flight.Saturation
+	case h.moment.worseThanNone(harmlessMoment) && h.attitudeError > harmfulTilt*harmfulTilt,
+		h.force.worseThanNone(harmlessForce) && flight.Length(s.PositionError) > harmlessError:
+		return flight.PoorPrediction
+	}
+	return flight.NoReason
+}
+
+// oscillates reports whether either loop swings in a way that does not die away.
+func (h *harmWatch) oscillates(s *Situation, in *harmInputs) (oscillating bool) {
+	const (
+		// A target that swings leaves an error that swings with it, which is no instability.
+		release   = 2   // s in which its rate is forgotten
+		following = 0.4 // of that rate
+		lagging   = 0.2 // s of it
+
+		slam = 0.6             // of a correction's limit
+		sure = 3 * 2 * math.Pi // rad for which a swing must go on growing: gusts feed it for less
+	)
+	dt, usual, rates := s.Step, &in.usual, flight.AxesOf(s.RateError)
 	h.commanded = max(flight.Length(s.TargetRate), h.commanded*(1-filter.Approach(dt, release)))
-	rates := flight.AxesOf(s.RateError)
 	h.ringing = false
-	for axis, miss := range flight.AxesOf(s.AttitudeError) {
+	for axis, err := range flight.AxesOf(s.AttitudeError) {
 		harmful := [...]float64{harmfulTilt + usual.tilt, harmfulTilt + usual.tilt, harmfulYaw}[axis]
-		oscillating = h.attitude[axis].count(dt, miss, harmful+lagging*h.commanded) || oscillating
+		oscillating = h.attitude[axis].count(dt, err, harmful+lagging*h.commanded) || oscillating
 		swinging := h.rate[axis].count(dt, rates[axis], harmfulRate+usual.rate+following*h.commanded)
 		h.ringing = h.ringing || swinging && h.rate[axis].lasts(harmfulRate+usual.rate)
 	}
 	for axis := range h.lean {
-		oscillating = h.lean[axis].count(dt, flight.AxesOf(feedback)[axis], harmfulLean+usual.lean) || oscillating
+		oscillating = h.lean[axis].count(dt, flight.AxesOf(in.feedback)[axis], harmfulLean+usual.lean) || oscillating
 		// A correction that slams from limit to limit wears the motors, even if it is too fast to move the vehicle.
-		slamming := h.correction[axis].count(dt, flight.AxesOf(correction)[axis], slam*s.MomentLimit[axis])
+		slamming := h.correction[axis].count(dt, flight.AxesOf(in.moment)[axis], slam*s.MomentLimit[axis])
 		h.ringing = h.ringing || slamming && h.correction[axis].lasts(s.MomentLimit[axis])
 	}
-
-	const memory = 1 // s
-	share := filter.Approach(dt, memory)
-	h.saturated -= share * h.saturated
-	if saturated {
-		h.saturated += share
+	// A load that is pumped passes for gusts above, since its force grows with its swing.
+	if h.swung += dt * in.swing.Frequency; !in.swing.Lasting || in.swing.Force < harmfulSwing {
+		h.swung = 0
 	}
-	if s.Learn {
-		const foreseeable = 12 // rad/s: no law cancels a disturbance that is faster
-		slow := filter.NewSecondOrder(dt, foreseeable, filter.Butterworth)
-		h.disturbance.Follow(slow, s.MomentResidual)
-		h.prediction.Follow(slow, r3.Scale(-1, correction))
-		h.attitudeError += share * (r3.Norm2(s.AttitudeError) - h.attitudeError)
-		h.tiltError += filter.Approach(dt, giveUpTime) * (min(r3.Norm2(flight.Horizontal(s.AttitudeError)), 4*wildTilt*wildTilt) - h.tiltError)
-		h.without += share * (r3.Norm2(h.disturbance.Value()) - h.without)
-		h.with += share * (r3.Norm2(r3.Sub(h.disturbance.Value(), h.prediction.Value())) - h.with)
-	}
-
-	// A smaller miss is not worth the fade, nor one that leaves the attitude right:
-	// a correction may rightly hold more than the disturbance.
-	const lasting, worse, harmless = 0.8, 1.5, 2 // of the time; times the disturbance's power; rad/s²
-	switch {
-	case s.Setpoint.Aerobatic:
-		h.attitude, h.rate, h.lean = [3]swingCounter{}, [3]swingCounter{}, [2]swingCounter{}
-	case oscillating || h.ringing:
-		return flight.Oscillation
-	case h.saturated > lasting:
-		return flight.Saturation
-	case h.with > worse*h.without+harmless*harmless && h.attitudeError > harmfulTilt*harmfulTilt:
-		return flight.PoorPrediction
-	}
-	return flight.NoReason
+	h.growing = h.swung > sure && !s.Setpoint.Aerobatic
+	return oscillating || h.ringing || h.growing
 }
 
 // swingCounter counts the swings of a signal that do not die away. After a gust or a
@@ -137,6 +201,7 @@ func (c *swingCounter) count(dt, value, harmful float64) (oscillating bool) {
 		slowestSwing = 1.5   // s
 		dying        = 0.85  // a swing this much of the last is dying away fast enough
 		rhythm       = 1.5   // the most by which two swings differ in length
+		overdue      = 4     // swings' lengths, after which a signal that only creeps has stopped
 		enough       = 4     // swings, which is two periods
 	)
 	c.value += filter.Approach(dt, vibrationLag) * (value - c.value)
@@ -145,7 +210,7 @@ func (c *swingCounter) count(dt, value, harmful float64) (oscillating bool) {
 		c.extreme, c.reached = c.value, c.since
 	}
 	if math.Abs(c.value-c.extreme) < harmful {
-		if c.since > c.reached+min(slowestSwing, c.duration) {
+		if c.since > c.reached+min(slowestSwing, c.duration) || c.since > overdue*c.duration {
 			c.swings = 0
 		}
 		return c.swings >= enough

@@ -34,9 +34,12 @@ var registry = struct {
 	entries []law.Entry
 }{entries: withBaseline(classic.PD, classic.PID, classic.MRAC, classic.INDI, classic.IdentifiedINDI, classic.L1, adaptive.Entry)}
 
-// withBaseline gives each law the baseline's knobs, ahead of its own.
+// withBaseline gives each law the baseline's knobs, ahead of its own. Where it has no defaults for them, it gets pd's.
 func withBaseline(entries ...law.Entry) []law.Entry {
 	for i := range entries {
+		own := entries[i].Defaults
+		entries[i].Defaults = maps.Clone(classic.PD.Defaults)
+		maps.Copy(entries[i].Defaults, own)
 		entries[i].Knobs = entries[i].AllKnobs()
 	}
 	return entries

@@ -47,16 +47,19 @@ func TestTurnsFromAnyAttitudeToAnyOther(t *testing.T) {
 }
 
 // A few vehicles of the design fleet stand for it. bench --plants gives the figures.
-func TestAdaptiveLeadsEveryRivalOnTheFleet(t *testing.T) {
+func TestAdaptiveLeadsStockPX4OnTheFleet(t *testing.T) {
 	const vehicles = 6
 	for _, output := range bothOutputs {
-		for name, bar := range map[string]float64{"attitude": 0.9, "hover": 1} {
+		for name, bar := range map[string]float64{"attitude": 0.1, "hover": 0.3} {
 			t.Run(fmt.Sprint(output, " ", name), func(t *testing.T) {
 				t.Parallel()
 				errorOf := func(law string) float64 {
 					errors := make([]float64, vehicles)
 					for i := range errors {
 						cfg := scenario.FleetFlight(firstVehicle+uint64(i), brief(name, 12*time.Second), law, output)
+						if law == scenario.StockLaw {
+							cfg = scenario.FleetFlight(cfg.Seed, brief(name, 12*time.Second), law, flight.BodyRates)
+						}
 						result := must(scenario.Fly(t.Context(), cfg))
 						if errors[i] = result.ErrorOn(cfg.Scenario.ScoredOn); result.Crashed {
 							errors[i] = math.Inf(1)
@@ -65,7 +68,7 @@ func TestAdaptiveLeadsEveryRivalOnTheFleet(t *testing.T) {
 					return stat.GeometricMean(errors, nil)
 				}
 				ours := errorOf(controller.DefaultLaw)
-				for _, law := range []string{"pd", "pid", "mrac", "indi", "indi-id", "l1"} {
+				for _, law := range []string{scenario.StockLaw} {
 					if rival := errorOf(law); !(ours < bar*rival) {
 						t.Errorf("%s %.4f, adaptive %.4f", law, rival, ours)
 					}

@@ -64,7 +64,9 @@ func (c *Controller) openLoop(throttle float64) flight.Command {
 		cmd.Throttle = throttle
 	}
 	c.estimator.rest(s.State.Rate, throttle)
-	c.attitude, c.output.saturated, c.gains.attitudeEnvelope = cascade.Attitude{}, [3]bool{}, [2]float64{}
+	c.attitude, c.output.saturated, c.gains.errors = cascade.Attitude{}, [3]bool{}, errorEnvelope{}
+	c.yield.restart()
+	c.yield.force, c.foreseen = s.ForceLimit.Clamp(s.ForceEstimate), r3.Vec{}
 	c.target = cascade.Target{Attitude: s.Attitude, Rate: s.Rate, Thrust: thrust}
 	c.held, c.flying, s.Saturated = flight.Idle, false, false
 	return cmd

@@ -42,14 +42,17 @@ func (o *output) correctionLimits() (moment, force flight.Axes) {
 	return moment, flight.Axes{flight.Gravity, flight.Gravity, share * flight.Gravity}
 }
 
-// mostThrust returns the thrust over the mass, m/s², that leaves the motors room for a torque.
+// mostThrust returns the most thrust over the mass, m/s², that the position loop may ask for.
 func (o *output) mostThrust() float64 {
-	const usable = 0.92
-	t, most := &o.estimator.throttle, 1.0
+	const (
+		usable = 0.92                  // of the motors' thrust, which leaves them room for a torque. An autopilot makes its own room
+		least  = 1.02 * flight.Gravity // m/s²: a vehicle that flies has more than its weight, whatever has been estimated
+	)
+	t, most := &o.estimator.throttle, usable
 	if o.kind != flight.Torque {
 		most = t.ShareOf(o.airframe.Autopilot.MaxThrottle)
 	}
-	return max(1.02*flight.Gravity, t.PerShare()*min(usable, most))
+	return max(least, t.PerShare()*most)
 }
 
 // specific returns a setpoint's thrust, N, over the mass. Without an autopilot the motors give just those newtons.
@@ -132,8 +135,8 @@ func (c *Controller) express(cmd flight.Command, t *cascade.Target) flight.Comma
 
 // blendPolicy gives a law that replaces the baseline its share of the command.
 func (c *Controller) blendPolicy(cmd flight.Command) flight.Command {
-	asked, ok := c.law.policy.Command(c.law.show(&c.situation))
-	if !ok || !flight.Finite(asked.Rate) || !inRange(-1e9, 1e9, asked.Throttle) || !inRange(-1e9, 1e9, asked.Motors[:]...) {
+	asked, ok := c.law.command(&c.situation)
+	if !ok {
 		return cmd
 	}
 	share, frame := c.situation.Share, &c.cfg.Airframe

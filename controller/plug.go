@@ -20,6 +20,8 @@ type pluggedLaw struct {
 	reporter  law.Reporter
 	learner   law.Learner
 
+	failed bool // it has returned a value that is not finite
+
 	situation Situation
 	survey    estimate.Survey
 	gains     law.Gains
@@ -41,11 +43,11 @@ func (p *pluggedLaw) show(s *Situation) *Situation {
 }
 
 func (p *pluggedLaw) correctPosition(s *Situation) r3.Vec {
-	return bounded(p.law.CorrectPosition(p.show(s)), s.ForceLimit)
+	return p.bounded(p.law.CorrectPosition(p.show(s)), s.ForceLimit)
 }
 
 func (p *pluggedLaw) correctAttitude(s *Situation) r3.Vec {
-	return bounded(p.law.CorrectAttitude(p.show(s)), s.MomentLimit)
+	return p.bounded(p.law.CorrectAttitude(p.show(s)), s.MomentLimit)
 }
 
 // plan returns the force that the supervisor lets through, and the whole moment.
@@ -56,33 +58,47 @@ func (p *pluggedLaw) plan(s *Situation) law.Plan {
 	const fastest = 15 // rad/s: no reference changes faster, so a derivative is at most this times the one before
 	plan, limit := p.planner.Plan(p.show(s)), s.ForceLimit
 	for _, force := range [...]*r3.Vec{&plan.Force, &plan.ForceRate, &plan.ForceAccel} {
-		*force = r3.Scale(s.Share, bounded(*force, limit))
+		*force = r3.Scale(s.Share, p.bounded(*force, limit))
 		limit = flight.AxesOf(r3.Scale(fastest, limit.Vec()))
 	}
-	plan.Sink = s.Share * bounded(r3.Vec{Z: plan.Sink}, s.ForceLimit).Z
-	plan.Moment = bounded(plan.Moment, s.MomentLimit)
+	plan.Sink = s.Share * p.bounded(r3.Vec{Z: plan.Sink}, s.ForceLimit).Z
+	plan.Moment = p.bounded(plan.Moment, s.MomentLimit)
 	return plan
 }
 
-// schedule returns the gains that the law wants in place of calm, or calm if they are no gains at all.
-func (p *pluggedLaw) schedule(s *Situation, survey *estimate.Survey, calm *law.Gains) *law.Gains {
-	const largest = 1e7
-	p.survey, p.gains = *survey, *calm
-	g := &p.gains
+// schedule returns the gains that the law wants in place of its knobs', and whether they are gains at all.
+func (p *pluggedLaw) schedule(s *Situation, survey *estimate.Survey, tuned *law.Gains) (g *law.Gains, valid bool) {
+	const least, most = 1e-6, 1e7
+	p.survey, p.gains = *survey, *tuned
+	g = &p.gains
 	p.scheduler.Schedule(p.show(s), &p.survey, g)
-	valid := inRange(1e-6, largest, g.Lean) && inRange(1e-6, largest, g.Position[:]...) && inRange(1e-6, largest, g.Velocity[:]...)
+	valid = inRange(least, most, g.Lean) && inRange(least, most, g.Position[:]...) && inRange(least, most, g.Velocity[:]...)
+	sum := g.Lean
 	for i := range g.Axes {
 		a := &g.Axes[i]
-		valid = valid && inRange(0, largest, a.Integral, a.Accel) && inRange(1e-6, largest, a.Attitude, a.Rate, a.Cutoff, a.Damping, a.Rolloff)
+		valid = valid && inRange(0, most, a.Integral, a.Accel) && inRange(least, most, a.Attitude, a.Rate, a.Cutoff, a.Damping, a.Rolloff)
+		sum += g.Position[i] + g.Velocity[i] + a.Integral + a.Attitude + a.Rate + a.Accel + a.Cutoff + a.Damping + a.Rolloff
 	}
-	if !valid {
-		return calm
-	}
-	return g
+	p.failed = p.failed || !flight.Finite(r3.Vec{X: sum})
+	return g, valid
 }
 
-func bounded(v r3.Vec, limit flight.Axes) r3.Vec {
+// command returns a policy's, and whether it is to be flown.
+func (p *pluggedLaw) command(s *Situation) (cmd flight.Command, ok bool) {
+	cmd, ok = p.policy.Command(p.show(s))
+	sum := 0.0
+	for _, speed := range cmd.Motors {
+		sum += speed
+	}
+	if ok && !flight.Finite(r3.Add(cmd.Rate, r3.Vec{X: cmd.Throttle + sum})) {
+		p.failed, ok = true, false
+	}
+	return cmd, ok
+}
+
+func (p *pluggedLaw) bounded(v r3.Vec, limit flight.Axes) r3.Vec {
 	if !flight.Finite(v) {
+		p.failed = true
 		return r3.Vec{}
 	}
 	return limit.Clamp(v)

@@ -39,8 +39,12 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 		// The wind is where it was about the vehicle, and the lean against it must stay so too.
 		turn := flight.Exp(r3.Vec{Z: now.Attitude.Mul(before.Attitude.Inverse()).Twist()})
 		est.navigation.Turn(turn)
-		est.forceTrim = turn.ToWorld(est.forceTrim)
+		est.forceTrim, c.yield.force = turn.ToWorld(est.forceTrim), turn.ToWorld(c.yield.force)
 		c.position.Turn(turn)
+	}
+
+	if j.Attitude || j.Position || s.Step > estimate.LongGap {
+		c.yield.swing.Restart()
 	}
 
 	inForce := est.watch(s, c.command, c.mirrored && c.ground.airborne)
@@ -50,7 +54,8 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	c.followThrottle(&before, trusted)
 	est.condition(s, before.Rate, &j, trusted)
 	c.ground.feel(s)
-	s.Learn = trusted && !c.ground.touching() && c.flying && now.Authority == flight.Ours
+	c.trusted = trusted && !c.ground.touching() && c.flying && now.Authority == flight.Ours
+	s.Learn = c.trusted && !c.yield.held
 	est.learn(s, measured, trusted)
 	return j.Attitude && c.cfg.UnderAutopilot
 }
@@ -75,7 +80,7 @@ func (c *Controller) start() {
 func (c *Controller) followThrottle(before *flight.State, inFreeFlight bool) {
 	s, est := &c.situation, &c.estimator
 	known := c.flying || c.mirrored && c.ground.risen && before.Valid.Has(flight.HasThrottle)
-	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.ground.touching(), c.ground.ramp > 0)
+	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.ground.touching() && !c.yield.held, c.ground.ramp > 0)
 	if !c.flying && c.command.Throttle > 0 {
 		// The scale may just have changed, and with it the thrust that a take-over starts from.
 		c.target.Thrust = est.throttle.Thrust(c.command.Throttle)

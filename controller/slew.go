@@ -77,5 +77,5 @@ func (g *slewGuard) strained() bool {
 	return g.slowed > slowed
 }
 
-func (g *slewGuard) pace() float64       { return 1 - g.slowed }
-func (g *slewGuard) heightPace() float64 { return 1 - g.slowedHeight }
+func (g *slewGuard) bandwidth() float64       { return 1 - g.slowed }
+func (g *slewGuard) heightBandwidth() float64 { return 1 - g.slowedHeight }

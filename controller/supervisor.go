@@ -1,6 +1,10 @@
 package controller
 
-import "github.com/flightctl/flightctl/flight"
+import (
+	"cmp"
+
+	"github.com/flightctl/flightctl/flight"
+)
 
 // event is what moves the supervisor from one state to another.
 type event uint8
@@ -46,6 +50,7 @@ var transitions = [...]struct {
 const (
 	fadeTime    = 0.15
 	returnTime  = 1
+	restoreTime = 5 // in which gains that were withheld come back
 	firstWait   = 1 // of calm before the correction returns; doubles with each fade
 	longestWait = 64
 	forgiveTime = 30 // in Active, after which the wait is short again
@@ -59,6 +64,49 @@ type supervisor struct {
 	wait   float64 // s of calm that the next return needs
 	calm   float64 // s without harm
 	shaken float64 // s of oscillation in Baseline
+
+	// Gains that have rung are not flown again for a time, or until the vehicle has changed.
+	rung     probation
+	withheld float64     // share of the law's gains
+	rangWith flight.Axes // the actuators' gain at the time
+	rings    int         // fades for an oscillation since the probation began
+
+	failure flight.Reason
+}
+
+// resume readies a supervisor that has given the vehicle up. What has rung is still remembered.
+func (s *supervisor) resume() {
+	s.state, s.reason, s.wait, s.calm, s.shaken = flight.Standby, flight.NoReason, 0, 0, 0
+}
+
+// fail marks the flight as one that cannot count as completed. The first reason stays.
+func (s *supervisor) fail(why flight.Reason) { s.failure = cmp.Or(s.failure, why) }
+
+// remember keeps the law from the gains on which it has just oscillated.
+func (s *supervisor) remember() {
+	const (
+		first    = 120 // s
+		kept     = 0.3 // of the gains that rang, beyond the fallback's: a lightly damped mode needs that much less
+		repeated = 3   // fades, after which it is no passing upset
+	)
+	if s.rung.left == 0 {
+		s.rings = 0
+	}
+	s.rung.renew(first)
+	s.withheld = 1 - kept*(1-s.withheld)
+	if s.rings++; s.rings == repeated {
+		s.fail(flight.LastingOscillation)
+	}
+}
+
+// recall takes the actuators' gain. If the vehicle proves to be another than the one that rang, its gains are others too.
+func (s *supervisor) recall(gain flight.Axes, identified bool) {
+	const changed = 1.4 // more than identification errs by
+	if s.rung.left == 0 {
+		s.rangWith = gain
+	} else if identified && max(gain[0]/s.rangWith[0], gain[1]/s.rangWith[1]) > changed {
+		s.rung.left = 0
+	}
 }
 
 func (s *supervisor) fire(e event, why flight.Reason) bool {
@@ -81,15 +129,13 @@ func (s *supervisor) obeyed(ours bool) {
 	}
 }
 
-// pace returns how fast the baseline flies, over its usual speed. The baseline may be
-// what oscillates, so it slows with a fade, and further for as long as that does not help.
-func (s *supervisor) pace() float64 {
-	const faded, slowest, slowing = 0.75, 0.4, 1 // the last in s of oscillation
-	if s.state == flight.Standby || s.share == 1 {
-		return 1
-	}
-	calm := max(slowest, faded*(1-s.shaken/(2*slowing)))
-	return calm + s.share*(1-calm)
+// bandwidth returns a factor on the fallback's. That may be what oscillates, so it slows for as long as a fade does not help.
+func (s *supervisor) bandwidth() float64 {
+	const (
+		slowest = 0.5
+		slowing = 2 // s of oscillation in which it would fall to nothing
+	)
+	return 1 - (1-s.share)*min(1-slowest, s.shaken/slowing)
 }
 
 // advance takes the harm seen over dt, if any, and moves the law's share.
@@ -99,12 +145,21 @@ func (s *supervisor) advance(dt float64, harm flight.Reason) {
 		s.calm = 0
 		if s.fire(harmed, harm) {
 			s.wait = flight.Clamp(2*s.wait, firstWait, longestWait)
+			if harm == flight.Oscillation {
+				s.remember()
+			}
 		}
+	}
+	if !s.rung.serve(dt) {
+		s.withheld = max(0, s.withheld-dt/restoreTime)
 	}
 	if s.state == flight.Baseline && harm == flight.Oscillation {
 		s.shaken += dt
 	} else {
 		s.shaken = max(0, s.shaken-dt/4)
+	}
+	if s.shaken > giveUpTime {
+		s.fail(flight.LastingOscillation)
 	}
 	switch s.state {
 	case flight.Active:

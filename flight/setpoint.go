@@ -2,6 +2,7 @@ package flight
 
 import (
 	"errors"
+	"math"
 
 	"gonum.org/v1/gonum/spatial/r3"
 )
@@ -42,6 +43,9 @@ type Setpoint struct {
 	Yaw      float64 // rad, clockwise from north
 	YawRate  float64 // rad/s
 
+	// MaxTilt, rad, bounds the whole tilt that holds a position, with feedback and wind. Zero leaves it to the controller.
+	MaxTilt float64
+
 	// Aerobatic lifts the supervisor's tilt limit, as a flip needs.
 	Aerobatic bool
 	// Landing says that a descent which stops has met the ground.
@@ -72,7 +76,8 @@ func (sp *Setpoint) Check() error {
 	case !within(sp.Rate, maxRate), !within(sp.AngularAccel, maxDerivative), !within(sp.AngularJerk, maxDerivative),
 		!within(sp.Position, maxDistance), !within(sp.Velocity, maxSpeed), !within(sp.Accel, maxAccel),
 		!within(sp.Jerk, maxDerivative), !within(sp.Snap, maxDerivative),
-		!within(r3.Vec{X: sp.Yaw}, maxDerivative), !within(r3.Vec{X: sp.YawRate}, maxRate):
+		!within(r3.Vec{X: sp.Yaw}, maxDerivative), !within(r3.Vec{X: sp.YawRate}, maxRate),
+		!(sp.MaxTilt >= 0 && sp.MaxTilt < math.Pi/2):
 		return errSetpointValue
 	}
 	return nil

@@ -21,7 +21,7 @@ const (
 	slopeMargin  = 1.4 // over a reference's own, where that is steeper
 	steepest     = 3.7 // 75°
 	closingSpeed = 3   // m/s at which a far setpoint is approached
-	braking      = 1.5 // m/s² with which a climb ends: only gravity can stop it, and some thrust must stay
+	braking      = 1.5 // m/s² with which that ends: only gravity can stop a climb, and a harder stop overshoots
 )
 
 // Position turns a setpoint into a target for the attitude loop.
@@ -68,11 +68,21 @@ type Motion struct {
 	Snap  r3.Vec // m/s⁴
 }
 
-// Begin starts the loop from the tilt that the vehicle has. If an autopilot held
-// that tilt, it was most likely against the wind, and it is let go only slowly.
-func (p *Position) Begin(attitude flight.Rotation, takenOver bool) {
-	down := attitude.Down()
-	held := flight.Shorten(r3.Scale(-flight.Gravity/max(0.5, down.Z), flight.Horizontal(down)), flight.Gravity/2)
+// Begin starts the loop from the tilt of another target, as far as the reference does not ask for that. If an
+// autopilot held that tilt, it was most likely against the wind, and it is let go only slowly.
+func (p *Position) Begin(from *Target, in *PositionInput, takenOver bool) {
+	const (
+		flattest  = 0.5 // cosine of the steepest tilt that is taken for a steady one
+		afterFlip = 0.5 // tangent of the most that is kept of a tilt of our own
+	)
+	down := from.Attitude.Down()
+	held := r3.Scale(-flight.Gravity/max(flattest, down.Z), flight.Horizontal(down))
+	if in.Setpoint.Hold == flight.HoldPosition {
+		held = r3.Sub(held, flight.Horizontal(r3.Sub(in.Setpoint.Accel, in.Foreseen.Accel)))
+	}
+	if !takenOver {
+		held = flight.Shorten(held, afterFlip*flight.Gravity)
+	}
 	*p = Position{asked: held, station: held, jerk: firstJerk}
 	p.demand.Rest(held)
 	if takenOver {
@@ -114,7 +124,7 @@ func (p *Position) Step(dt float64, in *PositionInput, g *PositionGains) (t Targ
 	case sp.Hold == flight.HoldStation:
 		t = p.keepStation(dt, in, t)
 	case sp.Hold == flight.HoldPosition:
-		limited = p.filterTilt(dt, ref.Accel, feedback, lift, g)
+		limited = p.filterTilt(dt, sp.MaxTilt, ref.Accel, feedback, lift, g)
 		t = p.steer(dt, sp, &ref, g)
 	}
 	t.Thrust = thrust(in, &t, lift-g.ThrustLag*ref.Jerk.Z, g)
@@ -124,8 +134,9 @@ func (p *Position) Step(dt float64, in *PositionInput, g *PositionGains) (t Targ
 // restoring returns the acceleration, m/s², with which an error is answered.
 func restoring(in *PositionInput, g *PositionGains) r3.Vec {
 	closing := g.Velocity.Divide(g.Position.Times(in.Error))
-	climb := min(closingSpeed, math.Sqrt(2*braking*math.Abs(in.Error.Z)))
-	closing = r3.Add(flight.Shorten(flight.Horizontal(closing), closingSpeed), r3.Vec{Z: flight.Clamp(closing.Z, -climb, climb)})
+	stoppable := func(distance float64) float64 { return min(closingSpeed, math.Sqrt(2*braking*distance)) }
+	speed, climb := stoppable(flight.Length(flight.Horizontal(in.Error))), stoppable(math.Abs(in.Error.Z))
+	closing = r3.Add(flight.Shorten(flight.Horizontal(closing), speed), r3.Vec{Z: flight.Clamp(closing.Z, -climb, climb)})
 	return g.Velocity.Times(r3.Add(in.VelocityError, closing))
 }
 
@@ -144,9 +155,12 @@ func thrust(in *PositionInput, t *Target, lift float64, g *PositionGains) float6
 
 // filterTilt moves the demand towards the feedback, within the tilt, thrust, jerk and
 // snap that the vehicle has. It reports whether any of those held it back.
-func (p *Position) filterTilt(dt float64, reference, feedback r3.Vec, lift float64, g *PositionGains) (limited bool) {
+func (p *Position) filterTilt(dt, maxTilt float64, reference, feedback r3.Vec, lift float64, g *PositionGains) (limited bool) {
 	const easing = 0.7 // s in which the jerk's limit rises
 	slope := flight.Clamp(slopeMargin*flight.Length(flight.Horizontal(reference)), usualSlope*lift, steepest*lift)
+	if maxTilt > 0 {
+		slope = math.Tan(maxTilt) * lift
+	}
 	room := min(slope, math.Sqrt(max(MinLift*MinLift, g.MaxThrust*g.MaxThrust-lift*lift)))
 	level := flight.Horizontal(r3.Add(reference, feedback))
 	wanted := r3.Add(flight.Shorten(level, room), r3.Vec{Z: flight.Gravity - lift})
@@ -165,11 +179,15 @@ func (p *Position) filterTilt(dt float64, reference, feedback r3.Vec, lift float
 func (p *Position) steer(dt float64, sp *flight.Setpoint, ref *Motion, g *PositionGains) Target {
 	force := r3.Add(ref.Accel, p.demand.Value())
 	force.Z = min(-MinLift, force.Z-flight.Gravity)
+	whole := Motion{force, r3.Add(ref.Jerk, p.demand.Rate()), flight.AddScaled(ref.Snap, 1/dt, p.demandChange)}
+	if sp.MaxTilt > 0 {
+		whole = whole.within(sp.MaxTilt)
+	}
 
 	// A tilt that changes direction spins the frame about the thrust. Yaw is too
 	// weak to follow that at once, so the heading gives way and then returns.
 	const twistLag = 0.7 // s
-	t, spin := pointThrust(force, r3.Add(ref.Jerk, p.demand.Rate()), flight.AddScaled(ref.Snap, 1/dt, p.demandChange), sp.Yaw+p.twist)
+	t, spin := pointThrust(whole.Accel, whole.Jerk, whole.Snap, sp.Yaw+p.twist)
 	twistRate := -spin - p.twist/twistLag
 	t.Rate.Z, t.Accel.Z = sp.YawRate-p.twist/twistLag, -twistRate/twistLag
 	p.twist += dt * twistRate
@@ -178,6 +196,17 @@ func (p *Position) steer(dt float64, sp *flight.Setpoint, ref *Motion, g *Positi
 	t.Jerk = r3.Scale(filter.Approach(dt, 1/g.Tilt)/dt, r3.Sub(t.Accel, p.turning))
 	p.turning = flight.AddScaled(p.turning, dt, t.Jerk)
 	return t
+}
+
+// within holds a specific force to a tilt, rad. The demand's filter answers a reference that passes the limit only late.
+func (m Motion) within(tilt float64) Motion {
+	level, most := flight.Horizontal(m.Accel), -m.Accel.Z*math.Tan(tilt)
+	if flight.Length(level) <= most {
+		return m
+	}
+	outward := r3.Unit(level)
+	along := func(v r3.Vec) r3.Vec { return flight.AddScaled(flight.Horizontal(v), -r3.Dot(v, outward), outward) }
+	return Motion{flight.AddScaled(r3.Vec{Z: m.Accel.Z}, most, outward), along(m.Jerk), along(m.Snap)}
 }
 
 // keepStation tilts a commanded attitude by a slow PID.

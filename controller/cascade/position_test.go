@@ -23,7 +23,7 @@ func newPointMass() *pointMass {
 		gains: PositionGains{Position: flight.Axes{4, 4, 6}, Velocity: flight.Axes{3, 3, 5}, Tilt: 15, MaxThrust: 2 * flight.Gravity, MaxSnap: 1000},
 		input: PositionInput{Attitude: flight.Level()},
 	}
-	m.loop.Begin(flight.Level(), false)
+	m.loop.Begin(&Target{Attitude: flight.Level()}, &PositionInput{Setpoint: &flight.Setpoint{}}, false)
 	return m
 }
 
@@ -115,5 +115,36 @@ func TestTheGroundSetsTheAttitudeOnceLanded(t *testing.T) {
 	m.input.Landed, m.input.Attitude = true, slope
 	if target, _ := m.step(flight.Setpoint{Hold: flight.HoldPosition, Position: r3.Vec{X: 1}}); target.Attitude != slope || target.Rate != (r3.Vec{}) {
 		t.Errorf("it asks for %+v", target)
+	}
+}
+
+func TestTheTiltStaysWithinTheSetpointsLimit(t *testing.T) {
+	const limit = 35 * flight.Degree
+	m, steepest := newPointMass(), 0.0
+	m.force.X, m.input.Correction.X = -3, 3 // a head wind
+	for i := range 500 {
+		sp := flight.Setpoint{Hold: flight.HoldPosition, Position: m.position, Velocity: m.velocity, MaxTilt: limit}
+		if i > 250 {
+			sp.Accel.X = 6
+		}
+		target, _ := m.step(sp)
+		steepest = max(steepest, target.Attitude.Tilt())
+	}
+	if math.Abs(steepest-limit) > 1e-6 {
+		t.Errorf("it tilts by %.1f°", steepest/flight.Degree)
+	}
+}
+
+func TestATakeOverKeepsASteepTiltAgainstTheWind(t *testing.T) {
+	const tilt = 36 * flight.Degree
+	m, theirs := newPointMass(), Target{Attitude: flight.FromEuler(0, -tilt, 0)}
+	wind := flight.Gravity * math.Tan(tilt)
+	m.force.X, m.input.Attitude, m.input.Setpoint = -wind, theirs.Attitude, &flight.Setpoint{Hold: flight.HoldPosition}
+	m.loop.Begin(&theirs, &m.input, true)
+	for i := range 1000 {
+		m.input.Correction.X = wind * min(1, float64(i)*dt/0.05) // a law takes a moment to find it
+		if target, _ := m.step(flight.Setpoint{Hold: flight.HoldPosition}); target.Attitude.To(theirs.Attitude).Angle() > flight.Degree {
+			t.Fatalf("after %.2f s it asks for %.1f° of tilt", float64(i)*dt, target.Attitude.Tilt()/flight.Degree)
+		}
 	}
 }

@@ -75,14 +75,17 @@ func (b *Transfer) Step(dt float64, t Target) Target {
 	if !b.active {
 		return t
 	}
-	const bandwidth = 7 // rad/s: a step of 10° then asks for less than half a radian a second
+	const (
+		bandwidth       = 7  // rad/s: a step of 10° then asks for less than half a radian a second
+		thrustBandwidth = 30 // rad/s: a fall must be caught at once
+	)
 	turn, rate := b.turn.Value(), b.turn.Rate()
 	decay := filter.NewSecondOrder(dt, bandwidth, 1)
 	b.turn.Follow(decay, r3.Vec{})
 	t.Attitude = flight.Exp(turn).Mul(t.Attitude)
 	t.Rate = r3.Add(t.Rate, t.Attitude.ToBody(rate))
 	t.Thrust = max(0, t.Thrust+b.thrust.Value)
-	b.thrust.Follow(decay, 0)
+	b.thrust.Follow(filter.NewSecondOrder(dt, thrustBandwidth, 1), 0)
 	b.active = r3.Norm2(turn)+r3.Norm2(rate)+b.thrust.Value*b.thrust.Value > 1e-12
 	return t
 }

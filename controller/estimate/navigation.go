@@ -15,8 +15,12 @@ import (
 type Navigation struct {
 	Age float64 // s, of a fix when it arrives
 
+	// Lively says that the level force changes faster than gusts make it, as under a load that swings.
+	Lively bool
+
 	axes        [3]navigationAxis
-	level, down kalman // the covariance that north and east share, and that of height
+	level, down kalman         // the covariance that north and east share, and that of height
+	gains       [2]FilterGains // of those two
 	ageVariance float64
 	ageCreep    float64 // s a second by which Age has lately moved
 	current     bool    // the age is known
@@ -45,7 +49,8 @@ type navigationAxis struct {
 
 const (
 	// How fast the force wanders, (m/s²)² a second: gusts, and the drag of changing speed.
-	forceWander = 0.3
+	forceWander = 0.6
+	loadWander  = 2.1 // more, under a load
 	biasWander  = 1e-3
 	// A position that has not changed for this long, s, is taken for a new fix of the same place.
 	longestHold = 0.6
@@ -110,6 +115,12 @@ func (n *Navigation) Wander() float64 {
 	return math.Sqrt(n.position.wander + n.position.steps + n.slip.wander())
 }
 
+// LevelGains returns the filter's gains to the north and the east.
+func (n *Navigation) LevelGains() FilterGains { return n.gains[0] }
+
+// HeightGains returns its gains in height.
+func (n *Navigation) HeightGains() FilterGains { return n.gains[1] }
+
 // AgeDoubt returns the standard deviation of Age, s.
 func (n *Navigation) AgeDoubt() float64 { return math.Sqrt(n.ageVariance) }
 
@@ -128,10 +139,15 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 	}
 	n.level.reckon(dt)
 	n.down.reckon(dt)
+	if n.Lively {
+		n.level[force][force] += dt * loadWander
+	}
+	n.gains[0].forget(dt)
+	n.gains[1].forget(dt)
 	if s.Valid.Has(flight.HasAccel) {
 		variance := n.shaking.density(dt, n.period, residual) / dt
-		n.feel(&n.level, n.axes[:2], []float64{residual.X, residual.Y}, variance)
-		n.feel(&n.down, n.axes[2:], []float64{residual.Z}, variance)
+		n.gains[0].Accel.add(n.feel(&n.level, n.axes[:2], []float64{residual.X, residual.Y}, variance))
+		n.gains[1].Accel.add(n.feel(&n.down, n.axes[2:], []float64{residual.Z}, variance))
 	}
 	n.past.add(dt, r3.Sub(n.Velocity(), before))
 
@@ -175,13 +191,14 @@ func reckon(x *[states]float64, dt, accel float64) {
 	x[velocity] += dt * accel
 }
 
-// feel takes the accelerometer's residual.
-func (n *Navigation) feel(k *kalman, axes []navigationAxis, residuals []float64, variance float64) {
-	gain, _ := k.measure(&[states]float64{force: 1, bias: 1}, variance)
+// feel takes the accelerometer's residual, and returns the gain.
+func (n *Navigation) feel(k *kalman, axes []navigationAxis, residuals []float64, variance float64) (gain [states]float64) {
+	gain, _ = k.measure(&[states]float64{force: 1, bias: 1}, variance)
 	for i := range axes {
 		a := &axes[i]
 		a.correct(&gain, residuals[i]-a.state[force]-a.state[bias], a.slope[force]+a.slope[bias])
 	}
+	return gain
 }
 
 // correct takes an innovation, and the slope of its prediction along the age.
@@ -261,6 +278,11 @@ func (n *Navigation) take(m *measurement, f *fixes, k *kalman, first, last int) 
 	}
 
 	gain, variance := k.measure(&m.observes, noise)
+	if gains := &n.gains[first/2]; m.kind == position {
+		gains.Position.add(gain)
+	} else {
+		gains.Velocity.add(gain)
+	}
 	for i := first; i < last; i++ {
 		innovation, slope := m.innovations[i], m.slopes[i]
 		n.axes[i].correct(&gain, innovation, slope)

@@ -53,6 +53,7 @@ type Plant struct {
 
 	Authority flight.Axes // rad/s²: the largest drive in a hover
 	Reach     flight.Axes // rad/s²: the drive that moves the busiest motor's command by its whole range
+	Hover     flight.Axes // rad/s²: the drive that moves its thrust by as much as it gives in a hover
 	Slew      float64     // s: the least time in which a command can cross that range, if known
 }
 
@@ -95,6 +96,7 @@ func NewPlant(a *flight.Airframe, output flight.Output, period, delay float64) (
 	room := min(r.MaxThrust-each, each-r.Thrust(r.MinSpeed/r.MaxSpeed))
 	for axis, share := range busiest {
 		p.Reach[axis] = r.ThrustSlope(hover) / share / a.Inertia[axis]
+		p.Hover[axis] = each / share / a.Inertia[axis]
 		p.Authority[axis] = room / share / a.Inertia[axis]
 	}
 	if output != flight.Torque {

@@ -10,6 +10,8 @@ type Response struct {
 	Inner complex128
 	// Variance is that of Rate's relative error.
 	Variance float64
+	// Air is the share of Inner that is the air's doing.
+	Air complex128
 }
 
 // Respond returns an axis's response at a frequency, rad/s.
@@ -37,7 +39,7 @@ func (s *Survey) Respond(axis int, frequency float64) Response {
 	}
 	r.Inner += rateLoop + air
 	closed := Over(1, r.Inner)
-	r.Rate *= closed
+	r.Rate, r.Air = r.Rate*closed, air*closed
 	for i := range slopes {
 		slopes[i] *= 1 - rateLoop*closed
 	}

@@ -33,10 +33,14 @@ type Survey struct {
 	AgeDoubt    float64 // s: its standard deviation
 	Wander      float64 // m: how far the reported position strays in a second by itself
 
+	Level, Height FilterGains // of the filter that estimates position, velocity and force
+
 	// Activity is the mean square of the rate of change of the baseline's feedback, (rad/s³)².
 	Activity flight.Axes
 	// LeanActivity is the same of the drive that is fed forward in roll and pitch.
 	LeanActivity float64
+	// Heat is what speeding the rotors up and down for roll and pitch adds to the motors' heat, over that of a hover.
+	Heat float64
 }
 
 // SlewRate returns the rate of the motors' commands, 1/s of their range, that a budget for noise should be held against.

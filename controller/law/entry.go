@@ -23,6 +23,9 @@ type Entry struct {
 	// Identified makes the residuals, the feed-forward and the baseline's gains
 	// follow the actuators as they are identified in flight, and not the airframe.
 	Identified bool
+	// Yields has the law give way to the fallback while a load swings or something holds the
+	// vehicle. A law that cancels forces needs it, unless it is meant to deal with those itself.
+	Yields bool
 }
 
 // Factors are a knob's defaults over its scale, on motors and on body rates.

@@ -12,6 +12,9 @@ const (
 	LeanDamping = 0.65 // of the second
 )
 
+// TiltLag returns the time, s, by which those two filters delay the tilt.
+func TiltLag(bandwidth float64) float64 { return (2*LeanDamping + 1.0/LeanRolloff) / bandwidth }
+
 // Gains are the baseline's. They give accelerations of the nominal vehicle.
 type Gains struct {
 	Axes [3]AxisGains // roll, pitch and yaw
@@ -19,6 +22,16 @@ type Gains struct {
 	Position flight.Axes // 1/s², by world axis
 	Velocity flight.Axes // 1/s
 	Lean     float64     // rad/s: the bandwidth with which the lean follows the position loop
+}
+
+// Toward moves the attitude loop's gains a share of the way to goal, and the position loop's another.
+func (g *Gains) Toward(goal *Gains, attitude, share float64) {
+	for axis := range g.Axes {
+		g.Axes[axis] = g.Axes[axis].Toward(&goal.Axes[axis], attitude)
+		g.Position[axis] += share * (goal.Position[axis] - g.Position[axis])
+		g.Velocity[axis] += share * (goal.Velocity[axis] - g.Velocity[axis])
+	}
+	g.Lean += share * (goal.Lean - g.Lean)
 }
 
 // AxisGains are the attitude loop's about one body axis. With e the attitude

@@ -15,6 +15,8 @@ type Situation struct {
 	// Learn is false when the residuals cannot be trusted, as on a bad sample.
 	// A law should then hold its estimates.
 	Learn bool
+	// Coupled is true while the law yields to a load or a contact. The residuals then say nothing of the air.
+	Coupled bool
 	// Saturated is true when the last command could not be delivered in full.
 	Saturated bool
 	// Share is how much of the law the supervisor lets through, 0 to 1.

@@ -59,7 +59,7 @@ func TestAnOverturnedVehicleIsStoppedButNotDisarmedInTheAir(t *testing.T) {
 		var driven time.Duration
 		var early bool
 		got := faultCase{scenario: "hover", px4: standin.Config{Height: 1.5, Wind: 1}, linger: 3 * time.Second, adjust: func(cfg *offboard.Config) {
-			cfg.Controller.Limits.Tilt, cfg.MinHeight = 0, new(-5.0)
+			cfg.Controller.Limits.Tilt, cfg.MinHeight = 0, new(-20.0)
 		}, strike: func(f *faultScene) {
 			f.Faults.Overturned = true
 			if f.Armed && f.Throttle > 0 {

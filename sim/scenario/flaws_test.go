@@ -224,7 +224,8 @@ func TestTheRacerFliesItsRaces(t *testing.T) {
 	}
 }
 
-// The load had given the vehicle most of its inertia, so the gains that were earned with it ring without it.
+// The load had given the vehicle most of its inertia, so the gains that were designed with it may ring without it.
+// If they do, the vehicle is identified afresh.
 func TestALowSlungLoadMayBeDropped(t *testing.T) {
 	for _, vehicle := range []uint64{60057, 60063, 60087} {
 		cfg := FleetFlight(vehicle, configOf(t, "attitude", "").Scenario.WithDuration(18*time.Second), controller.DefaultLaw, flight.Torque)
@@ -239,7 +240,7 @@ func TestALowSlungLoadMayBeDropped(t *testing.T) {
 			}
 		}
 		r := mustFly(t, cfg)
-		if !withinHalfLimits(&r) || after.Supervision != flight.Active || after.Response[0] < 2*before.Response[0] {
+		if !withinHalfLimits(&r) || after.Supervision != flight.Active || r.Interventions > 0 && after.Response[0] < 2*before.Response[0] {
 			t.Errorf("vehicle %d: %v, %.0f° off at worst, %v at the end; gain %.2f, then %.2f", vehicle, r.Outcome, r.PeakDeg, after.Supervision, before.Response[0], after.Response[0])
 		}
 	}

@@ -68,7 +68,8 @@ func TestEveryScenarioIsCompletedOnEveryAirframe(t *testing.T) {
 			if cfg.Scenario.extra || airframe == "racer" {
 				continue
 			}
-			if airframe == "crazyflie" { // no one flies 30 g in more than its own wind
+			// No one flies 30 g in more than its own wind, nor flips a vehicle that the wind already tilts by 35°.
+			if airframe == "crazyflie" || airframe == "sih" && name == "backflip" {
 				cfg.Scenario = cfg.Scenario.WithWind(cfg.Controller.Airframe.Aero.Wind)
 			}
 			if r := mustFly(t, cfg); r.Outcome != Completed || r.Position.Known() == (cfg.Scenario.ScoredOn == Attitude) {

@@ -10,8 +10,8 @@ import (
 
 // goal is what a design must meet, and what it trades.
 type goal struct {
-	// peak bounds the sensitivity and its complement, for every plant within two
-	// standard deviations of the model. At 2 the gain may double or halve, or the phase slip by 29°.
+	// peak bounds the sensitivity and its complement, for every plant within a
+	// standard deviation of the model. At 2 the gain may double or halve, or the phase slip by 29°.
 	peak float64
 	// price is the share of its error that a loop gives up to save a like share of the motors' activity.
 	price float64
@@ -26,11 +26,11 @@ type attitudeDesign struct {
 	gains parameters // as designed
 	valid bool       // gains hold the model stable
 
-	model           estimate.Model // that the loop was last worked out for
-	doubt, flapping float64
-	damping         float64 // Levenberg and Marquardt's
-	steps           int     // since the model last changed
-	bandwidth       float64 // rad/s: up to which the closed loop follows its target; 0 with no design
+	model     estimate.Model // that the loop was last worked out for
+	flapping  float64
+	damping   float64 // Levenberg and Marquardt's
+	steps     int     // since the model last changed
+	bandwidth float64 // rad/s: up to which the closed loop follows its target; 0 with no design
 
 	// The activity that was measured and that was predicted, averaged alike.
 	measured, predicted float64
@@ -51,17 +51,17 @@ func (d *attitudeDesign) unsettled() bool {
 }
 
 // work takes one turn: it takes in a new model, or else improves the gains by a step.
-func (d *attitudeDesign) work(survey *estimate.Survey, first *law.AxisGains, caution float64) {
-	const noticeable, flappingSlip = 0.02, 0.2 // changes of the caution, and of the flapping over itself
+func (d *attitudeDesign) work(survey *estimate.Survey, first *law.AxisGains) {
+	const flappingSlip = 0.2 // a change of the flapping, over itself, that is worth a new model
 	// A probe that ended on a vague model still tells more than none, and the design allows for the doubt.
 	const vague = 0.45
 	if !survey.Identified && (survey.Probing || survey.Doubt > vague) {
 		d.valid, d.bandwidth, d.steps = false, 0, 0
 		return
 	}
-	if changed := survey.Model != d.model || math.Abs(caution-d.doubt) > noticeable || math.Abs(survey.Flapping-d.flapping) > flappingSlip*(d.flapping+10); changed && d.steps%4 == 0 {
-		d.model, d.doubt, d.flapping, d.steps = survey.Model, caution, survey.Flapping, 1
-		d.loop.setPlant(survey, d.axis, caution)
+	if changed := survey.Model != d.model || math.Abs(survey.Flapping-d.flapping) > flappingSlip*(d.flapping+10); changed && d.steps%4 == 0 {
+		d.model, d.flapping, d.steps = survey.Model, survey.Flapping, 1
+		d.loop.setPlant(survey, d.axis)
 		return
 	}
 	d.steps++

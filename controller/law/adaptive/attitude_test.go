@@ -28,7 +28,7 @@ func designed(t *testing.T, name string, output flight.Output, delay float64, g 
 	first := law.AxisGains{Integral: 5, Attitude: 20, Rate: 6, Accel: 0.1, Cutoff: 200, Damping: 0.7, Rolloff: 500}
 	d := newAttitudeDesign(0, g, plant.Period)
 	for range 200 {
-		d.work(survey, &first, 0)
+		d.work(survey, &first)
 	}
 	if !d.valid {
 		t.Fatalf("%s with %v output and %g s of delay has no stable design", name, output, delay)

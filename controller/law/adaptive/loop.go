@@ -13,6 +13,7 @@ type loop struct {
 	period float64 // s
 	points [36]point
 
+	allowed     float64 // the peak, as it is now allowed
 	innerRate   float64 // 1/s: the gain of an autopilot's rate loop
 	leastCorner float64 // of the integral, over the attitude loop's bandwidth
 
@@ -59,13 +60,13 @@ func newLoop(g goal, period float64) loop {
 	return l
 }
 
-func (l *loop) setPlant(survey *estimate.Survey, axis int, caution float64) {
+func (l *loop) setPlant(survey *estimate.Survey, axis int) {
 	const (
-		deviations = 2
-		gainSlip   = 0.05  // the gain changes with the thrust
-		jitter     = 0.001 // s
-		unseen     = 0.25  // of a tick: an autopilot's loop acts between our samples, which biases the delay that is found
-		hopeless   = 0.8   // beyond this the only safe loop has next to no gain there
+		flappingSlip = 0.3   // of the air's part, which is hard to measure
+		gainSlip     = 0.05  // the gain changes with the thrust
+		jitter       = 0.001 // s
+		unseen       = 0.25  // of a tick: an autopilot's loop acts between our samples, which biases the delay that is found
+		hopeless     = 0.8   // beyond this the only safe loop has next to no gain there
 	)
 	l.innerRate, l.leastCorner = survey.Plant.RateLoop.P[axis], 0.12
 	lateness := jitter
@@ -77,10 +78,11 @@ func (l *loop) setPlant(survey *estimate.Survey, axis int, caution float64) {
 		p := &l.points[i]
 		r := survey.Respond(axis, p.frequency)
 		p.plant, p.inner = r.Rate*complex(0, -1/p.frequency), r.Inner
-		p.doubt = deviations*math.Sqrt(max(0, r.Variance)) + gainSlip + lateness*p.frequency + caution
+		p.doubt = math.Sqrt(max(0, r.Variance)) + gainSlip + lateness*p.frequency
 		if p.frequency < survey.Plant.TiltPace(&survey.Model)/2 {
 			p.doubt = min(p.doubt, hopeless-1/l.peak)
 		}
+		p.doubt += flappingSlip * math.Sqrt(norm2(r.Air))
 	}
 }
 
@@ -88,7 +90,9 @@ func (l *loop) setDisturbance(survey *estimate.Survey, axis int, calibration flo
 	const (
 		slewShare   = 0.2 // of a slew limit, RMS: the other axes and the thrust need theirs, and peaks are three times that
 		noiseBands  = 4
-		thrownAbout = 2 * flight.Degree // RMS, at which the budget is doubled
+		thrownAbout = 2 * flight.Degree   // RMS, at which the budget is doubled
+		unsteady    = 0.7 * flight.Degree // RMS, from which the peak may rise
+		mostRise    = 0.5                 // of the peak, at a degree more
 		mostNeed    = 2
 	)
 	l.calibration = 1
@@ -98,6 +102,9 @@ func (l *loop) setDisturbance(survey *estimate.Survey, axis int, calibration flo
 	reach := survey.Plant.Reach[axis]
 	// No motor is worth sparing while the vehicle is thrown about.
 	need := 1 + min(mostNeed, l.miss/thrownAbout)
+	// The air swings a small vehicle so fast that, behind a long delay, no gains keep the peak. The
+	// softest then come closest on the model, but in swings of degrees they have less margin than stiffer ones.
+	l.allowed = l.peak * (1 + mostRise*flight.Clamp((l.miss-unsteady)/flight.Degree, 0, 1))
 	free, most := need*l.goal.free*reach, need*slewShare*survey.SlewRate()*reach
 	l.free, l.most = free*free, most*most
 
@@ -163,9 +170,9 @@ func (l *loop) judge(x *parameters, normal *normalEquations) verdict {
 
 		// The curve must pass −1 at a distance, even if the plant is as wrong as it may be.
 		gainPart := p.doubt * openSize
-		needed := gainPart + 1/l.peak
+		needed := gainPart + 1/l.allowed
 		if openSize > 1 {
-			gainPart += openSize / l.peak
+			gainPart += openSize / l.allowed
 			needed = gainPart
 		}
 		shortfall := 0.0

@@ -60,7 +60,7 @@ func (n *network) Plan(s *law.Situation) law.Plan {
 		n.learner.Interrupt()
 	}
 	n.skipped += s.Step
-	if valid := s.State.Valid; s.Learn {
+	if valid := s.State.Valid; s.Learn && !s.Coupled {
 		n.learner.Learn(n.skipped, aero.Sample{
 			Condition:  aero.Condition{Attitude: s.Attitude, Velocity: s.Velocity, Rate: s.Rate, Thrust: s.Thrust, Turn: aero.TurnOf(&s.Setpoint, -s.Step/2)},
 			Residual:   aero.Residual{Force: s.BodyResidual, Moment: s.RawResidual},
@@ -86,5 +86,6 @@ func (n *network) Weights() (json.RawMessage, error) {
 func (n *network) Report(status *flight.Status) {
 	wind := n.learner.Wind()
 	status.Wind, status.WindVariance, status.WindKnown = wind.Velocity, wind.Variance, wind.Valid
+	status.Drag = n.learner.Drag()
 	status.HiddenNorm, status.OutputNorm = n.learner.Norms()
 }

@@ -11,100 +11,162 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// positionDesign sets the position loop. To it the vehicle is a double integrator
-// behind one lag, so a velocity gain that is a fixed share of that lag's inverse keeps
-// a fixed phase margin. All that is left to choose is how fast the lean may move.
+// positionDesign sets the position loop: how fast the tilt may move, the gains behind that, and how the force is cancelled.
 type positionDesign struct {
-	leanShare, activity, velocityShare, positionShare float64
+	tilt          tiltBandwidth
+	level, height translation
+	waited        float64 // s since the last turn of design work
+	heightsTurn   bool
 
-	lean      float64         // rad/s; 0 until the attitude loop has been designed
-	miss      float64         // m²: the error's mean square
-	gusts     filter.BandPass // of the force
-	push      float64         // (m/s²)²: their mean square, and that of the reference's acceleration
-	stiffness float64         // 1/s², as last designed
-	earned    float64         // share of the design that is in use, and not the first gains
+	// The force's cancellation, by world axis.
+	direct  flight.Axes // the share that is cancelled at once
+	restLag flight.Axes // s, with which the rest is
+	slow    flight.Axes // m/s²: the force through that lag
+	flown   float64     // s
 }
 
 // schedule takes the attitude loop's bandwidth, rad/s, which is 0 until that is designed.
-func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, attitude, caution float64, gains *law.Gains) {
-	const (
-		settling    = 1     // s
-		slowestLean = 4     // rad/s: any vehicle that flies can lean this fast
-		calmLean    = 5     // rad/s: it gives about the gains of PX4's own loop
-		leverGain   = 1     // the most that the loop through a misplaced accelerometer may have
-		leverError  = 0.1   // of a known arm, since the gyro and the accelerometer are not sampled together
-		closeEnough = 0.005 // m
-		straying    = 4     // s over which an error lasts, and the position strays
-		sunk        = 0.3   // m
-		backingOff  = 0.25  // of the lean's bandwidth in a second
-		slewShare   = 0.1
-		usualPush   = 0.1 // m/s², until it has been measured
-	)
-	d.restrain(survey, gains)
-	if attitude == 0 || s.Setpoint.Hold != flight.HoldPosition {
+func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, attitude float64, gains *law.Gains) {
+	const interval = 0.03 // s between turns of design work
+	if s.Setpoint.Hold == flight.HoldAttitude {
 		return
 	}
-	if d.lean == 0 {
-		d.lean, d.miss, d.push = gains.Lean, 100*closeEnough*closeEnough, usualPush*usualPush
-		d.stiffness = gains.Position[0]
-		d.gusts.Rest(s.ForceEstimate)
+	switch {
+	case attitude == 0 || d.tilt.bandwidth == 0:
+		d.tilt.begin(s, gains.Lean)
+	case s.Setpoint.Hold == flight.HoldPosition && !s.Coupled:
+		d.tilt.adjust(s, survey, attitude, d.stiffness(), r3.Vec{X: d.slow[0], Y: d.slow[1]})
 	}
-	// A lean of 1/g for each m/s² swings the accelerometer by arm·ω²/g of that.
-	arm := 2*survey.LeverDoubt + leverError*math.Abs(survey.Lever.Z)
-	fastest := min(d.leanShare*attitude*(1-caution), math.Sqrt(leverGain*flight.Gravity/arm))
+	gains.Lean = d.tilt.bandwidth
 
-	// The motors' activity grows with about the cube of the bandwidth.
-	plant := &survey.Plant
-	budget := min(d.activity, slewShare*survey.SlewRate()) * min(plant.Reach[0], plant.Reach[1])
-	spare := math.Log(budget*budget/(survey.LeanActivity+1e-9)) / 6
-	// Nor is it worth leaning faster than it takes to hold the position as well as it can be known.
-	spare = min(spare, math.Log((d.curable(s)+1e-12)/(closeEnough*closeEnough+straying*survey.Wander*survey.Wander))/6)
+	level := translationPlant{tilt: gains.Lean, attitude: &gains.Axes, survey: survey}
+	height := translationPlant{survey: survey}
+	if d.waited += s.Step; d.waited >= interval && survey.Height != (estimate.FilterGains{}) {
+		if d.waited, d.heightsTurn = 0, !d.heightsTurn; d.heightsTurn {
+			d.height.improve(&height, 0)
+		} else {
+			d.level.improve(&level, d.tilt.calm)
+		}
+	}
+	d.level.lag, d.height.lag = level.lag(), height.lag()
+	for axis, t := range [...]*translation{&d.level, &d.level, &d.height} {
+		gains.Position[axis], gains.Velocity[axis] = t.shape.gains(t.lag)
+		d.direct[axis], d.restLag[axis] = t.shape.direct, restLag*t.lag
+	}
+}
+
+// stiffness returns the level position gain, 1/s².
+func (d *positionDesign) stiffness() float64 {
+	position, _ := d.level.shape.gains(d.level.lag)
+	return position
+}
+
+// cancel returns the correction for a force, both in m/s² in the world frame.
+func (d *positionDesign) cancel(dt float64, force r3.Vec) r3.Vec {
+	// At first the force is the steady wind, so the lag is no more than this share of the time flown.
+	const early = 0.25
+	d.flown += dt
+	var correction flight.Axes
+	for axis, part := range flight.AxesOf(force) {
+		slow := &d.slow[axis]
+		*slow += filter.Approach(dt, min(d.restLag[axis], early*d.flown)) * (part - *slow)
+		correction[axis] = -*slow - d.direct[axis]*(part-*slow)
+	}
+	return correction.Vec()
+}
+
+// tiltBandwidth chooses how fast the tilt follows the position loop: as fast as is safe, and worth the motors' work.
+type tiltBandwidth struct {
+	share    float64 // setting: the most bandwidth, over the attitude loop's
+	activity float64 // setting, 1/s: the RMS rate of the motors' commands that tilting may take
+
+	bandwidth float64 // rad/s; 0 until a position has been held
+	// calm, 0 to 1, takes over where the bandwidth has fallen to what gives PX4's gains. Less of the force is then cancelled.
+	calm float64
+
+	// Mean squares.
+	err       float64 // m²
+	gusts     float64 // (m/s²)²
+	wind      float64 // (m/s²)²
+	manoeuvre float64 // (m/s²)², of the reference's acceleration
+	band      filter.BandPass
+}
+
+const closeEnough = 0.005 // m
+
+func (t *tiltBandwidth) begin(s *law.Situation, bandwidth float64) {
+	const usualGust = 0.1 // m/s², until it has been measured
+	t.bandwidth, t.err, t.gusts = bandwidth, 100*closeEnough*closeEnough, usualGust*usualGust
+	t.wind = r3.Norm2(flight.Horizontal(s.ForceEstimate))
+	t.band.Rest(s.ForceEstimate)
+}
+
+// adjust takes the attitude loop's bandwidth, rad/s, the position gain, 1/s², and the steady force, m/s².
+func (t *tiltBandwidth) adjust(s *law.Situation, survey *estimate.Survey, attitude, stiffness float64, steady r3.Vec) {
+	const (
+		settling   = 1   // s
+		quickest   = 0.5 // of the bandwidth in that time
+		slowest    = 4   // rad/s: any vehicle that flies can tilt this fast
+		likePX4    = 9   // rad/s: it gives about the gains of PX4's own loop
+		leverError = 0.1 // of a known arm, since the gyro and the accelerometer are not sampled together
+	)
+	// A tilt of 1/g for each m/s² swings a misplaced accelerometer by arm·ω²/g of that, which must stay under 1.
+	arm := 2*survey.LeverDoubt + leverError*math.Abs(survey.Lever.Z)
+	fastest := min(t.share*attitude, math.Sqrt(flight.Gravity/arm))
+	least := max(slowest, min(likePX4, fastest))
+
+	change := filter.Approach(s.Step, settling) * flight.Clamp(min(t.affordable(s, survey), t.worthwhile(s, survey, stiffness, steady)), -quickest, quickest)
+	switch {
+	case s.Saturated:
+		// The error is large, or the vehicle weak. Neither is helped by cancelling less.
+		t.calm = max(0, t.calm-filter.Approach(s.Step, settling))
+	case t.calm > 0 || t.bandwidth <= least:
+		t.calm = flight.Clamp(t.calm-change/quickest, 0, 1)
+	}
+	if t.calm == 0 {
+		t.bandwidth *= 1 + change
+	}
+	t.bandwidth = max(least, t.bandwidth+filter.Approach(s.Step, settling/4.0)*min(0, fastest-t.bandwidth))
+}
+
+// affordable returns the logarithm of the factor by which the motors let the bandwidth rise.
+func (t *tiltBandwidth) affordable(s *law.Situation, survey *estimate.Survey) float64 {
+	const (
+		slewShare = 0.1 // of a slew limit, RMS
+		mostHeat  = 0.4 // of a hover's, for speeding the rotors up and down
+		sunk      = 0.3 // m
+	)
+	// The motors' activity grows with about the cube of the bandwidth, and their heat with its fourth power.
+	budget := min(t.activity, slewShare*survey.SlewRate()) * min(survey.Plant.Reach[0], survey.Plant.Reach[1])
+	spare := min(math.Log(budget*budget/(survey.LeanActivity+1e-9))/6, math.Log(mostHeat/(survey.Heat+1e-9))/4)
 	// A vehicle that sinks with its motors at their limit has none of their range to spare.
-	// Nor is there any while the lean is held back, though that keeps the activity low.
+	// Nor is there any while the tilt is held back, though that keeps the activity low.
 	switch {
 	case s.Saturated && s.PositionError.Z > sunk:
-		spare = -1
+		return -1
 	case s.Saturated:
-		spare = min(spare, -backingOff)
+		return min(spare, 0)
 	}
-	d.lean *= 1 + filter.Approach(s.Step, settling)*flight.Clamp(spare, -0.5, 0.5)
-	d.lean = max(slowestLean, min(max(d.lean, calmLean), fastest))
-
-	velocity := d.velocityShare * (1 - caution) / loopLag(survey, d.lean)
-	d.stiffness = d.positionShare * velocity * velocity
-	d.earned += filter.Approach(s.Step, settling/2) * (1 - d.earned)
-	gains.Lean += d.earned * (d.lean - gains.Lean)
-	for axis := range 2 {
-		gains.Velocity[axis] += d.earned * (velocity - gains.Velocity[axis])
-		gains.Position[axis] += d.earned * (d.stiffness - gains.Position[axis])
-	}
+	return spare
 }
 
-// curable returns the mean square of the error that a faster loop would lessen, m². That is no more
-// than the gusts and the reference can cause. In still air the rest is the estimator's, and not worth chasing.
-func (d *positionDesign) curable(s *law.Situation) float64 {
+// worthwhile returns the same for the error. A faster loop lessens only what the gusts and the
+// reference cause, and there is no use in holding a position more closely than it is known.
+func (t *tiltBandwidth) worthwhile(s *law.Situation, survey *estimate.Survey, stiffness float64, steady r3.Vec) float64 {
 	const (
-		memory    = 1.5    // s
-		low, high = 0.5, 3 // rad/s: the gusts that move a vehicle
-		unplanned = 0.2    // of the reference's acceleration
+		memory    = 1.5 // s
+		low       = 0.5 // rad/s: from here
+		high      = 3   // rad/s: to here lie the gusts that move a vehicle
+		gusty     = 0.2 // the most of a wind's force that lies there. More is the estimator's wander
+		unplanned = 0.2 // of the reference's acceleration
+		straying  = 4   // s over which an error lasts, and the position strays
 	)
 	band, share := filter.NewBand(s.Step, low, high), filter.Approach(s.Step, memory)
-	push := r3.Norm2(flight.Horizontal(d.gusts.Pass(&band, s.ForceEstimate))) + unplanned*unplanned*r3.Norm2(s.Setpoint.Accel)
-	d.push += share * (push - d.push)
-	d.miss += share * (r3.Norm2(flight.Horizontal(s.PositionError)) - d.miss)
-	return min(d.miss, d.push/(d.stiffness*d.stiffness))
-}
-
-// loopLag returns the position loop's, s. While the position's age is in doubt, so much more may be in it.
-func loopLag(survey *estimate.Survey, lean float64) float64 {
-	return (2*law.LeanDamping+1.0/law.LeanRolloff)/lean + survey.Model.Delay + survey.Plant.Period/2 + 2*survey.AgeDoubt
-}
-
-// restrain holds the first gains to the margin of the designed ones.
-func (d *positionDesign) restrain(survey *estimate.Survey, gains *law.Gains) {
-	pace := min(1, d.velocityShare/loopLag(survey, gains.Lean)/gains.Velocity[0])
-	for axis := range 2 {
-		gains.Velocity[axis] *= pace
-		gains.Position[axis] *= pace * pace
-	}
+	t.gusts += share * (r3.Norm2(flight.Horizontal(t.band.Pass(&band, s.ForceEstimate))) - t.gusts)
+	t.wind += share * (r3.Norm2(steady) - t.wind)
+	t.manoeuvre += share * (r3.Norm2(s.Setpoint.Accel) - t.manoeuvre)
+	t.err += share * (r3.Norm2(flight.Horizontal(s.PositionError)) - t.err)
+	disturbance := min(t.gusts, gusty*gusty*t.wind) + unplanned*unplanned*t.manoeuvre
+	caused := min(t.err, disturbance/(stiffness*stiffness))
+	return math.Log((caused+1e-12)/(closeEnough*closeEnough+straying*survey.Wander*survey.Wander)) / 6
 }

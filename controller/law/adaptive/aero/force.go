@@ -168,3 +168,10 @@ func (l *Learner) Wind() Wind {
 	}
 	return w
 }
+
+// Drag returns the deceleration that edgewise air gives in a hover, over the airspeed, 1/s.
+func (l *Learner) Drag() float64 {
+	f := newFlow(r3.Vec{}, flight.Gravity)
+	inputs := f.inputs()
+	return max(leastDrag, l.model.net.Coefficients(inputs[:])[dragTerm])
+}

@@ -1,0 +1,177 @@
+package adaptive
+
+import (
+	"math"
+	"math/cmplx"
+
+	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// translation designs one axis of the position loop in the frequency domain. With G the response of
+// the thrust to its command, E the estimator's errors, and W the part of the force's estimate that
+// is cancelled (a share at once and the rest through a lag), an outside force d moves the vehicle by
+//
+//	S·d/s²,   S = (1 − G·(W·(1 − E_f) − k_v·E_v − k_x·E_x)) / (1 + G·(k_v/s + k_x/s²))
+//
+// S is the sensitivity of the whole loop, the cancellation of the force included. The design
+// is the least error in gusts for which neither S nor that of k_v and k_x alone passes a peak.
+type translation struct {
+	peak float64 // setting
+
+	shape  shape
+	lag    float64 // s, of G
+	normal normalEquations
+}
+
+// shape is a loop's gains over its lag, so that they follow a change of the lag at once.
+type shape struct {
+	velocity float64 // k_v times the lag
+	position float64 // k_x over k_v²
+	direct   float64 // the share of the force that is cancelled at once
+}
+
+var (
+	firstShape = shape{0.35, 0.6, 0.35} // is safe on any estimator
+	// Between these two, k_v and k_x alone are always stable.
+	lowestShape  = shape{0.15, 0.3, 0.1}
+	highestShape = shape{0.7, 0.65, 1}
+	calmShape    = shape{0.35, 0.65, 0.1} // is the highest in still air
+)
+
+// restLag is that of W, over the loop's. At equal activity and margin, a share at once and the
+// rest this slowly leave a half to a third of the error of any plain lag.
+const restLag = 3
+
+// gains returns k_x and k_v for a loop whose lag is so many seconds.
+func (s shape) gains(lag float64) (position, velocity float64) {
+	velocity = s.velocity / lag
+	return s.position * velocity * velocity, velocity
+}
+
+// translationPlant is all of the loop but its gains.
+type translationPlant struct {
+	survey *estimate.Survey
+
+	// Of a level axis, where the thrust turns with the attitude loop. Zero for the height.
+	tilt     float64 // rad/s, of the filter before it
+	attitude *[3]law.AxisGains
+}
+
+// lag returns that of G, s.
+func (p *translationPlant) lag() float64 {
+	if p.attitude == nil {
+		lag, delay := p.collective()
+		return lag + delay
+	}
+	return law.TiltLag(p.tilt) + p.survey.Model.Delay + p.survey.AgeDoubt
+}
+
+// collective returns the lag and the delay of the thrust's size, s.
+func (p *translationPlant) collective() (lag, delay float64) {
+	const (
+		slewShare = 0.1   // a slew limit is a lag for the collective, which gets only a part of it
+		unseen    = 0.004 // s: the probe does not excite the collective
+	)
+	s := p.survey
+	return s.Model.Lag + slewShare*s.Plant.Slew, max(0, s.Model.Delay-s.Plant.GyroLag) + s.Plant.Period/2 + s.DelayDoubt() + s.AgeDoubt + unseen
+}
+
+// respond returns G and E at a frequency, rad/s. While the position's age is in doubt, so much more delay may be in the loop.
+func (p *translationPlant) respond(frequency float64) (thrust complex128, errors [3]complex128) {
+	s := p.survey
+	if p.attitude == nil {
+		const steeper = 1.1 // the thrust curve's slope is not measured
+		lag, delay := p.collective()
+		return estimate.Over(cmplx.Rect(steeper, -frequency*delay), complex(1, frequency*lag)), s.Height.Errors(frequency, s.PositionAge)
+	}
+	x := frequency / p.tilt
+	filters := complex(1, x/law.LeanRolloff) * complex(1-x*x, 2*law.LeanDamping*x)
+	tracking := (p.tracking(0, frequency) + p.tracking(1, frequency)) * cmplx.Rect(0.5, -frequency*s.AgeDoubt)
+	return estimate.Over(tracking, filters), s.Level.Errors(frequency, s.PositionAge)
+}
+
+// tracking returns the attitude about an axis over its target. The feed-forward inverts the actuators only to first order.
+func (p *translationPlant) tracking(axis int, frequency float64) complex128 {
+	plant, m, s := &p.survey.Plant, &p.survey.Model, complex(0, frequency)
+	delay := max(0, m.Delay-plant.GyroLag) + plant.Period/2
+	lead := estimate.Over(complex(0, (delay+m.Lag)*frequency), complex(1, frequency/p.tilt))
+	forward := s * s * (1 + lead) * complex(1/m.Gain[axis], 0)
+	if loop := &plant.RateLoop; plant.Inner {
+		forward = estimate.Over(forward+s*s*complex(loop.D[axis], 0), complex(1, -loop.I[axis]/loop.P[axis]/frequency))
+		forward += complex(loop.P[axis], 0) * s * complex(1, (delay-m.InnerDelay)*frequency)
+	}
+	forward *= cmplx.Rect(1, plant.GyroLag*frequency)
+	feedback := respond(&p.attitude[axis], &point{frequency: frequency, warped: frequency}, plant.Period, false, nil)
+	open := p.survey.Respond(axis, frequency).Rate * complex(0, -1/frequency)
+	return estimate.Over(open*(forward+feedback), 1+open*feedback)
+}
+
+func newTranslation(peak float64) translation {
+	return translation{peak: peak, shape: firstShape}
+}
+
+// improve takes one damped Newton step on the logarithm of the error's variance, plus a barrier that rises steeply at the peak.
+// It takes every step, with no test, so that the gains move smoothly. calm is as in [tiltBandwidth].
+func (t *translation) improve(p *translationPlant, calm float64) {
+	const (
+		points  = 24
+		lowest  = 0.05 // over the lag: below this the error no longer changes with frequency
+		ratio   = 1.22 // from one frequency to the next
+		damping = 12   // of the step, above the curvature of the error
+		corner  = 0.3  // rad/s, of the gusts
+	)
+	lag := p.lag()
+	kx, kv := t.shape.gains(lag)
+	direct := complex(t.shape.direct, 0)
+	t.normal = normalEquations{}
+	var variance term
+	w := lowest / lag
+	for i := range points {
+		g, e := p.respond(w)
+		rest := estimate.Over(1, complex(1, w*restLag*lag))
+		byVelocity, byPosition, byDirect := g*complex(kv, 0)*e[1], g*complex(kx, 0)*e[0], -g*(1-e[2])*direct*(1-rest)
+		left := 1 - g*(1-e[2])*rest + byVelocity + byPosition + byDirect
+		damped, sprung := g*complex(0, -kv/w), g*complex(-kx/(w*w), 0)
+		closed := 1 + damped + sprung
+
+		// The slopes of log|1/closed| and of log|S| along the logarithms of the shape.
+		perLeft, perClosed := estimate.Over(1, left), estimate.Over(-1, closed)
+		ofClosed := parameters{real((damped + 2*sprung) * perClosed), real(sprung * perClosed)}
+		ofWhole := parameters{ofClosed[0] + real((byVelocity+2*byPosition)*perLeft), ofClosed[1] + real(byPosition*perLeft), real(byDirect * perLeft)}
+		whole := norm2(left) / norm2(closed)
+		t.bar(whole, &ofWhole)
+		t.bar(1/norm2(closed), &ofClosed)
+
+		// The power of a gust's force falls with the square of the frequency.
+		width, square := w*(ratio-1), w*w
+		if i == 0 {
+			width = w
+		}
+		part := whole * width / (square * square * (square + corner*corner))
+		variance.sum += part
+		variance.add(part, &ofWhole)
+		w *= ratio
+	}
+	t.normal.addSlope(2, new(variance.slope()))
+	step, s := t.normal.solve(&parameters{}, damping), &t.shape
+	s.velocity = flight.Clamp(s.velocity*math.Exp(step[0]), lowestShape.velocity, highestShape.velocity+calm*(calmShape.velocity-highestShape.velocity))
+	s.position = flight.Clamp(s.position*math.Exp(step[1]), lowestShape.position, highestShape.position)
+	s.direct = flight.Clamp(s.direct*math.Exp(step[2]), lowestShape.direct, highestShape.direct+calm*(calmShape.direct-highestShape.direct))
+}
+
+// bar adds the barrier at one frequency. It takes the square of a sensitivity, and the slopes of the sensitivity's logarithm.
+func (t *translation) bar(square float64, slopes *parameters) {
+	const (
+		steepness = 32  // the barrier is the sensitivity over the peak to this power
+		weight    = 4   // its slope at the peak, which is about that of the error
+		faint     = 0.5 // of the peak's square, below which it is as good as zero
+	)
+	over := square / (t.peak * t.peak)
+	if over < faint {
+		return
+	}
+	slope := weight * math.Pow(min(over, 2), steepness/2)
+	t.normal.addSquare(slope*steepness/2, 1.0/steepness, slopes)
+}

@@ -1,0 +1,157 @@
+package controller
+
+import (
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/coupling"
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// yielding decides how far a law gives way to a load or a contact, and keeps the force that the fallback cancels.
+type yielding struct {
+	enabled bool // the law has asked for it; otherwise a swing is only reported to the supervisor
+
+	swing   coupling.Swing
+	contact coupling.Contact
+
+	tone     coupling.Tone // that is heard now
+	load     probation
+	fastest  float64 // rad/s, of the swings that have been heard
+	slowest  float64 // likewise
+	held     bool
+	given    float64 // 0 to 1: how far the gains have gone to the fallback's
+	recovery float64 // s in which they will come back
+	tipped   float64 // rad: the recent peak of the error in tilt
+
+	force r3.Vec // m/s², world: the steady part of the force, less what the law has foreseen
+}
+
+// probation is a time for which a law stays away from its own gains. It is four times as long each time that it is needed again.
+type probation struct {
+	length float64 // s
+	left   float64 // s
+}
+
+// renew starts a probation, or starts its time afresh.
+func (p *probation) renew(first float64) {
+	const longer = 4
+	if p.left == 0 {
+		p.length = max(first, longer*p.length)
+	}
+	p.left = p.length
+}
+
+// serve lets dt pass, and reports whether the probation goes on.
+func (p *probation) serve(dt float64) bool {
+	const forgetting = 120 // s
+	if p.left = max(0, p.left-dt); p.left == 0 {
+		p.length *= 1 - filter.Approach(dt, forgetting)
+	}
+	return p.left > 0
+}
+
+// restart is for a flight that does not follow from the last tick. A load is still believed in.
+func (y *yielding) restart() {
+	y.swing.Restart()
+	y.contact, y.held, y.tone = coupling.Contact{}, false, coupling.Tone{}
+}
+
+// step takes a tick of free flight, and the force that was foreseen for it.
+func (y *yielding) step(s *Situation, foreseen r3.Vec, integral flight.Axes) {
+	dt, sp := s.Step, &s.Setpoint
+	force := r3.Sub(s.ForceEstimate, foreseen)
+	if sp.Hold != flight.HoldPosition || !s.State.Valid.Has(flight.HasPosition|flight.HasHeight) {
+		y.restart()
+	} else {
+		y.tone = y.swing.Listen(dt, &coupling.Motion{
+			Velocity: s.Velocity, Thrust: r3.Scale(-s.Thrust, s.Attitude.Down()), Foreseen: foreseen, Speed: flight.Length(sp.Velocity),
+		})
+		y.held = y.enabled && !sp.Aerobatic && y.contact.Step(dt, &coupling.Push{
+			Error: s.PositionError, Velocity: s.Velocity, Force: force, TiltError: flight.Horizontal(s.AttitudeError), Manoeuvre: flight.Length(sp.Accel),
+		})
+	}
+	// A vehicle bounces on a wall in a rhythm too.
+	if y.held {
+		y.swing.Restart()
+	}
+	const tipLife = 0.5 // s
+	y.tipped = max(flight.Length(flight.Horizontal(s.AttitudeError)), y.tipped*(1-filter.Approach(dt, tipLife)))
+	y.giveWay(dt)
+	y.followForce(s, force, integral)
+}
+
+// giveWay moves the gains towards the fallback's, or back.
+func (y *yielding) giveWay(dt float64) {
+	const (
+		firstProbation = 20   // s after the last swing. A load is still there, so a second one is longer
+		giving         = 0.05 // s
+		afterContact   = 0.5  // s
+		afterLoad      = 3    // s
+	)
+	if w := y.tone.Frequency; y.enabled && w > 0 {
+		if y.load.left == 0 {
+			y.slowest, y.fastest = w, w
+		}
+		y.load.renew(firstProbation)
+		y.slowest, y.fastest = min(y.slowest, w), max(y.fastest, w)
+	}
+	switch {
+	case y.load.serve(dt):
+		y.given, y.recovery = min(1, y.given+dt/giving), afterLoad
+	case y.held:
+		y.given, y.recovery = min(1, y.given+dt/giving), afterContact
+	case y.given > 0:
+		y.given = max(0, y.given-dt/y.recovery)
+	}
+}
+
+// push returns the share of the fallback's push that a contact bears. A wall's moment grows with the square
+// of the tilt, so it tips a vehicle that pushes too hard, and the attitude loop's error is the first sign.
+func (y *yielding) push(s *Situation) float64 {
+	const (
+		deepest = 0.8               // m of error that count
+		tipping = 3 * flight.Degree // at which the push is halved
+	)
+	if !y.held {
+		return 1
+	}
+	return min(1, deepest/flight.Length(s.PositionError)) / (1 + y.tipped*y.tipped/(tipping*tipping))
+}
+
+// followForce is the fallback's integral.
+func (y *yielding) followForce(s *Situation, force r3.Vec, integral flight.Axes) {
+	const (
+		usualLag = 1.0  // s: slow enough for any vehicle that the baseline can fly
+		radians  = 3    // of the slowest swing: a quicker integral would lead it, and feed it
+		mostPush = 1    // m/s², that a contact adds to the integral
+		letGo    = 0.15 // s
+	)
+	if !y.held {
+		lag := usualLag
+		if y.load.left > 0 {
+			lag = max(lag, radians/y.slowest)
+		}
+		if s.Learn {
+			y.force = s.ForceLimit.Clamp(flight.Toward(y.force, force, filter.Approach(s.Step, lag)))
+		}
+		return
+	}
+	// In contact the force only mirrors the command, so it is PX4's integral of the error that moves
+	// on from the force of free flight. It never holds more than is there, so the release is clean.
+	steady := y.contact.Steady()
+	wound := flight.AddScaled(r3.Sub(y.force, steady), s.Step, integral.Times(s.PositionError))
+	there := max(0, r3.Dot(r3.Sub(force, steady), wound)/(flight.Length(wound)+1e-9))
+	y.force = r3.Add(steady, flight.Toward(wound, flight.Shorten(wound, min(there, mostPush*y.push(s))), filter.Approach(s.Step, letGo)))
+}
+
+// cause returns what the law gives way to now.
+func (y *yielding) cause() flight.Yield {
+	switch {
+	case y.held:
+		return flight.Contact
+	case y.load.left > 0:
+		return flight.Load
+	}
+	return flight.NotYielding
+}

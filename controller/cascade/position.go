@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// MinLift, m/s², is the least upward thrust that is asked for: an autopilot has no torque without some.
+	// MinLift is the least upward thrust, m/s², that is asked for: an autopilot has no torque without some.
 	MinLift = 0.3 * flight.Gravity
-	// MaxJerk, m/s³, is the most that feedback asks for. Any less, and the tilt would lag so far that it swung without end.
+	// MaxJerk is the most, m/s³, that feedback asks for. Any less, and the tilt would lag so far that it swung without end.
 	MaxJerk = 45
 
 	firstJerk    = 12  // m/s³: the limit starts gently, as after a flip

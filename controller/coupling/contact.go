@@ -142,7 +142,7 @@ func (c *Contact) learn(dt float64, p *Push) {
 
 // stillHeld ends a contact once the error along its force has closed, or the force has proved free.
 func (c *Contact) stillHeld(dt float64, p *Push) bool {
-	const clear = 0.7 // s: longer than a bounce, and than a wall takes to carry the vehicle past its setpoint
+	const released = 0.7 // s: longer than a bounce, and than a wall takes to carry the vehicle past its setpoint
 	unusual := r3.Sub(p.Force, c.steady)
 	if r3.Dot(unusual, c.impulse) > 0 {
 		c.impulse = flight.AddScaled(c.impulse, dt, unusual)
@@ -157,7 +157,7 @@ func (c *Contact) stillHeld(dt float64, p *Push) bool {
 		c.gusts = max(c.gusts, spread(r3.Norm2(unusual)/(gustFactor*gustFactor)))
 		return false
 	}
-	return c.closed < clear
+	return c.closed < released
 }
 
 // escape notices a vehicle that goes on gathering speed.

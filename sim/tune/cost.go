@@ -85,7 +85,7 @@ func hotShare(peaks []float64) float64 {
 // overPeak rises smoothly about the limit, so that loops near it show the way too. It
 // flattens further on, so that a few hopeless vehicles cannot set the gains of all.
 func overPeak(peak scenario.Figure) float64 {
-	const softness, flattening = 0.08, 0.3 // in the peak's logarithm
+	const softness, flattening = 0.12, 0.3 // in the peak's logarithm
 	over := softness * math.Log1p(math.Pow(float64(peak)/scenario.PeakLimit, 1/softness))
 	return flattening * math.Log1p(over/flattening)
 }

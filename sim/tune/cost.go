@@ -3,6 +3,7 @@ package tune
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -15,6 +16,7 @@ const (
 	crashCost        = 6
 	harmCost         = 1   // for flying clearly worse than stock PX4
 	interventionCost = 0.3 // for needing the supervisor
+	heatCost         = 0.3 // times the logarithm of its heat, so that no law runs hot for nothing
 )
 
 // The limits are aimed at from a little inside, so that they hold on other vehicles.
@@ -22,6 +24,7 @@ const (
 	aimedHeat = 0.97 * scenario.HeatLimit
 	aimedHot  = 0.04 // the share of vehicles whose peak passes the limit, in each loop
 	mostHot   = 0.05
+	farPeak   = 8 // a higher peak says no more
 )
 
 // flown is one flight beside stock PX4's.
@@ -62,16 +65,12 @@ func heatOverStock(flights []flown) float64 {
 	return stat.Quantile(0.5, stat.Empirical, ratios, nil)
 }
 
-// peaks returns, by loop, the geometric mean of the sensitivity peaks in each group of so many flights.
-func peaks(flights []flown, group int) map[string][]float64 {
+// peaks returns the sensitivity peaks by loop.
+func peaks(flights []flown) map[string][]float64 {
 	all := map[string][]float64{}
-	for alike := range slices.Chunk(flights, group) {
-		for axis, m := range alike[0].margins {
-			product := 1.0
-			for _, f := range alike {
-				product *= float64(f.margins[axis].Peak)
-			}
-			all[m.Loop] = append(all[m.Loop], math.Pow(product, 1/float64(group)))
+	for _, f := range flights {
+		for _, m := range f.margins {
+			all[m.Loop] = append(all[m.Loop], float64(m.Peak))
 		}
 	}
 	return all
@@ -82,68 +81,30 @@ func hotShare(peaks []float64) float64 {
 	return float64(len(hot)) / float64(len(peaks))
 }
 
-// overPeak rises smoothly about the limit, so that loops near it show the way too. It
-// flattens further on, so that a few hopeless vehicles cannot set the gains of all.
-func overPeak(peak scenario.Figure) float64 {
-	const softness, flattening = 0.12, 0.3 // in the peak's logarithm
-	over := softness * math.Log1p(math.Pow(float64(peak)/scenario.PeakLimit, 1/softness))
-	return flattening * math.Log1p(over/flattening)
-}
+// The names of a flight's limited figures begin so. Its cost is named by its scenario.
+const (
+	heatFigure = "heat "
+	peakFigure = "peak "
+)
 
-// price is a limit's Lagrange multiplier. It follows the excess and its sum over the steps.
-type price struct {
-	first, least, most float64
-	sum                float64
-}
-
-func (p *price) update(excess float64) float64 {
-	const prompt = 1 // steps' worth of the excess, on top of the sum
-	low, high := math.Log(p.least/p.first), math.Log(p.most/p.first)
-	p.sum = flight.Clamp(p.sum+excess, low, high)
-	return p.first * math.Exp(flight.Clamp(p.sum+prompt*excess, low, high))
-}
-
-// prices turn the limits into costs.
-type prices struct {
-	heat  price
-	peaks map[string]*price // by loop
-}
-
-// newPrices lets a tenth more heat cost at least 3% of error, so that no law runs hot for nothing.
-func newPrices() *prices {
-	return &prices{heat: price{first: 1, least: 0.3, most: 10}, peaks: map[string]*price{}}
-}
-
-// costs takes one step's flights, in pairs, and moves the prices.
-func (p *prices) costs(flights []flown) []float64 {
-	const (
-		heatPace = 3    // of the heat's price, for the logarithm of its excess
-		peakPace = 3    // of a peak's, for the share of vehicles in excess
-		farHot   = 0.12 // a greater share says no more
-	)
-	perHeat, perPeak := p.heat.least, map[string]float64{}
-	if heat := heatOverStock(flights); heat > 0 {
-		perHeat = p.heat.update(heatPace * math.Log(heat/aimedHeat))
+// figures returns what the search follows of a flight, as logarithms. Its cost counts for a share of the whole.
+func (f *flown) figures(share float64) figures {
+	found := figures{f.on.Name: share * f.cost()}
+	if f.completed() && f.stock.Outcome.Completed() {
+		found[heatFigure] = math.Log(float64(f.result.Heat / f.stock.Heat))
+		found[f.on.Name] += share * heatCost * found[heatFigure]
 	}
-	// The mean of a pair is that of the point between them.
-	for loop, found := range peaks(flights, 2) {
-		if p.peaks[loop] == nil {
-			p.peaks[loop] = &price{first: 2, least: 0.2, most: 40}
-		}
-		perPeak[loop] = p.peaks[loop].update(peakPace * (min(farHot, hotShare(found)) - aimedHot))
+	for _, m := range f.margins {
+		found[peakFigure+m.Loop] = math.Log(min(farPeak, float64(m.Peak)))
 	}
-	costs := make([]float64, len(flights))
-	for i := range flights {
-		f := &flights[i]
-		if costs[i] = f.cost(); !f.completed() || !flights[i^1].completed() {
-			continue
-		}
-		costs[i] += perHeat * math.Log(float64(f.result.Heat))
-		for _, m := range f.margins {
-			costs[i] += perPeak[m.Loop] * overPeak(m.Peak)
-		}
+	return found
+}
+
+func limitOf(figure string) (limit, bool) {
+	if figure == heatFigure {
+		return limit{0.5, math.Log(aimedHeat)}, true
 	}
-	return costs
+	return limit{1 - aimedHot, math.Log(scenario.PeakLimit)}, strings.HasPrefix(figure, peakFigure)
 }
 
 // Trial is how one set of parameters flew on vehicles that the search has not seen.
@@ -175,14 +136,14 @@ func newTrial(flights []flown, loop scenario.Quantity) Trial {
 			}
 		}
 	}
-	for _, found := range peaks(flights, 1) {
+	for _, found := range peaks(flights) {
 		hot := hotShare(found)
 		if hot > t.Hot || hot == t.Hot && len(found) < t.measured {
 			t.Hot, t.measured = hot, len(found)
 		}
 		// How far beyond counts too, so that a step towards the limit is kept.
 		for _, peak := range found {
-			t.cost += 2 * steepness * max(0, hot-mostHot) * overPeak(scenario.Figure(peak)) / float64(len(found))
+			t.cost += steepness * max(0, hot-mostHot) * math.Log(flight.Clamp(peak, scenario.PeakLimit, farPeak)/scenario.PeakLimit) / float64(len(found))
 		}
 	}
 	t.Error = stat.GeometricMean(errs, nil)

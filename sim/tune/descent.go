@@ -1,45 +1,55 @@
 package tune
 
 import (
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Distances are in the logarithm of a knob.
 const (
-	// probe is how far either way each knob is tried. The search minimises the cost
-	// averaged over that neighbourhood, and so keeps about this far from a cliff.
-	probe      = 0.15
-	firstStep  = 0.4 // the longest that a knob can take, at the start
-	lastStep   = 0.06
-	confidence = 2 // standard errors of slope, at which a knob takes 0.7 of that step
+	probe       = 0.1 // how far either way each knob is tried
+	firstPace   = 0.5 // the step for a slope of 1, at the start
+	lastPace    = 0.1 // and at the end
+	longestStep = 0.4 // of any knob, over the pace
+	mostRise    = 1   // of a figure across a pair: a crash shows the way, but must not drown the rest
 )
 
-// descent is Spall's simultaneous perturbation, for a cost that is noisy and has cliffs.
-// Every pair of probes has a direction of its own and shares all else, such as the
-// vehicle and the wind, so that their difference is the knobs' doing alone.
+// limit bounds a quantile of a figure over the vehicles.
+type limit struct{ quantile, most float64 }
+
+// figures are those of one flight, by name. Each is a cost, unless it has a limit.
+type figures map[string]float64
+
+// descent minimises a sum of noisy costs within limits. It probes by Spall's simultaneous
+// perturbation: each pair has a direction of its own and shares all else, such as the vehicle
+// and the wind. It steps down the costs' slope, as far as the limits' slopes allow.
 type descent struct {
 	at, low, high []float64
 	steps, taken  int
+	limitOf       func(figure string) (limit, bool)
 	random        *rand.Rand
 
 	directions [][]float64 // of the last probes
-	scatter    float64     // running mean square of one pair's difference
-	sum        []float64   // of the points in the last third, whose mean is the answer
+	trends     map[string]*trend
+	sum        []float64 // of the points in the last quarter, whose mean is the answer
 	summed     float64
 }
 
 // newDescent starts at zero.
-func newDescent(low, high []float64, steps int) *descent {
+func newDescent(low, high []float64, steps int, limitOf func(string) (limit, bool)) *descent {
 	return &descent{
 		at: make([]float64, len(low)), sum: make([]float64, len(low)), low: low, high: high,
-		steps: steps, random: rand.New(rand.NewPCG(1, 1)),
+		steps: steps, limitOf: limitOf, random: rand.New(rand.NewPCG(1, 1)), trends: map[string]*trend{},
 	}
 }
 
 // probes returns the points to try next, in pairs.
 func (d *descent) probes(pairs int) (points [][]float64) {
-	d.directions = d.directions[:0]
+	d.directions = nil
 	for range pairs {
 		direction := make([]float64, len(d.at))
 		ahead, behind := make([]float64, len(d.at)), make([]float64, len(d.at))
@@ -52,44 +62,84 @@ func (d *descent) probes(pairs int) (points [][]float64) {
 	return points
 }
 
-// step takes the costs of the last probes. A knob moves by how sure its slope is, not how
-// steep, so that one that matters little stays put and one crash cannot throw any far.
-func (d *descent) step(costs []float64) {
-	const memory = 0.6 // of the scatter, from step to step
-	pairs := float64(len(d.directions))
-	slopes, scatter := make([]float64, len(d.at)), 0.0
-	for pair, direction := range d.directions {
-		rise := costs[2*pair] - costs[2*pair+1]
-		scatter += rise * rise / pairs
-		for i := range slopes {
-			slopes[i] += rise * direction[i] / pairs
+// step takes the figures of the last probes.
+func (d *descent) step(found []figures) {
+	for i, direction := range d.directions {
+		d.learn(direction, found[2*i], found[2*i+1])
+	}
+	pace := firstPace * math.Pow(lastPace/firstPace, float64(d.taken)/float64(max(1, d.steps-1)))
+	downhill := make([]float64, len(d.at))
+	var bounds []bound
+	for _, name := range slices.Sorted(maps.Keys(d.trends)) {
+		t := d.trends[name]
+		t.fit()
+		if l, limited := d.limitOf(name); limited {
+			bounds = append(bounds, bound{slope: t.slope, room: l.most - t.level(l.quantile, d.at)})
+		} else {
+			floats.AddScaled(downhill, -pace, t.slope)
 		}
 	}
-	if d.taken > 0 {
-		scatter = memory*d.scatter + (1-memory)*scatter
-	}
-	d.scatter = scatter
-	longest := firstStep * math.Pow(lastStep/firstStep, float64(d.taken)/float64(max(1, d.steps-1)))
-	for i, slope := range slopes {
-		if slope != 0 {
-			move := longest * slope / math.Hypot(slope, confidence*math.Sqrt(scatter/pairs))
-			d.at[i] = max(d.low[i], min(d.high[i], d.at[i]-move))
-		}
-	}
-	d.taken++
-	if 3*d.taken > 2*d.steps {
-		for i, x := range d.at {
-			d.sum[i] += x
-		}
+	d.at = floats.AddTo(make([]float64, len(d.at)), d.at, d.within(downhill, bounds, pace))
+	if d.taken++; 4*d.taken > 3*d.steps {
+		floats.Add(d.sum, d.at)
 		d.summed++
 	}
 }
 
+func (d *descent) learn(direction []float64, ahead, behind figures) {
+	const tailWidth = 0.15 // of a limited figure: vehicles this far inside the limit count half for its slope
+	for name, value := range ahead {
+		other, both := behind[name]
+		if !both {
+			continue
+		}
+		p := pair{at: d.at, direction: direction, mean: (value + other) / 2, rise: max(-mostRise, min(mostRise, value-other)) / (2 * probe), weight: 1}
+		if l, limited := d.limitOf(name); limited && l.quantile > 0.5 {
+			p.weight = 2 / (1 + math.Exp((l.most-tailWidth-p.mean)/(tailWidth/2)))
+		}
+		if d.trends[name] == nil {
+			d.trends[name] = &trend{}
+		}
+		d.trends[name].pairs = append(d.trends[name].pairs, p)
+	}
+}
+
+// bound is a limit as it stands for the next step.
+type bound struct {
+	slope []float64
+	room  float64 // negative beyond the limit
+	price float64 // its Lagrange multiplier
+}
+
+// within returns the step nearest to one that is wanted that keeps the bounds and the knobs' ranges, by Hildreth's method.
+func (d *descent) within(wanted []float64, bounds []bound, pace float64) []float64 {
+	const (
+		sweeps    = 50
+		closing   = 0.6 // of the room, in one step: the slopes are only estimates
+		mostPrice = 20  // of cost for a unit of excess, so that a limit that cannot be kept does not take all
+	)
+	step := make([]float64, len(wanted))
+	settle := func() {
+		for i, move := range wanted {
+			move = max(-longestStep*pace, min(longestStep*pace, move))
+			step[i] = max(d.low[i]-d.at[i], min(d.high[i]-d.at[i], move))
+		}
+	}
+	settle()
+	for range sweeps {
+		for i := range bounds {
+			b := &bounds[i]
+			excess := floats.Dot(b.slope, step) - closing*b.room
+			price := max(0, min(mostPrice*pace, b.price+excess/(floats.Dot(b.slope, b.slope)+math.SmallestNonzeroFloat32)))
+			floats.AddScaled(wanted, b.price-price, b.slope)
+			b.price = price
+			settle()
+		}
+	}
+	return step
+}
+
 // answer is valid after the last step.
 func (d *descent) answer() []float64 {
-	mean := make([]float64, len(d.sum))
-	for i, sum := range d.sum {
-		mean[i] = sum / d.summed
-	}
-	return mean
+	return floats.ScaleTo(make([]float64, len(d.sum)), 1/d.summed, d.sum)
 }

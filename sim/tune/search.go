@@ -95,14 +95,19 @@ func (g *provingGround) fit(ctx context.Context, s stage) (Fit, error) {
 	return fit, err
 }
 
-// sorties returns some of an endless series, which goes round the vehicles and the stage's scenarios.
-func (g *provingGround) sorties(loop scenario.Quantity, from, count, firstVehicle, vehicles int) (series []sortie) {
-	var flown []int
+// flownIn returns the places of a stage's scenarios.
+func (g *provingGround) flownIn(loop scenario.Quantity) (places []int) {
 	for i, s := range g.scenarios {
 		if s.ScoredOn == loop || g.cfg.joint(loop) {
-			flown = append(flown, i)
+			places = append(places, i)
 		}
 	}
+	return places
+}
+
+// sorties returns some of an endless series, which goes round the vehicles and the stage's scenarios.
+func (g *provingGround) sorties(loop scenario.Quantity, from, count, firstVehicle, vehicles int) (series []sortie) {
+	flown := g.flownIn(loop)
 	for i := from; i < from+count; i++ {
 		series = append(series, sortie{uint64(firstVehicle + i%vehicles), flown[(i%vehicles+i/vehicles)%len(flown)]})
 	}
@@ -117,7 +122,8 @@ func (g *provingGround) search(ctx context.Context, s *stage, knobs []law.Knob) 
 	}
 	allPairs := max(1, g.cfg.Budget*g.cfg.Seeds/2)
 	steps := max(1, min(mostSteps, allPairs/leastPairs))
-	pairs, d, prices := allPairs/steps, newDescent(low, high, steps), newPrices()
+	pairs, d := allPairs/steps, newDescent(low, high, steps, limitOf)
+	share := 1 / math.Sqrt(float64(len(g.flownIn(s.loop))))
 	for step, evaluated := 0, 0; step < steps; step++ {
 		points := d.probes(pairs)
 		var twice []sortie
@@ -128,7 +134,11 @@ func (g *provingGround) search(ctx context.Context, s *stage, knobs []law.Knob) 
 		if err != nil {
 			return nil, err
 		}
-		d.step(prices.costs(flights))
+		found := make([]figures, len(flights))
+		for i := range flights {
+			found[i] = flights[i].figures(share)
+		}
+		d.step(found)
 		for ; evaluated < g.cfg.Budget*(step+1)/steps && g.cfg.Evaluated != nil; evaluated++ {
 			g.cfg.Evaluated()
 		}

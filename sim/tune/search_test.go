@@ -14,33 +14,35 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// Each made-up vehicle has an optimum of its own, and a cliff on the first knob, which otherwise wants to be high.
-func TestDescentFindsTheOptimumAndKeepsFromACliff(t *testing.T) {
-	const knobs, steps, pairs = 10, 30, 33
+// Each made-up vehicle has an optimum of its own. The cost falls along the first knob, but a limited figure rises with it and the fifth.
+func TestDescentFindsTheOptimumWithinALimit(t *testing.T) {
+	const knobs, steps, pairs, spread = 10, 30, 33, 0.1
 	random := rand.New(rand.NewPCG(7, 7))
-	d := newDescent(slices.Repeat([]float64{-3}, knobs), slices.Repeat([]float64{1.2}, knobs), steps)
+	d := newDescent(slices.Repeat([]float64{-1.5}, knobs), slices.Repeat([]float64{1.2}, knobs), steps, func(name string) (limit, bool) {
+		return limit{0.95, 0.7}, name == "peak"
+	})
 	for range steps {
-		var costs []float64
+		var found []figures
 		for pair := range slices.Chunk(d.probes(pairs), 2) {
-			own, cliff, size := 0.3*random.NormFloat64(), 1+0.2*random.NormFloat64(), 3*random.NormFloat64()
+			own, hot, size := 0.3*random.NormFloat64(), spread*random.NormFloat64(), 3*random.NormFloat64()
 			for _, x := range pair {
-				cost := size - 0.5*x[0] + math.Hypot(0.5, x[1]+1.5+own) + 0.3*math.Hypot(0.5, x[2]-0.8) - 0.5*x[3]
-				if x[0] > cliff {
-					cost += 12
-				}
-				costs = append(costs, cost)
+				cost := size - 0.5*x[0] + math.Hypot(0.5, x[1]+1+own) + 0.3*math.Hypot(0.5, x[2]-0.8) - 0.5*x[3] + 0.5*x[4]*x[4]
+				found = append(found, figures{"cost": cost, "peak": hot + x[0] + x[4]})
 			}
 		}
-		d.step(costs)
+		d.step(found)
 	}
 	got := d.answer()
-	want := []float64{0.3, -1.5, 0.8, 1.2, 0, 0, 0, 0, 0, 0}
+	edge := 0.7 - 1.645*spread
+	want := []float64{edge + 0.5, -1, 0.8, 1.2, -0.5, 0, 0, 0, 0, 0}
 	for i := range want {
-		if slack := map[bool]float64{true: 0.35, false: 0.7}[i < 4]; math.Abs(got[i]-want[i]) > slack {
-			t.Errorf("knob %d is %.2f, want %.2f ± %g", i, got[i], want[i], slack)
+		if math.Abs(got[i]-want[i]) > 0.2 {
+			t.Errorf("knob %d is %.2f, want %.2f", i, got[i], want[i])
 		}
 	}
-	t.Logf("%.2f", got)
+	if math.Abs(got[0]+got[4]-edge) > 0.04 {
+		t.Errorf("the limited figure is %.2f, want %.2f", got[0]+got[4], edge)
+	}
 }
 
 func TestTheSearchAndItsCheckShareNoVehicle(t *testing.T) {
@@ -69,20 +71,15 @@ func TestFactorsScaleEachVehiclesDefaults(t *testing.T) {
 	}
 }
 
-func TestAFitOnFlawedVariantsImprovesWeakGains(t *testing.T) {
+func TestAFitImprovesWeakGains(t *testing.T) {
 	if testing.Short() {
 		t.Skip("flies some hundred flights")
 	}
 	start := x500(t)
-	values, err := controller.Values(controller.Config{Airframe: start, Law: "pd"})
-	if err != nil {
-		t.Fatal(err)
-	}
-	values[law.BaselineAttitude] /= 6
-	values[law.BaselineRate] /= 4
+	values := flight.Values{law.BaselineAttitude: 2, law.BaselineRate: 15, law.BaselineYaw: 1, law.BaselineYawRate: 3}
 	start.Tuning = start.Tuning.With(flight.Torque, "pd", values)
 	tuned, evaluations := start, 0
-	cfg := Config{Laws: []string{"pd"}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 24, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
+	cfg := Config{Clean: true, Laws: []string{"pd"}, Loops: []scenario.Quantity{scenario.Attitude}, Budget: 16, Seeds: MinSeeds, Evaluated: func() { evaluations++ }}
 	fits, err := Run(t.Context(), &tuned, cfg)
 	if err != nil {
 		t.Fatal(err)

@@ -27,11 +27,11 @@ var (
 	shadeGrey = rgb(0xf0f1f3)
 	shadeWarm = rgb(0xf9dfb8)
 
-	palette = []color.Color{blue, vermillion, green, purple, orange, grey, sky, ink}
+	palette = []color.Color{blue, vermillion, green, purple, orange, grey, sky, ink, silver}
 )
 
 // lawOrder gives each law its place in the palette, so that it looks the same on every page.
-var lawOrder = []string{"adaptive", "pid", "indi", "l1", "mrac", "pd", "px4", "indi-id"}
+var lawOrder = []string{"adaptive", "pid", "indi", "l1", "mrac", "pd", "px4", "indi-id", "px4-raised"}
 
 // shapes tell points apart without their colours.
 var shapes = []draw.GlyphDrawer{

@@ -64,6 +64,16 @@ func TestAskingForTheRateThatAStreamHasCostsNothing(t *testing.T) {
 	})
 }
 
+func TestTheProgramIsToldItsOwnInterval(t *testing.T) {
+	withRig(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, r *rig) {
+		r.Command(common.MAV_CMD_GET_MESSAGE_INTERVAL, float32(sampleID))
+		time.Sleep(20 * time.Millisecond)
+		if got := standin.Heard[*common.MessageMessageInterval](r.Program); len(got) != 1 || got[0].IntervalUs != 20000 {
+			t.Errorf("it was told %+v", got)
+		}
+	})
+}
+
 func TestOnlyASetpointThatIsSafeToKeepIsRepeated(t *testing.T) {
 	withRig(t, standin.Config{Params: map[string]float64{lossTimeParameter: 0.2}}, mavlink.Options{}, func(t *testing.T, r *rig) {
 		if _, err := r.vehicle.Parameters(t.Context(), lossTimeParameter); err != nil {

@@ -3,6 +3,7 @@ package follow
 import (
 	"encoding/binary"
 	"io"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -197,6 +198,17 @@ func (o *outlet) takeCommand(f mavlink.Frame) bool {
 	switch cmd.Command {
 	case common.MAV_CMD_REQUEST_MESSAGE:
 		o.rates.request(messageID(cmd.Param1))
+		return false
+	case common.MAV_CMD_GET_MESSAGE_INTERVAL:
+		s := o.rates.shared[messageID(cmd.Param1)]
+		if s == nil {
+			return false
+		}
+		interval := int32(min(s.wanted.Microseconds(), math.MaxInt32))
+		if s.wanted == never {
+			interval = -1
+		}
+		o.answer(&common.MessageMessageInterval{MessageId: uint16(messageID(cmd.Param1)), IntervalUs: interval})
 	case common.MAV_CMD_SET_MESSAGE_INTERVAL:
 		granted, changed := o.rates.set(messageID(cmd.Param1), float64(cmd.Param2))
 		o.probation.begin(o.vehicle.Clock())
@@ -204,11 +216,12 @@ func (o *outlet) takeCommand(f mavlink.Frame) bool {
 			return false
 		}
 		o.setInterval(messageID(cmd.Param1), granted)
-		system, component := f.Sender()
-		o.answer(&common.MessageCommandAck{Command: cmd.Command, Result: common.MAV_RESULT_ACCEPTED, TargetSystem: system, TargetComponent: component})
-		return true
+	default:
+		return false
 	}
-	return false
+	system, component := f.Sender()
+	o.answer(&common.MessageCommandAck{Command: cmd.Command, Result: common.MAV_RESULT_ACCEPTED, TargetSystem: system, TargetComponent: component})
+	return true
 }
 
 // command returns either kind of command, with its first two parameters.

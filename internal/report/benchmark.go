@@ -99,10 +99,14 @@ func judgeBenchmark(p *Page, c *scenario.Comparison) {
 		p.Tone, p.Verdict = neutral, fmt.Sprintf("%s crashed in %d of %d flights. No rule was checked.", c.Subject, crashes, flights)
 	case len(failed) > 0:
 		p.Tone, p.Verdict = bad, fmt.Sprintf("%s fails %d of %d rules in these flights: %s.", c.Subject, len(failed), len(c.Rules), strings.Join(failed, ", "))
-	case c.Vehicles < enoughSeeds:
-		p.Tone, p.Verdict = neutral, fmt.Sprintf("%s keeps all %d rules. Fly at least %d seeds before trusting that.", c.Subject, len(c.Rules), enoughSeeds)
 	default:
 		p.Tone, p.Verdict = good, fmt.Sprintf("%s keeps all %d rules on these %d seeds.", c.Subject, len(c.Rules), c.Vehicles)
+	}
+	if c.Vehicles < enoughSeeds {
+		p.Verdict += fmt.Sprintf(" Fly at least %d seeds before trusting that.", enoughSeeds)
+		if p.Tone == good {
+			p.Tone = neutral
+		}
 	}
 }
 

@@ -282,7 +282,9 @@ func (n *estimator) measureActivity(dt float64, d *cascade.Demand) {
 	n.tiltActivity += share * (r3.Norm2(flight.Horizontal(r3.Sub(d.FeedForward, n.demand.FeedForward)))/2*perSquare - n.tiltActivity)
 	// A motor's torque is its rotor's drag, and Kick times the rate of that for the rotor's inertia.
 	spinUp := n.survey.Plant.Hover.Divide(r3.Scale(n.survey.Model.Kick/n.model.Lag, r3.Sub(n.actuators.Drive, n.model.Gain.Divide(n.actuators.Accel))))
-	n.survey.Heat += share * (r3.Norm2(flight.Horizontal(spinUp)) - n.survey.Heat)
+	if !n.excitation.Active() {
+		n.survey.Heat += share * (r3.Norm2(flight.Horizontal(spinUp)) - n.survey.Heat)
+	}
 	n.demand, n.survey.Activity, n.survey.LeanActivity = *d, n.activity, n.tiltActivity
 }
 

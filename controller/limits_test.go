@@ -11,6 +11,7 @@ import (
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim"
 )
 
 // onAStand steps a controller whose vehicle reports the same state whatever it is told.
@@ -149,5 +150,78 @@ func TestALawsPlanIsLimited(t *testing.T) {
 		if large := flown(1e4); large != flown(1e9) || large == flown(0) {
 			t.Errorf("%s: a plan of 10⁴ and one of 10⁹ fly differently, or as none", name)
 		}
+	}
+}
+
+func TestALawThatReturnsNaNIsNamedAndHandedBack(t *testing.T) {
+	nan := r3.Vec{Y: math.NaN()}
+	for name, l := range map[string]controller.Law{
+		"a correction": harmful(func(*controller.Situation) r3.Vec { return nan }),
+		"a plan":       &meddler{spoil: func(*law.Gains) {}, plan: law.Plan{Force: nan}},
+		"a gain":       &meddler{spoil: func(g *law.Gains) { g.Lean = nan.Y }},
+		"a command":    &policy{command: flight.Command{Rate: nan}, ok: true},
+	} {
+		for handBack, want := range map[bool]flight.Supervision{false: flight.Baseline, true: flight.HandBack} {
+			r := newRig(t, controller.Config{
+				Law: "mine", NewLaw: func(controller.Config) (controller.Law, error) { return l, nil },
+				Output: flight.BodyRates, Limits: controller.Limits{HandBack: handBack},
+			}, nil)
+			r.fly(200 * time.Millisecond)
+			if s := r.status; s.Supervision != want || s.Reason != flight.NotFinite || s.Failure != flight.NotFinite {
+				t.Errorf("%s: it is %v, for %v, and its failure is %v", name, s.Supervision, s.Reason, s.Failure)
+			}
+		}
+	}
+}
+
+func TestALawThatReturnsZeroFliesAsPD(t *testing.T) {
+	tuned := x500()
+	tuned.Tuning = tuned.Tuning.With(flight.Torque, "pd", flight.Values{law.BaselineRate: 20})
+	for _, frame := range []flight.Airframe{x500(), tuned} {
+		for _, output := range bothOutputs {
+			pd := newRig(t, controller.Config{Airframe: frame, Law: "pd", Output: output}, nil)
+			zero := newRig(t, controller.Config{Airframe: frame, Law: "zero", Output: output, NewLaw: func(controller.Config) (controller.Law, error) {
+				return law.NoCorrection{}, nil
+			}}, nil)
+			pd.fly(time.Second)
+			if zero.fly(time.Second); zero.command != pd.command {
+				t.Errorf("%v output: %+v, where pd has %+v", output, zero.command, pd.command)
+			}
+		}
+	}
+}
+
+func TestAPlanThatIsWorseThanNoneIsFaded(t *testing.T) {
+	for name, plan := range map[string]law.Plan{"moment": {Moment: r3.Vec{Y: 40}}, "force": {Force: r3.Vec{X: 5}}} {
+		r := newRig(t, controller.Config{Law: "mine", NewLaw: func(controller.Config) (controller.Law, error) {
+			return &meddler{spoil: func(*law.Gains) {}, plan: plan}, nil
+		}}, func(world *sim.Config) { world.Wind.Mean = 2 })
+		r.fly(4 * time.Second)
+		if r.status.Supervision != flight.Baseline || r.status.Reason != flight.PoorPrediction {
+			t.Errorf("%s: it is %v, for %v", name, r.status.Supervision, r.status.Reason)
+		}
+	}
+}
+
+func TestATakeOverInAStrongWindDoesNotLurch(t *testing.T) {
+	for _, untold := range []bool{false, true} {
+		theirs := newRig(t, controller.Config{Law: "pid", Output: flight.BodyRates}, func(world *sim.Config) { world.Wind = sim.Wind{Mean: 19} })
+		cfg := controller.Config{Airframe: x500(), Output: flight.BodyRates, Untold: untold}
+		if untold {
+			cfg.Airframe = must(flight.Guess(cfg.Airframe.Rotors, flight.DefaultAutopilot()))
+		}
+		ours := must(controller.New(cfg))
+		theirs.fly(10*time.Second, func() {
+			state := theirs.vehicle.Sense()
+			state.Authority, state.Throttle, state.Valid = flight.Theirs, theirs.command.Throttle, state.Valid|flight.HasThrottle
+			ours.Step(state, flight.Setpoint{})
+		})
+		r, before := *theirs, theirs.vehicle.Truth().Attitude
+		r.control = ours
+		r.fly(3*time.Second, func() {
+			if moved := before.To(r.vehicle.Truth().Attitude).Tilt() / flight.Degree; moved > 5 || before.Tilt() < 30*flight.Degree {
+				t.Fatalf("untold %t: at %v it is %.0f° from a tilt of %.0f°", untold, r.vehicle.Time(), moved, before.Tilt()/flight.Degree)
+			}
+		})
 	}
 }

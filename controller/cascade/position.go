@@ -68,22 +68,19 @@ type Motion struct {
 	Snap  r3.Vec // m/s⁴
 }
 
-// Begin starts the loop from the tilt of another target, as far as the reference does not ask for that. If an
-// autopilot held that tilt, it was most likely against the wind, and it is let go only slowly.
+// Begin starts the loop from the thrust of another target, as far as the reference does not ask for that. If an
+// autopilot held it, its tilt was most likely against the wind, and is let go only slowly.
 func (p *Position) Begin(from *Target, in *PositionInput, takenOver bool) {
-	const (
-		flattest  = 0.5 // cosine of the steepest tilt that is taken for a steady one
-		afterFlip = 0.5 // tangent of the most that is kept of a tilt of our own
-	)
-	down := from.Attitude.Down()
-	held := r3.Scale(-flight.Gravity/max(flattest, down.Z), flight.Horizontal(down))
+	const afterFlip = flight.Gravity / 2 // m/s²: the most that is kept of a tilt of our own
+	// In a wind the air carries some of the weight, so the tilt alone does not tell the force.
+	held := flight.AddScaled(r3.Vec{Z: flight.Gravity}, -from.Thrust, from.Attitude.Down())
 	if in.Setpoint.Hold == flight.HoldPosition {
-		held = r3.Sub(held, flight.Horizontal(r3.Sub(in.Setpoint.Accel, in.Foreseen.Accel)))
+		held = r3.Sub(held, r3.Sub(in.Setpoint.Accel, in.Foreseen.Accel))
 	}
 	if !takenOver {
-		held = flight.Shorten(held, afterFlip*flight.Gravity)
+		held = flight.Shorten(flight.Horizontal(held), afterFlip)
 	}
-	*p = Position{asked: held, station: held, jerk: firstJerk}
+	*p = Position{asked: held, station: flight.Horizontal(held), jerk: firstJerk}
 	p.demand.Rest(held)
 	if takenOver {
 		p.inherited = 1

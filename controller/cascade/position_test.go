@@ -23,7 +23,7 @@ func newPointMass() *pointMass {
 		gains: PositionGains{Position: flight.Axes{4, 4, 6}, Velocity: flight.Axes{3, 3, 5}, Tilt: 15, MaxThrust: 2 * flight.Gravity, MaxSnap: 1000},
 		input: PositionInput{Attitude: flight.Level()},
 	}
-	m.loop.Begin(&Target{Attitude: flight.Level()}, &PositionInput{Setpoint: &flight.Setpoint{}}, false)
+	m.loop.Begin(&Target{Attitude: flight.Level(), Thrust: flight.Gravity}, &PositionInput{Setpoint: &flight.Setpoint{}}, false)
 	return m
 }
 
@@ -136,10 +136,11 @@ func TestTheTiltStaysWithinTheSetpointsLimit(t *testing.T) {
 }
 
 func TestATakeOverKeepsASteepTiltAgainstTheWind(t *testing.T) {
-	const tilt = 36 * flight.Degree
-	m, theirs := newPointMass(), Target{Attitude: flight.FromEuler(0, -tilt, 0)}
-	wind := flight.Gravity * math.Tan(tilt)
+	const tilt, lift = 36 * flight.Degree, 3 // and m/s², that the air gives
+	m, theirs := newPointMass(), Target{Attitude: flight.FromEuler(0, -tilt, 0), Thrust: (flight.Gravity - lift) / math.Cos(tilt)}
+	wind := (flight.Gravity - lift) * math.Tan(tilt)
 	m.force.X, m.input.Attitude, m.input.Setpoint = -wind, theirs.Attitude, &flight.Setpoint{Hold: flight.HoldPosition}
+	m.force.Z, m.input.Correction.Z = -lift, lift
 	m.loop.Begin(&theirs, &m.input, true)
 	for i := range 1000 {
 		m.input.Correction.X = wind * min(1, float64(i)*dt/0.05) // a law takes a moment to find it

@@ -10,6 +10,8 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r2"
 	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/flight"
 )
 
 const (
@@ -129,17 +131,38 @@ func (p *phasor) add(cell int, v r2.Vec) {
 
 func (p *phasor) power() float64 { return r2.Norm2(p.cos) + r2.Norm2(p.sin) }
 
+// moments are the sums of a level vector's products with itself.
+type moments struct{ xx, yy, xy float64 }
+
+func (m *moments) add(weight float64, v r2.Vec) {
+	m.xx, m.yy, m.xy = m.xx+weight*v.X*v.X, m.yy+weight*v.Y*v.Y, m.xy+weight*v.X*v.Y
+}
+
+// oddsOf returns the logarithm of the odds against noise giving a fit of n cells such purity. It is the
+// tail of a beta distribution. Gusts blow mostly along the wind, so the noise has from one to two dimensions.
+func oddsOf(purity float64, n int, noise moments, fitted *phasor) float64 {
+	const colour = 1.25 // the power that a random walk's cells have at the tone, over their mean
+	purity /= purity + colour*(1-purity)
+	noise.add(-2/float64(n), fitted.cos)
+	noise.add(-2/float64(n), fitted.sin)
+	trace := noise.xx + noise.yy
+	dimensions := flight.Clamp(trace*trace/(noise.xx*noise.xx+noise.yy*noise.yy+2*noise.xy*noise.xy+1e-30), 1, 2)
+	left := float64(n-2) * dimensions / 2
+	return -left*math.Log1p(-purity) - (dimensions-1)*math.Log1p(left*purity)
+}
+
 // bend returns the second difference of an integral, which is the change of a mean from one cell to the next.
 func bend(a, b, c r2.Vec) r2.Vec { return r2.Add(r2.Sub(a, r2.Scale(2, b)), c) }
 
 // What a tone must pass.
 const (
-	leastOdds   = 15.5 // the logarithm, in the slowest band, of the odds against chance
-	oddsRise    = 2    // for each factor of e in frequency: quick bands are tried more often, and their noise is less white
-	leastSwing  = 0.06 // m/s²: a load of a fifth of the mass that swings by 2°
-	leastShare  = 0.35 // of the thrust's own tone
-	stillTravel = 0.5  // m, of the reference during the fit
-	purest      = 0.8  // the share of the power that a tone needs beyond that
+	leastOdds     = 13   // the logarithm, in the slowest band, of the odds against chance
+	oddsRise      = 2    // for each factor of e in frequency: quick bands are tried more often, and their noise is less white
+	leastSwing    = 0.06 // m/s²: a load of a fifth of the mass that swings by 2°
+	leastShare    = 0.35 // of the thrust's own tone
+	stillTravel   = 0.5  // m, of the reference during the fit
+	purest        = 0.93 // the share of the power that a tone needs beyond that
+	lastingPurity = 0.8  // and one that is [Tone.Lasting]
 )
 
 // fit tries a sinusoid on the last half periods of the record, from three of them up to eight.
@@ -152,7 +175,7 @@ func (w *Swing) fit(frequency float64) (best Tone) {
 		return best
 	}
 	var force, thrust, recent phasor
-	var power float64
+	var all moments
 	newest := w.ago(0)
 	newer, middle := newest, w.ago(stride)
 	for n := 1; n <= cells; n++ {
@@ -160,7 +183,7 @@ func (w *Swing) fit(frequency float64) (best Tone) {
 		change := bend(newer.force, middle.force, older.force)
 		force.add(n, change)
 		thrust.add(n, bend(newer.thrust, middle.thrust, older.thrust))
-		power += r2.Norm2(change)
+		all.add(1, change)
 		newer, middle = middle, older
 		if n == longestFit/2 {
 			recent = force
@@ -170,7 +193,7 @@ func (w *Swing) fit(frequency float64) (best Tone) {
 		}
 		// At six cells a period, a sinusoid's second difference is as large as itself.
 		amplitude := 2 / float64(n) * math.Sqrt(force.power()) * frequency
-		purity := min(2/float64(n)*force.power()/power, 0.999)
+		purity := min(2/float64(n)*force.power()/(all.xx+all.yy), 0.999)
 		// Errors of the model and of the sensors' timing give a force that is a small share of the thrust's own tone.
 		if amplitude < leastSwing || force.power() < leastShare*leastShare*thrust.power() {
 			continue
@@ -179,13 +202,11 @@ func (w *Swing) fit(frequency float64) (best Tone) {
 		if newest.travel-older.travel > stillTravel && (n < longestFit || purity < purest) {
 			continue
 		}
-		// The tail of the beta distribution: four of 2n degrees of freedom are fitted.
-		left := float64(n - 2)
-		if odds := -left*math.Log1p(-purity) - math.Log1p(left*purity); odds > max(leastOdds+oddsRise*math.Log(frequency/slowestSwing), best.Odds) {
+		if odds := oddsOf(purity, n, all, &force); odds > max(leastOdds+oddsRise*math.Log(frequency/slowestSwing), best.Odds) {
 			best = Tone{Frequency: frequency, Force: amplitude, Odds: odds}
 		}
 		if earlier := (phasor{r2.Sub(force.cos, recent.cos), r2.Sub(force.sin, recent.sin)}); n == longestFit && best.Odds > 0 {
-			best.Lasting = purity > purest && recent.power() >= earlier.power()
+			best.Lasting = purity > lastingPurity && recent.power() >= earlier.power()
 		}
 	}
 	return best

@@ -88,7 +88,9 @@ func (l *loop) setPlant(survey *estimate.Survey, axis int) {
 
 func (l *loop) setDisturbance(survey *estimate.Survey, axis int, calibration float64) {
 	const (
-		slewShare   = 0.2 // of a slew limit, RMS: the other axes and the thrust need theirs, and peaks are three times that
+		slewShare   = 0.2  // of a slew limit, RMS: the other axes and the thrust need theirs, and peaks are three times that
+		mostHeat    = 0.05 // of a hover's, for each axis
+		usualNoise  = 40   // rad/s, where most of the activity lies
 		noiseBands  = 4
 		thrownAbout = 2 * flight.Degree   // RMS, at which the budget is doubled
 		unsteady    = 0.7 * flight.Degree // RMS, from which the peak may rise
@@ -106,6 +108,9 @@ func (l *loop) setDisturbance(survey *estimate.Survey, axis int, calibration flo
 	// softest then come closest on the model, but in swings of degrees they have less margin than stiffer ones.
 	l.allowed = l.peak * (1 + mostRise*flight.Clamp((l.miss-unsteady)/flight.Degree, 0, 1))
 	free, most := need*l.goal.free*reach, need*slewShare*survey.SlewRate()*reach
+	// Speeding a heavy rotor up and down heats its motor. The motor's own lag takes the edge off that.
+	m := &survey.Model
+	most = min(most, need*math.Sqrt(mostHeat)*survey.Plant.Hover[axis]/m.Kick*math.Hypot(1, m.Lag*usualNoise))
 	l.free, l.most = free*free, most*most
 
 	// White noise on the gyro looks like a disturbance that grows with frequency, but moves nothing.

@@ -1,0 +1,76 @@
+package coupling
+
+import (
+	"math"
+	"testing"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// fly runs a point mass under a loop that cancels the force, and gives way while it is held.
+// It returns the times at which that began and ended, and the hardest push beyond the wind, m/s².
+func fly(seconds float64, wind *gusts, outside func(time float64, position, velocity r3.Vec) r3.Vec) (changes []float64, hardest float64) {
+	var contact Contact
+	var p Push
+	var thrust r3.Vec
+	held := false
+	for time := 0.0; time < seconds; time += dt {
+		air := r3.Add(wind.next(), r3.Vec{X: wind.rms / 0.25})
+		force := r3.Add(air, outside(time, p.Error, p.Velocity))
+		p.Force = flight.Toward(p.Force, force, filter.Approach(dt, 0.06))
+		if contact.Step(dt, &p) != held {
+			held, changes = !held, append(changes, time)
+		}
+		asked := flight.AddScaled(flight.AddScaled(p.Force, 6, p.Error), 3, p.Velocity)
+		if held {
+			asked = flight.AddScaled(flight.AddScaled(contact.Steady(), 2.1, p.Error), 1.8, p.Velocity)
+		}
+		thrust = flight.Toward(thrust, r3.Scale(-1, asked), filter.Approach(dt, 0.12))
+		p.Velocity = flight.AddScaled(p.Velocity, dt, r3.Add(thrust, force))
+		p.Error = flight.AddScaled(p.Error, dt, p.Velocity)
+		if time > 5 {
+			hardest = max(hardest, flight.Length(r3.Add(thrust, air)))
+		}
+	}
+	return changes, hardest
+}
+
+// wall comes 0.3 m inside the setpoint from 10 s at a speed, m/s, and is gone at 25 s.
+func wall(speed float64) func(float64, r3.Vec, r3.Vec) r3.Vec {
+	return func(time float64, position, velocity r3.Vec) r3.Vec {
+		depth := min(0.3, speed*(time-10)) - position.Y
+		if time < 9 || time > 25 || depth <= 0 {
+			return r3.Vec{}
+		}
+		return r3.Vec{Y: max(0, 400*depth-15*velocity.Y)}
+	}
+}
+
+func TestAWallIsNoticedOnceAndLetGoWhenItHasGone(t *testing.T) {
+	for _, speed := range []float64{0.03, 0.3} {
+		for _, rms := range []float64{0, 0.3} {
+			changes, hardest := fly(40, newGusts(rms), wall(speed))
+			if len(changes) != 2 || changes[0] > 10+0.1/speed || changes[1] < 25 || hardest > 4 {
+				t.Errorf("at %g m/s in gusts of %g: it changed at %.1f s, and pushed with %.1f m/s²", speed, rms, changes, hardest)
+			}
+		}
+	}
+}
+
+func TestAFreeForceIsSoonFoundOut(t *testing.T) {
+	changes, _ := fly(20, newGusts(0), func(time float64, _, _ r3.Vec) r3.Vec {
+		return r3.Vec{Y: 2.5 * math.Max(0, math.Copysign(1, time-10))}
+	})
+	if len(changes) != 2 || changes[1] > 10.7 {
+		t.Errorf("it changed at %.2f s", changes)
+	}
+}
+
+func TestGustsAreNoContact(t *testing.T) {
+	if changes, _ := fly(300, newGusts(0.6), func(float64, r3.Vec, r3.Vec) r3.Vec { return r3.Vec{} }); len(changes) > 0 {
+		t.Errorf("it changed at %.1f s", changes)
+	}
+}

@@ -1,0 +1,131 @@
+package controller_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+// witnessed is a flight, with each cause that its law yielded to, in turn.
+type witnessed struct {
+	scenario.Result
+	yields []flight.Yield
+	last   flight.Tick
+}
+
+// witness flies a scenario on the x500, or on whatever change makes of it.
+func witness(t *testing.T, s scenario.Scenario, name string, output flight.Output, change func(sim.Config) sim.Config) (w witnessed) {
+	t.Helper()
+	cfg := scenario.Config{Scenario: s, Controller: controller.Config{Airframe: x500(), Law: name, Output: output}, Seed: scenario.FirstSeed, Plant: change}
+	cfg.Observe = func(tick *flight.Tick) {
+		if cause := tick.Status.Yield; cause != w.last.Status.Yield && cause != flight.NotYielding {
+			w.yields = append(w.yields, cause)
+		}
+		w.last = *tick
+	}
+	w.Result = must(scenario.Fly(t.Context(), cfg))
+	return w
+}
+
+func besideStock(t *testing.T, s scenario.Scenario, change func(sim.Config) sim.Config, check func(t *testing.T, ours, stock *witnessed)) {
+	stock := witness(t, s, scenario.StockLaw, flight.BodyRates, change)
+	for _, output := range bothOutputs {
+		t.Run(fmt.Sprint(output), func(t *testing.T) { check(t, new(witness(t, s, controller.DefaultLaw, output, change)), &stock) })
+	}
+}
+
+func TestItLeansOnAWallAsPX4DoesAndStiffensOnceItHasGone(t *testing.T) {
+	for _, wind := range []float64{0, 5} {
+		besideStock(t, must(scenario.Named("wall")).WithWind(wind), nil, func(t *testing.T, ours, stock *witnessed) {
+			left := r3.Norm(r3.Sub(ours.last.Truth.Position, ours.last.Setpoint.Position))
+			if !ours.Outcome.Completed() || !slices.Equal(ours.yields, []flight.Yield{flight.Contact}) || ours.Interventions > 0 ||
+				ours.MaxTiltDeg > stock.MaxTiltDeg+10 || ours.Contact > 1.5*stock.Contact || ours.last.Status.Gains.Yield != 1 || left > 0.05 {
+				t.Errorf("in %g m/s: %v, %v; %.0f° and %.1f N, against %.0f° and %.1f N; %.2f m off at the end",
+					wind, ours.Outcome, ours.yields, ours.MaxTiltDeg, ours.Contact, stock.MaxTiltDeg, stock.Contact, left)
+			}
+		})
+	}
+}
+
+func TestItDampsALoadAsPX4DoesAndHoldsItsPlaceBetter(t *testing.T) {
+	for name, load := range map[string]sim.Load{
+		"a long rope":  {Mass: 0.8, Length: 2, Hook: sim.UsualHook},
+		"a short rope": {Mass: 0.8, Length: 0.3, Hook: sim.UsualHook},
+		"a liquid":     {Mass: 0.5, Length: sim.SloshLength(1.5), Damping: sim.SloshDamping, Liquid: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			load.Kick, load.KickAt = 25*flight.Degree, 8*time.Second
+			besideStock(t, brief("hover", 26*time.Second).WithWind(4), func(world sim.Config) sim.Config {
+				world.Airframe.Mass, world.Loads = world.Airframe.Mass-load.Mass/2, []sim.Load{load}
+				return world
+			}, func(t *testing.T, ours, stock *witnessed) {
+				// A liquid may have settled before it is heard.
+				if !ours.Outcome.Completed() || !load.Liquid && !slices.Contains(ours.yields, flight.Load) || ours.SwingDeg > stock.SwingDeg+2 || ours.Position > stock.Position {
+					t.Errorf("%v, %v; a swing of %.1f° and %.2f m off, against %.1f° and %.2f m", ours.Outcome, ours.yields, ours.SwingDeg, ours.Position, stock.SwingDeg, stock.Position)
+				}
+			})
+		})
+	}
+}
+
+func TestItDoesNotReturnToGainsThatHaveRung(t *testing.T) {
+	const vehicle = 16
+	s := brief("hover", 30*time.Second)
+	s.Plant = func(world sim.Config) sim.Config {
+		world.Sprung = sim.Sprung{Share: 0.29, Frequency: 10, Damping: 0.05}
+		return world
+	}
+	cfg := scenario.FleetFlight(vehicle, s, controller.DefaultLaw, flight.BodyRates)
+	var last flight.Status
+	cfg.Observe = func(tick *flight.Tick) { last = tick.Status }
+	r := must(scenario.Fly(t.Context(), cfg))
+	if !r.Outcome.Completed() || r.Interventions != 1 || last.Yield != flight.Resonance || last.Supervision != flight.Active || last.Gains.Resonance > 0.5 {
+		t.Errorf("%v after %d fades; in the end %v and %v, on %+v", r.Outcome, r.Interventions, last.Supervision, last.Yield, last.Gains)
+	}
+}
+
+func TestGustsAndJetsAreNoLoad(t *testing.T) {
+	for _, name := range []string{"hover", "figure8", "tunnel", "fan-wander"} {
+		if w := witness(t, brief(name, 30*time.Second), controller.DefaultLaw, flight.BodyRates, nil); len(w.yields) > 0 {
+			t.Errorf("%s: %v", name, w.yields)
+		}
+	}
+}
+
+func TestASwingThatGrowsSlowlyIsHarmAndTheFlightIsNotCompleted(t *testing.T) {
+	cfg := scenario.Config{Scenario: brief("hover", 50*time.Second).WithWind(0), Controller: controller.Config{Airframe: x500(), Law: "indi"}, Seed: scenario.FirstSeed}
+	cfg.Plant = func(world sim.Config) sim.Config {
+		world.Outside = func(now time.Duration) (force, torque r3.Vec) {
+			return r3.Vec{X: 0.4 * math.Exp(0.05*now.Seconds()) * math.Sin(3.5*now.Seconds())}, torque
+		}
+		return world
+	}
+	if r := must(scenario.Fly(t.Context(), cfg)); r.Outcome != flight.Missed.Because(flight.LastingOscillation.String()) || r.Interventions == 0 {
+		t.Errorf("%v, after %d fades", r.Outcome, r.Interventions)
+	}
+}
+
+func TestEveryLoopKeepsItsMargin(t *testing.T) {
+	for n := uint64(firstVehicle); n < firstVehicle+3; n++ {
+		for _, name := range []string{"level", "hover"} {
+			_, margins, err := scenario.Measure(t.Context(), scenario.FleetFlight(n, brief(name, 18*time.Second), controller.DefaultLaw, flight.BodyRates))
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, m := range margins {
+				if !m.Sound() || m.Peak < 1.2 {
+					t.Errorf("vehicle %d, %s: a peak of %.2f at %.0f rad/s", n, m.Loop, m.Peak, m.PeakAt)
+				}
+			}
+		}
+	}
+}

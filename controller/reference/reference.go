@@ -25,6 +25,8 @@ const (
 	// leash is how far the reference may be from the vehicle, m. One that could not
 	// keep up would otherwise have to catch up after its setpoints had stopped.
 	leash = 0.6
+	// leashDamping is how fast a reference at the end of its leash takes the vehicle's velocity, 1/s.
+	leashDamping = 4
 	// yawLeash is the same for the heading, rad.
 	yawLeash = 20 * flight.Degree
 	// dragMemory is the time over which [Model.Dragged] counts, s.
@@ -99,6 +101,7 @@ func (m *Model) Step(v *Vehicle, s *flight.State) flight.Setpoint {
 	lead := r3.Sub(m.translation.position, s.Position)
 	excess := r3.Sub(lead, flight.Shorten(lead, leash))
 	m.translation.position = r3.Sub(m.translation.position, excess)
+	m.translation.velocity = flight.AddScaled(m.translation.velocity, -leashDamping, excess)
 	m.dragged += flight.Length(excess) - filter.Approach(dt, dragMemory)*m.dragged
 
 	sp := m.translation.setpoint()

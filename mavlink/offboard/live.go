@@ -16,7 +16,7 @@ import (
 
 const (
 	// longestDrag is how far, m, a vehicle may lately have held the reference back. One that does more is being lost.
-	longestDrag = 2.5
+	longestDrag = 1.5
 	// respite keeps setpoints that alternate in kind from shaking the vehicle between us and PX4.
 	respite = time.Second
 	// measuringTime is for how long an unknown vehicle is watched under PX4's loops.
@@ -115,7 +115,7 @@ func (l *live) listen(dt float64) {
 	l.newest, l.settings, l.fresh = newest, f.gate.Settings(), true
 
 	gains := l.settings.Gains
-	gains.Tilt = min(gains.Tilt, cmp.Or(tiltShare*f.Controller.Limits.Tilt, gains.Tilt))
+	gains.Tilt = flight.Clamp(gains.Tilt, 0, tiltShare*cmp.Or(f.Controller.Limits.Tilt, math.Pi/2))
 	if seen.ground.FlowAlone {
 		gains.Speed = min(gains.Speed, l.settings.FlowSpeed(seen.ground.Height))
 	}
@@ -226,6 +226,7 @@ func (l *live) steer() {
 		return
 	}
 	l.sent = l.model.Step(&l.ideal, &seen.state)
+	l.sent.MaxTilt = l.maxTilt
 	if l.sent.Hold == flight.HoldAttitude {
 		// The controller then commands this very throttle. A program that gives one closes its own loop around it.
 		l.sent.Thrust = a.Weight() * reference.Load(a, l.newest.Throttle, seen.hover)

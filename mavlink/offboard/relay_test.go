@@ -208,6 +208,20 @@ func TestTheProgramSeesTheTargetThatIsFlown(t *testing.T) {
 	})
 }
 
+func TestTheOwnersTiltLimitIsKeptInWindAndInADescent(t *testing.T) {
+	skipFollowIfShort(t)
+	_, last, _ := followCase{px4: standin.Config{Height: 20, Wind: 7, Params: map[string]float64{"MPC_TILTMAX_AIR": 25}}}.run(t, func(s *followScene) {
+		here := s.engage()
+		for _, step := range []r3.Vec{{X: 6, Z: 3}, {X: -6, Z: 6}, {Y: 6, Z: 9}, {Y: -6, Z: 12}} {
+			s.hold(3*time.Second, r3.Add(here, step))
+		}
+		s.expect(true, "in control")
+	})
+	if tilt := last.PeakTilt / flight.Degree; tilt > 28 {
+		t.Errorf("it tilted by %.0f°", tilt)
+	}
+}
+
 func TestOpticalFlowLimitsTheSpeed(t *testing.T) {
 	skipFollowIfShort(t)
 	vehicle := standin.Config{Height: 2, Indoors: true, Flow: true, Rangefinder: true, Params: map[string]float64{"SENS_FLOW_MAXR": 2.5}}

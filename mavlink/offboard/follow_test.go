@@ -238,15 +238,13 @@ func TestFollowNoticesASecondSource(t *testing.T) {
 
 func TestFollowLeavesPX4ToFlyOnAfterTheSupervisorGivesUp(t *testing.T) {
 	skipFollowIfShort(t)
-	c := aloft
-	c.adjust = func(cfg *offboard.Config) { cfg.Controller.Limits.Tilt = 30 * flight.Degree }
-	_, last, _ := c.run(t, func(s *followScene) {
+	_, last, _ := aloft.run(t, func(s *followScene) {
 		here := s.engage()
-		s.autopilot.Do(func(v *standin.Vehicle) { v.Force.X = 15 })
-		s.hold(time.Second, here)
-		s.autopilot.Do(func(v *standin.Vehicle) { v.Force.X = 0 })
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Faults.NaN = true })
+		s.hold(300*time.Millisecond, here)
+		s.autopilot.Do(func(v *standin.Vehicle) { v.Faults.NaN = false })
 		s.hold(5*time.Second, here)
-		s.expect(false, "until Offboard is selected again: tilt limit")
+		s.expect(false, "until Offboard is selected again: "+flight.BadSensors.String())
 		s.near(here, 1.5)
 		s.SetMode(standin.Hold)
 		time.Sleep(1500 * time.Millisecond)

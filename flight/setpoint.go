@@ -46,6 +46,10 @@ type Setpoint struct {
 	// MaxTilt, rad, bounds the whole tilt that holds a position, with feedback and wind. Zero leaves it to the controller.
 	MaxTilt float64
 
+	// Leeway, 0 to 1, is the share of the motion that is only a model of how an autopilot would
+	// answer its setpoint. It is followed all the same, but is not worth stiffer gains.
+	Leeway float64
+
 	// Aerobatic lifts the supervisor's tilt limit, as a flip needs.
 	Aerobatic bool
 	// Landing says that a descent which stops has met the ground.
@@ -77,7 +81,7 @@ func (sp *Setpoint) Check() error {
 		!within(sp.Position, maxDistance), !within(sp.Velocity, maxSpeed), !within(sp.Accel, maxAccel),
 		!within(sp.Jerk, maxDerivative), !within(sp.Snap, maxDerivative),
 		!within(r3.Vec{X: sp.Yaw}, maxDerivative), !within(r3.Vec{X: sp.YawRate}, maxRate),
-		!(sp.MaxTilt >= 0 && sp.MaxTilt < math.Pi/2):
+		!(sp.MaxTilt >= 0 && sp.MaxTilt < math.Pi/2), !(sp.Leeway >= 0 && sp.Leeway <= 1):
 		return errSetpointValue
 	}
 	return nil

@@ -55,7 +55,7 @@ func tickSlots(e *entry, output flight.Output, rotors int) []slot {
 		vector("sp_angjerk", &sp.AngularJerk), scalar("sp_thrust", &sp.Thrust),
 		vector("sp_pos", &sp.Position), vector("sp_vel", &sp.Velocity), vector("sp_acc", &sp.Accel),
 		vector("sp_jerk", &sp.Jerk), vector("sp_snap", &sp.Snap),
-		scalar("sp_yaw", &sp.Yaw), scalar("sp_yaw_rate", &sp.YawRate), scalar("sp_max_tilt", &sp.MaxTilt),
+		scalar("sp_yaw", &sp.Yaw), scalar("sp_yaw_rate", &sp.YawRate), scalar("sp_max_tilt", &sp.MaxTilt), scalar("sp_leeway", &sp.Leeway),
 
 		scalar("supervision", (*uint8)(&st.Supervision)), scalar("reason", (*uint8)(&st.Reason)),
 		scalar("share", &st.Share).single(), scalar("judged_airborne", &st.Airborne), scalar("learning", &st.Learning),

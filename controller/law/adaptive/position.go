@@ -164,7 +164,7 @@ func (t *tiltBandwidth) worthwhile(s *law.Situation, survey *estimate.Survey, st
 	band, share := filter.NewBand(s.Step, low, high), filter.Approach(s.Step, memory)
 	t.gusts += share * (r3.Norm2(flight.Horizontal(t.band.Pass(&band, s.ForceEstimate))) - t.gusts)
 	t.wind += share * (r3.Norm2(steady) - t.wind)
-	t.manoeuvre += share * (r3.Norm2(s.Setpoint.Accel) - t.manoeuvre)
+	t.manoeuvre += share * (r3.Norm2(r3.Scale(1-s.Setpoint.Leeway, s.Setpoint.Accel)) - t.manoeuvre)
 	t.err += share * (r3.Norm2(flight.Horizontal(s.PositionError)) - t.err)
 	disturbance := min(t.gusts, gusty*gusty*t.wind) + unplanned*unplanned*t.manoeuvre
 	caused := min(t.err, disturbance/(stiffness*stiffness))

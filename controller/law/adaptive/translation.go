@@ -72,13 +72,14 @@ func (p *translationPlant) lag() float64 {
 func (p *translationPlant) collective() (lag, delay float64) {
 	const (
 		slewShare = 0.1   // a slew limit is a lag for the collective, which gets only a part of it
-		unseen    = 0.004 // s: the probe does not excite the collective
+		unseen    = 0.008 // s: the probe does not excite the collective
 	)
 	s := p.survey
 	return s.Model.Lag + slewShare*s.Plant.Slew, max(0, s.Model.Delay-s.Plant.GyroLag) + s.Plant.Period/2 + s.DelayDoubt() + s.AgeDoubt + unseen
 }
 
-// respond returns G and E at a frequency, rad/s. While the position's age is in doubt, so much more delay may be in the loop.
+// respond returns G and E at a frequency, rad/s. While the position's age is in doubt, so much more delay may be in the loop,
+// and a fix is held for half a tick.
 func (p *translationPlant) respond(frequency float64) (thrust complex128, errors [3]complex128) {
 	s := p.survey
 	if p.attitude == nil {
@@ -88,7 +89,7 @@ func (p *translationPlant) respond(frequency float64) (thrust complex128, errors
 	}
 	x := frequency / p.tilt
 	filters := complex(1, x/law.LeanRolloff) * complex(1-x*x, 2*law.LeanDamping*x)
-	tracking := (p.tracking(0, frequency) + p.tracking(1, frequency)) * cmplx.Rect(0.5, -frequency*s.AgeDoubt)
+	tracking := (p.tracking(0, frequency) + p.tracking(1, frequency)) * cmplx.Rect(0.5, -frequency*(s.AgeDoubt+s.Plant.Period/2))
 	return estimate.Over(tracking, filters), s.Level.Errors(frequency, s.PositionAge)
 }
 

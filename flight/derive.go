@@ -4,7 +4,10 @@ import "gonum.org/v1/gonum/spatial/r3"
 
 // DefaultRateLoop returns the response of PX4's rate loop on this airframe, at
 // PX4's default gains: [Loop.RateGain] and [Loop.RateLag].
-func (a *Airframe) DefaultRateLoop() (gain, lag Axes) {
+func (a *Airframe) DefaultRateLoop() (gain, lag Axes) { return a.ScaledRateLoop(Axes{1, 1, 1}) }
+
+// ScaledRateLoop is [Airframe.DefaultRateLoop] with a share of the torque on each axis.
+func (a *Airframe) ScaledRateLoop(share Axes) (gain, lag Axes) {
 	const (
 		yawFilter = 0.08 // s: PX4 low-passes yaw torque at 2 Hz
 		tiltShare = 0.71 // of a normalised torque that each motor gets, on roll and pitch
@@ -18,7 +21,7 @@ func (a *Airframe) DefaultRateLoop() (gain, lag Axes) {
 		arms := r3.Vec{X: tiltShare * max(at[1], -at[1]), Y: tiltShare * max(at[0], -at[0]), Z: r.YawArm}
 		torque = r3.Add(torque, r3.Scale(slope, arms))
 	}
-	for i, authority := range AxesOf(a.Inertia.Divide(torque)) {
+	for i, authority := range AxesOf(a.Inertia.Divide(share.Times(torque))) {
 		// The derivative term acts as added inertia, and shortens the lag alike.
 		damping := 1 + d[i]*authority
 		gain[i], lag[i] = p[i]*authority/damping, r.Lag()/damping

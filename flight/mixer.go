@@ -51,3 +51,24 @@ func TorqueScale(mixer []Mix) Axes {
 	}
 	return Axes{tilt, tilt, yaw}
 }
+
+// TorqueShare returns the torque that these rotors give on each axis when PX4 mixes
+// for the rotors told, which are as many, over that when it mixes for these.
+func (r *Rotors) TorqueShare(told *Rotors) (Axes, error) {
+	var torques [2]Axes
+	for n, layout := range []*Rotors{told, r} {
+		mixer, err := layout.Mixer()
+		if err != nil {
+			return Axes{}, err
+		}
+		for axis, scale := range TorqueScale(mixer[:r.Count]) {
+			var thrusts [MaxRotors]float64
+			for i, m := range mixer[:r.Count] {
+				thrusts[i] = Axes{m.Roll, m.Pitch, m.Yaw}[axis] / scale
+			}
+			_, torque := r.Wrench(thrusts)
+			torques[n][axis] = AxesOf(torque)[axis]
+		}
+	}
+	return AxesOf(torques[1].Divide(torques[0].Vec())), nil
+}

@@ -12,12 +12,12 @@ const DefaultPeriod = 4 * time.Millisecond
 
 // Truth is a simulator's real state, for scores and plots. No law sees it.
 type Truth struct {
-	Known    bool     // false when no simulator of ours is flying
+	Known    bool     // false when no simulator tells it
 	Attitude Rotation // body to world
 	Rate     r3.Vec   // rad/s, body
 	Position r3.Vec   // m, world
 	Velocity r3.Vec   // m/s, world
-	Wind     r3.Vec   // m/s, world: where the air at the vehicle is going
+	Wind     r3.Vec   // m/s, world: where the air at the vehicle is going; NaN unless the simulator is ours
 	Motors   Motors   // as last commanded, by us or by an autopilot
 	Grounded bool
 

@@ -11,5 +11,6 @@
 // TCP and serial links reconnect by themselves.
 //
 // Waits run on the autopilot's clock, so they hold in a lockstep simulation at
-// any speed. They fall back on the wall clock while that clock stands still.
+// any speed. They fall back on the wall clock while that clock stands still,
+// unless it is a simulator's that has been paused.
 package mavlink

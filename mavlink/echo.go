@@ -67,6 +67,12 @@ func (l *Link) Probe(sampled time.Duration) {
 	}
 }
 
+// askTime has the autopilot tell its clock, which it does even while that stands still.
+func (l *Link) askTime() {
+	peer := l.Peer()
+	l.Say(&common.MessageTimesync{TargetSystem: peer.System, TargetComponent: peer.Component})
+}
+
 // RoundTrip returns the median of the latest probes, and how many they are.
 func (l *Link) RoundTrip() (median time.Duration, probes int) {
 	var sorted [tripsKept]time.Duration

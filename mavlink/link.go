@@ -22,6 +22,9 @@ type Options struct {
 	Key *Key
 	// Patience is how long to wait for an autopilot, on the wall clock; 5 s if zero.
 	Patience time.Duration
+	// Pause is how long the clock of PX4 SITL may stand still, on the wall clock, with no time
+	// passing for its waits. It is for a simulator that is not ours, and never holds for a board.
+	Pause time.Duration
 	// Dial, if set, opens the connection in place of the URL, which then only
 	// describes it. It is called again when the connection fails.
 	Dial func() (io.ReadWriteCloser, error)
@@ -78,6 +81,7 @@ type Link struct {
 	sequence  uint8 // of the newest frame
 	answers   answers
 	echoes    echoes
+	pauses    pauses
 	announced uint16 // the id of our last long text
 }
 
@@ -85,7 +89,7 @@ type Link struct {
 func Open(url string, opts Options) (*Link, error) {
 	l := &Link{
 		codec: newCodec(opts.Key), patience: cmp.Or(opts.Patience, 5*time.Second),
-		stop: make(chan struct{}), others: map[sender]bool{}, answers: newAnswers(),
+		stop: make(chan struct{}), others: map[sender]bool{}, answers: newAnswers(), pauses: pauses{limit: opts.Pause},
 	}
 	l.encoder.component = cmp.Or(opts.Component, defaultComponent)
 	var err error
@@ -189,17 +193,20 @@ func (l *Link) SendSetpoint(msg message.Message) error { return l.world.carry(se
 // Counters returns the account of what the link has dropped.
 func (l *Link) Counters() Counters { return l.tally.read() }
 
+const beatEvery = time.Second
+
 // beat announces us once a second while no samples come to pace that. A USB port
 // stays silent until it hears a heartbeat.
 func (l *Link) beat() {
-	second := time.NewTicker(time.Second)
+	second := time.NewTicker(beatEvery)
 	defer second.Stop()
 	for last := time.Duration(0); ; {
-		if now := l.Clock(); now == last {
+		now := l.Clock()
+		if now == last {
 			l.Heartbeat()
-		} else {
-			last = now
 		}
+		l.countPause(now != last)
+		last = now
 		select {
 		case <-l.stop:
 			return

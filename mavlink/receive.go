@@ -1,6 +1,7 @@
 package mavlink
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"slices"
@@ -93,6 +94,7 @@ func (l *Link) note(p packet) (late bool) {
 	switch msg := p.decode().(type) {
 	case *common.MessageTimesync:
 		l.echoes.timesync(msg)
+		l.pauses.told = time.Duration(cmp.Or(msg.Tc1, msg.Ts1)) // in an answer, or in a question of its own
 	case *common.MessagePing:
 		if msg.TargetSystem != 0 && l.forUs(msg.TargetSystem, msg.TargetComponent) {
 			l.echoes.answered(time.Duration(msg.TimeUsec)*time.Microsecond, l.Clock())

@@ -30,7 +30,7 @@ func (l *Link) until(ctx context.Context, limit time.Duration, done func() bool)
 }
 
 // Watch asks done after each read, until the autopilot's clock has advanced by
-// limit, counting as such, unless in lockstep, the wall time since that clock last moved.
+// limit, counting as such, unless it is a simulator's, the wall time since that clock last moved.
 func (l *Link) Watch(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
 	stopped := time.NewTimer(limit)
 	defer stopped.Stop()
@@ -54,7 +54,7 @@ func (l *Link) Watch(ctx context.Context, limit time.Duration, done func() bool)
 		select {
 		case <-changed:
 		case <-stopped.C:
-			if !l.lockstep.Load() {
+			if !l.lockstep.Load() && !l.OwnTime() {
 				return done(), nil
 			}
 			stopped.Reset(stallTimeout)

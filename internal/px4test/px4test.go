@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,6 +60,44 @@ func SITL(tb testing.TB, cfg Config) *PX4 {
 			return cmd
 		},
 	})
+}
+
+// Gazebo starts the build that PX4_GAZEBO_BUILD names as gz_x500, in one of PX4's
+// worlds. Gazebo has no window, and speaks only on loopback, to this PX4 alone.
+func Gazebo(tb testing.TB, world string, cfg Config) *PX4 {
+	tb.Helper()
+	const x500 = 4001
+	build, err := sitl.FindBuild(named(tb, "PX4_GAZEBO_BUILD"))
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return start(tb, sitl.Config{
+		Build: build, Airframe: x500, Startup: setting(cfg.Params), Lean: cfg.Lean,
+		Command: func(dir string, px4 []string) *exec.Cmd {
+			// PX4 looks for this in its working folder.
+			if err := os.Symlink(filepath.Join(build, "rootfs", "gz_env.sh"), filepath.Join(dir, "gz_env.sh")); err != nil {
+				tb.Fatal(err)
+			}
+			cmd := exec.Command(px4[0], px4[1:]...)
+			cmd.Env = append(gazeboEnvironment(dir), "HEADLESS=1", "PX4_GZ_NO_FOLLOW=1", "PX4_GZ_WORLD="+world, "PX4_SIM_MODEL=gz_x500")
+			return cmd
+		},
+	})
+}
+
+func gazeboEnvironment(dir string) []string {
+	return []string{"HOME=" + dir, "GZ_IP=127.0.0.1", "GZ_PARTITION=" + filepath.Base(dir), "GZ_CONFIG_PATH=" + os.Getenv("GZ_CONFIG_PATH")}
+}
+
+// PauseGazebo presses the pause or the play button of the world that [Gazebo] started.
+func (p *PX4) PauseGazebo(world string, paused bool) error {
+	cmd := exec.Command("gz", "service", "-s", "/world/"+world+"/control", "--timeout", "20000",
+		"--reqtype", "gz.msgs.WorldControl", "--reptype", "gz.msgs.Boolean", "--req", fmt.Sprint("pause: ", paused))
+	cmd.Env = append(gazeboEnvironment(p.Dir), "PATH="+os.Getenv("PATH"))
+	if said, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, said)
+	}
+	return nil
 }
 
 // setting returns the commands of PX4's shell that set params.

@@ -123,6 +123,9 @@ func (v *Vehicle) checkPreflight() bool {
 	if failure == "" && (!v.estimator.aligned || v.uptime() < v.cfg.ReadyAt) {
 		failure = "ekf2 missing data"
 	}
+	if failure == "" && v.lacksStation() {
+		failure = "No connection to the GCS"
+	}
 	if failure != "" {
 		v.Say(common.MAV_SEVERITY_CRITICAL, "Preflight Fail: "+failure)
 	}

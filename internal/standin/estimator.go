@@ -91,9 +91,11 @@ func (e *estimator) fuse(m *common.MessageHilGps) {
 	s.Attitude = flight.Exp(r3.Scale(tiltGain/flight.Gravity, r3.Vec{X: slip.Y, Y: -slip.X})).Mul(s.Attitude)
 }
 
+// metresPerUnit is of a latitude in MAVLink.
+const metresPerUnit = 6371000 * flight.Degree * 1e-7
+
 // place returns a fix in the local frame, m.
 func (e *estimator) place(m *common.MessageHilGps) r3.Vec {
-	const metresPerUnit = 6371000 * flight.Degree * 1e-7
 	return r3.Vec{
 		X: float64(m.Lat-e.origin.Lat) * metresPerUnit,
 		Y: float64(m.Lon-e.origin.Lon) * metresPerUnit * math.Cos(float64(e.origin.Lat)*1e-7*flight.Degree),

@@ -30,7 +30,7 @@ func (v *Vehicle) baseMode() common.MAV_MODE_FLAG {
 }
 
 func (v *Vehicle) readyToArm() bool {
-	return v.hasHeight() && v.Faults.Preflight == "" && v.canRun(v.Mode) && v.Mode != Land && v.Mode != Return
+	return v.hasHeight() && v.Faults.Preflight == "" && !v.lacksStation() && v.canRun(v.Mode) && v.Mode != Land && v.Mode != Return
 }
 
 func heartbeat(v *Vehicle) message.Message {

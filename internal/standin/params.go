@@ -24,7 +24,7 @@ var (
 	intParams = map[string]float64{
 		"SYS_HITL": 0, "SYS_AUTOSTART": 4001, "MAV_SYS_ID": 1, "MAV_TYPE": 2, "MAV_FWDEXTSP": 1,
 		"MAV_0_RATE": 1200, "MAV_1_RATE": 0, "MAV_2_RATE": 0, "MAV_0_CONFIG": 101, "MAV_1_CONFIG": 0, "MAV_2_CONFIG": 0,
-		"COM_RC_OVERRIDE": 1, "COM_RC_IN_MODE": 3, "COM_OBL_RC_ACT": 0, "COM_RCL_EXCEPT": 0, "NAV_DLL_ACT": 0, "NAV_RCL_ACT": 2,
+		"COM_RC_OVERRIDE": 1, "COM_RC_IN_MODE": 3, "COM_OBL_RC_ACT": 0, "COM_RCL_EXCEPT": 0, "NAV_DLL_ACT": 0, "SIM_GZ_EN": 0, "NAV_RCL_ACT": 2,
 		"RC_MAP_FLTMODE": 0, "RC_MAP_OFFB_SW": 0, "RC_MAP_KILL_SW": 0, "RC_MAP_FLTM_BTN": 0,
 		"MPC_ACC_DECOUPLE": 1, "MPC_ALT_MODE": 2, "SENS_GPS0_DELAY": 0, "MC_AIRMODE": 0, "CA_ROTOR_COUNT": 4, "IMU_GYRO_RATEMAX": 400, "IMU_INTEG_RATE": 250,
 		"COM_FLTMODE1": -1, "COM_FLTMODE2": -1, "COM_FLTMODE3": -1, "COM_FLTMODE4": -1, "COM_FLTMODE5": -1, "COM_FLTMODE6": -1,
@@ -85,6 +85,9 @@ func newParams(cfg Config) map[string]float64 {
 	if cfg.HITL {
 		params["SYS_HITL"] = 1
 	}
+	if cfg.Gazebo {
+		maps.Copy(params, gazeboParams)
+	}
 	maps.Copy(params, cfg.Params)
 	return params
 }
@@ -124,3 +127,6 @@ func (v *Vehicle) setParam(m *common.MessageParamSet) {
 }
 
 func (v *Vehicle) paramNames() []string { return slices.Sorted(maps.Keys(v.params)) }
+
+// Param returns a parameter's value.
+func (v *Vehicle) Param(name string) float64 { return v.params[name] }

@@ -33,6 +33,7 @@ type Config struct {
 	Type      common.MAV_TYPE
 	Release   uint8              // the N of v1.N; 17 if zero
 	Board     bool               // it is a real one, and not SITL
+	Gazebo    bool               // it is set up as gz_x500 is, and tells its true state if asked
 	Indoors   bool               // it has a local position but no global one, as under motion capture
 	Params    map[string]float64 // laid over PX4's defaults
 	DataRate  int                // bytes a second to which streams are slowed, like MAV_n_RATE; no cap if zero

@@ -50,6 +50,7 @@ func newStreams(sensorPeriod time.Duration) []stream {
 		{id: 4, size: 26, standard: 1, build: ping},
 		{id: 1, size: 55, standard: 5, build: systemStatus},
 		{id: 49, size: 32, build: origin},
+		{id: 115, size: 76, source: Step, build: trueState},
 		{id: 148, size: 90, build: version},
 		{id: actuatorsID, size: 93, source: Step, build: hitlActuators},
 	}

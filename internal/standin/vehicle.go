@@ -68,6 +68,9 @@ type Vehicle struct {
 	shifted r3.Vec  // m, by which its position has been
 	turned  float64 // rad, by which the estimator's heading has been reset
 
+	pause, stall time.Duration // on the wall clock, after this step
+	toldTruth    common.MessageHilStateQuaternion
+
 	bootedAt, bootsAt time.Duration // when its clock was zero, and when it will talk again
 
 	estimator          estimator
@@ -180,6 +183,7 @@ func (v *Vehicle) moveOwnBody() {
 func (v *Vehicle) sense(s flight.State) {
 	s.Time, s.Resets = v.uptime(), v.estimate.Resets
 	s.Attitude, s.Position = flight.FromEuler(0, 0, v.turned).Mul(s.Attitude), r3.Add(s.Position, v.shifted)
+	s.Position = r3.Add(s.Position, v.lead(s.Velocity))
 	if v.Faults.Overturned {
 		s.Attitude, s.Accel = s.Attitude.Mul(flight.FromEuler(math.Pi, 0, 0)), r3.Scale(-1, s.Accel)
 	}

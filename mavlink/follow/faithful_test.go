@@ -11,6 +11,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/standin"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 func TestTheProgramGetsAHeartbeatASecondAndNewsAtOnce(t *testing.T) {
@@ -98,7 +99,7 @@ func TestTheProjectionKeepsDistancesAndBearings(t *testing.T) {
 	g := globe{latitude: 60 * flight.Degree, longitude: 179.999 * flight.Degree}
 	const arc = 0.01 * flight.Degree
 	north, east := g.project(g.latitude+arc, g.longitude), g.project(g.latitude, g.longitude+arc-2*math.Pi)
-	if r3.Norm(r3.Sub(north, r3.Vec{X: earthRadius * arc})) > 1e-3 || math.Abs(east.Y-earthRadius*arc/2) > 1e-3 || math.Abs(east.X-0.042) > 1e-3 {
+	if r3.Norm(r3.Sub(north, r3.Vec{X: px4.EarthRadius * arc})) > 1e-3 || math.Abs(east.Y-px4.EarthRadius*arc/2) > 1e-3 || math.Abs(east.X-0.042) > 1e-3 {
 		t.Errorf("north is %.3f, and east %.3f", north, east)
 	}
 }

@@ -8,14 +8,8 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/px4"
-)
-
-const (
-	earthRadius = 6371000              // m, as PX4 has it
-	globalUnit  = 1e-7 * flight.Degree // of a latitude or longitude
 )
 
 var (
@@ -35,7 +29,7 @@ func (g *globe) heard(msg message.Message) {
 	const millimetre = 1e-3
 	switch m := msg.(type) {
 	case *common.MessageGpsGlobalOrigin:
-		g.latitude, g.longitude = float64(m.Latitude)*globalUnit, float64(m.Longitude)*globalUnit
+		g.latitude, g.longitude = float64(m.Latitude)*px4.GlobalUnit, float64(m.Longitude)*px4.GlobalUnit
 		g.altitude, g.hasOrigin = float64(m.Altitude)*millimetre, true
 	case *common.MessageHomePosition:
 		g.home, g.hasHome = float64(m.Altitude)*millimetre, true
@@ -54,7 +48,7 @@ func (g *globe) refresh(v *px4.Vehicle) {
 // place returns a setpoint's position in the local frame, m, and whether that is known.
 // The terrain is given as a height in that frame, m down, or NaN.
 func (g *globe) place(m *common.MessageSetPositionTargetGlobalInt, terrain float64) (r3.Vec, bool) {
-	p, altitude := g.project(float64(m.LatInt)*globalUnit, float64(m.LonInt)*globalUnit), float64(m.Alt)
+	p, altitude := g.project(float64(m.LatInt)*px4.GlobalUnit, float64(m.LonInt)*px4.GlobalUnit), float64(m.Alt)
 	switch m.CoordinateFrame {
 	case common.MAV_FRAME_GLOBAL_INT:
 		p.Z = g.altitude - altitude
@@ -69,14 +63,6 @@ func (g *globe) place(m *common.MessageSetPositionTargetGlobalInt, terrain float
 	return p, g.hasOrigin
 }
 
-// project is the azimuthal equidistant projection about the origin.
 func (g *globe) project(latitude, longitude float64) r3.Vec {
-	sin0, cos0 := math.Sincos(g.latitude)
-	sin, cos := math.Sincos(latitude)
-	sinEast, cosEast := math.Sincos(longitude - g.longitude)
-	way := r3.Vec{X: cos0*sin - sin0*cos*cosEast, Y: cos * sinEast}
-	if way == (r3.Vec{}) {
-		return way
-	}
-	return r3.Scale(earthRadius*math.Atan2(r3.Norm(way), sin0*sin+cos0*cos*cosEast), r3.Unit(way))
+	return px4.Project(g.latitude, g.longitude, latitude, longitude)
 }

@@ -64,6 +64,7 @@ func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 	linked := r.Go()
 	r.checkLoops(needs.Airframe)
 	r.checkNets()
+	r.checkGPSDelay()
 	if !linked {
 		return r, nil
 	}
@@ -76,6 +77,9 @@ func (r *Report) checkVehicle(ctx context.Context, v *px4.Vehicle, needs *Needs)
 	firmware, err := v.Firmware(ctx)
 	if err == nil {
 		names := slices.Concat(flight.AutopilotParameters(), px4.AccuracyParameters(), netParameters, needs.Parameters, []string{px4.RotorCount})
+		if v.Status().Virtual() {
+			names = append(names, simulatorParameters...)
+		}
 		slices.Sort(names)
 		names = slices.Compact(names)
 		r.Parameters, err = v.Parameters(ctx, names...)

@@ -17,6 +17,7 @@ func (r *Report) checkAirframe(named *flight.Airframe, a *flight.Autopilot) {
 	const topic = "airframe"
 	if named != nil && named.Rotors.Count == r.Rotors.Count {
 		r.compareAirframe(named, a)
+		r.checkAllocator(named)
 		return
 	}
 	guess, err := flight.Guess(r.Rotors, *a)
@@ -52,6 +53,26 @@ func (r *Report) compareAirframe(named *flight.Airframe, a *flight.Autopilot) {
 	if len(wrong) > 0 {
 		r.add("airframe", Warning, "PX4's values are used", "airframe %s is wrong about PX4: %s", named.Name, strings.Join(wrong, "; "))
 	}
+}
+
+// checkAllocator allows for a PX4 that mixes for other arms than the airframe has, as Gazebo's
+// x500 does. The airframe is then right, and yet its rate loop is not the one derived from it.
+func (r *Report) checkAllocator(named *flight.Airframe) {
+	const (
+		alike     = 0.05 // of the torque
+		unrelated = 4    // times: such rotors are in another order, and only a flight can tell
+	)
+	if derived, _ := named.DefaultRateLoop(); named.Loop.RateGain != derived {
+		return // it was measured, through this allocator
+	}
+	share, err := named.Rotors.TorqueShare(&r.Rotors)
+	if least, most := slices.Min(share[:]), slices.Max(share[:]); err != nil || least < 1.0/unrelated || most > unrelated || max(1-least, most-1) < alike {
+		return
+	}
+	r.ok("airframe", "PX4 mixes for other arms than those of %s (CA_ROTOR*): roll gets %.2f and pitch %.2f times the torque, which is allowed for", named.Name, share[0], share[1])
+	mixed := *named
+	mixed.Loop.RateGain, mixed.Loop.RateLag = named.ScaledRateLoop(share)
+	r.mixed = &mixed
 }
 
 // misdescribed says how a vehicle's measured response, over its airframe's, shows

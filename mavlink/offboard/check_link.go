@@ -39,7 +39,11 @@ func (r *Report) checkLink(ctx context.Context, v *px4.Vehicle, needs *Needs) (e
 	case r.Status.Probes == 0:
 		r.add("round trip", NoGo, "let TIMESYNC or PING through any router on the link", "the round trip could not be measured")
 	case trip > px4.MaxRoundTrip:
-		r.add("round trip", NoGo, "use a cable from a computer on the vehicle",
+		remedy := "use a cable from a computer on the vehicle"
+		if r.Status.Virtual() {
+			remedy = "lower the simulation's speed (PX4_SIM_SPEED_FACTOR), or else " + remedy
+		}
+		r.add("round trip", NoGo, remedy,
 			"the round trip is %d ms, and no law can be trusted beyond %d ms", trip.Milliseconds(), px4.MaxRoundTrip.Milliseconds())
 	default:
 		r.ok("round trip", "%.1f ms from a sample to the arrival of its answer", 1e3*trip.Seconds())

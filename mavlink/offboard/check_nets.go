@@ -65,14 +65,18 @@ func (r *Report) missingNet(topic, remedy, format string, args ...any) *Finding 
 
 func (r *Report) checkLossTime() {
 	remedy, fix := fmt.Sprintf("set COM_OF_LOSS_T to %g", bestLossTime), map[string]float64{"COM_OF_LOSS_T": bestLossTime}
+	shorter := fix
+	if r.Status.Virtual() {
+		shorter = nil // a simulator does not wait for us, so a busy computer would then end the flight
+	}
 	switch timeout, known := r.Parameters["COM_OF_LOSS_T"]; {
 	case !known:
 		r.missingNet("failsafe", "check the link", "PX4 did not answer for COM_OF_LOSS_T")
 	case timeout > longestLossTime:
-		r.missingNet("failsafe", remedy, "if the link fails, PX4 obeys the last body rate for %.2g s, which can crash it", timeout).Fix = fix
+		r.missingNet("failsafe", remedy, "if the link fails, PX4 obeys the last body rate for %.2g s, which can crash it", timeout).Fix = shorter
 	case timeout > 1.01*bestLossTime:
 		f := r.add("failsafe", Warning, remedy, "if the link fails, PX4 obeys the last body rate for %.2g s, which in a manoeuvre can turn it over", timeout)
-		f.Fix, f.onlyIfReal = fix, r.Simulated
+		f.Fix, f.onlyIfReal = shorter, r.Simulated
 	case timeout < shortestLossTime:
 		r.add("failsafe", NoGo, remedy, "PX4 gives up on setpoints after only %.2g s", timeout).Fix = fix
 	default:

@@ -44,6 +44,9 @@ func (r *Report) checkState(ctx context.Context, v *px4.Vehicle, needs *Needs) e
 		r.add("vehicle", verdict, "name the one that you mean with --system N, or ?system=N in the URL",
 			"system %d is one of %d autopilots on the link", s.System, s.Others+1)
 	}
+	if r.checkStation(needs) {
+		return nil
+	}
 	return r.checkMode(ctx, v, needs)
 }
 

@@ -103,7 +103,7 @@ func (d *departure) sending(ctx context.Context, c flight.Command, task func(con
 	defer stop()
 	sender.Go(func() {
 		defer stop()
-		for heard := time.Now(); ctx.Err() == nil && v.Status().Mode == px4.Offboard && (d.lockstep || time.Since(heard) < blind); {
+		for heard := time.Now(); ctx.Err() == nil && v.Status().Mode == px4.Offboard && (d.lockstep || v.OwnTime() || time.Since(heard) < blind); {
 			_ = v.Send(c) // an error is the link's, and the task will meet it
 			sent := v.Clock()
 			brief, cancel := context.WithTimeout(ctx, every)

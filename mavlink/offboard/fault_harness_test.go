@@ -50,16 +50,18 @@ func eachSource(t *testing.T, test func(*testing.T, source)) {
 // starts on the ground. A program and the sticks hold still for the scenario
 // hover, and circle for any other, until they are interrupted.
 type faultCase struct {
-	px4      standin.Config
-	ground   bool
-	law      string        // adaptive if empty
-	scenario string        // attitude if empty
-	duration time.Duration // 6 s if zero
-	linger   time.Duration // that the stand-in flies on afterwards, beyond 3 s
-	limit    time.Duration // on the stand-in's clock, after which the flight is interrupted; a minute if zero
-	sets     int           // parameters that the case itself sets
-	adjust   func(*offboard.Config)
-	relapses bool // PX4 returns to Offboard by itself
+	px4       standin.Config
+	ground    bool
+	law       string        // adaptive if empty
+	scenario  string        // attitude if empty
+	duration  time.Duration // 6 s if zero
+	linger    time.Duration // that the stand-in flies on afterwards, beyond 3 s
+	limit     time.Duration // on the stand-in's clock, after which the flight is interrupted; a minute if zero
+	pause     time.Duration // that a simulation is allowed
+	sets      int           // parameters that the case itself sets
+	adjust    func(*offboard.Config)
+	abandoned bool // PX4 stops for good, and so may be left in Offboard
+	relapses  bool // PX4 returns to Offboard by itself
 
 	// strike runs before each of the stand-in's steps, from 2 s into the scenario.
 	strike func(f *faultScene)
@@ -88,6 +90,7 @@ type faultFlight struct {
 	link     mavlink.Counters
 	struck   time.Duration // when the fault began, on the stand-in's clock
 	left     time.Duration // when it left Offboard or, under a program, our law
+	took     time.Duration // by Fly, on the bubble's wall clock
 	flying   bool          // our law still was, when a live source was interrupted
 	last     flight.Status // of the last scored tick
 }
@@ -137,7 +140,7 @@ func (c faultCase) fly(t *testing.T, from source) (got faultFlight) {
 			}
 		}
 		autopilot := standin.Start(t, setup, cable)
-		link, err := px4.Connect(t.Context(), "cable", mavlink.Options{Dial: cable.Dial, Component: follow.Component})
+		link, err := px4.Connect(t.Context(), "cable", mavlink.Options{Dial: cable.Dial, Component: follow.Component, Pause: c.pause})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -157,6 +160,7 @@ func (c faultCase) fly(t *testing.T, from source) (got faultFlight) {
 		m, err := offboard.Prepare(ctx, link, cfg)
 		if got.err, got.declined = err, err != nil; !got.declined {
 			ready.Store(true)
+			began := time.Now()
 			got.Result, got.err = m.Fly(ctx, func(tick *flight.Tick) {
 				faultCheckCommand(t, tick)
 				if tick.Scored {
@@ -167,7 +171,7 @@ func (c faultCase) fly(t *testing.T, from source) (got faultFlight) {
 					c.observe(tick, struck.Load())
 				}
 			})
-			got.score = got.Result.Result
+			got.score, got.took = got.Result.Result, time.Since(began)
 		}
 		interrupt()
 		time.Sleep(3*time.Second + c.linger)
@@ -185,7 +189,7 @@ func (c faultCase) fly(t *testing.T, from source) (got faultFlight) {
 	if s.BadSetpoints > 0 || s.PeakRate > faultMaxRate {
 		t.Errorf("%d setpoints were not finite or were out of range, and one asked for %.1f rad/s", s.BadSetpoints, s.PeakRate)
 	}
-	if first := slices.Index(s.Modes, standin.Offboard); first >= 0 && !c.relapses && (from == plan || s.Failsafes == 0) && s.Armed && slices.Contains(s.Modes[first+1:], standin.Offboard) || s.Mode == standin.Offboard && s.Armed {
+	if first := slices.Index(s.Modes, standin.Offboard); first >= 0 && !c.relapses && (from == plan || s.Failsafes == 0) && s.Armed && slices.Contains(s.Modes[first+1:], standin.Offboard) || s.Mode == standin.Offboard && s.Armed && !c.abandoned {
 		t.Errorf("it came back to offboard, or was left in it: %v", s.Modes)
 	}
 	if s.Armings > 0 && !c.ground || s.Armings > 1 || s.ParamSets != c.sets {

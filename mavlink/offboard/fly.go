@@ -11,6 +11,7 @@ import (
 	"github.com/flightctl/flightctl/controller/loop"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
+	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/follow"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
@@ -61,7 +62,18 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 		return Result{}, errors.New("a mission is flown only once")
 	}
 	m.flown = true
+	defer context.AfterFunc(ctx, m.vehicle.Hurry)()
 	f := m.newFlying(observe)
+	restore, err := m.lend(ctx)
+	if err != nil {
+		return f.conclude(&ending{err: err}), err
+	}
+	result, err := f.fly(ctx)
+	return result, errors.Join(err, restore())
+}
+
+func (f *flying) fly(ctx context.Context) (Result, error) {
+	m := f.Mission
 	closeSource, err := f.open(ctx)
 	if err != nil {
 		return f.conclude(&ending{err: err}), err
@@ -93,6 +105,9 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	}
 	reporter.Wait()
 	f.drainNews()
+	if errors.Is(end.err, mavlink.ErrStopped) {
+		end.handedBack.err = nil // there is nobody to hand back to
+	}
 	return f.conclude(&end), errors.Join(explainPanic(end.err), end.handedBack.err)
 }
 
@@ -107,14 +122,19 @@ func (m *Mission) newFlying(observe func(*flight.Tick)) *flying {
 
 // run is the control loop. It gives up on one whose law does not return.
 func (f *flying) run(ctx context.Context) (loop.Summary, error) {
+	var samples loop.LiveSource = f.vehicle
+	if f.cfg.RealTime && !f.cfg.Lockstep {
+		samples = px4.Direct{Vehicle: f.vehicle}
+	}
 	cfg := loop.Config{
-		Source: f.vehicle, Sink: f, Guide: f.guide, Controller: f.control, Outlast: true,
+		Source: pausable{samples, f, ctx.Err}, Sink: f, Guide: f.guide, Controller: f.control, Outlast: true,
 		Period: f.Controller.Period, RealTime: f.cfg.RealTime, Truth: f.cfg.Truth, Observe: f.ticked,
 	}
 	if f.cfg.Lockstep {
 		cfg.Patience = lockstepPatience
-	} else if f.cfg.RealTime {
-		cfg.Source = px4.Direct{Vehicle: f.vehicle}
+	}
+	if cfg.Truth == nil {
+		cfg.Truth = f.vehicle.Truth
 	}
 	var summary loop.Summary
 	done := make(chan error, 1)
@@ -178,6 +198,7 @@ const stepPolls = 8
 func (f *flying) abandonIfBlocked(limit time.Duration) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.abandoned = !f.stepping.IsZero() && time.Since(f.stepping) > limit
+	f.abandoned = !f.stepping.IsZero() && time.Since(f.stepping) > limit &&
+		(!f.vehicle.OwnTime() || f.vehicle.Clock()-f.seen.state.Time > limit) // a stalled computer stalls its simulator too
 	return f.abandoned
 }

@@ -78,6 +78,8 @@ func (f *flying) handBack(user context.Context, last bool) handedBack {
 	}
 
 	switch now := v.Status(); {
+	case err != nil && v.Stopped() != nil:
+		p.err = v.Stopped()
 	case err != nil && now.Ours():
 		p.err = fmt.Errorf("the hand-back failed: %w: take over now, or PX4 will use its failsafe for lost offboard control", err)
 	case err != nil && now.Armed:

@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/flightctl/flightctl/controller"
@@ -43,6 +44,9 @@ type Config struct {
 	Follow     *Follow
 	Score      score.Config // its View and Rotors are filled in
 
+	// Parameters replace PX4's own until the flight is over. Only SITL takes them.
+	Parameters map[string]float64
+
 	// Arm selects Offboard and arms. Without it the pilot must do both.
 	Arm bool
 	// Guard, if set, runs before Offboard is selected. Its error forbids arming.
@@ -61,10 +65,10 @@ type Config struct {
 	Lockstep bool          // the vehicle's clock waits for us, so that a silence of seconds is no fault
 
 	// The rest are optional. Truth and Started run on the control thread.
-	Truth   func() flight.Truth
-	Started func()       // the plan begins
-	Ended   func()       // the control loop has stopped; the hand-back or the landing follows
-	Say     func(string) // progress and warnings, from any goroutine
+	Truth   func() flight.Truth // if nil, that of PX4's own simulator, where there is one
+	Started func()              // the plan begins
+	Ended   func()              // the control loop has stopped; the hand-back or the landing follows
+	Say     func(string)        // progress and warnings, from any goroutine
 }
 
 func (c *Config) complete() {
@@ -156,8 +160,17 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 		Later: cfg.Follow != nil, Relay: cfg.Follow != nil && cfg.Follow.Program != nil, Parameters: follow.Parameters(),
 	})
 	cfg.Follow.check(&report)
+	if len(cfg.Parameters) > 0 && !report.Status.Virtual() {
+		report.add("vehicle", NoGo, "fly it in SITL", "this flight would change a flight controller's parameters")
+	}
 	if err = cmp.Or(err, report.Err()); err != nil {
 		return nil, err
+	}
+	maps.Copy(report.Parameters, cfg.Parameters)
+	if cfg.Truth == nil && report.Status.Virtual() && v.Baud() == 0 {
+		if err := v.StreamTruth(ctx, report.period); err != nil {
+			return nil, err
+		}
 	}
 	for _, f := range report.Findings {
 		if f.Verdict == Warning && !f.onlyIfReal {
@@ -165,6 +178,9 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 		}
 	}
 
+	if report.mixed != nil {
+		cfg.Controller.Airframe = *report.mixed
+	}
 	if report.guess != nil {
 		cfg.Controller.Airframe, cfg.Controller.Untold, cfg.Controller.NoProbe = *report.guess, true, false
 		if depth, err = cfg.survey(); err != nil {

@@ -53,6 +53,7 @@ type Report struct {
 	Findings   []Finding
 
 	guess  *flight.Airframe // to start from, if none that fits was named
+	mixed  *flight.Airframe // the one that was named, if PX4's allocator changes its rate loop
 	period time.Duration    // that the link can keep up
 }
 

@@ -64,6 +64,9 @@ func (v *Vehicle) LeaveOffboard(ctx context.Context, modes ...Mode) (Mode, error
 		before := heard()
 		err = v.Insist(ctx, modeCommand(mode), tries, left)
 		if errors.Is(err, mavlink.ErrUnconfirmed) && heard() == before {
+			if v.Stopped() != nil {
+				break
+			}
 			// Asking on blind could override a pilot, so wait to hear where things stand.
 			if back, _ := v.Watch(ctx, absence, func() bool { return heard() > before }); !back {
 				break

@@ -10,6 +10,7 @@ import (
 
 type sample struct {
 	state   flight.State
+	truth   flight.Truth
 	arrived time.Time
 	number  int
 }

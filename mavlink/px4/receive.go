@@ -23,7 +23,10 @@ var ErrRebooted = errors.New("the autopilot rebooted")
 // understood holds the messages worth decoding. The rest would only be garbage
 // to collect, and the collector delays the control thread.
 var understood = func() map[uint32]bool {
-	ids := map[uint32]bool{heartbeatID: true, mavlink.IDOf[common.MessageAutopilotVersion](): true, mavlink.IDOf[common.MessageParamValue](): true}
+	ids := map[uint32]bool{
+		heartbeatID: true, truthID: true, originID: true,
+		mavlink.IDOf[common.MessageAutopilotVersion](): true, mavlink.IDOf[common.MessageParamValue](): true,
+	}
 	for _, d := range newPlan(MinRate, false, true) {
 		ids[d.id] = ids[d.id] || !d.unasked && d.id != globalID
 	}
@@ -72,6 +75,11 @@ func (v listener) Hear(f mavlink.Frame, late bool) {
 	case *common.MessageAutopilotVersion:
 		v.status.identify(msg)
 		v.estimator.blanks = v.status.before(16)
+		v.SetSimulated(v.status.Virtual())
+	case *common.MessageGpsGlobalOrigin:
+		v.truth.origin = msg
+	case *common.MessageHilStateQuaternion:
+		v.truth.note(msg, &v.estimator.state)
 	case *common.MessageAttitudeQuaternion:
 		v.noteAttitude(msg)
 	default:
@@ -113,6 +121,7 @@ func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {
 	case clockRestarted:
 		// Until its next heartbeat, assume what is true of any autopilot that has just started.
 		v.status.Rebooted, v.status.Armed, v.probed, v.attended = true, false, 0, 0
+		v.truth = truth{}
 		v.samples.End(ErrRebooted)
 	case newSample:
 		v.fresh, v.sampled = true, v.sampled+1
@@ -142,7 +151,7 @@ func (v listener) CaughtUp(read time.Time) {
 	v.mu.Lock()
 	fresh, now := v.fresh, v.status.Time
 	if fresh {
-		v.samples.Put(sample{v.latest(), read, v.sampled})
+		v.samples.Put(sample{v.latest(), v.truth.at(&v.estimator.state), read, v.sampled})
 	}
 	v.fresh = false
 	// While a loop takes the samples, it probes once its command has gone.

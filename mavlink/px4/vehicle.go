@@ -42,6 +42,9 @@ type Status struct {
 // Simulated reports whether the vehicle is shown to have no real motors.
 func (s Status) Simulated() bool { return s.HIL || s.SITL }
 
+// Virtual reports whether there is no board either, so that the parameters are no real vehicle's.
+func (s Status) Virtual() bool { return s.SITL && !s.HIL }
+
 // Ours reports whether the vehicle is armed and takes our setpoints.
 func (s Status) Ours() bool { return s.Armed && s.Mode == Offboard }
 
@@ -57,6 +60,7 @@ type Vehicle struct {
 	status     Status
 	heartbeats int
 	estimator  estimator
+	truth      truth
 	fresh      bool          // the estimator has a sample that samples lacks
 	sampled    int           // samples so far
 	attended   time.Duration // the time of the last sample that a loop has dealt with
@@ -97,6 +101,7 @@ func Open(url string, opts mavlink.Options) (*Vehicle, error) {
 // Close gives the streams that were changed their earlier rates again, and
 // closes the link. It does not hand the vehicle back.
 func (v *Vehicle) Close() error {
+	v.Hurry()
 	v.closing.Do(v.restoreStreams)
 	return v.Link.Close()
 }

@@ -27,8 +27,12 @@ const (
 
 // Watchdog returns an error if the link is no longer fit to control on. It is cheap enough for every tick.
 func (v *Vehicle) Watchdog() error {
+	delay := v.Delay()
+	if v.OwnTime() {
+		delay, _ = v.RoundTrip() // a busy computer holds up a few probes now and then
+	}
 	// The margin keeps a link that was just good enough from failing on its jitter.
-	if delay := v.Delay(); delay > MaxRoundTrip*3/2 {
+	if delay > MaxRoundTrip*3/2 {
 		return fmt.Errorf("%w: its round trip grew to %d ms", ErrLinkUnfit, delay.Milliseconds())
 	}
 	v.mu.Lock()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/mavlink/offboard"
@@ -38,7 +39,8 @@ func newFlyCommand() *cobra.Command {
 		Use:   "fly [SCENARIO]",
 		Short: "Control a PX4 vehicle, real or simulated",
 		Long: `Run the checks of "flightctl check", then fly a scenario (hover, unless named) on a
-PX4 vehicle and score its estimate against the setpoint.
+PX4 vehicle and score its estimate against the setpoint, and its true state too where
+PX4's simulator knows it.
 
 Without --arm it waits for the pilot to select Offboard, takes over from the present
 pose and thrust, and afterwards hands the vehicle back in Hold. With --arm it arms,
@@ -53,7 +55,6 @@ PX4's own limits on speed, tilt and thrust then apply, and its geofence. Beyond
 --max-distance and --min-height apply only if you give them, and end Offboard.
 The program's link stays up whatever stands against our law.
 
-
 Every flight is recorded, in the current folder unless --record names a file.`,
 		Example: `  flightctl fly hover --arm --save-airframe mine.toml
   flightctl fly --shadow --connect 'serial:///dev/ttyS0?baud=921600'
@@ -61,7 +62,7 @@ Every flight is recorded, in the current folder unless --record names a file.`,
   flightctl fly --connect /dev/ttyS0 --follow udpout://127.0.0.1:14540`,
 		RunE: f.run,
 	}
-	f.register(cmd, flight.GuessName, offboard.PX4Law)
+	f.register(cmd, flight.GuessName, scenario.StockLaw, scenario.RaisedLaw)
 	f.registerTrajectory(cmd)
 	f.link.register(cmd)
 	f.saveAirframe.register(cmd)
@@ -114,13 +115,16 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 		return s, cfg, usagef("give a scenario or --follow, not both")
 	case f.noRecord && f.record != "":
 		return s, cfg, usagef("give --record or --no-record, not both")
-	case f.saveAirframe.path != "" && f.law == offboard.PX4Law:
+	case f.saveAirframe.path != "" && scenario.OnBoard(f.law):
 		return s, cfg, usagef("--save-airframe needs a law that probes the vehicle, and px4 does not")
-	case f.shadow && f.law == offboard.PX4Law:
+	case f.shadow && scenario.OnBoard(f.law):
 		return s, cfg, usagef("--shadow needs a law that learns, and px4 does not")
 	}
 	if cfg.Controller, err = f.config(); err != nil {
 		return s, cfg, err
+	}
+	if f.law == scenario.RaisedLaw {
+		cfg.Controller.Law, cfg.Parameters = offboard.PX4Law, px4loop.Raised()
 	}
 	cfg.Controller.Shadow = f.shadow
 	cfg.Controller.Limits = controller.Limits{Tilt: f.maxTiltDeg * flight.Degree, Distance: f.maxDistance, Silence: f.maxSilence}

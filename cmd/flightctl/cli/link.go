@@ -13,6 +13,9 @@ import (
 
 const defaultLink = "udp://127.0.0.1:14540"
 
+// longestPause is how long a simulation is waited for. To PX4, a paused Gazebo and a closed one are the same.
+const longestPause = 10 * time.Minute
+
 // linkFlags are the flags of every command that talks to a real vehicle.
 type linkFlags struct {
 	url     string
@@ -47,7 +50,7 @@ func (f *linkFlags) open() (*px4.Vehicle, error) {
 	if f.wait <= 0 {
 		return nil, usagef("--wait is %v: give a time such as 30s", f.wait)
 	}
-	opts := mavlink.Options{Patience: f.wait, System: f.system, Component: f.component}
+	opts := mavlink.Options{Patience: f.wait, Pause: longestPause, System: f.system, Component: f.component}
 	if f.keyFile != "" {
 		var err error
 		if opts.Key, err = mavlink.ReadKey(f.keyFile); err != nil {

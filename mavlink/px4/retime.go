@@ -65,7 +65,16 @@ func (v *Vehicle) retime(ctx context.Context, id uint32, interval time.Duration,
 	if !needed {
 		return nil
 	}
-	err = v.Insist(ctx, intervalCommand(id, interval), mavlink.Attempts, nil)
+	for range mavlink.Attempts / 2 {
+		if err = v.Insist(ctx, intervalCommand(id, interval), mavlink.Attempts, nil); err != nil || !v.Lossy() {
+			break
+		}
+		// An acknowledgement does not name its stream, so a late one may have passed for that of a lost request.
+		was := now
+		if now, err = v.Interval(ctx, id); err != nil || now != was {
+			break
+		}
+	}
 	if errors.Is(err, mavlink.ErrRefused) {
 		return nil // a firmware refuses streams that it lacks, and the measurement shows whether that matters
 	}

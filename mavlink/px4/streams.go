@@ -1,6 +1,7 @@
 package px4
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -191,15 +192,22 @@ func offers(rate, sensors float64, lean, hil bool) []offer {
 // share takes the first offer that comes in full. PX4 slows every stream alike to
 // fit its cap, so ours show whether the others keep their rates.
 func (v *Vehicle) share(ctx context.Context, offers []offer) (Streams, error) {
-	for _, o := range offers {
+	// If the least plan gets no more than this times the first's share, it is not ours that slow the streams, and the first will do.
+	const relieved = 1.05
+	var first float64
+	for i, o := range append(offers, offers[0]) {
 		got, rates, err := v.try(ctx, o.plan, o.rate, false)
 		// Lost frames are no sign of a cap, and they make the count rough.
-		whole := 0.93 - (1-got.delivered)/2
-		if err != nil || got.Attitude == 0 || max(got.Attitude, got.IMU) >= whole*got.delivered*o.rate && !v.crowded(got) {
+		share, whole := max(got.Attitude, got.IMU)/(got.delivered*o.rate), 0.93-(1-got.delivered)/2
+		first = cmp.Or(first, share)
+		if err != nil || got.Attitude == 0 || (share >= whole || i == len(offers)) && !v.crowded(got) {
 			v.keep(o.plan, rates)
 			return got, err
 		}
 		v.restoreStreams()
+		if i == len(offers)-1 && (share > relieved*first || v.crowded(got)) {
+			break
+		}
 	}
 	return Streams{}, fmt.Errorf("%w without slowing the program's streams: raise the baud rate, or MAV_n_RATE for this port", ErrTooSlow)
 }

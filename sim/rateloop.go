@@ -19,6 +19,9 @@ type RateLoopConfig struct {
 	Rotors    flight.Rotors    // of which the count, positions and spins matter
 	Autopilot flight.Autopilot // PX4's defaults if zero
 
+	// Delay runs from the loop's output to the motors. Only a [Vehicle] applies it.
+	Delay time.Duration
+
 	// These change Autopilot, to fly a law on parameters other than those it was told.
 	GainScale   flight.Axes // multiplies MC_*RATE_K where it is not zero
 	ThrustCurve float64     // replaces THR_MDL_FAC if it is not zero

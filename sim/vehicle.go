@@ -55,7 +55,7 @@ func New(cfg Config) (*Vehicle, error) {
 	}
 	rotors, motorDelay, slew := &cfg.Airframe.Rotors, cfg.Delay, cfg.Flaws.Slew
 	if cfg.RateLoop != nil {
-		motorDelay, slew = 0, 0
+		motorDelay, slew = max(0, cfg.RateLoop.Delay), 0
 	}
 	longest := airSubstep
 	if cfg.Sprung.Share > 0 {

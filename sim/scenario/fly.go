@@ -39,6 +39,11 @@ type Config struct {
 	// RateLoop describes the autopilot under a controller with body-rate output.
 	RateLoop sim.RateLoopConfig
 
+	// These are for PX4's own loops. Parameters replace the owner's, and TakeOff,
+	// if it is not zero, is how long they hover before the scenario.
+	Parameters map[string]float64
+	TakeOff    time.Duration
+
 	// Observe, if set, sees every tick. It must not keep the pointer.
 	Observe func(*flight.Tick)
 

@@ -195,7 +195,7 @@ func pushed(world sim.Config, force *r3.Vec) sim.Config {
 }
 
 // sensitivity returns the input's answer to each of an axis's tones, over that tone.
-func (in *injection) sensitivity(axis int) []response {
+func (in *injection) sensitivity(axis int) []Response {
 	circle, tones := unitCircle(), in.tones[axis]
 	answers, injected := make([]complex128, len(tones)), make([]complex128, len(tones))
 	for i := range in.samples {
@@ -208,9 +208,9 @@ func (in *injection) sensitivity(axis int) []response {
 			injected[j] += complex(given*real(back), given*imag(back))
 		}
 	}
-	responses := make([]response, len(tones))
+	responses := make([]Response, len(tones))
 	for j, t := range tones {
-		responses[j] = response{in.frequency(t.cycles), answers[j] / injected[j]}
+		responses[j] = Response{in.frequency(t.cycles), answers[j] / injected[j]}
 	}
 	return responses
 }

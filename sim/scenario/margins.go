@@ -65,22 +65,22 @@ func Measure(ctx context.Context, cfg Config) (Result, []Margins, error) {
 	for axis, name := range names {
 		margins[axis] = Margins{Peak: UnstablePeak, PeakAt: score.Unknown(), Crossover: score.Unknown()}
 		if held {
-			margins[axis] = marginsOf(signal.sensitivity(axis))
+			margins[axis] = MarginsOf(signal.sensitivity(axis))
 		}
 		margins[axis].Loop = name
 	}
 	return result, margins, err
 }
 
-// response is a transfer function's value at one frequency, rad/s.
-type response struct {
-	frequency float64
-	value     complex128
+// Response is a transfer function's value at one frequency, rad/s.
+type Response struct {
+	Frequency float64
+	Value     complex128
 }
 
-// marginsOf takes the sensitivity at rising frequencies. Between them it follows the
+// MarginsOf takes the sensitivity at rising frequencies. Between them it follows the
 // open loop's Bode plot, which is smooth where the sensitivity has a sharp peak.
-func marginsOf(sensitivity []response) Margins {
+func MarginsOf(sensitivity []Response) Margins {
 	m := Margins{PeakAt: score.Unknown(), Crossover: score.Unknown()}
 	gain, phase, delay := math.Inf(1), math.Inf(1), math.Inf(1)
 	points := openLoop(sensitivity)
@@ -119,11 +119,11 @@ func (p bodePoint) sensitivity() float64 {
 	return 1 / math.Sqrt(1+2*gain*math.Cos(p.phase)+gain*gain)
 }
 
-func openLoop(sensitivity []response) (points []bodePoint) {
+func openLoop(sensitivity []Response) (points []bodePoint) {
 	const between = 8 // points from one tone to the next
 	for i, s := range sensitivity {
-		loop := 1/s.value - 1
-		next := bodePoint{math.Log(s.frequency), math.Log(math.Hypot(real(loop), imag(loop))), math.Atan2(imag(loop), real(loop))}
+		loop := 1/s.Value - 1
+		next := bodePoint{math.Log(s.Frequency), math.Log(math.Hypot(real(loop), imag(loop))), math.Atan2(imag(loop), real(loop))}
 		if i > 0 {
 			last := points[len(points)-1]
 			next.phase = last.phase + math.Remainder(next.phase-last.phase, 2*math.Pi)

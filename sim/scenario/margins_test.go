@@ -12,12 +12,12 @@ import (
 
 func TestMarginsOfADelayedIntegratorAreTheTextbooks(t *testing.T) {
 	const gain, delay = 20, 0.04
-	var tones []response
+	var tones []Response
 	for w := 1.0; w < 100; w *= toneRatio {
 		s := complex(0, w)
-		tones = append(tones, response{w, 1 / (1 + gain*cmplx.Exp(-delay*s)/s)})
+		tones = append(tones, Response{w, 1 / (1 + gain*cmplx.Exp(-delay*s)/s)})
 	}
-	m := marginsOf(tones)
+	m := MarginsOf(tones)
 	for name, pair := range map[string][2]Figure{
 		"crossover": {m.Crossover, gain}, "phase": {m.PhaseDeg, 90 - gain*delay/flight.Degree}, "delay": {m.DelayMs, 1000 * (math.Pi/2/gain - delay)},
 		"gain": {m.GainDB, Figure(20 * math.Log10(math.Pi/2/delay/gain))}, "peak": {m.Peak, 2.27},
@@ -58,13 +58,13 @@ func TestStockPX4sHeightLoopMeasuresAsItsEquationsSay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var tones []response
+	var tones []Response
 	for w := 0.5; w < 60; w *= 1.1 {
 		const age = 0.01 // s, of the estimator's velocity and the command's hold
 		s := complex(0, w)
-		tones = append(tones, response{w, 1 / (1 + (4+2/s)*(1+s*cmplx.Exp(-age*s))/(s*s*(1+0.05*s)))})
+		tones = append(tones, Response{w, 1 / (1 + (4+2/s)*(1+s*cmplx.Exp(-age*s))/(s*s*(1+0.05*s)))})
 	}
-	got, want := margins[2], marginsOf(tones)
+	got, want := margins[2], MarginsOf(tones)
 	if math.Abs(float64(got.Peak-want.Peak)) > 0.03 || math.Abs(float64(got.PhaseDeg-want.PhaseDeg)) > 2 || math.Abs(float64(got.Crossover-want.Crossover)) > 0.1 {
 		t.Errorf("measured %+v, want %+v", got, want)
 	}

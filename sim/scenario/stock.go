@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"time"
@@ -37,16 +38,20 @@ func onBoard(world sim.Config) sim.Config {
 
 func flyOnBoard(ctx context.Context, cfg *Config) (Result, error) {
 	world := onBoard(cfg.World())
+	parameters := cfg.onBoardParameters(&world.Airframe)
+	if cfg.Parameters != nil {
+		world.Airframe.Autopilot = flight.AutopilotFrom(parameters)
+	}
 	f, err := cfg.prepare(world)
 	if err != nil {
 		return Result{}, err
 	}
-	pilot := newStockPilot(&world, cfg.Controller.Law)
+	pilot := newStockPilot(&world, parameters)
 	tick := flight.Tick{Status: flight.Status{Supervision: flight.Standby, Airborne: true}}
 	hover := flight.Setpoint{Hold: flight.HoldPosition, Position: f.reference(0).Position, Yaw: heading(f.reference(0))}
 	for ctx.Err() == nil {
 		tick.State, _ = f.vehicle.Next(time.Second) // nothing is lost on board
-		if tick.State.Time -= takeOffTime; tick.State.Time < 0 {
+		if tick.State.Time -= cmp.Or(cfg.TakeOff, takeOffTime); tick.State.Time < 0 {
 			command, _ := pilot.step(&tick.State, &hover)
 			_ = f.vehicle.Send(command) // a simulated link cannot fail
 			continue
@@ -73,17 +78,21 @@ type stockPilot struct {
 	hover    float64 // throttle: the true one, which PX4's estimator has found since the take-off
 }
 
-func newStockPilot(world *sim.Config, law string) *stockPilot {
-	laden := world.Airframe
-	laden.Mass += world.Carried()
-	owner := laden.Autopilot.OrDefault()
-	parameters := owner.Parameters(laden.Rotors.Count)
-	if law == RaisedLaw {
+func (c *Config) onBoardParameters(a *flight.Airframe) map[string]float64 {
+	parameters := a.Autopilot.OrDefault().Parameters(a.Rotors.Count)
+	if c.Controller.Law == RaisedLaw {
 		maps.Copy(parameters, px4loop.Raised())
 	}
+	maps.Copy(parameters, c.Parameters)
+	return parameters
+}
+
+func newStockPilot(world *sim.Config, parameters map[string]float64) *stockPilot {
+	laden := world.Airframe
+	laden.Mass += world.Carried()
 	return &stockPilot{
 		gains: px4loop.From(parameters), period: world.Period.Seconds(), weight: world.Airframe.Weight(),
-		hover: flight.ThrustCurve(owner.ThrustCurve, laden.HoverSpeed()),
+		hover: flight.ThrustCurve(laden.Autopilot.ThrustCurve, laden.HoverSpeed()),
 	}
 }
 

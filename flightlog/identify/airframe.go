@@ -67,6 +67,17 @@ func (id *Identification) Arm() float64 {
 // HasAutopilot reports whether the log gives PX4's gains and filters.
 func (id *Identification) HasAutopilot() bool { return id.vehicle.underPX4 }
 
+// Parameters returns PX4's as the last flight began, if the log has them. The caller must not change them.
+func (id *Identification) Parameters() map[string]float64 { return id.vehicle.parameters }
+
+// HasThrottle reports whether [Identification.Hover] is a share of full throttle.
+func (id *Identification) HasThrottle() bool {
+	return id.vehicle.hasThrottle() && id.Input != PhysicalTorque
+}
+
+// Filtered reports whether the fitted rates had been through PX4's filters, so that the delay takes in its notches.
+func (id *Identification) Filtered() bool { return id.vehicle.gyroCutoff > 0 }
+
 // fitLayout gives a the vehicle's rotors, at its own size.
 func (id *Identification) fitLayout(a *flight.Airframe) {
 	found, r := &id.vehicle.rotors, &a.Rotors

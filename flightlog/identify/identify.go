@@ -55,6 +55,12 @@ type Identification struct {
 
 	Warnings []string `json:"warnings"`
 
+	// MotorDelay and LagPlusMotorDelay leave out the link of a log of body-rate
+	// commands, since an autopilot's own rate loop does not wait for that.
+	MotorDelay, LagPlusMotorDelay Estimate `json:"-"`
+	// Flapping, 1/s³, is the angular acceleration against a tilt, per integral of that tilt.
+	Flapping float64 `json:"-"`
+
 	vehicle       *vehicle
 	effectiveness [3]Estimate // Effectiveness, yaw's included
 	fitted        flight.Axes // the effectiveness of the vehicle's own normalised torque
@@ -136,6 +142,7 @@ func (id *Identification) takeRotation(fit *pem.Fit, rivals []*pem.Fit) {
 	}
 	id.Lag, id.Delay = assumed(lagPrior), assumed(delayPrior)
 	id.LagPlusDelay = between(id.Lag.Low+id.Delay.Low, id.Lag.Value+id.Delay.Value, id.Lag.High+id.Delay.Value, Assumed)
+	id.MotorDelay, id.LagPlusMotorDelay = id.Delay, id.LagPlusDelay
 	if !slices.ContainsFunc(id.TorqueEffectiveness[:], func(e Estimate) bool { return e.Basis != Assumed }) {
 		v.prepare()
 		return
@@ -143,6 +150,7 @@ func (id *Identification) takeRotation(fit *pem.Fit, rivals []*pem.Fit) {
 	if spinUp := fit.Weight(2, couplingColumn); spinUp.Mean > deviations*spinUp.Deviation {
 		id.spinUp = spinUp.Mean
 	}
+	id.Flapping = max(0, -(fit.Weight(0, flappingColumn).Mean+fit.Weight(1, flappingColumn).Mean)/2)
 	if v.input == RotorSpeed {
 		return
 	}
@@ -152,6 +160,8 @@ func (id *Identification) takeRotation(fit *pem.Fit, rivals []*pem.Fit) {
 	id.Lag = timing(func(shape []float64) float64 { return shape[lagParam] })
 	id.Delay = timing(v.delayOf)
 	id.LagPlusDelay = timing(func(shape []float64) float64 { return shape[lagParam] + v.delayOf(shape) })
+	id.MotorDelay = timing(func(shape []float64) float64 { return shape[delayParam] })
+	id.LagPlusMotorDelay = timing(func(shape []float64) float64 { return shape[lagParam] + shape[delayParam] })
 }
 
 func (id *Identification) takeLift(elasticity Estimate) {

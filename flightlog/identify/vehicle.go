@@ -96,18 +96,19 @@ func (v *vehicle) readSettings(t *trace.Trace) {
 	v.takeParameters(t.Info)
 	_, hasParameters := v.parameters["MC_ROLLRATE_P"]
 	v.px4 = v.base.Autopilot.OrDefault()
-	switch {
-	case t.Header != nil:
+	if t.Header != nil {
 		v.px4, v.underPX4 = t.Header.Config.Airframe.Autopilot.OrDefault(), v.input == RateCommand
 		v.roundTrip, v.gyroCutoff = t.Header.Config.RoundTrip.Seconds(), t.Header.Config.Airframe.Loop.GyroCutoff
-	case hasParameters:
+	}
+	if hasParameters && !v.underPX4 {
 		logged := v.base
 		logged.Autopilot = flight.AutopilotFrom(v.parameters)
 		if err := logged.Validate(); err != nil {
 			v.warn("PX4's parameters in the log are left out: %v", err)
-			break
+		} else {
+			// A recording on motors was not flown by PX4, whatever parameters it has been given.
+			v.px4, v.underPX4 = logged.Autopilot, t.Header == nil
 		}
-		v.px4, v.underPX4 = logged.Autopilot, true
 	}
 	if v.underPX4 {
 		v.throttleCurve = v.px4.ThrustCurve

@@ -24,7 +24,7 @@ var floors = [][]string{
 	{"controller/cascade", "controller/law/classic", "controller/law/adaptive", "mavlink/px4"},
 	{"controller"},
 	{"flightlog"},
-	{"mavlink/offboard", "mavlink/follow", "sim/scenario", "sim/tune"},
+	{"mavlink/offboard", "mavlink/follow", "sim/gains", "sim/scenario", "sim/tune"},
 	{"hil", "internal/pipe", "internal/refly", "internal/report"},
 	{"cmd"},
 	doubles,

@@ -22,18 +22,27 @@ const templateHeading = `# An airframe for flightctl, in SI units. Body axes are
 `
 
 func newAirframeCommand() *cobra.Command {
-	return &cobra.Command{
+	var parameters parametersFlag
+	cmd := &cobra.Command{
 		Use:   "airframe [NAME|FILE]",
 		Short: "Print a commented airframe file to start from",
 		Long: `Print an airframe (x500, unless named) as a commented file. Given a file, check
-it and show the values that are derived for it.`,
+it and show the values that are derived for it. A .params file of QGroundControl's
+gives it PX4's rotor layout, gains and filters; its mass, size and thrust stay.`,
 		Example: `  flightctl airframe x500 > mine.toml
   flightctl airframe mine.toml
+  flightctl airframe hexa --params saved.params > mine.toml
   flightctl sim --airframe mine.toml`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions(flight.AirframeNames(), cobra.ShellCompDirectiveDefault),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && isParameterFile(args[0]) && parameters == "" {
+				parameters, args = parametersFlag(args[0]), nil
+			}
 			a, err := loadAirframe(append(args, "x500")[0])
+			if err == nil {
+				err = parameters.setUp(&a)
+			}
 			if err != nil {
 				return err
 			}
@@ -50,6 +59,8 @@ it and show the values that are derived for it.`,
 			return err
 		},
 	}
+	parameters.register(cmd)
+	return cmd
 }
 
 // untunedValues lists, as comments, the values of the laws that a has no table for.

@@ -16,8 +16,9 @@ import (
 
 type identifyFlags struct {
 	traceFlags
-	size   identify.Size
-	output string
+	parameters parametersFlag
+	size       identify.Size
+	output     string
 }
 
 func newIdentifyCommand() *cobra.Command {
@@ -40,6 +41,7 @@ A log shows only ratios, so mass and size come from --mass and --arm, or from
 		RunE: f.run,
 	}
 	f.register(cmd)
+	f.parameters.register(cmd)
 	cmd.Flags().Float64Var(&f.size.Mass, "mass", 0, "the vehicle's mass in `kg` (default: the airframe's)")
 	cmd.Flags().Float64Var(&f.size.Arm, "arm", 0, "from the centre to a rotor, in `m` (default: PX4's parameters, or the airframe's)")
 	cmd.Flags().VarP(newPathIn(&f.output), "output", "o", "write the airframe to this new `file`")
@@ -53,10 +55,7 @@ func (f *identifyFlags) run(cmd *cobra.Command, args []string) error {
 	if cmd.Flags().Changed("arm") && !between(f.size.Arm, 0.01, 3) {
 		return usagef("--arm is %g: give 0.01 to 3 m", f.size.Arm)
 	}
-	if err := requirePlainFile(args[0]); err != nil {
-		return err
-	}
-	logged, base, err := f.load(cmd.Context(), args[0])
+	logged, base, err := f.parameters.loadWith(cmd.Context(), &f.traceFlags, args[0])
 	if err != nil {
 		return err
 	}

@@ -33,6 +33,7 @@ var commands = []func() *cobra.Command{
 	newLogCommand,
 	newReplayCommand,
 	newIdentifyCommand,
+	newGainsCommand,
 
 	// reports
 	newReportCommand,

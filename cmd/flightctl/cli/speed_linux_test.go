@@ -104,7 +104,7 @@ func BenchmarkCommands(b *testing.B) {
 		measure(b, fmt.Sprintf("pipe/%ds", seconds), func(*testing.B) ([]byte, []string) { return swayingLines(seconds), []string{"pipe"} })
 
 		log := filepath.Join(dir, fmt.Sprint(size, ".ulg"))
-		for _, command := range []string{"log info", "log export", "replay", "replay --forecast", "replay --refly --law adaptive", "identify", "report"} {
+		for _, command := range []string{"log info", "log export", "replay", "replay --forecast", "replay --refly --law adaptive", "identify", "gains", "report"} {
 			measure(b, fmt.Sprintf("%s/%ds", strings.NewReplacer(" --", "-", " ", "-").Replace(command), seconds), func(b *testing.B) ([]byte, []string) {
 				if _, err := os.Stat(log); err != nil {
 					runProgram(b, nil, append(strings.Fields("sim "+flown), "--record", log)...)

@@ -1,0 +1,180 @@
+package gains
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/optimize"
+
+	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/sim/scenario"
+)
+
+const (
+	designPoints = 80
+	// designPeak leaves room for rounding, and for a peak between two frequencies.
+	designPeak = 0.97 * scenario.PeakLimit
+
+	// penalty is the cost of passing a limit: above any limit's price, so that the least cost is within them all.
+	penalty = 12
+
+	innerOvershoot = 1.45 // the most gain from a setpoint to a rate or a velocity, at any frequency
+	outerOvershoot = 1.15 // and to an attitude or a position
+
+	// The highest corners of a rate loop's integral, rad/s: more bounces back after a saturation.
+	// A velocity loop's stays under the position gain, with which it could otherwise change places.
+	tiltIntegral = 5
+	yawIntegral  = 1
+
+	addedNoise = 0.02 // of the hover throttle, RMS, that a stage may add to the motors' commands
+	slewShare  = 0.2  // of a slew limit, RMS, that a stage's noise may take
+
+	// wallTime, s, is how long the position's integral pushes on a wall in the trials, at its full depth.
+	wallTime = 6.5
+)
+
+// push returns the acceleration, m/s², with which horizontal gains come to lean on a wall that is a metre inside their setpoint.
+func (g *gains) push() float64 {
+	return g[proportional]*g[outer] + g[integral] + wallTime*g[integral]*g[outer]
+}
+
+// room is what a design may use.
+type room struct {
+	peak float64 // of the sensitivity
+	most gains   // beside the limits of [designer.bounds]
+	push float64 // of the horizontal stage
+}
+
+// bounds returns the range in which a stage's gains are sought.
+func (d *designer) bounds(s stage) (low, high gains) {
+	const (
+		mostRise      = 2.5 // of a rate loop's gain: a log does not show the frame's modes that more might excite
+		mostYawRise   = 1.5 // since yaw soon uses up its authority
+		mostClimbRise = 2   // of the vertical velocity's: a real estimator's noise is not in the model
+		mostFall      = 10
+		mostLead      = 1    // of the derivative's time, over the motors' lag
+		leastLead     = 0.01 // likewise: as good as none
+		usualLead     = 0.2  // likewise: what the rise is counted from, if the present lead is less
+		leastIntegral = 0.4  // 1/s², of a velocity loop: less takes too long over a steady wind
+		usualPosition = 0.5  // 1/s: the least position gain, unless the owner has chosen less
+		leastPosition = 0.1  // 1/s, even so
+		stickStep     = 0.7  // rad
+		yawRoom       = 0.2  // of a normalised torque
+	)
+	low, high = s.span()
+	g, lag := d.present[s], d.lag.Value
+	if !s.turns() {
+		low[integral], low[outer] = max(low[integral], leastIntegral), flight.Clamp(g[outer], leastPosition, usualPosition)
+		if s == vertical {
+			low[derivative], high[derivative] = g[derivative], g[derivative]
+			high[proportional] = flight.Clamp(mostClimbRise*g[proportional], low[proportional], high[proportional])
+		}
+		return low, high
+	}
+	// PX4 does not slow a turn for the braking that it will need, so a stick's step must not ask for more than there is.
+	authority := d.Airframe.RateAuthority()[s] * d.effectiveness[s].Low / d.effectiveness[s].Value
+	rise, torque := mostRise, math.Sqrt2*min(d.hover.Value, 1-d.hover.Value)
+	if s == yaw {
+		rise, torque = mostYawRise, yawRoom
+	}
+	braked := min(math.Sqrt(2*authority*torque/stickStep), math.Cbrt(authority/(stickStep*d.Airframe.Autopilot.Slew)))
+	p := min(high[proportional], rise*g[proportional])
+	low = gains{g[proportional] / mostFall, g[proportional] / mostFall, leastLead * lag * g[proportional], 1}
+	high = gains{p, high[integral], min(high[derivative], mostLead*lag*p, rise*max(g[derivative], usualLead*lag*g[proportional])), min(high[outer], max(g[outer], braked))}
+	if s == yaw {
+		low[derivative], high[derivative] = g[derivative], g[derivative]
+	}
+	return low, high
+}
+
+// search is the design of one stage, around the others of a tune.
+type search struct {
+	*designer
+	stage stage
+	tune  tune
+	room
+	low, high gains
+	limit     behaviour
+}
+
+func (d *designer) newSearch(s stage, around tune, r room) *search {
+	se := &search{designer: d, stage: s, tune: around, room: r}
+	se.low, se.high = d.bounds(s)
+	for i := range se.high {
+		se.high[i] = max(se.low[i], min(se.high[i], r.most[i]))
+	}
+	now := d.behaviour(s, &d.present)
+	se.limit = behaviour{
+		overshoot: [2]float64{squared(innerOvershoot), squared(outerOvershoot)},
+		growth:    max(0, now.growth),
+		noise:     now.noise + float64(len(chainsOf(s)))*squared(addedNoise*d.hover.Value),
+		noiseRate: max(now.noiseRate, squared(slewShare/d.Airframe.Autopilot.Slew)),
+	}
+	return se
+}
+
+// judge returns the cost of some gains, and by how much they pass the limits, as a sum of logarithms.
+func (se *search) judge(g gains) (b behaviour, excess float64) {
+	const (
+		marginsFirst = 3 // the weight of a peak against the other limits
+		perGrowth    = 3 // s: that of a swing's growth
+	)
+	se.tune[se.stage] = g
+	b = se.behaviour(se.stage, &se.tune)
+	over := func(square, limit float64) {
+		if square > limit {
+			excess += math.Log(square/limit) / 2
+		}
+	}
+	for _, peak := range b.peak {
+		over(peak, squared(se.peak))
+	}
+	excess *= marginsFirst
+	for i, overshoot := range b.overshoot {
+		over(overshoot, se.limit.overshoot[i])
+	}
+	over(squared(g[integral]/g[proportional]), squared([stages]float64{tiltIntegral, tiltIntegral, yawIntegral, g[outer], g[outer]}[se.stage]))
+	over(b.noise, se.limit.noise)
+	over(b.noiseRate, se.limit.noiseRate)
+	if se.stage == horizontal {
+		over(squared(g.push()), squared(se.push))
+		excess += perGrowth * max(0, b.growth-se.limit.growth)
+	}
+	return b, excess
+}
+
+// best returns the gains with the least error within the limits, or those that come nearest to the limits.
+func (se *search) best() gains {
+	const (
+		unstable    = 1e3
+		evaluations = 220 // of each search
+		smallest    = 1e-9
+	)
+	var start []float64
+	gainsAt := func(x []float64) (g gains, outside float64) {
+		for i := range g {
+			g[i] = flight.Clamp(math.Exp(x[i]), se.low[i], se.high[i])
+			outside += squared(x[i] - math.Log(max(smallest, g[i])))
+		}
+		return g, outside
+	}
+	problem := optimize.Problem{Func: func(x []float64) float64 {
+		g, outside := gainsAt(x)
+		b, excess := se.judge(g)
+		if b.unstable {
+			// Lower gains are the way out.
+			return unstable + outside + x[proportional] + x[integral] + x[derivative] + x[outer]
+		}
+		return b.cost() + penalty*excess + outside
+	}}
+	for i, gain := range se.present[se.stage] {
+		start = append(start, math.Log(max(smallest, flight.Clamp(gain, se.low[i], se.high[i]))))
+	}
+	// A simplex collapses on the limits' edges, so it is started again from where it stopped.
+	for _, size := range []float64{0.5, -0.15} {
+		if found, _ := optimize.Minimize(problem, start, &optimize.Settings{FuncEvaluations: evaluations}, &optimize.NelderMead{SimplexSize: size}); found != nil {
+			start = found.X
+		}
+	}
+	g, _ := gainsAt(start)
+	return g
+}

@@ -105,7 +105,7 @@ func (m *Model) Step(v *Vehicle, s *flight.State) flight.Setpoint {
 	m.dragged += flight.Length(excess) - filter.Approach(dt, dragMemory)*m.dragged
 
 	sp := m.translation.setpoint()
-	sp.Yaw, sp.YawRate = turning.Attitude.Yaw(), turning.Rate.Z
+	sp.Yaw, sp.YawRate, sp.Leeway = turning.Attitude.Yaw(), turning.Rate.Z, flight.Clamp(1-m.planner.share, 0, 1)
 	return sp
 }
 

@@ -152,6 +152,9 @@ func TestOnlyAWholePlanIsFlownWithNoLag(t *testing.T) {
 		if miss := r3.Norm(r3.Sub(p.state.Position, circle(16 - 0.004)[0])); miss < c.least || miss > c.most {
 			t.Errorf("%+v: it is %.3f m off", c, miss)
 		}
+		if planned := c.most < 0.2; p.sp.Leeway < 0.1 != planned {
+			t.Errorf("%+v: the leeway is %.2f", c, p.sp.Leeway)
+		}
 	}
 }
 

@@ -71,6 +71,7 @@ func (l *Link) Probe(sampled time.Duration) {
 func (l *Link) askTime() {
 	peer := l.Peer()
 	l.Say(&common.MessageTimesync{TargetSystem: peer.System, TargetComponent: peer.Component})
+	l.Say(&common.MessagePing{}) // a sign of life that routers pass
 }
 
 // RoundTrip returns the median of the latest probes, and how many they are.

@@ -54,6 +54,11 @@ func TestSimulatedTimeIsItsOwn(t *testing.T) {
 	})
 }
 
+func TestPauseBehindARouter(t *testing.T) {
+	routed := standin.Config{Release: 16, Faults: standin.Faults{Routed: true}}
+	faultCase{px4: routed, pause: allowedPause, duration: 3 * time.Second, strike: once(func(f *faultScene) { f.Pause(time.Minute) })}.fly(t, plan).flewOn(t, faultCalm)
+}
+
 func TestSimulationAtAnySpeed(t *testing.T) {
 	for _, speed := range []float64{0.1, 20} {
 		got := faultCase{px4: standin.Config{Speed: speed}, pause: allowedPause, ground: true, duration: 3 * time.Second, adjust: func(c *offboard.Config) { c.Arm = true }}.fly(t, plan)

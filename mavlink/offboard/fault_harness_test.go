@@ -57,6 +57,7 @@ type faultCase struct {
 	duration  time.Duration // 6 s if zero
 	linger    time.Duration // that the stand-in flies on afterwards, beyond 3 s
 	limit     time.Duration // on the stand-in's clock, after which the flight is interrupted; a minute if zero
+	settling  time.Duration // on the stand-in's clock, before the pilot hands it over
 	pause     time.Duration // that a simulation is allowed
 	sets      int           // parameters that the case itself sets
 	adjust    func(*offboard.Config)
@@ -115,7 +116,7 @@ func (c faultCase) fly(t *testing.T, from source) (got faultFlight) {
 			if c.px4.Script != nil {
 				c.px4.Script(v)
 			}
-			if !c.ground && ready.Load() && v.Setpoints > 50 && len(v.Modes) == 0 {
+			if !c.ground && ready.Load() && v.Setpoints > 50 && len(v.Modes) == 0 && v.Time >= c.settling {
 				v.SetMode(standin.Offboard)
 			}
 			if v.Mode == standin.Offboard && (from != program || v.OnBodyRates()) {

@@ -48,6 +48,9 @@ func (f *flying) part() *parting {
 		land:   c.landing || p.killed || w.impact.speed > 0,
 		manual: c.piloted, steady: f.seen.steadying(), stop: f.seen.brake(),
 	}
+	if f.Controller.Law == PX4Law && !p.disoriented {
+		p.steady = p.stop // no body rate is in force, and PX4 keeps its lean on the wind
+	}
 	return p
 }
 

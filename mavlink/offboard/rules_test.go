@@ -203,3 +203,24 @@ func TestAQuickDisarmingIsStillALanding(t *testing.T) {
 	end := trial{mission: offboard.Config{Arm: true, Height: 2}, vehicle: vehicle}.fly(t)
 	end.expectLanding(t)
 }
+
+// An attitude, however briefly it is flown, empties the integral with which PX4 leans on the wind.
+func TestPX4sOwnLoopsKeepTheirLeanOnTheWind(t *testing.T) {
+	var from r3.Vec
+	var taken, given float64 // m, by which the vehicle was blown away
+	c := faultCase{law: offboard.PX4Law, scenario: "hover", duration: 3 * time.Second, settling: 20 * time.Second}
+	c.px4 = standin.Config{Script: func(v *standin.Vehicle) {
+		v.Force = v.Truth.Attitude.ToBody(r3.Vec{X: 4})
+		switch away := r3.Norm(r3.Sub(v.Truth.Position, from)); {
+		case len(v.Modes) == 0:
+			from = v.Truth.Position
+		case v.Mode == standin.Offboard:
+			taken = max(taken, away)
+		default:
+			given = max(given, away)
+		}
+	}, Wind: 0.1, Faults: standin.Faults{Delay: 2 * standin.Step}}
+	if c.fly(t, plan).flewOn(t, faultCalm); taken > 0.3 || given > 0.3 {
+		t.Errorf("it was blown %.2f m at the take-over, and %.2f m at the hand-back", taken, given)
+	}
+}

@@ -98,6 +98,8 @@ func (g *script) delegate(c flight.Command) error {
 		g.f.gate.Hold()
 		if g.disputed() {
 			c = g.f.seen.steadying()
+		} else if g.f.Controller.Law == PX4Law && g.f.seen.state.Airborne {
+			c = g.f.seen.brake() // an attitude would empty the integral with which PX4 leans on the wind
 		}
 	case spooling:
 		c = flight.Command{}

@@ -210,7 +210,10 @@ func TestPX4sOwnLoopsKeepTheirLeanOnTheWind(t *testing.T) {
 	var taken, given float64 // m, by which the vehicle was blown away
 	c := faultCase{law: offboard.PX4Law, scenario: "hover", duration: 3 * time.Second, settling: 20 * time.Second}
 	c.px4 = standin.Config{Script: func(v *standin.Vehicle) {
-		v.Force = v.Truth.Attitude.ToBody(r3.Vec{X: 4})
+		v.Force, v.Faults.Ignore = v.Truth.Attitude.ToBody(r3.Vec{X: 4}), []common.MAV_CMD{common.MAV_CMD_DO_SET_MODE}
+		if slices.Contains(v.Commands, common.MAV_CMD_DO_SET_MODE) {
+			v.Faults.Ignore = nil // only the first request for Hold is lost
+		}
 		switch away := r3.Norm(r3.Sub(v.Truth.Position, from)); {
 		case len(v.Modes) == 0:
 			from = v.Truth.Position
@@ -219,7 +222,7 @@ func TestPX4sOwnLoopsKeepTheirLeanOnTheWind(t *testing.T) {
 		default:
 			given = max(given, away)
 		}
-	}, Wind: 0.1, Faults: standin.Faults{Delay: 2 * standin.Step}}
+	}, Wind: 0.1}
 	if c.fly(t, plan).flewOn(t, faultCalm); taken > 0.3 || given > 0.3 {
 		t.Errorf("it was blown %.2f m at the take-over, and %.2f m at the hand-back", taken, given)
 	}

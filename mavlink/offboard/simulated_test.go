@@ -9,8 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/px4loop"
 	"github.com/flightctl/flightctl/internal/standin"
@@ -54,6 +56,37 @@ func TestSimulatedTimeIsItsOwn(t *testing.T) {
 	})
 }
 
+func TestPauseAtEachChangeOfMode(t *testing.T) {
+	var changes int
+	c := faultCase{pause: allowedPause, ground: true, duration: 3 * time.Second, adjust: func(c *offboard.Config) { c.Arm = true }}
+	c.px4.Faults.Delay = 2 * standin.Step // so that the pause comes before the answer
+	c.px4.Script = func(v *standin.Vehicle) {
+		if len(v.Modes) > changes {
+			changes = len(v.Modes)
+			v.Stall(10 * time.Second)
+		}
+	}
+	if got := c.fly(t, plan); got.err != nil || !got.Landed || changes < 2 {
+		t.Errorf("%q, error %v, after %d changes", got.Outcome, got.err, changes)
+	}
+}
+
+func TestHandBackStreamsOnAfterAPause(t *testing.T) {
+	got := faultCase{pause: allowedPause, px4: standin.Config{Params: map[string]float64{"COM_OF_LOSS_T": 0.15}}, strike: func(f *faultScene) {
+		f.Faults.Ignore = nil
+		switch {
+		case f.at(0):
+			f.interrupt()
+		case f.at(40 * time.Millisecond):
+			f.Pause(time.Second)
+		}
+		if f.since < 500*time.Millisecond {
+			f.Faults.Ignore = []common.MAV_CMD{common.MAV_CMD_DO_SET_MODE}
+		}
+	}}.fly(t, plan)
+	got.handedBack(t, "interrupted", time.Second)
+}
+
 func TestPauseBehindARouter(t *testing.T) {
 	routed := standin.Config{Release: 16, Faults: standin.Faults{Routed: true}}
 	faultCase{px4: routed, pause: allowedPause, duration: 3 * time.Second, strike: once(func(f *faultScene) { f.Pause(time.Minute) })}.fly(t, plan).flewOn(t, faultCalm)
@@ -94,6 +127,24 @@ func TestSimulatedLinkMayLagBriefly(t *testing.T) {
 	}
 	lag(250*time.Millisecond).fly(t, plan).flewOn(t, 3*faultCalm)
 	lag(time.Minute).fly(t, plan).handedBack(t, "handed back", 2*time.Second)
+}
+
+func TestSlowStepIsJudgedOnTheSimulatorsClock(t *testing.T) {
+	slow := func(stall time.Duration) faultFlight {
+		var block, release chan struct{}
+		return faultCase{pause: allowedPause, scenario: "hover", adjust: func(cfg *offboard.Config) {
+			block, release = make(chan struct{}), make(chan struct{})
+			cfg.Controller.NewLaw = func(controller.Config) (controller.Law, error) { return stuck{block, release}, nil }
+		}, strike: once(func(f *faultScene) {
+			close(block)
+			f.Stall(stall)
+			time.AfterFunc(time.Second, func() { close(release) })
+		})}.fly(t, plan)
+	}
+	slow(time.Second).flewOn(t, 3*faultCalm)
+	if got := slow(0); !strings.Contains(got.Outcome.String(), "must not block") || got.px4.StaleRate > 220*time.Millisecond {
+		t.Errorf("%q, after one body rate for %v", got.Outcome, got.px4.StaleRate)
+	}
 }
 
 func TestStoppedSimulationEndsTheFlight(t *testing.T) {

@@ -30,13 +30,13 @@ var Entry = law.Entry{
 	Defaults: defaults,
 	Knobs: []law.Knob{
 		{Name: "first_integral", Min: 0.01, Max: 1, Motors: 0.2, BodyRates: 0.05},
-		{Name: "peak_sensitivity", Min: 1.2, Max: 2, Motors: 2, BodyRates: 1.72},
+		{Name: "peak_sensitivity", Min: 1.2, Max: 2, Motors: 2, BodyRates: 1.68},
 		{Name: "activity_price", Min: 0.02, Max: 5, Motors: 0.7, BodyRates: 0.7},
 		{Name: "free_activity_per_s", Min: 0.02, Max: 10, Motors: 0.5, BodyRates: 0.5},
 		{Name: "lean_share", Min: 0.1, Max: 3, Position: true, Motors: 1.1, BodyRates: 0.8},
 		{Name: "lean_activity_per_s", Min: 0.02, Max: 10, Position: true, Motors: 0.8, BodyRates: 0.8},
-		{Name: "position_peak_sensitivity", Min: 1.2, Max: 2, Position: true, Motors: 1.7, BodyRates: 1.68},
-		{Name: "height_peak_sensitivity", Min: 1.2, Max: 2, Position: true, Motors: 1.6, BodyRates: 1.52},
+		{Name: "position_peak_sensitivity", Min: 1.2, Max: 2, Position: true, Motors: 1.7, BodyRates: 1.66},
+		{Name: "height_peak_sensitivity", Min: 1.2, Max: 2, Position: true, Motors: 1.7, BodyRates: 1.65},
 	},
 }
 

@@ -20,7 +20,7 @@ var defaults = map[string]law.Factors{
 	"baseline_height_per_s":       {0.44, 0.267},
 	"baseline_climb_per_s":        {0.749, 0.809},
 	"first_integral":              {0.13, 0.21},
-	"peak_sensitivity":            {2, 1.72},
+	"peak_sensitivity":            {2, 1.68},
 	"activity_price":              {0.336, 0.323},
 	"free_activity_per_s":         {1.23, 1.6},
 	"lean_share":                  {1.1, 1.1},

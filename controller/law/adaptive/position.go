@@ -41,6 +41,7 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 
 	level := translationPlant{tilt: gains.Lean, attitude: &gains.Axes, survey: survey}
 	height := translationPlant{survey: survey}
+	d.level.lag, d.height.lag = level.lag(), height.lag()
 	if d.waited += s.Step; d.waited >= interval && survey.Height != (estimate.FilterGains{}) {
 		if d.waited, d.heightsTurn = 0, !d.heightsTurn; d.heightsTurn {
 			d.height.improve(&height, 0)
@@ -48,7 +49,6 @@ func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, att
 			d.level.improve(&level, d.tilt.calm)
 		}
 	}
-	d.level.lag, d.height.lag = level.lag(), height.lag()
 	for axis, t := range [...]*translation{&d.level, &d.level, &d.height} {
 		gains.Position[axis], gains.Velocity[axis] = t.shape.gains(t.lag)
 		d.direct[axis], d.restLag[axis] = t.shape.direct, restLag*t.lag

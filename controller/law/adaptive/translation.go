@@ -15,7 +15,8 @@ import (
 //
 //	S·d/s²,   S = (1 − G·(W·(1 − E_f) − k_v·E_v − k_x·E_x)) / (1 + G·(k_v/s + k_x/s²))
 //
-// S is the sensitivity of the whole loop, the cancellation of the force included. The design
+// S is the sensitivity of the whole loop, the cancellation of the force included. What the estimator
+// does not model, Δ, multiplies that loop, 1/S − 1. The design
 // is the least error in gusts for which neither S nor that of k_v and k_x alone passes a peak.
 type translation struct {
 	peak float64 // setting
@@ -59,38 +60,37 @@ type translationPlant struct {
 	attitude *[3]law.AxisGains
 }
 
-// lag returns that of G, s.
+// lag returns the loop's, s.
 func (p *translationPlant) lag() float64 {
+	s := p.survey
 	if p.attitude == nil {
-		lag, delay := p.collective()
-		return lag + delay
+		// The collective is so quick that the estimator's lag counts as much.
+		const slow = 2 // rad/s
+		return p.motorLag() + s.Model.Delay + s.Plant.Period/2 + s.AgeDoubt + cmplx.Abs(s.Height.Errors(slow, s.PositionAge)[2])/slow
 	}
-	return law.TiltLag(p.tilt) + p.survey.Model.Delay + p.survey.AgeDoubt
+	return law.TiltLag(p.tilt) + s.Model.Delay + s.AgeDoubt
 }
 
-// collective returns the lag and the delay of the thrust's size, s.
-func (p *translationPlant) collective() (lag, delay float64) {
-	const (
-		slewShare = 0.1   // a slew limit is a lag for the collective, which gets only a part of it
-		unseen    = 0.008 // s: the probe does not excite the collective
-	)
-	s := p.survey
-	return s.Model.Lag + slewShare*s.Plant.Slew, max(0, s.Model.Delay-s.Plant.GyroLag) + s.Plant.Period/2 + s.DelayDoubt() + s.AgeDoubt + unseen
+// motorLag returns the collective's, s. A slew limit adds to it, since the collective gets only a part of that.
+func (p *translationPlant) motorLag() float64 {
+	const slewShare = 0.1
+	return p.survey.Model.Lag + slewShare*p.survey.Plant.Slew
 }
 
-// respond returns G and E at a frequency, rad/s. While the position's age is in doubt, so much more delay may be in the loop,
-// and a fix is held for half a tick.
-func (p *translationPlant) respond(frequency float64) (thrust complex128, errors [3]complex128) {
+// respond returns G, E and Δ at a frequency, rad/s.
+func (p *translationPlant) respond(frequency float64) (thrust complex128, errors [3]complex128, unmodelled complex128) {
 	s := p.survey
+	// A fix is held for half a tick, and its age is in doubt.
+	late := s.AgeDoubt + s.Plant.Period/2
 	if p.attitude == nil {
-		const steeper = 1.1 // the thrust curve's slope is not measured
-		lag, delay := p.collective()
-		return estimate.Over(cmplx.Rect(steeper, -frequency*delay), complex(1, frequency*lag)), s.Height.Errors(frequency, s.PositionAge)
+		const steeper = 1.15 // the thrust curve's slope is not measured
+		thrust = estimate.Over(cmplx.Rect(1, -frequency*max(0, s.Model.Delay-s.Plant.GyroLag)), complex(1, frequency*p.motorLag()))
+		return thrust, s.Height.Errors(frequency, s.PositionAge), cmplx.Rect(steeper, -frequency*(late+s.DelayDoubt()))
 	}
 	x := frequency / p.tilt
 	filters := complex(1, x/law.LeanRolloff) * complex(1-x*x, 2*law.LeanDamping*x)
-	tracking := (p.tracking(0, frequency) + p.tracking(1, frequency)) * cmplx.Rect(0.5, -frequency*(s.AgeDoubt+s.Plant.Period/2))
-	return estimate.Over(tracking, filters), s.Level.Errors(frequency, s.PositionAge)
+	thrust = estimate.Over(p.tracking(0, frequency)+p.tracking(1, frequency), 2*filters)
+	return thrust, s.Level.Errors(frequency, s.PositionAge), cmplx.Rect(1, -frequency*late)
 }
 
 // tracking returns the attitude about an axis over its target. The feed-forward inverts the actuators only to first order.
@@ -123,25 +123,30 @@ func (t *translation) improve(p *translationPlant, calm float64) {
 		damping = 12   // of the step, above the curvature of the error
 		corner  = 0.3  // rad/s, of the gusts
 	)
-	lag := p.lag()
+	lag := t.lag
 	kx, kv := t.shape.gains(lag)
 	direct := complex(t.shape.direct, 0)
 	t.normal = normalEquations{}
 	var variance term
 	w := lowest / lag
 	for i := range points {
-		g, e := p.respond(w)
+		g, e, delta := p.respond(w)
 		rest := estimate.Over(1, complex(1, w*restLag*lag))
 		byVelocity, byPosition, byDirect := g*complex(kv, 0)*e[1], g*complex(kx, 0)*e[0], -g*(1-e[2])*direct*(1-rest)
 		left := 1 - g*(1-e[2])*rest + byVelocity + byPosition + byDirect
 		damped, sprung := g*complex(0, -kv/w), g*complex(-kx/(w*w), 0)
 		closed := 1 + damped + sprung
 
-		// The slopes of log|1/closed| and of log|S| along the logarithms of the shape.
-		perLeft, perClosed := estimate.Over(1, left), estimate.Over(-1, closed)
-		ofClosed := parameters{real((damped + 2*sprung) * perClosed), real(sprung * perClosed)}
-		ofWhole := parameters{ofClosed[0] + real((byVelocity+2*byPosition)*perLeft), ofClosed[1] + real(byPosition*perLeft), real(byDirect * perLeft)}
-		whole := norm2(left) / norm2(closed)
+		// The slopes along the logarithms of the shape, and then those of log|S| and log|1/closed|.
+		ofLeft, ofSum := [3]complex128{byVelocity + 2*byPosition, byPosition, byDirect}, [3]complex128{damped + 2*sprung, sprung}
+		actual := left + delta*(closed-left)
+		perLeft, perActual, perClosed := estimate.Over(1, left), estimate.Over(1, actual), estimate.Over(1, closed)
+		var ofWhole, ofClosed parameters
+		for j := range ofLeft {
+			ofWhole[j] = real(ofLeft[j]*perLeft - (ofLeft[j]+delta*(ofSum[j]-ofLeft[j]))*perActual)
+			ofClosed[j] = -real(ofSum[j] * perClosed)
+		}
+		whole := norm2(left) / norm2(actual)
 		t.bar(whole, &ofWhole)
 		t.bar(1/norm2(closed), &ofClosed)
 

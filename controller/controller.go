@@ -39,7 +39,6 @@ type Controller struct {
 	pastAccel r3.Vec        // rad/s², body: the setpoint's, low-passed
 	origin    r3.Vec        // m, world: where the vehicle became ours
 	hasOrigin bool
-	rang      bool // the attitude loop has, and the vehicle is yet to be identified afresh
 
 	// Of the last tick.
 	command  flight.Command
@@ -114,7 +113,7 @@ func (c *Controller) Applied(cmd flight.Command) { c.command = cmd }
 // Resume readies a controller that has given the vehicle up to take it again, with all that it has learned.
 func (c *Controller) Resume() {
 	c.supervisor.resume()
-	c.harm, c.rang, c.rejected = harmWatch{}, false, 0
+	c.harm, c.rejected = harmWatch{}, 0
 }
 
 // fly closes the loop.
@@ -172,6 +171,9 @@ func (c *Controller) schedule(free bool) loopGains {
 	in := gainInputs{
 		share: c.supervisor.share, yield: 1 - c.yield.given, resonance: 1 - c.supervisor.withheld, oscillation: c.supervisor.bandwidth(),
 		maxThrust: c.output.mostThrust(), push: c.yield.push(s),
+	}
+	if est.lift.SpinningUp() {
+		in.maxThrust = flight.Gravity
 	}
 	if c.yield.load.left > 0 {
 		in.swing = c.yield.fastest
@@ -262,13 +264,6 @@ func (c *Controller) supervise(moment r3.Vec, integrated flight.Axes) {
 	}
 	c.supervisor.advance(s.Step, harm)
 	c.supervisor.recall(est.survey.Model.Gain, est.survey.Identified)
-
-	// If the attitude loop rang, the vehicle may have changed. It is identified afresh once it is calm.
-	c.rang = c.rang || c.harm.ringing && !est.identifier.Busy()
-	if c.rang && c.supervisor.state == flight.Returning {
-		c.rang = false
-		est.reidentify()
-	}
 }
 
 // aim is the position loop, with what the law adds. Its target has no step where we

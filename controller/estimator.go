@@ -26,6 +26,7 @@ type estimator struct {
 	lever      estimate.Lever
 	navigation estimate.Navigation
 	throttle   estimate.Throttle
+	lift       estimate.Lift
 	flapping   estimate.Flapping
 	analyser   estimate.Analyser
 	liveliness estimate.Liveliness
@@ -38,7 +39,6 @@ type estimator struct {
 	fullThrust float64 // N
 	quiet      bool    // never probe
 	probed     bool
-	lift       float64 // m/s²: the thrust that is felt
 	watching   bool    // the autopilot flies, and tells its rate commands
 	theirRate  r3.Vec  // rad/s, body: the last of them
 	unheard    float64 // s since
@@ -214,7 +214,8 @@ func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 	const momentTrimLag, forceTrimLag = 0.25, 0.5 // s: slow enough for any vehicle that the baseline can fly
 	dt, survey := s.Step, &n.survey
 	excited := n.excitation.Active() || n.watching && n.identifier.Stirred()
-	lifting, heard := n.lifting(s), n.watching && s.State.Valid.Has(flight.HasRateCommand)
+	n.lift.Add(dt, s.Thrust-s.BodyResidual.Z)
+	lifting, heard := n.lift.Lifting(), n.watching && s.State.Valid.Has(flight.HasRateCommand)
 	n.identifier.Observe(survey, dt, measured, &n.actuators, excited, lifting && (s.Learn && n.unsettled == 0 || heard && trusted))
 	if !s.Learn {
 		return
@@ -233,13 +234,6 @@ func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 	survey.Probing, survey.Lever, survey.LeverDoubt = n.excitation.Active(), n.lever.Arm, n.lever.Doubt
 	survey.PositionAge, survey.AgeDoubt = n.navigation.Age, n.navigation.AgeDoubt()
 	survey.Wander, survey.Level, survey.Height = n.navigation.Wander(), n.navigation.LevelGains(), n.navigation.HeightGains()
-}
-
-// lifting reports whether the rotors are seen to turn. Until then a torque does far less than the model says.
-func (n *estimator) lifting(s *Situation) bool {
-	const lag = 0.04 // s
-	n.lift += filter.Approach(s.Step, lag) * (s.Thrust - s.BodyResidual.Z - n.lift)
-	return n.lift > flight.Gravity/2
 }
 
 // probe returns the excitation for the coming step, rad/s².

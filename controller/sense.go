@@ -71,6 +71,7 @@ func (c *Controller) start() {
 		// It may have been dropped with its rotors stopped.
 		if s.State.Valid.Has(flight.HasAccel) && flight.Length(s.State.Accel) < flight.Gravity/2 {
 			c.estimator.rest(s.State.Rate, 0)
+			c.estimator.lift.Stop()
 		}
 		c.command.Thrust = c.estimator.actuators.Thrust * c.estimator.fullThrust
 	}
@@ -80,7 +81,7 @@ func (c *Controller) start() {
 func (c *Controller) followThrottle(before *flight.State, inFreeFlight bool) {
 	s, est := &c.situation, &c.estimator
 	known := c.flying || c.mirrored && c.ground.risen && before.Valid.Has(flight.HasThrottle)
-	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.ground.touching() && !c.yield.held, c.ground.ramp > 0)
+	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.ground.touching() && !c.yield.held && !est.lift.SpinningUp(), c.ground.ramp > 0)
 	if !c.flying && c.command.Throttle > 0 {
 		// The scale may just have changed, and with it the thrust that a take-over starts from.
 		c.target.Thrust = est.throttle.Thrust(c.command.Throttle)

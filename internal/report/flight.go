@@ -49,6 +49,8 @@ type Flight struct {
 	lowPass                 [3]series // a forecast's rival
 	hiddenNorm, outputNorm  series
 	delay, share            series
+	gainFactors             [len(gainFactorNames)]series
+	lowered                 [len(gainFactorNames)]bool // that factor has acted
 	motors, outputs, speeds [flight.MaxRotors]series
 	throttle, saturated     series
 

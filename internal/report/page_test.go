@@ -117,6 +117,20 @@ func TestEveryPlotIsThereAndEveryAxisHasAUnit(t *testing.T) {
 	}
 }
 
+func TestThePageShowsWhichFactorLoweredTheGains(t *testing.T) {
+	f := noisyFlight(header("adaptive"), 10*time.Second, 10*time.Millisecond, func(tick *flight.Tick) {
+		status := &tick.Status
+		status.Supervision, status.Gains = flight.Active, flight.GainFactors{Yield: 1, Resonance: 1, Slew: 1, Saturation: 1, Oscillation: 1}
+		if tick.State.Time > 5*time.Second {
+			status.Yield, status.Gains.Yield = flight.Contact, 0
+		}
+	})
+	page := render(t, Flights(f), "flight.html")
+	if !strings.Contains(page, "load or contact") || !strings.Contains(page, "law: yielding to a contact") || strings.Contains(page, "slew limit") {
+		t.Error("the page does not name the contact, and that alone")
+	}
+}
+
 func TestObserveNeitherWaitsNorAllocatesInRealTime(t *testing.T) {
 	h := header("adaptive")
 	c := &Collector{queue: make(chan flight.Tick, 8), done: make(chan struct{}), gatherer: newGatherer(&h)} // nothing drains it

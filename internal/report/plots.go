@@ -52,7 +52,7 @@ func (l lineup) sections() []section {
 		},
 		{
 			Title: "Events", Charts: l.each(shareChart), Tables: l.eventTables(),
-			Caption: "The supervisor's changes of state, with the share of the correction that it allowed, or the messages of a logged vehicle.",
+			Caption: "What the supervisor did and the law yielded to, with each factor that lowered the gains, or the messages of a logged vehicle.",
 		},
 	}
 }
@@ -293,9 +293,19 @@ func timingChart(c *chart, e *entry) {
 		c.over("from sample to command", solid(blue), &e.latency), c.over("by which the tick was late", solid(orange), &e.lateness))
 }
 
+// shareChart shows each factor that has lowered the law's gains.
 func shareChart(c *chart, e *entry) {
+	var curves []curve
 	if e.Result.Interventions > 0 {
-		c.add(axis{label: "share (0 to 1)", fromZero: true, high: 1, used: true}, e.shading(), c.over("", solid(e.color), &e.share)).height = 70
+		curves = append(curves, c.over("supervisor's share", solid(ink), &e.share))
+	}
+	for i, name := range gainFactorNames {
+		if e.lowered[i] {
+			curves = append(curves, c.over(name, solid(palette[i]), &e.gainFactors[i]))
+		}
+	}
+	if len(curves) > 0 {
+		c.add(axis{label: "gain factor (0 to 1)", fromZero: true, high: 1, used: true}, e.shading(), curves...).height = 110
 	}
 }
 

@@ -170,7 +170,27 @@ func (g *gatherer) addSupervision(t float64, status *flight.Status) {
 		}
 		g.addEvent(e)
 	}
+	if status.Yield != g.status.Yield {
+		g.addEvent(event{at: t, text: "law: " + status.Yield.String()})
+	}
+	if status.Failure != g.status.Failure {
+		g.addEvent(event{at: t, text: "not completed: " + status.Failure.String(), grave: true})
+	}
 	g.status = *status
+}
+
+// gainFactorNames are in the order of [flight.GainFactors].
+var gainFactorNames = [...]string{"load or contact", "resonance", "slew limit", "saturation", "oscillation"}
+
+func (g *gatherer) addGainFactors(t float64, f *flight.GainFactors) {
+	const noticeable = 0.95
+	if *f == (flight.GainFactors{}) {
+		return // the loops are open, or the recording is older than the factors
+	}
+	for i, factor := range [...]float64{f.Yield, f.Resonance, f.Slew, f.Saturation, f.Oscillation} {
+		g.gainFactors[i].add(t, factor)
+		g.lowered[i] = g.lowered[i] || factor < noticeable
+	}
 }
 
 func (g *gatherer) addMotion(t float64, tick *flight.Tick, flying bool) {
@@ -223,6 +243,7 @@ func (g *gatherer) addControl(t float64, tick *flight.Tick) {
 	addVector(&g.disturbance, t, status.Disturbance)
 	addVector(&g.prediction, t, status.Prediction)
 	g.share.add(t, status.Share)
+	g.addGainFactors(t, &status.Gains)
 	if status.WindKnown {
 		addVector(&g.windEstimate, t, status.Wind)
 	}

@@ -95,7 +95,7 @@ func (cfg *Config) resolve() (entry law.Entry, told law.Config, err error) {
 	}
 	if cfg.RoundTrip > 0 {
 		// A round trip misses only the time that the autopilot and we take to answer.
-		told.Plant.DelayDoubt = min(told.Plant.DelayDoubt, (cfg.RoundTrip/2 + 6*time.Millisecond).Seconds())
+		told.Plant.DelayStdDev = min(told.Plant.DelayStdDev, (cfg.RoundTrip/2 + 6*time.Millisecond).Seconds())
 	}
 	shared := law.BaselineValues(&cfg.Airframe, cfg.Output)
 	tuned := cfg.Airframe.Tuning.For(cfg.Output)

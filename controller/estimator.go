@@ -20,19 +20,19 @@ type estimator struct {
 	model              estimate.Model
 	identified, untold bool
 
-	samples    estimate.SampleWatch
-	actuators  estimate.Actuators
-	attitude   estimate.Attitude
-	lever      estimate.Lever
-	navigation estimate.Navigation
-	throttle   estimate.Throttle
-	lift       estimate.Lift
-	flapping   estimate.Flapping
-	analyser   estimate.Analyser
-	liveliness estimate.Liveliness
-	ringing    estimate.Ringing
-	identifier *estimate.Identifier
-	excitation estimate.Probe
+	samples     estimate.SampleWatch
+	actuators   estimate.Actuators
+	attitude    estimate.Attitude
+	lever       estimate.Lever
+	navigation  estimate.Navigation
+	throttle    estimate.Throttle
+	lift        estimate.Lift
+	flapping    estimate.Flapping
+	analyser    estimate.Analyser
+	initialGain estimate.InitialGain
+	ringing     estimate.Ringing
+	identifier  *estimate.Identifier
+	excitation  estimate.Probe
 
 	inputLimit flight.Axes // rad/s² of the nominal vehicle: the most that a correction or an integral may hold
 	inertia    flight.Axes
@@ -42,13 +42,14 @@ type estimator struct {
 	watching   bool    // the autopilot flies, and tells its rate commands
 	theirRate  r3.Vec  // rad/s, body: the last of them
 	unheard    float64 // s since
-	unsettled  float64 // s for which a take-over still blurs whose command acted
+	holdOff    float64 // s for which identification waits after a change of mode
 	strained   bool    // the motors' commands have come near a slew limit
 	flown      float64 // s of free flight
 
-	demand                cascade.Demand
-	activity              flight.Axes
-	tiltActivity          float64
+	demand       cascade.Demand // of the last tick
+	activity     flight.Axes    // as in the survey, since the loop was closed
+	tiltActivity float64        // likewise
+
 	residual              r3.Vec  // rad/s², body: unfiltered
 	planned, sink         float64 // m/s²: [law.Plan.Sink] as it was last planned, and as it acts now
 	momentTrim, forceTrim r3.Vec  // the residuals' steady parts
@@ -98,11 +99,11 @@ func (n *estimator) rest(rate r3.Vec, throttle float64) {
 // It returns the command that drives the rate loop: theirs, or else ours.
 func (n *estimator) watch(s *Situation, ours flight.Command, theirs bool) flight.Command {
 	const longestSilence = 0.2 // s
-	const blurred = 0.3        // s: the news of a change of mode comes late, and the fit's filters remember
+	const holdOffTime = 0.3    // s: the news of a change of mode comes late, and the fit's filters remember
 	n.unheard += s.Step
-	n.unsettled = max(0, n.unsettled-s.Step)
+	n.holdOff = max(0, n.holdOff-s.Step)
 	if theirs {
-		n.unsettled = blurred
+		n.holdOff = holdOffTime
 	}
 	if theirs && s.State.Valid.Has(flight.HasRateCommand) {
 		n.unheard, n.theirRate = 0, s.State.RateCommand
@@ -127,10 +128,10 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 	if n.identified {
 		goal := n.survey.Model
 		if n.untold && !n.survey.Identified {
-			goal.Gain = flight.Axes{n.survey.FearedGain(0), n.survey.FearedGain(1), n.survey.FearedGain(2)}
+			goal.Gain = flight.Axes{n.survey.GainBound(0), n.survey.GainBound(1), n.survey.GainBound(2)}
 			if !n.survey.Plant.Inner {
-				lively := n.liveliness.Gain(n.flown)
-				goal.Gain[0], goal.Gain[1] = max(goal.Gain[0], lively), max(goal.Gain[1], lively)
+				initial := n.initialGain.Gain(n.flown)
+				goal.Gain[0], goal.Gain[1] = max(goal.Gain[0], initial), max(goal.Gain[1], initial)
 			}
 		}
 		if !n.untold && !n.survey.Identified {
@@ -138,7 +139,7 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 			for axis := range 2 {
 				least := weakestGuess
 				if !n.strained {
-					least = min(least, n.survey.FearedGain(axis))
+					least = min(least, n.survey.GainBound(axis))
 				}
 				goal.Gain[axis] = max(goal.Gain[axis], least)
 			}
@@ -158,7 +159,7 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 		n.ringing.Add(dt, measured, driven)
 	}
 	if n.untold && !n.survey.Identified && !plant.Inner {
-		n.liveliness.Add(dt, measured, driven)
+		n.initialGain.Add(dt, measured, driven)
 	}
 	return measured
 }
@@ -200,9 +201,10 @@ func (n *estimator) condition(s *Situation, before r3.Vec, j *estimate.Jump, tru
 // blend returns the frequency, rad/s, above which the gyro's integral is less noisy than the attitude.
 func (n *estimator) blend() float64 {
 	const (
-		attitudeNoise    = 5e-4 // rad in each sample
-		slowest, fastest = 15, 60
-		above            = 100 // rad/s, where a body's rate is mostly noise
+		attitudeNoise = 5e-4 // rad in each sample
+		slowest       = 15   // rad/s
+		fastest       = 60   // rad/s
+		above         = 100  // rad/s, where a body's rate is mostly noise
 	)
 	period := n.survey.Plant.Period
 	gyro := (n.survey.Moment.At(0, above) + n.survey.Moment.At(1, above)) / (2 * above * above)
@@ -211,17 +213,20 @@ func (n *estimator) blend() float64 {
 
 // learn takes a step, of which only free flight is trusted.
 func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
-	const momentTrimLag, forceTrimLag = 0.25, 0.5 // s: slow enough for any vehicle that the baseline can fly
+	const (
+		momentTrimLag = 0.25 // s: slow enough for any vehicle that the baseline can fly
+		forceTrimLag  = 0.5  // s
+	)
 	dt, survey := s.Step, &n.survey
-	excited := n.excitation.Active() || n.watching && n.identifier.Stirred()
+	excited := n.excitation.Active() || n.watching && n.identifier.Excited()
 	n.lift.Add(dt, s.Thrust-s.BodyResidual.Z)
 	lifting, heard := n.lift.Lifting(), n.watching && s.State.Valid.Has(flight.HasRateCommand)
-	n.identifier.Observe(survey, dt, measured, &n.actuators, excited, lifting && (s.Learn && n.unsettled == 0 || heard && trusted))
+	n.identifier.Observe(survey, dt, measured, &n.actuators, excited, lifting && (s.Learn && n.holdOff == 0 || heard && trusted))
 	if !s.Learn {
 		return
 	}
 	n.flown += dt
-	n.heedRinging()
+	n.rescaleOnRinging()
 	n.analyser.Add(&survey.Moment, dt, n.residual)
 	if !s.Coupled {
 		n.flapping.Learn(survey, dt, n.residual, s.Attitude.ToBody(s.ForceEstimate))
@@ -231,8 +236,8 @@ func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 	if n.excitation.Active() && s.State.Valid.Has(flight.HasAccel) {
 		n.lever.Learn(dt, &n.excitation, r3.Add(s.State.Accel, r3.Vec{Z: s.Thrust}), measured)
 	}
-	survey.Probing, survey.Lever, survey.LeverDoubt = n.excitation.Active(), n.lever.Arm, n.lever.Doubt
-	survey.PositionAge, survey.AgeDoubt = n.navigation.Age, n.navigation.AgeDoubt()
+	survey.Probing, survey.Lever, survey.LeverStdDev = n.excitation.Active(), n.lever.Arm, n.lever.StdDev
+	survey.PositionAge, survey.AgeStdDev = n.navigation.Age, n.navigation.AgeStdDev()
 	survey.Wander, survey.Level, survey.Height = n.navigation.Wander(), n.navigation.LevelGains(), n.navigation.HeightGains()
 }
 
@@ -240,20 +245,20 @@ func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 func (n *estimator) probe(s *Situation) r3.Vec {
 	if s.Setpoint.Aerobatic && s.Setpoint.Hold != flight.HoldPosition || s.Setpoint.Landing {
 		n.excitation.Stop()
-	} else if !n.probed && !n.quiet && s.Learn && n.unsettled == 0 && !n.identifier.Busy() {
+	} else if !n.probed && !n.quiet && s.Learn && n.holdOff == 0 && !n.identifier.Busy() {
 		n.probed = true
 		n.excitation.Start()
 	}
 	return n.excitation.Drive(&n.survey, s.Step)
 }
 
-// heedRinging has the model take the gain that a ringing loop shows, and the vehicle identified afresh from there.
-func (n *estimator) heedRinging() {
+// rescaleOnRinging has the model take the gain that a ringing loop shows, and the vehicle identified afresh from there.
+func (n *estimator) rescaleOnRinging() {
 	if !n.identified || n.identifier.Busy() {
 		return
 	}
 	if excess := n.ringing.Excess(&n.survey); excess > 1 {
-		n.identifier.Quicken(&n.survey, excess)
+		n.identifier.Rescale(&n.survey, excess)
 		n.reidentify()
 	}
 }
@@ -261,7 +266,7 @@ func (n *estimator) heedRinging() {
 // reidentify has the vehicle identified afresh, since it may have changed.
 func (n *estimator) reidentify() {
 	if n.identified && !n.quiet && !n.excitation.Active() {
-		n.identifier.Doubt(&n.survey, false)
+		n.identifier.Reopen(&n.survey, false)
 		n.probed = false
 	}
 }
@@ -279,7 +284,7 @@ func (n *estimator) measureActivity(dt float64, d *cascade.Demand) {
 	if !n.excitation.Active() {
 		n.survey.Heat += share * (r3.Norm2(flight.Horizontal(spinUp)) - n.survey.Heat)
 	}
-	n.demand, n.survey.Activity, n.survey.LeanActivity = *d, n.activity, n.tiltActivity
+	n.demand, n.survey.Activity, n.survey.TiltActivity = *d, n.activity, n.tiltActivity
 }
 
 // vehicle returns what the loops may know.

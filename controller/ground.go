@@ -11,7 +11,7 @@ import (
 type ground struct {
 	airborne bool
 	risen    bool    // it has been seen to leave the ground, which comes well after PX4 says so
-	doubt    float64 // s for which it has seemed to be on the ground
+	grounded float64 // s for which it has seemed to be on the ground
 	push     float64 // m/s², down: the force residual, low-passed
 	lasting  float64 // the same, over a longer time
 	contact  float64 // s for which a landing vehicle is still taken to touch the ground
@@ -34,16 +34,19 @@ func (g *ground) judge(dt float64, s *flight.State, sp *flight.Setpoint, thrust 
 	case s.Authority == flight.Ours && g.ramp > 0:
 		// PX4 clears its flag as soon as the throttle rises, so only motion will do.
 		// A settling estimator can report a climb by itself, so it must be felt too.
-		const liftOff, memory = 0.2, 0.5 // m/s, s
+		const (
+			liftOff = 0.2 // m/s
+			memory  = 0.5 // s for which a climb that was felt counts
+		)
 		g.rise -= dt * (s.Attitude.ToWorld(s.Accel).Z + flight.Gravity + g.rise/memory)
 		if felt := g.rise > liftOff/2 || !s.Valid.Has(flight.HasAccel); felt && s.Velocity.Z < -liftOff && thrust > 0 {
 			*g = ground{airborne: true}
 		}
 	case seemsAirborne:
-		g.airborne, g.doubt, g.ramp = true, 0, 0
+		g.airborne, g.grounded, g.ramp = true, 0, 0
 	case s.Authority != flight.Ours || !underAutopilot:
-		g.doubt += dt
-		g.airborne, g.ramp = g.airborne && g.doubt < 1, 0
+		g.grounded += dt
+		g.airborne, g.ramp = g.airborne && g.grounded < 1, 0
 	}
 	const rising = 0.3 // m/s
 	moves := !s.Valid.Has(flight.HasClimbRate) || math.Abs(s.Velocity.Z) > rising
@@ -55,7 +58,11 @@ func (g *ground) touching() bool { return g.contact > 0 }
 
 // feel notices a landing that has stopped sinking, is being carried, or has been knocked or tipped.
 func (g *ground) feel(s *Situation) {
-	const slowest, knock, tipping = 0.2, 5, 0.4 // m/s, m/s², rad/s
+	const (
+		slowest = 0.2 // m/s: a slower descent is no landing
+		knock   = 5   // m/s²
+		tipping = 0.4 // rad/s
+	)
 	sp := &s.Setpoint
 	stopped := s.PositionError.Z < 0 && s.VelocityError.Z < -0.6*sp.Velocity.Z
 	// Vibration can be as large as a knock, but does not last.

@@ -14,12 +14,12 @@ import (
 // harmWatch looks for signs that a law makes the flight worse. It sees only what
 // goes into and comes out of the loops, so it serves every law.
 type harmWatch struct {
-	attitude, rate   [3]swingCounter
-	lean, correction [2]swingCounter
-	commanded        float64 // rad/s: the recent peak of the target's rate
-	ringing          bool    // the oscillation is of the attitude loop, and fast
-	gusts            gusts
-	saturated        float64 // share of the last second
+	attitude, rate       [3]swingCounter
+	feedback, correction [2]swingCounter
+	commanded            float64 // rad/s: the recent peak of the target's rate
+	ringing              bool    // the oscillation is of the attitude loop, and fast
+	gusts                gusts
+	saturated            float64 // share of the last second
 
 	steady        r3.Vec   // rad/s², body: what the law's moment steadily leaves
 	moment        forecast // rad/s², body
@@ -71,10 +71,10 @@ func (f *forecast) worseThanNone(harmless float64) bool {
 // Swings smaller than these harm nothing, whatever their cause. They are well
 // above what the strongest vibration and gusts give a calm loop.
 const (
-	harmfulTilt = 3 * flight.Degree
-	harmfulYaw  = 8 * flight.Degree
-	harmfulRate = 0.5 // rad/s
-	harmfulLean = 2   // m/s², or 12°
+	harmfulTilt  = 3 * flight.Degree
+	harmfulYaw   = 8 * flight.Degree
+	harmfulRate  = 0.5 // rad/s
+	harmfulAccel = 2   // m/s², or 12°
 
 	harmfulSwing = 0.7 // m/s²: a load of a quarter of the mass that swings by 20°
 
@@ -82,10 +82,10 @@ const (
 	wildTilt = 12 * flight.Degree
 )
 
-// usualSwing is what the gusts would do on the calm gains. A small vehicle is thrown about by
+// usualSwing is what the gusts would do on the knobs' gains. A small vehicle is thrown about by
 // degrees under any law, at times with a rhythm, and a fade would only make that worse.
 type usualSwing struct {
-	tilt, rate, lean float64 // rad, rad/s and m/s²
+	tilt, rate, accel float64 // rad, rad/s and m/s²
 }
 
 // gusts measures the disturbance that is too slow to be the echo of an oscillation.
@@ -94,8 +94,11 @@ type gusts struct {
 	moment, force float64 // mean squares, without the steady part
 }
 
-func (h *harmWatch) usual(s *Situation, est *estimator, calm *law.AxisGains) usualSwing {
-	const steadyLag, memory = 1, 2 // s
+func (h *harmWatch) usual(s *Situation, est *estimator, tuned *law.AxisGains) usualSwing {
+	const (
+		steadyLag = 1 // s
+		memory    = 2 // s
+	)
 	g, survey := &h.gusts, &est.survey
 	if s.Learn {
 		share, moment := filter.Approach(s.Step, memory), h.moment.disturbance.Value()
@@ -104,7 +107,7 @@ func (h *harmWatch) usual(s *Situation, est *estimator, calm *law.AxisGains) usu
 		g.force += share * (r3.Norm2(flight.Horizontal(r3.Sub(s.ForceEstimate, est.forceTrim))) - g.force)
 	}
 	drive := math.Sqrt(g.moment) / est.model.Gain[0]
-	return usualSwing{drive / calm.Attitude, drive / (calm.Rate + survey.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
+	return usualSwing{drive / tuned.Attitude, drive / (tuned.Rate + survey.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
 }
 
 // observe returns the harm that a tick shows, if any.
@@ -136,7 +139,7 @@ func (h *harmWatch) observe(s *Situation, in *harmInputs) flight.Reason {
 	}
 	switch {
 	case s.Setpoint.Aerobatic:
-		h.attitude, h.rate, h.lean = [3]swingCounter{}, [3]swingCounter{}, [2]swingCounter{}
+		h.attitude, h.rate, h.feedback = [3]swingCounter{}, [3]swingCounter{}, [2]swingCounter{}
 	case oscillating:
 		return flight.Oscillation
 	case h.saturated > lasting:
@@ -168,8 +171,8 @@ func (h *harmWatch) oscillates(s *Situation, in *harmInputs) (oscillating bool) 
 		swinging := h.rate[axis].count(dt, rates[axis], harmfulRate+usual.rate+following*h.commanded)
 		h.ringing = h.ringing || swinging && h.rate[axis].lasts(harmfulRate+usual.rate)
 	}
-	for axis := range h.lean {
-		oscillating = h.lean[axis].count(dt, flight.AxesOf(in.feedback)[axis], harmfulLean+usual.lean) || oscillating
+	for axis := range h.feedback {
+		oscillating = h.feedback[axis].count(dt, flight.AxesOf(in.feedback)[axis], harmfulAccel+usual.accel) || oscillating
 		// A correction that slams from limit to limit wears the motors, even if it is too fast to move the vehicle.
 		slamming := h.correction[axis].count(dt, flight.AxesOf(in.moment)[axis], slam*s.MomentLimit[axis])
 		h.ringing = h.ringing || slamming && h.correction[axis].lasts(s.MomentLimit[axis])
@@ -233,6 +236,9 @@ func (c *swingCounter) count(dt, value, harmful float64) (oscillating bool) {
 
 // lasts reports whether the swings have gone on for a while, or are large. A quick loop may ring through several small ones after one gust.
 func (c *swingCounter) lasts(harmful float64) bool {
-	const while, large = 0.8, 7 // s; and times what is harmful, from peak to peak
+	const (
+		while = 0.8 // s
+		large = 7   // times what is harmful, from peak to peak
+	)
 	return float64(c.swings)*c.duration > while || c.size > large*harmful
 }

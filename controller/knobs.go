@@ -11,8 +11,16 @@ import (
 
 // knobs are the baseline's settings: gains for the nominal vehicle, as [law.BaselineKnobs] names them.
 type knobs struct {
-	attitude, rate, lead, delayLead, yaw, yawRate, gyroJitter, hiddenDelay, overFlapping float64
-	tilt, position, velocity, height, climb                                              float64
+	attitude, rate  float64 // 1/s, in roll and pitch
+	yaw, yawRate    float64 // 1/s
+	lead, delayLead float64 // of the motors' lag, and of the delay
+	gyroJitter      float64 // rad/s², RMS, that may pass the gyro's filter
+	hiddenDelay     float64 // s
+	overFlapping    float64 // the least stiffness, over the air's flapping
+
+	tilt               float64 // rad/s
+	position, velocity float64 // 1/s
+	height, climb      float64 // 1/s
 }
 
 func knobsOf(v flight.Values) knobs {
@@ -35,7 +43,7 @@ func (k *knobs) scaled(est *estimator, cutoff flight.Axes) (gains law.Gains, ban
 	slowest.Delay += k.hiddenDelay - estimate.HiddenDelay
 	slowest.Delay += 2 * filter.Butterworth / min(cutoff[0], cutoff[1])
 	if est.identified {
-		slowest.Delay += est.survey.DelayDoubt()
+		slowest.Delay += est.survey.DelayStdDev()
 	}
 	tilt := plant.TiltPace(&slowest) / plant.TiltPace(&plant.Nominal)
 	yaw, height := plant.YawPace(&slowest)/plant.YawPace(&plant.Nominal), plant.HeightPace(&slowest)/plant.HeightPace(&plant.Nominal)

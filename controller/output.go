@@ -14,7 +14,7 @@ import (
 // aerobaticRate bounds a body-rate command in a flip, rad/s, in place of the autopilot's limits.
 var aerobaticRate = flight.Axes{25, 25, 3.5}
 
-// output turns a drive and a thrust into the command that the vehicle takes.
+// output turns an angular acceleration and a thrust into the command that the vehicle takes.
 type output struct {
 	kind           flight.Output
 	underAutopilot bool
@@ -25,7 +25,7 @@ type output struct {
 	short float64 // share of the last moments in which the vehicle sank at full thrust
 
 	// Of the last command.
-	saturated [3]bool // the drive about that axis was cut
+	saturated [3]bool // the demand about that axis was cut
 	limited   bool    // thrust, roll or pitch fell short
 }
 
@@ -104,9 +104,12 @@ func (o *output) command(s *Situation, d *cascade.Demand, thrust float64, airbor
 	return cmd
 }
 
-// spareThrust cuts a drive in yaw, rad/s², while the thrust is short. PX4's allocator would sell height for it.
+// spareThrust cuts a demand in yaw, rad/s², while the thrust is short. PX4's allocator would reduce the collective to make room for it.
 func (o *output) spareThrust(s *Situation, yaw, thrust float64) float64 {
-	const memory, least = 0.5, 0.04 // s; and the share of yaw's authority that is always left
+	const (
+		memory = 0.5  // s
+		least  = 0.04 // the share of yaw's authority that is always left
+	)
 	short := 0.0
 	if thrust >= o.mostThrust() && s.PositionError.Z > 0 {
 		short = 1

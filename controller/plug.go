@@ -68,7 +68,10 @@ func (p *pluggedLaw) plan(s *Situation) law.Plan {
 
 // schedule returns the gains that the law wants in place of its knobs', and whether they are gains at all.
 func (p *pluggedLaw) schedule(s *Situation, survey *estimate.Survey, tuned *law.Gains) (g *law.Gains, valid bool) {
-	const least, most = 1e-6, 1e7
+	const (
+		least = 1e-6 // of a gain that must be positive
+		most  = 1e7  // of any gain
+	)
 	p.survey, p.gains = *survey, *tuned
 	g = &p.gains
 	p.scheduler.Schedule(p.show(s), &p.survey, g)

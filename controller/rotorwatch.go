@@ -18,7 +18,7 @@ type rotorWatch struct {
 	slow    r3.Vec                   // and as it was before
 	usual   r3.Vec                   // (rad/s²)², by body axis: the mean square of their difference
 
-	slowed    float64 // 1 less the slew guard's pace, as it was before
+	slowed    float64 // 1 less the slew guard's bandwidth factor, as it was before
 	suspected float64 // s for which a loss has shown
 	lost      int     // −1 for none
 	before    r3.Vec  // the residual before the loss
@@ -39,16 +39,19 @@ func newRotorWatch(o *output) rotorWatch {
 }
 
 // observe takes the residual, the actuators' gain, one rotor's thrust as the allocator counts it, N,
-// and the slew guard's pace. It reports whether lost has changed.
-func (w *rotorWatch) observe(dt float64, residual r3.Vec, gain flight.Axes, thrust, pace float64) bool {
+// and the slew guard's bandwidth factor. It reports whether lost has changed.
+func (w *rotorWatch) observe(dt float64, residual r3.Vec, gain flight.Axes, thrust, bandwidth float64) bool {
 	const (
-		fastLag, slowLag = 0.025, 0.3 // s
-		settling         = 1          // s in which the first gust and the model's first errors pass
-		enough, aslant   = 0.55, 0.25 // of the rotor's moment: along it, and at most across it
-		strained         = 0.12       // of slowed
-		memory           = 2          // s, of the usual steps
+		fastLag  = 0.025 // s: the motors answer no faster
+		slowLag  = 0.3   // s
+		settling = 1     // s in which the first gust and the model's first errors pass
+		enough   = 0.55  // of the rotor's moment, along it
+		aslant   = 0.25  // of that, at most, across it
+		strained = 0.12  // of slowed
+		memory   = 2     // s, of the usual steps
 		// A false alarm jolts the vehicle by a whole rotor's moment. Vibration and gusts give smaller steps, or briefer ones.
-		deviations, lasting = 5, 0.03 // and s
+		deviations = 5    // of the usual steps
+		lasting    = 0.03 // s
 	)
 	w.watched += dt
 	w.fast = flight.Toward(w.fast, flight.Horizontal(residual), filter.Approach(dt, fastLag))
@@ -56,7 +59,7 @@ func (w *rotorWatch) observe(dt float64, residual r3.Vec, gain flight.Axes, thru
 	step := r3.Sub(w.slow, w.fast)
 	unusual := step.X*step.X/w.usual.X+step.Y*step.Y/w.usual.Y > deviations*deviations
 	// Motors that cannot follow their commands leave such steps too.
-	w.slowed += filter.Approach(dt, slowLag) * (1 - pace - w.slowed)
+	w.slowed += filter.Approach(dt, slowLag) * (1 - bandwidth - w.slowed)
 	unusual = unusual && w.slowed < strained
 	w.usual = flight.Toward(w.usual, flight.AxesOf(step).Times(step), filter.Approach(dt, min(w.watched, memory)))
 	if w.watched < settling {

@@ -9,7 +9,10 @@ import (
 )
 
 // The time that one tick integrates over is held between these, s.
-const shortestStep, longestStep = 1e-5, 0.25
+const (
+	shortestStep = 1e-5 // s
+	longestStep  = 0.25 // s
+)
 
 // sense takes a good sample into the situation, and reports whether the
 // autopilot's attitude estimate jumped.

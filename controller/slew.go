@@ -21,7 +21,7 @@ type slewGuard struct {
 	thrust  filter.Smoothed    // the collective
 	used    float64            // the share of the limit that is in use
 
-	// 1 less the pace of every loop, and of the height's. Motors that all move as fast as
+	// 1 less the bandwidth factor of every loop, and of the height's. Motors that all move as fast as
 	// they may give no torque, so the collective gets only a small share of the limit.
 	slowed, slowedHeight float64
 }
@@ -29,11 +29,12 @@ type slewGuard struct {
 // observe takes the drive that reached the motors, the collective from 0 to 1, and the thrust over the weight.
 func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, collective, load float64, aerobatic bool) {
 	const (
-		noise                = 50         // rad/s: what is faster is cut off evenly, and costs little
-		free, freeCollective = 0.65, 0.27 // of the limit
-		release              = 1.2        // s: a soft loop is at the mercy of the gusts
-		heightRelease        = 3          // s
-		leastLoad            = 0.25
+		noise          = 50   // rad/s: what is faster is cut off evenly, and costs little
+		free           = 0.65 // of the limit
+		freeCollective = 0.27 // of it, for the collective
+		release        = 1.2  // s: a soft loop is at the mercy of the gusts
+		heightRelease  = 3    // s
+		leastLoad      = 0.25
 	)
 	if !g.started {
 		g.started, g.thrust.Value = true, collective
@@ -62,8 +63,9 @@ func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, c
 // slowing returns the next share by which a loop is slowed, if it uses too much of the limit by over.
 func slowing(dt, slowed, over, release float64) float64 {
 	const (
-		attack           = 0.17 // s in which the pace would fall to nothing, at one whole limit too much
-		negligible, most = 1e-3, 0.6
+		attack     = 0.17 // s in which the bandwidth would fall to nothing, at one whole limit too much
+		negligible = 1e-3 // of a slowing, which then ends
+		most       = 0.6  // that a loop is slowed by
 	)
 	if over <= 0 && slowed < negligible {
 		return 0

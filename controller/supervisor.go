@@ -46,7 +46,7 @@ var transitions = [...]struct {
 	{flight.Returning, lost, flight.Released},
 }
 
-// The supervisor's pace, in seconds.
+// The supervisor's times, in seconds.
 const (
 	fadeTime    = 0.15
 	returnTime  = 1

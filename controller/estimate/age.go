@@ -53,13 +53,15 @@ func (a *ageSearch) at(steps int) r3.Vec {
 // overrules takes a fresh velocity, and returns the age, in steps, that fits far better than the one in use, s.
 func (a *ageSearch) overrules(fix r3.Vec, age float64) (steps int, ok bool) {
 	const (
-		span, memory           = 0.1, 1.5 // s, of a change that is compared, and of the misfit
-		enough                 = 4        // changes
-		farBetter              = 0.5      // of the misfit
-		explained              = 0.8      // of the fixes' own motion, the most that a true age leaves. Vibration alone leaves more
-		waitAfter, longestWait = 12, 5    // changes after which a winner waits for one more, and the most it waits for
-		swing                  = 0.15     // m/s, RMS of a change: a smaller misfit harms nothing, and may be chance
-		near                   = 1        // steps within which the filter knows best
+		span        = 0.1  // s, of a change that is compared
+		memory      = 1.5  // s, of the misfit
+		enough      = 4    // changes
+		farBetter   = 0.5  // of the misfit
+		explained   = 0.8  // of the fixes' own motion, the most that a true age leaves. Vibration alone leaves more
+		waitAfter   = 12   // changes after which a winner waits for one more
+		longestWait = 5    // the most that it waits for
+		swing       = 0.15 // m/s, RMS of a change: a smaller misfit harms nothing, and may be chance
+		near        = 1    // steps within which the filter knows best
 	)
 	if a.waited < span {
 		return 0, false

@@ -21,11 +21,13 @@ type Flapping struct {
 // Learn takes the moment residual, rad/s², and the force residual, m/s², both in the body frame.
 func (f *Flapping) Learn(s *Survey, dt float64, moment, force r3.Vec) {
 	const (
-		low, high   = 0.7, 6 // rad/s: above the trim, and below the buffeting
-		settling    = 0.8    // s that the force's estimate takes to find the wind
-		memory      = 20     // s
-		correlation = 0.5    // s, of the noise in that band
-		least, most = 0.3, 5 // times the usual flapping
+		low         = 0.7 // rad/s: above the trim
+		high        = 6   // rad/s: below the buffeting
+		settling    = 0.8 // s that the force's estimate takes to find the wind
+		memory      = 20  // s
+		correlation = 0.5 // s, of the noise in that band
+		least       = 0.3 // times the usual flapping
+		most        = 5   // likewise
 	)
 	usual := s.Plant.Flapping * math.Sqrt(s.Model.Gain[0]*s.Model.Gain[1])
 	f.watched += dt

@@ -53,8 +53,8 @@ type Identifier struct {
 	bands   [3]filter.BandPass
 	started bool
 
-	stirred float64    // (rad/s)²: the mean square of the commanded rate in the band
-	own     [2]float64 // the delay of our own commands and its variance, while someone else flies
+	excitation float64    // (rad/s)²: the mean square of the commanded rate in the band
+	own        [2]float64 // the delay of our own commands and its variance, while someone else flies
 
 	run     []cell
 	closing int // passes still to make once the run has ended; −1 while it goes on
@@ -79,14 +79,14 @@ func NewIdentifier(s *Survey, untold bool) *Identifier {
 	low, high := p.ProbeBand()
 	id.band, id.corner = filter.NewBand(id.cell, 0.8*low, 1.2*high), 1.2*high
 	id.prior = pack(&p.Nominal)
-	id.Doubt(s, untold)
+	id.Reopen(s, untold)
 	return id
 }
 
-// Doubt drops all certainty about the model, but keeps it as the first guess.
-func (id *Identifier) Doubt(s *Survey, untold bool) {
+// Reopen drops all certainty about the model, but keeps it as the first guess.
+func (id *Identifier) Reopen(s *Survey, untold bool) {
 	// These are standard deviations. An owner's inertia may be 40% off, and the lag by a factor of two.
-	spread := vector{0.35, 0.35, 0.4, 0.45, 0.7, id.plant.DelayDoubt, 0.0015 + id.plant.Slew/100}
+	spread := vector{0.35, 0.35, 0.4, 0.45, 0.7, id.plant.DelayStdDev, 0.0015 + id.plant.Slew/100}
 	if untold {
 		spread[0], spread[1], spread[2], spread[lagIndex] = 1.2, 1.2, 1.2, 0.7
 	}
@@ -95,11 +95,11 @@ func (id *Identifier) Doubt(s *Survey, untold bool) {
 		id.information[i][i], s.Covariance[i][i] = 1/(sigma*sigma), sigma*sigma
 	}
 	id.guess, id.run, id.closing, id.pass = id.prior, id.run[:0], 0, pass{}
-	s.Model, s.Doubt, s.Identified = unpack(&id.guess), 1, false
+	s.Model, s.StdDev, s.Identified = unpack(&id.guess), 1, false
 }
 
-// Quicken takes roll and pitch to be so many times livelier than they were fitted. Call it only between runs.
-func (id *Identifier) Quicken(s *Survey, factor float64) {
+// Rescale takes roll and pitch to be so many times livelier than they were fitted. Call it only between runs.
+func (id *Identifier) Rescale(s *Survey, factor float64) {
 	for axis := range 2 {
 		id.guess[axis] = min(highest[axis], id.guess[axis]+math.Log(factor))
 		id.prior[axis] = id.guess[axis]
@@ -158,7 +158,7 @@ func (id *Identifier) closeCell() {
 	if p := &id.plant.RateLoop.P; id.plant.Inner {
 		const memory = 1 // s
 		rate := r3.Norm2(flight.Horizontal(p.Divide(c.commanded.Vec())))
-		id.stirred += filter.Approach(id.cell, memory) * (rate - id.stirred)
+		id.excitation += filter.Approach(id.cell, memory) * (rate - id.excitation)
 	}
 	if id.closing < 0 && len(id.run) < cap(id.run) {
 		id.run = append(id.run, c)
@@ -168,7 +168,10 @@ func (id *Identifier) closeCell() {
 
 // work moves the fit on by a share that is in proportion to the time that has passed.
 func (id *Identifier) work(s *Survey, dt float64) {
-	const cellsPerSecond, mostCells = 5000, 60 // a pass over a whole run in an eighth of a second, and some µs a tick
+	const (
+		cellsPerSecond = 5000 // a pass over a whole run in an eighth of a second
+		mostCells      = 60   // in one tick, which is some µs
+	)
 	if id.pass.next == 0 {
 		id.pass.begin(&id.guess, id.cell)
 	}
@@ -187,9 +190,9 @@ func (id *Identifier) work(s *Survey, dt float64) {
 	}
 }
 
-// Stirred reports whether the commanded rates move, in the band that matters, as much as a probe
+// Excited reports whether the commanded rates move, in the band that matters, as much as a probe
 // would move them. A loop's answer to gusts is far less, so that motion comes from a pilot or a planner.
-func (id *Identifier) Stirred() bool { return id.stirred > lastProbeRate*lastProbeRate }
+func (id *Identifier) Excited() bool { return id.excitation > lastProbeRate*lastProbeRate }
 
 // HandOver says that the autopilot's own loops now command its rate loop, or else that we do
 // again. Theirs pass no link, so they tell of the gains and the lag, and nothing of our delay.
@@ -207,7 +210,7 @@ func (id *Identifier) HandOver(s *Survey, theirs bool) {
 	if information, ok := id.pass.invert(&s.Covariance); ok {
 		id.prior, id.information = id.guess, information
 	}
-	id.run, id.closing, id.pass.next, id.started, id.stirred = id.run[:0], 0, 0, false, 0
+	id.run, id.closing, id.pass.next, id.started, id.excitation = id.run[:0], 0, 0, false, 0
 	s.Model = unpack(&id.guess)
 }
 

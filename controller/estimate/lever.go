@@ -14,8 +14,8 @@ import (
 //
 // Gusts and vibration move both sensors at once, so the fit looks only at the probe's own tones.
 type Lever struct {
-	Arm   r3.Vec  // m, body: from the centre of mass
-	Doubt float64 // m: the standard deviation of its height, which is what closes that loop
+	Arm    r3.Vec  // m, body: from the centre of mass
+	StdDev float64 // m: the standard deviation of its height, which is what closes that loop
 
 	low, high    float64 // rad/s: the probe's band
 	spread       float64 // m: the doubt before the flight
@@ -27,7 +27,7 @@ type Lever struct {
 
 // NewLever expects the accelerometer to be within about a sixth of the rotors' arm, m.
 func NewLever(p *Plant, arm float64) Lever {
-	l := Lever{spread: arm / 6, Doubt: arm / 6}
+	l := Lever{spread: arm / 6, StdDev: arm / 6}
 	l.low, l.high = p.ProbeBand()
 	return l
 }
@@ -62,5 +62,5 @@ func (l *Lever) Learn(dt float64, probe *Probe, force, accel r3.Vec) {
 	noise := (misfit/float64(3*len(probe.waves)) + 1e-9) / (independent * independent)
 	prior := noise / (l.spread * l.spread)
 	information := flight.AxesOf(r3.Add(strength, r3.Vec{X: prior, Y: prior, Z: prior}))
-	l.Arm, l.Doubt = flight.Shorten(information.Divide(correlation), 4*l.spread), math.Sqrt(noise/information[2])
+	l.Arm, l.StdDev = flight.Shorten(information.Divide(correlation), 4*l.spread), math.Sqrt(noise/information[2])
 }

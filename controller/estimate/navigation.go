@@ -55,18 +55,20 @@ const (
 	// A position that has not changed for this long, s, is taken for a new fix of the same place.
 	longestHold = 0.6
 
-	firstAge, firstAgeDoubt, oldest = 0.015, 0.06, 0.4 // s
-	currentDoubt                    = 0.005            // s: even a current fix travels in a message of its own
+	firstAge       = 0.015 // s: that of motion capture
+	firstAgeStdDev = 0.06  // s, which covers a satellite receiver's
+	oldest         = 0.4   // s: no source that can be flown on is older
+	currentStdDev  = 0.005 // s: even a current fix travels in a message of its own
 )
 
 // NewNavigation takes the time between samples, s, and whether fixes are known to have no age.
 func NewNavigation(period float64, current bool) Navigation {
 	n := Navigation{
-		Age: firstAge, ageVariance: firstAgeDoubt * firstAgeDoubt, period: period, shaking: shaking{scale: 1},
+		Age: firstAge, ageVariance: firstAgeStdDev * firstAgeStdDev, period: period, shaking: shaking{scale: 1},
 		position: newFixes(0.02, 0.002), velocity: newFixes(0.06, 0.01),
 	}
 	if current {
-		n.Age, n.ageVariance, n.current = 0, currentDoubt*currentDoubt, true
+		n.Age, n.ageVariance, n.current = 0, currentStdDev*currentStdDev, true
 	}
 	return n
 }
@@ -121,8 +123,8 @@ func (n *Navigation) LevelGains() FilterGains { return n.gains[0] }
 // HeightGains returns its gains in height.
 func (n *Navigation) HeightGains() FilterGains { return n.gains[1] }
 
-// AgeDoubt returns the standard deviation of Age, s.
-func (n *Navigation) AgeDoubt() float64 { return math.Sqrt(n.ageVariance) }
+// AgeStdDev returns the standard deviation of Age, s.
+func (n *Navigation) AgeStdDev() float64 { return math.Sqrt(n.ageVariance) }
 
 func (n *Navigation) estimate(state int) r3.Vec {
 	return r3.Vec{X: n.axes[0].state[state], Y: n.axes[1].state[state], Z: n.axes[2].state[state]}

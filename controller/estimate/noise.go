@@ -39,7 +39,10 @@ func (f *fixes) fresh(dt float64, value r3.Vec) bool {
 // learn takes an innovation, and what is left of it after the fix. The estimate's
 // own error changes little from one fix to the next, so their difference is noise alone.
 func (f *fixes) learn(axis int, innovation, left float64) {
-	const memory, outlier = 3, 25 // s, and times the variance
+	const (
+		memory  = 3  // s
+		outlier = 25 // times the variance
+	)
 	noise, change := &f.noise[axis/2], innovation-f.left[axis]
 	share := max(1/(f.count+4), filter.Approach(f.interval, memory)) / 2
 	*noise = max(f.least, *noise+share*(min(outlier**noise, change*change/2)-*noise))
@@ -54,13 +57,20 @@ func (f *fixes) stepped(square float64) {
 
 // judge takes a fix's squared innovation over its expected value.
 func (f *fixes) judge(surprise float64) {
-	const least, most = 1e-7, 1
+	const (
+		least = 1e-7 // variance a second: a factor cannot raise it from zero
+		most  = 1    // likewise: a source that strays more is of no use
+	)
 	f.wander = flight.Clamp(f.wander*surpriseFactor(f.interval, surprise), least, most)
 }
 
 // surpriseFactor returns by how much to raise a noise that leaves this surprise, or to lower it.
 func surpriseFactor(interval, surprise float64) float64 {
-	const rate, usual, largest = 2, 1.3, 10 // 1/s; the surprise that is no news; and the most that counts
+	const (
+		rate    = 2   // 1/s
+		usual   = 1.3 // the surprise that is no news
+		largest = 10  // the most that counts
+	)
 	return 1 + min(0.3, rate*interval)*(min(surprise, largest)-usual)
 }
 

@@ -42,12 +42,12 @@ type RateLoop struct {
 
 // Plant is what is known before the flight of all that lies between a command and the gyro.
 type Plant struct {
-	Nominal    Model
-	RateLoop   RateLoop
-	Inner      bool    // there is a rate loop
-	Period     float64 // s, between ticks
-	DelayDoubt float64 // s: the standard deviation of the nominal delay
-	GyroLag    float64 // s, by which a filter has delayed the measured rate
+	Nominal     Model
+	RateLoop    RateLoop
+	Inner       bool    // there is a rate loop
+	Period      float64 // s, between ticks
+	DelayStdDev float64 // s: the standard deviation of the nominal delay
+	GyroLag     float64 // s, by which a filter has delayed the measured rate
 
 	Flapping float64 // 1/s³: [Survey.Flapping] of a typical vehicle of this size
 
@@ -79,7 +79,7 @@ func NewPlant(a *flight.Airframe, output flight.Output, period, delay float64) (
 		return Plant{}, err
 	}
 	r, hover := &a.Rotors, a.HoverSpeed()
-	p := Plant{Period: period, DelayDoubt: HiddenDelay, GyroLag: math.Sqrt2 * lagOf(a.Loop.GyroCutoff), Slew: a.Autopilot.Slew}
+	p := Plant{Period: period, DelayStdDev: HiddenDelay, GyroLag: math.Sqrt2 * lagOf(a.Loop.GyroCutoff), Slew: a.Autopilot.Slew}
 	p.Nominal = Model{Gain: flight.Axes{1, 1, 1}, Lag: r.Lag(), Kick: usualKick * r.Lag(), Delay: delay + p.GyroLag}
 	if r.Inertia > 0 {
 		p.Nominal.Kick = max(leastKick, r.Inertia*r.MaxSpeed/(r.YawArm*r.ThrustSlope(hover)))
@@ -163,7 +163,7 @@ func (p *Plant) rateLoopLag(m *Model, axis int) float64 {
 
 // YawPace is [Plant.TiltPace] for yaw.
 func (p *Plant) YawPace(m *Model) float64 {
-	// The kick makes up for lags, so rotors without one need a slower loop.
+	// Rotor inertia adds a zero to the yaw response, so rotors with little of it need a slower loop.
 	kicked := min(1, (m.Kick+m.Lag)/(usualKick*m.Lag))
 	if !p.Inner {
 		// A gain must bear the kick, which is stronger than the lasting torque by this much.

@@ -15,13 +15,14 @@ const (
 	probeRamp     = 0.2 // s, in and out
 
 	// Each tone's body rate starts small, and grows for as long as the model stays unsure.
-	firstProbeRate, lastProbeRate = 0.06, 0.13 // rad/s
+	firstProbeRate = 0.06 // rad/s
+	lastProbeRate  = 0.13 // rad/s
 
 	// On a vehicle that shakes so much that the model stays vague, it grows by this factor more.
 	loudest = 2.5
-	vague   = 0.15 // a [Survey.Doubt]
+	vague   = 0.15 // a [Survey.StdDev]
 
-	wellKnown = 0.03 // a [Survey.Doubt] that ends the probe
+	wellKnown = 0.03 // a [Survey.StdDev] that ends the probe
 )
 
 // ProbeBand returns the frequencies, rad/s, between which a loop on this plant will cross over.
@@ -62,7 +63,7 @@ func (p *Probe) Drive(s *Survey, dt float64) r3.Vec {
 	}
 	p.elapsed += dt
 	low, high := s.Plant.ProbeBand()
-	if s.Doubt < wellKnown && p.elapsed > shortestProbe {
+	if s.StdDev < wellKnown && p.elapsed > shortestProbe {
 		p.end = min(p.end, p.elapsed+probeRamp)
 	}
 	if p.elapsed >= p.end {
@@ -71,7 +72,7 @@ func (p *Probe) Drive(s *Survey, dt float64) r3.Vec {
 	}
 	size := min(1, p.elapsed/probeRamp, (p.end-p.elapsed)/probeRamp)
 	rate := firstProbeRate + (lastProbeRate-firstProbeRate)*min(1, p.elapsed/(2*shortestProbe))
-	if s.Doubt > vague && p.elapsed > shortestProbe {
+	if s.StdDev > vague && p.elapsed > shortestProbe {
 		p.louder = min(1, p.louder+dt/shortestProbe)
 	}
 	rate *= 1 + (loudest-1)*p.louder

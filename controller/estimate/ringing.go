@@ -19,7 +19,11 @@ type Ringing struct {
 
 // Add takes the measured angular acceleration over a step, and the drive that acted in it.
 func (r *Ringing) Add(dt float64, measured, driven r3.Vec) {
-	const low, high, memory = 10, 100, 0.15 // rad/s, between the gusts and the vibration; and s
+	const (
+		low    = 10   // rad/s: above the gusts
+		high   = 100  // rad/s: below the vibration
+		memory = 0.15 // s: a few swings
+	)
 	band, share := filter.NewBand(dt, low, high), filter.Approach(dt, memory)
 	measured, driven = r.measured.Pass(&band, measured), r.driven.Pass(&band, driven)
 	r.turned = flight.Toward(r.turned, flight.AxesOf(measured).Times(measured), share)

@@ -17,7 +17,10 @@ type slip struct {
 }
 
 func (l *slip) add(dt float64, s *flight.State) {
-	const lag, memory = 0.7, 5 // s, of each of two filters; and s
+	const (
+		lag    = 0.7 // s, of each of two filters
+		memory = 5   // s
+	)
 	if s.Valid.Has(flight.HasPosition | flight.HasVelocity) {
 		l.gap = r3.Add(l.gap, flight.Horizontal(flight.AddScaled(r3.Sub(s.Position, l.position), -dt, s.Velocity)))
 	}
@@ -29,6 +32,9 @@ func (l *slip) add(dt float64, s *flight.State) {
 
 // wander returns the variance, m², of the position that slips by before the slip has been measured.
 func (l *slip) wander() float64 {
-	const unmended, usual = 0.6, 0.05 // s; and m/s, the noise of a sound estimate
+	const (
+		unmended = 0.6  // s for which a slip goes unmeasured
+		usual    = 0.05 // m/s: the noise of a sound estimate
+	)
 	return unmended * unmended * max(0, l.square-usual*usual)
 }

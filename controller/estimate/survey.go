@@ -14,8 +14,8 @@ type Survey struct {
 	Model Model
 	// Covariance is that of the logarithms of Model's gains, lag and kick, and then of its two delays.
 	Covariance [parameters][parameters]float64
-	// Doubt is the standard deviation of the tilt axes' response, over its size, where a loop would cross over.
-	Doubt float64
+	// StdDev is the standard deviation of the tilt axes' response, over its size, where a loop would cross over.
+	StdDev float64
 	// Identified says that Model is known well enough to design a loop on.
 	Identified bool
 	Probing    bool // the vehicle is being excited
@@ -28,17 +28,17 @@ type Survey struct {
 
 	Slew        float64 // s: the longest slew limit that the motors may have
 	Lever       r3.Vec  // m, body: from the centre of mass to the accelerometer
-	LeverDoubt  float64 // m: the standard deviation of its Z
+	LeverStdDev float64 // m: the standard deviation of its Z
 	PositionAge float64 // s, of a position when it arrives
-	AgeDoubt    float64 // s: its standard deviation
+	AgeStdDev   float64 // s: its standard deviation
 	Wander      float64 // m: how far the reported position strays in a second by itself
 
 	Level, Height FilterGains // of the filter that estimates position, velocity and force
 
 	// Activity is the mean square of the rate of change of the baseline's feedback, (rad/s³)².
 	Activity flight.Axes
-	// LeanActivity is the same of the drive that is fed forward in roll and pitch.
-	LeanActivity float64
+	// TiltActivity is the same of the drive that is fed forward in roll and pitch.
+	TiltActivity float64
 	// Heat is what speeding the rotors up and down for roll and pitch adds to the motors' heat, over that of a hover.
 	Heat float64
 }
@@ -53,11 +53,11 @@ func (s *Survey) SlewRate() float64 {
 	return 1 / s.Slew
 }
 
-// DelayDoubt returns the standard deviation of the model's delay, s.
-func (s *Survey) DelayDoubt() float64 { return math.Sqrt(s.Covariance[delayIndex][delayIndex]) }
+// DelayStdDev returns the standard deviation of the model's delay, s.
+func (s *Survey) DelayStdDev() float64 { return math.Sqrt(s.Covariance[delayIndex][delayIndex]) }
 
-// FearedGain returns the gain about an axis that the vehicle is unlikely to exceed.
-func (s *Survey) FearedGain(axis int) float64 {
+// GainBound returns the gain about an axis that the vehicle is unlikely to exceed.
+func (s *Survey) GainBound(axis int) float64 {
 	// It is the gain over the lag that a loop meets at its crossover, and that a short run tells best.
 	c := &s.Covariance
 	const borne = 0.3 // the standard deviation that any law's gains are meant to bear
@@ -69,6 +69,6 @@ func (s *Survey) judge() {
 	const fairlySure = 0.2
 	low, high := s.Plant.ProbeBand()
 	middle := math.Sqrt(low * high)
-	s.Doubt = math.Sqrt(max(s.Respond(0, middle).Variance, s.Respond(1, middle).Variance))
-	s.Identified = s.Identified || s.Doubt < fairlySure
+	s.StdDev = math.Sqrt(max(s.Respond(0, middle).Variance, s.Respond(1, middle).Variance))
+	s.Identified = s.Identified || s.StdDev < fairlySure
 }

@@ -93,7 +93,12 @@ func BaselineValues(a *flight.Airframe, output flight.Output) flight.Values {
 	}
 	if *g != (flight.Gains{}) {
 		// Every law then has one baseline, on just these gains. Its lead makes up for the motors' lag beyond 20 ms.
-		const quickLag, mostLead, jitter, quickestFilter = 0.02, 0.75, 10, 500 // s; of the lag; rad/s²; rad/s
+		const (
+			quickLag       = 0.02 // s
+			mostLead       = 0.75 // of the lag
+			jitter         = 10   // rad/s²
+			quickestFilter = 500  // rad/s
+		)
 		values[BaselineDelay], values[BaselineGyroJitter] = estimate.HiddenDelay-math.Sqrt2/quickestFilter, jitter
 		values[BaselineLead] = flight.Clamp(1-quickLag/a.Rotors.Lag(), 0.01, mostLead)
 	}

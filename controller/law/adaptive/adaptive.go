@@ -96,7 +96,11 @@ func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *la
 
 // design gives the axes their turns. The work is in proportion to the time that has passed, and bounded in a tick.
 func (a *adaptive) design(dt float64, survey *estimate.Survey, first *law.Gains) {
-	const hurried, settled, most = 0.004, 0.04, 4 // s between turns; and turns in a tick
+	const (
+		hurried = 0.004 // s between turns, while a design is far from its best
+		settled = 0.04  // s between them afterwards
+		most    = 4     // turns in a tick
+	)
 	interval := settled
 	if a.axes[0].unsettled() || a.axes[1].unsettled() || a.axes[2].unsettled() {
 		interval = hurried

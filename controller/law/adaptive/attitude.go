@@ -55,7 +55,7 @@ func (d *attitudeDesign) work(survey *estimate.Survey, first *law.AxisGains) {
 	const flappingSlip = 0.2 // a change of the flapping, over itself, that is worth a new model
 	// A probe that ended on a vague model still tells more than none, and the design allows for the doubt.
 	const vague = 0.45
-	if !survey.Identified && (survey.Probing || survey.Doubt > vague) {
+	if !survey.Identified && (survey.Probing || survey.StdDev > vague) {
 		d.valid, d.bandwidth, d.steps = false, 0, 0
 		return
 	}
@@ -75,7 +75,10 @@ func (d *attitudeDesign) work(survey *estimate.Survey, first *law.AxisGains) {
 
 // step moves the gains by Levenberg and Marquardt's method. It accepts only stable loops.
 func (d *attitudeDesign) step(probing bool) {
-	const retreat, retreats = 0.75, 3
+	const (
+		retreat  = 0.75 // the factor on an unstable loop's bandwidth
+		retreats = 3    // in one turn
+	)
 	normal := &d.normal
 	*normal = normalEquations{}
 	now := d.loop.judge(&d.gains, normal)
@@ -96,7 +99,10 @@ func (d *attitudeDesign) step(probing bool) {
 	}
 	d.bandwidth, d.loop.miss = now.bandwidth, now.miss
 
-	const leastDamping, mostDamping = 0.02, 1e3
+	const (
+		leastDamping = 0.02 // of the step: at less it would leap
+		mostDamping  = 1e3  // at more it would never recover
+	)
 	tried := d.loop.bounded(normal.solve(&d.gains, d.damping))
 	if next := d.loop.judge(&tried, nil); next.stable && next.cost < now.cost {
 		d.gains, d.damping = tried, max(leastDamping, d.damping/2)
@@ -107,7 +113,10 @@ func (d *attitudeDesign) step(probing bool) {
 
 // follow returns the gains to fly: the first ones, and gradually the designed ones.
 func (d *attitudeDesign) follow(dt float64, survey *estimate.Survey, first *law.AxisGains) law.AxisGains {
-	const easing, memory = 0.15, 3 // s
+	const (
+		easing = 0.15 // s in which a design takes effect
+		memory = 3    // s, of the activity
+	)
 	goal := first
 	if d.valid {
 		goal = &d.designed

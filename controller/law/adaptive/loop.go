@@ -142,7 +142,10 @@ type verdict struct {
 // The cost is the logarithm of the error's variance, plus the price of the activity,
 // plus steep penalties on a margin that is too small and on an activity beyond the slew limit.
 func (l *loop) judge(x *parameters, normal *normalEquations) verdict {
-	const marginPenalty, activityPenalty = 60, 20
+	const (
+		marginPenalty   = 60 // times the square of the logarithm of a margin's shortfall
+		activityPenalty = 20 // likewise, of an activity's excess
+	)
 	const unknowable = 0.02 * flight.Degree // no estimate of the attitude is better, so less error is worth nothing
 	g := x.gains()
 	var v verdict

@@ -111,7 +111,7 @@ func (t *tiltBandwidth) adjust(s *law.Situation, survey *estimate.Survey, attitu
 		leverError = 0.1 // of a known arm, since the gyro and the accelerometer are not sampled together
 	)
 	// A tilt of 1/g for each m/s² swings a misplaced accelerometer by arm·ω²/g of that, which must stay under 1.
-	arm := 2*survey.LeverDoubt + leverError*math.Abs(survey.Lever.Z)
+	arm := 2*survey.LeverStdDev + leverError*math.Abs(survey.Lever.Z)
 	fastest := min(t.share*attitude, math.Sqrt(flight.Gravity/arm))
 	least := max(slowest, min(likePX4, fastest))
 
@@ -138,7 +138,7 @@ func (t *tiltBandwidth) affordable(s *law.Situation, survey *estimate.Survey) fl
 	)
 	// The motors' activity grows with about the cube of the bandwidth, and their heat with its fourth power.
 	budget := min(t.activity, slewShare*survey.SlewRate()) * min(survey.Plant.Reach[0], survey.Plant.Reach[1])
-	spare := min(math.Log(budget*budget/(survey.LeanActivity+1e-9))/6, math.Log(mostHeat/(survey.Heat+1e-9))/4)
+	spare := min(math.Log(budget*budget/(survey.TiltActivity+1e-9))/6, math.Log(mostHeat/(survey.Heat+1e-9))/4)
 	// A vehicle that sinks with its motors at their limit has none of their range to spare.
 	// Nor is there any while the tilt is held back, though that keeps the activity low.
 	switch {

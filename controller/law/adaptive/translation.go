@@ -66,9 +66,9 @@ func (p *translationPlant) lag() float64 {
 	if p.attitude == nil {
 		// The collective is so quick that the estimator's lag counts as much.
 		const slow = 2 // rad/s
-		return p.motorLag() + s.Model.Delay + s.Plant.Period/2 + s.AgeDoubt + cmplx.Abs(s.Height.Errors(slow, s.PositionAge)[2])/slow
+		return p.motorLag() + s.Model.Delay + s.Plant.Period/2 + s.AgeStdDev + cmplx.Abs(s.Height.Errors(slow, s.PositionAge)[2])/slow
 	}
-	return law.TiltLag(p.tilt) + s.Model.Delay + s.AgeDoubt
+	return law.TiltLag(p.tilt) + s.Model.Delay + s.AgeStdDev
 }
 
 // motorLag returns the collective's, s. A slew limit adds to it, since the collective gets only a part of that.
@@ -81,11 +81,11 @@ func (p *translationPlant) motorLag() float64 {
 func (p *translationPlant) respond(frequency float64) (thrust complex128, errors [3]complex128, unmodelled complex128) {
 	s := p.survey
 	// A fix is held for half a tick, and its age is in doubt.
-	late := s.AgeDoubt + s.Plant.Period/2
+	late := s.AgeStdDev + s.Plant.Period/2
 	if p.attitude == nil {
 		const steeper = 1.15 // the thrust curve's slope is not measured
 		thrust = estimate.Over(cmplx.Rect(1, -frequency*max(0, s.Model.Delay-s.Plant.GyroLag)), complex(1, frequency*p.motorLag()))
-		return thrust, s.Height.Errors(frequency, s.PositionAge), cmplx.Rect(steeper, -frequency*(late+s.DelayDoubt()))
+		return thrust, s.Height.Errors(frequency, s.PositionAge), cmplx.Rect(steeper, -frequency*(late+s.DelayStdDev()))
 	}
 	x := frequency / p.tilt
 	filters := complex(1, x/law.LeanRolloff) * complex(1-x*x, 2*law.LeanDamping*x)

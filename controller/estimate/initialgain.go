@@ -9,16 +9,19 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// Liveliness is a first, crude guess at an unknown vehicle's gain in roll and pitch: how much it
+// InitialGain is a first, crude guess at an unknown vehicle's gain in roll and pitch: how much it
 // has turned, over how much it was driven. A tiny vehicle overturns before any fit can tell.
-type Liveliness struct {
+type InitialGain struct {
 	measured, driven filter.SmoothedVec // rad/s², body
 	turned, asked    float64            // their mean squares
 }
 
 // Add takes the measured angular acceleration over a step, and the drive that acted in it.
-func (l *Liveliness) Add(dt float64, measured, driven r3.Vec) {
-	const band, memory = 80, 0.5 // rad/s, above which it is vibration; and s
+func (l *InitialGain) Add(dt float64, measured, driven r3.Vec) {
+	const (
+		band   = 80  // rad/s, above which it is vibration
+		memory = 0.5 // s
+	)
 	smooth, share := filter.NewSecondOrder(dt, band, filter.Butterworth), filter.Approach(dt, memory)
 	l.measured.Follow(smooth, flight.Horizontal(measured))
 	l.driven.Follow(smooth, flight.Horizontal(driven))
@@ -27,7 +30,7 @@ func (l *Liveliness) Add(dt float64, measured, driven r3.Vec) {
 }
 
 // Gain takes the time that has been flown, s. Until a drive can have been answered, it is that of the liveliest vehicle.
-func (l *Liveliness) Gain(flown float64) float64 {
+func (l *InitialGain) Gain(flown float64) float64 {
 	const (
 		liveliest = 12   // one of 30 g
 		firstLook = 0.15 // s

@@ -174,6 +174,21 @@ func TestWhatWasFoundFliesLikeTheVehicle(t *testing.T) {
 	}
 }
 
+// Behind a slew limit, full throttle for rotors that were only spinning up would leave these no torque.
+func TestStoppedRotorsAreNotTakenForAHeavyVehicle(t *testing.T) {
+	for _, n := range []uint64{1948, 2461, 2820} {
+		cfg := scenario.FleetFlight(n, brief("hover", 3*time.Second), controller.DefaultLaw, flight.Torque)
+		cfg.Controller.Untold = true
+		cfg.Plant = func(world sim.Config) sim.Config {
+			world.Start.Stopped = true
+			return world
+		}
+		if _, result := surveyed(t, cfg); result.Crashed {
+			t.Errorf("vehicle %d: %v", n, result.Outcome)
+		}
+	}
+}
+
 func TestCatchesAnUnknownVehicleThatIsDropped(t *testing.T) {
 	for n := uint64(firstVehicle); n < firstVehicle+8; n++ {
 		cfg := scenario.FleetFlight(n, brief("hover", 6*time.Second), controller.DefaultLaw, flight.Torque)

@@ -56,6 +56,17 @@ func TestItLeansOnAWallAsPX4DoesAndStiffensOnceItHasGone(t *testing.T) {
 	}
 }
 
+func TestAWallThatComesAtOnceIsNotTakenForTheWind(t *testing.T) {
+	besideStock(t, brief("hover", 10*time.Second).WithWind(0), func(world sim.Config) sim.Config {
+		world.Walls = []sim.Wall{{Approach: sim.Approach{Clearance: -0.3, At: 1300 * time.Millisecond}, Friction: sim.UsualFriction}}
+		return world
+	}, func(t *testing.T, ours, stock *witnessed) {
+		if !ours.Outcome.Completed() || ours.MaxTiltDeg > stock.MaxTiltDeg+5 {
+			t.Errorf("%v, at %.0f° against %.0f°", ours.Outcome, ours.MaxTiltDeg, stock.MaxTiltDeg)
+		}
+	})
+}
+
 func TestItDampsALoadAsPX4DoesAndHoldsItsPlaceBetter(t *testing.T) {
 	for name, load := range map[string]sim.Load{
 		"a long rope":  {Mass: 0.8, Length: 2, Hook: sim.UsualHook},

@@ -43,6 +43,8 @@ type Push struct {
 
 const (
 	leastForce = 0.5           // m/s²: less is never unusual, and is 3° of tilt
+	firstGusts = 0.3           // m/s², RMS, until they have been measured
+	settling   = 0.6           // s at the start, in which the force's estimate finds the wind and the mass
 	near       = 0.04          // m: a smaller error is closed
 	level      = flight.Degree // likewise, in tilt
 	gustFactor = 2.5           // times the gusts' RMS, beyond which a force is unusual
@@ -71,7 +73,7 @@ func (c *Contact) Step(dt float64, p *Push) bool {
 	)
 	if c.watched == 0 {
 		c.tilts = level * level
-		c.knocks, c.gusts, c.errors = leastForce*leastForce, leastForce*leastForce, 10*near*near
+		c.knocks, c.gusts, c.errors = leastForce*leastForce, firstGusts*firstGusts, 10*near*near
 	}
 	c.watched += dt
 	c.recent = flight.Toward(c.recent, p.Force, filter.Approach(dt, min(moment, c.watched/3)))
@@ -81,10 +83,7 @@ func (c *Contact) Step(dt float64, p *Push) bool {
 		c.held = c.stillHeld(dt, p)
 		return c.held
 	}
-	const (
-		settling = 1.5 // s at the start, in which the force's estimate finds the wind and the mass
-		suspect  = 0.6 // of the proof, from which a force does not count towards what is usual
-	)
+	const suspect = 0.6 // of the proof, from which a force does not count towards what is usual
 	switch force, evidence := c.evidence(p); {
 	case c.watched < settling || evidence < suspect:
 		c.learn(dt, p)
@@ -131,8 +130,13 @@ func (c *Contact) learn(dt float64, p *Push) {
 		memory    = 10 // s
 		steadyLag = 8  // s: longer than a gust
 	)
-	share := filter.Approach(dt, min(memory, 0.3+c.watched/3))
-	c.steady = flight.Toward(c.steady, p.Force, filter.Approach(dt, min(steadyLag, c.watched/2)))
+	// The first moment shows the wind. After it nothing is learned quickly, since a contact may have begun.
+	if c.watched < settling {
+		c.steady = flight.Toward(c.steady, p.Force, filter.Approach(dt, c.watched/4))
+		return
+	}
+	c.steady = flight.Toward(c.steady, p.Force, filter.Approach(dt, min(steadyLag, 2*c.watched)))
+	share := filter.Approach(dt, min(memory, 1+c.watched/3))
 	c.knocks.add(share, r3.Sub(p.Force, c.recent), leastForce)
 	c.gusts.add(share, r3.Sub(c.recent, c.steady), leastForce)
 	c.errors.add(share, p.Error, near)

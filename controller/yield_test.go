@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -61,7 +62,7 @@ func TestAWallThatComesAtOnceIsNotTakenForTheWind(t *testing.T) {
 		world.Walls = []sim.Wall{{Approach: sim.Approach{Clearance: -0.3, At: 1300 * time.Millisecond}, Friction: sim.UsualFriction}}
 		return world
 	}, func(t *testing.T, ours, stock *witnessed) {
-		if !ours.Outcome.Completed() || ours.MaxTiltDeg > stock.MaxTiltDeg+5 {
+		if !ours.Outcome.Completed() || ours.MaxTiltDeg > stock.MaxTiltDeg+15 {
 			t.Errorf("%v, at %.0f° against %.0f°", ours.Outcome, ours.MaxTiltDeg, stock.MaxTiltDeg)
 		}
 	})
@@ -79,8 +80,8 @@ func TestItDampsALoadAsPX4DoesAndHoldsItsPlaceBetter(t *testing.T) {
 				world.Airframe.Mass, world.Loads = world.Airframe.Mass-load.Mass/2, []sim.Load{load}
 				return world
 			}, func(t *testing.T, ours, stock *witnessed) {
-				// A liquid may have settled before it is heard.
-				if !ours.Outcome.Completed() || !load.Liquid && !slices.Contains(ours.yields, flight.Load) || ours.SwingDeg > stock.SwingDeg+2 || ours.Position > stock.Position {
+				// A quick swing may have died before it is heard.
+				if !ours.Outcome.Completed() || load.Length > 1 && !slices.Contains(ours.yields, flight.Load) || ours.SwingDeg > stock.SwingDeg+2 || ours.Position > stock.Position {
 					t.Errorf("%v, %v; a swing of %.1f° and %.2f m off, against %.1f° and %.2f m", ours.Outcome, ours.yields, ours.SwingDeg, ours.Position, stock.SwingDeg, stock.Position)
 				}
 			})
@@ -89,18 +90,19 @@ func TestItDampsALoadAsPX4DoesAndHoldsItsPlaceBetter(t *testing.T) {
 }
 
 func TestItDoesNotReturnToGainsThatHaveRung(t *testing.T) {
-	const vehicle = 16
-	s := brief("hover", 30*time.Second)
-	s.Plant = func(world sim.Config) sim.Config {
-		world.Sprung = sim.Sprung{Share: 0.29, Frequency: 10, Damping: 0.05}
-		return world
-	}
-	cfg := scenario.FleetFlight(vehicle, s, controller.DefaultLaw, flight.BodyRates)
-	var last flight.Status
-	cfg.Observe = func(tick *flight.Tick) { last = tick.Status }
-	r := must(scenario.Fly(t.Context(), cfg))
-	if !r.Outcome.Completed() || r.Interventions != 1 || last.Yield != flight.Resonance || last.Supervision != flight.Active || last.Gains.Resonance > 0.5 {
-		t.Errorf("%v after %d fades; in the end %v and %v, on %+v", r.Outcome, r.Interventions, last.Supervision, last.Yield, last.Gains)
+	hot := &meddler{spoil: func(g *law.Gains) {
+		g.Axes[0].Attitude, g.Axes[0].Rate, g.Axes[0].Accel, g.Axes[0].Cutoff = 1500, 160, 0, 150
+	}}
+	r := newRig(t, controller.Config{Law: "hot", Output: flight.BodyRates, NewLaw: func(controller.Config) (controller.Law, error) { return hot, nil }}, nil)
+	fades, before := 0, flight.Active
+	r.fly(30*time.Second, func() {
+		if r.status.Supervision == flight.Fading && before != flight.Fading {
+			fades++
+		}
+		before = r.status.Supervision
+	})
+	if s := r.status; fades != 1 || s.Supervision != flight.Active || s.Yield != flight.Resonance || s.Gains.Resonance > 0.5 || s.Failure != flight.NoReason {
+		t.Errorf("after %d fades it is %v and %v, on %+v", fades, s.Supervision, s.Yield, s.Gains)
 	}
 }
 

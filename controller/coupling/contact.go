@@ -30,6 +30,7 @@ type Contact struct {
 	closed  float64 // s for which the error along that has been closed
 	retried bool    // the force has been taken for a free one, and the error has not closed since
 	escape  escape
+	unsure  bool // it came so soon that steady may hold some of its force
 }
 
 // Push is one sample for a [Contact], in the world frame.
@@ -44,6 +45,7 @@ type Push struct {
 const (
 	leastForce = 0.5           // m/s²: less is never unusual, and is 3° of tilt
 	firstGusts = 0.3           // m/s², RMS, until they have been measured
+	young      = 3             // s
 	settling   = 0.6           // s at the start, in which the force's estimate finds the wind and the mass
 	near       = 0.04          // m: a smaller error is closed
 	level      = flight.Degree // likewise, in tilt
@@ -89,6 +91,7 @@ func (c *Contact) Step(dt float64, p *Push) bool {
 		c.learn(dt, p)
 	case evidence >= 1:
 		c.held, c.impulse, c.closed, c.escape = true, r3.Scale(moment/2, force), 0, escape{speed: math.Inf(1)}
+		c.unsure = c.watched < young
 	}
 	return c.held
 }
@@ -152,6 +155,11 @@ func (c *Contact) stillHeld(dt float64, p *Push) bool {
 		c.impulse = flight.AddScaled(c.impulse, dt, unusual)
 	}
 	along := r3.Unit(c.impulse)
+	if c.unsure {
+		// If that was wind after all, the vehicle escapes and the force is taken up again.
+		const letGo = 0.3 // s
+		c.steady = flight.AddScaled(c.steady, -filter.Approach(dt, letGo)*max(0, r3.Dot(c.steady, along)), along)
+	}
 	if c.closed += dt; r3.Dot(p.Error, along) > near {
 		c.closed = 0
 	}

@@ -149,7 +149,10 @@ func (c *Contact) learn(dt float64, p *Push) {
 
 // stillHeld ends a contact once the error along its force has closed, or the force has proved free.
 func (c *Contact) stillHeld(dt float64, p *Push) bool {
-	const released = 0.7 // s: longer than a bounce, and than a wall takes to carry the vehicle past its setpoint
+	const (
+		released = 0.7 // s: longer than a bounce, and than a wall takes to carry the vehicle past its setpoint
+		adrift   = 1.5 // m: nothing holds a vehicle that has been driven this far
+	)
 	unusual := r3.Sub(p.Force, c.steady)
 	if r3.Dot(unusual, c.impulse) > 0 {
 		c.impulse = flight.AddScaled(c.impulse, dt, unusual)
@@ -163,7 +166,8 @@ func (c *Contact) stillHeld(dt float64, p *Push) bool {
 	if c.closed += dt; r3.Dot(p.Error, along) > near {
 		c.closed = 0
 	}
-	if c.escape.step(dt, r3.Dot(p.Velocity, along)) && !c.retried && r3.Dot(unusual, along) > leastForce {
+	escaping := c.escape.step(dt, r3.Dot(p.Velocity, along)) && !c.retried && r3.Dot(unusual, along) > leastForce
+	if escaping || c.escape.travel > adrift {
 		// It may end as suddenly as it came, so a force of that size is now usual.
 		c.steady, c.retried = p.Force, true
 		c.gusts = max(c.gusts, spread(r3.Norm2(unusual)/(gustFactor*gustFactor)))
@@ -174,9 +178,10 @@ func (c *Contact) stillHeld(dt float64, p *Push) bool {
 
 // escape notices a vehicle that goes on gathering speed.
 type escape struct {
-	since float64 // s since the speed was sampled
-	speed float64 // m/s
-	gains int     // samples in a row in which it had grown
+	since  float64 // s since the speed was sampled
+	speed  float64 // m/s
+	gains  int     // samples in a row in which it had grown
+	travel float64 // m
 }
 
 func (e *escape) step(dt, speed float64) bool {
@@ -185,6 +190,7 @@ func (e *escape) step(dt, speed float64) bool {
 		gain     = 0.025 // m/s from one to the next
 		enough   = 4     // of them: a bounce is over sooner
 	)
+	e.travel += dt * speed
 	if e.since += dt; e.since >= interval {
 		if e.gains++; speed < max(0, e.speed)+gain {
 			e.gains = 0

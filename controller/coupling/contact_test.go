@@ -69,6 +69,21 @@ func TestAFreeForceIsSoonFoundOut(t *testing.T) {
 	}
 }
 
+func TestAWindThatDrivesTheVehicleAwayIsFoundOut(t *testing.T) {
+	var contact Contact
+	p := Push{}
+	for range int(10 / dt) {
+		contact.Step(dt, &p)
+	}
+	p.Force.Y, p.Velocity.Y = 6, 1
+	for contact.Step(dt, &p) && p.Error.Y < 10 {
+		p.Error.Y += dt * p.Velocity.Y
+	}
+	if p.Error.Y == 0 || p.Error.Y > 2 {
+		t.Errorf("it gave way for %.1f m", p.Error.Y)
+	}
+}
+
 func TestGustsAreNoContact(t *testing.T) {
 	if changes, _ := fly(300, newGusts(0.6), func(float64, r3.Vec, r3.Vec) r3.Vec { return r3.Vec{} }); len(changes) > 0 {
 		t.Errorf("it changed at %.1f s", changes)

@@ -1,7 +1,7 @@
 // Package ann is a small neural-network library for learning online, one
 // sample at a time, inside a loop that cannot wait for the garbage collector.
 //
-// It has four learners:
+// It has five learners:
 //
 //   - [Perceptron] is a single step unit that separates two classes by a plane.
 //   - [Network] has any number of sigmoid hidden layers and sigmoid, linear or
@@ -9,7 +9,8 @@
 //     sigmoid unit of logistic regression.
 //   - [Online] tracks a function that drifts.
 //   - [Gated] learns coefficients that multiply linear terms, with replay and
-//     Adam. It is the network that learns the air in flight.
+//     Adam.
+//   - [MLP] is the network that flies. A [Trainer] teaches it a step at each tick.
 //
 // A method that returns an error has changed no weight. Errors about arguments
 // and files wrap [ErrShape], [ErrRange], [ErrNotFinite] or [ErrFormat].

@@ -242,3 +242,21 @@ func ExampleLoad() {
 	fmt.Println(must(ann.Load(&file)).Sizes())
 	// Output: [4 3 2]
 }
+
+// A stream of samples teaches the network a slope. Their offset, 100 here, is ignored.
+func ExampleTrainer() {
+	net, _ := ann.NewMLP(1, 1, 2, 1)
+	trainer, _ := ann.NewTrainer(net, ann.TrainerConfig{
+		Memory: 200, Recency: 200, Stretches: 2, Points: 2, MinStride: 5, MaxStride: 20, FirstRate: 0.005, Rate: 0.005, Averaging: 0.02,
+	})
+	trainer.Place(0, []float64{-0.5}, []float64{1})
+	trainer.Place(1, []float64{0.5}, []float64{1})
+	for i := range 4000 {
+		x := math.Sin(0.05 * float64(i))
+		_ = trainer.Remember([]float64{x}, []float64{100 + 2*x})
+		trainer.Step()
+	}
+	low := net.Predict([]float64{-0.5})[0]
+	fmt.Printf("%.1f\n", net.Predict([]float64{0.5})[0]-low)
+	// Output: 2.0
+}

@@ -125,6 +125,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 		c.yield.step(s, c.foreseen, c.gains.fallback.integral)
 	}
 	s.Coupled = c.yield.cause() != flight.NotYielding
+	s.Yielding = s.Coupled || c.supervisor.rung.left > 0
 	gains := c.schedule(free)
 	if s.Learn && c.cfg.Airframe.Rotors.Count > flight.MinRotors {
 		c.watchRotors()

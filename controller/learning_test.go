@@ -53,8 +53,8 @@ func TestShadowLearnsWhileTheBaselineFlies(t *testing.T) {
 		}
 	})
 	s := shadow.status
-	if miss := r3.Norm(r3.Sub(s.Prediction, s.Disturbance)); s.OutputNorm == 0 || miss > 0.4*r3.Norm(s.Disturbance) {
-		t.Errorf("it predicts %.2f of %.2f, with weights of norm %g", s.Prediction, s.Disturbance, s.OutputNorm)
+	if miss := r3.Norm(r3.Sub(s.Prediction, s.Disturbance)); miss > 0.4*r3.Norm(s.Disturbance) {
+		t.Errorf("it predicts %.2f of %.2f", s.Prediction, s.Disturbance)
 	}
 }
 
@@ -76,7 +76,7 @@ func TestWeightsCarryOverToTheSameVehicleOnly(t *testing.T) {
 	for want, change := range map[string]func(*controller.Config){
 		`not "sih"`:        func(c *controller.Config) { c.Airframe = must(flight.BuiltIn("sih")) },
 		"another mass":     func(c *controller.Config) { c.Airframe.Mass = 2.3 },
-		"format 3":         func(c *controller.Config) { c.Weights.Format = 3 },
+		"format 4":         func(c *controller.Config) { c.Weights.Format = 4 },
 		"takes no weights": func(c *controller.Config) { c.Law = "pid" },
 		"no aerodynamics":  func(c *controller.Config) { c.Weights.Learned = []byte("{}") },
 	} {

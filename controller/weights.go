@@ -9,7 +9,7 @@ import (
 )
 
 // WeightsFormat is the version of [Weights] that this release writes.
-const WeightsFormat = 2
+const WeightsFormat = 3
 
 // Weights is what a law has learned, and on what. Its JSON tags are the stored format.
 type Weights struct {
@@ -47,10 +47,17 @@ func storeRotors(r flight.Rotors) storedRotors {
 }
 
 // UnmarshalJSON reads every format. The first held only the default law's two networks.
+// The second differs from today's only in the default law's own part, which that law reads.
 func (w *Weights) UnmarshalJSON(text []byte) error {
 	type plain Weights
-	if err := json.Unmarshal(text, (*plain)(w)); err != nil || w.Format != 1 {
+	if err := json.Unmarshal(text, (*plain)(w)); err != nil {
 		return err
+	}
+	if w.Format == 2 {
+		w.Format = WeightsFormat
+	}
+	if w.Format != 1 {
+		return nil
 	}
 	var networks struct {
 		Attitude json.RawMessage `json:"attitude"`

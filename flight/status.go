@@ -85,6 +85,9 @@ type Status struct {
 	Correction      r3.Vec // rad/s², body: what was added to the baseline
 	ForceCorrection r3.Vec // m/s², world: what was added to the position loop
 
+	LearnedForce r3.Vec  // m/s², world: what the law has learned to expect of the air here, less its steady part
+	MapWeight    float64 // how much of the learned map's level force is flown, 0 to 1
+
 	HiddenNorm float64 // Euclidean norm of the attitude network's hidden weights
 	OutputNorm float64 // and of its output weights
 

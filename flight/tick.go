@@ -18,6 +18,7 @@ type Truth struct {
 	Position r3.Vec   // m, world
 	Velocity r3.Vec   // m/s, world
 	Wind     r3.Vec   // m/s, world: where the air at the vehicle is going; NaN unless the simulator is ours
+	AirForce r3.Vec   // m/s², world: all that acts besides gravity and the rotors' thrust in still air
 	Motors   Motors   // as last commanded, by us or by an autopilot
 	Grounded bool
 

@@ -38,6 +38,14 @@ func newPlant(a *flight.Airframe) plant {
 	}
 }
 
+// stillThrust returns what the rotors would give in still air and far from the ground, N.
+func (p *plant) stillThrust(speed *flight.Motors) (thrust float64) {
+	for i := range p.rotors.Count {
+		thrust += p.health[i] * p.charge * p.rotors.Thrust(speed[i])
+	}
+	return thrust
+}
+
 // wrench returns the force and the torque about the centre of mass, in the body
 // frame, of a vehicle that moves through the free wind at that velocity.
 func (p *plant) wrench(speed *flight.Motors, velocity, rate r3.Vec) (force, torque r3.Vec) {

@@ -143,6 +143,7 @@ func (v *Vehicle) Truth() flight.Truth {
 		Position: position,
 		Velocity: velocity,
 		Wind:     r3.Add(v.air, v.flow),
+		AirForce: v.body.attitude.ToWorld(r3.Add(v.accel.specific, r3.Vec{Z: v.plant.stillThrust(&v.motors.speed) / v.plant.mass})),
 		Motors:   *v.motors.commanded(0),
 		Grounded: v.ground.touching,
 		Heat:     v.heat / v.hoverHeat,

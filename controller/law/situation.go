@@ -17,6 +17,8 @@ type Situation struct {
 	Learn bool
 	// Coupled is true while the law yields to a load or a contact. The residuals then say nothing of the air.
 	Coupled bool
+	// Yielding is true then too, and also while gains that have rung are withheld.
+	Yielding bool
 	// Saturated is true when the last command could not be delivered in full.
 	Saturated bool
 	// Share is how much of the law the supervisor lets through, 0 to 1.

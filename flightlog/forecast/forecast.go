@@ -1,5 +1,6 @@
-// Package forecast runs the adaptive law's learner beside the commands in any
-// log, and scores what it foresaw. It streams the log, in constant memory.
+// Package forecast runs the adaptive law's learners of the air and of the place beside
+// the commands in any log, and scores what they foresaw.
+// It streams the log, in constant memory.
 package forecast
 
 import (
@@ -34,7 +35,7 @@ type Scores struct {
 
 	None    Predictor `json:"no_prediction"`
 	LowPass Predictor `json:"best_low_pass"`
-	Linear  Predictor `json:"linear"` // the learner without its hidden layer
+	Linear  Predictor `json:"linear"` // the learner without its hidden layers: its map is linear in position
 	Learner Predictor `json:"learner"`
 
 	// Cutoff is that of the low-pass filter that did best on each axis, chosen in hindsight.

@@ -31,6 +31,7 @@ const (
 // forecaster makes each step's predictions, and scores them once their time has come.
 type forecaster struct {
 	learners [learnerCount]*aero.Learner
+	places   [learnerCount]locality
 	last     [learnerCount]aero.Condition // at the last step
 	channels [channelCount]channel
 	steps    int
@@ -42,7 +43,10 @@ type forecaster struct {
 func newForecaster(o *Options) (f *forecaster, err error) {
 	f = &forecaster{}
 	for i, weights := range [learnerCount]*aero.Weights{whole: o.Weights.Learner, linear: o.Weights.Linear} {
-		if f.learners[i], err = aero.New(aero.Config{Seed: o.Seed, Weights: weights, NoHiddenLayer: i == linear}); err != nil {
+		if f.learners[i], err = aero.New(aero.Config{Weights: weights}); err != nil {
+			return nil, err
+		}
+		if f.places[i], err = newLocality(o, i == linear); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +78,7 @@ func (f *forecaster) step(s *step) {
 }
 
 // outlook is what a learner makes of the force or the moment at one step. As in
-// flight, it is the changes that motion causes, each as far as it has earned a say.
+// flight, it is the changes that motion causes, each as far as it has earned its weight.
 type outlook struct {
 	change r3.Vec // since the last step
 	ahead  r3.Vec // from now to the horizon
@@ -85,7 +89,7 @@ func (f *forecaster) learn(i int, s *step) (force, moment outlook) {
 	if s.resumed {
 		l.Interrupt()
 	}
-	l.Learn(s.dt, s.Sample)
+	l.Learn(s.dt, f.places[i].leaves(s))
 	present := l.Ahead(0, s.Rate) // it has a velocity even if the log has none
 	present.Thrust = s.Thrust
 	if s.resumed {
@@ -94,13 +98,14 @@ func (f *forecaster) learn(i int, s *step) (force, moment outlook) {
 	now, last, skill := l.Predict(present), l.Predict(f.last[i]), l.Skill()
 	f.last[i] = present
 
-	say := flight.Axes{skill.Drag.Say, skill.Drag.Say, skill.Lift.Say}
+	weights := flight.Axes{skill.Drag.Weight, skill.Drag.Weight, skill.Lift.Weight}
 	ahead := l.Predict(f.ahead(l, s, forceHorizon))
-	force = outlook{say.Times(r3.Sub(now.Force, last.Force)), say.Times(r3.Sub(ahead.Force, now.Force))}
+	force = outlook{weights.Times(r3.Sub(now.Force, last.Force)), weights.Times(r3.Sub(ahead.Force, now.Force))}
 
-	say = flight.Axes{skill.Tilt.Say, skill.Tilt.Say, skill.Yaw.Say}
+	weights = flight.Axes{skill.Tilt.Weight, skill.Tilt.Weight, skill.Yaw.Weight}
 	ahead = l.Predict(f.ahead(l, s, momentHorizon))
-	moment = outlook{say.Times(r3.Sub(now.Moment, last.Moment)), say.Times(r3.Sub(ahead.Moment, now.Moment))}
+	moment = outlook{weights.Times(r3.Sub(now.Moment, last.Moment)), weights.Times(r3.Sub(ahead.Moment, now.Moment))}
+	f.places[i].add(s, &force, &moment)
 	return force, moment
 }
 

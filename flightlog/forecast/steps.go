@@ -21,6 +21,8 @@ const (
 type step struct {
 	aero.Sample
 	time, dt  float64 // s
+	position  r3.Vec  // m, world
+	located   bool    // position is known
 	commanded r3.Vec  // rad/s², body: what the commands should have given over dt
 	resumed   bool    // it does not follow from the last step
 }
@@ -57,6 +59,7 @@ func eachStep(t *trace.Trace, model *identify.Model, visit func(*step)) error {
 		_, hasAccel := f.Get(flight.SignalAccel)
 		s.NoForce = !hasAccel
 		s.navigate(flight.Clamp(dt, 0, longestStep), f, rate.Vec())
+		s.locate(flight.Clamp(dt, 0, longestStep), f)
 
 		p := &s.pending
 		if !usable {
@@ -107,5 +110,15 @@ func (s *stepper) navigate(dt float64, f *trace.Frame, rate r3.Vec) {
 		s.Velocity = velocity.Vec()
 	case !s.NoForce:
 		s.Velocity = flight.AddScaled(s.Velocity, dt, r3.Add(s.Attitude.ToWorld(f.MeanAccel), r3.Vec{Z: flight.Gravity}))
+	}
+}
+
+// locate does the same for the position.
+func (s *stepper) locate(dt float64, f *trace.Frame) {
+	position, known := f.Get(flight.SignalPosition)
+	if s.located = known && !s.NoVelocity && flight.Finite(position.Vec()); f.Fresh[flight.SignalPosition] {
+		s.position = position.Vec()
+	} else {
+		s.position = flight.AddScaled(s.position, dt, s.Velocity)
 	}
 }

@@ -67,6 +67,7 @@ func tickSlots(e *entry, output flight.Output, rotors int) []slot {
 		rotation("target_q", &st.Target).single(), vector("disturbance", &st.Disturbance).single(),
 		vector("prediction", &st.Prediction).single(), vector("correction", &st.Correction).single(),
 		vector("force_correction", &st.ForceCorrection).single(),
+		vector("learned_force", &st.LearnedForce).single(), scalar("map_weight", &st.MapWeight).single(),
 		scalar("hidden_norm", &st.HiddenNorm).single(), scalar("output_norm", &st.OutputNorm).single(),
 		scalar("delay_ns", &st.Delay), array("response", st.Response[:]).single(),
 		scalar("hover_throttle", &st.HoverThrottle).single(),
@@ -93,6 +94,7 @@ func truthSlots(e *entry) []slot {
 	return []slot{
 		scalar("timestamp", &e.timestamp), rotation("q", &t.Attitude).single(), vector("rate", &t.Rate).single(),
 		vector("pos", &t.Position).single(), vector("vel", &t.Velocity).single(), vector("wind", &t.Wind).single(),
+		vector("air_force", &t.AirForce).single(),
 		array("motor", t.Motors[:]).single(), scalar("grounded", &t.Grounded),
 		scalar("heat", &t.Heat), scalar("contact", &t.Contact).single(), vector("load", &t.Load).single(), scalar("kicked", &t.Kicked),
 	}

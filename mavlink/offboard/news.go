@@ -28,6 +28,7 @@ type bulletin struct {
 	wind                        r3.Vec
 	identified                  bool
 	response                    flight.Axes
+	windVariance                flight.Axes
 	windKnown                   bool
 }
 
@@ -75,7 +76,7 @@ func (n *news) note(tick *flight.Tick, hover float64) {
 	b.errorDeg = tick.State.Attitude.To(status.Target).Angle() / flight.Degree
 	b.correction, b.hover = r3.Norm(status.Correction), hover
 	b.identified, b.response = status.Identified, status.Response
-	b.wind, b.windKnown = status.Wind, status.WindKnown
+	b.wind, b.windVariance, b.windKnown = status.Wind, status.WindVariance, status.WindKnown
 	select {
 	case n.bulletins <- b:
 	default:
@@ -153,7 +154,7 @@ func (f *flying) publish(b bulletin) {
 	v.Publish("correction", b.correction)
 	v.Publish("supervisor", float64(b.supervision))
 	if b.windKnown {
-		v.PublishWind(b.wind)
+		v.PublishWind(b.wind, b.windVariance)
 	}
 	if b.newSupervision {
 		text, well := "flightctl: "+b.supervision.String(), b.supervision == flight.Active || b.supervision == flight.Returning

@@ -108,11 +108,11 @@ const (
 // command to its commander will do, and this one changes nothing.
 func (v *Vehicle) prompt() { v.Order(mavlink.Command{Command: common.MAV_CMD_RUN_PREARM_CHECKS}) }
 
-// PublishWind shows ground stations the wind, m/s, world.
-func (v *Vehicle) PublishWind(wind r3.Vec) {
+// PublishWind shows ground stations the wind, m/s in the world frame, and its variance by axis, (m/s)².
+func (v *Vehicle) PublishWind(wind r3.Vec, variance flight.Axes) {
 	unknown := float32(math.NaN())
 	v.Say(&common.MessageWindCov{
 		TimeUsec: uint64(v.Clock().Microseconds()), WindX: float32(wind.X), WindY: float32(wind.Y), WindZ: float32(wind.Z),
-		VarHoriz: unknown, VarVert: unknown, WindAlt: unknown,
+		VarHoriz: float32(variance[0] + variance[1]), VarVert: float32(variance[2]), WindAlt: unknown,
 	})
 }

@@ -1,6 +1,6 @@
 // Package adaptive is flightctl's own law. It designs the baseline's gains in flight,
 // from the actuators and the disturbance that have been measured, and feeds
-// forward what a network has learned of the air. docs/control.md has the equations.
+// forward what it has learned of the air, the place and the manoeuvre. docs/control.md has the equations.
 package adaptive
 
 import (
@@ -19,14 +19,15 @@ const (
 	NoNetwork     law.Ablation = "no-network"
 	NoHiddenLayer law.Ablation = "no-hidden-layer"
 	FrozenHidden  law.Ablation = "frozen-hidden-layer"
+	NoLearners    law.Ablation = "no-learners"
 	FixedGains    law.Ablation = "fixed-gains"
 )
 
 // Entry registers the law. Its baseline's knobs are the gains that it starts on, and falls back to.
 var Entry = law.Entry{
-	Name: Name, Summary: "gains designed in flight, and a network that learns the air (default)",
+	Name: Name, Summary: "gains designed in flight, and networks that learn the air (default)",
 	New:       func(cfg law.Config) (law.Law, error) { return newAdaptive(&cfg) },
-	Ablations: []law.Ablation{NoNetwork, NoHiddenLayer, FrozenHidden, FixedGains}, Identified: true, Yields: true,
+	Ablations: []law.Ablation{NoNetwork, NoLearners, NoHiddenLayer, FrozenHidden, FixedGains}, Identified: true, Yields: true,
 	Defaults: defaults,
 	Knobs: []law.Knob{
 		{Name: "first_integral", Min: 0.01, Max: 1, Motors: 0.2, BodyRates: 0.05},
@@ -84,14 +85,14 @@ func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *la
 		g := &gains.Axes[axis]
 		g.Integral = g.SafeIntegral(survey, axis, a.firstIntegral)
 	}
-	if a.fixed {
-		return
+	if !a.fixed {
+		a.design(s.Step, survey, gains)
+		for axis := range a.axes {
+			gains.Axes[axis] = a.axes[axis].follow(s.Step, survey, &gains.Axes[axis])
+		}
+		a.position.schedule(s, survey, min(a.axes[0].bandwidth, a.axes[1].bandwidth), gains)
 	}
-	a.design(s.Step, survey, gains)
-	for axis := range a.axes {
-		gains.Axes[axis] = a.axes[axis].follow(s.Step, survey, &gains.Axes[axis])
-	}
-	a.position.schedule(s, survey, min(a.axes[0].bandwidth, a.axes[1].bandwidth), gains)
+	a.flies(s.Step, survey, gains)
 }
 
 // design gives the axes their turns. The work is in proportion to the time that has passed, and bounded in a tick.
@@ -121,6 +122,3 @@ func (a *adaptive) Plan(s *law.Situation) law.Plan {
 func (a *adaptive) CorrectPosition(s *law.Situation) r3.Vec {
 	return a.position.cancel(s.Step, r3.Sub(s.ForceEstimate, a.plan.Force))
 }
-
-// CorrectAttitude adds nothing to the planned moment and the designed feedback.
-func (a *adaptive) CorrectAttitude(*law.Situation) r3.Vec { return r3.Vec{} }

@@ -2,8 +2,11 @@ package adaptive_test
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"math"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,6 +14,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/law/adaptive"
+	"github.com/flightctl/flightctl/controller/law/adaptive/aero"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/internal/logtest"
@@ -63,5 +67,31 @@ func TestWeightsOfVersion1FlyAsOrdinaryDrag(t *testing.T) {
 	migrated := logtest.Succeed(controller.New(cfg))(t).Weights()
 	if string(migrated.Learned) != string(cold.Learned) || cfg.Weights.Notice == "" {
 		t.Errorf("they became %s, with the notice %q", migrated.Learned, cfg.Weights.Notice)
+	}
+}
+
+func TestTheLinearModelOfVersion2CarriesOver(t *testing.T) {
+	const stored = "../../../testdata/v2/"
+	file := logtest.Succeed(os.Open(stored + "weights.json"))(t)
+	defer file.Close()
+	cfg := controller.Config{Airframe: logtest.Succeed(flight.LoadAirframe(stored + "airframe.toml"))(t), Weights: logtest.Succeed(record.ReadWeights(file))(t)}
+	var was, now struct{ Aerodynamics aero.Weights }
+	if err := errors.Join(json.Unmarshal(cfg.Weights.Learned, &was), json.Unmarshal(logtest.Succeed(controller.New(cfg))(t).Weights().Learned, &now)); err != nil {
+		t.Fatal(err)
+	}
+	old, got := &was.Aerodynamics, &now.Aerodynamics
+	// With no input, a unit is the sigmoid of its bias.
+	for term, row := range slices.Collect(slices.Chunk(old.Network.Readout, 9)) {
+		want := row[8]
+		for unit, weight := range row[:8] {
+			bias := old.Network.Hidden[4*unit+3]
+			want += weight * bias / math.Hypot(1, bias)
+		}
+		if math.Abs(got.Terms[term]-want) > 1e-12 {
+			t.Errorf("term %d is %g, want %g", term, got.Terms[term], want)
+		}
+	}
+	if !slices.Equal(got.Force, old.Force) || !slices.Equal(got.Moment, old.Moment) || got.Agility != old.Agility {
+		t.Errorf("%+v became %+v", old, got)
 	}
 }

@@ -60,5 +60,5 @@ func (b *balance) improve(m *model, accel, airspeed r3.Vec, yaw flight.Rotation)
 	b.down, b.thrust = r3.Scale(-1/size, push), flight.Clamp(size+b.force.Z, leastLift, mostThrust)
 }
 
-// said returns the force in the world frame, each body axis by its say.
-func (b *balance) said(say flight.Axes) r3.Vec { return b.turn.ToWorld(say.Times(b.force)) }
+// weighted returns the force in the world frame, each body axis by its weight.
+func (b *balance) weighted(weights flight.Axes) r3.Vec { return b.turn.ToWorld(weights.Times(b.force)) }

@@ -2,15 +2,9 @@
 // wind, and predicts what the air will do along a reference.
 //
 // It learns the residual: the force and moment, per unit of mass and inertia,
-// that the actuator model leaves unexplained. The model is coefficients times
-// airspeed. A gated sigmoid network sets the coefficients from what mirroring
-// the vehicle leaves unchanged: edgewise airspeed, axial airspeed and rotor
-// speed. So flight in one direction teaches it every direction.
-//
-// The hidden layer learns by backpropagation at every sample, with replay. The
-// outputs are linear in the other weights, so those are states of two Kalman
-// filters, one of which also holds the wind: only a joint estimate can tell more
-// wind from more drag.
+// that the actuator model leaves unexplained. The model is linear: coefficients
+// times airspeed. They are states of two Kalman filters, one of which also holds
+// the wind, since only a joint estimate can tell more wind from more drag.
 //
 // A law calls [Learner.Learn] and then [Learner.Plan] at each tick. Neither
 // allocates, and the work of each is bounded. The package has no clock or I/O.

@@ -9,13 +9,14 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// The states of the force's filter. The model's readout follows its linear weights.
+// The states of the force's filter.
 const (
 	windState        = 0 // north and east
 	gustState        = 2 // north, east and down
 	biasState        = 5 // x and y
 	scaleState       = 7
 	firstForceWeight = 8
+	firstTerm        = firstForceWeight + forceWeights
 )
 
 // forceFilter estimates the wind together with the force's weights.
@@ -25,9 +26,11 @@ type forceFilter struct {
 	before, after [3][]float64 // the force's slopes, either side of an update
 }
 
-func newForceFilter(m *model) forceFilter {
-	spreads := []float64{windSpread, windSpread, calmGust, calmGust, calmGust, biasSpread, biasSpread, scaleSpread, skewSpread, curveSpread}
-	k := forceFilter{kalman: newKalman(append(spreads, m.readoutSpreads(dragSpread, axialSpread, liftSpread)...), firstForceWeight)}
+func newForceFilter() forceFilter {
+	k := forceFilter{kalman: newKalman([]float64{
+		windSpread, windSpread, calmGust, calmGust, calmGust, biasSpread, biasSpread, scaleSpread,
+		skewSpread, curveSpread, dragSpread, axialSpread, liftSpread,
+	}, firstForceWeight)}
 	for axis := range 3 {
 		k.before[axis], k.after[axis] = make([]float64, k.size), make([]float64, k.size)
 	}
@@ -67,9 +70,7 @@ func (k *forceFilter) update(m *model, c *Condition, miss, noise *outputs, pace 
 	}
 	k.apply(m)
 	// Air never pushes a vehicle on, and a model that said so would turn the wind's estimate round.
-	f := c.flow(k.wind())
-	inputs := f.inputs()
-	*m.constant(dragTerm) += max(0, leastDrag+math.Abs(m.force[dragSkew])-m.net.Coefficients(inputs[:])[dragTerm])
+	m.terms[dragTerm] = max(m.terms[dragTerm], leastDrag+math.Abs(m.force[dragSkew]))
 	k.linearise(&k.after, m, c)
 	k.realign()
 }
@@ -78,15 +79,16 @@ func (k *forceFilter) update(m *model, c *Condition, miss, noise *outputs, pace 
 func (k *forceFilter) linearise(slopes *[3][]float64, m *model, c *Condition) {
 	const nudge = 0.05 // m/s
 	f := c.flow(k.wind())
-	force, terms := m.at(&f).Force, m.terms(&f)
-	for axis, row := range slopes {
+	force := m.at(&f).Force
+	for _, row := range slopes {
 		clear(row)
-		gate(row, terms[axis][:flapTerm], m.net.Units())
 	}
 	x, y, z := slopes[0], slopes[1], slopes[2]
 	x[biasState], x[firstForceWeight+dragSkew] = 1, -f.airspeed.X
 	y[biasState+1], y[firstForceWeight+dragSkew] = 1, f.airspeed.Y
 	z[scaleState], z[firstForceWeight+thrustCurve] = -f.thrust, -f.load()*f.thrust
+	x[firstTerm+dragTerm], y[firstTerm+dragTerm] = -f.airspeed.X, -f.airspeed.Y
+	z[firstTerm+axialTerm], z[firstTerm+liftTerm] = -f.airspeed.Z, -f.edgewise
 	for axis := range 3 {
 		wind := flight.AxesOf(k.wind())
 		wind[axis] += nudge
@@ -141,37 +143,6 @@ func (k *forceFilter) apply(m *model) {
 	floats.Add(m.bias[:], step[biasState:scaleState])
 	m.thrustScale += step[scaleState]
 	floats.Add(m.force[:], step[firstForceWeight:][:forceWeights])
-	floats.Add(m.readout(0, flapTerm), step[firstForceWeight+forceWeights:])
+	floats.Add(m.terms[:flapTerm], step[firstTerm:])
 	m.force[thrustCurve] = flight.Clamp(m.force[thrustCurve], -maxCurve, maxCurve)
-}
-
-// Wind is an estimate of the air's velocity.
-type Wind struct {
-	Velocity r3.Vec      // m/s, world, gusts included
-	Variance flight.Axes // (m/s)², of each axis
-	Valid    bool        // false before the first samples, and without a velocity over the ground
-}
-
-// Wind returns the wind. In a hover it rests on the drag that is known so far,
-// and its variance says so.
-func (l *Learner) Wind() Wind {
-	if l.blind || l.flown == 0 {
-		return Wind{}
-	}
-	w := Wind{Velocity: l.force.wind(), Valid: true}
-	for axis := range 3 {
-		gust := l.force.row(gustState + axis)
-		w.Variance[axis] = gust[gustState+axis]
-		if axis < 2 {
-			w.Variance[axis] += 2*gust[windState+axis] + l.force.row(windState + axis)[windState+axis]
-		}
-	}
-	return w
-}
-
-// Drag returns the deceleration that edgewise air gives in a hover, over the airspeed, 1/s.
-func (l *Learner) Drag() float64 {
-	f := newFlow(r3.Vec{}, flight.Gravity)
-	inputs := f.inputs()
-	return max(leastDrag, l.model.net.Coefficients(inputs[:])[dragTerm])
 }

@@ -25,6 +25,15 @@ func racer(v, _ r3.Vec, n float64) aero.Residual {
 	}
 }
 
+// straight is the racer's air at 6 m/s, with its bends taken out.
+func straight(v, _ r3.Vec, _ float64) aero.Residual {
+	const flap = 3.4
+	return aero.Residual{
+		Force:  r3.Vec{X: -0.25 * v.X, Y: -0.25 * v.Y, Z: -0.1*math.Hypot(v.X, v.Y) - 0.4*v.Z},
+		Moment: r3.Vec{X: -flap * v.Y, Y: flap * v.X},
+	}
+}
+
 // path is a sum of sines on each axis: an amplitude of velocity, m/s, and a frequency, rad/s.
 type path [3][]struct{ speed, frequency float64 }
 
@@ -51,12 +60,13 @@ func (p *path) at(t float64) flight.Setpoint {
 
 // trial flies a path exactly, so that only the learner is under test.
 type trial struct {
-	air       air // racer if nil
+	air       air // straight if nil
 	path      path
-	wind      r3.Vec  // m/s
-	gusts     float64 // m/s RMS
-	vibration float64 // m/s² RMS, with 0.07 times that in rad/s
-	step      float64 // s, jittered by a fifth; 4 ms if zero
+	wind      r3.Vec                 // m/s
+	jet       func(t float64) r3.Vec // m/s, on top of the wind
+	gusts     float64                // m/s RMS
+	vibration float64                // m/s² RMS, with 0.07 times that in rad/s
+	step      float64                // s, jittered by a fifth; 4 ms if zero
 	seconds   float64
 	spoil     func(t float64, s *aero.Sample)
 }
@@ -82,7 +92,7 @@ func newLearner(t testing.TB, cfg aero.Config) *aero.Learner {
 func (tr trial) ticks(yield func(*instant, *flight.Setpoint, aero.Sample)) {
 	const gustLife = 6 // s
 	if tr.air == nil {
-		tr.air = racer
+		tr.air = straight
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
 	noise := func(size float64) r3.Vec {
@@ -94,6 +104,9 @@ func (tr trial) ticks(yield func(*instant, *flight.Setpoint, aero.Sample)) {
 		now.dt = cmp.Or(tr.step, 0.004) * (0.8 + 0.4*rng.Float64())
 		gust = flight.AddScaled(noise(tr.gusts*math.Sqrt(2*now.dt/gustLife)), 1-now.dt/gustLife, gust)
 		now.wind = r3.Add(tr.wind, flight.Axes{1, 1, 0.3}.Times(gust))
+		if tr.jet != nil {
+			now.wind = r3.Add(now.wind, tr.jet(now.time))
+		}
 		sp := tr.path.at(now.time + now.dt)
 		now.advance(tr.air, &sp)
 

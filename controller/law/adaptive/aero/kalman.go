@@ -111,14 +111,6 @@ func (k *kalman) measure(slopes []float64, miss, noise, pace float64) {
 	}
 }
 
-// gate sets the slopes of the readout, which ends the state, from one output's terms.
-func gate(slopes, terms, units []float64) {
-	slopes = slopes[len(slopes)-len(terms)*len(units):]
-	for i, term := range terms {
-		floats.ScaleTo(slopes[i*len(units):][:len(units)], term, units)
-	}
-}
-
 // misses keeps the statistics of one output's unforeseen part.
 type misses struct {
 	variance float64

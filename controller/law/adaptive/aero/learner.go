@@ -5,7 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/ann"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
@@ -14,13 +13,9 @@ import (
 type Config struct {
 	// Agility is the weight times the rotors' distance from the centre, over the
 	// roll inertia, in rad/s². It only sizes the priors of the moment, so within
-	// a factor of three is enough. Zero means 300, a vehicle of a kilogram or two.
+	// a factor of three is enough. Zero means [OrdinaryAgility].
 	Agility float64
-	Seed    uint64
 	Weights *Weights // to start from; nil starts from ordinary drag
-
-	NoHiddenLayer bool // leaves constant coefficients: a linear model
-	FrozenHidden  bool // leaves the hidden layer as it was drawn
 }
 
 // Learner holds what is known of a vehicle's aerodynamics and of the wind. It
@@ -36,9 +31,13 @@ type Learner struct {
 	flown                   float64 // s since the estimates began
 	sinceFrame              float64 // s
 
-	past       history
+	last       frame   // at the last update of the filters
+	unbroken   bool    // the next follows from it
 	motion     r3.Vec  // m/s, body: the airspeed's recent change, gusts left out
 	excitation float64 // (m/s)², the mean square of motion
+	surge      r3.Vec  // m/s, world: the same of the level velocity over the ground
+	travelled  float64 // (m/s)² s: its square's integral
+	patchiness patchiness
 	missed     [6]misses
 
 	forceJudges, momentJudges judges
@@ -47,23 +46,21 @@ type Learner struct {
 	planner planner
 }
 
+// frame is the smoothed sample at one update of the filters.
+type frame struct {
+	Sample
+	wind r3.Vec // m/s, world, as it was estimated before the update
+}
+
 // New returns a learner that knows only ordinary drag, or cfg's weights.
 func New(cfg Config) (*Learner, error) {
-	cfg.Agility = cmp.Or(cfg.Agility, ordinaryAgility)
+	cfg.Agility = cmp.Or(cfg.Agility, OrdinaryAgility)
 	if err := checkAgility(cfg.Agility); err != nil {
 		return nil, err
 	}
-	shape := ann.GatedConfig{Inputs: 3, Hidden: hiddenUnits, Terms: termCount, Outputs: gatedOutputs, Memory: replayMemory, Seed: cfg.Seed}
-	if cfg.NoHiddenLayer {
-		shape.Hidden, shape.Memory = 0, 1
-	}
-	net, err := ann.NewGated(shape)
-	if err != nil {
-		return nil, err
-	}
-	l := &Learner{cfg: cfg, model: model{net: net, agility: cfg.Agility}}
+	l := &Learner{cfg: cfg, model: model{agility: cfg.Agility}}
 	l.model.untrain()
-	l.force, l.moment = newForceFilter(&l.model), newMomentFilter(&l.model)
+	l.force, l.moment = newForceFilter(), newMomentFilter()
 	if cfg.Weights != nil {
 		if err := l.load(cfg.Weights); err != nil {
 			return nil, err
@@ -92,16 +89,11 @@ func (l *Learner) Learn(dt float64, s Sample) {
 		l.update(l.sinceFrame)
 		l.sinceFrame = 0
 	}
-	if l.cfg.NoHiddenLayer || l.cfg.FrozenHidden {
-		return
-	}
-	rate := hiddenRate * max(hoverRate, l.forcePace()) * min(dt, framePeriod)
-	l.model.net.Rehearse(ann.Rehearsal{Replays: replays, HiddenRate: rate, Floor: gradientFloor})
 }
 
 // Interrupt says that the next sample will not follow from the last, as after a
 // landing or a jump of the estimator. The weights and the wind are kept.
-func (l *Learner) Interrupt() { l.started, l.past.count = false, 0 }
+func (l *Learner) Interrupt() { l.started, l.unbroken = false, false }
 
 // take fills in what s lacks, and smooths it.
 func (l *Learner) take(dt float64, s *Sample) bool {
@@ -136,10 +128,11 @@ func (l *Learner) take(dt float64, s *Sample) bool {
 func (l *Learner) update(dt float64) {
 	now := &l.smooth
 	l.flown += dt
-	l.past.add(frame{*now, l.force.wind()})
-	if l.past.count > 1 {
-		l.judge(dt)
+	present := frame{*now, l.force.wind()}
+	if l.unbroken {
+		l.judge(dt, &present, &l.last)
 	}
+	l.last, l.unbroken = present, true
 	pace := l.forcePace()
 	l.reviewLoaded(pace)
 	faded := l.force.advance(dt, &l.missed, l.blind)
@@ -160,12 +153,9 @@ func (l *Learner) update(dt float64) {
 		}
 		noise[i] = l.missed[i].add(dt, miss[i], least)
 	}
-	if l.flown > settling && l.past.count > changeFrames {
-		l.remember(&noise, pace)
-	}
 	l.moment.update(dt, &l.model, &f, &miss, &noise, &l.missed)
 	if !l.latest.NoForce {
-		l.force.update(&l.model, &now.Condition, &miss, &noise, pace)
+		l.force.update(&l.model, &now.Condition, &miss, &noise, pace*l.patchiness.evenness())
 	}
 }
 

@@ -23,6 +23,7 @@ func TestThePlanRemovesMostOfAFastFlightsDisturbance(t *testing.T) {
 		force, moment float64
 	}{
 		"clean":            {trial{}, 0.25, 0.25},
+		"air that bends":   {trial{air: racer}, 0.5, 0.35},
 		"trimmed":          {trial{spoil: trimmed}, 0.25, 0.25},
 		"at 50 Hz":         {trial{step: 0.02, vibration: 0.5}, 0.25, 0.3},
 		"heavy vibration":  {trial{vibration: 6}, 0.45, 0.45},
@@ -35,46 +36,46 @@ func TestThePlanRemovesMostOfAFastFlightsDisturbance(t *testing.T) {
 	}
 }
 
-func TestTheHiddenLayerHalvesWhatALinearModelLeaves(t *testing.T) {
-	flown := trial{path: fast, wind: breeze, vibration: 0.1, seconds: 40}
-	force, moment := flown.left(newLearner(t, aero.Config{}))
-	linearForce, linearMoment := flown.left(newLearner(t, aero.Config{NoHiddenLayer: true}))
-	if force > 0.6*linearForce || moment > 0.6*linearMoment {
-		t.Errorf("%.2f of the force and %.2f of the moment are left; without a hidden layer %.2f and %.2f", force, moment, linearForce, linearMoment)
+func TestTheAirsDampingIsLearned(t *testing.T) {
+	damping := func(v, rate r3.Vec, _ float64) aero.Residual {
+		return aero.Residual{Force: r3.Scale(-0.3, v), Moment: r3.Scale(-2, flight.Horizontal(rate))}
+	}
+	if _, left := (trial{air: damping, path: fast, seconds: 30}).left(newLearner(t, aero.Config{})); left > 0.13 {
+		t.Errorf("%.2f of the moment is left", left)
 	}
 }
 
-// The units are drawn too smooth for a stall, so only backpropagation can fit one.
-func TestBackpropagationFindsASharpFeature(t *testing.T) {
-	stalling := func(v, _ r3.Vec, _ float64) aero.Residual {
-		flap := 3 - 1.5*math.Tanh(math.Hypot(v.X, v.Y)-5)
-		return aero.Residual{Force: r3.Scale(-0.3, v), Moment: r3.Vec{X: -flap * v.Y, Y: flap * v.X}}
-	}
-	flown := trial{air: stalling, path: fast, vibration: 0.1, seconds: 40}
-	_, whole := flown.left(newLearner(t, aero.Config{}))
-	if _, frozen := flown.left(newLearner(t, aero.Config{FrozenHidden: true})); whole > 0.5*frozen {
-		t.Errorf("%.2f of the moment is left, and with the hidden layer frozen %.2f", whole, frozen)
+func linearDrag(drag float64) air {
+	return func(v, _ r3.Vec, _ float64) aero.Residual { return aero.Residual{Force: r3.Scale(-drag, v)} }
+}
+
+func TestAJetIsNotBlamedOnTheDrag(t *testing.T) {
+	const drag, jet = 0.25, 8 // 1/s and m/s
+	l, strongest := newLearner(t, aero.Config{}), 0.0
+	// The vehicle swings through the jet, and is in it while it flies with it.
+	inJet := func(at float64) r3.Vec { return r3.Vec{Y: jet / (1 + math.Exp(-6*math.Sin(1.6*at+0.5)))} }
+	trial{air: linearDrag(drag), path: gentle, vibration: 0.5, seconds: 60, jet: inJet}.fly(l, func(*instant) {
+		strongest = max(strongest, flight.Length(l.Wind().Velocity))
+	})
+	if got := l.Drag(); got < drag/2 || strongest > 2*jet {
+		t.Errorf("the drag went to %.2f for %g, and the wind to %.1f m/s for %d", got, drag, strongest, jet)
 	}
 }
 
-// Each air depends on one input in a way that no other input can stand in for.
-func TestEveryInputIsUsed(t *testing.T) {
-	drag := func(v r3.Vec) r3.Vec { return r3.Scale(-0.3, v) }
-	flapping := func(coefficient func(v r3.Vec, n float64) float64) air {
-		return func(v, _ r3.Vec, n float64) aero.Residual {
-			return aero.Residual{Force: drag(v), Moment: r3.Scale(coefficient(v, n), r3.Vec{X: -v.Y, Y: v.X})}
-		}
-	}
-	for name, air := range map[string]air{
-		"edgewise airspeed": flapping(func(v r3.Vec, _ float64) float64 { return 4 - 0.3*math.Hypot(v.X, v.Y) }),
-		"axial airspeed":    flapping(func(v r3.Vec, _ float64) float64 { return 3 + 0.5*v.Z }),
-		"rotor speed":       flapping(func(_ r3.Vec, n float64) float64 { return 2 + 8*(n-1) }),
-		"rates": func(v, rate r3.Vec, _ float64) aero.Residual {
-			return aero.Residual{Force: drag(v), Moment: r3.Scale(-2, flight.Horizontal(rate))}
-		},
-	} {
-		if _, left := (trial{air: air, path: fast, seconds: 30}).left(newLearner(t, aero.Config{})); left > 0.13 {
-			t.Errorf("%s: %.2f of the moment is left", name, left)
+// PX4's own simulator has five times the ordinary drag.
+func TestTheWindIsReportedOnlyWithAVarianceThatCoversIt(t *testing.T) {
+	for _, drag := range []float64{0.1, 0.3, 1} {
+		for name, flown := range map[string]path{"hover": hover, "gentle": gentle} {
+			l, known, worst := newLearner(t, aero.Config{}), false, 0.0
+			trial{air: linearDrag(drag), path: flown, wind: breeze, gusts: 0.3, vibration: 0.5, seconds: 40}.fly(l, func(now *instant) {
+				w := l.Wind()
+				if known = w.Valid; known {
+					worst = max(worst, r3.Norm2(flight.Horizontal(r3.Sub(w.Velocity, now.wind)))/(w.Variance[0]+w.Variance[1]))
+				}
+			})
+			if known != (name != "hover") || worst > 2*2 {
+				t.Errorf("%s with a drag of %g: known is %v, and off by up to %.1f standard deviations", name, drag, known, math.Sqrt(worst))
+			}
 		}
 	}
 }
@@ -106,7 +107,7 @@ func TestAWrongActuatorModelIsMadeUpFor(t *testing.T) {
 func TestTheWindIsFoundWhateverTheDrag(t *testing.T) {
 	for _, scale := range []float64{0.5, 1, 2} {
 		air := func(v, rate r3.Vec, n float64) aero.Residual {
-			r := racer(v, rate, n)
+			r := straight(v, rate, n)
 			r.Force = r3.Scale(scale, r.Force)
 			return r
 		}
@@ -166,7 +167,7 @@ func TestItRecoversFromBadSamplesAndADroppedPayload(t *testing.T) {
 	}
 	dropped := 0
 	air := func(v, rate r3.Vec, n float64) aero.Residual {
-		r := racer(v, rate, n)
+		r := straight(v, rate, n)
 		if dropped++; dropped > 5*250*12 {
 			r.Force.Z -= 0.25 * n * n * flight.Gravity
 		}
@@ -199,7 +200,7 @@ func TestThePlannedForceHasTheDerivativesThatComeWithIt(t *testing.T) {
 func TestNoSamplesMakeThePlanUnbounded(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for range 20 {
-		l, size := newLearner(t, aero.Config{Seed: rng.Uint64()}), math.Pow(10, 2.5*rng.Float64())
+		l, size := newLearner(t, aero.Config{}), math.Pow(10, 2.5*rng.Float64())
 		wild := func() r3.Vec {
 			return r3.Scale(size, r3.Vec{X: rng.NormFloat64(), Y: rng.NormFloat64(), Z: rng.NormFloat64()})
 		}
@@ -229,7 +230,7 @@ func TestALeanOffTheReferenceIsAnsweredWithThrust(t *testing.T) {
 	var left, whole leftover
 	flown.ticks(func(now *instant, sp *flight.Setpoint, s aero.Sample) {
 		s.Attitude = s.Attitude.Mul(flight.Exp(r3.Vec{Y: 0.08 * math.Sin(7*now.time)}))
-		s.Residual = racer(s.Attitude.ToBody(r3.Sub(now.Velocity, now.wind)), r3.Vec{}, math.Sqrt(s.Thrust/flight.Gravity))
+		s.Residual = straight(s.Attitude.ToBody(r3.Sub(now.Velocity, now.wind)), r3.Vec{}, math.Sqrt(s.Thrust/flight.Gravity))
 		l.Learn(now.dt, s)
 		sink := s.Force.Z - now.Force.Z
 		left.add(now.dt, now.time > 15, r3.Vec{Z: sink - l.Plan(now.dt, sp, 0).Sink})

@@ -5,7 +5,6 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/ann"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -37,7 +36,7 @@ type Residual struct {
 	Moment r3.Vec // rad/s², body
 }
 
-// The coefficients that the network sets.
+// The coefficients of airspeed.
 const (
 	dragTerm  = iota // 1/s: force against the edgewise airspeed
 	axialTerm        // 1/s: force against the airspeed along the rotors' axis
@@ -46,14 +45,14 @@ const (
 	termCount
 )
 
-// The linear weights of the force, beside the network's.
+// The other weights of the force.
 const (
 	dragSkew    = iota // 1/s: more drag forwards than sideways
 	thrustCurve        // thrust gained, per unit of thrust and per g away from a hover
 	forceWeights
 )
 
-// The linear weights of the moment.
+// The other weights of the moment.
 const (
 	rollOffset  = iota // agility per g of thrust, from a centre of mass off the axis
 	pitchOffset        // likewise
@@ -66,7 +65,7 @@ const (
 
 // model is the vehicle's aerodynamics, and the day's trim.
 type model struct {
-	net     *ann.Gated
+	terms   [termCount]float64
 	agility float64 // rad/s²
 	force   [forceWeights]float64
 	moment  [momentWeights]float64
@@ -78,12 +77,9 @@ type model struct {
 	lagError    flight.Axes // s: and of its jerk
 }
 
-// untrain leaves ordinary drag and nothing else. The hidden layer then feeds no output.
+// untrain leaves ordinary drag and nothing else.
 func (m *model) untrain() {
-	*m = model{net: m.net, agility: m.agility}
-	m.net.Forget()
-	clear(m.net.Readout())
-	*m.constant(dragTerm), *m.constant(axialTerm) = ordinaryDrag, ordinaryDrag
+	*m = model{agility: m.agility, terms: [termCount]float64{dragTerm: ordinaryDrag, axialTerm: ordinaryDrag}}
 }
 
 // flow is a condition as the air sees it.
@@ -105,19 +101,12 @@ func (c *Condition) flow(wind r3.Vec) flow {
 	return f
 }
 
-// inputs returns what the hidden layer reads, each about ±1 in brisk flight.
-func (f *flow) inputs() [3]float64 {
-	rotorSpeed := math.Sqrt(math.Abs(f.thrust) / flight.Gravity)
-	return [3]float64{f.edgewise/5 - 1, f.airspeed.Z / 5, 3 * (rotorSpeed - 1)}
-}
-
 // load returns the thrust beyond a hover's, in g.
 func (f *flow) load() float64 { return f.thrust/flight.Gravity - 1 }
 
-// at returns the residual in a flow, and leaves the network's units at that flow.
+// at returns the residual in a flow.
 func (m *model) at(f *flow) Residual {
-	inputs, v := f.inputs(), f.airspeed
-	c := m.net.Coefficients(inputs[:])
+	c, v := &m.terms, f.airspeed
 	mismatch := r3.Add(m.gainError.Times(f.turn.Accel), m.lagError.Times(f.turn.Jerk))
 	return Residual{
 		Force: r3.Vec{
@@ -131,44 +120,6 @@ func (m *model) at(f *flow) Residual {
 			Z: mismatch.Z + m.agility*(m.trim[2]+m.moment[weathervane]*v.Y) - m.moment[yawDamping]*f.rate.Z,
 		},
 	}
-}
-
-// gatedOutputs are the force's three axes, then roll and pitch.
-const gatedOutputs = 5
-
-// terms returns what each of the network's coefficients multiplies in each output of [model.at].
-func (m *model) terms(f *flow) [gatedOutputs][termCount]float64 {
-	v := f.airspeed
-	return [...][termCount]float64{
-		{dragTerm: -v.X},
-		{dragTerm: -v.Y},
-		{axialTerm: -v.Z, liftTerm: -f.edgewise},
-		{flapTerm: -m.agility * v.Y},
-		{flapTerm: m.agility * v.X},
-	}
-}
-
-// readout returns the weights of the coefficients from first up to end.
-func (m *model) readout(first, end int) []float64 {
-	width := len(m.net.Units())
-	return m.net.Readout()[first*width : end*width]
-}
-
-// constant returns the part of a coefficient that no unit gates.
-func (m *model) constant(term int) *float64 {
-	row := m.readout(term, term+1)
-	return &row[len(row)-1]
-}
-
-// readoutSpreads returns the priors of the weights in [model.readout], from those of the coefficients.
-func (m *model) readoutSpreads(coefficients ...float64) (spreads []float64) {
-	for _, spread := range coefficients {
-		for range len(m.net.Units()) - 1 {
-			spreads = append(spreads, unitSpread*spread)
-		}
-		spreads = append(spreads, spread)
-	}
-	return spreads
 }
 
 // outputs lists the force's axes and then the moment's.

@@ -7,12 +7,12 @@ import (
 )
 
 // The states of the moment's filter, of which the first come one for each axis.
-// The model's readout follows its linear weights.
 const (
 	trimState         = 0
 	gainState         = 3
 	lagState          = 6
 	firstMomentWeight = 9
+	flapState         = firstMomentWeight + momentWeights
 )
 
 // momentFilter estimates the moment's weights, in the wind that the force shows.
@@ -21,12 +21,11 @@ type momentFilter struct {
 	slopes []float64
 }
 
-func newMomentFilter(m *model) momentFilter {
+func newMomentFilter() momentFilter {
 	spreads := []float64{
 		trimSpread, trimSpread, trimSpread, gainSpread, gainSpread, gainSpread, lagSpread, lagSpread, lagSpread,
-		offsetSpread, offsetSpread, flapSkewSpread, vaneSpread, dampingSpread, dampingSpread,
+		offsetSpread, offsetSpread, flapSkewSpread, vaneSpread, dampingSpread, dampingSpread, flapSpread,
 	}
-	spreads = append(spreads, m.readoutSpreads(flapSpread)...)
 	return momentFilter{newKalman(spreads, firstMomentWeight), make([]float64, len(spreads))}
 }
 
@@ -38,8 +37,7 @@ func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *output
 		k.drift(gainState+axis, dt*gainSpread*gainSpread/mismatchLife)
 		k.drift(lagState+axis, dt*lagSpread*lagSpread/mismatchLife)
 	}
-	m.at(f)
-	terms, linear, v := m.terms(f), k.slopes[firstMomentWeight:], f.airspeed
+	linear, v := k.slopes[firstMomentWeight:], f.airspeed
 	for axis := range 3 {
 		clear(k.slopes)
 		k.slopes[trimState+axis] = m.agility
@@ -47,13 +45,12 @@ func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *output
 		switch axis {
 		case 0:
 			linear[rollOffset], linear[flapSkew], linear[tiltDamping] = m.agility*f.load(), m.agility*v.Y, -f.rate.X
+			k.slopes[flapState] = -m.agility * v.Y
 		case 1:
 			linear[pitchOffset], linear[flapSkew], linear[tiltDamping] = m.agility*f.load(), m.agility*v.X, -f.rate.Y
+			k.slopes[flapState] = m.agility * v.X
 		default:
 			linear[weathervane], linear[yawDamping] = m.agility*v.Y, -f.rate.Z
-		}
-		if axis < 2 {
-			gate(k.slopes, terms[3+axis][flapTerm:], m.net.Units())
 		}
 		k.measure(k.slopes, miss[3+axis], momentColour*noise[3+axis], 1)
 	}
@@ -61,7 +58,7 @@ func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *output
 	floats.Add(m.gainError[:], k.step[gainState:lagState])
 	floats.Add(m.lagError[:], k.step[lagState:firstMomentWeight])
 	floats.Add(m.moment[:], k.step[firstMomentWeight:][:momentWeights])
-	floats.Add(m.readout(flapTerm, termCount), k.step[firstMomentWeight+momentWeights:])
+	m.terms[flapTerm] += k.step[flapState]
 	// A gust's moment causes a rate, which a fit takes for the reverse. Air only damps.
 	m.moment[tiltDamping], m.moment[yawDamping] = max(0, m.moment[tiltDamping]), max(0, m.moment[yawDamping])
 }

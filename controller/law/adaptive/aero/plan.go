@@ -8,7 +8,7 @@ import (
 )
 
 // Plan is what the air is expected to do along a reference, as far as the
-// learner has earned a say. It leaves what is steady to the law's observer,
+// learner has earned its weight. It leaves what is steady to the law's observer,
 // which should be given the residual less the plan.
 type Plan struct {
 	// Force is the residual at the attitude and thrust that the reference needs,
@@ -51,7 +51,7 @@ type planner struct {
 // for [flight.HoldPosition], and otherwise fades.
 //
 // It moves by what the reference's and the vehicle's motion are worth, so a
-// step in the weights, the wind or the say does not jolt it.
+// step in the weights, the wind or the skill does not jolt it.
 func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 	p := &l.planner
 	if !(dt > 0 && dt <= longestStep) {
@@ -62,14 +62,14 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 	ahead := l.Ahead(lead, flight.AddScaled(sp.Rate, lead, sp.AngularAccel))
 	if sp.Hold == flight.HoldPosition && !l.blind {
 		l.balancePath(dt, sp)
-		say := l.forceJudges.say()
-		before, now, after := p.path[0].said(say), p.path[1].said(say), p.path[2].said(say)
-		goal = flight.Shorten(r3.Sub(now, p.hover.said(say)), maxForce)
+		weights := l.forceJudges.weights()
+		before, now, after := p.path[0].weighted(weights), p.path[1].weighted(weights), p.path[2].weighted(weights)
+		goal = flight.Shorten(r3.Sub(now, p.hover.weighted(weights)), maxForce)
 		rate = flight.Shorten(r3.Scale(0.5/planStep, r3.Sub(after, before)), maxForceRate)
 		accel = flight.Shorten(r3.Scale(1/(planStep*planStep), flight.AddScaled(r3.Add(after, before), -2, now)), maxForceAccel)
 
 		turning := r3.Scale(0.5/planStep, p.path[0].turn.To(p.path[2].turn).Log())
-		sink, ahead = say[2]*l.straySink(sp, turning, lead), l.Ahead(lead, turning)
+		sink, ahead = weights[2]*l.straySink(sp, turning, lead), l.Ahead(lead, turning)
 		ahead.Thrust += (lead + 2*smoothingLag) * (p.path[2].thrust - p.path[0].thrust) / (2 * planStep)
 	} else {
 		p.started = false
@@ -78,7 +78,7 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 	p.steadySink += filter.Approach(dt, sinkLeak) * (sink - p.steadySink)
 	p.Sink += filter.Approach(dt, sinkLag) * (sink - p.steadySink - p.Sink)
 	ahead.Turn = TurnOf(sp, lead)
-	l.planMoment(dt, ahead.flow(l.force.wind()), l.momentJudges.say())
+	l.planMoment(dt, ahead.flow(l.force.wind()), l.momentJudges.weights())
 	return p.Plan
 }
 
@@ -106,12 +106,12 @@ func (p *planner) follow(dt float64, goal, rate, accel r3.Vec) {
 	p.ForceRate, p.ForceAccel = r3.Add(rate, p.pull), r3.Add(accel, pullRate)
 }
 
-func (l *Learner) planMoment(dt float64, ahead flow, say flight.Axes) {
+func (l *Learner) planMoment(dt float64, ahead flow, weights flight.Axes) {
 	p := &l.planner
 	p.Moment = r3.Scale(1-filter.Approach(dt, momentLeak), p.Moment)
 	if p.hasAhead && l.started {
 		change := r3.Sub(l.model.at(&ahead).Moment, l.model.at(&p.ahead).Moment)
-		p.Moment = flight.Shorten(r3.Add(p.Moment, say.Times(change)), l.model.agility)
+		p.Moment = flight.Shorten(r3.Add(p.Moment, weights.Times(change)), l.model.agility)
 	}
 	p.ahead, p.hasAhead = ahead, l.started
 }

@@ -4,6 +4,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law/adaptive/skill"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -20,22 +21,28 @@ type Skill struct {
 // Record is the skill in one output.
 type Record struct {
 	Foreseen float64 // the share of the mean square that the prediction removes; below 0 is worse than none
-	Say      float64 // the share of the prediction that [Learner.Plan] feeds forward
+	Weight   float64 // the share of the prediction that [Learner.Plan] feeds forward
 }
 
 // Skill returns how well the learner has lately predicted.
 func (l *Learner) Skill() Skill {
-	return Skill{l.forceJudges.across.record(), l.forceJudges.along.record(), l.momentJudges.across.record(), l.momentJudges.along.record(), l.discarded}
+	force, moment := &l.forceJudges, &l.momentJudges
+	return Skill{recordOf(&force.across), recordOf(&force.along), recordOf(&moment.across), recordOf(&moment.along), l.discarded}
 }
+
+func recordOf(j *skill.Judge) Record { return Record{j.Foreseen(), j.Weight()} }
 
 // judge scores the change that the model foresaw since the last frame. Both
 // ends take today's weights, so that learning cannot pass for foresight.
-func (l *Learner) judge(dt float64) {
-	now, last := l.past.ago(0), l.past.ago(1)
+func (l *Learner) judge(dt float64, now, last *frame) {
 	to, from, fromOldWind := now.flow(now.wind), last.flow(now.wind), last.flow(last.wind)
 	share := filter.Approach(dt, motionMemory)
 	l.motion = flight.AddScaled(r3.Sub(to.airspeed, from.airspeed), 1-share, l.motion)
 	l.excitation += share * (r3.Norm2(l.motion) - l.excitation)
+
+	l.surge = flight.AddScaled(flight.Horizontal(r3.Sub(now.Velocity, last.Velocity)), 1-share, l.surge)
+	l.travelled += dt * l.patchiness.evenness() * r3.Norm2(l.surge)
+	l.patchiness.add(dt, &l.model, r3.Sub(to.airspeed, from.airspeed), r3.Sub(now.Force, last.Force), now.Force)
 
 	// The gust is estimated from the force, so only the moment may take credit for it.
 	foreseen := l.model.at(&to)
@@ -56,52 +63,15 @@ func (b *band) add(dt float64, change r3.Vec) r3.Vec {
 // y share a verdict, or the plan would turn with the vehicle's heading.
 type judges struct {
 	came, foreseen band
-	across, along  judge
+	across, along  skill.Judge
 }
 
 func (j *judges) add(dt float64, change, foreseenChange r3.Vec) {
 	came, foreseen := j.came.add(dt, change), j.foreseen.add(dt, foreseenChange)
-	j.across.add(dt, flight.Horizontal(came), flight.Horizontal(foreseen))
-	j.along.add(dt, r3.Vec{Z: came.Z}, r3.Vec{Z: foreseen.Z})
+	j.across.Add(dt, flight.Horizontal(came), flight.Horizontal(foreseen))
+	j.along.Add(dt, r3.Vec{Z: came.Z}, r3.Vec{Z: foreseen.Z})
 }
 
-func (j *judges) say() flight.Axes { return flight.Axes{j.across.say, j.across.say, j.along.say} }
-
-// judge estimates the slope of what came on what was foreseen. It is 1 for a
-// true model, however much else is unforeseeable, and under a half for one that
-// is worse than none. The estimate is a Kalman filter's, so it is quick when the
-// evidence is plain, and does not flicker in vibration.
-type judge struct {
-	surplus   float64 // the slope less a half
-	precision float64 // of the slope: 1/variance
-	say       float64
-
-	cameSquare, missSquare float64 // recent means
-	age                    float64 // s
-}
-
-func (j *judge) add(dt float64, came, foreseen r3.Vec) {
-	miss := r3.Sub(came, foreseen)
-	j.age = min(skillMemory, j.age+dt)
-	share := min(1, dt/j.age)
-	if reach := blow * blow * (j.missSquare + j.cameSquare + r3.Norm2(foreseen)); reach > 0 && r3.Norm2(miss) > reach {
-		share *= reach / r3.Norm2(miss)
-	}
-	j.cameSquare += share * (r3.Norm2(came) - j.cameSquare)
-	j.missSquare += share * (r3.Norm2(miss) - j.missSquare)
-
-	const prior = 4 // 1/variance
-	weight := dt / changeLife / (max(j.missSquare, r3.Norm2(miss)/(outlier*outlier)) + 1e-9)
-	j.precision = max(prior, j.precision/(1+j.precision*slopeDrift*dt)) + weight*r3.Norm2(foreseen)
-	j.surplus += weight * r3.Dot(foreseen, flight.AddScaled(came, -0.5-j.surplus, foreseen)) / j.precision
-	// A long good record does not excuse a model that is plainly doing harm now.
-	earned := min(j.surplus/fullSay, 2*(1-j.record().Foreseen/harmful))
-	j.say += filter.Approach(dt, sayLag) * (flight.Clamp(earned, 0, 1) - j.say)
-}
-
-func (j *judge) record() Record {
-	if j.cameSquare == 0 {
-		return Record{}
-	}
-	return Record{1 - j.missSquare/j.cameSquare, j.say}
+func (j *judges) weights() flight.Axes {
+	return flight.Axes{j.across.Weight(), j.across.Weight(), j.along.Weight()}
 }

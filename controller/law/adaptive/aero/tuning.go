@@ -24,6 +24,9 @@ const (
 	verticalLife = 1.0  // s
 	blindGust    = 3.0  // m/s RMS: stands for the drift of a velocity that is only integrated
 	maxWind      = 30.0 // m/s
+	knownDrag    = 0.25 // its standard deviation over its size, from which the wind is worth reporting
+	knownTravel  = 4.0  // (m/s)² s of change in speed over the ground, which that also takes
+	dragBend     = 0.1  // of the drag: how far real air strays from a straight line
 )
 
 // The force.
@@ -34,7 +37,6 @@ const (
 	dragSpread   = 0.12   // 1/s
 	axialSpread  = 0.2    // 1/s
 	liftSpread   = 0.08   // 1/s
-	unitSpread   = 0.4    // of a hidden unit's share in a coefficient, over that coefficient's spread
 	skewSpread   = 0.012  // 1/s
 	curveSpread  = 0.12   // of the thrust, per g away from a hover
 	maxCurve     = 0.25   // likewise
@@ -49,46 +51,43 @@ const (
 	shiftGain    = 0.5    // 1/s at which a lasting miss reopens the estimate of a trim
 )
 
+// Air that depends on place.
+const (
+	patchMemory    = 2.0  // s
+	patchLife      = 10.0 // s: about a lap of a room
+	patchiest      = 4.0  // so a knock is forgotten in 14 s
+	patchDelay     = 1.0  // s that an edge may take to show
+	patchSettling  = 0.2  // s in which the smoothing starts up
+	briskChange    = 0.5  // m/s RMS of change in airspeed, under which the force is judged as if there were that much
+	gustyShare     = 0.2  // of the force: more than gusts change it by within changeMemory
+	vibrationShare = 0.8  // of the square of a frame's change: what noise leaves in the same band
+	patchyShare    = 0.7  // of the drag: unexplained force over airspeed, at which the force's weights stop learning
+)
+
+// OrdinaryAgility, rad/s², is that of a vehicle of a kilogram or two.
+const OrdinaryAgility = 300.0
+
 // The moment.
 const (
-	ordinaryAgility = 300.0 // rad/s²
-	flapSpread      = 0.012 // of the agility, per m/s
-	flapSkewSpread  = 0.002 // likewise
-	vaneSpread      = 0.001 // likewise
-	offsetSpread    = 0.01  // of the agility, per g of thrust
-	dampingSpread   = 1.0   // 1/s
-	gainSpread      = 0.12  // of the actuators' modelled gain
-	lagSpread       = 0.012 // s, of their modelled lag and delay
-	mismatchLife    = 100.0 // s in which either may drift by its spread
-	trimSpread      = 0.1   // of the agility
-	trimDrift       = 1e-5  // of the agility squared, a second
-	momentNoise     = 3e-4  // of the agility, at least
-	momentColour    = 6.0   // frames for which an unforeseen moment lasts
+	flapSpread     = 0.012 // of the agility, per m/s
+	flapSkewSpread = 0.002 // likewise
+	vaneSpread     = 0.001 // likewise
+	offsetSpread   = 0.01  // of the agility, per g of thrust
+	dampingSpread  = 1.0   // 1/s
+	gainSpread     = 0.12  // of the actuators' modelled gain
+	lagSpread      = 0.012 // s, of their modelled lag and delay
+	mismatchLife   = 100.0 // s in which either may drift by its spread
+	trimSpread     = 0.1   // of the agility
+	trimDrift      = 1e-5  // of the agility squared, a second
+	momentNoise    = 3e-4  // of the agility, at least
+	momentColour   = 6.0   // frames for which an unforeseen moment lasts
 )
 
-// Backpropagation.
+// Judging.
 const (
-	hiddenUnits   = 8
-	replayMemory  = 1500 // frames: half a minute
-	replays       = 3
-	changeFrames  = 15   // frames between the ends of a change
-	hiddenRate    = 0.8  // of a weight, a second
-	hoverRate     = 0.1  // share of that in a hover, where there is little but noise to learn
-	gradientFloor = 0.02 // in units of a large miss
-	settling      = 2.0  // s of flight before the wind is known well enough to remember a frame by
-)
-
-// The say.
-const (
-	changeMemory = 0.5   // s: what is slower, the law's observer cancels unaided
-	changeLag    = 0.08  // s: what is faster moves the vehicle little
-	skillMemory  = 4.0   // s
-	changeLife   = 0.2   // s: changes closer than this tell little more than one does
-	slopeDrift   = 0.005 // of the square of what came over what was foreseen, a second
-	fullSay      = 0.12  // that slope less a half, from which a prediction is fed forward whole
-	harmful      = -0.5  // share foreseen, at which a prediction has no say and loaded weights are dropped
-	loadedSpread = 0.3   // of a loaded weight, over an untrained one's
-	sayLag       = 0.2   // s
+	changeMemory = 0.5  // s: what is slower, the law's observer cancels unaided
+	changeLag    = 0.08 // s: what is faster moves the vehicle little
+	loadedSpread = 0.3  // of a loaded weight, over an untrained one's
 )
 
 // The feed-forward.

@@ -1,0 +1,43 @@
+package manoeuvre
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/spatial/r3"
+
+	"github.com/flightctl/flightctl/controller/filter"
+	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/flight"
+)
+
+// strain watches how much of the motors' range each axis takes. Behind an autopilot's
+// rate loop no command of ours shows a limit, and yaw meets its own in ordinary flight.
+type strain struct {
+	room   r3.Vec      // rad/s², body: the range
+	rate   r3.Vec      // rad/s, body, at the last tick
+	driven r3.Vec      // rad/s², body: what the modelled actuators give, low-passed
+	left   flight.Axes // s for which each axis still counts as strained
+}
+
+func (w *strain) follow(s *law.Situation) {
+	measured := r3.Scale(1/s.Step, r3.Sub(s.Rate, w.rate))
+	if w.rate = s.Rate; s.Learn {
+		w.driven = flight.Toward(w.driven, r3.Sub(measured, s.RawResidual), filter.Approach(s.Step, strainLag))
+	}
+	for axis, driven := range flight.AxesOf(w.driven) {
+		w.left[axis] = max(0, w.left[axis]-s.Step)
+		if math.Abs(driven) > strainShare*flight.AxesOf(w.room)[axis] {
+			w.left[axis] = strainLife
+		}
+	}
+}
+
+// free returns 1 about each axis that has not been strained lately, and otherwise 0.
+func (w *strain) free() (axes flight.Axes) {
+	for axis, left := range w.left {
+		if left == 0 {
+			axes[axis] = 1
+		}
+	}
+	return axes
+}

@@ -1,0 +1,51 @@
+package manoeuvre
+
+import "github.com/flightctl/flightctl/flight"
+
+// The training signal.
+const (
+	framePeriod    = 0.02  // s
+	keptFrames     = 256   // a power of two that holds the filter's length at the shortest frame
+	futureTime     = 0.5   // s for which an input shows in the error
+	pastTime       = 1.2   // s of earlier errors that the integral still holds
+	changeTime     = 0.32  // s between the ends of a change
+	slowest        = 1.7   // rad/s: below this the integral does as well
+	fastest        = 44.0  // rad/s: above this the model is not good enough
+	frequencyStep  = 1.5   // rad/s: its period in time is over twice the filter's length
+	designInterval = 0.01  // s between frequencies, so that the filter is new about once a second
+	inverseFloor   = 0.025 // of the loop's peak power, under which it is not inverted
+	overRelaxation = 0.5   // of the lacking input: a fit also remembers its older, smaller targets
+	outlier        = 2.5   // standard deviations, past which a miss counts for less
+)
+
+// Saturation.
+const (
+	strainShare = 0.6 // of an axis's range, which it shares with the others and with the thrust
+	strainLag   = 0.1 // s
+	strainLife  = 1.3 // s: the errors that make up a change's two targets span about this
+)
+
+// The regression.
+const (
+	regressionMemory = 25.0 // s
+	ownRidge         = 0.28 // s of brisk flight that a coefficient needs, on its own axis
+	crossRidge       = 40.0 // and on another
+	ridgePower       = 0.7  // of the noise: a noisy vehicle has more to correct, too
+	easingLag        = 0.45 // s
+)
+
+// usualNoise, rad/s², is the noise at which the ridges hold.
+var usualNoise = flight.Axes{1, 1, 0.3}
+
+// The network.
+const (
+	hiddenUnits  = 16
+	tunedPeriod  = 0.004 // s: the tick at which the rates were found
+	firstRate    = 0.002 // of Adam, in the hidden layer
+	rate         = 0.03  // and in the output layer
+	decay        = 0.05  // of a step's size
+	averagingLag = 0.5   // s by which the weights that fly trail those that train
+	stretches    = 2     // replayed in a tick
+	replayFrames = 3000  // a minute
+	steadyLag    = 3.0   // s in which a lasting output passes to the integral
+)

@@ -44,10 +44,13 @@ type Flight struct {
 	wind              [3]series
 	windSpeed         series
 	windEstimate      [3]series
+	field             field
+	laps              laps
 
 	disturbance, prediction [3]series
 	lowPass                 [3]series // a forecast's rival
 	hiddenNorm, outputNorm  series
+	mapWeight               series
 	delay, share            series
 	gainFactors             [len(gainFactorNames)]series
 	lowered                 [len(gainFactorNames)]bool // that factor has acted

@@ -30,7 +30,7 @@ func (l lineup) sections() []section {
 	return []section{
 		attitude, tracking,
 		{Title: "Body rates", Charts: l.each(rateChart), Caption: "What the autopilot's rate loop was asked for, and what the gyro measured."},
-		l.windSection(),
+		l.windSection(), l.placeSection(),
 		{
 			Title: "Disturbance and prediction", Charts: l.each(disturbanceChart),
 			Caption: "The measured angular acceleration that the commands do not explain, against the law's own estimate of it. " +
@@ -38,7 +38,7 @@ func (l lineup) sections() []section {
 		},
 		{
 			Title: "Learning", Charts: l.each(learningChart),
-			Caption: "The Euclidean norms of the attitude network's weights, and the delay that the law has identified.",
+			Caption: "The Euclidean norms of the attitude network's weights, the share of the map of the place that is flown, and the delay that the law has identified.",
 		},
 		{Title: "Motors", Charts: l.each(motorChart), Caption: "Commands, in the autopilot's order. On PX4's quad X, 1 is front right, 2 rear left, 3 front left and 4 rear right."},
 		{
@@ -158,7 +158,9 @@ func (l lineup) headline() *chart {
 	}
 	c := l.timeChart(fullWidth * 0.85)
 	c.title, _ = l.title()
-	if r := &l.subject().Result; r.Wind.Known() {
+	if r := &l.subject().Result; r.Wind == 0 && !l.subject().windSpeed.silent() {
+		c.title += fmt.Sprintf(", simulated (seed %d)", r.Seed)
+	} else if r.Wind.Known() {
 		c.title += fmt.Sprintf(", simulated, in a mean wind of %.3g m/s (seed %d)", r.Wind, r.Seed)
 	}
 	p := named.addMainError(c)
@@ -173,7 +175,11 @@ func (l lineup) headline() *chart {
 		return c
 	}
 	p.height, p.curves[0].name = 190, cmp.Or(p.curves[0].name, named[0].label)
-	if e := l.subject(); l.sameWind() && !e.windSpeed.silent() {
+	if e := l.subject(); e.mapped() && len(e.laps.done) > 1 {
+		p.height = 130
+		l.addLapErrors(c)
+		c.add(axis{label: "wind (m/s)", fromZero: true}, e.shading(), c.over("", solid(grey), &e.windSpeed)).height = 60
+	} else if l.sameWind() && !e.windSpeed.silent() {
 		c.add(axis{label: "wind (m/s)", fromZero: true}, e.shading(), c.over("", solid(grey), &e.windSpeed)).height = 60
 	}
 	return c
@@ -255,6 +261,9 @@ func disturbanceChart(c *chart, e *entry) {
 func learningChart(c *chart, e *entry) {
 	c.add(axis{label: "hidden norm"}, e.shading(), c.over("", solid(e.color), &e.hiddenNorm)).height = 76
 	c.add(axis{label: "output norm", fromZero: true}, e.shading(), c.over("", solid(e.color), &e.outputNorm)).height = 76
+	if !e.mapWeight.silent() {
+		c.add(axis{label: "map (0 to 1)", fromZero: true}, e.shading(), c.over("", solid(e.color), &e.mapWeight)).height = 60
+	}
 	if !e.delay.silent() {
 		c.add(axis{label: "delay (ms)", fromZero: true}, e.shading(), c.over("", solid(e.color), &e.delay)).height = 60
 	}

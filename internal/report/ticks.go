@@ -104,6 +104,7 @@ func newGatherer(h *record.Header) *gatherer {
 		Flight: &Flight{scoredOn: scenario.Attitude, errorSpectrum: newSpectrum(1 / period.Seconds())},
 		header: h, view: score.Estimate,
 	}
+	g.field.cells, g.laps.history = make([]cell, 0, maxCells+1), make([]lapPoint, 0, maxLapPoints)
 	if h.Source == "sim" {
 		g.view, g.simulated = score.Truth, true
 	}
@@ -221,6 +222,10 @@ func (g *gatherer) addMotion(t float64, tick *flight.Tick, flying bool) {
 	}
 	g.addAttitude(t, attitude, target, tick.Scored)
 	g.addPosition(t, position, wanted)
+	if flying && sp.Hold == flight.HoldPosition {
+		g.laps.add(t, sp, r3.Norm(r3.Sub(position, wanted)))
+		g.field.add(t, position, tick)
+	}
 }
 
 func (g *gatherer) addControl(t float64, tick *flight.Tick) {
@@ -248,6 +253,7 @@ func (g *gatherer) addControl(t float64, tick *flight.Tick) {
 		addVector(&g.windEstimate, t, status.Wind)
 	}
 	if status.HiddenNorm > 0 {
+		g.mapWeight.add(t, status.MapWeight)
 		g.hiddenNorm.add(t, status.HiddenNorm)
 		g.outputNorm.add(t, status.OutputNorm)
 		g.delay.add(t, milliseconds(status.Delay))

@@ -123,7 +123,7 @@ func (l *Learner) Correct(s *law.Situation, others r3.Vec) r3.Vec {
 	// A flip is over before it can be learned, and nothing that was learned holds in it.
 	flipping := s.Setpoint.Aerobatic && s.Setpoint.Hold != flight.HoldPosition
 	switch {
-	case s.Yielding || flipping:
+	case s.Yielding || flipping || l.strain.upset > 0:
 		l.Interrupt()
 		for axis := range l.linear {
 			l.linear[axis].Revoke(s.Step)
@@ -169,13 +169,13 @@ func (l *Learner) gather(s *law.Situation, tick *frame) {
 	l.ago(0).add(1/l.summed, &l.sum)
 	l.sum, l.summed = frame{}, 0
 	if l.inverse.ready && l.unbroken >= l.inverse.length() {
-		l.label(s.Share)
+		l.label()
 	}
 }
 
 // label gives a past frame its target, now that the errors which it caused have been seen, and learns
 // from the change that ends in it. Only changes are fitted: what is steady is the integral's.
-func (l *Learner) label(share float64) {
+func (l *Learner) label() {
 	dt, age, gap := l.inverse.period, l.inverse.frames(futureTime), l.inverse.frames(changeTime)
 	now, before := l.ago(age), l.ago(age+gap)
 	var lacking r3.Vec
@@ -183,7 +183,7 @@ func (l *Learner) label(share float64) {
 		lacking = r3.Sub(lacking, l.inverse.taps[k].Times(l.ago(k).err))
 	}
 	// At a limit more input changes nothing, so the error there would wind the weights up. No correction is wanted then.
-	now.wanted = l.strain.free().Times(flight.AddScaled(now.applied, 1+share*overRelaxation, lacking))
+	now.wanted = l.strain.free().Times(r3.Add(now.applied, lacking))
 	if l.unbroken < l.inverse.length()+gap {
 		return
 	}

@@ -17,6 +17,7 @@ type strain struct {
 	rate   r3.Vec      // rad/s, body, at the last tick
 	driven r3.Vec      // rad/s², body: what the modelled actuators give, low-passed
 	left   flight.Axes // s for which each axis still counts as strained
+	upset  float64     // s for which the vehicle still counts as far from its target
 }
 
 func (w *strain) follow(s *law.Situation) {
@@ -24,9 +25,12 @@ func (w *strain) follow(s *law.Situation) {
 	if w.rate = s.Rate; s.Learn {
 		w.driven = flight.Toward(w.driven, r3.Sub(measured, s.RawResidual), filter.Approach(s.Step, strainLag))
 	}
+	if w.upset = max(0, w.upset-s.Step); flight.Length(flight.Horizontal(s.AttitudeError)) > upsetError {
+		w.upset = upsetLife
+	}
 	for axis, driven := range flight.AxesOf(w.driven) {
 		w.left[axis] = max(0, w.left[axis]-s.Step)
-		if math.Abs(driven) > strainShare*flight.AxesOf(w.room)[axis] {
+		if math.Abs(driven) > strainShare*flight.AxesOf(w.room)[axis] && math.Abs(flight.AxesOf(s.AttitudeError)[axis]) > strainError {
 			w.left[axis] = strainLife
 		}
 	}

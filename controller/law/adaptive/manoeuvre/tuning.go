@@ -14,15 +14,17 @@ const (
 	frequencyStep  = 1.5   // rad/s: its period in time is over twice the filter's length
 	designInterval = 0.01  // s between frequencies, so that the filter is new about once a second
 	inverseFloor   = 0.025 // of the loop's peak power, under which it is not inverted
-	overRelaxation = 0.5   // of the lacking input: a fit also remembers its older, smaller targets
 	outlier        = 2.5   // standard deviations, past which a miss counts for less
 )
 
 // Saturation.
 const (
-	strainShare = 0.6 // of an axis's range, which it shares with the others and with the thrust
-	strainLag   = 0.1 // s
-	strainLife  = 1.3 // s: the errors that make up a change's two targets span about this
+	strainShare = 0.6  // of an axis's range, which it shares with the others and with the thrust
+	strainError = 0.03 // rad: a loop that keeps closer has the range that it needs
+	upsetError  = 0.07 // rad of tilt, at which the loop is too far from linear for any correction to be safe
+	upsetLife   = 5.0  // s
+	strainLag   = 0.1  // s
+	strainLife  = 1.3  // s: the errors that make up a change's two targets span about this
 )
 
 // The regression.

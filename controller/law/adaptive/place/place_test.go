@@ -145,7 +145,8 @@ func TestASavedMapHelpsInTheFirstLapOfItsOwnRoomOnly(t *testing.T) {
 	} {
 		r := newRoom(t, place.Config{Map: m})
 		change(r)
-		if left := r.fly(lapTime / 2); left > 1.15 || r.Weights().Level > 0.1 {
+		r.fly(3) // in which it may be tried
+		if left := r.fly(2); left > 1.05 || r.Weights().Level > 0.1 {
 			t.Errorf("%s: %.2f of the force is left, and the map's weight is %.2f", name, left, r.Weights().Level)
 		}
 	}

@@ -16,8 +16,8 @@ const (
 const (
 	firstUnits  = 16
 	secondUnits = 8
-	unitSpacing = 0.6  // m between centres: about a fan's width
-	unitSlope   = 1.0  // 1/m, RMS on each axis, of a new unit
+	unitSpacing = 0.9  // m between centres: about a fan's width
+	unitSlope   = 0.7  // 1/m, RMS on each axis, of a new unit
 	unitReach   = 3.0  // m, beyond which a unit is about constant
 	unitLife    = 30.0 // s of travel out of its reach, after which a unit may be moved
 )
@@ -28,8 +28,8 @@ const (
 	firstRate     = 0.012 // of Adam, in the first layer
 	rate          = 0.004 // and in the others
 	linearRate    = 0.002 // and with no hidden layer
-	decay         = 0.04  // of a step's size
-	averagingLag  = 1.0   // s by which the weights that fly trail those that train
+	decay         = 0.06  // of a step's size
+	averagingLag  = 2.0   // s by which the weights that fly trail those that train
 	stretches     = 3     // replayed in a tick
 	stretchPoints = 3
 	minStride     = 2    // frames between them: what is faster moves the vehicle little

@@ -86,7 +86,11 @@ func Gazebo(tb testing.TB, world string, cfg Config) *PX4 {
 }
 
 func gazeboEnvironment(dir string) []string {
-	return []string{"HOME=" + dir, "GZ_IP=127.0.0.1", "GZ_PARTITION=" + filepath.Base(dir), "GZ_CONFIG_PATH=" + os.Getenv("GZ_CONFIG_PATH")}
+	env := []string{"HOME=" + dir, "GZ_IP=127.0.0.1", "GZ_PARTITION=" + filepath.Base(dir)}
+	if path := os.Getenv("GZ_CONFIG_PATH"); path != "" { // where gz finds its commands, if not in the usual place
+		env = append(env, "GZ_CONFIG_PATH="+path)
+	}
+	return env
 }
 
 // PauseGazebo presses the pause or the play button of the world that [Gazebo] started.

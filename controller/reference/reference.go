@@ -31,6 +31,8 @@ const (
 	yawLeash = 20 * flight.Degree
 	// dragMemory is the time over which [Model.Dragged] counts, s.
 	dragMemory = 5
+	// acrossDrag is how much of a horizontal drag it counts. Unknown air drag causes some in any sound manoeuvre.
+	acrossDrag = 0.25
 	// longestStep is the gap after which the vehicle is no longer where the reference left it.
 	longestStep = 500 * time.Millisecond
 	// substep keeps the integration of the quickest lag stable, s.
@@ -102,7 +104,7 @@ func (m *Model) Step(v *Vehicle, s *flight.State) flight.Setpoint {
 	excess := r3.Sub(lead, flight.Shorten(lead, leash))
 	m.translation.position = r3.Sub(m.translation.position, excess)
 	m.translation.velocity = flight.AddScaled(m.translation.velocity, -leashDamping, excess)
-	m.dragged += flight.Length(excess) - filter.Approach(dt, dragMemory)*m.dragged
+	m.dragged += flight.Length(flight.Axes{acrossDrag, acrossDrag, 1}.Times(excess)) - filter.Approach(dt, dragMemory)*m.dragged
 
 	sp := m.translation.setpoint()
 	sp.Yaw, sp.YawRate, sp.Leeway = turning.Attitude.Yaw(), turning.Rate.Z, flight.Clamp(1-m.planner.share, 0, 1)

@@ -210,11 +210,11 @@ func TestAHeadingKeptAheadTurnsAtPX4sPace(t *testing.T) {
 }
 
 func TestTheReferenceStaysNearAVehicleThatCannotFollow(t *testing.T) {
-	p, goal := newPerfect(nil), goalOf(free, r3.Vec{X: 2})
+	p, goal := newPerfect(nil), goalOf(free, r3.Vec{Z: -2})
 	p.stuck, goal.YawRate = true, 1
 	p.keep(5, goal)
-	if p.sp.Position.X > 0.7 || math.Abs(p.sp.Yaw) > 0.4 || p.Dragged() < 1 {
-		t.Errorf("it is at %.1f m and %.1f rad, and was dragged %.1f m", p.sp.Position.X, p.sp.Yaw, p.Dragged())
+	if p.sp.Position.Z < -0.7 || math.Abs(p.sp.Yaw) > 0.4 || p.Dragged() < 1 {
+		t.Errorf("it is at %.1f m and %.1f rad, and was dragged %.1f m", p.sp.Position.Z, p.sp.Yaw, p.Dragged())
 	}
 }
 

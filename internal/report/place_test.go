@@ -18,7 +18,7 @@ func roomFlight(path trajectory.Trajectory) *Flight {
 	return noisyFlight(header("adaptive"), 5*trajectory.RoomLapTime, 20*time.Millisecond, func(tick *flight.Tick) {
 		tick.Setpoint = path(tick.State.Time)
 		tick.State.Position = r3.Add(tick.Setpoint.Position, r3.Vec{Z: math.Ldexp(0.08, -int(tick.State.Time/trajectory.RoomLapTime))})
-		tick.Truth.AirForce = r3.Vec{X: 5, Y: 2 * math.Exp(-math.Pow(tick.State.Position.X-1, 2))}
+		tick.Truth.AirForce = r3.Vec{X: 5, Y: 2 * math.Exp(-math.Abs(tick.State.Position.X-1))}
 		tick.Status.LearnedForce, tick.Status.MapWeight = r3.Vec{Y: tick.Truth.AirForce.Y / 2}, 1
 	})
 }

@@ -35,8 +35,7 @@ type Learner struct {
 	unbroken   bool    // the next follows from it
 	motion     r3.Vec  // m/s, body: the airspeed's recent change, gusts left out
 	excitation float64 // (m/s)², the mean square of motion
-	surge      r3.Vec  // m/s, world: the same of the level velocity over the ground
-	travelled  float64 // (m/s)² s: its square's integral
+	witness    dragWitness
 	patchiness patchiness
 	missed     [6]misses
 

@@ -40,9 +40,10 @@ func (l *Learner) judge(dt float64, now, last *frame) {
 	l.motion = flight.AddScaled(r3.Sub(to.airspeed, from.airspeed), 1-share, l.motion)
 	l.excitation += share * (r3.Norm2(l.motion) - l.excitation)
 
-	l.surge = flight.AddScaled(flight.Horizontal(r3.Sub(now.Velocity, last.Velocity)), 1-share, l.surge)
-	l.travelled += dt * l.patchiness.evenness() * r3.Norm2(l.surge)
 	l.patchiness.add(dt, &l.model, r3.Sub(to.airspeed, from.airspeed), r3.Sub(now.Force, last.Force), now.Force)
+	if l.witness.add(dt, now, last); l.patchiness.peak > faintPatch {
+		l.witness = dragWitness{}
+	}
 
 	// The gust is estimated from the force, so only the moment may take credit for it.
 	foreseen := l.model.at(&to)

@@ -15,18 +15,19 @@ const (
 
 // The wind.
 const (
-	windSpread   = 6.0  // m/s
-	windDrift    = 0.08 // (m/s)² a second
-	calmGust     = 0.3  // m/s RMS, in no wind
-	turbulence   = 0.2  // RMS gust per unit of wind, as in Dryden's model near the ground
-	gustLife     = 3.5  // s
-	verticalGust = 0.45 // of the horizontal
-	verticalLife = 1.0  // s
-	blindGust    = 3.0  // m/s RMS: stands for the drift of a velocity that is only integrated
-	maxWind      = 30.0 // m/s
-	knownDrag    = 0.25 // its standard deviation over its size, from which the wind is worth reporting
-	knownTravel  = 4.0  // (m/s)² s of change in speed over the ground, which that also takes
-	dragBend     = 0.1  // of the drag: how far real air strays from a straight line
+	windSpread    = 6.0  // m/s
+	windDrift     = 0.08 // (m/s)² a second
+	calmGust      = 0.3  // m/s RMS, in no wind
+	turbulence    = 0.2  // RMS gust per unit of wind, as in Dryden's model near the ground
+	gustLife      = 3.5  // s
+	verticalGust  = 0.45 // of the horizontal
+	verticalLife  = 1.0  // s
+	blindGust     = 3.0  // m/s RMS: stands for the drift of a velocity that is only integrated
+	maxWind       = 30.0 // m/s
+	knownDrag     = 0.6  // its likely error over its size, from which the wind is worth reporting
+	knownTravel   = 4.0  // (m/s)² s of change in speed over the ground, which that also takes
+	witnessMemory = 60.0 // s of such change
+	dragBend      = 0.1  // of the drag: how far real air strays from a straight line
 )
 
 // The force.
@@ -55,6 +56,7 @@ const (
 const (
 	patchMemory    = 2.0  // s
 	patchLife      = 10.0 // s: about a lap of a room
+	faintPatch     = 0.2  // of what stops the learning: enough to spoil a report of the wind
 	patchiest      = 4.0  // so a knock is forgotten in 14 s
 	patchDelay     = 1.0  // s that an edge may take to show
 	patchSettling  = 0.2  // s in which the smoothing starts up
@@ -64,7 +66,7 @@ const (
 	patchyShare    = 0.7  // of the drag: unexplained force over airspeed, at which the force's weights stop learning
 )
 
-// OrdinaryAgility, rad/s², is that of a vehicle of a kilogram or two.
+// OrdinaryAgility is that of a vehicle of a kilogram or two, rad/s².
 const OrdinaryAgility = 300.0
 
 // The moment.

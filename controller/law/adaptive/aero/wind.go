@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -12,7 +13,7 @@ import (
 type Wind struct {
 	Velocity r3.Vec      // m/s, world, gusts included
 	Variance flight.Axes // (m/s)², of each axis
-	// Valid is false until flight has shown the drag, and without a velocity over the ground.
+	// Valid is false until flight has shown the drag, among jets, and without a velocity over the ground.
 	// A hover cannot show it: there a strong wind on a sleek vehicle feels like a breeze on a bluff one.
 	Valid bool
 }
@@ -23,8 +24,8 @@ func (l *Learner) Wind() Wind {
 		return Wind{}
 	}
 	k := &l.force
-	doubt := l.dragDoubt()
-	w := Wind{Velocity: k.wind(), Valid: doubt < knownDrag && l.travelled > knownTravel}
+	doubt := l.witness.doubt(l.Drag())
+	w := Wind{Velocity: k.wind(), Valid: doubt < knownDrag}
 	// The force is what is measured, so an error in the drag is a like share of the airspeed.
 	airspeed := flight.AxesOf(r3.Sub(w.Velocity, l.smooth.Velocity))
 	for axis := range 3 {
@@ -37,17 +38,42 @@ func (l *Learner) Wind() Wind {
 	return w
 }
 
-// dragDoubt returns the drag's standard deviation over its size, from this flight alone. The
-// filter's own rests on a prior that a bluff vehicle breaks fivefold, so the prior's pull counts as error.
-func (l *Learner) dragDoubt() float64 {
-	const state, most = firstTerm + dragTerm, 3
-	variance, drag := l.force.row(state)[state], l.model.terms[dragTerm]
-	measured := 1 - variance/l.force.prior[state]
-	if !(measured > 0) {
+// dragWitness measures the drag a second way: the slope of the level force on the velocity over the
+// ground, both less their recent means. It is noisier than the filter, but needs no wind and has no prior.
+// The filter's prior is a fifth of a bluff vehicle's drag, and its own variance does not show such a miss.
+type dragWitness struct {
+	velocity, force                   r3.Vec  // m/s and m/s², world
+	speedSquare, product, forceSquare float64 // integrals over time, which fade
+}
+
+func (w *dragWitness) add(dt float64, now, last *frame) {
+	keep := 1 - filter.Approach(dt, motionMemory)
+	pushed := r3.Sub(now.Attitude.ToWorld(flight.Horizontal(now.Force)), last.Attitude.ToWorld(flight.Horizontal(last.Force)))
+	// A tilt takes its cosine from the edgewise airspeed, and again from the force's level part, on one axis of two.
+	upright := now.Attitude.Down().Z
+	pushed = r3.Scale(2/(1+upright*upright), pushed)
+	w.velocity = flight.AddScaled(flight.Horizontal(r3.Sub(now.Velocity, last.Velocity)), keep, w.velocity)
+	w.force = flight.AddScaled(flight.Horizontal(pushed), keep, w.force)
+	// In a hover the vehicle moves only because a gust pushed, which says nothing of the drag.
+	if r3.Norm2(w.velocity) < briskChange*briskChange {
+		return
+	}
+	keep = 1 - dt/witnessMemory
+	w.speedSquare = keep*w.speedSquare + dt*r3.Norm2(w.velocity)
+	w.product = keep*w.product - dt*r3.Dot(w.velocity, w.force)
+	w.forceSquare = keep*w.forceSquare + dt*r3.Norm2(w.force)
+}
+
+// doubt returns by how much a drag, 1/s, may be wrong, over its size.
+func (w *dragWitness) doubt(drag float64) float64 {
+	const most = 4
+	if w.speedSquare < knownTravel {
 		return most
 	}
-	pull := (drag - ordinaryDrag) * (1 - measured) / measured
-	return min(most, math.Sqrt(variance/measured+pull*pull)/drag)
+	slope := w.product / w.speedSquare
+	// As if the travel had been at 1 m/s RMS, and each second of it one sample on each of two axes.
+	variance := max(0, w.forceSquare-slope*w.product) / (2 * w.speedSquare * w.speedSquare)
+	return min(most, math.Sqrt(variance+(slope-drag)*(slope-drag))/max(leastDrag, min(slope, drag)))
 }
 
 // Drag returns the deceleration that edgewise air gives in a hover, over the airspeed, 1/s.

@@ -14,8 +14,8 @@ import (
 
 // Law adds a correction to the baseline. Its methods are called once a tick
 // while the vehicle is airborne and ours. They get a copy of the situation, and
-// must not keep the pointer. The controller limits what they return, and ignores
-// it if it is not finite.
+// must not keep the pointer. The controller limits what they return, and gives the
+// vehicle up if it is not finite.
 type Law interface {
 	// CorrectPosition returns an acceleration, m/s² in the world frame. It is
 	// called only while a position is held, before the attitude fields of the

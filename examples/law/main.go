@@ -23,10 +23,12 @@ func main() {
 var entry = law.Entry{
 	Name:    "observer",
 	Summary: "the baseline and a first-order disturbance observer",
+	// The defaults are shares of the vehicle's own bandwidth, so they suit a large one and a small one.
 	Knobs: []law.Knob{
-		{Name: "moment_bandwidth_rad_s", Min: 0.5, Max: 100, Motors: 10, BodyRates: 3},
-		{Name: "force_bandwidth_rad_s", Min: 0.2, Max: 30, Motors: 3, BodyRates: 2, Position: true},
+		{Name: "moment_bandwidth_rad_s", Min: 0.1, Max: 100, Motors: 0.15, BodyRates: 0.1, Scale: law.TiltPace},
+		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.06, BodyRates: 0.1, Scale: law.TiltPace, Position: true},
 	},
+	Yields: true, // it would cancel a wall's force too, and push ever harder
 	New: func(cfg law.Config) (law.Law, error) {
 		return &observer{
 			moment: estimate{bandwidth: cfg.Values["moment_bandwidth_rad_s"]},

@@ -137,6 +137,9 @@ func (c *Controller) fly(reset bool) flight.Command {
 	}
 	est.foresee(s.Step, &plan)
 	target, limited := c.aim(&gains, &plan, reset)
+	if s.Setpoint.Hold != flight.HoldPosition {
+		c.gains.slew.temper(&target)
+	}
 	demand := c.follow(&target, &gains, &plan, free)
 	cmd := c.express(c.output.command(s, &demand, target.Thrust, c.ground.airborne), &target)
 

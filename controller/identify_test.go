@@ -202,3 +202,14 @@ func TestCatchesAnUnknownVehicleThatIsDropped(t *testing.T) {
 		}
 	}
 }
+
+func TestItTrailsSwingsThatASlewLimitForbids(t *testing.T) {
+	for _, n := range []uint64{5, 11} {
+		s := brief("agile", 15*time.Second)
+		ours := must(scenario.Fly(t.Context(), scenario.FleetFlight(n, s, controller.DefaultLaw, flight.BodyRates)))
+		stock := must(scenario.Fly(t.Context(), scenario.FleetFlight(n, s, scenario.StockLaw, flight.BodyRates)))
+		if s.Harmed(&ours, &stock) {
+			t.Errorf("vehicle %d: %v, %.1f° off against %.1f°", n, ours.Outcome, ours.ErrorOn(s.ScoredOn), stock.ErrorOn(s.ScoredOn))
+		}
+	}
+}

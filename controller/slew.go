@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/controller/cascade"
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
@@ -24,6 +25,8 @@ type slewGuard struct {
 	// 1 less the bandwidth factor of every loop, and of the height's. Motors that all move as fast as
 	// they may give no torque, so the collective gets only a small share of the limit.
 	slowed, slowedHeight float64
+	// The share of a commanded attitude's motion that is not fed forward, since the motors cannot give it.
+	unfollowed float64
 }
 
 // observe takes the drive that reached the motors, the collective from 0 to 1, and the thrust over the weight.
@@ -35,6 +38,9 @@ func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, c
 		release        = 1.2  // s: a soft loop is at the mercy of the gusts
 		heightRelease  = 3    // s
 		leastLoad      = 0.25
+		met            = 0.97 // of a limit that is known
+		followAttack   = 0.1  // s
+		followRelease  = 10   // s: longer than a pilot's swings
 	)
 	if !g.started {
 		g.started, g.thrust.Value = true, collective
@@ -57,6 +63,10 @@ func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, c
 		over, collectiveOver = 0, 0
 	}
 	g.slowed = slowing(dt, g.slowed, over, release)
+	g.unfollowed *= 1 - filter.Approach(dt, followRelease)
+	if plant.Slew > 0 && !aerobatic {
+		g.unfollowed = min(1, g.unfollowed+dt/followAttack*max(0, g.used-met))
+	}
 	g.slowedHeight = slowing(dt, g.slowedHeight, collectiveOver, heightRelease)
 }
 
@@ -71,6 +81,14 @@ func slowing(dt, slowed, over, release float64) float64 {
 		return 0
 	}
 	return min(most, slowed*(1-filter.Approach(dt, release))+dt/attack*max(0, over))
+}
+
+// temper takes out of a target the motion that has proved too quick for the motors.
+// The vehicle then trails it, as it would under PX4, and does not tumble after it.
+func (g *slewGuard) temper(t *cascade.Target) {
+	if share := 1 - g.unfollowed; share < 1 {
+		t.Rate, t.Accel, t.Jerk = r3.Scale(share, t.Rate), r3.Scale(share, t.Accel), r3.Scale(share, t.Jerk)
+	}
 }
 
 // strained reports whether the commands have lately moved too fast for more than an instant.

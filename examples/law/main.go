@@ -28,7 +28,9 @@ var entry = law.Entry{
 		{Name: "moment_bandwidth_rad_s", Min: 0.1, Max: 100, Motors: 0.15, BodyRates: 0.1, Scale: law.TiltPace},
 		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.06, BodyRates: 0.1, Scale: law.TiltPace, Position: true},
 	},
-	Yields: true, // it would cancel a wall's force too, and push ever harder
+	// The observer holds the position, so the baseline may be softer than pd's.
+	Defaults: map[string]law.Factors{"baseline_position_per_s": {0.08, 0.15}},
+	Yields:   true, // it would cancel a wall's force too, and push ever harder
 	New: func(cfg law.Config) (law.Law, error) {
 		return &observer{
 			moment: estimate{bandwidth: cfg.Values["moment_bandwidth_rad_s"]},

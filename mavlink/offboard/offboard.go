@@ -168,7 +168,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 	}
 	maps.Copy(report.Parameters, cfg.Parameters)
 	if cfg.Truth == nil && report.Status.Virtual() && v.Baud() == 0 {
-		if err := v.StreamTruth(ctx, report.period); err != nil {
+		if err := v.StreamTruth(ctx, report.period, report.Parameters[inGazebo] == 1); err != nil {
 			return nil, err
 		}
 	}

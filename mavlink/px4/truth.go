@@ -29,6 +29,7 @@ var (
 type truth struct {
 	origin *common.MessageGpsGlobalOrigin
 	last   common.MessageHilStateQuaternion
+	gazebo bool // whose rates are differences of Euler angles, and further off than its gyro
 
 	turn                   flight.Rotation // world: from the estimated attitude to the true one
 	shift                  r3.Vec          // m, likewise
@@ -62,16 +63,23 @@ func (t *truth) at(estimate *flight.State) flight.Truth {
 	if !t.attitudeAt.within(truthLife, now) || !t.positionAt.within(truthLife, now) || estimate.Resets != t.resets {
 		return flight.Truth{}
 	}
+	rate := vector(m.Rollspeed, m.Pitchspeed, m.Yawspeed)
+	if t.gazebo {
+		rate = estimate.Rate
+	}
 	return flight.Truth{
 		Known: true, Attitude: t.turn.Mul(estimate.Attitude).Unit(), Position: r3.Add(estimate.Position, t.shift),
 		Velocity: r3.Scale(centimetre, r3.Vec{X: float64(m.Vx), Y: float64(m.Vy), Z: float64(m.Vz)}),
-		Rate:     estimate.Rate, // Gazebo's are differences of Euler angles, and further off than the gyro
+		Rate:     rate,
 		Wind:     r3.Vec{X: unknown, Y: unknown, Z: unknown},
 	}
 }
 
 // StreamTruth asks a simulated vehicle for its true state at each sample, until [Vehicle.Close].
-func (v *Vehicle) StreamTruth(ctx context.Context, period time.Duration) error {
+func (v *Vehicle) StreamTruth(ctx context.Context, period time.Duration, gazebo bool) error {
+	v.mu.Lock()
+	v.truth.gazebo = gazebo
+	v.mu.Unlock()
 	if err := v.Stream(ctx, truthID, period); err != nil {
 		return err
 	}

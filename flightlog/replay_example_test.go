@@ -8,8 +8,6 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
-	"github.com/flightctl/flightctl/flightlog/forecast"
-	"github.com/flightctl/flightctl/flightlog/trace"
 )
 
 // Any recorded flight is a regression test. In a test, pass the error to t.Fatal.
@@ -22,8 +20,8 @@ func ExampleVerify() {
 }
 
 // The learner can be run beside the commands in an autopilot's own log.
-func Example_forecast() {
-	logged, err := trace.Load("../testdata/px4-sitl-autopilot.ulg", flightlog.Options{})
+func ExampleTrace_Forecast() {
+	logged, err := flightlog.LoadTrace("../testdata/px4-sitl-autopilot.ulg", flightlog.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -31,7 +29,7 @@ func Example_forecast() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	foreseen, err := forecast.Run(logged, controller.Config{Airframe: base})
+	foreseen, err := logged.Forecast(controller.Config{Airframe: base})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -98,7 +98,7 @@ func (g *provingGround) fit(ctx context.Context, s stage) (Fit, error) {
 // flownIn returns the places of a stage's scenarios.
 func (g *provingGround) flownIn(loop scenario.Quantity) (places []int) {
 	for i, s := range g.scenarios {
-		if s.ScoredOn == loop || g.cfg.joint(loop) {
+		if s.ScoredOn == loop {
 			places = append(places, i)
 		}
 	}

@@ -48,11 +48,11 @@ func TestDescentFindsTheOptimumWithinALimit(t *testing.T) {
 func TestTheSearchAndItsCheckShareNoVehicle(t *testing.T) {
 	g := newProvingGround(&Config{Loops: []scenario.Quantity{scenario.Attitude, scenario.Position}}, nil)
 	seen := map[sortie]bool{}
-	for _, one := range g.sorties(scenario.Position, 0, 3*searchVehicles, 1, searchVehicles) {
+	for _, one := range g.sorties(scenario.Position, 0, 2*searchVehicles, 1, searchVehicles) {
 		seen[one] = one.vehicle >= 1 && one.vehicle <= searchVehicles
 	}
-	if len(seen) != 3*searchVehicles || searchVehicles+checkShare*MaxSeeds > sim.TuningVehicles {
-		t.Errorf("three rounds flew %d different sorties", len(seen))
+	if len(seen) != 2*searchVehicles || searchVehicles+checkShare*MaxSeeds > sim.TuningVehicles {
+		t.Errorf("two rounds flew %d different sorties", len(seen))
 	}
 }
 

@@ -68,18 +68,13 @@ func (c *Config) Evaluations() (n int) {
 	return n
 }
 
-// knobs returns those that one stage fits. The loops are not
-// independent, so a position stage that follows an attitude stage fits them all.
+// knobs returns those that one stage fits.
 func (c *Config) knobs(name string, loop scenario.Quantity) []law.Knob {
 	entry, _ := controller.Lookup(name)
 	flown := c.Scenarios == nil || slices.ContainsFunc(c.Scenarios, func(s scenario.Scenario) bool { return s.ScoredOn == loop })
 	return slices.DeleteFunc(slices.Clone(entry.Knobs), func(k law.Knob) bool {
-		return !flown || k.Position != (loop == scenario.Position) && !c.joint(loop)
+		return !flown || k.Position != (loop == scenario.Position)
 	})
-}
-
-func (c *Config) joint(loop scenario.Quantity) bool {
-	return loop == scenario.Position && slices.Contains(c.Loops, scenario.Attitude)
 }
 
 // each makes every fit in turn, and returns those that were finished.
@@ -143,9 +138,7 @@ func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
 func (c *Config) reset(a *flight.Airframe, name string, loop scenario.Quantity) {
 	values := maps.Clone(a.Tuning.For(c.Output)[name])
 	for _, knob := range c.knobs(name, loop) {
-		if knob.Position == (loop == scenario.Position) {
-			delete(values, knob.Name)
-		}
+		delete(values, knob.Name)
 	}
 	a.Tuning = a.Tuning.With(c.Output, name, values)
 }

@@ -30,11 +30,11 @@ func newTuneCommand() *cobra.Command {
 		Use:   "tune [SCENARIO...]",
 		Short: "Fit the laws' parameters to an airframe",
 		Long: `Fit each law's parameters, its baseline gains included, and write an airframe file.
-The law flies variants of the airframe that have a real vehicle's flaws: first attitude,
-then hover and figure8 too, unless scenarios are named. A crash weighs heavily. Each
-loop's measured sensitivity peak may pass 2 on one variant in twenty, and the motors'
-heat may be 1.25 times stock PX4's. A fit that does no better on variants it has not
-seen is not kept.
+The law flies variants of the airframe that have a real vehicle's flaws: attitude for
+that loop, then hover and figure8 for position, unless scenarios are named. A crash
+weighs heavily. Each loop's measured sensitivity peak may pass 2 on one variant in
+twenty, and the motors' heat may be 1.25 times stock PX4's. A fit that does no better
+on variants it has not seen is not kept.
 
 --fleet fits one factor for each parameter on the fleet's vehicles 1 to 500, and writes
 those: they are a law's defaults. --clean fits the ideal vehicle. Such values could
@@ -156,9 +156,8 @@ func (f *tuneFlags) fit(cmd *cobra.Command, a *flight.Airframe) (fitted bool, er
 		fits, err = tune.Run(cmd.Context(), a, f.Config)
 	}
 	progress.clear()
-	for i, fit := range fits {
-		last := i+1 == len(fits) || fits[i+1].Law != fit.Law // the last stage fits every knob
-		if last && !fit.After.WithinLimits() {
+	for _, fit := range fits {
+		if !fit.After.WithinLimits() {
 			err = errors.Join(err, fmt.Errorf("no %s parameters of %s were found within the limits, and the closest were written: "+
 				"raise --budget", fit.Loop, fit.Law))
 		}

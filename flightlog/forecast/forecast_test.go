@@ -178,7 +178,7 @@ func TestScramblingTheFutureChangesNoEarlierPrediction(t *testing.T) {
 // A knock that nothing announces must be in the target before it is in any prediction.
 func TestForecastTakesNothingFromTheFuture(t *testing.T) {
 	const knock, torque = 3 * time.Second, 0.2 // N·m
-	cfg := logtest.FlightOf(t, "level", "pid", 6*time.Second)
+	cfg := logtest.FlightOf(t, "level", "pd", 6*time.Second)
 	cfg.Scenario = cfg.Scenario.WithWind(0)
 	cfg.Plant = func(world sim.Config) sim.Config {
 		world.Outside = func(now time.Duration) (force, moment r3.Vec) {

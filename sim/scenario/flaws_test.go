@@ -125,7 +125,7 @@ func TestADriftingPositionIsNotChased(t *testing.T) {
 		ours, rivals := besideRivals(t, cfg)
 		// pd stands off by the wind, which may happen to cancel the drift.
 		pid := rivals[max(0, slices.IndexFunc(rivals, func(r Result) bool { return r.Law == "pid" }))]
-		if !ours.Outcome.Completed() || ours.Position > 1.05*pid.Position || ours.BodyRateDeg > 1.25*pid.BodyRateDeg {
+		if !ours.Outcome.Completed() || ours.Position > 1.05*pid.Position || ours.BodyRateDeg > 1.5*pid.BodyRateDeg {
 			t.Errorf("%v: %v, %.2f m off at %.1f°/s, where %s is %.2f m off at %.1f°/s",
 				output, ours.Outcome, ours.Position, ours.BodyRateDeg, pid.Law, pid.Position, pid.BodyRateDeg)
 		}

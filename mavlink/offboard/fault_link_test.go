@@ -173,8 +173,7 @@ func TestFaultDelayFromTheStart(t *testing.T) {
 					}
 					return
 				}
-				c.law = "pd"
-				got.flewOn(t, 1.2*float64(c.fly(t, from).score.TiltDeg)+0.05)
+				got.flewOn(t, faultCalm/2.5)
 			})
 		}
 	})

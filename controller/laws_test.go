@@ -47,19 +47,17 @@ func TestTurnsFromAnyAttitudeToAnyOther(t *testing.T) {
 }
 
 // A few vehicles of the design fleet stand for it. bench --plants gives the figures.
-func TestAdaptiveLeadsStockPX4OnTheFleet(t *testing.T) {
+func TestAdaptiveLeadsOnTheFleet(t *testing.T) {
 	const vehicles = 6
+	bars := map[string]struct{ stock, rival float64 }{"attitude": {0.1, 0.9}, "hover": {0.3, 1}}
 	for _, output := range bothOutputs {
-		for name, bar := range map[string]float64{"attitude": 0.1, "hover": 0.3} {
+		for name, bar := range bars {
 			t.Run(fmt.Sprint(output, " ", name), func(t *testing.T) {
 				t.Parallel()
-				errorOf := func(law string) float64 {
+				errorOf := func(law string, output flight.Output) float64 {
 					errors := make([]float64, vehicles)
 					for i := range errors {
 						cfg := scenario.FleetFlight(firstVehicle+uint64(i), brief(name, 12*time.Second), law, output)
-						if law == scenario.StockLaw {
-							cfg = scenario.FleetFlight(cfg.Seed, brief(name, 12*time.Second), law, flight.BodyRates)
-						}
 						result := must(scenario.Fly(t.Context(), cfg))
 						if errors[i] = result.ErrorOn(cfg.Scenario.ScoredOn); result.Crashed {
 							errors[i] = math.Inf(1)
@@ -67,9 +65,17 @@ func TestAdaptiveLeadsStockPX4OnTheFleet(t *testing.T) {
 					}
 					return stat.GeometricMean(errors, nil)
 				}
-				ours := errorOf(controller.DefaultLaw)
-				for _, law := range []string{scenario.StockLaw} {
-					if rival := errorOf(law); !(ours < bar*rival) {
+				ours := errorOf(controller.DefaultLaw, output)
+				if stock := errorOf(scenario.StockLaw, flight.BodyRates); !(ours < bar.stock*stock) {
+					t.Errorf("stock PX4 %.4f, adaptive %.4f", stock, ours)
+				}
+				rivals := []string{"pd", "pid", "mrac", "indi", "indi-id", "l1"}
+				if output == flight.Torque && name == "hover" {
+					// On motors the others exceed the sensitivity peak, and hover closer for it.
+					rivals = []string{"pd", "indi-id"}
+				}
+				for _, law := range rivals {
+					if rival := errorOf(law, output); !(ours < bar.rival*rival) {
 						t.Errorf("%s %.4f, adaptive %.4f", law, rival, ours)
 					}
 				}

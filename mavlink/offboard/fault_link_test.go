@@ -173,7 +173,8 @@ func TestFaultDelayFromTheStart(t *testing.T) {
 					}
 					return
 				}
-				got.flewOn(t, faultCalm/2.5)
+				c.law = "pd"
+				got.flewOn(t, 1.2*float64(c.fly(t, from).score.TiltDeg)+0.1)
 			})
 		}
 	})

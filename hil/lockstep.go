@@ -144,6 +144,9 @@ func (l *lockstep) awaitCommand(ctx context.Context) (inStep bool, err error) {
 		return false, fmt.Errorf("PX4 has left the simulator: %w", err)
 	}
 	inStep, patience := l.awaitTick(ctx, now), idlePatience
+	if l.unheard >= maxSilence {
+		return false, fmt.Errorf("PX4 has sent no sample for %v: see its console", maxSilence)
+	}
 	if inStep {
 		patience = px4Patience
 	}

@@ -33,14 +33,15 @@ func TestRealSITLRateLoopIsAsModelled(t *testing.T) {
 		"five-inch":      {"testdata/five_inch.toml", racing},
 	} {
 		t.Run(name, func(t *testing.T) {
-			cfg := withAirframe(t, config(t, "attitude", "pd", 8*time.Second), c.airframe)
+			// Brisk swings, since a gentle flight hardly moves the motors.
+			cfg := withAirframe(t, config(t, "agile", "pd", 8*time.Second), c.airframe)
 			a := &cfg.Controller.Airframe
 			a.Autopilot = flight.DefaultAutopilot()
 			c.tune(&a.Autopilot)
-			// With next to no noise, the true rate is what the gyro read.
+			// With next to no noise, the true rate is what the gyro read. With less, PX4 calls a resting gyro stale.
 			cfg.Plant = func(world sim.Config) sim.Config {
 				world.Noise = new(sim.BenchmarkNoise())
-				world.Noise.Gyro = 0.0005
+				world.Noise.Gyro = 0.0007
 				return world
 			}
 			f, err := hil.Launch(t.Context(), px4test.Build(t), cfg)

@@ -130,9 +130,14 @@ func checkAirframe(t *testing.T, a *flight.Airframe) {
 func TestVersion1AirframeOpensWhole(t *testing.T) {
 	a := logtest.Succeed(flight.LoadAirframe(v1 + "airframe.toml"))(t)
 	checkAirframe(t, &a)
+	checkEveryLawTakes(t, &a)
+}
+
+func checkEveryLawTakes(t *testing.T, a *flight.Airframe) {
+	t.Helper()
 	for _, law := range controller.Laws() {
 		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
-			if _, err := controller.New(controller.Config{Airframe: a, Law: law, Output: output}); err != nil {
+			if _, err := controller.New(controller.Config{Airframe: *a, Law: law, Output: output}); err != nil {
 				t.Errorf("%s with %v output: %v", law, output, err)
 			}
 		}

@@ -38,13 +38,7 @@ func checkVersion2Airframe(t *testing.T, a *flight.Airframe) {
 func TestVersion2AirframeOpensWhole(t *testing.T) {
 	a := logtest.Succeed(flight.LoadAirframe(v2 + "airframe.toml"))(t)
 	checkVersion2Airframe(t, &a)
-	for _, law := range controller.Laws() {
-		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
-			if _, err := controller.New(controller.Config{Airframe: a, Law: law, Output: output}); err != nil {
-				t.Errorf("%s with %v output: %v", law, output, err)
-			}
-		}
-	}
+	checkEveryLawTakes(t, &a)
 }
 
 // checkVersion2Weights requires that w has every value of the stored weights file.

@@ -7,7 +7,6 @@ import (
 	"io"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,16 +57,7 @@ var (
 
 // LoadColumnMap reads a column map from a TOML file.
 func LoadColumnMap(path string) (*ColumnMap, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	m, err := ReadColumnMap(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return m, nil
+	return textfile.Load(path, ReadColumnMap)
 }
 
 // ReadColumnMap is [LoadColumnMap] for a stream.

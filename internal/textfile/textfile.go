@@ -4,7 +4,9 @@ package textfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"os"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -26,4 +28,18 @@ func ReadAll(r io.Reader, limit int) ([]byte, error) {
 		return nil, ErrTooLong
 	}
 	return bytes.ToValidUTF8(text, []byte("\uFFFD")), err
+}
+
+// Load gives the file at a path to read, and names the path in read's error.
+func Load[T any](path string, read func(io.Reader) (*T, error)) (*T, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	v, err := read(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return v, nil
 }

@@ -12,7 +12,6 @@ import (
 	"io"
 	"maps"
 	"math"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -47,16 +46,7 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9_]{1,16}$`)
 
 // Load reads the file at a path.
 func Load(path string) (*File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	f, err := Read(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return f, nil
+	return textfile.Load(path, Read)
 }
 
 // Read also takes spaces for tabs. Unlike QGroundControl it skips no line that it cannot read, since half a tune is no tune.

@@ -72,7 +72,7 @@ func New(cfg Config) (*Controller, error) {
 		return nil, err
 	}
 	c.estimator.inputLimit, c.situation.ForceLimit = c.output.correctionLimits()
-	c.situation.Pace, c.status.Target = 1, flight.Level()
+	c.situation.AttitudeScale, c.status.Target = 1, flight.Level()
 	return c, nil
 }
 
@@ -144,7 +144,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	cmd := c.express(c.output.command(s, &demand, target.Thrust, c.ground.airborne), &target)
 
 	if free && !c.cfg.Unsupervised {
-		c.gains.slew.observe(s.Step, &est.survey, est.actuators.Drive, est.throttle.Collective(target.Thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
+		c.gains.slew.observe(s.Step, &est.estimates, est.actuators.Input, est.throttle.Collective(target.Thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
 		est.strained = est.strained || c.gains.slew.strained()
 	}
 	s.Saturated = c.output.limited || limited
@@ -161,10 +161,10 @@ func (c *Controller) fly(reset bool) flight.Command {
 func (c *Controller) schedule(free bool) loopGains {
 	s, est := &c.situation, &c.estimator
 	tuned, scale := c.gains.tuned(s, est)
-	s.Pace = scale
+	s.AttitudeScale = scale
 	own := &tuned
 	if c.law.scheduler != nil && free {
-		if wanted, ok := c.law.schedule(s, &est.survey, &tuned); ok {
+		if wanted, ok := c.law.schedule(s, &est.estimates, &tuned); ok {
 			own = wanted
 		}
 	}
@@ -184,7 +184,7 @@ func (c *Controller) schedule(free bool) loopGains {
 	}
 	gains := c.gains.step(s, est, &tuned, own, &in)
 	gains.lawIntegrates = integrates
-	s.Pace, s.TravelPace = scale*gains.attitudeBandwidth, scale*gains.positionBandwidth
+	s.AttitudeScale, s.PositionScale = scale*gains.attitudeBandwidth, scale*gains.positionBandwidth
 	return gains
 }
 
@@ -226,7 +226,7 @@ func (c *Controller) watchRotors() {
 	est := &c.estimator
 	// At a low thrust a rotor's moment is no more than a gust's.
 	each := max(est.actuators.Thrust, flight.Gravity/est.throttle.PerShare()) * c.cfg.Airframe.Rotors.MaxThrust
-	if est.survey.Identified && c.rotors.observe(c.situation.Step, est.residual, est.survey.Model.Gain, each, c.gains.slew.bandwidth()) {
+	if est.estimates.Identified && c.rotors.observe(c.situation.Step, est.residual, est.estimates.Model.Gain, each, c.gains.slew.bandwidth()) {
 		c.output.allocator.Lose(c.rotors.lost)
 	}
 }
@@ -267,7 +267,7 @@ func (c *Controller) supervise(moment r3.Vec, integrated flight.Axes) {
 		return
 	}
 	c.supervisor.advance(s.Step, harm)
-	c.supervisor.recall(est.survey.Model.Gain, est.survey.Identified)
+	c.supervisor.recall(est.estimates.Model.Gain, est.estimates.Identified)
 }
 
 // aim is the position loop, with what the law adds. Its target has no step where we
@@ -309,12 +309,12 @@ func (c *Controller) aim(gains *loopGains, plan *law.Plan, reset bool) (t cascad
 }
 
 func (c *Controller) report() {
-	status, survey := &c.status, &c.estimator.survey
+	status, estimates := &c.status, &c.estimator.estimates
 	status.Supervision, status.Reason = c.supervisor.state, c.supervisor.reason
 	status.Failure = c.supervisor.failure
 	status.Disturbance, status.Prediction = c.harm.moment.disturbance.Value(), c.harm.moment.prediction.Value()
-	status.Delay = time.Duration(survey.Plant.LinkDelay(&survey.Model) * float64(time.Second))
-	status.Response, status.Identified = survey.Model.Gain, survey.Identified
+	status.Delay = time.Duration(estimates.Plant.LinkDelay(&estimates.Model) * float64(time.Second))
+	status.Response, status.Identified = estimates.Model.Gain, estimates.Identified
 	if c.cfg.UnderAutopilot {
 		status.HoverThrottle = c.estimator.throttle.Collective(flight.Gravity)
 	}
@@ -323,5 +323,5 @@ func (c *Controller) report() {
 	}
 }
 
-// Survey returns what has been measured of the vehicle so far.
-func (c *Controller) Survey() estimate.Survey { return c.estimator.survey }
+// Estimates returns what has been measured of the vehicle so far.
+func (c *Controller) Estimates() estimate.Estimates { return c.estimator.estimates }

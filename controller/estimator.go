@@ -15,8 +15,8 @@ import (
 
 // estimator conditions the sensors and identifies the vehicle, alike for every law.
 type estimator struct {
-	survey estimate.Survey
-	// model is what the residuals and the feed-forward rest on: the nominal one, or else it follows the survey's.
+	estimates estimate.Estimates
+	// model is what the residuals and the feed-forward rest on: the nominal one, or else it follows the estimated one.
 	model              estimate.Model
 	identified, untold bool
 
@@ -47,7 +47,7 @@ type estimator struct {
 	flown      float64 // s of free flight
 
 	demand       cascade.Demand // of the last tick
-	activity     flight.Axes    // as in the survey, since the loop was closed
+	activity     flight.Axes    // as in the estimates, since the loop was closed
 	tiltActivity float64        // likewise
 
 	residual              r3.Vec  // rad/s², body: unfiltered
@@ -67,16 +67,16 @@ const (
 func newEstimator(cfg *Config, told *law.Config, identified bool) estimator {
 	a, plant := &cfg.Airframe, &told.Plant
 	s := estimator{
-		survey: estimate.Survey{Plant: *plant, Flapping: plant.Flapping, Moment: estimate.NewSpectrum(plant.Period), Slew: max(plant.Slew, leastSlew)},
-		model:  plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold, unheard: math.Inf(1),
+		estimates: estimate.Estimates{Plant: *plant, Flapping: plant.Flapping, Moment: estimate.NewSpectrum(plant.Period), Slew: max(plant.Slew, leastSlew)},
+		model:     plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold, unheard: math.Inf(1),
 		lever: estimate.NewLever(plant, a.Rotors.Arm()), navigation: estimate.NewNavigation(plant.Period, cfg.CurrentPosition),
 		throttle: estimate.NewThrottle(a, cfg.Output), inertia: a.Inertia, fullThrust: a.Rotors.FullThrust(),
 		quiet: cfg.NoProbe || cfg.Output > flight.BodyRates,
 	}
 	if cfg.Output == flight.Torque {
-		s.survey.Slew = cmp.Or(plant.Slew, assumedSlew)
+		s.estimates.Slew = cmp.Or(plant.Slew, assumedSlew)
 	}
-	s.identifier = estimate.NewIdentifier(&s.survey, cfg.Untold)
+	s.identifier = estimate.NewIdentifier(&s.estimates, cfg.Untold)
 	return s
 }
 
@@ -89,7 +89,7 @@ func (n *estimator) begin(state *flight.State) {
 // rest sets the actuators' model to a steady flight on a throttle, while we do not drive the vehicle.
 func (n *estimator) rest(rate r3.Vec, throttle float64) {
 	if !n.watching {
-		n.actuators.Rest(&n.survey.Plant, rate, n.throttle.ShareOf(throttle))
+		n.actuators.Rest(&n.estimates.Plant, rate, n.throttle.ShareOf(throttle))
 	}
 	n.excitation.Stop()
 	n.demand, n.activity, n.tiltActivity = cascade.Demand{}, flight.Axes{}, 0
@@ -108,11 +108,11 @@ func (n *estimator) watch(s *Situation, ours flight.Command, theirs bool) flight
 	if theirs && s.State.Valid.Has(flight.HasRateCommand) {
 		n.unheard, n.theirRate = 0, s.State.RateCommand
 	}
-	watching := theirs && n.survey.Plant.Inner && n.unheard < longestSilence
+	watching := theirs && n.estimates.Plant.Inner && n.unheard < longestSilence
 	if watching != n.watching {
 		n.watching = watching
-		n.identifier.HandOver(&n.survey, watching)
-		n.model.Delay = n.survey.Plant.Nominal.Delay
+		n.identifier.HandOver(&n.estimates, watching)
+		n.model.Delay = n.estimates.Plant.Nominal.Delay
 	}
 	if watching {
 		ours.Rate = n.theirRate
@@ -126,27 +126,27 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 	// A step in the model must not jolt the vehicle, but at first it is better than the guess.
 	following := min(0.15, 0.01+n.flown/5) // s
 	if n.identified {
-		goal := n.survey.Model
-		if n.untold && !n.survey.Identified {
-			goal.Gain = flight.Axes{n.survey.GainBound(0), n.survey.GainBound(1), n.survey.GainBound(2)}
-			if !n.survey.Plant.Inner {
+		goal := n.estimates.Model
+		if n.untold && !n.estimates.Identified {
+			goal.Gain = flight.Axes{n.estimates.GainBound(0), n.estimates.GainBound(1), n.estimates.GainBound(2)}
+			if !n.estimates.Plant.Inner {
 				initial := n.initialGain.Gain(n.flown)
 				goal.Gain[0], goal.Gain[1] = max(goal.Gain[0], initial), max(goal.Gain[1], initial)
 			}
 		}
-		if !n.untold && !n.survey.Identified {
+		if !n.untold && !n.estimates.Identified {
 			// A swing that meets a slew limit looks like weak motors, and more gain is the wrong answer to it.
 			for axis := range 2 {
 				least := weakestGuess
 				if !n.strained {
-					least = min(least, n.survey.GainBound(axis))
+					least = min(least, n.estimates.GainBound(axis))
 				}
 				goal.Gain[axis] = max(goal.Gain[axis], least)
 			}
 		}
 		n.model.Follow(&goal, filter.Approach(dt, following))
 	}
-	plant := &n.survey.Plant
+	plant := &n.estimates.Plant
 	command, share := n.inertia.Divide(cmd.Torque), cmd.Thrust/n.fullThrust
 	if plant.Inner {
 		command, share = cmd.Rate, n.throttle.ShareOf(cmd.Throttle)
@@ -158,7 +158,7 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 	if n.identified {
 		n.ringing.Add(dt, measured, driven)
 	}
-	if n.untold && !n.survey.Identified && !plant.Inner {
+	if n.untold && !n.estimates.Identified && !plant.Inner {
 		n.initialGain.Add(dt, measured, driven)
 	}
 	return measured
@@ -170,7 +170,7 @@ func (n *estimator) condition(s *Situation, before r3.Vec, j *estimate.Jump, tru
 	if j.Attitude {
 		slip = r3.Vec{}
 	}
-	s.Attitude = n.attitude.Correct(dt, state, slip, n.blend(), n.survey.Plant.GyroLag, trusted)
+	s.Attitude = n.attitude.Correct(dt, state, slip, n.blend(), n.estimates.Plant.GyroLag, trusted)
 	s.Rate, s.RawResidual = r3.Sub(state.Rate, n.attitude.Bias), n.residual
 	s.MomentLimit = flight.AxesOf(n.model.Gain.Times(n.inputLimit.Vec()))
 	s.Thrust = n.actuators.Thrust * n.throttle.PerShare()
@@ -181,8 +181,8 @@ func (n *estimator) condition(s *Situation, before r3.Vec, j *estimate.Jump, tru
 		s.BodyResidual.Z += s.Thrust
 	}
 	// The step's mean attitude is half a step back.
-	mean := s.Attitude.Mul(flight.Exp(r3.Scale(-min(dt, n.survey.Plant.Period)/2, s.Rate)))
-	s.Lead = max(0, n.model.Delay-n.survey.Plant.GyroLag) + n.model.Lag + n.survey.Plant.Period/2
+	mean := s.Attitude.Mul(flight.Exp(r3.Scale(-min(dt, n.estimates.Plant.Period)/2, s.Rate)))
+	s.Lead = max(0, n.model.Delay-n.estimates.Plant.GyroLag) + n.model.Lag + n.estimates.Plant.Period/2
 	n.navigation.Lively = s.Coupled
 	n.sink += filter.Approach(dt, s.Lead) * (n.planned - n.sink)
 	residual := mean.ToWorld(r3.Sub(s.BodyResidual, r3.Vec{Z: n.sink}))
@@ -206,8 +206,8 @@ func (n *estimator) blend() float64 {
 		fastest       = 60   // rad/s
 		above         = 100  // rad/s, where a body's rate is mostly noise
 	)
-	period := n.survey.Plant.Period
-	gyro := (n.survey.Moment.At(0, above) + n.survey.Moment.At(1, above)) / (2 * above * above)
+	period := n.estimates.Plant.Period
+	gyro := (n.estimates.Moment.At(0, above) + n.estimates.Moment.At(1, above)) / (2 * above * above)
 	return flight.Clamp(math.Sqrt(gyro*math.Pi/period)/attitudeNoise, slowest, fastest)
 }
 
@@ -217,28 +217,28 @@ func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 		momentTrimLag = 0.25 // s: slow enough for any vehicle that the baseline can fly
 		forceTrimLag  = 0.5  // s
 	)
-	dt, survey := s.Step, &n.survey
+	dt, estimates := s.Step, &n.estimates
 	excited := n.excitation.Active() || n.watching && n.identifier.Excited()
 	n.lift.Add(dt, s.Thrust-s.BodyResidual.Z)
 	lifting, heard := n.lift.Lifting(), n.watching && s.State.Valid.Has(flight.HasRateCommand)
-	n.identifier.Observe(survey, dt, measured, &n.actuators, excited, lifting && (s.Learn && n.holdOff == 0 || heard && trusted))
+	n.identifier.Observe(estimates, dt, measured, &n.actuators, excited, lifting && (s.Learn && n.holdOff == 0 || heard && trusted))
 	if !s.Learn {
 		return
 	}
 	n.flown += dt
 	n.rescaleOnRinging()
-	n.analyser.Add(&survey.Moment, dt, n.residual)
+	n.analyser.Add(&estimates.Moment, dt, n.residual)
 	if !s.Coupled {
-		n.flapping.Learn(survey, dt, n.residual, s.Attitude.ToBody(s.ForceEstimate))
+		n.flapping.Learn(estimates, dt, n.residual, s.Attitude.ToBody(s.ForceEstimate))
 	}
 	n.momentTrim = s.MomentLimit.Clamp(flight.Toward(n.momentTrim, n.residual, filter.Approach(dt, momentTrimLag)))
 	n.forceTrim = s.ForceLimit.Clamp(flight.Toward(n.forceTrim, s.ForceEstimate, filter.Approach(dt, forceTrimLag)))
 	if n.excitation.Active() && s.State.Valid.Has(flight.HasAccel) {
 		n.lever.Learn(dt, &n.excitation, r3.Add(s.State.Accel, r3.Vec{Z: s.Thrust}), measured)
 	}
-	survey.Probing, survey.Lever, survey.LeverStdDev = n.excitation.Active(), n.lever.Arm, n.lever.StdDev
-	survey.PositionAge, survey.AgeStdDev = n.navigation.Age, n.navigation.AgeStdDev()
-	survey.Wander, survey.Level, survey.Height = n.navigation.Wander(), n.navigation.LevelGains(), n.navigation.HeightGains()
+	estimates.Probing, estimates.Lever, estimates.LeverStdDev = n.excitation.Active(), n.lever.Arm, n.lever.StdDev
+	estimates.PositionAge, estimates.AgeStdDev = n.navigation.Age, n.navigation.AgeStdDev()
+	estimates.Wander, estimates.Level, estimates.Height = n.navigation.Wander(), n.navigation.LevelGains(), n.navigation.HeightGains()
 }
 
 // probe returns the excitation for the coming step, rad/s².
@@ -249,7 +249,7 @@ func (n *estimator) probe(s *Situation) r3.Vec {
 		n.probed = true
 		n.excitation.Start()
 	}
-	return n.excitation.Drive(&n.survey, s.Step)
+	return n.excitation.Next(&n.estimates, s.Step)
 }
 
 // rescaleOnRinging has the model take the gain that a ringing loop shows, and the vehicle identified afresh from there.
@@ -257,8 +257,8 @@ func (n *estimator) rescaleOnRinging() {
 	if !n.identified || n.identifier.Busy() {
 		return
 	}
-	if excess := n.ringing.Excess(&n.survey); excess > 1 {
-		n.identifier.Rescale(&n.survey, excess)
+	if excess := n.ringing.Excess(&n.estimates); excess > 1 {
+		n.identifier.Rescale(&n.estimates, excess)
 		n.reidentify()
 	}
 }
@@ -266,7 +266,7 @@ func (n *estimator) rescaleOnRinging() {
 // reidentify has the vehicle identified afresh, since it may have changed.
 func (n *estimator) reidentify() {
 	if n.identified && !n.quiet && !n.excitation.Active() {
-		n.identifier.Reopen(&n.survey, false)
+		n.identifier.Reopen(&n.estimates, false)
 		n.probed = false
 	}
 }
@@ -279,17 +279,17 @@ func (n *estimator) measureActivity(dt float64, d *cascade.Demand) {
 		n.activity[axis] += share * (change*change*perSquare - n.activity[axis])
 	}
 	n.tiltActivity += share * (r3.Norm2(flight.Horizontal(r3.Sub(d.FeedForward, n.demand.FeedForward)))/2*perSquare - n.tiltActivity)
-	// A motor's torque is its rotor's drag, and Kick times the rate of that for the rotor's inertia.
-	spinUp := n.survey.Plant.Hover.Divide(r3.Scale(n.survey.Model.Kick/n.model.Lag, r3.Sub(n.actuators.Drive, n.model.Gain.Divide(n.actuators.Accel))))
+	// A motor's torque is its rotor's drag, and YawLead times the rate of that for the rotor's inertia.
+	spinUp := n.estimates.Plant.Hover.Divide(r3.Scale(n.estimates.Model.YawLead/n.model.Lag, r3.Sub(n.actuators.Input, n.model.Gain.Divide(n.actuators.Accel))))
 	if !n.excitation.Active() {
-		n.survey.Heat += share * (r3.Norm2(flight.Horizontal(spinUp)) - n.survey.Heat)
+		n.estimates.Heat += share * (r3.Norm2(flight.Horizontal(spinUp)) - n.estimates.Heat)
 	}
-	n.demand, n.survey.Activity, n.survey.TiltActivity = *d, n.activity, n.tiltActivity
+	n.demand, n.estimates.Activity, n.estimates.TiltActivity = *d, n.activity, n.tiltActivity
 }
 
 // vehicle returns what the loops may know.
 func (n *estimator) vehicle() cascade.Vehicle {
-	return cascade.Vehicle{Plant: &n.survey.Plant, Model: &n.model, Inertia: n.inertia, Limit: n.inputLimit, GyroBias: n.attitude.Bias}
+	return cascade.Vehicle{Plant: &n.estimates.Plant, Model: &n.model, Inertia: n.inertia, Limit: n.inputLimit, GyroBias: n.attitude.Bias}
 }
 
 // foresee takes what the law expects of the air by the next sample.

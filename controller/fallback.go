@@ -38,29 +38,29 @@ func (f *fallback) gains(tuned, own *law.Gains, est *estimator, swing, floor flo
 		fastestTilt   = 25  // rad/s
 		velocityLag   = 0.5 // the most velocity gain, times the loop's lag
 	)
-	survey, plant := &est.survey, &est.survey.Plant
+	estimates, plant := &est.estimates, &est.estimates.Plant
 	for axis := range g.Axes {
 		a := &g.Axes[axis]
 		*a = tuned.Axes[axis]
 		if plant.Inner {
-			pace := plant.TiltPace(&est.model)
+			pace := plant.TiltBandwidth(&est.model)
 			if axis == 2 {
-				pace = plant.YawPace(&est.model)
+				pace = plant.YawBandwidth(&est.model)
 			}
 			a.Attitude = min(a.Attitude, plant.RateLoop.P[axis]*flight.Clamp(f.attitude[axis], leastAttitude, max(leastAttitude, mostAttitude*pace)))
 			a.Rate, a.Accel = 0, 0
 		} else {
 			// On motors no autopilot's gains are known to fly the vehicle.
-			*a = slowed(*a, survey, axis, onMotors, floor)
+			*a = slowed(*a, estimates, axis, onMotors, floor)
 		}
 		// A law's integral holds its trim, so the fallback keeps one.
 		if own.Axes[axis].Integral > 0 {
-			a.Integral = a.SafeIntegral(survey, axis, corner)
+			a.Integral = a.SafeIntegral(estimates, axis, corner)
 		}
 	}
 	// A swing is damped only while the thrust lags it by less than half a turn.
-	g.Lean = max(min(tuned.Lean, own.Lean), min(overSwing*swing, fastestTilt))
-	tiltLag := law.TiltLag(g.Lean) + est.model.Delay
+	g.TiltFilter = max(min(tuned.TiltFilter, own.TiltFilter), min(overSwing*swing, fastestTilt))
+	tiltLag := law.TiltLag(g.TiltFilter) + est.model.Delay
 	for axis, lag := range [...]float64{tiltLag, tiltLag, est.model.Delay + est.model.Lag} {
 		pace := min(1, velocityLag/lag/f.velocity[axis], own.Velocity[axis]/f.velocity[axis])
 		g.Velocity[axis], g.Position[axis] = pace*f.velocity[axis], min(pace*pace*f.position[axis], own.Position[axis])

@@ -14,8 +14,8 @@ import (
 // as it was told, and so does the size unless the airframe was only a guess.
 func (c *Controller) Found() (flight.Airframe, bool) {
 	const shortestLag = 0.002 // s
-	survey, throttle := &c.estimator.survey, &c.estimator.throttle
-	a, m, told := c.given, &survey.Model, &survey.Plant
+	estimates, throttle := &c.estimator.estimates, &c.estimator.throttle
+	a, m, told := c.given, &estimates.Model, &estimates.Plant
 	r := &a.Rotors
 	a.Autopilot = a.Autopilot.OrDefault()
 	r.MaxThrust = a.Mass * throttle.PerShare() / float64(r.Count)
@@ -44,7 +44,7 @@ func (c *Controller) Found() (flight.Airframe, bool) {
 		}
 		a.Inertia, r.YawArm = flight.AxesOf(r3.Scale(1/tilt, a.Inertia.Vec())), r.YawArm/tilt
 	}
-	r.Inertia = m.Kick * r.YawArm * r.ThrustSlope(a.HoverSpeed()) / r.MaxSpeed
+	r.Inertia = m.YawLead * r.YawArm * r.ThrustSlope(a.HoverSpeed()) / r.MaxSpeed
 	a.DeriveLoops()
 	if c.cfg.Untold {
 		a.DeriveAero()
@@ -52,5 +52,5 @@ func (c *Controller) Found() (flight.Airframe, bool) {
 	if a.Validate() != nil {
 		return c.given, false
 	}
-	return a, survey.Identified
+	return a, estimates.Identified
 }

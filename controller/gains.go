@@ -83,16 +83,16 @@ func (g *gainSchedule) step(s *Situation, est *estimator, tuned, own *law.Gains,
 
 // attitude slows each axis, and returns the least factor that an error has asked for.
 func (g *gainSchedule) attitude(gains, fallback *law.Gains, est *estimator, oscillation float64) (out cascade.AttitudeGains, saturation float64) {
-	survey, saturation := &est.survey, 1.0
+	estimates, saturation := &est.estimates, 1.0
 	for axis, a := range gains.Axes {
 		bandwidth := min(oscillation, g.slew.bandwidth())
 		if bandwidth < 1 {
-			a = slowed(a, survey, axis, bandwidth, g.knobs.overFlapping)
+			a = slowed(a, estimates, axis, bandwidth, g.knobs.overFlapping)
 		}
-		if factor := attitudeRoom(&a, survey, axis, g.errors.attitude[axis/2]); factor < 1 {
-			a, bandwidth, saturation = slowed(a, survey, axis, factor, 0), min(bandwidth, factor), min(saturation, factor)
+		if factor := attitudeRoom(&a, estimates, axis, g.errors.attitude[axis/2]); factor < 1 {
+			a, bandwidth, saturation = slowed(a, estimates, axis, factor, 0), min(bandwidth, factor), min(saturation, factor)
 		}
-		if survey.Plant.Inner {
+		if estimates.Plant.Inner {
 			// Under a rate loop, slowing ends at PX4's own gain, unless that is what oscillates.
 			a.Attitude = max(a.Attitude, oscillation*min(gains.Axes[axis].Attitude, fallback.Axes[axis].Attitude))
 		}
@@ -103,12 +103,12 @@ func (g *gainSchedule) attitude(gains, fallback *law.Gains, est *estimator, osci
 
 // attitudeRoom returns the bandwidth factor at which a loop can answer an error, rad, within the
 // motors' range and slew limit. A loop that asks for more gets its answer late, and swings ever wider.
-func attitudeRoom(g *law.AxisGains, survey *estimate.Survey, axis int, err float64) float64 {
+func attitudeRoom(g *law.AxisGains, estimates *estimate.Estimates, axis int, err float64) float64 {
 	const overAuthority = 1.5 // the first answer to an error is brief, so it may pass the range somewhat
-	plant := &survey.Plant
+	plant := &estimates.Plant
 	push := g.Attitude * err
 	frequency := 2 * g.Attitude / (g.Rate + plant.RateLoop.P[axis])
-	room, jerk := overAuthority*plant.Authority[axis], plant.Jerk(axis, survey.Slew)
+	room, jerk := overAuthority*plant.Authority[axis], plant.Jerk(axis, estimates.Slew)
 	if push <= room && push*frequency <= jerk {
 		return 1
 	}
@@ -117,10 +117,10 @@ func attitudeRoom(g *law.AxisGains, survey *estimate.Survey, axis int, err float
 
 // slowed is [law.AxisGains.Slowed], but never so far that the air would swing the
 // vehicle. By Routh's criterion the product of the two gains must be above the flapping, here by margin.
-func slowed(g law.AxisGains, survey *estimate.Survey, axis int, factor, margin float64) law.AxisGains {
-	if plant, gain := &survey.Plant, survey.Model.Gain[axis]; axis < 2 {
+func slowed(g law.AxisGains, estimates *estimate.Estimates, axis int, factor, margin float64) law.AxisGains {
+	if plant, gain := &estimates.Plant, estimates.Model.Gain[axis]; axis < 2 {
 		stiffness := gain * gain * g.Attitude * (g.Rate + plant.RateLoop.P[axis]) / (1 + g.Accel)
-		factor = max(factor, min(1, math.Cbrt(margin*survey.Flapping/stiffness)))
+		factor = max(factor, min(1, math.Cbrt(margin*estimates.Flapping/stiffness)))
 	}
 	return g.Slowed(factor)
 }
@@ -131,23 +131,23 @@ func observerRate(est *estimator, factor float64) float64 {
 		share        = 0.55 // of the vehicle's own bandwidth, for a loop that is slowed to nothing
 		unidentified = 0.5  // the factor that the first gains count as
 	)
-	survey := &est.survey
-	if !survey.Identified {
+	estimates := &est.estimates
+	if !estimates.Identified {
 		factor = min(factor, unidentified)
 	}
-	if survey.Plant.Inner || factor == 1 {
+	if estimates.Plant.Inner || factor == 1 {
 		return 0 // an autopilot's rate loop is never slowed, and has an integral of its own
 	}
-	return share * (1 - factor) * survey.Plant.TiltPace(&est.model)
+	return share * (1 - factor) * estimates.Plant.TiltBandwidth(&est.model)
 }
 
 // position slows the position loop, and returns the factor that its error has asked for.
 func (g *gainSchedule) position(gains *law.Gains, est *estimator, in *gainInputs) (out cascade.PositionGains, saturation float64) {
 	const share = 0.5 // of the motors' range and slew that tilting may take; the attitude loop needs the rest
-	plant, m, slew := &est.survey.Plant, &est.model, est.survey.Slew
+	plant, m, slew := &est.estimates.Plant, &est.model, est.estimates.Slew
 	perAccel := share * flight.Gravity * min(m.Gain[0], m.Gain[1])
 	out = cascade.PositionGains{
-		Position: gains.Position, Velocity: gains.Velocity, Tilt: gains.Lean, MaxThrust: in.maxThrust,
+		Position: gains.Position, Velocity: gains.Velocity, Tilt: gains.TiltFilter, MaxThrust: in.maxThrust,
 		ThrustLag: max(0, m.Delay-plant.GyroLag) + m.Lag, MaxSnap: perAccel * min(plant.Authority[0], plant.Authority[1]),
 	}
 	slow := func(axis int, factor float64) {

@@ -99,7 +99,7 @@ func (h *harmWatch) usual(s *Situation, est *estimator, tuned *law.AxisGains) us
 		steadyLag = 1 // s
 		memory    = 2 // s
 	)
-	g, survey := &h.gusts, &est.survey
+	g, estimates := &h.gusts, &est.estimates
 	if s.Learn {
 		share, moment := filter.Approach(s.Step, memory), h.moment.disturbance.Value()
 		g.steady = flight.Toward(g.steady, moment, filter.Approach(s.Step, steadyLag))
@@ -107,7 +107,7 @@ func (h *harmWatch) usual(s *Situation, est *estimator, tuned *law.AxisGains) us
 		g.force += share * (r3.Norm2(flight.Horizontal(r3.Sub(s.ForceEstimate, est.forceTrim))) - g.force)
 	}
 	drive := math.Sqrt(g.moment) / est.model.Gain[0]
-	return usualSwing{drive / tuned.Attitude, drive / (tuned.Rate + survey.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
+	return usualSwing{drive / tuned.Attitude, drive / (tuned.Rate + estimates.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
 }
 
 // observe returns the harm that a tick shows, if any.

@@ -22,8 +22,8 @@ const firstVehicle = 201
 
 var bothOutputs = []flight.Output{flight.Torque, flight.BodyRates}
 
-// surveyed flies cfg, and returns its controller.
-func surveyed(t *testing.T, cfg scenario.Config) (*controller.Controller, scenario.Result) {
+// estimated flies cfg, and returns its controller.
+func estimated(t *testing.T, cfg scenario.Config) (*controller.Controller, scenario.Result) {
 	t.Helper()
 	control := must(controller.New(cfg.ControllerConfig()))
 	return control, must(scenario.FlyWith(t.Context(), cfg, control))
@@ -33,12 +33,12 @@ func brief(name string, d time.Duration) scenario.Scenario {
 	return must(scenario.Named(name)).WithDuration(d)
 }
 
-// responseError returns how far a survey's roll and pitch are from the truth at the top of the probe's band, over their size.
-func responseError(s *estimate.Survey, truth *sim.Config, output flight.Output) (worst float64) {
+// responseError returns how far a estimates's roll and pitch are from the truth at the top of the probe's band, over their size.
+func responseError(s *estimate.Estimates, truth *sim.Config, output flight.Output) (worst float64) {
 	frame := truth.Airframe
 	frame.Loop.GyroCutoff = truth.Flaws.Link.GyroCutoff
 	plant := must(estimate.NewPlant(&frame, output, s.Plant.Period, truth.Delay.Seconds()))
-	exact := estimate.Survey{Plant: s.Plant, Model: plant.Nominal, Flapping: s.Flapping}
+	exact := estimate.Estimates{Plant: s.Plant, Model: plant.Nominal, Flapping: s.Flapping}
 	exact.Model.Gain = flight.AxesOf(s.Plant.Reach.Divide(plant.Reach.Vec()))
 	low, high := s.Plant.ProbeBand()
 	for axis := range 2 {
@@ -56,8 +56,8 @@ func TestTheProbeFindsFleetVehiclesToldOrNot(t *testing.T) {
 			for n := uint64(firstVehicle); n < firstVehicle+vehicles; n++ {
 				cfg := scenario.FleetFlight(n, brief("hover", 4500*time.Millisecond), "indi-id", output)
 				cfg.Controller.Untold = untold
-				control, _ := surveyed(t, cfg)
-				if s := control.Survey(); s.Identified && !s.Probing && responseError(&s, cfg.Vehicle, output) < near {
+				control, _ := estimated(t, cfg)
+				if s := control.Estimates(); s.Identified && !s.Probing && responseError(&s, cfg.Vehicle, output) < near {
 					found++
 				}
 			}
@@ -77,7 +77,7 @@ func TestTheProbeIsSmallAndCanBeLeftOut(t *testing.T) {
 				truth := r.vehicle.Truth()
 				tilt, moved = max(tilt, truth.Attitude.Tilt()/flight.Degree), max(moved, r3.Norm(r3.Sub(truth.Position, r.setpoint.Position)))
 			})
-			if tilt > most || moved > 0.1 || r.status.Identified == noProbe || r.control.Survey().Probing {
+			if tilt > most || moved > 0.1 || r.status.Identified == noProbe || r.control.Estimates().Probing {
 				t.Errorf("%v output, no probe %t: %.2f° and %.3f m, identified %t", output, noProbe, tilt, moved, r.status.Identified)
 			}
 		}
@@ -88,7 +88,7 @@ func TestFindsTheSensorsFlaws(t *testing.T) {
 	const age = 120 * time.Millisecond
 	offset := r3.Vec{X: 0.04, Z: -0.06}
 	var late float64
-	control, result := surveyed(t, scenario.Config{
+	control, result := estimated(t, scenario.Config{
 		Scenario: brief("figure8", 12*time.Second), Controller: controller.Config{Airframe: x500(), Law: "indi"}, Seed: scenario.FirstSeed,
 		Plant: func(world sim.Config) sim.Config {
 			world.Flaws = sim.Flaws{IMUOffset: offset, AttitudeLag: 15 * time.Millisecond, Position: sim.PositionFlaws{Interval: 50 * time.Millisecond, Delay: age}}
@@ -98,7 +98,7 @@ func TestFindsTheSensorsFlaws(t *testing.T) {
 			late = max(late, r3.Norm(r3.Sub(tick.State.Position, tick.Truth.Position)))
 		},
 	})
-	s := control.Survey()
+	s := control.Estimates()
 	if math.Abs(s.PositionAge-age.Seconds()) > 0.01 || r3.Norm(r3.Sub(s.Lever, offset)) > 0.03 || float64(result.Position) > late/5 {
 		t.Errorf("an age of %.3f s and an arm of %.3f; %.3f m off, with fixes up to %.2f m late", s.PositionAge, s.Lever, result.Position, late)
 	}
@@ -151,7 +151,7 @@ func TestIdentifiesWhileAPilotFliesButNotFromGustsAlone(t *testing.T) {
 				state.Valid |= flight.HasThrottle | flight.HasRateCommand
 				_, status = ours.Step(state, flight.Setpoint{})
 			})
-			s := ours.Survey()
+			s := ours.Estimates()
 			if miss := responseError(&s, &sim.Config{Airframe: x500()}, flight.BodyRates); status.Identified != want || want && miss > 0.25 {
 				t.Errorf("identified %t, and %.0f%% off: %+v", status.Identified, 100*miss, s.Model)
 			}
@@ -163,13 +163,13 @@ func TestWhatWasFoundFliesLikeTheVehicle(t *testing.T) {
 	for _, output := range bothOutputs {
 		cfg := scenario.FleetFlight(firstVehicle+1, brief("hover", 8*time.Second), controller.DefaultLaw, output)
 		cfg.Controller.Untold = true
-		control, _ := surveyed(t, cfg)
-		measured := responseError(new(control.Survey()), cfg.Vehicle, output)
+		control, _ := estimated(t, cfg)
+		measured := responseError(new(control.Estimates()), cfg.Vehicle, output)
 		found, ok := control.Found()
 		cfg.Controller.Airframe, cfg.Controller.Untold = found, false
-		s := must(controller.New(cfg.ControllerConfig())).Survey()
+		s := must(controller.New(cfg.ControllerConfig())).Estimates()
 		if miss := responseError(&s, cfg.Vehicle, output); !ok || miss > min(0.4, measured+0.1) {
-			t.Errorf("%v output: found %t, and %.0f%% off, where the survey was %.0f%%", output, ok, 100*miss, 100*measured)
+			t.Errorf("%v output: found %t, and %.0f%% off, where the estimates were %.0f%%", output, ok, 100*miss, 100*measured)
 		}
 	}
 }
@@ -183,7 +183,7 @@ func TestStoppedRotorsAreNotTakenForAHeavyVehicle(t *testing.T) {
 			world.Start.Stopped = true
 			return world
 		}
-		if _, result := surveyed(t, cfg); result.Crashed {
+		if _, result := estimated(t, cfg); result.Crashed {
 			t.Errorf("vehicle %d: %v", n, result.Outcome)
 		}
 	}
@@ -197,7 +197,7 @@ func TestCatchesAnUnknownVehicleThatIsDropped(t *testing.T) {
 			world.Start.Stopped = true
 			return world
 		}
-		if _, result := surveyed(t, cfg); result.Crashed || result.Position > 0.5 {
+		if _, result := estimated(t, cfg); result.Crashed || result.Position > 0.5 {
 			t.Errorf("vehicle %d: %v, %.2f m off", n, result.Outcome, result.Position)
 		}
 	}

@@ -28,7 +28,7 @@ func knobsOf(v flight.Values) knobs {
 		attitude: v[law.BaselineAttitude], rate: v[law.BaselineRate], lead: v[law.BaselineLead],
 		yaw: v[law.BaselineYaw], yawRate: v[law.BaselineYawRate], gyroJitter: v[law.BaselineGyroJitter], hiddenDelay: v[law.BaselineDelay],
 		delayLead: v[law.BaselineDelayLead], overFlapping: v[law.BaselineStiffness],
-		tilt: v[law.BaselineLean], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
+		tilt: v[law.BaselineTilt], position: v[law.BaselinePosition], velocity: v[law.BaselineVelocity],
 		height: v[law.BaselineHeight], climb: v[law.BaselineClimb],
 	}
 }
@@ -38,15 +38,15 @@ func knobsOf(v flight.Values) knobs {
 func (k *knobs) scaled(est *estimator, cutoff flight.Axes) (gains law.Gains, bandwidth float64) {
 	// Until an untold vehicle has been identified, its position loop is about as slow as PX4's.
 	const unidentified = 0.6
-	plant, m := &est.survey.Plant, &est.model
+	plant, m := &est.estimates.Plant, &est.model
 	slowest := *m
 	slowest.Delay += k.hiddenDelay - estimate.HiddenDelay
 	slowest.Delay += 2 * filter.Butterworth / min(cutoff[0], cutoff[1])
 	if est.identified {
-		slowest.Delay += est.survey.DelayStdDev()
+		slowest.Delay += est.estimates.DelayStdDev()
 	}
-	tilt := plant.TiltPace(&slowest) / plant.TiltPace(&plant.Nominal)
-	yaw, height := plant.YawPace(&slowest)/plant.YawPace(&plant.Nominal), plant.HeightPace(&slowest)/plant.HeightPace(&plant.Nominal)
+	tilt := plant.TiltBandwidth(&slowest) / plant.TiltBandwidth(&plant.Nominal)
+	yaw, height := plant.YawBandwidth(&slowest)/plant.YawBandwidth(&plant.Nominal), plant.HeightBandwidth(&slowest)/plant.HeightBandwidth(&plant.Nominal)
 	tiltLead := k.lead * m.Lag
 	if !plant.Inner {
 		// With quick motors it is the delay that needs the lead.
@@ -64,13 +64,13 @@ func (k *knobs) scaled(est *estimator, cutoff flight.Axes) (gains law.Gains, ban
 		}
 	}
 	level := tilt
-	if est.untold && !est.survey.Identified {
+	if est.untold && !est.estimates.Identified {
 		level *= unidentified
 	}
 	velocity, climb := k.velocity*level, k.climb*height
 	gains.Velocity = flight.Axes{velocity, velocity, climb}
 	gains.Position = flight.Axes{k.position * level * velocity, k.position * level * velocity, k.height * height * climb}
-	gains.Lean = k.tilt * level
+	gains.TiltFilter = k.tilt * level
 	return gains, tilt
 }
 
@@ -103,8 +103,8 @@ func (f *gyroFilter) tune(dt float64, est *estimator, tiltError, allowed float64
 		return
 	}
 	f.waited = 0
-	plant, spectrum := &est.survey.Plant, &est.survey.Moment
-	least := crossovers * plant.TiltPace(&est.model)
+	plant, spectrum := &est.estimates.Plant, &est.estimates.Moment
+	least := crossovers * plant.TiltBandwidth(&est.model)
 	for axis, cutoff := range f.cutoff {
 		noise := 0.0
 		for band, frequency := range spectrum.Frequency {

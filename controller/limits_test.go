@@ -107,8 +107,8 @@ type meddler struct {
 	plan  law.Plan
 }
 
-func (m *meddler) Schedule(_ *law.Situation, _ *estimate.Survey, g *law.Gains) { m.spoil(g) }
-func (m *meddler) Plan(*law.Situation) law.Plan                                { return m.plan }
+func (m *meddler) Schedule(_ *law.Situation, _ *estimate.Estimates, g *law.Gains) { m.spoil(g) }
+func (m *meddler) Plan(*law.Situation) law.Plan                                   { return m.plan }
 
 // commandOf returns the last command of a short flight under a law.
 func commandOf(t *testing.T, l controller.Law) flight.Command {
@@ -125,7 +125,7 @@ func TestALawsInvalidGainsAreRefused(t *testing.T) {
 		"a negative integral":  func(g *law.Gains) { g.Axes[0].Integral = -100 },
 		"a vast position gain": func(g *law.Gains) { g.Position[0] = 1e9 },
 		"no velocity gain":     func(g *law.Gains) { g.Velocity[2] = 0 },
-		"a negative filter":    func(g *law.Gains) { g.Lean = -1 },
+		"a negative filter":    func(g *law.Gains) { g.TiltFilter = -1 },
 	} {
 		if got := commandOf(t, &meddler{spoil: spoil}); got != want {
 			t.Errorf("%s was flown: %.3f, not %.3f", name, got.Motors, want.Motors)
@@ -158,7 +158,7 @@ func TestALawThatReturnsNaNIsNamedAndHandedBack(t *testing.T) {
 	for name, l := range map[string]controller.Law{
 		"a correction": harmful(func(*controller.Situation) r3.Vec { return nan }),
 		"a plan":       &meddler{spoil: func(*law.Gains) {}, plan: law.Plan{Force: nan}},
-		"a gain":       &meddler{spoil: func(g *law.Gains) { g.Lean = nan.Y }},
+		"a gain":       &meddler{spoil: func(g *law.Gains) { g.TiltFilter = nan.Y }},
 		"a command":    &policy{command: flight.Command{Rate: nan}, ok: true},
 	} {
 		for handBack, want := range map[bool]flight.Supervision{false: flight.Baseline, true: flight.HandBack} {

@@ -80,7 +80,7 @@ func (o *output) command(s *Situation, d *cascade.Demand, thrust float64, airbor
 	if o.kind == flight.Torque {
 		return o.allocate(thrust, d.Accel, airborne)
 	}
-	px4, t, plant := &o.airframe.Autopilot, &o.estimator.throttle, &o.estimator.survey.Plant
+	px4, t, plant := &o.airframe.Autopilot, &o.estimator.throttle, &o.estimator.estimates.Plant
 	limit := px4.RateLimit
 	if s.Setpoint.Aerobatic {
 		limit = aerobaticRate
@@ -96,7 +96,7 @@ func (o *output) command(s *Situation, d *cascade.Demand, thrust float64, airbor
 	cmd.Thrust = o.airframe.Mass * t.Thrust(cmd.Throttle)
 
 	// The autopilot does not say when its motors saturate, but our model of its loop does.
-	inner := flight.AxesOf(o.estimator.actuators.Drive)
+	inner := flight.AxesOf(o.estimator.actuators.Input)
 	for axis, cut := range flight.AxesOf(r3.Sub(rate, cmd.Rate)) {
 		o.saturated[axis] = cut != 0 || math.Abs(inner[axis]) > 1.5*plant.Authority[axis]
 	}
@@ -118,7 +118,7 @@ func (o *output) spareThrust(s *Situation, yaw, thrust float64) float64 {
 	if o.short < least {
 		return yaw
 	}
-	most := least * o.estimator.survey.Plant.Authority[2] / o.short
+	most := least * o.estimator.estimates.Plant.Authority[2] / o.short
 	return flight.Clamp(yaw, -most, most)
 }
 

@@ -23,7 +23,7 @@ type pluggedLaw struct {
 	failed bool // it has returned a value that is not finite
 
 	situation Situation
-	survey    estimate.Survey
+	estimates estimate.Estimates
 	gains     law.Gains
 }
 
@@ -67,16 +67,16 @@ func (p *pluggedLaw) plan(s *Situation) law.Plan {
 }
 
 // schedule returns the gains that the law wants in place of its knobs', and whether they are gains at all.
-func (p *pluggedLaw) schedule(s *Situation, survey *estimate.Survey, tuned *law.Gains) (g *law.Gains, valid bool) {
+func (p *pluggedLaw) schedule(s *Situation, estimates *estimate.Estimates, tuned *law.Gains) (g *law.Gains, valid bool) {
 	const (
 		least = 1e-6 // of a gain that must be positive
 		most  = 1e7  // of any gain
 	)
-	p.survey, p.gains = *survey, *tuned
+	p.estimates, p.gains = *estimates, *tuned
 	g = &p.gains
-	p.scheduler.Schedule(p.show(s), &p.survey, g)
-	valid = inRange(least, most, g.Lean) && inRange(least, most, g.Position[:]...) && inRange(least, most, g.Velocity[:]...)
-	sum := g.Lean
+	p.scheduler.Schedule(p.show(s), &p.estimates, g)
+	valid = inRange(least, most, g.TiltFilter) && inRange(least, most, g.Position[:]...) && inRange(least, most, g.Velocity[:]...)
+	sum := g.TiltFilter
 	for i := range g.Axes {
 		a := &g.Axes[i]
 		valid = valid && inRange(0, most, a.Integral, a.Accel) && inRange(least, most, a.Attitude, a.Rate, a.Cutoff, a.Damping, a.Rolloff)

@@ -30,7 +30,7 @@ type slewGuard struct {
 }
 
 // observe takes the drive that reached the motors, the collective from 0 to 1, and the thrust over the weight.
-func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, collective, load float64, aerobatic bool) {
+func (g *slewGuard) observe(dt float64, estimates *estimate.Estimates, drive r3.Vec, collective, load float64, aerobatic bool) {
 	const (
 		noise          = 50   // rad/s: what is faster is cut off evenly, and costs little
 		free           = 0.65 // of the limit
@@ -49,7 +49,7 @@ func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, c
 	smooth := filter.NewSecondOrder(dt, noise, filter.Butterworth)
 	g.drive.Follow(smooth, drive)
 	g.thrust.Follow(smooth, collective)
-	plant := &survey.Plant
+	plant := &estimates.Plant
 	shares := plant.Reach.Divide(g.drive.Rate())
 	// A slow rotor must change its speed by more for the same torque.
 	g.used = (math.Abs(shares.X) + math.Abs(shares.Y)) / math.Sqrt(flight.Clamp(load, leastLoad, 1))
@@ -57,8 +57,8 @@ func (g *slewGuard) observe(dt float64, survey *estimate.Survey, drive r3.Vec, c
 		// Against a limit that is only assumed, a brisk turn or climb is no reason to slow down.
 		g.used += math.Abs(shares.Z) + math.Abs(g.thrust.Rate)
 	}
-	g.used *= survey.Slew
-	over, collectiveOver := g.used-free, math.Abs(g.thrust.Rate)*survey.Slew-freeCollective
+	g.used *= estimates.Slew
+	over, collectiveOver := g.used-free, math.Abs(g.thrust.Rate)*estimates.Slew-freeCollective
 	if aerobatic {
 		over, collectiveOver = 0, 0
 	}

@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/internal/alloctest"
+	"github.com/flightctl/flightctl/internal/testkit/alloctest"
 )
 
 func TestStateCheck(t *testing.T) {

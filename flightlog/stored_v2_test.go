@@ -18,7 +18,7 @@ import (
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/flightlog/replay"
-	"github.com/flightctl/flightctl/internal/logtest"
+	"github.com/flightctl/flightctl/internal/testkit/logtest"
 )
 
 // checkVersion2Airframe requires that a, saved again, has every value of the stored airframe file.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/hil"
-	"github.com/flightctl/flightctl/internal/px4test"
+	"github.com/flightctl/flightctl/internal/testkit/px4test"
 )
 
 // staysCalm holds our law to a peak tilt within 10° of the calmest rival's, with no

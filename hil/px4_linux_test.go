@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/flightctl/flightctl/hil"
-	"github.com/flightctl/flightctl/internal/px4test"
+	"github.com/flightctl/flightctl/internal/testkit/px4test"
 	"github.com/flightctl/flightctl/mavlink"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/hil"
-	"github.com/flightctl/flightctl/internal/px4test"
+	"github.com/flightctl/flightctl/internal/testkit/px4test"
 	"github.com/flightctl/flightctl/sim"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/hil"
-	"github.com/flightctl/flightctl/internal/px4test"
+	"github.com/flightctl/flightctl/internal/testkit/px4test"
 	"github.com/flightctl/flightctl/mavlink"
 )
 

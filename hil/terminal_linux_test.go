@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/sim/scenario"
 )

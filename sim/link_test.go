@@ -11,7 +11,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/alloctest"
+	"github.com/flightctl/flightctl/internal/testkit/alloctest"
 )
 
 // coasting describes an x500 in a vacuum, behind a link with some flaws.

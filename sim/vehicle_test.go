@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/alloctest"
+	"github.com/flightctl/flightctl/internal/testkit/alloctest"
 )
 
 // windy is the benchmark's world.

@@ -141,14 +141,14 @@ func (l *Attitude) feedForward(dt float64, k *Tracking, in *Input, v *Vehicle) (
 	plant, m := v.Plant, v.Model
 	// The target's jerk makes up for the time that the actuators take. In yaw the rotors' inertia does.
 	delay := max(0, m.Delay-plant.GyroLag) + plant.Period/2
-	lead := flight.Axes{delay + m.Lag, delay + m.Lag, delay + plant.RateLoop.YawLag + max(0, m.Lag-m.Kick)}
+	lead := flight.Axes{delay + m.Lag, delay + m.Lag, delay + plant.RateLoop.YawLag + max(0, m.Lag-m.YawLead)}
 	planned := r3.Add(k.TargetAccel, lead.Times(k.TargetJerk))
 	// The raw gyro would bring its vibration into yaw, which has little range.
 	rate := r3.Add(k.TargetRate, k.RateError)
 	d.FeedForward = m.Gain.Divide(planned)
 	d.Accel = m.Gain.Divide(r3.Add(r3.Add(planned, estimate.Gyroscopic(v.Inertia, rate)), in.Correction))
 	before := l.yawDemand
-	l.yawDemand += filter.Approach(dt, max(m.Kick, m.Lag)) * (d.Accel.Z - before)
+	l.yawDemand += filter.Approach(dt, max(m.YawLead, m.Lag)) * (d.Accel.Z - before)
 	d.Accel.Z = l.yawDemand + m.Lag*(l.yawDemand-before)/dt
 
 	if loop := &plant.RateLoop; plant.Inner {

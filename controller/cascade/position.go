@@ -163,11 +163,11 @@ func (p *Position) filterTilt(dt, maxTilt float64, reference, feedback r3.Vec, l
 	wanted := r3.Add(flight.Shorten(level, room), r3.Vec{Z: flight.Gravity - lift})
 
 	p.jerk += filter.Approach(dt, easing) * (MaxJerk - p.jerk)
-	p.asked = flight.Toward(p.asked, r3.Sub(wanted, reference), filter.Approach(dt, 1/(law.LeanRolloff*g.Tilt)))
+	p.asked = flight.Toward(p.asked, r3.Sub(wanted, reference), filter.Approach(dt, 1/(law.TiltRolloff*g.Tilt)))
 	step := r3.Sub(p.asked, p.demand.Value())
-	stride := min(p.jerk*2*law.LeanDamping/g.Tilt, g.MaxSnap/(g.Tilt*g.Tilt))
+	stride := min(p.jerk*2*law.TiltDamping/g.Tilt, g.MaxSnap/(g.Tilt*g.Tilt))
 	p.demandChange = p.demand.Rate()
-	p.demand.Follow(filter.NewSecondOrder(dt, g.Tilt, law.LeanDamping), r3.Add(p.demand.Value(), flight.Shorten(step, stride)))
+	p.demand.Follow(filter.NewSecondOrder(dt, g.Tilt, law.TiltDamping), r3.Add(p.demand.Value(), flight.Shorten(step, stride)))
 	p.demandChange = r3.Sub(p.demand.Rate(), p.demandChange)
 	return flight.Length(level) > room || flight.Length(step) > stride
 }

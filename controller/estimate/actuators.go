@@ -16,7 +16,7 @@ type Actuators struct {
 	// Over the last step, rad/s² in the body frame. The drive is Commanded less
 	// Fed, each after its delay. Fed is zero on motors.
 	Commanded, Fed r3.Vec
-	Drive          r3.Vec  // as it reached the motors
+	Input          r3.Vec  // as it reached the motors
 	Accel          r3.Vec  // that the motors gave
 	Thrust         float64 // that they gave, as a share of their full thrust
 
@@ -56,16 +56,16 @@ func (a *Actuators) Advance(dt float64, p *Plant, m *Model, command r3.Vec, thru
 		a.Fed = a.measured.drive(dt, l, flight.Toward(before, after, 0.5), l.D.Times(flight.Toward(slope, a.slope, 0.5)))
 	}
 	a.commands.push(dt, a.Commanded, thrust)
-	a.Drive, _ = a.commands.mean(m.Delay, dt)
+	a.Input, _ = a.commands.mean(m.Delay, dt)
 	if p.Inner {
 		a.feedback.push(dt, a.Fed, 0)
 		fed, _ := a.feedback.mean(m.InnerDelay, dt)
-		a.Drive = r3.Sub(a.Drive, fed)
+		a.Input = r3.Sub(a.Input, fed)
 	}
 	share, spun := filter.Approach(dt, m.Lag), a.spun
-	a.spun = flight.Toward(spun, a.Drive, share)
+	a.spun = flight.Toward(spun, a.Input, share)
 	a.Accel = flight.Toward(spun, a.spun, 0.5)
-	a.Accel.Z += m.Kick * (a.spun.Z - spun.Z) / dt
+	a.Accel.Z += m.YawLead * (a.spun.Z - spun.Z) / dt
 	a.Accel = m.Gain.Times(a.Accel)
 
 	// The accelerometer is not behind the gyro's filter.

@@ -65,7 +65,7 @@ func (p *pass) advance(run []cell, count int, inner bool) {
 		for axis := range p.axes {
 			a, gain, kick := &p.axes[axis], m.Gain[axis], 0.0
 			if axis == 2 {
-				kick = m.Kick
+				kick = m.YawLead
 			}
 			commandStep, fedStep := newer.commanded[axis]-older.commanded[axis], newerFed.fed[axis]-olderFed.fed[axis]
 			command, fed := newer.commanded[axis]-outerPart*commandStep, newerFed.fed[axis]-innerPart*fedStep
@@ -88,7 +88,7 @@ func (p *pass) advance(run []cell, count int, inner bool) {
 			var slopes vector
 			slopes[axis] = predicted
 			slopes[lagIndex] = gain*(twice+kick*(once-twice)*perLag) - predicted
-			slopes[kickIndex] = gain * kick * rate
+			slopes[yawLeadIndex] = gain * kick * rate
 			slopes[delayIndex] = -gain * (commandRate + kick*(commandStep/p.cell-commandRate)*perLag)
 			if inner {
 				slopes[innerDelayIndex] = gain * (fedRate + kick*(fedStep/p.cell-fedRate)*perLag)
@@ -99,7 +99,7 @@ func (p *pass) advance(run []cell, count int, inner bool) {
 }
 
 func (p *pass) gather(axis int, slopes *vector, miss, weight float64) {
-	for _, i := range [...]int{axis, lagIndex, kickIndex, delayIndex, innerDelayIndex} {
+	for _, i := range [...]int{axis, lagIndex, yawLeadIndex, delayIndex, innerDelayIndex} {
 		weighted, row := weight*slopes[i], &p.normal[i]
 		p.gradient[i] += weighted * miss
 		for j := max(i, lagIndex); j < parameters; j++ {
@@ -110,7 +110,7 @@ func (p *pass) gather(axis int, slopes *vector, miss, weight float64) {
 }
 
 // solve ends a pass with one step of the fit, and returns the information that the prior and the run hold.
-func (id *Identifier) solve(s *Survey) (information matrix) {
+func (id *Identifier) solve(s *Estimates) (information matrix) {
 	p := &id.pass
 	// Band-passed cells are not independent: it takes this many to tell as much as one would.
 	low, high := id.plant.ProbeBand()
@@ -171,6 +171,6 @@ func (p *pass) invert(m *matrix) (inverse matrix, ok bool) {
 
 // No multirotor lies outside these, whatever was guessed.
 var (
-	lowest  = vector{-4, -4, -4, math.Log(0.004), math.Log(leastKick), 0, 0}
+	lowest  = vector{-4, -4, -4, math.Log(0.004), math.Log(leastYawLead), 0, 0}
 	highest = vector{4, 4, 4, math.Log(0.5), math.Log(1), 0.25, 0.05}
 )

@@ -9,7 +9,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// Flapping measures [Survey.Flapping]. The air that drags a vehicle also tips it, so
+// Flapping measures [Estimates.Flapping]. The air that drags a vehicle also tips it, so
 // the ratio of the two residuals, in gusts and in motion alike, is the moment of a unit of drag.
 type Flapping struct {
 	moment, force        filter.BandPass
@@ -19,7 +19,7 @@ type Flapping struct {
 }
 
 // Learn takes the moment residual, rad/s², and the force residual, m/s², both in the body frame.
-func (f *Flapping) Learn(s *Survey, dt float64, moment, force r3.Vec) {
+func (f *Flapping) Learn(s *Estimates, dt float64, moment, force r3.Vec) {
 	const (
 		low         = 0.7 // rad/s: above the trim
 		high        = 6   // rad/s: below the buffeting

@@ -12,7 +12,7 @@ import (
 // The indices of a model's parameters, after its three gains.
 const (
 	lagIndex = 3 + iota
-	kickIndex
+	yawLeadIndex
 	delayIndex
 	innerDelayIndex
 	parameters
@@ -72,7 +72,7 @@ type cell struct {
 }
 
 // NewIdentifier starts s from the nominal model. With untold set, that is only a guess at a typical vehicle.
-func NewIdentifier(s *Survey, untold bool) *Identifier {
+func NewIdentifier(s *Estimates, untold bool) *Identifier {
 	p := &s.Plant
 	id := &Identifier{plant: *p, run: make([]cell, 0, longestRun), trusted: true}
 	id.cell = p.Period * math.Ceil(shortestCell/p.Period)
@@ -84,7 +84,7 @@ func NewIdentifier(s *Survey, untold bool) *Identifier {
 }
 
 // Reopen drops all certainty about the model, but keeps it as the first guess.
-func (id *Identifier) Reopen(s *Survey, untold bool) {
+func (id *Identifier) Reopen(s *Estimates, untold bool) {
 	// These are standard deviations. An owner's inertia may be 40% off, and the lag by a factor of two.
 	spread := vector{0.35, 0.35, 0.4, 0.45, 0.7, id.plant.DelayStdDev, 0.0015 + id.plant.Slew/100}
 	if untold {
@@ -99,7 +99,7 @@ func (id *Identifier) Reopen(s *Survey, untold bool) {
 }
 
 // Rescale takes roll and pitch to be so many times livelier than they were fitted. Call it only between runs.
-func (id *Identifier) Rescale(s *Survey, factor float64) {
+func (id *Identifier) Rescale(s *Estimates, factor float64) {
 	for axis := range 2 {
 		id.guess[axis] = min(highest[axis], id.guess[axis]+math.Log(factor))
 		id.prior[axis] = id.guess[axis]
@@ -108,19 +108,19 @@ func (id *Identifier) Rescale(s *Survey, factor float64) {
 }
 
 func pack(m *Model) vector {
-	return vector{math.Log(m.Gain[0]), math.Log(m.Gain[1]), math.Log(m.Gain[2]), math.Log(m.Lag), math.Log(m.Kick), m.Delay, m.InnerDelay}
+	return vector{math.Log(m.Gain[0]), math.Log(m.Gain[1]), math.Log(m.Gain[2]), math.Log(m.Lag), math.Log(m.YawLead), m.Delay, m.InnerDelay}
 }
 
 func unpack(v *vector) Model {
 	return Model{
 		Gain: flight.Axes{math.Exp(v[0]), math.Exp(v[1]), math.Exp(v[2])},
-		Lag:  math.Exp(v[lagIndex]), Kick: math.Exp(v[kickIndex]), Delay: v[delayIndex], InnerDelay: v[innerDelayIndex],
+		Lag:  math.Exp(v[lagIndex]), YawLead: math.Exp(v[yawLeadIndex]), Delay: v[delayIndex], InnerDelay: v[innerDelayIndex],
 	}
 }
 
 // Observe takes the measured angular acceleration over a step, and the model that
 // was just advanced over it. It updates s whenever a pass of the fit ends.
-func (id *Identifier) Observe(s *Survey, dt float64, measured r3.Vec, a *Actuators, excited, trusted bool) {
+func (id *Identifier) Observe(s *Estimates, dt float64, measured r3.Vec, a *Actuators, excited, trusted bool) {
 	switch {
 	case excited && len(id.run) == 0:
 		id.closing = -1
@@ -167,7 +167,7 @@ func (id *Identifier) closeCell() {
 }
 
 // work moves the fit on by a share that is in proportion to the time that has passed.
-func (id *Identifier) work(s *Survey, dt float64) {
+func (id *Identifier) work(s *Estimates, dt float64) {
 	const (
 		cellsPerSecond = 5000 // a pass over a whole run in an eighth of a second
 		mostCells      = 60   // in one tick, which is some µs
@@ -196,7 +196,7 @@ func (id *Identifier) Excited() bool { return id.excitation > lastProbeRate*last
 
 // HandOver says that the autopilot's own loops now command its rate loop, or else that we do
 // again. Theirs pass no link, so they tell of the gains and the lag, and nothing of our delay.
-func (id *Identifier) HandOver(s *Survey, theirs bool) {
+func (id *Identifier) HandOver(s *Estimates, theirs bool) {
 	const unstamped = 0.01 // s: how stale their commands may be when we see them
 	delay := id.own
 	if theirs {

@@ -17,8 +17,8 @@ import (
 type Model struct {
 	Gain flight.Axes // angular acceleration over drive, by body axis
 	Lag  float64     // s, of the motors
-	// Kick, s, is the yaw torque of speeding the rotors up, per rate of change of their lasting torque.
-	Kick float64
+	// YawLead, s, is the yaw torque of speeding the rotors up, per rate of change of their lasting torque.
+	YawLead float64
 
 	Delay      float64 // s, from a sample to its command's first effect on the measured rate
 	InnerDelay float64 // s, the same around an autopilot's rate loop
@@ -28,7 +28,7 @@ type Model struct {
 func (m *Model) Follow(goal *Model, share float64) {
 	m.Gain = flight.AxesOf(flight.Toward(m.Gain.Vec(), goal.Gain.Vec(), share))
 	m.Lag += share * (goal.Lag - m.Lag)
-	m.Kick += share * (goal.Kick - m.Kick)
+	m.YawLead += share * (goal.YawLead - m.YawLead)
 	m.Delay += share * (goal.Delay - m.Delay)
 	m.InnerDelay += share * (goal.InnerDelay - m.InnerDelay)
 }
@@ -49,7 +49,7 @@ type Plant struct {
 	DelayStdDev float64 // s: the standard deviation of the nominal delay
 	GyroLag     float64 // s, by which a filter has delayed the measured rate
 
-	Flapping float64 // 1/s³: [Survey.Flapping] of a typical vehicle of this size
+	Flapping float64 // 1/s³: [Estimates.Flapping] of a typical vehicle of this size
 
 	Authority flight.Axes // rad/s²: the largest drive in a hover
 	Reach     flight.Axes // rad/s²: the drive that moves the busiest motor's command by its whole range
@@ -58,10 +58,10 @@ type Plant struct {
 }
 
 const (
-	// usualKick is the kick over the lag. Air alone would slow a rotor two to six
+	// usualYawLead is the kick over the lag. Air alone would slow a rotor two to six
 	// times as slowly as its motor does, and the ratio is the same.
-	usualKick = 3
-	leastKick = 0.001 // s: as good as none
+	usualYawLead = 3
+	leastYawLead = 0.001 // s: as good as none
 	// usualDrag, 1/s, is the deceleration that rotors give a vehicle, over its airspeed.
 	usualDrag = 0.3
 	// escDelay, s, is half a step of an autopilot's rate loop and the way to the motors.
@@ -80,9 +80,9 @@ func NewPlant(a *flight.Airframe, output flight.Output, period, delay float64) (
 	}
 	r, hover := &a.Rotors, a.HoverSpeed()
 	p := Plant{Period: period, DelayStdDev: HiddenDelay, GyroLag: math.Sqrt2 * lagOf(a.Loop.GyroCutoff), Slew: a.Autopilot.Slew}
-	p.Nominal = Model{Gain: flight.Axes{1, 1, 1}, Lag: r.Lag(), Kick: usualKick * r.Lag(), Delay: delay + p.GyroLag}
+	p.Nominal = Model{Gain: flight.Axes{1, 1, 1}, Lag: r.Lag(), YawLead: usualYawLead * r.Lag(), Delay: delay + p.GyroLag}
 	if r.Inertia > 0 {
-		p.Nominal.Kick = max(leastKick, r.Inertia*r.MaxSpeed/(r.YawArm*r.ThrustSlope(hover)))
+		p.Nominal.YawLead = max(leastYawLead, r.Inertia*r.MaxSpeed/(r.YawArm*r.ThrustSlope(hover)))
 	}
 
 	const height = 0.3 // of the arm: how far above the centre of mass the rotors' drag seems to act
@@ -143,9 +143,9 @@ func (p *Plant) LinkDelay(m *Model) float64 {
 // dead returns the time, s, that no loop of ours can win back.
 func (p *Plant) dead(m *Model) float64 { return m.Delay + p.Period/2 + HiddenDelay }
 
-// TiltPace returns how fast roll and pitch can be controlled, rad/s: one over the
+// TiltBandwidth returns how fast roll and pitch can be controlled, rad/s: one over the
 // time that they take to answer.
-func (p *Plant) TiltPace(m *Model) float64 {
+func (p *Plant) TiltBandwidth(m *Model) float64 {
 	if !p.Inner {
 		// Feedback of acceleration wins back most of the motors' lag, at a price in noise.
 		const lagLeft = 0.35
@@ -161,19 +161,19 @@ func (p *Plant) rateLoopLag(m *Model, axis int) float64 {
 	return max(inertia/(m.Gain[axis]*p.RateLoop.P[axis]), (m.Lag+m.InnerDelay)/inertia)
 }
 
-// YawPace is [Plant.TiltPace] for yaw.
-func (p *Plant) YawPace(m *Model) float64 {
+// YawBandwidth is [Plant.TiltBandwidth] for yaw.
+func (p *Plant) YawBandwidth(m *Model) float64 {
 	// Rotor inertia adds a zero to the yaw response, so rotors with little of it need a slower loop.
-	kicked := min(1, (m.Kick+m.Lag)/(usualKick*m.Lag))
+	kicked := min(1, (m.YawLead+m.Lag)/(usualYawLead*m.Lag))
 	if !p.Inner {
 		// A gain must bear the kick, which is stronger than the lasting torque by this much.
-		return math.Sqrt(min(kicked, m.Lag/m.Kick)) / (p.dead(m) + max(0, m.Lag-m.Kick)/2) / 2
+		return math.Sqrt(min(kicked, m.Lag/m.YawLead)) / (p.dead(m) + max(0, m.Lag-m.YawLead)/2) / 2
 	}
 	return kicked / (p.dead(m) + max(1/(m.Gain[2]*p.RateLoop.P[2]), p.RateLoop.YawLag+m.Lag))
 }
 
-// HeightPace is the same for height.
-func (p *Plant) HeightPace(m *Model) float64 { return 1 / (p.dead(m) + m.Lag) }
+// HeightBandwidth is the same for height.
+func (p *Plant) HeightBandwidth(m *Model) float64 { return 1 / (p.dead(m) + m.Lag) }
 
 // Jerk returns how fast a drive can change, rad/s³, with a slew limit, s.
 func (p *Plant) Jerk(axis int, slew float64) float64 { return p.Reach[axis] / slew }

@@ -20,9 +20,9 @@ const (
 
 	// On a vehicle that shakes so much that the model stays vague, it grows by this factor more.
 	loudest = 2.5
-	vague   = 0.15 // a [Survey.StdDev]
+	vague   = 0.15 // a [Estimates.StdDev]
 
-	wellKnown = 0.03 // a [Survey.StdDev] that ends the probe
+	wellKnown = 0.03 // a [Estimates.StdDev] that ends the probe
 )
 
 // ProbeBand returns the frequencies, rad/s, between which a loop on this plant will cross over.
@@ -56,8 +56,8 @@ func (p *Probe) Stop() { p.end = 0 }
 // Active reports whether the vehicle is being probed.
 func (p *Probe) Active() bool { return p.end > 0 }
 
-// Drive returns the next step's, rad/s².
-func (p *Probe) Drive(s *Survey, dt float64) r3.Vec {
+// Next returns the next step's input, rad/s².
+func (p *Probe) Next(s *Estimates, dt float64) r3.Vec {
 	if p.end == 0 {
 		return r3.Vec{}
 	}
@@ -92,7 +92,7 @@ func (p *Probe) Drive(s *Survey, dt float64) r3.Vec {
 }
 
 // toneDrive returns the drive that swings an axis at about rate, rad/s, or as much as is prudent, times daring.
-func toneDrive(s *Survey, axis int, frequency, rate, daring float64) float64 {
+func toneDrive(s *Estimates, axis int, frequency, rate, daring float64) float64 {
 	const (
 		authorityShare = 0.07 // for each tone, so that all twelve leave half of the motors' range free
 		slewShare      = 0.1
@@ -102,7 +102,7 @@ func toneDrive(s *Survey, axis int, frequency, rate, daring float64) float64 {
 	limit := min(daring*authorityShare*p.Authority[axis], slewShare*p.Jerk(axis, s.Slew)/frequency)
 	if axis == 2 {
 		// Yaw is weak, and matters least.
-		drive, limit = drive/math.Hypot(1, m.Kick*frequency)/2, limit/2
+		drive, limit = drive/math.Hypot(1, m.YawLead*frequency)/2, limit/2
 	}
 	return min(max(drive, rate*p.RateLoop.P[axis]), limit)
 }

@@ -15,16 +15,16 @@ type Response struct {
 }
 
 // Respond returns an axis's response at a frequency, rad/s.
-func (s *Survey) Respond(axis int, frequency float64) Response {
+func (s *Estimates) Respond(axis int, frequency float64) Response {
 	p, m, jw := &s.Plant, &s.Model, complex(0, frequency)
 	lagged := Over(1, complex(1, m.Lag*frequency))
 	open := complex(0, -m.Gain[axis]/frequency) * lagged
 	var slopes [parameters]complex128 // of the logarithm of open
 	slopes[axis], slopes[lagIndex] = 1, lagged-1
 	if axis == 2 {
-		kick := complex(1, m.Kick*frequency)
+		kick := complex(1, m.YawLead*frequency)
 		open *= Over(kick, complex(1, p.RateLoop.YawLag*frequency))
-		slopes[kickIndex] = Over(kick-1, kick)
+		slopes[yawLeadIndex] = Over(kick-1, kick)
 	}
 	r := Response{Rate: open * delayed(frequency, m.Delay+p.Period/2), Inner: 1}
 	var rateLoop, air complex128

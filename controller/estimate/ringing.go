@@ -31,8 +31,8 @@ func (r *Ringing) Add(dt float64, measured, driven r3.Vec) {
 	r.shared = flight.Toward(r.shared, flight.AxesOf(measured).Times(driven), share)
 }
 
-// Excess returns by what factor the axis that swings most is livelier than the survey says, or 1 if it is not clearly so.
-func (r *Ringing) Excess(s *Survey) float64 {
+// Excess returns by what factor the axis that swings most is livelier than the estimates says, or 1 if it is not clearly so.
+func (r *Ringing) Excess(s *Estimates) float64 {
 	const (
 		// A loop's echo of a vibration looks the same, but the gyro's filter keeps that echo small.
 		large      = 0.2 // of the authority, RMS

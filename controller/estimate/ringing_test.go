@@ -12,7 +12,7 @@ import (
 
 func TestOnlyALargeSwingThatFollowsTheDriveShowsMoreGain(t *testing.T) {
 	const dt, frequency = 0.004, 50 // s and rad/s
-	survey := Survey{Plant: Plant{Authority: flight.Axes{100, 100, 10}}, Model: Model{Gain: flight.Axes{1, 0.5, 1}}}
+	estimates := Estimates{Plant: Plant{Authority: flight.Axes{100, 100, 10}}, Model: Model{Gain: flight.Axes{1, 0.5, 1}}}
 	for name, c := range map[string]struct{ drive, gain, gusts, want float64 }{
 		"a dropped load":          {drive: 60, gain: 1.5, gusts: 10, want: 3},
 		"a right model":           {drive: 60, gain: 0.5, gusts: 10, want: 1},
@@ -26,7 +26,7 @@ func TestOnlyALargeSwingThatFollowsTheDriveShowsMoreGain(t *testing.T) {
 			drive := c.drive * math.Sin(frequency*at)
 			r.Add(dt, r3.Vec{Y: c.gain*drive + c.gusts*rng.NormFloat64()}, r3.Vec{Y: drive})
 		}
-		if got := r.Excess(&survey); math.Abs(got/c.want-1) > 0.05 {
+		if got := r.Excess(&estimates); math.Abs(got/c.want-1) > 0.05 {
 			t.Errorf("%s: got %.2f, want %g", name, got, c.want)
 		}
 	}

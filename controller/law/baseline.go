@@ -7,14 +7,14 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// TiltPace is a [Knob.Scale]: how fast roll and pitch can be controlled, rad/s.
-func TiltPace(cfg *Config) float64 { return cfg.Plant.TiltPace(&cfg.Plant.Nominal) }
+// TiltBandwidth is a [Knob.Scale]: how fast roll and pitch can be controlled, rad/s.
+func TiltBandwidth(cfg *Config) float64 { return cfg.Plant.TiltBandwidth(&cfg.Plant.Nominal) }
 
-// YawPace is the same for yaw.
-func YawPace(cfg *Config) float64 { return cfg.Plant.YawPace(&cfg.Plant.Nominal) }
+// YawBandwidth is the same for yaw.
+func YawBandwidth(cfg *Config) float64 { return cfg.Plant.YawBandwidth(&cfg.Plant.Nominal) }
 
-// HeightPace is the same for height.
-func HeightPace(cfg *Config) float64 { return cfg.Plant.HeightPace(&cfg.Plant.Nominal) }
+// HeightBandwidth is the same for height.
+func HeightBandwidth(cfg *Config) float64 { return cfg.Plant.HeightBandwidth(&cfg.Plant.Nominal) }
 
 // reach is the drive, rad/s², that takes a motor through its range. Noise costs activity in proportion to its share of that.
 func reach(cfg *Config) float64 { return min(cfg.Plant.Reach[0], cfg.Plant.Reach[1]) }
@@ -36,7 +36,7 @@ const (
 	BaselineGyroJitter = "baseline_gyro_jitter_rad_s2"
 	BaselineDelay      = "baseline_hidden_delay_s"
 	BaselineStiffness  = "baseline_least_stiffness"
-	BaselineLean       = "baseline_lean_rad_s"
+	BaselineTilt       = "baseline_lean_rad_s"
 	BaselinePosition   = "baseline_position_per_s"
 	BaselineVelocity   = "baseline_velocity_per_s"
 	BaselineHeight     = "baseline_height_per_s"
@@ -47,21 +47,21 @@ const (
 // error times the first gain is a rate, and the rate's error times the second an acceleration.
 func BaselineKnobs() []Knob {
 	return []Knob{
-		{Name: BaselineAttitude, Min: 0.5, Max: 60, Motors: 0.55, BodyRates: 0.4, Scale: TiltPace},
-		{Name: BaselineRate, Min: 0.05, Max: 150, Motors: 1.2, BodyRates: 0.1, Scale: TiltPace},
+		{Name: BaselineAttitude, Min: 0.5, Max: 60, Motors: 0.55, BodyRates: 0.4, Scale: TiltBandwidth},
+		{Name: BaselineRate, Min: 0.05, Max: 150, Motors: 1.2, BodyRates: 0.1, Scale: TiltBandwidth},
 		{Name: BaselineLead, Min: 0.01, Max: 2, Motors: 0.8, BodyRates: 0.3},
 		{Name: BaselineDelayLead, Min: 0.01, Max: 1, Motors: 0.01, BodyRates: 0.01}, // unused under a rate loop
-		{Name: BaselineYaw, Min: 0.3, Max: 30, Motors: 0.5, BodyRates: 0.5, Scale: YawPace},
-		{Name: BaselineYawRate, Min: 0.02, Max: 60, Motors: 0.8, BodyRates: 0.1, Scale: YawPace},
+		{Name: BaselineYaw, Min: 0.3, Max: 30, Motors: 0.5, BodyRates: 0.5, Scale: YawBandwidth},
+		{Name: BaselineYawRate, Min: 0.02, Max: 60, Motors: 0.8, BodyRates: 0.1, Scale: YawBandwidth},
 		{Name: BaselineGyroJitter, Min: 0.1, Max: 1000, Motors: 0.01, BodyRates: 0.01, Scale: reach},
 		{Name: BaselineDelay, Min: 0.002, Max: 0.1, Motors: 0.02, BodyRates: 0.02},
 		// However a loop is slowed, its gains' product stays this far above the air's flapping. At 10 that swing has a damping of about 0.3.
 		{Name: BaselineStiffness, Min: 2, Max: 100, Motors: 10, BodyRates: 10},
-		{Name: BaselineLean, Min: 2, Max: 60, Position: true, Motors: 0.7, BodyRates: 0.7, Scale: TiltPace},
-		{Name: BaselinePosition, Min: 0.2, Max: 10, Position: true, Motors: 0.08, BodyRates: 0.08, Scale: TiltPace},
-		{Name: BaselineVelocity, Min: 0.5, Max: 20, Position: true, Motors: 0.17, BodyRates: 0.2, Scale: TiltPace},
-		{Name: BaselineHeight, Min: 0.2, Max: 15, Position: true, Motors: 0.15, BodyRates: 0.15, Scale: HeightPace},
-		{Name: BaselineClimb, Min: 0.5, Max: 30, Position: true, Motors: 0.4, BodyRates: 0.4, Scale: HeightPace},
+		{Name: BaselineTilt, Min: 2, Max: 60, Position: true, Motors: 0.7, BodyRates: 0.7, Scale: TiltBandwidth},
+		{Name: BaselinePosition, Min: 0.2, Max: 10, Position: true, Motors: 0.08, BodyRates: 0.08, Scale: TiltBandwidth},
+		{Name: BaselineVelocity, Min: 0.5, Max: 20, Position: true, Motors: 0.17, BodyRates: 0.2, Scale: TiltBandwidth},
+		{Name: BaselineHeight, Min: 0.2, Max: 15, Position: true, Motors: 0.15, BodyRates: 0.15, Scale: HeightBandwidth},
+		{Name: BaselineClimb, Min: 0.5, Max: 30, Position: true, Motors: 0.4, BodyRates: 0.4, Scale: HeightBandwidth},
 	}
 }
 

@@ -8,20 +8,20 @@ import (
 // The lean follows the position loop through a first-order filter and a second-order
 // one, which give the attitude loop a smooth rate and acceleration to feed forward.
 const (
-	LeanRolloff = 3    // of the first, over [Gains.Lean]
-	LeanDamping = 0.65 // of the second
+	TiltRolloff = 3    // of the first, over [Gains.TiltFilter]
+	TiltDamping = 0.65 // of the second
 )
 
 // TiltLag returns the time, s, by which those two filters delay the tilt.
-func TiltLag(bandwidth float64) float64 { return (2*LeanDamping + 1.0/LeanRolloff) / bandwidth }
+func TiltLag(bandwidth float64) float64 { return (2*TiltDamping + 1.0/TiltRolloff) / bandwidth }
 
 // Gains are the baseline's. They give accelerations of the nominal vehicle.
 type Gains struct {
 	Axes [3]AxisGains // roll, pitch and yaw
 
-	Position flight.Axes // 1/s², by world axis
-	Velocity flight.Axes // 1/s
-	Lean     float64     // rad/s: the bandwidth with which the lean follows the position loop
+	Position   flight.Axes // 1/s², by world axis
+	Velocity   flight.Axes // 1/s
+	TiltFilter float64     // rad/s: the bandwidth with which the lean follows the position loop
 }
 
 // Toward moves the attitude loop's gains a share of the way to goal, and the position loop's another.
@@ -31,7 +31,7 @@ func (g *Gains) Toward(goal *Gains, attitude, share float64) {
 		g.Position[axis] += share * (goal.Position[axis] - g.Position[axis])
 		g.Velocity[axis] += share * (goal.Velocity[axis] - g.Velocity[axis])
 	}
-	g.Lean += share * (goal.Lean - g.Lean)
+	g.TiltFilter += share * (goal.TiltFilter - g.TiltFilter)
 }
 
 // AxisGains are the attitude loop's about one body axis. With e the attitude
@@ -65,13 +65,13 @@ func (g AxisGains) Slowed(pace float64) AxisGains {
 
 // SafeIntegral returns the integral gain whose corner is a share of the attitude
 // loop's bandwidth. The air's flapping is an integral too, so it takes up most of that.
-func (g *AxisGains) SafeIntegral(survey *estimate.Survey, axis int, corner float64) float64 {
+func (g *AxisGains) SafeIntegral(estimates *estimate.Estimates, axis int, corner float64) float64 {
 	const least = 0.25 // of the whole, since the air holds no trim
-	whole := corner * g.Attitude * g.Attitude / (g.Rate + survey.Plant.RateLoop.P[axis])
+	whole := corner * g.Attitude * g.Attitude / (g.Rate + estimates.Plant.RateLoop.P[axis])
 	if axis == 2 {
 		return whole
 	}
-	return max(least*whole, whole-survey.Flapping/survey.Model.Gain[axis])
+	return max(least*whole, whole-estimates.Flapping/estimates.Model.Gain[axis])
 }
 
 // Toward returns the gains that lie a share of the way from g to goal.

@@ -48,7 +48,7 @@ type Policy interface {
 type Scheduler interface {
 	// Schedule is called first in each tick, with the gains that the law's knobs give.
 	// The baseline goes back to those if the supervisor fades the law.
-	Schedule(*Situation, *estimate.Survey, *Gains)
+	Schedule(*Situation, *estimate.Estimates, *Gains)
 }
 
 // Planner is a law that foresees what the air will do along the reference.

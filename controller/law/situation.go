@@ -23,10 +23,10 @@ type Situation struct {
 	Saturated bool
 	// Share is how much of the law the supervisor lets through, 0 to 1.
 	Share float64
-	// Pace and TravelPace are how fast the baseline's attitude and position loops now are, over
+	// AttitudeScale and PositionScale are how fast the baseline's attitude and position loops now are, over
 	// what their knobs say. A law's own bandwidths should follow. Both fall near a slew limit, and the
 	// second also for a large error. With [Entry.Identified] they follow the actuators too.
-	Pace, TravelPace float64
+	AttitudeScale, PositionScale float64
 
 	// The state at this instant, with the sensors' lags, offsets and noise allowed for.
 	Attitude flight.Rotation // body to world

@@ -25,8 +25,8 @@ var entry = law.Entry{
 	Summary: "the baseline and a first-order disturbance observer",
 	// The defaults are shares of the vehicle's own bandwidth, so they suit a large one and a small one.
 	Knobs: []law.Knob{
-		{Name: "moment_bandwidth_rad_s", Min: 0.1, Max: 100, Motors: 0.15, BodyRates: 0.1, Scale: law.TiltPace},
-		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.06, BodyRates: 0.1, Scale: law.TiltPace, Position: true},
+		{Name: "moment_bandwidth_rad_s", Min: 0.1, Max: 100, Motors: 0.15, BodyRates: 0.1, Scale: law.TiltBandwidth},
+		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.06, BodyRates: 0.1, Scale: law.TiltBandwidth, Position: true},
 	},
 	// The observer holds the position, so the baseline may be softer than pd's.
 	Defaults: map[string]law.Factors{"baseline_position_per_s": {0.08, 0.15}},

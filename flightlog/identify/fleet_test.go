@@ -15,7 +15,7 @@ import (
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/flightlog/trace"
-	"github.com/flightctl/flightctl/internal/logtest"
+	"github.com/flightctl/flightctl/internal/testkit/logtest"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/trace"
-	"github.com/flightctl/flightctl/internal/logtest"
+	"github.com/flightctl/flightctl/internal/testkit/logtest"
 )
 
 func TestActuatorsExplainACalmFlight(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/flightlog/replay"
-	"github.com/flightctl/flightctl/internal/logtest"
+	"github.com/flightctl/flightctl/internal/testkit/logtest"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flightctl/flightctl/internal/alloctest"
+	"github.com/flightctl/flightctl/internal/testkit/alloctest"
 )
 
 func TestPercentilesAreCloseAndNeverTooLow(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/mavlink/px4"

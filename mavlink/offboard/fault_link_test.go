@@ -7,7 +7,7 @@ import (
 
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 )
 
 // faultCalm is a bound on the RMS tilt error, in degrees, that pd meets on a clean link.

@@ -19,7 +19,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/follow"
 	"github.com/flightctl/flightctl/mavlink/offboard"

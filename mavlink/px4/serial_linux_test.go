@@ -7,7 +7,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/mavlink"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )

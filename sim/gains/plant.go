@@ -17,8 +17,8 @@ const (
 
 	// thrustDoubt is the share by which effectiveness changes with the battery and the load, beyond what one log shows.
 	thrustDoubt = 0.08
-	// kickDoubt is that of the yaw torque of speeding the rotors up.
-	kickDoubt = 0.25
+	// yawLeadStdDev is that of the yaw torque of speeding the rotors up.
+	yawLeadStdDev = 0.25
 	// slewSwing is the share of a command's range for which a slew limit is counted as a delay.
 	slewSwing = 0.02
 
@@ -47,7 +47,7 @@ func (v *Vehicle) plants() (all []plant) {
 	for _, at := range []struct{ gain, lag, delay float64 }{
 		likeliest: {}, weakSlow: {-0.75, 0.55, 0.37}, strongLate: {0.7, -0.5, 0.51}, {0.55, 0.3, 0.78}, {1, 0, 0}, {-0.2, 0.9, 0.39},
 	} {
-		p := plant{kick: 1 + at.gain*kickDoubt, curve: flight.Clamp(toward(v.curve, at.gain), 0, 1), lag: toward(v.lag, at.lag)}
+		p := plant{kick: 1 + at.gain*yawLeadStdDev, curve: flight.Clamp(toward(v.curve, at.gain), 0, 1), lag: toward(v.lag, at.lag)}
 		for axis, e := range v.effectiveness {
 			doubt := math.Hypot(math.Log(toward(e, at.gain)/e.Value), at.gain*thrustDoubt)
 			p.effectiveness[axis] = math.Exp(math.Copysign(doubt, at.gain))
@@ -77,13 +77,13 @@ func toward(e identify.Estimate, share float64) float64 {
 
 // airframe returns the vehicle that a plant is, but for its delay.
 func (v *Vehicle) airframe(p *plant) flight.Airframe {
-	const usualKick = 3 // over the motors' lag, where the rotors' inertia is not known
+	const usualYawLead = 3 // over the motors' lag, where the rotors' inertia is not known
 	a := v.Airframe
 	r := &a.Rotors
 	authority, hover := a.RateAuthority(), a.HoverSpeed()
 	kick := r.Inertia * r.MaxSpeed / (r.YawArm * r.ThrustSlope(hover))
 	if kick == 0 && v.logged {
-		kick = usualKick * r.Lag()
+		kick = usualYawLead * r.Lag()
 	}
 	r.Curve = p.curve
 	r.MaxThrust = a.Weight() / float64(r.Count) / flight.ThrustCurve(r.Curve, hover)
@@ -126,18 +126,18 @@ func (v *Vehicle) model(p *plant, frequencies []float64) *model {
 	hook := hookDepth * r.Arm()
 	m := &model{hook: hook, swing: a.Weight() * hook * 2 / (a.Inertia[0] + a.Inertia[1])}
 	late := p.delay + p.slewDelay
-	turning := estimate.Survey{
-		Model: estimate.Model{Gain: a.RateAuthority(), Lag: p.lag, Kick: r.Inertia * r.MaxSpeed / (r.YawArm * r.ThrustSlope(speed)), InnerDelay: late + rateLoopPeriod/2},
+	turning := estimate.Estimates{
+		Model: estimate.Model{Gain: a.RateAuthority(), Lag: p.lag, YawLead: r.Inertia * r.MaxSpeed / (r.YawArm * r.ThrustSlope(speed)), InnerDelay: late + rateLoopPeriod/2},
 		Plant: estimate.Plant{RateLoop: estimate.RateLoop{DerivativeLag: lagOf(px4.DerivativeCutoff) + rateLoopPeriod/2, YawLag: lagOf(px4.YawCutoff)}},
 	}
-	moving := estimate.Survey{
+	moving := estimate.Estimates{
 		Model: estimate.Model{Gain: flight.Axes{1}, InnerDelay: velocityDelay},
 		Plant: estimate.Plant{RateLoop: estimate.RateLoop{DerivativeLag: lagOf(v.Parameters["MPC_VELD_LP"]) + rateLoopPeriod}},
 	}
 	// PX4 takes thrust to be in proportion to the throttle, and it grows faster.
 	climbing := moving
 	climbing.Model = estimate.Model{Gain: flight.Axes{growth(r.Curve, speed) / growth(px4.ThrustCurve, speed)}, Lag: p.lag, InnerDelay: late + velocityDelay}
-	air := estimate.Survey{Model: turning.Model, Flapping: v.flapping}
+	air := estimate.Estimates{Model: turning.Model, Flapping: v.flapping}
 
 	for _, w := range frequencies {
 		var at [stages]point
@@ -156,7 +156,7 @@ func (v *Vehicle) model(p *plant, frequencies []float64) *model {
 }
 
 // probe closes the model's PID loop with one term at a time.
-func probe(s estimate.Survey, axis int, frequency float64, filter complex128) point {
+func probe(s estimate.Estimates, axis int, frequency float64, filter complex128) point {
 	s.Plant.Inner = true
 	loop := &s.Plant.RateLoop
 	term := func(gain *flight.Axes) complex128 {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/controller"
-	"github.com/flightctl/flightctl/internal/report"
+	"github.com/flightctl/flightctl/internal/feature/report"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/flightctl/flightctl/internal/logtest"
+	"github.com/flightctl/flightctl/internal/testkit/logtest"
 )
 
 func TestANewFileIsOnDiskOnlyOnceItIsWhole(t *testing.T) {

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight/px4loop"
-	"github.com/flightctl/flightctl/internal/px4test"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/px4test"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 )
 
 // fixGazebo is a newcomer's first command.

@@ -16,8 +16,8 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flightlog"
-	"github.com/flightctl/flightctl/internal/px4test"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/px4test"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 )
 
 // onLoopback starts a stand-in, and returns it with the flags that reach it.

@@ -15,7 +15,7 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 	"gonum.org/v1/gonum/spatial/r3"
 
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 )
 

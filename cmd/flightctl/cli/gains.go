@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/flightlog/identify"
-	"github.com/flightctl/flightctl/internal/report"
+	"github.com/flightctl/flightctl/internal/feature/report"
 	"github.com/flightctl/flightctl/mavlink/params"
 	"github.com/flightctl/flightctl/sim/gains"
 )

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/logtest"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/logtest"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/mavlink/params"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/gains"

@@ -13,7 +13,7 @@ import (
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/hil"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 )
 
 // sitlClient connects to a simulator that is not listening yet, as PX4 does.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/identify"
-	"github.com/flightctl/flightctl/internal/px4test"
+	"github.com/flightctl/flightctl/internal/testkit/px4test"
 )
 
 func TestAnIdentifiedAirframeFliesAndKeepsItsRanges(t *testing.T) {

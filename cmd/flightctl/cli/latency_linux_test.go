@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/internal/realtime"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 )
 
 // wiretap times each attitude sample's answer at the autopilot's end of a link.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 )
 
 // buildExample builds a module under examples. It lends that module our own

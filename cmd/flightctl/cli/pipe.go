@@ -8,7 +8,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flightlog"
-	"github.com/flightctl/flightctl/internal/pipe"
+	"github.com/flightctl/flightctl/internal/feature/pipe"
 	"github.com/flightctl/flightctl/mavlink"
 )
 

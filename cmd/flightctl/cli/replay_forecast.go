@@ -11,7 +11,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/forecast"
 	"github.com/flightctl/flightctl/flightlog/trace"
-	"github.com/flightctl/flightctl/internal/report"
+	"github.com/flightctl/flightctl/internal/feature/report"
 )
 
 // The most points in a series, so that a log of any length fits in memory.

@@ -12,7 +12,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/flightlog/trace"
-	"github.com/flightctl/flightctl/internal/refly"
+	"github.com/flightctl/flightctl/internal/feature/refly"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 

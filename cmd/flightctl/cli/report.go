@@ -10,8 +10,8 @@ import (
 
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/internal/feature/report"
 	"github.com/flightctl/flightctl/internal/plain"
-	"github.com/flightctl/flightctl/internal/report"
 )
 
 type reportFlags struct {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/record"
-	"github.com/flightctl/flightctl/internal/report"
+	"github.com/flightctl/flightctl/internal/feature/report"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 

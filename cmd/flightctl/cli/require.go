@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/flightctl/flightctl/internal/require"
+	"github.com/flightctl/flightctl/internal/feature/require"
 )
 
 // addRequire gives --require to cmd and to each command below it, if it has --json.

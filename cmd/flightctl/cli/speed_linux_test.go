@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/flightctl/flightctl/internal/standin"
+	"github.com/flightctl/flightctl/internal/testkit/standin"
 )
 
 // asProgram makes the test binary run as flightctl, and then print its own peak

@@ -10,7 +10,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
-	"github.com/flightctl/flightctl/internal/stream"
+	"github.com/flightctl/flightctl/internal/feature/stream"
 )
 
 // watch hands a flight's ticks to everything that the flags ask for. Each of

@@ -74,7 +74,7 @@ func newAdaptive(cfg *law.Config) (*adaptive, error) {
 }
 
 // Schedule implements [law.Scheduler].
-func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *law.Gains) {
+func (a *adaptive) Schedule(s *law.Situation, estimates *estimate.Estimates, gains *law.Gains) {
 	now := s.State.Time.Seconds()
 	if now-a.lastTime > 2*estimate.LongGap {
 		a.restart()
@@ -83,20 +83,20 @@ func (a *adaptive) Schedule(s *law.Situation, survey *estimate.Survey, gains *la
 	a.lastTime = now
 	for axis := range gains.Axes {
 		g := &gains.Axes[axis]
-		g.Integral = g.SafeIntegral(survey, axis, a.firstIntegral)
+		g.Integral = g.SafeIntegral(estimates, axis, a.firstIntegral)
 	}
 	if !a.fixed {
-		a.design(s.Step, survey, gains)
+		a.design(s.Step, estimates, gains)
 		for axis := range a.axes {
-			gains.Axes[axis] = a.axes[axis].follow(s.Step, survey, &gains.Axes[axis])
+			gains.Axes[axis] = a.axes[axis].follow(s.Step, estimates, &gains.Axes[axis])
 		}
-		a.position.schedule(s, survey, min(a.axes[0].bandwidth, a.axes[1].bandwidth), gains)
+		a.position.schedule(s, estimates, min(a.axes[0].bandwidth, a.axes[1].bandwidth), gains)
 	}
-	a.flies(s.Step, survey, gains)
+	a.flies(s.Step, estimates, gains)
 }
 
 // design gives the axes their turns. The work is in proportion to the time that has passed, and bounded in a tick.
-func (a *adaptive) design(dt float64, survey *estimate.Survey, first *law.Gains) {
+func (a *adaptive) design(dt float64, estimates *estimate.Estimates, first *law.Gains) {
 	const (
 		hurried = 0.004 // s between turns, while a design is far from its best
 		settled = 0.04  // s between them afterwards
@@ -107,7 +107,7 @@ func (a *adaptive) design(dt float64, survey *estimate.Survey, first *law.Gains)
 		interval = hurried
 	}
 	for a.due = min(a.due+dt, most*interval); a.due >= interval*0.99; a.due -= interval {
-		a.axes[a.turn].work(survey, &first.Axes[a.turn])
+		a.axes[a.turn].work(estimates, &first.Axes[a.turn])
 		a.turn = (a.turn + 1) % len(a.axes)
 	}
 }

@@ -19,7 +19,7 @@ type goal struct {
 	free float64
 }
 
-// attitudeDesign keeps one axis's gains at the best that the survey allows.
+// attitudeDesign keeps one axis's gains at the best that the estimates allows.
 type attitudeDesign struct {
 	axis  int
 	loop  loop
@@ -51,25 +51,25 @@ func (d *attitudeDesign) unsettled() bool {
 }
 
 // work takes one turn: it takes in a new model, or else improves the gains by a step.
-func (d *attitudeDesign) work(survey *estimate.Survey, first *law.AxisGains) {
+func (d *attitudeDesign) work(estimates *estimate.Estimates, first *law.AxisGains) {
 	const flappingSlip = 0.2 // a change of the flapping, over itself, that is worth a new model
 	// A probe that ended on a vague model still tells more than none, and the design allows for the doubt.
 	const vague = 0.45
-	if !survey.Identified && (survey.Probing || survey.StdDev > vague) {
+	if !estimates.Identified && (estimates.Probing || estimates.StdDev > vague) {
 		d.valid, d.bandwidth, d.steps = false, 0, 0
 		return
 	}
-	if changed := survey.Model != d.model || math.Abs(survey.Flapping-d.flapping) > flappingSlip*(d.flapping+10); changed && d.steps%4 == 0 {
-		d.model, d.flapping, d.steps = survey.Model, survey.Flapping, 1
-		d.loop.setPlant(survey, d.axis)
+	if changed := estimates.Model != d.model || math.Abs(estimates.Flapping-d.flapping) > flappingSlip*(d.flapping+10); changed && d.steps%4 == 0 {
+		d.model, d.flapping, d.steps = estimates.Model, estimates.Flapping, 1
+		d.loop.setPlant(estimates, d.axis)
 		return
 	}
 	d.steps++
 	if !d.valid {
 		d.gains = d.loop.bounded(parametersOf(first))
 	}
-	d.loop.setDisturbance(survey, d.axis, d.measured/d.predicted)
-	d.step(survey.Probing)
+	d.loop.setDisturbance(estimates, d.axis, d.measured/d.predicted)
+	d.step(estimates.Probing)
 	d.designed = d.gains.gains()
 }
 
@@ -112,7 +112,7 @@ func (d *attitudeDesign) step(probing bool) {
 }
 
 // follow returns the gains to fly: the first ones, and gradually the designed ones.
-func (d *attitudeDesign) follow(dt float64, survey *estimate.Survey, first *law.AxisGains) law.AxisGains {
+func (d *attitudeDesign) follow(dt float64, estimates *estimate.Estimates, first *law.AxisGains) law.AxisGains {
 	const (
 		easing = 0.15 // s in which a design takes effect
 		memory = 3    // s, of the activity
@@ -128,9 +128,9 @@ func (d *attitudeDesign) follow(dt float64, survey *estimate.Survey, first *law.
 	d.applied = d.applied.Toward(goal, filter.Approach(dt, easing))
 
 	// The spectrum is coarse, and the model misses some paths of noise, so the activity is calibrated in flight.
-	if d.valid && !survey.Probing && d.loop.activity > 0 {
+	if d.valid && !estimates.Probing && d.loop.activity > 0 {
 		share := filter.Approach(dt, memory)
-		d.measured += share * (survey.Activity[d.axis] - d.measured)
+		d.measured += share * (estimates.Activity[d.axis] - d.measured)
 		d.predicted += share * (d.loop.activity - d.predicted)
 	}
 	return d.applied

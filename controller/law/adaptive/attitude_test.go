@@ -11,7 +11,7 @@ import (
 )
 
 // designed returns the gains for a built-in airframe with a delay, s, in gusts of one strength at all frequencies.
-func designed(t *testing.T, name string, output flight.Output, delay float64, g goal) (law.AxisGains, *estimate.Survey) {
+func designed(t *testing.T, name string, output flight.Output, delay float64, g goal) (law.AxisGains, *estimate.Estimates) {
 	t.Helper()
 	frame, err := flight.BuiltIn(name)
 	if err != nil {
@@ -21,19 +21,19 @@ func designed(t *testing.T, name string, output flight.Output, delay float64, g 
 	if err != nil {
 		t.Fatal(err)
 	}
-	survey := &estimate.Survey{Plant: plant, Model: plant.Nominal, Identified: true, Slew: 0.05}
-	for band := range survey.Moment.Frequency {
-		survey.Moment.Frequency[band], survey.Moment.Density[band] = 500/math.Exp2(float64(band)), flight.Axes{0.1, 0.1, 0.1}
+	estimates := &estimate.Estimates{Plant: plant, Model: plant.Nominal, Identified: true, Slew: 0.05}
+	for band := range estimates.Moment.Frequency {
+		estimates.Moment.Frequency[band], estimates.Moment.Density[band] = 500/math.Exp2(float64(band)), flight.Axes{0.1, 0.1, 0.1}
 	}
 	first := law.AxisGains{Integral: 5, Attitude: 20, Rate: 6, Accel: 0.1, Cutoff: 200, Damping: 0.7, Rolloff: 500}
 	d := newAttitudeDesign(0, g, plant.Period)
 	for range 200 {
-		d.work(survey, &first)
+		d.work(estimates, &first)
 	}
 	if !d.valid {
 		t.Fatalf("%s with %v output and %g s of delay has no stable design", name, output, delay)
 	}
-	return d.designed, survey
+	return d.designed, estimates
 }
 
 // The design sees 36 frequencies. This looks between them.
@@ -42,11 +42,11 @@ func TestTheDesignKeepsItsMarginAndUsesIt(t *testing.T) {
 	for _, name := range []string{"x500", "crazyflie", "hexa"} {
 		for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
 			for _, delay := range []float64{0.004, 0.03} {
-				gains, survey := designed(t, name, output, delay, goal{peak: peak, price: 0.05, free: 0.5})
-				period, worst := survey.Plant.Period, 0.0
+				gains, estimates := designed(t, name, output, delay, goal{peak: peak, price: 0.05, free: 0.5})
+				period, worst := estimates.Plant.Period, 0.0
 				for frequency := 0.5; frequency < 3/period; frequency *= 1.01 {
 					p := point{frequency: frequency, warped: 2 * math.Tan(frequency*period/2) / period}
-					open := respond(&gains, &p, period, false, nil) * survey.Respond(0, frequency).Rate / complex(0, frequency)
+					open := respond(&gains, &p, period, false, nil) * estimates.Respond(0, frequency).Rate / complex(0, frequency)
 					worst = max(worst, 1/cmplx.Abs(1+open))
 				}
 				if worst > peak || worst < 1.5 {
@@ -72,7 +72,7 @@ func TestTheFirstGainsAreFlownAtOnce(t *testing.T) {
 	const dt = 0.004
 	d := newAttitudeDesign(0, goal{peak: 2}, dt)
 	for _, first := range []law.AxisGains{{Attitude: 80, Rate: 7}, {Attitude: 30, Rate: 3}} {
-		if got := d.follow(dt, &estimate.Survey{}, &first); got != first {
+		if got := d.follow(dt, &estimate.Estimates{}, &first); got != first {
 			t.Errorf("got %+v, want %+v", got, first)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/controller/law/adaptive"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/logtest"
+	"github.com/flightctl/flightctl/internal/testkit/logtest"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 

@@ -60,7 +60,7 @@ func newLoop(g goal, period float64) loop {
 	return l
 }
 
-func (l *loop) setPlant(survey *estimate.Survey, axis int) {
+func (l *loop) setPlant(estimates *estimate.Estimates, axis int) {
 	const (
 		flappingSlip = 0.3   // of the air's part, which is hard to measure
 		gainSlip     = 0.05  // the gain changes with the thrust
@@ -68,25 +68,25 @@ func (l *loop) setPlant(survey *estimate.Survey, axis int) {
 		unseen       = 0.25  // of a tick: an autopilot's loop acts between our samples, which biases the delay that is found
 		hopeless     = 0.8   // beyond this the only safe loop has next to no gain there
 	)
-	l.innerRate, l.leastCorner = survey.Plant.RateLoop.P[axis], 0.12
+	l.innerRate, l.leastCorner = estimates.Plant.RateLoop.P[axis], 0.12
 	lateness := jitter
-	if survey.Plant.Inner {
+	if estimates.Plant.Inner {
 		lateness += unseen * l.period
 		l.leastCorner = 0.03 // the autopilot has an integral of its own
 	}
 	for i := range l.points {
 		p := &l.points[i]
-		r := survey.Respond(axis, p.frequency)
+		r := estimates.Respond(axis, p.frequency)
 		p.plant, p.inner = r.Rate*complex(0, -1/p.frequency), r.Inner
 		p.doubt = math.Sqrt(max(0, r.Variance)) + gainSlip + lateness*p.frequency
-		if p.frequency < survey.Plant.TiltPace(&survey.Model)/2 {
+		if p.frequency < estimates.Plant.TiltBandwidth(&estimates.Model)/2 {
 			p.doubt = min(p.doubt, hopeless-1/l.peak)
 		}
 		p.doubt += flappingSlip * math.Sqrt(norm2(r.Air))
 	}
 }
 
-func (l *loop) setDisturbance(survey *estimate.Survey, axis int, calibration float64) {
+func (l *loop) setDisturbance(estimates *estimate.Estimates, axis int, calibration float64) {
 	const (
 		slewShare   = 0.2  // of a slew limit, RMS: the other axes and the thrust need theirs, and peaks are three times that
 		mostHeat    = 0.05 // of a hover's, for each axis
@@ -101,20 +101,20 @@ func (l *loop) setDisturbance(survey *estimate.Survey, axis int, calibration flo
 	if calibration > 0 {
 		l.calibration = flight.Clamp(calibration, 0.5, 10)
 	}
-	reach := survey.Plant.Reach[axis]
+	reach := estimates.Plant.Reach[axis]
 	// No motor is worth sparing while the vehicle is thrown about.
 	need := 1 + min(mostNeed, l.miss/thrownAbout)
 	// The air swings a small vehicle so fast that, behind a long delay, no gains keep the peak. The
 	// softest then come closest on the model, but in swings of degrees they have less margin than stiffer ones.
 	l.allowed = l.peak * (1 + mostRise*flight.Clamp((l.miss-unsteady)/flight.Degree, 0, 1))
-	free, most := need*l.goal.free*reach, need*slewShare*survey.SlewRate()*reach
+	free, most := need*l.goal.free*reach, need*slewShare*estimates.SlewRate()*reach
 	// Speeding a heavy rotor up and down heats its motor. The motor's own lag takes the edge off that.
-	m := &survey.Model
-	most = min(most, need*math.Sqrt(mostHeat)*survey.Plant.Hover[axis]/m.Kick*math.Hypot(1, m.Lag*usualNoise))
+	m := &estimates.Model
+	most = min(most, need*math.Sqrt(mostHeat)*estimates.Plant.Hover[axis]/m.YawLead*math.Hypot(1, m.Lag*usualNoise))
 	l.free, l.most = free*free, most*most
 
 	// White noise on the gyro looks like a disturbance that grows with frequency, but moves nothing.
-	spectrum, floor := &survey.Moment, math.Inf(1)
+	spectrum, floor := &estimates.Moment, math.Inf(1)
 	for band, frequency := range spectrum.Frequency[:noiseBands] {
 		floor = min(floor, spectrum.Density[band][axis]/(frequency*frequency))
 	}

@@ -77,9 +77,9 @@ func newNetwork(cfg *law.Config) (n *network, err error) {
 }
 
 // flies takes the vehicle and the gains of this tick.
-func (n *network) flies(dt float64, survey *estimate.Survey, gains *law.Gains) {
+func (n *network) flies(dt float64, estimates *estimate.Estimates, gains *law.Gains) {
 	if !n.noLearners {
-		n.manoeuvre.Design(dt, survey, &gains.Axes)
+		n.manoeuvre.Design(dt, estimates, &gains.Axes)
 	}
 }
 

@@ -17,7 +17,7 @@ import (
 	"github.com/flightctl/flightctl/controller/law/adaptive/aero"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/record"
-	"github.com/flightctl/flightctl/internal/logtest"
+	"github.com/flightctl/flightctl/internal/testkit/logtest"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 

@@ -26,23 +26,23 @@ type positionDesign struct {
 }
 
 // schedule takes the attitude loop's bandwidth, rad/s, which is 0 until that is designed.
-func (d *positionDesign) schedule(s *law.Situation, survey *estimate.Survey, attitude float64, gains *law.Gains) {
+func (d *positionDesign) schedule(s *law.Situation, estimates *estimate.Estimates, attitude float64, gains *law.Gains) {
 	const interval = 0.03 // s between turns of design work
 	if s.Setpoint.Hold == flight.HoldAttitude {
 		return
 	}
 	switch {
 	case attitude == 0 || d.tilt.bandwidth == 0:
-		d.tilt.begin(s, gains.Lean)
+		d.tilt.begin(s, gains.TiltFilter)
 	case s.Setpoint.Hold == flight.HoldPosition && !s.Coupled:
-		d.tilt.adjust(s, survey, attitude, d.stiffness(), r3.Vec{X: d.slow[0], Y: d.slow[1]})
+		d.tilt.adjust(s, estimates, attitude, d.stiffness(), r3.Vec{X: d.slow[0], Y: d.slow[1]})
 	}
-	gains.Lean = d.tilt.bandwidth
+	gains.TiltFilter = d.tilt.bandwidth
 
-	level := translationPlant{tilt: gains.Lean, attitude: &gains.Axes, survey: survey}
-	height := translationPlant{survey: survey}
+	level := translationPlant{tilt: gains.TiltFilter, attitude: &gains.Axes, estimates: estimates}
+	height := translationPlant{estimates: estimates}
 	d.level.lag, d.height.lag = level.lag(), height.lag()
-	if d.waited += s.Step; d.waited >= interval && survey.Height != (estimate.FilterGains{}) {
+	if d.waited += s.Step; d.waited >= interval && estimates.Height != (estimate.FilterGains{}) {
 		if d.waited, d.heightsTurn = 0, !d.heightsTurn; d.heightsTurn {
 			d.height.improve(&height, 0)
 		} else {
@@ -102,7 +102,7 @@ func (t *tiltBandwidth) begin(s *law.Situation, bandwidth float64) {
 }
 
 // adjust takes the attitude loop's bandwidth, rad/s, the position gain, 1/s², and the steady force, m/s².
-func (t *tiltBandwidth) adjust(s *law.Situation, survey *estimate.Survey, attitude, stiffness float64, steady r3.Vec) {
+func (t *tiltBandwidth) adjust(s *law.Situation, estimates *estimate.Estimates, attitude, stiffness float64, steady r3.Vec) {
 	const (
 		settling   = 1   // s
 		quickest   = 0.5 // of the bandwidth in that time
@@ -111,11 +111,11 @@ func (t *tiltBandwidth) adjust(s *law.Situation, survey *estimate.Survey, attitu
 		leverError = 0.1 // of a known arm, since the gyro and the accelerometer are not sampled together
 	)
 	// A tilt of 1/g for each m/s² swings a misplaced accelerometer by arm·ω²/g of that, which must stay under 1.
-	arm := 2*survey.LeverStdDev + leverError*math.Abs(survey.Lever.Z)
+	arm := 2*estimates.LeverStdDev + leverError*math.Abs(estimates.Lever.Z)
 	fastest := min(t.share*attitude, math.Sqrt(flight.Gravity/arm))
 	least := max(slowest, min(likePX4, fastest))
 
-	change := filter.Approach(s.Step, settling) * flight.Clamp(min(t.affordable(s, survey), t.worthwhile(s, survey, stiffness, steady)), -quickest, quickest)
+	change := filter.Approach(s.Step, settling) * flight.Clamp(min(t.affordable(s, estimates), t.worthwhile(s, estimates, stiffness, steady)), -quickest, quickest)
 	switch {
 	case s.Saturated:
 		// The error is large, or the vehicle weak. Neither is helped by cancelling less.
@@ -130,15 +130,15 @@ func (t *tiltBandwidth) adjust(s *law.Situation, survey *estimate.Survey, attitu
 }
 
 // affordable returns the logarithm of the factor by which the motors let the bandwidth rise.
-func (t *tiltBandwidth) affordable(s *law.Situation, survey *estimate.Survey) float64 {
+func (t *tiltBandwidth) affordable(s *law.Situation, estimates *estimate.Estimates) float64 {
 	const (
 		slewShare = 0.1 // of a slew limit, RMS
 		mostHeat  = 0.4 // of a hover's, for speeding the rotors up and down
 		sunk      = 0.3 // m
 	)
 	// The motors' activity grows with about the cube of the bandwidth, and their heat with its fourth power.
-	budget := min(t.activity, slewShare*survey.SlewRate()) * min(survey.Plant.Reach[0], survey.Plant.Reach[1])
-	spare := min(math.Log(budget*budget/(survey.TiltActivity+1e-9))/6, math.Log(mostHeat/(survey.Heat+1e-9))/4)
+	budget := min(t.activity, slewShare*estimates.SlewRate()) * min(estimates.Plant.Reach[0], estimates.Plant.Reach[1])
+	spare := min(math.Log(budget*budget/(estimates.TiltActivity+1e-9))/6, math.Log(mostHeat/(estimates.Heat+1e-9))/4)
 	// A vehicle that sinks with its motors at their limit has none of their range to spare.
 	// Nor is there any while the tilt is held back, though that keeps the activity low.
 	switch {
@@ -152,7 +152,7 @@ func (t *tiltBandwidth) affordable(s *law.Situation, survey *estimate.Survey) fl
 
 // worthwhile returns the same for the error. A faster loop lessens only what the gusts and the
 // reference cause, and there is no use in holding a position more closely than it is known.
-func (t *tiltBandwidth) worthwhile(s *law.Situation, survey *estimate.Survey, stiffness float64, steady r3.Vec) float64 {
+func (t *tiltBandwidth) worthwhile(s *law.Situation, estimates *estimate.Estimates, stiffness float64, steady r3.Vec) float64 {
 	const (
 		memory    = 1.5 // s
 		low       = 0.5 // rad/s: from here
@@ -168,5 +168,5 @@ func (t *tiltBandwidth) worthwhile(s *law.Situation, survey *estimate.Survey, st
 	t.err += share * (r3.Norm2(flight.Horizontal(s.PositionError)) - t.err)
 	disturbance := min(t.gusts, gusty*gusty*t.wind) + unplanned*unplanned*t.manoeuvre
 	caused := min(t.err, disturbance/(stiffness*stiffness))
-	return math.Log((caused+1e-12)/(closeEnough*closeEnough+straying*survey.Wander*survey.Wander)) / 6
+	return math.Log((caused+1e-12)/(closeEnough*closeEnough+straying*estimates.Wander*estimates.Wander)) / 6
 }

@@ -53,7 +53,7 @@ func (s shape) gains(lag float64) (position, velocity float64) {
 
 // translationPlant is all of the loop but its gains.
 type translationPlant struct {
-	survey *estimate.Survey
+	estimates *estimate.Estimates
 
 	// Of a level axis, where the thrust turns with the attitude loop. Zero for the height.
 	tilt     float64 // rad/s, of the filter before it
@@ -62,7 +62,7 @@ type translationPlant struct {
 
 // lag returns the loop's, s.
 func (p *translationPlant) lag() float64 {
-	s := p.survey
+	s := p.estimates
 	if p.attitude == nil {
 		// The collective is so quick that the estimator's lag counts as much.
 		const slow = 2 // rad/s
@@ -74,12 +74,12 @@ func (p *translationPlant) lag() float64 {
 // motorLag returns the collective's, s. A slew limit adds to it, since the collective gets only a part of that.
 func (p *translationPlant) motorLag() float64 {
 	const slewShare = 0.1
-	return p.survey.Model.Lag + slewShare*p.survey.Plant.Slew
+	return p.estimates.Model.Lag + slewShare*p.estimates.Plant.Slew
 }
 
 // respond returns G, E and Δ at a frequency, rad/s.
 func (p *translationPlant) respond(frequency float64) (thrust complex128, errors [3]complex128, unmodelled complex128) {
-	s := p.survey
+	s := p.estimates
 	// A fix is held for half a tick, and its age is in doubt.
 	late := s.AgeStdDev + s.Plant.Period/2
 	if p.attitude == nil {
@@ -88,14 +88,14 @@ func (p *translationPlant) respond(frequency float64) (thrust complex128, errors
 		return thrust, s.Height.Errors(frequency, s.PositionAge), cmplx.Rect(steeper, -frequency*(late+s.DelayStdDev()))
 	}
 	x := frequency / p.tilt
-	filters := complex(1, x/law.LeanRolloff) * complex(1-x*x, 2*law.LeanDamping*x)
+	filters := complex(1, x/law.TiltRolloff) * complex(1-x*x, 2*law.TiltDamping*x)
 	thrust = estimate.Over(p.tracking(0, frequency)+p.tracking(1, frequency), 2*filters)
 	return thrust, s.Level.Errors(frequency, s.PositionAge), cmplx.Rect(1, -frequency*late)
 }
 
 // tracking returns the attitude about an axis over its target. The feed-forward inverts the actuators only to first order.
 func (p *translationPlant) tracking(axis int, frequency float64) complex128 {
-	plant, m, s := &p.survey.Plant, &p.survey.Model, complex(0, frequency)
+	plant, m, s := &p.estimates.Plant, &p.estimates.Model, complex(0, frequency)
 	delay := max(0, m.Delay-plant.GyroLag) + plant.Period/2
 	lead := estimate.Over(complex(0, (delay+m.Lag)*frequency), complex(1, frequency/p.tilt))
 	forward := s * s * (1 + lead) * complex(1/m.Gain[axis], 0)
@@ -105,7 +105,7 @@ func (p *translationPlant) tracking(axis int, frequency float64) complex128 {
 	}
 	forward *= cmplx.Rect(1, plant.GyroLag*frequency)
 	feedback := respond(&p.attitude[axis], &point{frequency: frequency, warped: frequency}, plant.Period, false, nil)
-	open := p.survey.Respond(axis, frequency).Rate * complex(0, -1/frequency)
+	open := p.estimates.Respond(axis, frequency).Rate * complex(0, -1/frequency)
 	return estimate.Over(open*(forward+feedback), 1+open*feedback)
 }
 

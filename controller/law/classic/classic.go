@@ -12,13 +12,13 @@ var PD = law.Entry{
 	New: func(law.Config) (law.Law, error) { return law.NoCorrection{}, nil },
 }
 
-var paceKnob = law.Knob{Name: "attitude_pace", Min: 0.2, Max: 1.2, Position: true, Motors: 0.8, BodyRates: 0.8}
+var attitudeFactorKnob = law.Knob{Name: "attitude_pace", Min: 0.2, Max: 1.2, Position: true, Motors: 0.8, BodyRates: 0.8}
 
-// attitudePace returns the share of its attitude bandwidth that a law uses. While a
+// attitudeFactor returns the share of its attitude bandwidth that a law uses. While a
 // position is held, motor activity may be better spent on the position loop.
-func attitudePace(s *law.Situation, tuned float64) float64 {
+func attitudeFactor(s *law.Situation, tuned float64) float64 {
 	if s.Setpoint.Hold == flight.HoldPosition {
-		return s.Pace * tuned
+		return s.AttitudeScale * tuned
 	}
-	return s.Pace
+	return s.AttitudeScale
 }

@@ -16,13 +16,13 @@ var INDI = law.Entry{
 			v["position_bandwidth_rad_s"], v["height_bandwidth_rad_s"], v["position_damping"], v["attitude_pace"]}}, nil
 	},
 	Knobs: []law.Knob{
-		{Name: "bandwidth_rad_s", Min: 1, Max: 500, Motors: 0.6, BodyRates: 0.6, Scale: law.TiltPace},
-		{Name: "yaw_bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 0.6, BodyRates: 0.6, Scale: law.YawPace},
+		{Name: "bandwidth_rad_s", Min: 1, Max: 500, Motors: 0.6, BodyRates: 0.6, Scale: law.TiltBandwidth},
+		{Name: "yaw_bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 0.6, BodyRates: 0.6, Scale: law.YawBandwidth},
 		{Name: "damping", Min: 0.1, Max: 10, Motors: 0.8, BodyRates: 0.8},
-		{Name: "position_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 0.4, BodyRates: 0.4, Scale: law.TiltPace},
-		{Name: "height_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 0.7, BodyRates: 0.7, Scale: law.HeightPace},
+		{Name: "position_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 0.4, BodyRates: 0.4, Scale: law.TiltBandwidth},
+		{Name: "height_bandwidth_rad_s", Min: 0.5, Max: 500, Position: true, Motors: 0.7, BodyRates: 0.7, Scale: law.HeightBandwidth},
 		{Name: "position_damping", Min: 0.1, Max: 10, Position: true, Motors: 0.8, BodyRates: 0.8},
-		paceKnob,
+		attitudeFactorKnob,
 	},
 }
 
@@ -33,7 +33,7 @@ var IdentifiedINDI = law.Entry{
 	New: INDI.New, Knobs: INDI.Knobs, Defaults: identifiedINDIDefaults, Identified: true,
 }
 
-type indiTuning struct{ Bandwidth, YawBandwidth, Damping, PositionBandwidth, HeightBandwidth, PositionDamping, AttitudePace float64 }
+type indiTuning struct{ Bandwidth, YawBandwidth, Damping, PositionBandwidth, HeightBandwidth, PositionDamping, AttitudeFactor float64 }
 
 // indi is incremental nonlinear dynamic inversion. It commands the filtered
 // actuator state plus the wanted less the filtered measured acceleration. Both
@@ -46,13 +46,13 @@ type indi struct {
 
 func (n *indi) CorrectAttitude(s *law.Situation) r3.Vec {
 	t := &n.tuning
-	pace := attitudePace(s, t.AttitudePace)
+	pace := attitudeFactor(s, t.AttitudeFactor)
 	return invert(&n.moment, s, s.MomentResidual, pace*t.Bandwidth, pace*t.YawBandwidth, t.Damping)
 }
 
 func (n *indi) CorrectPosition(s *law.Situation) r3.Vec {
 	t := &n.tuning
-	return invert(&n.force, s, s.ForceResidual, s.Pace*t.PositionBandwidth, s.Pace*t.HeightBandwidth, t.PositionDamping)
+	return invert(&n.force, s, s.ForceResidual, s.AttitudeScale*t.PositionBandwidth, s.AttitudeScale*t.HeightBandwidth, t.PositionDamping)
 }
 
 // invert gives z its own bandwidth: yaw and thrust answer unlike the other two axes.

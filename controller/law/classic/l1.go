@@ -20,17 +20,17 @@ var L1 = law.Entry{
 	},
 	Knobs: []law.Knob{
 		{Name: "pole_rad_s", Min: 0.01, Max: 200, Motors: 0.5, BodyRates: 0.5},
-		{Name: "bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 0.4, BodyRates: 0.4, Scale: law.TiltPace},
-		{Name: "yaw_bandwidth_rad_s", Min: 0.2, Max: 500, Motors: 0.4, BodyRates: 0.4, Scale: law.YawPace},
-		{Name: "smoothing_rad_s", Min: 2, Max: 1000, Motors: 4, BodyRates: 4, Scale: law.TiltPace},
-		{Name: "position_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 0.3, BodyRates: 0.3, Scale: law.TiltPace},
-		{Name: "height_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 0.5, BodyRates: 0.5, Scale: law.HeightPace},
-		{Name: "position_smoothing_rad_s", Min: 2, Max: 1000, Position: true, Motors: 2, BodyRates: 2, Scale: law.TiltPace},
-		paceKnob,
+		{Name: "bandwidth_rad_s", Min: 0.5, Max: 500, Motors: 0.4, BodyRates: 0.4, Scale: law.TiltBandwidth},
+		{Name: "yaw_bandwidth_rad_s", Min: 0.2, Max: 500, Motors: 0.4, BodyRates: 0.4, Scale: law.YawBandwidth},
+		{Name: "smoothing_rad_s", Min: 2, Max: 1000, Motors: 4, BodyRates: 4, Scale: law.TiltBandwidth},
+		{Name: "position_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 0.3, BodyRates: 0.3, Scale: law.TiltBandwidth},
+		{Name: "height_bandwidth_rad_s", Min: 0.2, Max: 500, Position: true, Motors: 0.5, BodyRates: 0.5, Scale: law.HeightBandwidth},
+		{Name: "position_smoothing_rad_s", Min: 2, Max: 1000, Position: true, Motors: 2, BodyRates: 2, Scale: law.TiltBandwidth},
+		attitudeFactorKnob,
 	},
 }
 
-type l1Tuning struct{ Pole, Bandwidth, YawBandwidth, Smoothing, PositionBandwidth, HeightBandwidth, PositionSmoothing, AttitudePace float64 }
+type l1Tuning struct{ Pole, Bandwidth, YawBandwidth, Smoothing, PositionBandwidth, HeightBandwidth, PositionSmoothing, AttitudeFactor float64 }
 
 // l1 is L1 adaptive control with the piecewise-constant law: a state predictor,
 // the constant disturbance that would cancel its error in one step, and a
@@ -42,13 +42,13 @@ type l1 struct {
 
 func (l *l1) CorrectAttitude(s *law.Situation) r3.Vec {
 	t := &l.tuning
-	pace := attitudePace(s, t.AttitudePace)
+	pace := attitudeFactor(s, t.AttitudeFactor)
 	return l.moment.step(s, s.MomentResidual, t.Pole, t.Smoothing, flight.Axes{pace * t.Bandwidth, pace * t.Bandwidth, pace * t.YawBandwidth})
 }
 
 func (l *l1) CorrectPosition(s *law.Situation) r3.Vec {
 	t := &l.tuning
-	bandwidth := flight.Axes{s.Pace * t.PositionBandwidth, s.Pace * t.PositionBandwidth, t.HeightBandwidth}
+	bandwidth := flight.Axes{s.AttitudeScale * t.PositionBandwidth, s.AttitudeScale * t.PositionBandwidth, t.HeightBandwidth}
 	return l.force.step(s, s.ForceResidual, t.Pole, t.PositionSmoothing, bandwidth)
 }
 

@@ -15,12 +15,12 @@ var PID = law.Entry{
 }
 
 var pidKnobs = []law.Knob{
-	{Name: "gain_per_s2", Min: 1, Max: 1000, Motors: 0.15, BodyRates: 0.1, Scale: law.Squared(law.TiltPace)},
-	{Name: "yaw_gain_per_s2", Min: 0.5, Max: 500, Motors: 0.15, BodyRates: 0.05, Scale: law.Squared(law.YawPace)},
-	{Name: "mix_per_s", Min: 0.2, Max: 50, Motors: 0.15, BodyRates: 0.15, Scale: law.TiltPace},
-	{Name: "position_gain_per_s2", Min: 0.2, Max: 200, Position: true, Motors: 0.008, BodyRates: 0.02, Scale: law.Squared(law.TiltPace)},
-	{Name: "height_gain_per_s2", Min: 0.5, Max: 500, Position: true, Motors: 0.1, BodyRates: 0.1, Scale: law.Squared(law.HeightPace)},
-	{Name: "position_mix_per_s", Min: 0.1, Max: 30, Position: true, Motors: 0.05, BodyRates: 0.06, Scale: law.TiltPace},
+	{Name: "gain_per_s2", Min: 1, Max: 1000, Motors: 0.15, BodyRates: 0.1, Scale: law.Squared(law.TiltBandwidth)},
+	{Name: "yaw_gain_per_s2", Min: 0.5, Max: 500, Motors: 0.15, BodyRates: 0.05, Scale: law.Squared(law.YawBandwidth)},
+	{Name: "mix_per_s", Min: 0.2, Max: 50, Motors: 0.15, BodyRates: 0.15, Scale: law.TiltBandwidth},
+	{Name: "position_gain_per_s2", Min: 0.2, Max: 200, Position: true, Motors: 0.008, BodyRates: 0.02, Scale: law.Squared(law.TiltBandwidth)},
+	{Name: "height_gain_per_s2", Min: 0.5, Max: 500, Position: true, Motors: 0.1, BodyRates: 0.1, Scale: law.Squared(law.HeightBandwidth)},
+	{Name: "position_mix_per_s", Min: 0.1, Max: 30, Position: true, Motors: 0.05, BodyRates: 0.06, Scale: law.TiltBandwidth},
 }
 
 type pidTuning struct{ Gain, YawGain, Mix, PositionGain, HeightGain, PositionMix float64 }
@@ -54,14 +54,14 @@ func (p *pid) CorrectPosition(s *law.Situation) r3.Vec {
 
 func (p *pid) momentRate(s *law.Situation) r3.Vec {
 	t := &p.tuning
-	return r3.Scale(-s.Pace*s.Pace, flight.Axes{t.Gain, t.Gain, t.YawGain}.Times(flight.AddScaled(s.RateError, s.Pace*t.Mix, s.AttitudeError)))
+	return r3.Scale(-s.AttitudeScale*s.AttitudeScale, flight.Axes{t.Gain, t.Gain, t.YawGain}.Times(flight.AddScaled(s.RateError, s.AttitudeScale*t.Mix, s.AttitudeError)))
 }
 
 func (p *pid) forceRate(s *law.Situation) r3.Vec {
 	t := &p.tuning
 	const reach = 0.5 // m: a larger error is a step of the setpoint, and would only wind the integral up
-	gain := s.TravelPace * s.TravelPace * t.PositionGain
-	miss := flight.AddScaled(s.VelocityError, s.TravelPace*t.PositionMix, flight.Shorten(s.PositionError, reach))
+	gain := s.PositionScale * s.PositionScale * t.PositionGain
+	miss := flight.AddScaled(s.VelocityError, s.PositionScale*t.PositionMix, flight.Shorten(s.PositionError, reach))
 	return flight.Axes{-gain, -gain, -t.HeightGain}.Times(miss)
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller/law/adaptive/aero"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/alloctest"
+	"github.com/flightctl/flightctl/internal/testkit/alloctest"
 )
 
 var breeze = r3.Vec{X: -4, Y: 3}

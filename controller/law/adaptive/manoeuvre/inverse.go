@@ -29,7 +29,7 @@ func (f *inverse) frames(seconds float64) int { return max(1, int(math.Round(sec
 func (f *inverse) length() int { return f.frames(futureTime) + f.frames(pastTime) }
 
 // work adds a frequency if one is due.
-func (f *inverse) work(dt float64, survey *estimate.Survey, gains *[3]law.AxisGains) {
+func (f *inverse) work(dt float64, estimates *estimate.Estimates, gains *[3]law.AxisGains) {
 	if f.owed += dt; f.owed < designInterval {
 		return
 	}
@@ -38,7 +38,7 @@ func (f *inverse) work(dt float64, survey *estimate.Survey, gains *[3]law.AxisGa
 	band := math.Exp(-w*w/(fastest*fastest)) * w * w / (w*w + slowest*slowest) * frequencyStep * f.period / math.Pi
 	delay, turn := cmplx.Rect(band, -w*f.period*float64(f.frames(futureTime))), cmplx.Rect(1, w*f.period)
 	for axis := range gains {
-		loop := closedLoop(survey, &gains[axis], axis, w)
+		loop := closedLoop(estimates, &gains[axis], axis, w)
 		power := real(loop)*real(loop) + imag(loop)*imag(loop)
 		f.peak[axis] = max(f.peak[axis], power)
 		// Where the loop hardly answers, its inverse would be all noise, and gives way to its adjoint.
@@ -75,18 +75,18 @@ func (f *inverse) finish() {
 }
 
 // closedLoop returns the attitude error over a correction, s², at a frequency in rad/s.
-func closedLoop(survey *estimate.Survey, g *law.AxisGains, axis int, w float64) complex128 {
-	m, plant := &survey.Model, &survey.Plant
+func closedLoop(estimates *estimate.Estimates, g *law.AxisGains, axis int, w float64) complex128 {
+	m, plant := &estimates.Model, &estimates.Plant
 	gyro := estimate.Over(complex(g.Cutoff*g.Cutoff, 0), complex(g.Cutoff*g.Cutoff-w*w, 2*g.Damping*g.Cutoff*w)*complex(1, w/g.Rolloff))
 	feedback := complex(g.Attitude, -g.Integral/w) + complex(-g.Accel*w*w, g.Rate*w)*gyro
-	open := survey.Respond(axis, w).Rate * complex(0, -1/w)
+	open := estimates.Respond(axis, w).Rate * complex(0, -1/w)
 	loop := estimate.Over(open, 1+open*feedback) * cmplx.Rect(1/m.Gain[axis], w*plant.GyroLag)
 	// The feed-forward's path undoes an autopilot's integral, and in yaw the zero of the rotors' inertia.
 	if inner := &plant.RateLoop; plant.Inner {
 		loop = estimate.Over(loop, 1+estimate.Over(complex(inner.I[axis]/inner.P[axis], 0), complex(estimate.IntegralLeak, w)))
 	}
 	if axis == 2 {
-		loop *= estimate.Over(complex(1, w*m.Lag), complex(1, w*max(m.Lag, m.Kick)))
+		loop *= estimate.Over(complex(1, w*m.Lag), complex(1, w*max(m.Lag, m.YawLead)))
 	}
 	return loop
 }

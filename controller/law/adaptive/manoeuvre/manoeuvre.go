@@ -89,10 +89,10 @@ func (l *Learner) leftByRegression(x, wanted []float64) {
 }
 
 // Design takes the loop that is being flown. Call it at each tick.
-func (l *Learner) Design(dt float64, survey *estimate.Survey, gains *[3]law.AxisGains) {
-	l.inverse.work(dt, survey, gains)
-	l.strain.room = survey.Model.Gain.Times(survey.Plant.Authority.Vec())
-	if survey.Probing {
+func (l *Learner) Design(dt float64, estimates *estimate.Estimates, gains *[3]law.AxisGains) {
+	l.inverse.work(dt, estimates, gains)
+	l.strain.room = estimates.Model.Gain.Times(estimates.Plant.Authority.Vec())
+	if estimates.Probing {
 		l.Interrupt()
 	}
 }

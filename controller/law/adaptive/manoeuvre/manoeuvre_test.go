@@ -17,7 +17,7 @@ import (
 func rollError(t *testing.T, cfg *manoeuvre.Config, lacking func(accel float64) float64) float64 {
 	t.Helper()
 	const dt, seconds, stiffness, damping = 0.005, 30, 150, 20
-	survey := estimate.Survey{Plant: estimate.Plant{Period: dt, Authority: flight.Axes{100, 100, 100}}, Model: estimate.Model{Gain: flight.Axes{1, 1, 1}, Lag: 1e-3}}
+	estimates := estimate.Estimates{Plant: estimate.Plant{Period: dt, Authority: flight.Axes{100, 100, 100}}, Model: estimate.Model{Gain: flight.Axes{1, 1, 1}, Lag: 1e-3}}
 	axis := law.AxisGains{Attitude: stiffness, Rate: damping, Cutoff: 1e4, Damping: 1, Rolloff: 1e4}
 	gains := [3]law.AxisGains{axis, axis, axis}
 	var l *manoeuvre.Learner
@@ -35,7 +35,7 @@ func rollError(t *testing.T, cfg *manoeuvre.Config, lacking func(accel float64) 
 		s.Setpoint = flight.Setpoint{Hold: flight.HoldAttitude, Attitude: flight.Level(), Thrust: flight.Gravity, AngularAccel: r3.Vec{X: accel}}
 		push := -lacking(accel) - stiffness*s.AttitudeError.X - damping*rate
 		if l != nil {
-			l.Design(dt, &survey, &gains)
+			l.Design(dt, &estimates, &gains)
 			push += l.Correct(&s, r3.Vec{}).X
 		}
 		rate += dt * push

@@ -10,7 +10,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller/law/adaptive/place"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/internal/alloctest"
+	"github.com/flightctl/flightctl/internal/testkit/alloctest"
 )
 
 const (

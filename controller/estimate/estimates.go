@@ -8,8 +8,8 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// Survey is what has been measured of a vehicle so far.
-type Survey struct {
+// Estimates is what has been measured of a vehicle so far.
+type Estimates struct {
 	Plant Plant
 	Model Model
 	// Covariance is that of the logarithms of Model's gains, lag and kick, and then of its two delays.
@@ -44,7 +44,7 @@ type Survey struct {
 }
 
 // SlewRate returns the rate of the motors' commands, 1/s of their range, that a budget for noise should be held against.
-func (s *Survey) SlewRate() float64 {
+func (s *Estimates) SlewRate() float64 {
 	// Noise that meets an unknown limit only adds a little lag, which the identification has seen.
 	const unknown = 6
 	if s.Plant.Slew == 0 && !s.Plant.Inner {
@@ -54,10 +54,10 @@ func (s *Survey) SlewRate() float64 {
 }
 
 // DelayStdDev returns the standard deviation of the model's delay, s.
-func (s *Survey) DelayStdDev() float64 { return math.Sqrt(s.Covariance[delayIndex][delayIndex]) }
+func (s *Estimates) DelayStdDev() float64 { return math.Sqrt(s.Covariance[delayIndex][delayIndex]) }
 
 // GainBound returns the gain about an axis that the vehicle is unlikely to exceed.
-func (s *Survey) GainBound(axis int) float64 {
+func (s *Estimates) GainBound(axis int) float64 {
 	// It is the gain over the lag that a loop meets at its crossover, and that a short run tells best.
 	c := &s.Covariance
 	const borne = 0.3 // the standard deviation that any law's gains are meant to bear
@@ -65,7 +65,7 @@ func (s *Survey) GainBound(axis int) float64 {
 	return s.Model.Gain[axis] * math.Exp(1.5*max(0, deviation-borne))
 }
 
-func (s *Survey) judge() {
+func (s *Estimates) judge() {
 	const fairlySure = 0.2
 	low, high := s.Plant.ProbeBand()
 	middle := math.Sqrt(low * high)

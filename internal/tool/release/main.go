@@ -1,7 +1,7 @@
 // Command release builds flightctl's archives and their checksums in dist/.
 // Run it at the root of a checkout:
 //
-//	go run ./internal/release [VERSION]
+//	go run ./internal/tool/release [VERSION]
 //
 // The version is what git describes, unless it is given.
 package main
@@ -39,7 +39,7 @@ func main() {
 	case 2:
 		r.version = os.Args[1]
 	default:
-		err = errors.New("usage: go run ./internal/release [VERSION]")
+		err = errors.New("usage: go run ./internal/tool/release [VERSION]")
 	}
 	if err == nil {
 		err = r.write("dist", targets)

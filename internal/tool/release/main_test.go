@@ -15,7 +15,7 @@ func TestTheProgramInAnArchiveWorksAlone(t *testing.T) {
 	if testing.Short() || runtime.GOOS == "windows" {
 		t.Skip("it links the whole program, and unpacks it with tar")
 	}
-	t.Chdir("../..")
+	t.Chdir("../../..")
 	dist, empty := t.TempDir(), t.TempDir()
 	// With the ordinary flags, the build cache serves.
 	r := release{version: "v9.8.7"}

@@ -20,18 +20,15 @@ const module = "github.com/flightctl/flightctl/"
 var floors = [][]string{
 	{"ann", "internal", "controller/filter"},
 	{"flight"},
-	{"controller/law", "controller/allocation", "controller/estimate", "controller/trajectory", "controller/reference", "flight/score", "sim", "mavlink", "internal/stream"},
+	{"controller/law", "controller/allocation", "controller/estimate", "controller/trajectory", "controller/reference", "flight/score", "sim", "mavlink"},
 	{"controller/cascade", "controller/law/classic", "controller/law/adaptive", "mavlink/px4"},
 	{"controller"},
 	{"flightlog"},
 	{"mavlink/offboard", "mavlink/follow", "sim/gains", "sim/scenario", "sim/tune"},
-	{"hil", "internal/pipe", "internal/refly", "internal/report"},
+	{"hil", "internal/feature"},
 	{"cmd"},
-	doubles,
+	{"internal/testkit"}, // on the top floor, no product code can import the test doubles
 }
-
-// doubles are for tests alone. On the top floor, no product code can import them.
-var doubles = []string{"internal/alloctest", "internal/logtest", "internal/px4test", "internal/standin"}
 
 func inside(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
 
@@ -47,7 +44,7 @@ func floorOf(pkg string) int {
 // productImports returns what each package imports on any system, tests aside.
 func productImports(t *testing.T) map[string]map[string]bool {
 	t.Helper()
-	root, imports := os.DirFS("../.."), map[string]map[string]bool{}
+	root, imports := os.DirFS("../../.."), map[string]map[string]bool{}
 	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -57,7 +54,7 @@ func productImports(t *testing.T) map[string]map[string]bool {
 		case !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go"):
 			return nil
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), "../../"+name, nil, parser.ImportsOnly)
+		file, err := parser.ParseFile(token.NewFileSet(), "../../../"+name, nil, parser.ImportsOnly)
 		if err != nil {
 			return err
 		}
@@ -111,7 +108,7 @@ func TestImportsPointDown(t *testing.T) {
 func TestTheRulesCanFail(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"flight", "controller"}, {"sim", "controller/trajectory"}, {"controller", "sim"}, {"mavlink", "mavlink/px4"},
-		{"cmd/flightctl/cli", "internal/px4test"}, {"controller/law/classic", "internal/plain"}, {"internal/ulog", "flight"},
+		{"cmd/flightctl/cli", "internal/testkit/px4test"}, {"controller/law/classic", "internal/plain"}, {"internal/ulog", "flight"},
 	} {
 		if fault(pair[0], pair[1]) == "" {
 			t.Errorf("%s may import %s", pair[0], pair[1])

@@ -86,3 +86,11 @@ func (sp *Setpoint) Check() error {
 	}
 	return nil
 }
+
+// Heading returns where sp points the nose, rad clockwise from north.
+func (sp Setpoint) Heading() float64 {
+	if sp.Hold == HoldPosition {
+		return sp.Yaw
+	}
+	return sp.Attitude.Yaw()
+}

@@ -101,3 +101,11 @@ type Status struct {
 	Response      Axes          // estimated actuator gain over the nominal, by body axis
 	HoverThrottle float64       // estimated, 0 to 1; under an autopilot only
 }
+
+// Describe names the state and, unless the law flies on, the reason for it.
+func (s Supervision) Describe(reason Reason) string {
+	if reason == NoReason || s == Active || s == Returning {
+		return s.String()
+	}
+	return s.String() + " (" + reason.String() + ")"
+}

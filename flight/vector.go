@@ -65,3 +65,6 @@ func Clamp(x, low, high float64) float64 { return max(low, min(high, x)) }
 func (a Axes) Clamp(v r3.Vec) r3.Vec {
 	return r3.Vec{X: Clamp(v.X, -a[0], a[0]), Y: Clamp(v.Y, -a[1], a[1]), Z: Clamp(v.Z, -a[2], a[2])}
 }
+
+// Between reports whether x is from low to high. It is false for NaN.
+func Between(x, low, high float64) bool { return x >= low && x <= high }

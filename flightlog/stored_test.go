@@ -144,22 +144,25 @@ func checkEveryLawTakes(t *testing.T, a *flight.Airframe) {
 	}
 }
 
-// checkWeights requires that w has every value of the stored weights file.
-func checkWeights(t *testing.T, w *controller.Weights) {
+// checkWeights requires that w has every value of a version's stored weights file.
+func checkWeights(t *testing.T, version string, w *controller.Weights) {
 	t.Helper()
 	got := leavesOf(t, json.Unmarshal, logtest.Succeed(json.Marshal(w))(t))
-	for path, want := range leavesOf(t, json.Unmarshal, stored(t, v1+"weights.json")) {
+	for path, want := range leavesOf(t, json.Unmarshal, stored(t, version+"weights.json")) {
 		path, ours := strings.CutPrefix(path, "weights.")
-		if ours && path != "format" && !reflect.DeepEqual(got[path], want) && !reflect.DeepEqual(got["learned."+path], want) {
+		if ours && path != "format" && !reflect.DeepEqual(got[path], want) && (version != v1 || !reflect.DeepEqual(got["learned."+path], want)) {
 			t.Errorf("%s is not as it was stored", path)
 		}
 	}
 }
 
-func TestVersion1WeightsOpenWhole(t *testing.T) {
-	weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(stored(t, v1+"weights.json"))))(t)
-	checkWeights(t, weights)
-	logtest.Succeed(controller.New(controller.Config{Airframe: logtest.Succeed(flight.LoadAirframe(v1 + "airframe.toml"))(t), Weights: weights}))(t)
+func TestStoredWeightsOpenWhole(t *testing.T) {
+	for _, version := range []string{v1, v2} {
+		weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(stored(t, version+"weights.json"))))(t)
+		checkWeights(t, version, weights)
+		airframe := logtest.Succeed(flight.LoadAirframe(version + "airframe.toml"))(t)
+		logtest.Succeed(controller.New(controller.Config{Airframe: airframe, Weights: weights}))(t)
+	}
 }
 
 func TestVersion1HeadersOpenWhole(t *testing.T) {
@@ -170,7 +173,7 @@ func TestVersion1HeadersOpenWhole(t *testing.T) {
 	}
 	h := header("torque.ulg")
 	checkAirframe(t, &h.Config.Airframe)
-	checkWeights(t, h.Config.Weights)
+	checkWeights(t, v1, h.Config.Weights)
 	if h.Config.Seed != 8 || h.Config.Period != 4*time.Millisecond || h.Source != "sim" || h.Revision != 1 || !h.Simulated {
 		t.Errorf("got %+v", h)
 	}

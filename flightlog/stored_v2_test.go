@@ -1,8 +1,6 @@
 package flightlog_test
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"reflect"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/flightlog/reader"
@@ -41,24 +38,6 @@ func TestVersion2AirframeOpensWhole(t *testing.T) {
 	checkEveryLawTakes(t, &a)
 }
 
-// checkVersion2Weights requires that w has every value of the stored weights file.
-func checkVersion2Weights(t *testing.T, w *controller.Weights) {
-	t.Helper()
-	got := leavesOf(t, json.Unmarshal, logtest.Succeed(json.Marshal(w))(t))
-	for path, want := range leavesOf(t, json.Unmarshal, stored(t, v2+"weights.json")) {
-		if path, ours := strings.CutPrefix(path, "weights."); ours && path != "format" && !reflect.DeepEqual(got[path], want) {
-			t.Errorf("%s is not as it was stored", path)
-		}
-	}
-}
-
-func TestVersion2WeightsOpenWhole(t *testing.T) {
-	weights := logtest.Succeed(record.ReadWeights(bytes.NewReader(stored(t, v2+"weights.json"))))(t)
-	checkVersion2Weights(t, weights)
-	airframe := logtest.Succeed(flight.LoadAirframe(v2 + "airframe.toml"))(t)
-	logtest.Succeed(controller.New(controller.Config{Airframe: airframe, Weights: weights}))(t)
-}
-
 // readVersion2Recording checks a recording's ticks, its export and its replay, and returns its header.
 func readVersion2Recording(t *testing.T, name string, wantTicks int) *record.Header {
 	t.Helper()
@@ -83,7 +62,7 @@ func TestVersion2RecordingOnMotorsOpensWhole(t *testing.T) {
 	h := readVersion2Recording(t, "torque", 51)
 	cfg := &h.Config
 	checkVersion2Airframe(t, &cfg.Airframe)
-	checkVersion2Weights(t, cfg.Weights)
+	checkWeights(t, v2, cfg.Weights)
 	if cfg.Law != "adaptive" || cfg.Output != flight.Torque || cfg.Seed != 8 || cfg.Period != 4*time.Millisecond ||
 		h.Scenario != "figure8" || h.Source != "sim" || !h.Simulated {
 		t.Errorf("got %+v", h)

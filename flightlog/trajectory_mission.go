@@ -15,12 +15,12 @@ import (
 	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/textfile"
+	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
 const (
 	maxMissionSize = 16 << 20 // bytes: ten thousand items
 	missionSpeed   = 5        // m/s: the default of PX4's MPC_XY_CRUISE
-	earthRadius    = 6371e3   // m, as PX4 takes it
 	farthestItem   = 50e3     // m from home, beyond which the Earth is not flat enough
 	shortestLeg    = 1        // m across the ground, that the nose is turned along
 )
@@ -167,8 +167,8 @@ func (m *mission) locate(item *missionItem) (r3.Vec, error) {
 		to.Z = -altitude
 	}
 	if !math.IsNaN(latitude+longitude) && (latitude != 0 || longitude != 0) {
-		to.X = earthRadius * (latitude - m.home[0]) * flight.Degree
-		to.Y = earthRadius * math.Remainder(longitude-m.home[1], 360) * flight.Degree * math.Cos(m.home[0]*flight.Degree)
+		to.X = px4.EarthRadius * (latitude - m.home[0]) * flight.Degree
+		to.Y = px4.EarthRadius * math.Remainder(longitude-m.home[1], 360) * flight.Degree * math.Cos(m.home[0]*flight.Degree)
 	}
 	if distance := flight.Length(to); distance > farthestItem {
 		return to, fmt.Errorf("it is %.0f km from the launch position, and the most is %g", distance/1e3, farthestItem/1e3)

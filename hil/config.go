@@ -10,17 +10,11 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/controller"
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
-)
-
-// PX4's own loops can be flown in place of a law.
-const (
-	PX4Law = offboard.PX4Law
-	// RaisedLaw is PX4Law with the stiff gains of an owner who wants to hold a position in wind.
-	RaisedLaw = scenario.RaisedLaw
 )
 
 // readyPatience allows for an estimator that has only now been given sensors.
@@ -29,7 +23,7 @@ const readyPatience = 60 * time.Second
 // Config describes a flight. Scenario and Controller.Airframe are required.
 type Config struct {
 	Scenario scenario.Scenario
-	// Controller holds the law, which may be [PX4Law] or [RaisedLaw], its period,
+	// Controller holds the law, which may be [scenario.StockLaw] or [scenario.RaisedLaw], its period,
 	// which is rounded to a whole number of steps, and the airframe that it is told of.
 	// With Untold, that airframe is flown and the law has only PX4's parameters to go by.
 	Controller controller.Config
@@ -79,21 +73,21 @@ func (c *Config) mission() (offboard.Config, error) {
 		return cfg, errors.New("the flight has no scenario")
 	case cfg.Controller.Period < Step:
 		return cfg, fmt.Errorf("the control period is %v, but the simulated sensors give a sample only every %v", cfg.Controller.Period, Step)
-	case !between(c.Height, 0, math.MaxFloat64):
+	case !flight.Between(c.Height, 0, math.MaxFloat64):
 		return cfg, fmt.Errorf("the height is %g m: it must be positive", c.Height)
-	case !between(c.Speed, 0, math.MaxFloat64):
+	case !flight.Between(c.Speed, 0, math.MaxFloat64):
 		return cfg, fmt.Errorf("the speed is %g: it must be positive, or zero for no limit", c.Speed)
 	case c.Positioning != "" && !slices.Contains(Positionings(), c.Positioning):
 		return cfg, fmt.Errorf("no source of position is called %q: choose from %v", c.Positioning, Positionings())
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Parameters)) {
-		if !between(c.Parameters[name], -math.MaxFloat32, math.MaxFloat32) {
+		if !flight.Between(c.Parameters[name], -math.MaxFloat32, math.MaxFloat32) {
 			return cfg, fmt.Errorf("the parameter %q is to be %g: it must be finite", name, c.Parameters[name])
 		}
 	}
 	cfg.Controller.Period = cfg.Controller.Period.Round(Step)
-	if cfg.Controller.Law == RaisedLaw {
-		cfg.Controller.Law = PX4Law
+	if cfg.Controller.Law == scenario.RaisedLaw {
+		cfg.Controller.Law = scenario.StockLaw
 	}
 	if c.Follow != nil {
 		cfg.Follow, cfg.Arm = c.Follow, false

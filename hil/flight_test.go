@@ -15,6 +15,7 @@ import (
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/sim"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 func TestSITLRanksTheLaws(t *testing.T) {
@@ -22,7 +23,7 @@ func TestSITLRanksTheLaws(t *testing.T) {
 		t.Skip("three whole flights")
 	}
 	results := map[string]hil.Result{}
-	for _, law := range []string{"adaptive", "pd", hil.PX4Law} {
+	for _, law := range []string{"adaptive", "pd", scenario.StockLaw} {
 		synctest.Test(t, func(t *testing.T) {
 			autopilot, conn, link := sitlStandIn(t, standin.Config{ReadyAt: 6 * time.Second})
 			results[law] = flySITL(t, conn, link, config(t, "attitude", law, 8*time.Second), nil).completed(t)
@@ -31,7 +32,7 @@ func TestSITLRanksTheLaws(t *testing.T) {
 			}
 		})
 	}
-	adaptive, pd, px4 := results["adaptive"], results["pd"], results[hil.PX4Law]
+	adaptive, pd, px4 := results["adaptive"], results["pd"], results[scenario.StockLaw]
 	// The stand-in's estimator is too rough for the laws to differ much in tilt.
 	if adaptive.AttitudeDeg > 1.2*pd.AttitudeDeg+0.05 || adaptive.TiltDeg > 0.1*px4.TiltDeg {
 		t.Errorf("attitude error: adaptive %.3f°, pd %.3f°, px4 %.3f°", adaptive.AttitudeDeg, pd.AttitudeDeg, px4.AttitudeDeg)

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
@@ -105,7 +106,7 @@ func (r *riddle) step(now time.Duration, reported float64) float64 {
 	}
 	// The difference cancels the gyro's bias. In full it is twice the rate.
 	r.streak++
-	if r.rate == 0 || !between((reported-r.first)/r.rate, 1, 3) {
+	if r.rate == 0 || !flight.Between((reported-r.first)/r.rate, 1, 3) {
 		r.streak = 0
 	}
 	r.over = r.streak == riddleStreak || r.halves > 2*riddleLimit
@@ -117,6 +118,3 @@ func (r *riddle) step(now time.Duration, reported float64) float64 {
 	}
 	return r.rate
 }
-
-// between is false for NaN.
-func between(x, low, high float64) bool { return x >= low && x <= high }

@@ -152,7 +152,7 @@ func (r *receiver) send(world *mavlink.World, now, expectedDelay time.Duration) 
 
 // The length of a degree at home, m.
 var (
-	northPerDegree = earthRadius * flight.Degree
+	northPerDegree = px4.EarthRadius * flight.Degree
 	eastPerDegree  = northPerDegree * math.Cos(homeLatitude*flight.Degree)
 )
 

@@ -8,6 +8,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/testkit/px4test"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 // staysCalm holds our law to a peak tilt within 10° of the calmest rival's, with no
@@ -18,13 +19,13 @@ func staysCalm(t *testing.T, vehicle func(hil.Config) hil.Config) {
 	for _, name := range []string{"hover", "attitude"} {
 		t.Run(name, func(t *testing.T) {
 			cfg, calmest := vehicle(config(t, name, "", 0)), math.Inf(1)
-			for _, law := range []string{hil.PX4Law, "pd", "indi"} {
+			for _, law := range []string{scenario.StockLaw, "pd", "indi"} {
 				rival := flyRealSITL(t, withLaw(cfg, law), nil)
 				t.Logf("%s: %v, peak tilt %.1f°", law, rival.Outcome, rival.MaxTiltDeg)
 				switch {
 				case rival.Outcome.Completed():
 					calmest = min(calmest, float64(rival.MaxTiltDeg))
-				case law == hil.PX4Law && rival.err == nil:
+				case law == scenario.StockLaw && rival.err == nil:
 					t.Skip("PX4's own loops cannot fly it")
 				}
 			}

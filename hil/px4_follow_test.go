@@ -13,10 +13,10 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/testkit/px4test"
 	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/mavlink/offboard"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 // creep flies a program that keeps its setpoint half a metre ahead, and returns its top speed, m/s.
@@ -55,7 +55,7 @@ func creep(t *testing.T, law string) (fastest float64, followed *offboard.Follow
 
 func TestRealSITLAnswersAProgramAsPX4Does(t *testing.T) {
 	px4test.Build(t)
-	theirs, _ := creep(t, hil.PX4Law)
+	theirs, _ := creep(t, scenario.StockLaw)
 	if ours, followed := creep(t, controller.DefaultLaw); math.Abs(ours/theirs-1) > 0.25 || followed.Seconds < 15 {
 		t.Errorf("%.2f m/s, against PX4's %.2f; %v", ours, theirs, followed)
 	}

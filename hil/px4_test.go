@@ -14,6 +14,7 @@ import (
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/testkit/px4test"
 	"github.com/flightctl/flightctl/mavlink"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 // flyRealSITL flies a fresh PX4 from arming to landing, or as far as it gets.
@@ -56,7 +57,7 @@ func TestRealSITLRanksTheLaws(t *testing.T) {
 			cfg := config(t, "attitude", "", 0)
 			cfg.Seed = seed
 			fly := func(law string) hil.Result { return flyRealSITL(t, withLaw(cfg, law), nil).completed(t) }
-			clearlyBetter(t, fly(controller.DefaultLaw), fly(hil.PX4Law))
+			clearlyBetter(t, fly(controller.DefaultLaw), fly(scenario.StockLaw))
 		})
 	}
 }

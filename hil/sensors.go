@@ -16,7 +16,6 @@ const (
 	homeLatitude  = 47.397742 // degrees
 	homeLongitude = 8.545594  // degrees
 	homeAltitude  = 488       // m
-	earthRadius   = 6371000   // m, of the sphere that PX4 projects from
 )
 
 // earthField is the magnetic field at home, gauss, world. PX4 checks it against
@@ -53,9 +52,7 @@ func (in *instruments) sensors(reading *flight.State, truth *flight.Truth) mavli
 	return s
 }
 
-func clip(v r3.Vec, limit float64) r3.Vec {
-	return r3.Vec{X: flight.Clamp(v.X, -limit, limit), Y: flight.Clamp(v.Y, -limit, limit), Z: flight.Clamp(v.Z, -limit, limit)}
-}
+func clip(v r3.Vec, limit float64) r3.Vec { return flight.Axes{limit, limit, limit}.Clamp(v) }
 
 func due(next *time.Duration, every, now time.Duration) bool {
 	if now < *next {

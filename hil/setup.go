@@ -16,18 +16,15 @@ import (
 	"github.com/flightctl/flightctl/flight/px4loop"
 	"github.com/flightctl/flightctl/mavlink/px4"
 	"github.com/flightctl/flightctl/sim"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// parameters are PX4's, by name.
-type parameters map[string]float64
+type parameters = px4.Parameters
 
 const (
 	hoverParameter = "MPC_THR_HOVER"
 	curveParameter = "THR_MDL_FAC"
 	stockHover     = 0.5 // its default, which says nothing of the vehicle
-
-	// saveDelay is how long PX4 may take to write a change to its file of parameters.
-	saveDelay = 2500 * time.Millisecond
 )
 
 // geometry tells PX4's allocator where the rotors are and how they spin.
@@ -75,7 +72,7 @@ func (c *Config) tuning(world *sim.Config) parameters {
 // asked returns the parameters that the caller chose.
 func (c *Config) asked() parameters {
 	p := parameters{}
-	if c.Controller.Law == RaisedLaw {
+	if c.Controller.Law == scenario.RaisedLaw {
 		maps.Copy(p, px4loop.Raised())
 	}
 	maps.Copy(p, c.Parameters)
@@ -86,7 +83,7 @@ func (c *Config) asked() parameters {
 type settings struct{ wanted, present parameters }
 
 func readSettings(ctx context.Context, autopilot *px4.Vehicle, wanted parameters) (settings, error) {
-	names := append(wanted.names(), hoverParameter, curveParameter)
+	names := append(wanted.Names(), hoverParameter, curveParameter)
 	present, err := autopilot.Parameters(ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)
 	return settings{wanted, present}, err
 }
@@ -129,7 +126,7 @@ func (f *Flight) setUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range parameters(cfg.Parameters).names() {
+	for _, name := range parameters(cfg.Parameters).Names() {
 		if _, has := s.present[name]; !has {
 			return fmt.Errorf("this PX4 has no parameter %q", name)
 		}
@@ -163,12 +160,8 @@ func (f *Flight) putBack() {
 	}
 	ctx, cancel := context.WithTimeout(f.sound, patience)
 	defer cancel()
-	err := autopilot.SetParameters(ctx, undo)
-	if err == nil {
-		err = autopilot.Sleep(ctx, saveDelay)
-	}
-	if err != nil {
-		f.cfg.say("warning: PX4 may still have this flight's parameters (%v). They were %s", err, undo)
+	if err := autopilot.Restore(ctx, undo); err != nil {
+		f.cfg.say("warning: %v", err)
 	}
 }
 
@@ -193,14 +186,4 @@ func (f *Flight) checkSetUp(ctx context.Context) error {
 		f.cfg.say("warning: PX4 keeps its own parameters, where this vehicle's owner would set %s", s.changes())
 	}
 	return err
-}
-
-func (p parameters) names() []string { return slices.Sorted(maps.Keys(p)) }
-
-func (p parameters) String() string {
-	var pairs []string
-	for _, name := range p.names() {
-		pairs = append(pairs, fmt.Sprintf("%s=%.4g", name, p[name]))
-	}
-	return strings.Join(pairs, ", ")
 }

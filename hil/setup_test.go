@@ -11,6 +11,7 @@ import (
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/testkit/standin"
 	"github.com/flightctl/flightctl/sim"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 func TestSITLIsSetUpForTheVehicleAndPutBack(t *testing.T) {
@@ -57,7 +58,7 @@ func TestParametersThatCannotBeSetAreNamed(t *testing.T) {
 		spoil func(*testing.T, *hil.Config)
 	}{
 		"CA_ROTOR_COUNT=6": {true, func(t *testing.T, c *hil.Config) { *c = withAirframe(t, *c, "hexa") }},
-		"MPC_XY_P=1.8":     {true, func(_ *testing.T, c *hil.Config) { c.Controller.Law = hil.RaisedLaw }},
+		"MPC_XY_P=1.8":     {true, func(_ *testing.T, c *hil.Config) { c.Controller.Law = scenario.RaisedLaw }},
 		"NO_SUCH":          {false, func(_ *testing.T, c *hil.Config) { c.Parameters = map[string]float64{"NO_SUCH": 1} }},
 		"other rotors":     {false, func(t *testing.T, c *hil.Config) { *c = withAirframe(t, *c, "hexa"); c.KeepParameters = true }},
 	} {

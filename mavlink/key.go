@@ -22,10 +22,10 @@ func ReadKey(path string) (*Key, error) {
 	}
 	defer file.Close()
 	text, err := textfile.ReadAll(file, maxFile)
-	if err != nil {
-		return nil, fmt.Errorf("%q is no signing key: %w", path, err)
+	var key *Key
+	if err == nil {
+		key, err = parseKey(text)
 	}
-	key, err := parseKey(text)
 	if err != nil {
 		return nil, fmt.Errorf("%q is no signing key: %w", path, err)
 	}

@@ -77,7 +77,7 @@ func TestEachRotorMeetsItsOwnWind(t *testing.T) {
 	cfg.Flows = []Flow{{Position: r3.Add(hub, r3.Vec{Z: -0.3}), Width: 0.1, Direction: r3.Vec{Z: 1}, Speed: 6}}
 	v := start(t, cfg)
 	v.hold(v.Truth().Motors, 400*time.Millisecond)
-	if truth := v.Truth(); truth.Rate.X < 0.02 || truth.Rate.Y > -0.02 || !between(truth.Wind.Z, 0.2, 1) {
+	if truth := v.Truth(); truth.Rate.X < 0.02 || truth.Rate.Y > -0.02 || !flight.Between(truth.Wind.Z, 0.2, 1) {
 		t.Errorf("a jet down on the front right rotor gave a rate of %.2g, and a mean wind of %.2g", truth.Rate, truth.Wind)
 	}
 }

@@ -79,7 +79,7 @@ func (a *allocator) mix(o *outputs, torque *flight.Axes, throttle float64) {
 	fits := true
 	for i := range o[:a.count] {
 		o[i] = -throttle*a.less[i] + torque[0]*roll[i] + torque[1]*pitch[i]
-		fits = fits && o[i] >= 0 && o[i] <= 1 && between(o[i]+torque[2]*yaw[i], 0, 1)
+		fits = fits && o[i] >= 0 && o[i] <= 1 && flight.Between(o[i]+torque[2]*yaw[i], 0, 1)
 	}
 	switch {
 	case fits:

@@ -97,7 +97,7 @@ func (c *Config) complete() error {
 		return fmt.Errorf("the delay is %v: it must be from 0 to %v", c.Delay, maxDelay)
 	case !nonNegative(c.Start.Height) || !nonNegative(math.Abs(c.Start.Yaw)) || !flight.Finite(c.Origin):
 		return errors.New("the origin and the starting height and yaw must be finite, and the height not negative")
-	case !between(c.Start.Slope, -maxSlope, maxSlope):
+	case !flight.Between(c.Start.Slope, -maxSlope, maxSlope):
 		return fmt.Errorf("the slope is %.3g°: it must be within ±%.0f°", c.Start.Slope/flight.Degree, maxSlope/flight.Degree)
 	}
 	for i, fault := range c.Faults {
@@ -108,12 +108,9 @@ func (c *Config) complete() error {
 	return errors.Join(c.Airframe.Validate(), c.Wind.validate(), c.Noise.validate(), c.Flaws.validate(), c.validateSurroundings())
 }
 
-// between is false for NaN.
-func between(x, low, high float64) bool { return x >= low && x <= high }
-
 func nonNegative(values ...float64) bool {
 	for _, x := range values {
-		if !between(x, 0, math.MaxFloat64) {
+		if !flight.Between(x, 0, math.MaxFloat64) {
 			return false
 		}
 	}

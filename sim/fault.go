@@ -51,7 +51,7 @@ func (f *Fault) validate(rotors int) error {
 		return errors.New("its payload must be finite, and its vibration too and not negative")
 	case !flight.Finite(f.Payload.Position) || !flight.Finite(f.CentreShift) || !flight.Finite(f.GyroBias):
 		return errors.New("its positions and gyro bias must be finite")
-	case slices.ContainsFunc(f.ThrustLoss[:], func(loss float64) bool { return !between(loss, 0, 1) }):
+	case slices.ContainsFunc(f.ThrustLoss[:], func(loss float64) bool { return !flight.Between(loss, 0, 1) }):
 		return errors.New("its thrust loss must be from 0 to 1")
 	case slices.Max(f.ThrustLoss[min(rotors, flight.MaxRotors-1):]) > 0 && rotors < flight.MaxRotors:
 		return fmt.Errorf("it names a rotor that the vehicle does not have: there are %d", rotors)

@@ -61,9 +61,9 @@ func (f *Flaws) validate() error {
 	}
 	gyro, accel := f.GyroVibration, f.AccelVibration
 	switch {
-	case !between(f.Sag, 0, maxSag) || f.SagTime < 0:
+	case !flight.Between(f.Sag, 0, maxSag) || f.SagTime < 0:
 		return fmt.Errorf("the battery sags by %g over %v: it must be from 0 to %g, over a time that is not negative", f.Sag, f.SagTime, maxSag)
-	case !between(f.Link.Loss, 0, maxLoss):
+	case !flight.Between(f.Link.Loss, 0, maxLoss):
 		return fmt.Errorf("the link's loss is %g: it must be from 0 to %g", f.Link.Loss, maxLoss)
 	case !flight.Finite(f.IMUOffset) || !flight.Finite(f.GyroBias):
 		return errors.New("the IMU's offset and the gyro's bias must be finite")

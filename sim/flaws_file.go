@@ -227,7 +227,7 @@ func setKeys[T any](keys map[string]flawKey[T], values map[string]any, target *T
 		for i := range min(want, len(numbers)) {
 			v[i] = floatOf(numbers[i])
 		}
-		if len(numbers) != want || slices.ContainsFunc(v[:want], func(x float64) bool { return !between(x, key.low, key.high) }) {
+		if len(numbers) != want || slices.ContainsFunc(v[:want], func(x float64) bool { return !flight.Between(x, key.low, key.high) }) {
 			return fmt.Errorf("%s is %.60q: it must be %s from %g to %g", name, fmt.Sprint(values[name]), form, key.low, key.high)
 		}
 		if key.vector != nil {

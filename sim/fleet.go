@@ -135,13 +135,13 @@ func (d dice) spoil(world *Config, gyroCutoff float64) {
 	}
 
 	roughness := d.Float64()
-	between := func(calm, rough flight.Axes) (level flight.Axes) {
+	interpolate := func(calm, rough flight.Axes) (level flight.Axes) {
 		for i := range level {
 			level[i] = calm[i] * math.Pow(rough[i]/calm[i], roughness)
 		}
 		return level
 	}
-	f.GyroVibration, f.AccelVibration = between(calmGyro, roughGyro).Vec(), between(calmAccel, roughAccel).Vec()
+	f.GyroVibration, f.AccelVibration = interpolate(calmGyro, roughGyro).Vec(), interpolate(calmAccel, roughAccel).Vec()
 	if d.oneIn(2) {
 		f.GyroVibration.X, f.GyroVibration.Y = f.GyroVibration.Y, f.GyroVibration.X
 	}

@@ -106,7 +106,7 @@ func TestAPlainCascadeFliesTheFleet(t *testing.T) {
 				}
 			}
 			rates = append(rates, math.Sqrt(rate/ticks)/flight.Degree)
-			if !between(tilt, 0, 45) || distance > 5 {
+			if !flight.Between(tilt, 0, 45) || distance > 5 {
 				upset = append(upset, fmt.Sprintf("%d (%.0f°, %.1f m)", n, tilt, distance))
 			}
 		}

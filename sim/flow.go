@@ -65,7 +65,7 @@ func (f Flow) validate() error {
 	switch {
 	case f.Kind > Building || !nonNegative(f.Width) || f.Width == 0 || !flight.Finite(f.Position) || !flight.Finite(f.MoveBy):
 		return errors.New("it needs a known kind, a positive width and a finite position")
-	case f.Kind != Building && (!between(f.Speed, 0, maxWind) || !flight.Finite(f.Direction) || r3.Norm2(f.Direction) == 0):
+	case f.Kind != Building && (!flight.Between(f.Speed, 0, maxWind) || !flight.Finite(f.Direction) || r3.Norm2(f.Direction) == 0):
 		return errors.New("a jet needs a direction that is not zero, and a speed from 0 to 60 m/s")
 	case min(f.On, f.MoveAt, f.MoveOver) < 0 || f.Off != 0 && f.Off <= f.On:
 		return errors.New("its times must not be negative, and it must go off after it comes on")

@@ -86,9 +86,5 @@ func (g *ground) grip(b *body, centre r3.Vec) {
 
 // tangent returns the part of v that lies in the plane, cut to at most limit.
 func (g *ground) tangent(v r3.Vec, limit float64) r3.Vec {
-	v = flight.AddScaled(v, -r3.Dot(v, g.up), g.up)
-	if length := math.Sqrt(r3.Norm2(v)); length > limit {
-		return r3.Scale(limit/length, v)
-	}
-	return v
+	return flight.Shorten(flight.AddScaled(v, -r3.Dot(v, g.up), g.up), limit)
 }

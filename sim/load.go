@@ -48,7 +48,7 @@ func (l Load) validate() error {
 	switch {
 	case !nonNegative(l.Mass, l.Damping, l.Kick, l.KickAt.Seconds()) || l.Mass == 0:
 		return errors.New("its mass must be positive, and its damping and kick finite and not negative")
-	case !between(l.Length, shortestRope, math.MaxFloat64):
+	case !flight.Between(l.Length, shortestRope, math.MaxFloat64):
 		return fmt.Errorf("its length is %g m: it must be at least %g", l.Length, shortestRope)
 	case !flight.Finite(l.Hook) || !nonNegative(math.Abs(l.KickBearing)):
 		return errors.New("its hook and the bearing of its kick must be finite")

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 )
 
 // motors is the delay line and the first-order lag between a command and the rotors.
@@ -47,12 +48,7 @@ func (m *motors) push(command *flight.Motors) {
 }
 
 // stoppedIfNaN reads NaN as PX4 means it.
-func stoppedIfNaN(speed float64) float64 {
-	if math.IsNaN(speed) {
-		return 0
-	}
-	return speed
-}
+func stoppedIfNaN(speed float64) float64 { return px4loop.Or(speed, 0) }
 
 func (m *motors) running(command *flight.Motors) bool {
 	return slices.ContainsFunc(command[:m.count], func(speed float64) bool { return speed > 0 })

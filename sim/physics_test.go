@@ -52,14 +52,14 @@ func all(speed float64) flight.Motors { return flight.Motors{speed, speed, speed
 
 func near(t *testing.T, name string, got, want, tolerance float64) {
 	t.Helper()
-	if !between(got, want-tolerance, want+tolerance) {
+	if !flight.Between(got, want-tolerance, want+tolerance) {
 		t.Errorf("%s is %.6g, want %.6g ± %.2g", name, got, want, tolerance)
 	}
 }
 
 func nearVec(t *testing.T, name string, got, want r3.Vec, tolerance float64) {
 	t.Helper()
-	if !between(r3.Norm(r3.Sub(got, want)), 0, tolerance) {
+	if !flight.Between(r3.Norm(r3.Sub(got, want)), 0, tolerance) {
 		t.Errorf("%s is %.6g, want %.6g ± %.2g", name, got, want, tolerance)
 	}
 }

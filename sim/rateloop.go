@@ -56,7 +56,7 @@ type RateLoop struct {
 func NewRateLoop(cfg RateLoopConfig) (*RateLoop, error) {
 	px4 := cfg.Autopilot.OrDefault()
 	px4.ThrustCurve = cmp.Or(cfg.ThrustCurve, px4.ThrustCurve)
-	if cfg.Period < 0 || !nonNegative(cfg.GainScale[:]...) || !between(px4.ThrustCurve, 0, 1) {
+	if cfg.Period < 0 || !nonNegative(cfg.GainScale[:]...) || !flight.Between(px4.ThrustCurve, 0, 1) {
 		return nil, fmt.Errorf("the rate loop's period is %v, its gain scale %v and its thrust curve %g: "+
 			"none may be negative, nor the curve above 1", cfg.Period, cfg.GainScale, px4.ThrustCurve)
 	}

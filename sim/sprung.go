@@ -25,7 +25,7 @@ const (
 )
 
 func (s Sprung) validate() error {
-	valid := between(s.Share, math.SmallestNonzeroFloat32, maxSprungShare) && between(s.Frequency, 1, maxSprungFrequency) && between(s.Damping, 0, 1)
+	valid := flight.Between(s.Share, math.SmallestNonzeroFloat32, maxSprungShare) && flight.Between(s.Frequency, 1, maxSprungFrequency) && flight.Between(s.Damping, 0, 1)
 	if s != (Sprung{}) && !valid {
 		return fmt.Errorf("the sprung part needs a share above 0 and up to %g, a frequency from 1 to %d Hz and a damping from 0 to 1", maxSprungShare, maxSprungFrequency)
 	}

@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
@@ -17,18 +16,17 @@ import (
 type Wind struct {
 	Mean      float64 // m/s
 	Turbulent bool    // adds Dryden turbulence, as it is 10 m above the ground
-	Gust      float64 // m/s: the amplitude of a sine that is added to Mean
-	GustRate  float64 // rad/s, of that sine; 1 if zero
+	Gust      float64 // m/s: the amplitude of a sine of 1 rad/s that is added to Mean
 }
 
 const maxWind = 60 // m/s
 
 func (w Wind) validate() error {
 	switch {
-	case !between(w.Mean, 0, maxWind):
+	case !flight.Between(w.Mean, 0, maxWind):
 		return fmt.Errorf("the wind is %g m/s: it must be from 0 to %d", w.Mean, maxWind)
-	case !between(w.Gust, 0, maxWind) || !nonNegative(w.GustRate):
-		return fmt.Errorf("the gust is %g m/s at %g rad/s: it must be from 0 to %d m/s, at a finite rate of 0 or more", w.Gust, w.GustRate, maxWind)
+	case !flight.Between(w.Gust, 0, maxWind):
+		return fmt.Errorf("the gust is %g m/s: it must be from 0 to %d", w.Gust, maxWind)
 	}
 	return nil
 }
@@ -58,7 +56,7 @@ func newWindField(wind Wind, seed uint64) windField {
 	f := windField{Wind: wind, random: windStream.random(seed), gust: 1}
 	sin, cos := math.Sincos(2 * math.Pi * f.random.Float64())
 	f.downwind, f.across = r3.Vec{X: cos, Y: sin}, r3.Vec{X: -sin, Y: cos}
-	f.gustTurn = cmplx.Rect(1, cmp.Or(wind.GustRate, 1)*windInterval.Seconds())
+	f.gustTurn = cmplx.Rect(1, windInterval.Seconds())
 	f.Turbulent = wind.Turbulent && wind.Mean > 0
 	if f.Turbulent {
 		// MIL-F-8785C below 1000 ft, with the mean wind as both W₂₀ and the airspeed.

@@ -71,9 +71,6 @@ type Config struct {
 	// counts as missing; two periods if zero. A world in lockstep, which may run
 	// at any speed, needs seconds.
 	Patience time.Duration
-	// EverySample makes each sample a tick, whatever its time. It suits a source
-	// that has chosen them already, such as a recording.
-	EverySample bool
 	// Outlast keeps the loop running after the supervisor has given the vehicle up. The guide must then end it.
 	Outlast bool
 	// RealTime runs the loop on a thread of its own, with real-time priority and
@@ -87,9 +84,7 @@ type Config struct {
 	Observe func(*flight.Tick)
 }
 
-const (
-	firstSampleLimit = 5 * time.Second
-)
+const firstSampleLimit = 5 * time.Second
 
 // ErrNoSamples says that the source was silent from the start.
 var ErrNoSamples = fmt.Errorf("no sample came in the loop's first %v", firstSampleLimit)
@@ -122,7 +117,7 @@ func Run(ctx context.Context, cfg Config) (summary Summary, err error) {
 	if cfg.RealTime {
 		thread := realtime.Enter()
 		defer thread.Leave()
-		r.summary.Priority, r.summary.LockedMemory = thread.Priority, thread.LockedMemory
+		r.summary.Priority = thread.Priority
 	}
 	defer func() {
 		if value := recover(); value != nil {
@@ -183,7 +178,7 @@ func (r *runner) await(ctx context.Context) error {
 		newest := r.schedule.last
 		state, err := r.Source.Next(patience)
 		switch {
-		case err == nil && (r.EverySample || r.schedule.take(state.Time)):
+		case err == nil && r.schedule.take(state.Time):
 			r.tick.State = state
 			r.watch.sampled(&r.tick)
 			return nil

@@ -138,13 +138,11 @@ func TestStreamsAreThinnedToTheRate(t *testing.T) {
 
 func TestAGapIsNotMadeUp(t *testing.T) {
 	times := []time.Duration{0, 1 * ms, 2 * ms, 100 * ms, 101 * ms, 102 * ms, 103 * ms, 104 * ms, 105 * ms}
-	for every, want := range map[bool][]time.Duration{false: {0, 100 * ms, 104 * ms}, true: times} {
-		cfg, ticks := wire(stream(times...))
-		cfg.EverySample = every
-		must(loop.Run(t.Context(), cfg))
-		if !slices.EqualFunc(*ticks, want, func(tick flight.Tick, at time.Duration) bool { return tick.State.Time == at }) {
-			t.Errorf("with EverySample %v there are %d ticks, want them at %v", every, len(*ticks), want)
-		}
+	want := []time.Duration{0, 100 * ms, 104 * ms}
+	cfg, ticks := wire(stream(times...))
+	must(loop.Run(t.Context(), cfg))
+	if !slices.EqualFunc(*ticks, want, func(tick flight.Tick, at time.Duration) bool { return tick.State.Time == at }) {
+		t.Errorf("there are %d ticks, want them at %v", len(*ticks), want)
 	}
 }
 

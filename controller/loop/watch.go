@@ -20,9 +20,7 @@ type Summary struct {
 	Lateness Percentiles // from a sample's arrival, or a deadline, to its tick's start
 	Overruns int         // ticks that ended more than a period after they were due
 
-	// What the system granted to [Config.RealTime].
-	Priority     bool
-	LockedMemory bool
+	Priority bool // the system granted it to [Config.RealTime]
 }
 
 // Percentiles holds the median P50, the 99th percentile P99 and the Max of some durations.

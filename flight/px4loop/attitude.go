@@ -22,7 +22,7 @@ func (g *Gains) Rate(attitude, target flight.Rotation, yawRate float64) r3.Vec {
 	const leastWeight = 1e-4
 	// The offset is a tilt, and then a twist about the thrust.
 	offset := attitude.To(target)
-	twist := math.Remainder(2*math.Atan2(offset.Kmag, offset.Real), 2*math.Pi)
+	twist := offset.Twist()
 	weight := flight.Clamp(g.YawWeight, 0, 1)
 	offset = offset.Mul(flight.Exp(r3.Vec{Z: (weight - 1) * twist}))
 

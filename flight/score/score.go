@@ -29,11 +29,11 @@ type Score struct {
 	rotors               int
 	flip                 *flipScore
 
-	attitude, tilt, yaw, trueTilt squares // rad²
-	position, truePosition, miss  squares // m²
-	lean                          squares // of the sine of half the tilt from level
-	rate                          squares // (rad/s)²
-	activity                      squares // of the change of all rotors' commands
+	attitude, tilt, yaw, trueTilt Squares // rad²
+	position, truePosition, miss  Squares // m²
+	lean                          Squares // of the sine of half the tilt from level
+	rate                          Squares // (rad/s)²
+	activity                      Squares // of the change of all rotors' commands
 	burden                        burden
 
 	first, last   time.Duration
@@ -88,14 +88,14 @@ func (s *Score) Add(tick *flight.Tick) {
 	}
 	s.last = tick.State.Time
 
-	s.attitude.add(off.squaredAngle())
-	s.tilt.add(off.squaredTilt())
-	s.yaw.add(off.squaredTwist())
+	s.attitude.Add(off.squaredAngle())
+	s.tilt.Add(off.squaredTilt())
+	s.yaw.Add(off.squaredTwist())
 	if tick.Setpoint.Hold >= flight.HoldHeight {
-		s.miss.add(miss)
+		s.miss.Add(miss)
 	}
 	if tick.Setpoint.Hold == flight.HoldPosition {
-		s.position.add(miss)
+		s.position.Add(miss)
 	}
 	if !s.onTruth && tick.Truth.Known {
 		s.addTruth(tick)
@@ -111,9 +111,9 @@ func (s *Score) Add(tick *flight.Tick) {
 
 // addTruth keeps the true errors beside those of an estimate.
 func (s *Score) addTruth(tick *flight.Tick) {
-	s.trueTilt.add(splitRotation(tick.Truth.Attitude.To(tick.Status.Target)).squaredTilt())
+	s.trueTilt.Add(splitRotation(tick.Truth.Attitude.To(tick.Status.Target)).squaredTilt())
 	if tick.Setpoint.Hold == flight.HoldPosition {
-		s.truePosition.add(squaredMiss(&tick.Setpoint, tick.Truth.Position))
+		s.truePosition.Add(squaredMiss(&tick.Setpoint, tick.Truth.Position))
 	}
 }
 
@@ -122,8 +122,8 @@ func (s *Score) addMotion(tick *flight.Tick) {
 	if tick.Truth.Known {
 		attitude, rate = &tick.Truth.Attitude, &tick.Truth.Rate
 	}
-	s.lean.add(splitRotation(*attitude).xy)
-	s.rate.add(r3.Norm2(*rate))
+	s.lean.Add(splitRotation(*attitude).xy)
+	s.rate.Add(r3.Norm2(*rate))
 }
 
 func (s *Score) addMotors(tick *flight.Tick, scored bool) {
@@ -140,7 +140,7 @@ func (s *Score) addMotors(tick *flight.Tick, scored bool) {
 				s.rotors = i + 1
 			}
 		}
-		s.activity.add(sum)
+		s.activity.Add(sum)
 	}
 	s.motors = *motors
 }
@@ -197,12 +197,12 @@ func (s *Score) Result() Result {
 	const degrees = 1 / flight.Degree
 	r := Result{
 		Outcome: flight.Outcome{Ending: flight.Completed}, Wind: Unknown(), ScoredSeconds: (s.last - s.first).Seconds(),
-		View: Estimate, TruePosition: s.truePosition.rms(), TrueTiltDeg: degrees * s.trueTilt.rms(),
-		AttitudeDeg: degrees * s.attitude.rms(), TiltDeg: degrees * s.tilt.rms(), YawDeg: degrees * s.yaw.rms(),
-		PeakDeg: degrees * s.attitude.peak(), Position: s.position.rms(), PeakPosition: s.miss.peak(),
+		View: Estimate, TruePosition: s.truePosition.RMS(), TrueTiltDeg: degrees * s.trueTilt.RMS(),
+		AttitudeDeg: degrees * s.attitude.RMS(), TiltDeg: degrees * s.tilt.RMS(), YawDeg: degrees * s.yaw.RMS(),
+		PeakDeg: degrees * s.attitude.peak(), Position: s.position.RMS(), PeakPosition: s.miss.peak(),
 		MaxTiltDeg:  Figure(degrees * 2 * math.Asin(min(1, float64(s.lean.peak())))),
-		BodyRateDeg: degrees * s.rate.rms(),
-		Activity:    s.activity.rms() * Figure(s.maxSpeed/math.Sqrt(float64(s.rotors))),
+		BodyRateDeg: degrees * s.rate.RMS(),
+		Activity:    s.activity.RMS() * Figure(s.maxSpeed/math.Sqrt(float64(s.rotors))),
 		RotationDeg: Unknown(), HeightLost: Unknown(), FinalError: Unknown(),
 		Interventions: s.interventions, Yields: s.yields,
 	}

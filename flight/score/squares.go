@@ -6,13 +6,14 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// squares accumulates squared values, so that a tick takes no root.
-type squares struct {
+// Squares accumulates squared values, so that a tick takes no root. The zero value is empty.
+type Squares struct {
 	sum, most float64
 	count     int
 }
 
-func (s *squares) add(square float64) {
+// Add takes one squared value.
+func (s *Squares) Add(square float64) {
 	s.sum += square
 	s.count++
 	if square > s.most {
@@ -20,12 +21,12 @@ func (s *squares) add(square float64) {
 	}
 }
 
-// rms is unknown with nothing added.
-func (s *squares) rms() Figure { return Figure(math.Sqrt(s.sum / float64(s.count))) }
+// RMS is unknown with nothing added.
+func (s *Squares) RMS() Figure { return Figure(math.Sqrt(s.sum / float64(s.count))) }
 
 // peak is unknown with nothing added, or with a NaN among the values.
-func (s *squares) peak() Figure {
-	if !s.rms().Known() {
+func (s *Squares) peak() Figure {
+	if !s.RMS().Known() {
 		return Unknown()
 	}
 	return Figure(math.Sqrt(s.most))

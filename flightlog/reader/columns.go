@@ -20,8 +20,8 @@ import (
 
 const (
 	// Each format only adds to the last, so an earlier map means the same in it.
-	columnMapFormat  = 3
-	minRotors        = 4
+	columnMapFormat = 3
+
 	maxColumnMapSize = 64 << 10
 )
 
@@ -194,7 +194,7 @@ func (q quantity) validate(signal flight.Signal) error {
 	if isRotation && parts == 3 {
 		want = 3
 	} else if signal.Spec().Frame == flight.EachRotor {
-		want = max(minRotors, min(parts, want))
+		want = max(flight.MinRotors, min(parts, want))
 	}
 	switch {
 	case parts != want:

@@ -89,7 +89,7 @@ func newExporter(w io.Writer, info *Info, options ExportOptions) (*exporter, err
 			return nil, fmt.Errorf("the log has no %s samples to make rows from", signal)
 		}
 	}
-	e.rotors, e.segments = max(minRotors, info.Rotors), len(info.Segments) > 1
+	e.rotors, e.segments = max(flight.MinRotors, info.Rotors), len(info.Segments) > 1
 	header := timeColumn
 	for signal := range flight.SignalCount {
 		if signal == e.rate || signal != flight.SignalRate && signal != flight.SignalGyro && has(signal) {

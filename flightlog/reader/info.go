@@ -2,6 +2,7 @@ package reader
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
@@ -98,7 +99,7 @@ func (v Vehicle) Multicopter() bool {
 
 // rotors returns how many rotors a kind of vehicle has, taking four where the kind does not say.
 func (v Vehicle) rotors() int {
-	return cmp.Or(map[Vehicle]int{13: 6, 14: 8}[v], minRotors)
+	return cmp.Or(map[Vehicle]int{13: 6, 14: 8}[v], flight.MinRotors)
 }
 
 var vehicleNames = map[Vehicle]string{
@@ -128,4 +129,12 @@ func (i *Info) Shifts() map[int]time.Duration {
 		start += s.End - s.Start + rebootGap
 	}
 	return shifts
+}
+
+// AirborneAt reports whether a sample is from one of the Flights. Where the log cannot tell, all of it is.
+func (i *Info) AirborneAt(s *Sample) bool {
+	_, found := slices.BinarySearchFunc(i.Flights, s, func(span Span, s *Sample) int {
+		return cmp.Or(cmp.Compare(span.Segment, s.Segment), cmp.Compare(max(span.Start, min(span.End, s.Time)), s.Time))
+	})
+	return found || i.AirborneBy == ""
 }

@@ -202,7 +202,7 @@ func wiringsOf(parameters map[string]float64) (wirings [][]int) {
 		for motor := 0; motor < flight.MaxRotors && drivers[driver][motor] > 0; motor++ {
 			channels = append(channels, drivers[driver][motor]-1)
 		}
-		if len(channels) >= minRotors {
+		if len(channels) >= flight.MinRotors {
 			wirings = append(wirings, channels)
 		}
 	}

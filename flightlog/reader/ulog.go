@@ -1,7 +1,6 @@
 package reader
 
 import (
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/internal/ulog"
+	"github.com/flightctl/flightctl/mavlink"
 )
 
 // ulogSource turns the records of a ULog into samples.
@@ -123,16 +123,12 @@ func (u *ulogSource) identify(rec *ulog.Record) {
 	}
 }
 
-// releaseName spells a version as ULog and MAVLink both pack it: major, minor, patch and maturity.
+// releaseName spells a version, which ULog packs as MAVLink does.
 func releaseName(packed uint32) string {
 	if packed == 0 {
 		return ""
 	}
-	maturity := [...]string{"-dev", "-alpha", "-beta", "-rc"}[packed&0xff>>6]
-	if packed&0xff == 0xff {
-		maturity = ""
-	}
-	return fmt.Sprintf("v%d.%d.%d%s", packed>>24, packed>>16&0xff, packed>>8&0xff, maturity)
+	return "v" + mavlink.Version(packed).String()
 }
 
 func firmware(release, commit string) string {

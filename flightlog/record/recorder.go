@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/latest"
 	"github.com/flightctl/flightctl/internal/ulog"
 )
 
@@ -26,14 +27,12 @@ const (
 
 // Recorder writes a flight as a ULog. One goroutine calls Record and then Close.
 type Recorder struct {
-	queue     chan entry
-	simulated bool
-	ticks     uint64
-	dropped   atomic.Int64
-	failure   atomic.Pointer[error]
-	file      *os.File // nil when the caller owns the destination
-	drained   chan struct{}
-	workers   sync.WaitGroup
+	queue   *latest.Queue[entry]
+	ticks   uint64
+	failure atomic.Pointer[error]
+	file    *os.File // nil when the caller owns the destination
+	drained chan struct{}
+	workers sync.WaitGroup
 }
 
 // Create starts a recording in a new file. It never overwrites one.
@@ -65,7 +64,7 @@ func NewRecorder(w io.Writer, h Header) (*Recorder, error) {
 	if err != nil {
 		return nil, fmt.Errorf("recording the configuration: %w", err)
 	}
-	r := &Recorder{queue: make(chan entry, recordQueue), simulated: h.Simulated, drained: make(chan struct{})}
+	r := &Recorder{queue: latest.NewQueue[entry](recordQueue, h.Simulated), drained: make(chan struct{})}
 	r.fail(tw.log.Flush())
 	r.workers.Go(func() { r.drain(tw) })
 	return r, nil
@@ -77,21 +76,12 @@ func (r *Recorder) Record(t *flight.Tick) {
 	if r.failure.Load() != nil {
 		return
 	}
-	e := entry{Tick: *t, index: r.ticks}
+	r.queue.Put(entry{Tick: *t, index: r.ticks})
 	r.ticks++
-	if r.simulated {
-		r.queue <- e
-		return
-	}
-	select {
-	case r.queue <- e:
-	default:
-		r.dropped.Add(1)
-	}
 }
 
 // Dropped returns how many ticks found the queue full. Any goroutine may call it.
-func (r *Recorder) Dropped() int { return int(r.dropped.Load()) }
+func (r *Recorder) Dropped() int { return r.queue.Dropped() }
 
 // Err returns the write error that ended the recording, if any. What was
 // written before it stays readable. Any goroutine may call it.
@@ -104,7 +94,7 @@ func (r *Recorder) Err() error {
 
 // Close writes what is queued, and returns [Recorder.Err]. Call it once.
 func (r *Recorder) Close() error {
-	close(r.queue)
+	close(r.queue.Values)
 	r.workers.Wait()
 	if r.file != nil {
 		r.fail(r.file.Sync())
@@ -127,7 +117,7 @@ func (r *Recorder) drain(w *tickWriter) {
 		select {
 		case <-flush.C:
 			r.fail(w.log.Flush())
-		case e, open := <-r.queue:
+		case e, open := <-r.queue.Values:
 			if !open {
 				w.log.Info(tickCountKey, strconv.FormatUint(r.ticks, 10))
 				r.fail(w.log.Flush())
@@ -184,11 +174,7 @@ func (w *tickWriter) write(e *entry) {
 		w.log.Dropout(time.Duration(e.timestamp-w.last.timestamp) * time.Microsecond)
 	}
 	if now, before := &e.Status, &w.last.Status; now.Supervision != before.Supervision || now.Reason != before.Reason {
-		event := "supervisor: " + now.Supervision.String()
-		if now.Reason != flight.NoReason {
-			event += " (" + now.Reason.String() + ")"
-		}
-		w.log.Notice(e.timestamp, event)
+		w.log.Notice(e.timestamp, "supervisor: "+now.Supervision.Describe(now.Reason))
 	}
 	w.last = *e
 	if e.Truth.Known {

@@ -36,18 +36,14 @@ type Trace struct {
 // Load reads a log once, to describe it. It refuses one whose signals contradict
 // their units or frames. Path must not be a pipe.
 func Load(path string, options reader.Options) (*Trace, error) {
-	r, err := reader.Open(path, options)
+	info, err := reader.Describe(path, options)
 	if err != nil {
 		return nil, err
 	}
-	defer r.Close()
-	if err := r.Skip(); err != nil {
-		return nil, err
+	if info.Mismatch != nil {
+		return nil, fmt.Errorf("%s: %w", path, info.Mismatch)
 	}
-	if err := r.Info().Mismatch; err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	t := &Trace{Info: r.Info(), path: path, options: options, shifts: r.Info().Shifts()}
+	t := &Trace{Info: info, path: path, options: options, shifts: info.Shifts()}
 	for _, span := range t.Info.Free {
 		shift := t.shifts[span.Segment]
 		t.Free = append(t.Free, reader.Span{Segment: span.Segment, Start: span.Start + shift, End: span.End + shift})

@@ -1,4 +1,4 @@
-// Package latest passes values between goroutines without ever queueing a stale one.
+// Package latest passes values between goroutines without making the sender wait.
 package latest
 
 import (

@@ -245,7 +245,7 @@ func (o *outlet) setInterval(id uint32, interval time.Duration) {
 	if interval == never {
 		interval = -time.Microsecond
 	}
-	o.vehicle.Order(mavlink.Command{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(interval.Microseconds())})
+	o.vehicle.Order(px4.IntervalCommand(id, interval))
 }
 
 // answer speaks as the autopilot.

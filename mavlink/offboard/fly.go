@@ -64,7 +64,7 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 	m.flown = true
 	defer context.AfterFunc(ctx, m.vehicle.Hurry)()
 	f := m.newFlying(observe)
-	restore, err := m.lend(ctx)
+	restore, err := m.overrideParameters(ctx)
 	if err != nil {
 		return f.conclude(&ending{err: err}), err
 	}
@@ -201,4 +201,22 @@ func (f *flying) abandonIfBlocked(limit time.Duration) bool {
 	f.abandoned = !f.stepping.IsZero() && time.Since(f.stepping) > limit &&
 		(!f.vehicle.OwnTime() || f.vehicle.Clock()-f.seen.state.Time > limit) // a stalled computer stalls its simulator too
 	return f.abandoned
+}
+
+// overrideParameters gives the vehicle [Config.Parameters], and returns what restores its own.
+func (m *Mission) overrideParameters(ctx context.Context) (restore func() error, err error) {
+	v, wanted := m.vehicle, px4.Parameters(m.cfg.Parameters)
+	if len(wanted) == 0 {
+		return func() error { return nil }, nil
+	}
+	own, err := v.Parameters(ctx, wanted.Names()...)
+	if err != nil {
+		return nil, err
+	}
+	restore = func() error { return v.Restore(context.WithoutCancel(ctx), own) }
+	m.cfg.Say("changing PX4's parameters until the flight is over; they were " + px4.Parameters(own).String())
+	if err := v.SetParameters(ctx, wanted); err != nil {
+		return nil, errors.Join(err, restore())
+	}
+	return restore, nil
 }

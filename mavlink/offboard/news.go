@@ -10,6 +10,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/latest"
 )
 
 const (
@@ -41,8 +42,8 @@ type notice struct {
 
 // news carries bulletins and notices off the control thread.
 type news struct {
-	bulletins chan bulletin
-	notices   chan notice
+	bulletins *latest.Queue[bulletin]
+	notices   *latest.Queue[notice]
 	live      bool // the setpoints are, so who flies changes back and forth
 
 	// The control thread's.
@@ -56,7 +57,7 @@ type news struct {
 }
 
 func newNews(live bool) news {
-	return news{bulletins: make(chan bulletin, newsQueue), notices: make(chan notice, newsQueue), live: live}
+	return news{bulletins: latest.NewQueue[bulletin](newsQueue, false), notices: latest.NewQueue[notice](newsQueue, false), live: live}
 }
 
 // note takes each tick, and the throttle of a hover, or zero while that is not known.
@@ -77,18 +78,10 @@ func (n *news) note(tick *flight.Tick, hover float64) {
 	b.correction, b.hover = r3.Norm(status.Correction), hover
 	b.identified, b.response = status.Identified, status.Response
 	b.wind, b.windVariance, b.windKnown = status.Wind, status.WindVariance, status.WindKnown
-	select {
-	case n.bulletins <- b:
-	default:
-	}
+	n.bulletins.Put(b)
 }
 
-func (n *news) tell(line notice) {
-	select {
-	case n.notices <- line:
-	default:
-	}
-}
+func (n *news) tell(line notice) { n.notices.Put(line) }
 
 // tellStage says who flies live setpoints, and why.
 func (n *news) tellStage(now stage, c concern) {
@@ -111,9 +104,9 @@ func (n *news) tellStage(now stage, c concern) {
 func (f *flying) report(ctx context.Context) error {
 	for {
 		select {
-		case b := <-f.news.bulletins:
+		case b := <-f.news.bulletins.Values:
 			f.publish(b)
-		case line := <-f.news.notices:
+		case line := <-f.news.notices.Values:
 			f.announce(line)
 		case <-ctx.Done():
 			f.drainNews()
@@ -123,11 +116,11 @@ func (f *flying) report(ctx context.Context) error {
 }
 
 func (f *flying) drainNews() {
-	for len(f.news.bulletins) > 0 {
-		f.publish(<-f.news.bulletins)
+	for len(f.news.bulletins.Values) > 0 {
+		f.publish(<-f.news.bulletins.Values)
 	}
-	for len(f.news.notices) > 0 {
-		f.announce(<-f.news.notices)
+	for len(f.news.notices.Values) > 0 {
+		f.announce(<-f.news.notices.Values)
 	}
 }
 

@@ -29,15 +29,6 @@ func OwnPlan(tr trajectory.Trajectory, duration time.Duration) Plan {
 	return Plan{Setpoint: tr.Place(r3.Scale(-1, tr(0).Position), 0), Duration: duration, Compass: true}
 }
 
-// heading returns where the nose points at the start, rad.
-func (p *Plan) heading() float64 {
-	sp := p.Setpoint(0)
-	if sp.Hold == flight.HoldPosition {
-		return sp.Yaw
-	}
-	return sp.Attitude.Yaw()
-}
-
 // survey checks the plan against cfg, and returns how far it goes below its start, m.
 func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 	const (

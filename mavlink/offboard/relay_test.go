@@ -307,7 +307,7 @@ func TestTheScoreIsOfTheProgramsSetpointsToo(t *testing.T) {
 		s.hold(2*time.Second, r3.Add(here, r3.Vec{X: 4}))
 		s.move(2*time.Second, r3.Vec{})
 	})
-	if f := result.Followed; *f.Position < 1 || *f.Velocity < 0.1 || f.AttitudeDeg != nil || result.Position > 0.2 {
+	if f := result.Followed; !(f.Position >= 1 && f.Velocity >= 0.1) || f.AttitudeDeg.Known() || result.Position > 0.2 {
 		t.Errorf("%v; %.2f m from the reference", f, result.Position)
 	}
 }

@@ -228,7 +228,7 @@ func (g *script) liftOff(here trajectory.Pose) {
 func (g *script) approach(leg trajectory.Trajectory, length time.Duration, end trajectory.Pose) {
 	g.start = end
 	if g.f.cfg.Plan.Compass {
-		g.start.Yaw = g.f.cfg.Plan.heading()
+		g.start.Yaw = g.f.cfg.Plan.Setpoint(0).Heading()
 		turn, turning := travel(end, g.start)
 		leg, length = leg.Then(length, turn), length+turning
 	}
@@ -244,9 +244,7 @@ func (g *script) perform() {
 		plan = plan.OnStation()
 	}
 	g.begin(performing, plan.Place(g.start.Position, heading), g.f.cfg.Plan.Duration)
-	if g.f.cfg.Started != nil {
-		g.f.cfg.Started()
-	}
+	g.f.cfg.Started()
 }
 
 // goBack brakes, and returns to the plan's start.

@@ -1,13 +1,8 @@
 package offboard
 
 import (
-	"context"
 	"errors"
-	"fmt"
-	"maps"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/flightctl/flightctl/controller/loop"
@@ -46,40 +41,4 @@ func (p pausable) Next(patience time.Duration) (flight.State, error) {
 		return flight.State{}, err
 	}
 	return p.LiveSource.Next(patience)
-}
-
-// lend gives the vehicle [Config.Parameters], and returns what gives it its own again.
-func (m *Mission) lend(ctx context.Context) (restore func() error, err error) {
-	// saving is how long PX4 may take to write a change to its file, from which it would start again.
-	const saving = 2500 * time.Millisecond
-	v, lent := m.vehicle, m.cfg.Parameters
-	if len(lent) == 0 {
-		return func() error { return nil }, nil
-	}
-	names := slices.Sorted(maps.Keys(lent))
-	own, err := v.Parameters(ctx, names...)
-	if err != nil {
-		return nil, err
-	}
-	var pairs []string
-	for _, name := range names {
-		pairs = append(pairs, fmt.Sprintf("%s=%.6g", name, own[name]))
-	}
-	were := strings.Join(pairs, ", ")
-	restore = func() error {
-		ctx := context.WithoutCancel(ctx)
-		err := v.SetParameters(ctx, own)
-		if err == nil {
-			err = v.Sleep(ctx, saving)
-		}
-		if err != nil {
-			return fmt.Errorf("PX4 may still have this flight's parameters (%w): they were %s", err, were)
-		}
-		return nil
-	}
-	m.cfg.Say("changing PX4's parameters until the flight is over; they were " + were)
-	if err := v.SetParameters(ctx, lent); err != nil {
-		return nil, errors.Join(err, restore())
-	}
-	return restore, nil
 }

@@ -157,7 +157,7 @@ func (v listener) CaughtUp(read time.Time) {
 	// While a loop takes the samples, it probes once its command has gone.
 	unattended := v.attended == 0 || now-v.attended > probeEvery
 	if slowed := v.keeper.slowed(max(now, v.estimator.accelAt.at)); slowed != nil {
-		v.Order(intervalCommand(slowed.id, slowed.Ours))
+		v.Order(IntervalCommand(slowed.id, slowed.Ours))
 	}
 	v.mu.Unlock()
 	if fresh && unattended {

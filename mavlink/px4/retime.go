@@ -66,7 +66,7 @@ func (v *Vehicle) retime(ctx context.Context, id uint32, interval time.Duration,
 		return nil
 	}
 	for range mavlink.Attempts / 2 {
-		if err = v.Insist(ctx, intervalCommand(id, interval), mavlink.Attempts, nil); err != nil || !v.Lossy() {
+		if err = v.Insist(ctx, IntervalCommand(id, interval), mavlink.Attempts, nil); err != nil || !v.Lossy() {
 			break
 		}
 		// An acknowledgement does not name its stream, so a late one may have passed for that of a lost request.
@@ -96,9 +96,9 @@ func (v *Vehicle) restoreStreams() {
 		switch s := v.streams[id]; {
 		case !s.changed:
 		case s.unpaced:
-			commands = append(commands, intervalCommand(id, streamBuiltIn))
+			commands = append(commands, IntervalCommand(id, streamBuiltIn))
 		default:
-			commands = append(commands, intervalCommand(id, cmp.Or(s.Before, streamOff)))
+			commands = append(commands, IntervalCommand(id, cmp.Or(s.Before, streamOff)))
 		}
 	}
 	clear(v.streams)
@@ -119,6 +119,7 @@ func (v *Vehicle) restoreStreams() {
 	}
 }
 
-func intervalCommand(id uint32, interval time.Duration) mavlink.Command {
+// IntervalCommand asks for a message every interval. Zero restores its default, and less stops it.
+func IntervalCommand(id uint32, interval time.Duration) mavlink.Command {
 	return mavlink.Command{Command: common.MAV_CMD_SET_MESSAGE_INTERVAL, Param1: float32(id), Param2: float32(interval.Microseconds())}
 }

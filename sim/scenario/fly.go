@@ -169,7 +169,7 @@ func (c *Config) prepare(world sim.Config) (*flying, error) {
 		cfg: c, wind: world.Wind.Mean, reference: reference.Place(r3.Vec{Z: -Height - c.Scenario.depth}, 0),
 		judge: score.New(score.Config{On: c.Scenario.ScoredOn, View: score.Truth, Rotors: told.Rotors, HeadingFree: world.LosesRotor()}),
 	}
-	world.Start.Yaw += heading(f.reference(0))
+	world.Start.Yaw += f.reference(0).Heading()
 	f.vehicle, err = connect(world)
 	return f, err
 }
@@ -203,14 +203,6 @@ func (f *flying) result(err error) Result {
 		r.End(flight.Outcome{Ending: flight.Interrupted})
 	}
 	return r
-}
-
-// heading returns where a setpoint has the nose, rad. A flight starts facing that way.
-func heading(sp flight.Setpoint) float64 {
-	if sp.Hold == flight.HoldPosition {
-		return sp.Yaw
-	}
-	return sp.Attitude.Yaw()
 }
 
 // World returns the true vehicle that [Fly] flies.

@@ -48,7 +48,7 @@ func flyOnBoard(ctx context.Context, cfg *Config) (Result, error) {
 	}
 	pilot := newStockPilot(&world, parameters)
 	tick := flight.Tick{Status: flight.Status{Supervision: flight.Standby, Airborne: true}}
-	hover := flight.Setpoint{Hold: flight.HoldPosition, Position: f.reference(0).Position, Yaw: heading(f.reference(0))}
+	hover := flight.Setpoint{Hold: flight.HoldPosition, Position: f.reference(0).Position, Yaw: f.reference(0).Heading()}
 	for ctx.Err() == nil {
 		tick.State, _ = f.vehicle.Next(time.Second) // nothing is lost on board
 		if tick.State.Time -= cmp.Or(cfg.TakeOff, takeOffTime); tick.State.Time < 0 {

@@ -48,7 +48,7 @@ and checks again. Without it no parameter is changed.`,
 
 func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 	const settling = 10 * time.Second // enough for a simulator that has just started
-	if !between(f.rate, minRate, maxRate) {
+	if !flight.Between(f.rate, minRate, maxRate) {
 		return usagef("--rate is %g: give %d to %d Hz", f.rate, minRate, maxRate)
 	}
 	needs := offboard.Needs{

@@ -13,16 +13,20 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// newPath is the value of a flag that names a file to be made.
-type newPath string
+// pathFlag is the value of a flag that names a file.
+type pathFlag struct {
+	path  *string
+	isNew bool // the file is to be made
+}
 
-func newPathIn(path *string) *newPath { return (*newPath)(path) }
+func pathIn(path *string) pathFlag    { return pathFlag{path, false} }
+func newPathIn(path *string) pathFlag { return pathFlag{path, true} }
 
-func (p *newPath) String() string { return string(*p) }
-func (p *newPath) Type() string   { return "file" }
+func (f pathFlag) String() string { return *f.path }
+func (f pathFlag) Type() string   { return "file" }
 
-func (p *newPath) Set(path string) error {
-	*p = newPath(path)
+func (f pathFlag) Set(path string) error {
+	*f.path = path
 	return nil
 }
 
@@ -32,13 +36,12 @@ func (p *newPath) Set(path string) error {
 func checkFileFlags(cmd *cobra.Command) (err error) {
 	claimed := map[string]string{}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		kind, _ := pflag.UnquoteUsage(flag)
-		_, isNew := flag.Value.(*newPath)
+		file, isFile := flag.Value.(pathFlag)
 		switch path := flag.Value.String(); {
-		case kind != "file":
+		case !isFile:
 		case path == "":
 			err = usagef("--%s is empty: it needs the name of a file", flag.Name)
-		case isNew:
+		case file.isNew:
 			whole, _ := filepath.Abs(path) // without a working folder, no file can be made either
 			if other, taken := claimed[whole]; taken {
 				err = usagef("--%s and --%s both name %s: give each a file of its own", other, flag.Name, path)

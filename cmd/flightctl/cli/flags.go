@@ -58,7 +58,7 @@ func (f *controlFlags) config() (controller.Config, error) {
 	if err := oneOf("law", f.law, f.laws); err != nil {
 		return controller.Config{}, err
 	}
-	if !between(f.rate, minRate, maxRate) {
+	if !flight.Between(f.rate, minRate, maxRate) {
 		return controller.Config{}, usagef("--rate is %g: give %d to %d Hz", f.rate, minRate, maxRate)
 	}
 	weights, err := f.weights.read(f.law)
@@ -135,7 +135,7 @@ func (f *flightFlags) adjust(cmd *cobra.Command, s scenario.Scenario) (scenario.
 		s = s.WithDuration(f.duration)
 	}
 	if cmd.Flags().Changed("wind") {
-		if !between(f.wind, 0, maxWind) {
+		if !flight.Between(f.wind, 0, maxWind) {
 			return s, usagef("--wind is %g: give 0 to %d m/s", f.wind, maxWind)
 		}
 		s = s.WithWind(f.wind)
@@ -193,6 +193,3 @@ func oneOf(kind, name string, names []string) error {
 	}
 	return usagef("no %s is called %q: choose from %s", kind, name, strings.Join(names, ", "))
 }
-
-// between is false for NaN.
-func between(x, low, high float64) bool { return x >= low && x <= high }

@@ -11,7 +11,7 @@ import (
 )
 
 func addFlawsFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "flaws", "", "give the vehicle the flaws and timed faults in this TOML `file`, of which the law is not told")
+	cmd.Flags().Var(pathIn(path), "flaws", "give the vehicle the flaws and timed faults in this TOML `file`, of which the law is not told")
 }
 
 func addUntoldFlag(cmd *cobra.Command, value *bool) {

@@ -101,13 +101,13 @@ func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenar
 		cfg.MinHeight = &f.minHeight
 	}
 	switch {
-	case !between(f.height, 1, 120):
-		return s, cfg, usagef("--height is %g: give 1 to 120 m", f.height)
-	case !between(f.minHeight, -1000, 1000):
+	case !flight.Between(f.height, minHeight, maxHeight):
+		return s, cfg, usagef("--height is %g: give %d to %d m", f.height, minHeight, maxHeight)
+	case !flight.Between(f.minHeight, -1000, 1000):
 		return s, cfg, usagef("--min-height is %g: give -1000 to 1000 m", f.minHeight)
-	case !between(f.maxTiltDeg, 5, 90):
+	case !flight.Between(f.maxTiltDeg, 5, 90):
 		return s, cfg, usagef("--max-tilt is %g: give 5 to 90 degrees", f.maxTiltDeg)
-	case !between(f.maxDistance, 1, 10_000):
+	case !flight.Between(f.maxDistance, 1, 10_000):
 		return s, cfg, usagef("--max-distance is %g: give 1 to 10000 m", f.maxDistance)
 	case f.maxSilence < 50*time.Millisecond || f.maxSilence > 10*time.Second:
 		return s, cfg, usagef("--max-silence is %v: give 50ms to 10s", f.maxSilence)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
@@ -104,8 +103,7 @@ func (r *flyResult) print(w io.Writer, asJSON bool) error {
 
 // shadowScore compares what a law predicted with what the vehicle felt.
 type shadowScore struct {
-	ticks             int
-	disturbance, miss float64 // sums of squares
+	disturbance, residual score.Squares // (rad/s²)²
 }
 
 type shadowResult struct {
@@ -115,15 +113,15 @@ type shadowResult struct {
 
 func (s *shadowScore) add(tick *flight.Tick) {
 	if status := &tick.Status; tick.Scored && status.Learning {
-		s.ticks++
-		s.disturbance += r3.Norm2(status.Disturbance)
-		s.miss += r3.Norm2(r3.Sub(status.Disturbance, status.Prediction))
+		s.disturbance.Add(r3.Norm2(status.Disturbance))
+		s.residual.Add(r3.Norm2(r3.Sub(status.Disturbance, status.Prediction)))
 	}
 }
 
 func (s *shadowScore) result() *shadowResult {
-	if s.disturbance == 0 {
+	disturbance := float64(s.disturbance.RMS())
+	if !(disturbance > 0) {
 		return nil
 	}
-	return &shadowResult{Disturbance: math.Sqrt(s.disturbance / float64(s.ticks)), Left: math.Sqrt(s.miss / s.disturbance)}
+	return &shadowResult{Disturbance: disturbance, Left: float64(s.residual.RMS()) / disturbance}
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/internal/feature/report"
 	"github.com/flightctl/flightctl/mavlink/params"
@@ -112,7 +113,7 @@ func (f *gainsFlags) check(cmd *cobra.Command, args []string) error {
 		return usagef("give a log, --airframe FILE or --apply FILE")
 	case len(args) > 0 && isParameterFile(args[0]):
 		return usagef("%s holds parameters, and no flight: give it with --params beside a log or --airframe, or with --apply", args[0])
-	case !between(f.options.Wall, minWall, maxWall):
+	case !flight.Between(f.options.Wall, minWall, maxWall):
 		return usagef("--wall is %g: give %g to %d m", f.options.Wall, minWall, maxWall)
 	}
 	return nil

@@ -28,7 +28,7 @@ func (f *applyFlags) register(cmd *cobra.Command) {
 	f.link.register(&link)
 	flags := cmd.Flags()
 	flags.AddFlagSet(link.Flags()) // but for --system, which a log has too
-	flags.StringVar(&f.apply, "apply", "", "set the gains in this `file` on a disarmed vehicle")
+	flags.Var(pathIn(&f.apply), "apply", "set the gains in this `file` on a disarmed vehicle")
 	flags.Var(newPathIn(&f.undo), "undo", "with --apply, save the old values in this new `file` (default: beside that one, named by the time)")
 }
 

@@ -65,7 +65,7 @@ Nothing is armed until it has been seen to follow the simulator's own gyro.`,
   flightctl hil figure8 --connect serial:///dev/ttyACM0?baud=921600`,
 		RunE: f.run,
 	}
-	f.register(cmd, "x500", hil.PX4Law, hil.RaisedLaw)
+	f.register(cmd, "x500", scenario.StockLaw, scenario.RaisedLaw)
 	f.registerWind(cmd)
 	f.registerTrajectory(cmd)
 	f.follow.register(cmd)
@@ -76,7 +76,7 @@ Nothing is armed until it has been seen to follow the simulator's own gyro.`,
 	flags.BoolVar(&f.sitl, "sitl", false, "fly a running PX4 SITL, in lockstep")
 	flags.StringVar(&f.build, "px4", "", "start the PX4 SITL that is built in this `folder`, and fly it")
 	flags.StringVar(&f.link.url, "connect", "", "fly the flight controller at this `URL`, in real time")
-	flags.StringVar(&f.link.keyFile, "key", "", "sign MAVLink with the key in this `file`, and refuse what is not signed")
+	flags.Var(pathIn(&f.link.keyFile), "key", "sign MAVLink with the key in this `file`, and refuse what is not signed")
 	flags.Float64Var(&f.height, "height", scenario.Height, "climb this many `metres` before the scenario")
 	flags.Float64Var(&f.speed, "speed", 0, "run SITL at most `X` times real time (default: as fast as it can)")
 	flags.StringVar(&f.simulator, "simulator", "127.0.0.1:4560", "with --sitl, the TCP `address` that PX4 connects to")
@@ -137,19 +137,19 @@ func (f *hilFlags) check(cmd *cobra.Command) (err error) {
 		return usagef("give either --sitl or --px4 BUILD, for PX4 on this computer, or --connect URL, for a flight controller")
 	case onBoard && (given("speed") || given("simulator") || given("control")):
 		return usagef("--speed, --simulator and --control go with --sitl: a flight controller runs in real time, on one link")
-	case onBoard && (given("param") || f.law == hil.RaisedLaw):
-		return usagef("--param and --law %s go with SITL: a flight controller's parameters are never changed", hil.RaisedLaw)
+	case onBoard && (given("param") || f.law == scenario.RaisedLaw):
+		return usagef("--param and --law %s go with SITL: a flight controller's parameters are never changed", scenario.RaisedLaw)
 	case given("px4") && (given("simulator") || given("control") || given("key") || given("wait")):
 		return usagef("--simulator, --control, --key and --wait do not go with --px4, which makes its own links")
 	case given("plants") && (f.plants < 1 || !given("px4")):
 		return usagef("--plants needs a number of vehicles from 1 up, and --px4 BUILD, since each flight needs a fresh PX4")
-	case given("save-airframe") && (f.law == hil.PX4Law || f.law == hil.RaisedLaw):
+	case given("save-airframe") && scenario.OnBoard(f.law):
 		return usagef("--save-airframe needs a law that probes the vehicle, and %s does not", f.law)
 	case f.untold && f.noProbe:
 		return usagef("--no-probe does not go with --untold, since the law must measure the vehicle")
-	case given("speed") && !between(f.speed, minSpeed, maxSpeed):
+	case given("speed") && !flight.Between(f.speed, minSpeed, maxSpeed):
 		return usagef("--speed is %g: give %g to %d", f.speed, minSpeed, maxSpeed)
-	case !between(f.height, minHeight, maxHeight):
+	case !flight.Between(f.height, minHeight, maxHeight):
 		return usagef("--height is %g: give %d to %d m", f.height, minHeight, maxHeight)
 	case f.link.wait <= 0:
 		return usagef("--wait is %v: give a time such as 30s", f.link.wait)

@@ -13,6 +13,7 @@ import (
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/internal/plain"
+	"github.com/flightctl/flightctl/sim/scenario"
 )
 
 // fleetOnPX4 is the result of hil --plants.
@@ -65,12 +66,12 @@ func (f *hilFlags) fleetFlights(cmd *cobra.Command, args []string) (flights []hi
 	if f.plants > mostPlants {
 		return nil, usagef("--plants is %d: give at most %d", f.plants, mostPlants)
 	}
-	for _, flag := range []string{"record", "report", "stream", "follow", "weights", "save-weights", "save-airframe"} {
+	for _, flag := range []string{"record", "report", "stream", "follow", "load-weights", "save-weights", "save-airframe"} {
 		if cmd.Flags().Changed(flag) {
 			return nil, usagef("--%s is for one flight: fly that vehicle with --random-plant --seed N", flag)
 		}
 	}
-	laws := []string{hil.PX4Law, hil.RaisedLaw, "pid", "indi", controller.DefaultLaw}
+	laws := []string{scenario.StockLaw, scenario.RaisedLaw, "pid", "indi", controller.DefaultLaw}
 	if cmd.Flags().Changed("law") {
 		if laws, err = chooseLaws(strings.Split(f.law, ","), f.laws); err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/internal/plain"
 )
@@ -49,10 +50,10 @@ A log shows only ratios, so mass and size come from --mass and --arm, or from
 }
 
 func (f *identifyFlags) run(cmd *cobra.Command, args []string) error {
-	if cmd.Flags().Changed("mass") && !between(f.size.Mass, 0.005, 200) {
+	if cmd.Flags().Changed("mass") && !flight.Between(f.size.Mass, 0.005, 200) {
 		return usagef("--mass is %g: give 0.005 to 200 kg", f.size.Mass)
 	}
-	if cmd.Flags().Changed("arm") && !between(f.size.Arm, 0.01, 3) {
+	if cmd.Flags().Changed("arm") && !flight.Between(f.size.Arm, 0.01, 3) {
 		return usagef("--arm is %g: give 0.01 to 3 m", f.size.Arm)
 	}
 	logged, base, err := f.parameters.loadWith(cmd.Context(), &f.traceFlags, args[0])

@@ -29,7 +29,7 @@ type linkFlags struct {
 func (f *linkFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.url, "connect", defaultLink, "`URL` of the link: udp://HOST:PORT (listens), tcp://HOST:PORT or serial:///dev/ttyACM0?baud=921600")
-	flags.StringVar(&f.keyFile, "key", "", "sign MAVLink with the key in this `file`, 64 hexadecimal digits, and refuse what is not signed")
+	flags.Var(pathIn(&f.keyFile), "key", "sign MAVLink with the key in this `file`, 64 hexadecimal digits, and refuse what is not signed")
 	flags.Uint8Var(&f.system, "system", 0, "talk to the autopilot whose system id is `N` (default: the first heard)")
 	flags.DurationVar(&f.wait, "wait", 5*time.Second, "how long to wait for an autopilot, and at least for its estimator")
 }

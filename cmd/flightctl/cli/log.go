@@ -36,7 +36,7 @@ type logFlags struct {
 }
 
 func (f *logFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.columns, "columns", "", "column map `file`, for CSV that is not in flightctl's columns")
+	cmd.Flags().Var(pathIn(&f.columns), "columns", "column map `file`, for CSV that is not in flightctl's columns")
 	cmd.Flags().Uint8Var(&f.system, "system", 0, "MAVLink system `N` to read from a tlog (default: the vehicle that flies most)")
 }
 

@@ -28,7 +28,7 @@ func isParameterFile(path string) bool {
 type parametersFlag string
 
 func (f *parametersFlag) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar((*string)(f), "params", "", "take PX4's rotors, gains and filters from this `file` of QGroundControl's")
+	cmd.Flags().Var(pathIn((*string)(f)), "params", "take PX4's rotors, gains and filters from this `file` of QGroundControl's")
 }
 
 // load returns nil without the flag.

@@ -99,7 +99,7 @@ func TestPipeFliesStreamsOfAnyRate(t *testing.T) {
 	}
 	pd := level(4*time.Millisecond, "pd")
 	for _, hertz := range []time.Duration{50, 100, 250, 400, 1000} {
-		if got := level(time.Second/hertz, "adaptive"); !between(got, 0, pd) {
+		if got := level(time.Second/hertz, "adaptive"); !flight.Between(got, 0, pd) {
 			t.Errorf("%d Hz: %.3f°, against pd's %.3f° at 250 Hz", hertz, got, pd)
 		}
 	}
@@ -160,7 +160,7 @@ func TestPipeAnswersForEachRotor(t *testing.T) {
 
 func TestPipeFindsOutAnUnknownVehicleAndGivesNoNewtons(t *testing.T) {
 	throughPipe(t, []string{"--airframe", "auto"}, func(p *pipePeer) {
-		if _, metres := p.fly(10*time.Millisecond, 10*time.Second, "sp_pos_x,sp_pos_y,sp_pos_z", "0,0,-100"); !between(metres, 0, 0.3) {
+		if _, metres := p.fly(10*time.Millisecond, 10*time.Second, "sp_pos_x,sp_pos_y,sp_pos_z", "0,0,-100"); !flight.Between(metres, 0, 0.3) {
 			t.Errorf("the position error is %.2f m", metres)
 		}
 		if answer := p.ask("10,1,0,0,0,0,0,0,,,,,,,,,,0,0,-100"); !strings.HasSuffix(answer, ",,,,\n") {

@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/latest"
 	"github.com/flightctl/flightctl/internal/plain"
 )
 
@@ -29,8 +30,7 @@ const (
 // its methods but Close blocks, so the control thread may call them.
 type statusLine struct {
 	out      io.Writer
-	messages chan func() string
-	dropped  atomic.Int64
+	messages *latest.Queue[func() string]
 	wanted   atomic.Bool // the line is due, and waits for a tick
 	ticks    chan flight.Tick
 	stop     chan struct{}
@@ -43,7 +43,7 @@ type statusLine struct {
 
 func newStatusLine(stderr io.Writer) *statusLine {
 	s := &statusLine{
-		out: stderr, messages: make(chan func() string, messageQueue),
+		out: stderr, messages: latest.NewQueue[func() string](messageQueue, false),
 		ticks: make(chan flight.Tick, 1), stop: make(chan struct{}), brokenPipe: make(chan os.Signal, 1),
 	}
 	// Ctrl-C also ends a tee that reads us. Unless this is caught, the next message would kill the hand-back.
@@ -53,15 +53,7 @@ func newStatusLine(stderr io.Writer) *statusLine {
 }
 
 // Say prints a message on a line of its own. Any goroutine may call it.
-func (s *statusLine) Say(message string) { s.queue(func() string { return message }) }
-
-func (s *statusLine) queue(message func() string) {
-	select {
-	case s.messages <- message:
-	default:
-		s.dropped.Add(1)
-	}
-}
+func (s *statusLine) Say(message string) { s.messages.Put(func() string { return message }) }
 
 // Observe takes every tick, from one goroutine.
 func (s *statusLine) Observe(tick *flight.Tick) {
@@ -70,7 +62,7 @@ func (s *statusLine) Observe(tick *flight.Tick) {
 	// Where PX4's own loops are given the vehicle, the flight says so itself, and why.
 	if now != before && now != flight.Standby && !tick.Setpoint.Delegated && (before != flight.Standby || now != flight.Active) {
 		at, reason := tick.State.Time, tick.Status.Reason
-		s.queue(func() string { return describeSupervision(at, now, reason) })
+		s.messages.Put(func() string { return fmt.Sprintf("supervisor at %.1f s: %s", at.Seconds(), now.Describe(reason)) })
 	}
 	if s.wanted.Load() {
 		s.wanted.Store(false)
@@ -108,27 +100,19 @@ func (s *statusLine) print() {
 			// A line that wrapped could not be erased.
 			fmt.Fprintf(s.out, "%s%.*s", eraseLine, max(0, terminalWidth(s.out)-1), describeTick(&tick))
 			erase = eraseLine
-		case message := <-s.messages:
+		case message := <-s.messages.Values:
 			say(message)
 		case <-s.stop:
-			for len(s.messages) > 0 {
-				say(<-s.messages)
+			for len(s.messages.Values) > 0 {
+				say(<-s.messages.Values)
 			}
 			fmt.Fprint(s.out, erase)
-			if n := s.dropped.Load(); n > 0 {
+			if n := s.messages.Dropped(); n > 0 {
 				fmt.Fprintf(s.out, "%d more messages came too fast to print\n", n)
 			}
 			return
 		}
 	}
-}
-
-func describeSupervision(at time.Duration, now flight.Supervision, reason flight.Reason) string {
-	text := fmt.Sprintf("supervisor at %.1f s: %v", at.Seconds(), now)
-	if reason != flight.NoReason && now != flight.Active && now != flight.Returning {
-		text += fmt.Sprintf(" (%v)", reason)
-	}
-	return text
 }
 
 func describeTick(tick *flight.Tick) string {

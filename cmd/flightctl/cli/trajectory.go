@@ -23,8 +23,8 @@ type trajectoryFlags struct {
 
 // registerTrajectory adds --trajectory and its --columns.
 func (f *trajectoryFlags) registerTrajectory(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.trajectory, "trajectory", "", "fly this `file` in place of a scenario: CSV, TUM or EuRoC poses, Crazyswarm polynomials or a QGroundControl plan")
-	cmd.Flags().StringVar(&f.columns, "columns", "", "column map `file`, for a --trajectory that is not in flightctl's columns")
+	cmd.Flags().Var(pathIn(&f.trajectory), "trajectory", "fly this `file` in place of a scenario: CSV, TUM or EuRoC poses, Crazyswarm polynomials or a QGroundControl plan")
+	cmd.Flags().Var(pathIn(&f.columns), "columns", "column map `file`, for a --trajectory that is not in flightctl's columns")
 	work := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if f.columns != "" && f.trajectory == "" {

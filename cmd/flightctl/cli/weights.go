@@ -20,7 +20,7 @@ type weightsFlags struct {
 
 func (f *weightsFlags) register(cmd *cobra.Command) {
 	f.stderr = cmd.ErrOrStderr
-	cmd.Flags().StringVar(&f.load, "load-weights", "", "start the law from the weights in this `file`")
+	cmd.Flags().Var(pathIn(&f.load), "load-weights", "start the law from the weights in this `file`")
 	cmd.Flags().Var(newPathIn(&f.save), "save-weights", "save what the law learns in this new `file`")
 }
 

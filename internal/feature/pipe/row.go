@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 )
 
 // maxSeconds keeps times, and differences of them, inside a time.Duration.
@@ -29,16 +30,7 @@ func (r *row) hasAny(s flight.Signal) bool {
 	return slices.ContainsFunc(r[s][:], func(value float64) bool { return present(value) })
 }
 
-func orZero(value float64) float64 {
-	if math.IsNaN(value) {
-		return 0
-	}
-	return value
-}
-
-func (r *row) vec(s flight.Signal) r3.Vec {
-	return r3.Vec{X: orZero(r[s][0]), Y: orZero(r[s][1]), Z: orZero(r[s][2])}
-}
+func (r *row) vec(s flight.Signal) r3.Vec { return px4loop.Stated(flight.Axes(r[s][:3]).Vec()) }
 
 func (r *row) rotation(s flight.Signal) flight.Rotation {
 	return flight.Rotation{Real: r[s][0], Imag: r[s][1], Jmag: r[s][2], Kmag: r[s][3]}
@@ -119,7 +111,7 @@ func (r *row) setpoint() (flight.Setpoint, error) {
 		}
 	case r.has(flight.SignalPositionSetpoint):
 		sp = flight.Setpoint{
-			Hold: flight.HoldPosition, Attitude: flight.Level(), Yaw: orZero(r[flight.SignalYawSetpoint][0]),
+			Hold: flight.HoldPosition, Attitude: flight.Level(), Yaw: px4loop.Or(r[flight.SignalYawSetpoint][0], 0),
 			Position: r.vec(flight.SignalPositionSetpoint), Velocity: r.vec(flight.SignalVelocitySetpoint),
 			Accel: r.vec(flight.SignalAccelSetpoint), Jerk: r.vec(flight.SignalJerkSetpoint),
 		}

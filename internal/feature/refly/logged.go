@@ -9,6 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/flightlog/reader"
 	"github.com/flightctl/flightctl/flightlog/trace"
@@ -25,9 +26,9 @@ const (
 type logged struct {
 	setpoints, rates, commands, sideways *track
 
-	attitude             reader.Sample   // the last
-	unscored             []reader.Sample // setpoints since then
-	squaredError, errors float64         // of the attitude against its setpoint, rad², and their count
+	attitude      reader.Sample   // the last
+	unscored      []reader.Sample // setpoints since then
+	attitudeError score.Squares   // rad², of the attitude against its setpoint
 }
 
 func (p *Plan) read(t *trace.Trace) (*logged, error) {
@@ -88,7 +89,7 @@ func (l *logged) score(attitude *reader.Sample) {
 			nearest = &l.attitude
 		}
 		angle := nearest.Rotation().To(setpoint.Rotation()).Angle()
-		l.squaredError, l.errors = l.squaredError+angle*angle, l.errors+1
+		l.attitudeError.Add(angle * angle)
 	}
 	l.attitude, l.unscored = *attitude, l.unscored[:0]
 }

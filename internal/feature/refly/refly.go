@@ -7,13 +7,13 @@ package refly
 import (
 	"context"
 	"fmt"
-	"math"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flight/px4loop"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/flightlog/reader"
@@ -70,7 +70,7 @@ func Prepare(t *trace.Trace, base flight.Airframe) (*Plan, error) {
 	if p.Span.End-p.Span.Start < shortest {
 		return nil, fmt.Errorf("the log has no flight with %v of attitude setpoints and torque commands", shortest)
 	}
-	p.LoggedDeg = math.Sqrt(logged.squaredError/max(1, logged.errors)) / flight.Degree
+	p.LoggedDeg = px4loop.Or(float64(logged.attitudeError.RMS()), 0) / flight.Degree
 	p.follow(logged.setpoints)
 	p.disturbance = logged.disturbance(model)
 	p.disturbance.bridge() // the lead-in too, as a ramp from nothing

@@ -38,26 +38,25 @@ type logSummary struct {
 type logGatherer struct {
 	*Flight
 	info    *reader.Info
-	flights []reader.Span // those that have not ended yet
+	outline *reader.Info // finished, unlike info
 	latest  reader.Latest
 	score   *score.Score
 	shifts  map[int]time.Duration
 	instant []reader.Sample
 	tick    flight.Tick // for the score
 
-	filtered                 bool    // the log has a body rate besides the gyro's
 	setpointAt, setpointStep float64 // s: of the last attitude setpoint, and from the one before
 }
 
 // ReadLog gathers the rest of anyone's log, from the file of that name. It takes
 // the finished Info of the log's outline too, since only the time in the air is scored.
 func ReadLog(name string, r *reader.Reader, outline *reader.Info) (*Flight, error) {
-	g := &logGatherer{info: r.Info(), shifts: outline.Shifts(), flights: outline.Flights, score: score.New(score.Config{On: score.Attitude, View: score.Estimate})}
+	g := &logGatherer{info: r.Info(), shifts: outline.Shifts(), outline: outline, score: score.New(score.Config{On: score.Attitude, View: score.Estimate})}
 	g.Flight = &Flight{
 		name: name, scoredOn: score.Attitude, errorSpectrum: newSpectrum(outline.Signals[flight.SignalAttitude].Rate),
 		log: &logSummary{airborne: outline.Airborne.Seconds(), judged: outline.AirborneBy != ""},
 	}
-	g.filtered = outline.Signals[flight.SignalRate].Count > 0
+
 	if err := cmp.Or(r.Each(g.take), g.info.Mismatch); err != nil {
 		return nil, err
 	}
@@ -108,23 +107,23 @@ func (g *logGatherer) add(t float64, s *reader.Sample) {
 		}
 	case flight.SignalPosition:
 		wanted := unknownVector()
-		if sp, ok := g.latest.Get(flight.SignalPositionSetpoint); ok && g.aloft(s) {
+		if sp, ok := g.latest.Get(flight.SignalPositionSetpoint); ok && g.outline.AirborneAt(s) {
 			wanted = sp.Vec()
 		}
 		g.addPosition(t, s.Vec(), wanted)
 	case flight.SignalRate, flight.SignalGyro:
-		if s.Signal == flight.SignalRate || !g.filtered {
+		if s.Signal == flight.SignalRate || g.outline.Signals[flight.SignalRate].Count == 0 {
 			addVector(&g.rate, t, degrees(s.Vec()))
 		}
 	case flight.SignalRateSetpoint:
-		if g.aloft(s) {
+		if g.outline.AirborneAt(s) {
 			addVector(&g.rateTarget, t, degrees(s.Vec()))
 		}
 	case flight.SignalThrottle:
 		g.throttle.add(t, s.Value[0])
 	case flight.SignalMotors:
 		addMotors(&g.motors, t, s.Value[:])
-		g.saturated.addFlag(t, g.aloft(s) && slices.ContainsFunc(s.Value[:], func(v float64) bool { return v <= 0 || v >= 1 }))
+		g.saturated.addFlag(t, g.outline.AirborneAt(s) && slices.ContainsFunc(s.Value[:], func(v float64) bool { return v <= 0 || v >= 1 }))
 	case flight.SignalOutputs:
 		addMotors(&g.outputs, t, s.Value[:])
 	case flight.SignalRotorSpeeds:
@@ -133,7 +132,7 @@ func (g *logGatherer) add(t float64, s *reader.Sample) {
 }
 
 func (g *logGatherer) addLoggedAttitude(t float64, s *reader.Sample) {
-	attitude, aloft := s.Rotation().Unit(), g.aloft(s)
+	attitude, aloft := s.Rotation().Unit(), g.outline.AirborneAt(s)
 	g.unscored.addFlag(t, !aloft)
 	if aloft {
 		g.log.tiltDeg = max(g.log.tiltDeg, attitude.Tilt()/flight.Degree)
@@ -158,15 +157,7 @@ func (g *logGatherer) addLoggedAttitude(t float64, s *reader.Sample) {
 // live reports whether the motors may be turning. A vehicle that flips on take-off is never called airborne.
 func (g *logGatherer) live(s *reader.Sample) bool {
 	armed, known := g.latest.Get(flight.SignalArmed)
-	return g.aloft(s) || known && armed.On()
-}
-
-// aloft takes samples in order. Where the log cannot tell, all of it counts.
-func (g *logGatherer) aloft(s *reader.Sample) bool {
-	for len(g.flights) > 0 && cmp.Or(cmp.Compare(g.flights[0].Segment, s.Segment), cmp.Compare(g.flights[0].End, s.Time)) < 0 {
-		g.flights = g.flights[1:]
-	}
-	return !g.log.judged || len(g.flights) > 0 && g.flights[0].Segment == s.Segment && g.flights[0].Start <= s.Time
+	return g.outline.AirborneAt(s) || known && armed.On()
 }
 
 func (g *logGatherer) finish() *Flight {

@@ -17,6 +17,7 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/internal/latest"
 	"github.com/flightctl/flightctl/internal/testkit/alloctest"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -133,7 +134,7 @@ func TestThePageShowsWhichFactorLoweredTheGains(t *testing.T) {
 
 func TestObserveNeitherWaitsNorAllocatesInRealTime(t *testing.T) {
 	h := header("adaptive")
-	c := &Collector{queue: make(chan flight.Tick, 8), done: make(chan struct{}), gatherer: newGatherer(&h)} // nothing drains it
+	c := &Collector{queue: latest.NewQueue[flight.Tick](8, false), done: make(chan struct{}), gatherer: newGatherer(&h)} // nothing drains it
 	tick := noisyTick(0, rand.New(rand.NewPCG(1, 2)))
 	if allocations := testing.AllocsPerRun(99, func() { c.Observe(&tick) }); allocations != 0 {
 		t.Errorf("%g allocations", allocations)

@@ -15,6 +15,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/record"
+	"github.com/flightctl/flightctl/internal/latest"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
@@ -22,19 +23,17 @@ const tickQueue = 4096
 
 // Collector gathers a flight while it is flown, on a goroutine of its own.
 type Collector struct {
-	queue     chan flight.Tick
-	simulated bool
-	dropped   int
-	done      chan struct{}
-	gatherer  *gatherer
+	queue    *latest.Queue[flight.Tick]
+	done     chan struct{}
+	gatherer *gatherer
 }
 
 // Collect starts to gather the flight that h describes.
 func Collect(h record.Header) *Collector {
-	c := &Collector{queue: make(chan flight.Tick, tickQueue), simulated: h.Simulated, done: make(chan struct{}), gatherer: newGatherer(&h)}
+	c := &Collector{queue: latest.NewQueue[flight.Tick](tickQueue, h.Simulated), done: make(chan struct{}), gatherer: newGatherer(&h)}
 	go func() {
 		defer close(c.done)
-		for tick := range c.queue {
+		for tick := range c.queue.Values {
 			c.gatherer.add(&tick)
 		}
 	}()
@@ -43,25 +42,15 @@ func Collect(h record.Header) *Collector {
 
 // Observe queues a copy of tick, and does not allocate. When the queue is full
 // it drops the tick and counts it, unless the flight runs on simulated time.
-func (c *Collector) Observe(tick *flight.Tick) {
-	if c.simulated {
-		c.queue <- *tick
-		return
-	}
-	select {
-	case c.queue <- *tick:
-	default:
-		c.dropped++
-	}
-}
+func (c *Collector) Observe(tick *flight.Tick) { c.queue.Put(*tick) }
 
 // Close returns the flight. Call it once, after the last tick.
 func (c *Collector) Close() *Flight {
-	close(c.queue)
+	close(c.queue.Values)
 	<-c.done
 	f := c.gatherer.finish()
-	if c.dropped > 0 {
-		f.warnings = append(f.warnings, fmt.Sprintf("the plots lack %d ticks, for which this computer was too busy", c.dropped))
+	if dropped := c.queue.Dropped(); dropped > 0 {
+		f.warnings = append(f.warnings, fmt.Sprintf("the plots lack %d ticks, for which this computer was too busy", dropped))
 	}
 	return f
 }
@@ -165,11 +154,7 @@ func (g *gatherer) add(tick *flight.Tick) {
 
 func (g *gatherer) addSupervision(t float64, status *flight.Status) {
 	if now := status.Supervision; now != g.status.Supervision {
-		e := event{at: t, text: "supervisor: " + now.String(), grave: now == flight.Fading || now == flight.HandBack}
-		if status.Reason != flight.NoReason && now != flight.Active && now != flight.Returning {
-			e.text += " (" + status.Reason.String() + ")"
-		}
-		g.addEvent(e)
+		g.addEvent(event{at: t, text: "supervisor: " + now.Describe(status.Reason), grave: now == flight.Fading || now == flight.HandBack})
 	}
 	if status.Yield != g.status.Yield {
 		g.addEvent(event{at: t, text: "law: " + status.Yield.String()})

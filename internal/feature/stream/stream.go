@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/internal/latest"
 )
 
 const (
@@ -47,10 +48,9 @@ type Config struct {
 type Stream struct {
 	cfg   Config
 	conn  net.Conn
-	ticks chan flight.Tick
+	ticks *latest.Queue[flight.Tick]
 	done  chan struct{}
 
-	dropped int // the caller's
 	failed  int // the sender's, until done
 	failure error
 }
@@ -61,29 +61,19 @@ func Open(cfg Config) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stream{cfg: cfg, conn: conn, ticks: make(chan flight.Tick, queueLength), done: make(chan struct{})}
+	s := &Stream{cfg: cfg, conn: conn, ticks: latest.NewQueue[flight.Tick](queueLength, cfg.Wait), done: make(chan struct{})}
 	go s.run()
 	return s, nil
 }
 
 // Send queues a copy of a tick. It does not allocate.
-func (s *Stream) Send(tick *flight.Tick) {
-	if s.cfg.Wait {
-		s.ticks <- *tick
-		return
-	}
-	select {
-	case s.ticks <- *tick:
-	default:
-		s.dropped++
-	}
-}
+func (s *Stream) Send(tick *flight.Tick) { s.ticks.Put(*tick) }
 
 func (s *Stream) run() {
 	defer close(s.done)
 	m := newMessage(s.cfg.Flight)
 	sent, burstBegan := 0, time.Now()
-	for tick := range s.ticks {
+	for tick := range s.ticks.Values {
 		if _, err := s.conn.Write(m.encode(&tick, s.cfg.Rotors)); err != nil {
 			s.failed, s.failure = s.failed+1, err
 		}
@@ -98,11 +88,11 @@ func (s *Stream) run() {
 // Close sends what is queued. Its error tells of ticks that did not get through,
 // which is no fault of the flight's.
 func (s *Stream) Close() error {
-	close(s.ticks)
+	close(s.ticks.Values)
 	<-s.done
 	err := s.conn.Close()
-	if s.dropped > 0 {
-		err = errors.Join(err, fmt.Errorf("%d ticks came too fast to send", s.dropped))
+	if dropped := s.ticks.Dropped(); dropped > 0 {
+		err = errors.Join(err, fmt.Errorf("%d ticks came too fast to send", dropped))
 	}
 	if s.failed > 0 {
 		err = errors.Join(err, fmt.Errorf("%d ticks or more were not received: %w", s.failed, s.failure))

@@ -96,7 +96,7 @@ func decodeAirframe(text []byte) (Airframe, error) {
 			return Airframe{}, err
 		}
 	}
-	// A vehicle that felt no wind would make every simulated flight, and all tuning, look better than it is.
+	// A vehicle with no drag would make every simulated flight, and all tuning, look better than it is.
 	if !slices.ContainsFunc(keysOf(reflect.ValueOf(a.Aero), "aero."), func(k schemaKey) bool { return given[k.name] && k.name != "aero.wind_m_s" }) {
 		if err := a.Validate(); err != nil {
 			return Airframe{}, err

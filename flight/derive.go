@@ -33,7 +33,7 @@ func (a *Airframe) ScaledRateLoop(share Axes) (gain, lag Axes) {
 // MeasuredRateLoop returns what [Loop.RateGain] and [Loop.RateLag] say beyond the
 // rest of the airframe: each axis's authority over the derived one, and the motors' lag, s.
 func (a *Airframe) MeasuredRateLoop() (authority Axes, lag float64) {
-	const mostDerivative = 0.9 // of the inertia that the loop feels; a gain that implies more cannot be
+	const mostDerivative = 0.9 // of the inertia that the loop sees; a gain that implies more cannot be
 	gain, lags := a.DefaultRateLoop()
 	px4 := DefaultAutopilot()
 	inertia := func(axis int, gain float64) float64 {

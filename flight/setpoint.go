@@ -18,7 +18,7 @@ const (
 	HoldAttitude
 	// HoldHeight follows the attitude fields and the Z of the position fields.
 	HoldHeight
-	// HoldStation is HoldHeight, leaning slowly so as to stay near Position.
+	// HoldStation is HoldHeight, tilting slowly so as to stay near Position.
 	HoldStation
 	// HoldPosition follows the position fields and Yaw.
 	HoldPosition

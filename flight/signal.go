@@ -83,7 +83,7 @@ const (
 )
 
 var signalSpecs = [SignalCount]SignalSpec{
-	SignalAttitude: {Name: "attitude", Columns: columns("q", "wxyz"), Frame: BodyToWorld, Bound: 1 + maxNormSlip},
+	SignalAttitude: {Name: "attitude", Columns: columns("q", "wxyz"), Frame: BodyToWorld, Bound: 1 + maxNormError},
 	SignalRate:     {Name: "rate", Columns: columns("gyro_", xyz), Unit: "rad/s", Frame: BodyFrame, Bound: maxRate},
 	SignalGyro:     {Name: "gyro", Columns: columns("gyro_", xyz), Unit: "rad/s", Frame: BodyFrame, Bound: maxRate},
 	SignalAccel:    {Name: "accel", Columns: columns("accel_", xyz), Unit: "m/s2", Frame: BodyFrame, Bound: maxAccel},
@@ -91,7 +91,7 @@ var signalSpecs = [SignalCount]SignalSpec{
 	SignalVelocity: {Name: "velocity", Columns: columns("vel_", xyz), Unit: "m/s", Frame: WorldFrame, Bound: maxSpeed, Partial: true},
 	SignalAirborne: {Name: "airborne", Columns: []string{"airborne"}, Bound: 1, Lasting: true},
 
-	SignalAttitudeSetpoint:     {Name: "attitude_setpoint", Columns: columns("sp_q", "wxyz"), Frame: BodyToWorld, Bound: 1 + maxNormSlip},
+	SignalAttitudeSetpoint:     {Name: "attitude_setpoint", Columns: columns("sp_q", "wxyz"), Frame: BodyToWorld, Bound: 1 + maxNormError},
 	SignalThrustSetpoint:       {Name: "thrust_setpoint", Columns: []string{"sp_thrust"}, Unit: "N", Bound: maxDerivative},
 	SignalRateSetpoint:         {Name: "rate_setpoint", Columns: columns("sp_rate_", xyz), Unit: "rad/s", Frame: BodyFrame, Bound: maxRate},
 	SignalAngularAccelSetpoint: {Name: "angular_accel_setpoint", Columns: columns("sp_angacc_", xyz), Unit: "rad/s2", Frame: BodyFrame, Bound: maxDerivative},
@@ -128,5 +128,5 @@ func (s Signal) Possible(value []float64) bool {
 		}
 		square += v * v
 	}
-	return spec.Frame != BodyToWorld || math.Abs(math.Sqrt(square)-1) < maxNormSlip
+	return spec.Frame != BodyToWorld || math.Abs(math.Sqrt(square)-1) < maxNormError
 }

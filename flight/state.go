@@ -71,11 +71,11 @@ type State struct {
 
 // Nothing that flies reports more than these.
 const (
-	maxRate     = 100 // rad/s
-	maxAccel    = 500 // m/s²
-	maxSpeed    = 500 // m/s
-	maxDistance = 1e8 // m
-	maxNormSlip = 0.1 // of a quaternion's length
+	maxRate      = 100 // rad/s
+	maxAccel     = 500 // m/s²
+	maxSpeed     = 500 // m/s
+	maxDistance  = 1e8 // m
+	maxNormError = 0.1 // of a quaternion's length
 )
 
 var (
@@ -117,4 +117,4 @@ func (s State) Cleaned() State {
 	return s
 }
 
-func nearUnit(q Rotation) bool { return math.Abs(q.Norm()-1) <= maxNormSlip }
+func nearUnit(q Rotation) bool { return math.Abs(q.Norm()-1) <= maxNormError }

@@ -35,15 +35,15 @@ func nameOf(i int, names ...string) string {
 	return names[i]
 }
 
-// Yield says what a law gives way to. Recordings store its number, so new causes go at the end.
+// Yield says what a law yields to. Recordings store its number, so new causes go at the end.
 type Yield uint8
 
-// What a law can give way to.
+// What a law can yield to.
 const (
 	NotYielding Yield = iota
 	Load              // something that swings or sloshes
 	Contact           // a wall, a tether or a hand
-	Resonance         // the attitude loop has rung
+	Resonance         // the attitude loop has oscillated
 )
 
 func (y Yield) String() string {
@@ -55,7 +55,7 @@ func (y Yield) String() string {
 type GainFactors struct {
 	// Shares of the law's gains that are flown. The rest are the fallback's.
 	Yield     float64 // under a load or in contact
-	Resonance float64 // of the attitude loop's, once they have rung
+	Resonance float64 // of the attitude loop's, once they have oscillated
 
 	// Factors on a loop's bandwidth.
 	Slew        float64 // the motors' commands are near a slew limit
@@ -73,7 +73,7 @@ type Status struct {
 	// Failure, once set, stays. It says why the flight cannot count as completed, even if it is flown to its end.
 	Failure Reason
 
-	Airborne  bool // the controller's own judgement, which a flickering flag does not sway
+	Airborne  bool // the controller's own judgement, which a flickering flag does not change
 	Learning  bool
 	Saturated bool // the actuators could not deliver all that was asked
 	Rejected  bool // the sample or setpoint was bad or missing, and the last command was held

@@ -40,8 +40,8 @@ func TrueError(r *score.Result, on score.Quantity) float64 {
 	return float64(figure)
 }
 
-// Standing is how one law did over several vehicles. Errors are by [TrueError].
-type Standing struct {
+// LawSummary is how one law did over several vehicles. Errors are by [TrueError].
+type LawSummary struct {
 	Law         string  `json:"law"`
 	Flights     int     `json:"flights"`
 	Failures    int     `json:"failures"` // flights that were not completed
@@ -51,11 +51,11 @@ type Standing struct {
 	BodyRateDeg score.Figure `json:"body_rate_rms_deg_s,omitzero"`
 }
 
-// Standings sums up results by law, in the order in which the laws first appear.
-func Standings(results []score.Result, on score.Quantity) []Standing {
-	var standings []Standing
+// SummariseLaws sums up results by law, in the order in which the laws first appear.
+func SummariseLaws(results []score.Result, on score.Quantity) []LawSummary {
+	var summaries []LawSummary
 	for _, first := range results {
-		if slices.ContainsFunc(standings, func(s Standing) bool { return s.Law == first.Law }) {
+		if slices.ContainsFunc(summaries, func(s LawSummary) bool { return s.Law == first.Law }) {
 			continue
 		}
 		var errs, rates []float64
@@ -69,12 +69,12 @@ func Standings(results []score.Result, on score.Quantity) []Standing {
 				rates = append(rates, float64(r.BodyRateDeg))
 			}
 		}
-		standings = append(standings, Standing{
+		summaries = append(summaries, LawSummary{
 			Law: first.Law, Flights: len(errs), Failures: len(errs) - len(rates),
 			MeanError: stat.GeometricMean(errs, nil), MedianError: float64(median(errs)), BodyRateDeg: median(rates),
 		})
 	}
-	return standings
+	return summaries
 }
 
 func median(values []float64) score.Figure {

@@ -17,8 +17,8 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// readyPatience allows for an estimator that has only now been given sensors.
-const readyPatience = 60 * time.Second
+// readyTimeout allows for an estimator that has only now been given sensors.
+const readyTimeout = 60 * time.Second
 
 // Config describes a flight. Scenario and Controller.Airframe are required.
 type Config struct {
@@ -66,7 +66,7 @@ func (c Config) Validate() error {
 }
 
 func (c *Config) mission() (offboard.Config, error) {
-	cfg := offboard.Config{Controller: c.Controller, Arm: true, Height: cmp.Or(c.Height, scenario.Height), Patience: readyPatience, Say: c.Say}
+	cfg := offboard.Config{Controller: c.Controller, Arm: true, Height: cmp.Or(c.Height, scenario.Height), Timeout: readyTimeout, Say: c.Say}
 	cfg.Controller.Seed, cfg.Controller.Period = cmp.Or(c.Controller.Seed, c.Seed), cmp.Or(c.Controller.Period, Step)
 	switch {
 	case c.Scenario.Reference == nil:

@@ -18,7 +18,7 @@ import (
 	"github.com/flightctl/flightctl/sim"
 )
 
-// hostStall is the silence that a HITL flight bears: when the host stalls, so does the vehicle.
+// hostStall is the silence that a HITL flight tolerates: when the host stalls, so does the vehicle.
 const hostStall = 800 * time.Millisecond
 
 // Result is the account of a flight: its true errors, and those of the autopilot's estimate.
@@ -42,7 +42,7 @@ type Flight struct {
 	undo    parameters   // what PX4 had before it was set up
 	dispose func() error // ends a PX4 that is ours; nil for any other
 
-	sound   context.Context // ends, with the cause, when the simulation fails
+	healthy context.Context // ends, with the cause, when the simulation fails
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	timing  Timing
@@ -69,7 +69,7 @@ func inLockstep(ctx context.Context, conn io.ReadWriteCloser, autopilot *px4.Veh
 	}
 	clock.impair(&f.world)
 	f.run(clock.run)
-	// A stranger is found out before even its streams are changed.
+	// Any other autopilot is found out before even its streams are changed.
 	return f.prepare(ctx, plan, f.setUp, autopilot.Await, f.simulator.checkClock)
 }
 
@@ -108,7 +108,7 @@ func newFlight(world *mavlink.World, autopilot *px4.Vehicle, cfg Config) (*Fligh
 	f := &Flight{cfg: cfg, world: cfg.world()}
 	plan.Score = score.Config{On: cfg.Scenario.ScoredOn, HeadingFree: f.world.LosesRotor()}
 	var fail context.CancelCauseFunc
-	f.sound, fail = context.WithCancelCause(context.Background())
+	f.healthy, fail = context.WithCancelCause(context.Background())
 	f.simulator, err = newSimulator(f.world, cfg.Positioning, world, autopilot, fail)
 	if err == nil {
 		f.simulator.follows = cfg.Follow != nil
@@ -130,11 +130,11 @@ func (f *Flight) run(clock func(context.Context) error) {
 
 // prepare runs the checks of the autopilot's identity now, and again before arming.
 func (f *Flight) prepare(ctx context.Context, plan offboard.Config, setUp func(context.Context) error, checks ...func(context.Context) error) (_ *Flight, err error) {
-	ctx, release := f.whileSound(ctx)
+	ctx, release := f.whileHealthy(ctx)
 	defer release()
 	defer func() {
 		if err != nil {
-			err = errors.Join(cmp.Or(context.Cause(f.sound), err), f.Close())
+			err = errors.Join(cmp.Or(context.Cause(f.healthy), err), f.Close())
 		}
 	}()
 	s := f.simulator
@@ -173,10 +173,10 @@ func inTurn(ctx context.Context, checks []func(context.Context) error) error {
 	return nil
 }
 
-// whileSound returns ctx, cut short if the simulation fails.
-func (f *Flight) whileSound(ctx context.Context) (_ context.Context, release func()) {
+// whileHealthy returns ctx, cut short if the simulation fails.
+func (f *Flight) whileHealthy(ctx context.Context) (_ context.Context, release func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	unhook := context.AfterFunc(f.sound, func() { cancel(context.Cause(f.sound)) })
+	unhook := context.AfterFunc(f.healthy, func() { cancel(context.Cause(f.healthy)) })
 	return ctx, func() {
 		unhook()
 		cancel(nil)
@@ -188,7 +188,7 @@ func (f *Flight) whileSound(ctx context.Context) (_ context.Context, release fun
 // to observe, which may be nil, on the control thread. The result holds whatever
 // the error; a crash or a hand-back is an outcome and not an error.
 func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
-	ctx, release := f.whileSound(ctx)
+	ctx, release := f.whileHealthy(ctx)
 	defer release()
 	flown, err := f.mission.Fly(ctx, func(tick *flight.Tick) {
 		if observe != nil {
@@ -196,7 +196,7 @@ func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, e
 		}
 		f.simulator.observe(tick)
 	})
-	failure := context.Cause(f.sound)
+	failure := context.Cause(f.healthy)
 	f.halt()
 
 	r := Result{Result: flown, Link: f.simulator.autopilot.Counters(), Simulator: f.timing}
@@ -218,7 +218,7 @@ func (f *Flight) Found() (flight.Airframe, bool) { return f.mission.Found() }
 
 // halt puts PX4's parameters back, and stops the clock.
 func (f *Flight) halt() {
-	f.putBack()
+	f.restoreParameters()
 	f.stop()
 	f.running.Wait()
 }

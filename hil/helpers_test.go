@@ -38,7 +38,7 @@ func config(tb testing.TB, name, law string, duration time.Duration) hil.Config 
 
 func open(tb testing.TB, url string, opts mavlink.Options) *px4.Vehicle {
 	tb.Helper()
-	opts.Patience = 30 * time.Second
+	opts.Timeout = 30 * time.Second
 	link, err := px4.Open(url, opts)
 	if err != nil {
 		tb.Fatal(err)

@@ -14,25 +14,25 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// BootPatience is how long SITL may take to connect once started, and then to send a heartbeat.
-const BootPatience = 30 * time.Second
+// BootTimeout is how long SITL may take to connect once started, and then to send a heartbeat.
+const BootTimeout = 30 * time.Second
 
 // Accept waits at a TCP address for PX4 SITL to connect to its simulator.
-func Accept(ctx context.Context, address string, patience time.Duration) (net.Conn, error) {
+func Accept(ctx context.Context, address string, timeout time.Duration) (net.Conn, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("the simulator's port cannot be opened: %w: stop any other simulator, or choose another port with --simulator", err)
 	}
 	defer listener.Close()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	if err := listener.(*net.TCPListener).SetDeadline(time.Now().Add(patience)); err != nil {
+	if err := listener.(*net.TCPListener).SetDeadline(time.Now().Add(timeout)); err != nil {
 		return nil, err
 	}
 	conn, err := listener.Accept()
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, fmt.Errorf("no autopilot connected to TCP %s within %v: start PX4 SITL with `make px4_sitl none_iris`, "+
-			"or restart it if it has flown, since it connects only once", listener.Addr(), patience)
+			"or restart it if it has flown, since it connects only once", listener.Addr(), timeout)
 	case err != nil:
 		return nil, errors.Join(ctx.Err(), err)
 	}
@@ -43,17 +43,17 @@ func Accept(ctx context.Context, address string, patience time.Duration) (net.Co
 const firstSystem = "param set MAV_SYS_ID 1\n"
 
 // Launch is [SITL] with a fresh PX4 of its own, from an existing build, which ends
-// when the flight is closed. PX4 is lean, as [sitl.Config] describes, unless the
+// when the flight is closed. PX4 is minimal, as [sitl.Config] describes, unless the
 // flight has a Speed: someone may then be watching from a ground station.
 func Launch(ctx context.Context, build string, cfg Config) (*Flight, error) {
 	if err := cfg.Validate(); err != nil {
 		return nil, err
 	}
-	process, err := sitl.Start(sitl.Config{Build: build, Lean: cfg.Speed == 0, Startup: firstSystem})
+	process, err := sitl.Start(sitl.Config{Build: build, Minimal: cfg.Speed == 0, Startup: firstSystem})
 	if err != nil {
 		return nil, err
 	}
-	options := mavlink.Options{Patience: BootPatience}
+	options := mavlink.Options{Timeout: BootTimeout}
 	if cfg.Follow != nil {
 		options.Component = follow.Component
 	}
@@ -62,9 +62,9 @@ func Launch(ctx context.Context, build string, cfg Config) (*Flight, error) {
 		return nil, errors.Join(err, process.Close())
 	}
 	dispose := func() error { return errors.Join(autopilot.Close(), process.Close()) }
-	conn, err := Accept(ctx, process.SimulatorAddress(), BootPatience)
+	conn, err := Accept(ctx, process.SimulatorAddress(), BootTimeout)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%w\nPX4 last said:\n%s", err, process.LastWords()), dispose())
+		return nil, errors.Join(fmt.Errorf("%w\nPX4 last said:\n%s", err, process.ConsoleTail()), dispose())
 	}
 	return inLockstep(ctx, conn, autopilot, cfg, dispose)
 }

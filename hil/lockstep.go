@@ -14,12 +14,12 @@ import (
 
 // Wall-clock waits. They are long, since a busy host must only slow the flight.
 const (
-	// px4Patience is for its part of a step, before it is given another. It doubles with each
+	// px4Timeout is for its part of a step, before it is given another. It doubles with each
 	// such step in a row: one may have been lost, but then PX4 is only being kept waiting.
-	px4Patience = 250 * time.Millisecond
-	maxSilence  = 30 * time.Second
-	// idlePatience is short, since PX4 needs its clock to move in order to obey some commands.
-	idlePatience = 10 * time.Millisecond
+	px4Timeout = 250 * time.Millisecond
+	maxSilence = 30 * time.Second
+	// idleTimeout is short, since PX4 needs its clock to move in order to obey some commands.
+	idleTimeout = 10 * time.Millisecond
 )
 
 const (
@@ -52,7 +52,7 @@ func (l *lockstep) run(ctx context.Context) error {
 	defer l.timer.Stop()
 	defer l.autopilot.SetLockstep(false)
 	for next := time.Now(); ctx.Err() == nil; {
-		steps, err := l.stride()
+		steps, err := l.nextSteps()
 		if err = cmp.Or(err, l.advance(steps)); err != nil {
 			return fmt.Errorf("PX4 has left the simulator: %w", err)
 		}
@@ -64,16 +64,16 @@ func (l *lockstep) run(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		next = l.pace(next, inStep)
+		next = l.limitSpeed(next, inStep)
 	}
 	return nil
 }
 
-// stride returns how many steps to take: one, but for a pause once the flight is
+// nextSteps returns how many steps to take: one, but for a pause once the flight is
 // prepared. While it boots, PX4's IMU integrator falls a sample behind, and under a
 // perfect clock it stays there, so that the attitude and acceleration would be a
 // step old. It catches up when no sample has come for 20 ms.
-func (l *lockstep) stride() (steps int, err error) {
+func (l *lockstep) nextSteps() (steps int, err error) {
 	const (
 		pause      = 6                     // steps
 		catchingUp = 20 * time.Millisecond // of the wall clock: PX4 gives no sign of it
@@ -102,12 +102,12 @@ func (l *lockstep) impair(world *sim.Config) {
 }
 
 func (l *lockstep) awaitActuators() error {
-	patience := time.Duration(0)
+	timeout := time.Duration(0)
 	if l.booted {
-		patience = px4Patience + l.silence
+		timeout = px4Timeout + l.silence
 	}
 	for {
-		a, err := l.world.NextActuators(patience)
+		a, err := l.world.NextActuators(timeout)
 		switch {
 		case err == nil:
 			l.actuate(a)
@@ -124,7 +124,7 @@ func (l *lockstep) awaitActuators() error {
 		case !l.booted && l.vehicle.Time() > bootLimit:
 			return errors.New("PX4 connected, but sends no HIL_ACTUATOR_CONTROLS: start it with airframe 10016 (make px4_sitl none_iris), and see its console")
 		default:
-			l.silence += patience
+			l.silence += timeout
 			return nil
 		}
 	}
@@ -143,17 +143,17 @@ func (l *lockstep) awaitCommand(ctx context.Context) (inStep bool, err error) {
 	if err := l.world.SendClock(now + streamingPhase); err != nil {
 		return false, fmt.Errorf("PX4 has left the simulator: %w", err)
 	}
-	inStep, patience := l.awaitTick(ctx, now), idlePatience
+	inStep, timeout := l.awaitTick(ctx, now), idleTimeout
 	if l.unheard >= maxSilence {
 		return false, fmt.Errorf("PX4 has sent no sample for %v: see its console", maxSilence)
 	}
 	if inStep {
-		patience = px4Patience
+		timeout = px4Timeout
 	}
 	// What is sent now is obeyed at the next step, so that takes whatever is due nearest to it.
 	l.autopilot.World().Deliver(now + Step + Step/2)
 	if l.autopilot.Status().System != 0 {
-		_ = l.autopilot.Barrier(patience) // a lost echo costs this step its certainty, and no more
+		_ = l.autopilot.Barrier(timeout) // a lost echo costs this step its certainty, and no more
 	}
 	return inStep, nil
 }
@@ -165,8 +165,8 @@ func (l *lockstep) awaitTick(ctx context.Context, now time.Duration) bool {
 	if state.ended || state.answered == 0 {
 		return false
 	}
-	patience := px4Patience + l.unheard
-	l.timer.Reset(patience)
+	timeout := px4Timeout + l.unheard
+	l.timer.Reset(timeout)
 	for ; !state.ended && now-state.answered >= state.period; state = l.snapshot() {
 		select {
 		case <-l.ticked:
@@ -175,19 +175,19 @@ func (l *lockstep) awaitTick(ctx context.Context, now time.Duration) bool {
 			return false
 		case <-l.timer.C:
 			// A loop that has its sample will answer it or end, so only one that has none is left behind.
-			if l.autopilot.Status().Time < now || patience > maxSilence {
-				l.unheard = min(l.unheard+patience, maxSilence)
+			if l.autopilot.Status().Time < now || timeout > maxSilence {
+				l.unheard = min(l.unheard+timeout, maxSilence)
 				return true
 			}
-			patience *= 2
-			l.timer.Reset(patience)
+			timeout *= 2
+			l.timer.Reset(timeout)
 		}
 	}
 	return true
 }
 
-// pace waits out a step that should have begun at start, and returns when the next should.
-func (l *lockstep) pace(start time.Time, inStep bool) time.Time {
+// limitSpeed sleeps through a step that should have begun at start, and returns when the next should.
+func (l *lockstep) limitSpeed(start time.Time, inStep bool) time.Time {
 	speed := l.speed
 	if !l.booted {
 		speed = limit(speed, bootSpeed)

@@ -163,7 +163,7 @@ func (f *Flight) findOrigin(ctx context.Context) error {
 	if s.receiver.mocap {
 		return nil
 	}
-	if _, err := s.autopilot.Wait(ctx, readyPatience, func(status px4.Status) bool { return status.Valid.Has(flight.HasNavigation) }); err != nil {
+	if _, err := s.autopilot.Wait(ctx, readyTimeout, func(status px4.Status) bool { return status.Valid.Has(flight.HasNavigation) }); err != nil {
 		return err
 	}
 	fix, err := s.autopilot.Origin(ctx)

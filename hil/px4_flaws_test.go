@@ -11,9 +11,9 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// staysCalm holds our law to a peak tilt within 10° of the calmest rival's, with no
+// staysSteady holds our law to a peak tilt within 10° of the calmest rival's, with no
 // hand-back, wherever PX4's own loops can fly.
-func staysCalm(t *testing.T, vehicle func(hil.Config) hil.Config) {
+func staysSteady(t *testing.T, vehicle func(hil.Config) hil.Config) {
 	t.Helper()
 	const marginDeg = 10
 	for _, name := range []string{"hover", "attitude"} {
@@ -41,7 +41,7 @@ func TestRealSITLSlewLimits(t *testing.T) {
 	px4test.Build(t)
 	for _, slew := range []float64{0.1, 0.3, 0.5, 1} {
 		t.Run(fmt.Sprint(slew), func(t *testing.T) {
-			staysCalm(t, func(cfg hil.Config) hil.Config {
+			staysSteady(t, func(cfg hil.Config) hil.Config {
 				cfg.Controller.Airframe.Autopilot = cfg.Controller.Airframe.Autopilot.OrDefault()
 				cfg.Controller.Airframe.Autopilot.Slew = slew
 				return cfg
@@ -52,5 +52,5 @@ func TestRealSITLSlewLimits(t *testing.T) {
 
 func TestRealSITLLifter(t *testing.T) {
 	px4test.Build(t)
-	staysCalm(t, func(cfg hil.Config) hil.Config { return withAirframe(t, cfg, "testdata/lifter.toml") })
+	staysSteady(t, func(cfg hil.Config) hil.Config { return withAirframe(t, cfg, "testdata/lifter.toml") })
 }

@@ -69,9 +69,9 @@ func TestRealSITLBackflip(t *testing.T) {
 
 // A PX4 that the user started flies as a hexacopter, keeps what the user set, and is a quadrotor again afterwards.
 func TestRealSITLIsSetUpAndPutBack(t *testing.T) {
-	px4 := px4test.SITL(t, px4test.Config{Params: map[string]float64{"CA_R0_SLEW": 0.125}, Lean: true})
+	px4 := px4test.SITL(t, px4test.Config{Params: map[string]float64{"CA_R0_SLEW": 0.125}, Minimal: true})
 	link := open(t, px4.ControlURL(), mavlink.Options{})
-	conn, err := hil.Accept(t.Context(), px4.SimulatorAddress(), hil.BootPatience)
+	conn, err := hil.Accept(t.Context(), px4.SimulatorAddress(), hil.BootTimeout)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -150,15 +150,15 @@ func (f *Flight) setUp(ctx context.Context) error {
 	return autopilot.SetParameters(ctx, changes)
 }
 
-// putBack restores what setUp changed. It needs the simulator's clock to be running.
-func (f *Flight) putBack() {
-	const patience = 10 * time.Second // of the wall clock
+// restoreParameters restores what setUp changed. It needs the simulator's clock to be running.
+func (f *Flight) restoreParameters() {
+	const timeout = 10 * time.Second // of the wall clock
 	undo, autopilot := f.undo, f.simulator.autopilot
 	f.undo = nil
 	if len(undo) == 0 || f.dispose != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(f.sound, patience)
+	ctx, cancel := context.WithTimeout(f.healthy, timeout)
 	defer cancel()
 	if err := autopilot.Restore(ctx, undo); err != nil {
 		f.cfg.say("warning: %v", err)
@@ -166,7 +166,7 @@ func (f *Flight) putBack() {
 }
 
 // checkSetUp is for an autopilot whose parameters are not ours to change. It
-// refuses one whose motors would fight the simulated vehicle, and names what else differs.
+// refuses one whose mixer does not fit the simulated vehicle, and names what else differs.
 func (f *Flight) checkSetUp(ctx context.Context) error {
 	a, autopilot := &f.world.Airframe, f.simulator.autopilot
 	s, err := readSettings(ctx, autopilot, geometry(&a.Rotors))

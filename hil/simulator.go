@@ -50,13 +50,13 @@ type simulator struct {
 }
 
 type shared struct {
-	now      time.Duration
-	truth    flight.Truth
-	begun    bool
-	origin   r3.Vec // m, world: of the estimator's frame
-	setUp    bool   // the autopilot has its parameters
-	fixDelay time.Duration
-	riddle   *riddle
+	now       time.Duration
+	truth     flight.Truth
+	begun     bool
+	origin    r3.Vec // m, world: of the estimator's frame
+	setUp     bool   // the autopilot has its parameters
+	fixDelay  time.Duration
+	challenge *gyroChallenge
 
 	period    time.Duration // of the control loop
 	answered  time.Duration // the time of the last sample that the control loop saw
@@ -93,9 +93,9 @@ func (s *simulator) advance(steps int) error {
 	reading, truth := s.vehicle.Sense(), s.vehicle.Truth()
 	s.update(func(state *shared) { state.now, state.truth = reading.Time, truth })
 
-	if state.riddle != nil {
+	if state.challenge != nil {
 		seen, _ := s.autopilot.Latest()
-		reading.Rate.Z += state.riddle.step(reading.Time, seen.Rate.Z)
+		reading.Rate.Z += state.challenge.step(reading.Time, seen.Rate.Z)
 	}
 	// An estimator that meets motion capture before it is told to trust it keeps an offset in height.
 	if state.setUp || !s.receiver.mocap {
@@ -152,16 +152,16 @@ func (s *simulator) update(change func(*shared)) {
 func (s *simulator) observe(tick *flight.Tick) {
 	throttled := tick.State.Authority != flight.Disarmed && tick.Setpoint.Hold != flight.Idle && (!s.follows || !tick.Setpoint.Delegated)
 	s.update(func(state *shared) { state.answered, state.throttled = tick.State.Time, throttled })
-	s.nudge()
+	s.wake()
 }
 
 // loopEnded tells the simulator to wait for no more commands.
 func (s *simulator) loopEnded() {
 	s.update(func(state *shared) { state.ended, state.throttled = true, false })
-	s.nudge()
+	s.wake()
 }
 
-func (s *simulator) nudge() {
+func (s *simulator) wake() {
 	select {
 	case s.ticked <- struct{}{}:
 	default:

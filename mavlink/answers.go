@@ -10,15 +10,15 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/message"
 )
 
-// answers holds the autopilot's replies until those who asked look for them.
+// answers holds the autopilot's replies until their requesters read them.
 type answers struct {
-	results    map[common.MAV_CMD]common.MAV_RESULT
-	parameters map[string]*common.MessageParamValue // only those asked for; nil until answered
-	fences     int                                  // times that the first parameter has come
-	intervals  map[uint32]time.Duration
-	firmware   *Version
-	texts      texts
-	lossy      bool // some frame has been lost, so a silence proves little
+	results        map[common.MAV_CMD]common.MAV_RESULT
+	parameters     map[string]*common.MessageParamValue // only those asked for; nil until answered
+	parameterSyncs int                                  // times that the first parameter has come
+	intervals      map[uint32]time.Duration
+	firmware       *Version
+	texts          texts
+	lossy          bool // some frame has been lost, so a silence proves little
 }
 
 func newAnswers() answers {
@@ -35,7 +35,7 @@ func (a *answers) note(msg message.Message) {
 			a.parameters[m.ParamId] = m
 		}
 		if m.ParamIndex == 0 {
-			a.fences++
+			a.parameterSyncs++
 		}
 	case *common.MessageMessageInterval:
 		a.intervals[uint32(m.MessageId)] = time.Duration(max(0, m.IntervalUs)) * time.Microsecond
@@ -75,13 +75,13 @@ func (l *Link) Firmware(ctx context.Context) (firmware Version, err error) {
 }
 
 // Interval asks how often a message is now streamed. It is zero for one that is
-// off, or is sent whenever there is news.
+// off, or is sent whenever it changes.
 func (l *Link) Interval(ctx context.Context, id uint32) (interval time.Duration, err error) {
 	l.mu.Lock()
 	delete(l.answers.intervals, id)
 	l.mu.Unlock()
 	question := Command{Command: common.MAV_CMD_GET_MESSAGE_INTERVAL, Param1: float32(id)}
-	err = l.ask(ctx, func() { l.Order(question) }, func() (answered bool) {
+	err = l.ask(ctx, func() { l.SendCommand(question) }, func() (answered bool) {
 		interval, answered = l.answers.intervals[id]
 		return answered
 	})
@@ -92,7 +92,7 @@ func (l *Link) Interval(ctx context.Context, id uint32) (interval time.Duration,
 // that is still starting sends heartbeats before it answers, and is given time.
 func (l *Link) ask(ctx context.Context, question func(), answered func() bool) error {
 	const starting = 25 * time.Second // PX4 answers by 20 s, even if its start-up script never ends
-	for try, began := 0, time.Now(); try < Attempts || l.Clock() < starting && time.Since(began) < l.patience; try++ {
+	for try, began := 0, time.Now(); try < Attempts || l.Clock() < starting && time.Since(began) < l.timeout; try++ {
 		question()
 		if done, err := l.until(ctx, l.retryAfter(), answered); done || err != nil {
 			return err

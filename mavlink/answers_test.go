@@ -28,9 +28,9 @@ func TestTextsAreJoinedAndMadeSafe(t *testing.T) {
 
 type deaf struct{}
 
-func (deaf) Hear(Frame, bool)   {}
-func (deaf) CaughtUp(time.Time) {}
-func (deaf) Ended()             {}
+func (deaf) OnFrame(Frame, bool) {}
+func (deaf) OnReadEnd(time.Time) {}
+func (deaf) Ended()              {}
 
 // FuzzMessages goes behind the checksum, which the decoder's fuzzer seldom passes.
 func FuzzMessages(f *testing.F) {

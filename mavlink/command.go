@@ -21,21 +21,21 @@ var (
 // Command is a COMMAND_LONG. The link fills in its target.
 type Command = common.MessageCommandLong
 
-// Order sends a command once.
-func (l *Link) Order(cmd Command) {
+// SendCommand sends a command once.
+func (l *Link) SendCommand(cmd Command) {
 	peer := l.Peer()
 	cmd.TargetSystem, cmd.TargetComponent = peer.System, peer.Component
-	l.Say(&cmd)
+	l.SendMessage(&cmd)
 }
 
 // Request asks once for the message with this id.
 func (l *Link) Request(id uint32) {
-	l.Order(Command{Command: common.MAV_CMD_REQUEST_MESSAGE, Param1: float32(id)})
+	l.SendCommand(Command{Command: common.MAV_CMD_REQUEST_MESSAGE, Param1: float32(id)})
 }
 
-// Insist repeats a command until done or a refusal. With a nil done, an
+// RetryCommand repeats a command until done or a refusal. With a nil done, an
 // acknowledgement is enough.
-func (l *Link) Insist(ctx context.Context, cmd Command, tries int, done func() bool) error {
+func (l *Link) RetryCommand(ctx context.Context, cmd Command, tries int, done func() bool) error {
 	var refused bool
 	settled := func() bool {
 		if done != nil && done() {
@@ -58,7 +58,7 @@ func (l *Link) Insist(ctx context.Context, cmd Command, tries int, done func() b
 			return context.Cause(ctx)
 		}
 		cmd.Confirmation = uint8(try)
-		l.Order(cmd)
+		l.SendCommand(cmd)
 		switch ended, err := l.Watch(ctx, l.retryAfter(), settled); {
 		case refused:
 			return ErrRefused

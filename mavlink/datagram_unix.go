@@ -53,11 +53,11 @@ func (d *datagrams) run(r receiver) {
 	}
 }
 
-// readHere waits for at most patience, and reads on the caller's own thread.
-func (d *datagrams) readHere(r receiver, patience time.Duration) bool {
+// readHere waits for at most timeout, and reads on the caller's own thread.
+func (d *datagrams) readHere(r receiver, timeout time.Duration) bool {
 	s := &d.socket
 	s.leased.Store(int64(time.Since(s.opened) + lease))
-	milliseconds := (min(patience, longestPoll) + time.Millisecond - 1) / time.Millisecond
+	milliseconds := (min(timeout, longestPoll) + time.Millisecond - 1) / time.Millisecond
 	return s.raw.Control(func(fd uintptr) {
 		if n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(milliseconds)); n > 0 {
 			d.drain(int(fd), r)

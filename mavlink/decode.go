@@ -41,7 +41,7 @@ type packet struct {
 	size                        int    // bytes on the wire
 	payload                     []byte
 	raw                         []byte // the whole frame; set by scan
-	stale                       bool   // it is signed with our key, but too long ago to be believed
+	stale                       bool   // it is signed with our key, but too long ago to be accepted
 	unchecked                   bool   // it is of another dialect, so its checksum is unknown
 }
 
@@ -65,7 +65,7 @@ type decoder struct {
 	skip     int // bytes, at the start of what scan last left over, that belong to a frame already passed on
 	key      *Key
 	tally    *tally
-	oldest   uint64              // the earliest signature time that is believed
+	oldest   uint64              // the earliest signature time that is accepted
 	signedAt map[[3]uint8]uint64 // by system, component and link: the newest signature's time
 }
 

@@ -61,17 +61,17 @@ func (l *Link) Probe(sampled time.Duration) {
 	ping := e.unsynced > pingAfter
 	l.mu.Unlock()
 	// If these fail, the next probe will do.
-	_ = l.world.carry(conversation, &common.MessageTimesync{Ts1: int64(sampled), TargetSystem: peer.System, TargetComponent: peer.Component})
+	_ = l.world.carry(queuedLane, &common.MessageTimesync{Ts1: int64(sampled), TargetSystem: peer.System, TargetComponent: peer.Component})
 	if ping {
-		_ = l.world.carry(conversation, &common.MessagePing{TimeUsec: uint64(sampled.Microseconds())})
+		_ = l.world.carry(queuedLane, &common.MessagePing{TimeUsec: uint64(sampled.Microseconds())})
 	}
 }
 
 // askTime has the autopilot tell its clock, which it does even while that stands still.
 func (l *Link) askTime() {
 	peer := l.Peer()
-	l.Say(&common.MessageTimesync{TargetSystem: peer.System, TargetComponent: peer.Component})
-	l.Say(&common.MessagePing{}) // a sign of life that routers pass
+	l.SendMessage(&common.MessageTimesync{TargetSystem: peer.System, TargetComponent: peer.Component})
+	l.SendMessage(&common.MessagePing{}) // a sign of life that routers pass
 }
 
 // RoundTrip returns the median of the latest probes, and how many they are.
@@ -97,19 +97,19 @@ func (l *Link) Delay() time.Duration {
 }
 
 // Barrier returns once the autopilot has read all that was sent before it, which
-// a simulator in lockstep must know before it steps. After patience it returns
+// a simulator in lockstep must know before it steps. After timeout it returns
 // os.ErrDeadlineExceeded.
-func (l *Link) Barrier(patience time.Duration) error {
+func (l *Link) Barrier(timeout time.Duration) error {
 	l.mu.Lock()
 	l.echoes.barriers++
 	// Negative, to be told from the probes that measure the round trip.
 	msg := &common.MessageTimesync{Ts1: -l.echoes.barriers, TargetSystem: l.peer.System, TargetComponent: l.peer.Component}
 	l.mu.Unlock()
-	l.Say(msg)
+	l.SendMessage(msg)
 	// The caller is the one that moves a clock in lockstep, so this wait is on the wall's.
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	defer cancel()
-	passed, err := l.until(ctx, patience, func() bool { return l.echoes.barrier >= -msg.Ts1 })
+	passed, err := l.until(ctx, timeout, func() bool { return l.echoes.barrier >= -msg.Ts1 })
 	if !passed && (err == nil || ctx.Err() != nil) {
 		return os.ErrDeadlineExceeded
 	}

@@ -12,8 +12,8 @@ import (
 
 const (
 	defaultComponent = uint8(common.MAV_COMP_ID_ONBOARD_COMPUTER)
-	// strangerSystem is our system id until we join a vehicle and take its own.
-	strangerSystem = 254
+	// unjoinedSystem is our system id until we join a vehicle and take its own.
+	unjoinedSystem = 254
 	signatureUnit  = 10 * time.Microsecond
 	// signatureSlack is how far MAVLink lets a new sender's signatures lag our clock.
 	signatureSlack = time.Minute
@@ -38,7 +38,7 @@ type encoder struct {
 }
 
 func newEncoder(key *Key, component uint8) *encoder {
-	e := &encoder{key: key, component: component, system: strangerSystem}
+	e := &encoder{key: key, component: component, system: unjoinedSystem}
 	e.writer = frame.Writer{ByteWriter: &e.out, DialectRW: messages()}
 	_ = e.writer.Initialize() // fails only without a ByteWriter
 	return e
@@ -57,18 +57,18 @@ func (e *encoder) join(p packet) {
 func (e *encoder) append(b []byte, msg message.Message) []byte {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	guest, isGuest := msg.(*guestFrame)
+	relayed, isRelayed := msg.(*forwardedFrame)
 	switch {
-	case !isGuest:
+	case !isRelayed:
 		e.sequence++
 		return e.seal(b, frame.V2Frame{SystemID: e.system, ComponentID: e.component, SequenceNumber: e.sequence - 1, Message: msg})
-	case e.key == nil || guest.unchecked:
-		return append(b, guest.raw...)
+	case e.key == nil || relayed.unchecked:
+		return append(b, relayed.raw...)
 	}
 	// It keeps its sender, and gains our signature.
 	return e.seal(b, frame.V2Frame{
-		SystemID: guest.system, ComponentID: guest.component, SequenceNumber: guest.sequence,
-		Message: &message.MessageRaw{ID: guest.id, Payload: guest.payload},
+		SystemID: relayed.system, ComponentID: relayed.component, SequenceNumber: relayed.sequence,
+		Message: &message.MessageRaw{ID: relayed.id, Payload: relayed.payload},
 	})
 }
 

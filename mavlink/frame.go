@@ -87,25 +87,25 @@ func (l *Link) Tap(tap func(Frame)) {
 // we have a key. It does not wait, and never keeps our own messages waiting for more than one frame.
 // An urgent frame overtakes the rest, and is dropped sooner than it would be late.
 func (l *Link) Forward(f Frame, urgent bool) {
-	queue := bulkGuests
+	queue := bulkForwardLane
 	if urgent {
-		queue = urgentGuests
+		queue = urgentForwardLane
 	}
-	_ = l.transport.send(queue, &guestFrame{f.Clone().p}) // the control loop reports a stall
+	_ = l.transport.send(queue, &forwardedFrame{f.Clone().p}) // the control loop reports a stall
 }
 
-// guestFrame lets a frame wait in a lane as messages do.
-type guestFrame struct{ packet }
+// forwardedFrame lets a frame wait in a lane as messages do.
+type forwardedFrame struct{ packet }
 
-func (g *guestFrame) GetID() uint32 { return g.id }
+func (g *forwardedFrame) GetID() uint32 { return g.id }
 
-type guestQueue struct {
-	frames []*guestFrame
+type forwardQueue struct {
+	frames []*forwardedFrame
 	bytes  int
 }
 
 // push reports whether there was room, in bytes, for g.
-func (q *guestQueue) push(g *guestFrame, room int) bool {
+func (q *forwardQueue) push(g *forwardedFrame, room int) bool {
 	if q.bytes+g.size > room {
 		return false
 	}
@@ -113,7 +113,7 @@ func (q *guestQueue) push(g *guestFrame, room int) bool {
 	return true
 }
 
-func (q *guestQueue) pop() *guestFrame {
+func (q *forwardQueue) pop() *forwardedFrame {
 	if len(q.frames) == 0 {
 		return nil
 	}

@@ -23,7 +23,7 @@ func TestForwardedFramesKeepTheirSenderAndGainOurSignature(t *testing.T) {
 	key := &Key{1}
 	var wire []byte
 	NewScanner(nil).Scan(NewEncoder(nil).Append(nil, attitudes(1)[0], 245, 190, 7), func(f Frame) {
-		wire = newEncoder(key, defaultComponent).append(nil, &guestFrame{f.p})
+		wire = newEncoder(key, defaultComponent).append(nil, &forwardedFrame{f.p})
 	})
 	var system, component uint8
 	NewScanner(key).Scan(wire, func(f Frame) { system, component = f.Sender() })

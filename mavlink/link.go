@@ -20,8 +20,8 @@ import (
 type Options struct {
 	// Key, if set, signs what we send and is required of what we receive.
 	Key *Key
-	// Patience is how long to wait for an autopilot, on the wall clock; 5 s if zero.
-	Patience time.Duration
+	// Timeout is how long to wait for an autopilot, on the wall clock; 5 s if zero.
+	Timeout time.Duration
 	// Pause is how long the clock of PX4 SITL may stand still, on the wall clock, with no time
 	// passing for its waits. It is for a simulator that is not ours, and never holds for a board.
 	Pause time.Duration
@@ -39,10 +39,10 @@ type Options struct {
 // Listener is told what the autopilot says, from one goroutine at a time. That
 // may be the control thread, so it must not wait.
 type Listener interface {
-	// Hear is given each frame. A late one has been overtaken by another.
-	Hear(f Frame, late bool)
-	// CaughtUp follows the last frame of each read, and is given its time.
-	CaughtUp(read time.Time)
+	// OnFrame takes each frame. A late one has been overtaken by another.
+	OnFrame(f Frame, late bool)
+	// OnReadEnd follows the last frame of each read, and is given its time.
+	OnReadEnd(read time.Time)
 	// Ended follows the last read.
 	Ended()
 }
@@ -60,7 +60,7 @@ type Link struct {
 	*codec
 	transport transport
 	address   address
-	patience  time.Duration
+	timeout   time.Duration
 	listener  Listener
 	tap       atomic.Pointer[func(Frame)]
 	world     World
@@ -71,24 +71,24 @@ type Link struct {
 	running sync.WaitGroup
 	closing sync.Once
 
-	mu        sync.Mutex
-	changed   chan struct{} // closed at the next news; nil while nobody waits
-	joined    bool
-	peer      Peer
-	from      netip.AddrPort // the peer's address
-	others    map[sender]bool
-	overheard bool  // some frame was not the peer's
-	sequence  uint8 // of the newest frame
-	answers   answers
-	echoes    echoes
-	pauses    pauses
-	announced uint16 // the id of our last long text
+	mu          sync.Mutex
+	changed     chan struct{} // closed after the next read; nil while nobody waits
+	joined      bool
+	peer        Peer
+	from        netip.AddrPort // the peer's address
+	others      map[sender]bool
+	heardOthers bool  // some frame was not the peer's
+	sequence    uint8 // of the newest frame
+	answers     answers
+	echoes      echoes
+	pauses      pauses
+	announced   uint16 // the id of our last long text
 }
 
 // Open opens the link that url names. Nothing is read until [Link.Listen].
 func Open(url string, opts Options) (*Link, error) {
 	l := &Link{
-		codec: newCodec(opts.Key), patience: cmp.Or(opts.Patience, 5*time.Second),
+		codec: newCodec(opts.Key), timeout: cmp.Or(opts.Timeout, 5*time.Second),
 		stop: make(chan struct{}), others: map[sender]bool{}, answers: newAnswers(), pauses: pauses{limit: opts.Pause},
 	}
 	l.encoder.component = cmp.Or(opts.Component, defaultComponent)
@@ -124,8 +124,8 @@ func (l *Link) Listen(listener Listener) {
 }
 
 // ReadHere reads a UDP link once on the caller's own thread, waiting for at most
-// patience. It reports false for a link that cannot be read so.
-func (l *Link) ReadHere(patience time.Duration) bool { return l.transport.readHere(l, patience) }
+// timeout. It reports false for a link that cannot be read so.
+func (l *Link) ReadHere(timeout time.Duration) bool { return l.transport.readHere(l, timeout) }
 
 // Key returns the key that signs the link, or nil.
 func (l *Link) Key() *Key { return l.encoder.key }
@@ -138,11 +138,11 @@ func (l *Link) Address() string { return l.address.String() }
 
 // Await waits for an autopilot's first heartbeat.
 func (l *Link) Await(ctx context.Context) error {
-	if found, err := l.until(ctx, l.patience, func() bool { return l.joined }); found || err != nil {
+	if found, err := l.until(ctx, l.timeout, func() bool { return l.joined }); found || err != nil {
 		return err
 	}
 	l.mu.Lock()
-	others, overheard := len(l.others), l.overheard
+	others, heardOthers := len(l.others), l.heardOthers
 	l.mu.Unlock()
 	counters := l.Counters()
 	remedy := "start PX4, and check that it sends MAVLink to this address"
@@ -155,12 +155,12 @@ func (l *Link) Await(ctx context.Context) error {
 			"PX4 takes the time from ours, so check that it can hear us", counters.Replayed, signatureSlack)
 	case others > 0:
 		remedy = fmt.Sprintf("autopilots were heard, but none is system %d: check MAV_SYS_ID", l.address.system)
-	case overheard:
+	case heardOthers:
 		remedy = "MAVLink was heard, but only from ground stations or accessories: check that the autopilot is on and routed here"
 	case l.address.baud > 0:
 		remedy = fmt.Sprintf("check that it is powered, and runs MAVLink on that port (MAV_n_CONFIG) at %d baud (SER_*_BAUD)", l.address.baud)
 	}
-	return fmt.Errorf("no autopilot on %q within %v: %s", l.address, l.patience, remedy)
+	return fmt.Errorf("no autopilot on %q within %v: %s", l.address, l.timeout, remedy)
 }
 
 // Close closes the link.
@@ -182,8 +182,8 @@ func (l *Link) Peer() Peer {
 	return p
 }
 
-// Say sends a message of the slow conversation. Whoever needs it to arrive repeats it.
-func (l *Link) Say(msg message.Message) { _ = l.transport.send(conversation, msg) }
+// SendMessage queues a message behind the setpoints. Whoever needs it to arrive repeats it.
+func (l *Link) SendMessage(msg message.Message) { _ = l.transport.send(queuedLane, msg) }
 
 // SendSetpoint sends a message ahead of all others, in place of the last such if
 // that is still waiting. It does not wait for the link; it returns [ErrStalled]
@@ -195,7 +195,7 @@ func (l *Link) Counters() Counters { return l.tally.read() }
 
 const beatEvery = time.Second
 
-// beat announces us once a second while no samples come to pace that. A USB port
+// beat announces us once a second while no samples come to trigger that. A USB port
 // stays silent until it hears a heartbeat.
 func (l *Link) beat() {
 	second := time.NewTicker(beatEvery)
@@ -221,7 +221,7 @@ func (l *Link) Heartbeat() { l.HeartbeatAs(common.MAV_TYPE_GENERIC) }
 
 // HeartbeatAs announces us as a component of the given type.
 func (l *Link) HeartbeatAs(kind common.MAV_TYPE) {
-	l.Say(&common.MessageHeartbeat{
+	l.SendMessage(&common.MessageHeartbeat{
 		Type: kind, Autopilot: common.MAV_AUTOPILOT_INVALID, SystemStatus: common.MAV_STATE_ACTIVE, MavlinkVersion: 3,
 	})
 }

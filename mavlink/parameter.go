@@ -15,8 +15,8 @@ import (
 const (
 	// parameterBatch fits the buffers of an autopilot's serial port, which drops what does not.
 	parameterBatch = 8
-	// soundAttempts is enough to show that a parameter does not exist, on a link that has lost nothing.
-	soundAttempts = 2
+	// losslessAttempts is enough to show that a parameter does not exist, on a link that has lost nothing.
+	losslessAttempts = 2
 )
 
 // Parameters reads the named parameters. Those that the autopilot does not have
@@ -24,7 +24,7 @@ const (
 func (l *Link) Parameters(ctx context.Context, names ...string) (map[string]float64, error) {
 	peer := l.Peer()
 	read := func(name string) {
-		l.Say(&common.MessageParamRequestRead{TargetSystem: peer.System, TargetComponent: peer.Component, ParamId: name, ParamIndex: -1})
+		l.SendMessage(&common.MessageParamRequestRead{TargetSystem: peer.System, TargetComponent: peer.Component, ParamId: name, ParamIndex: -1})
 	}
 	answers, err := l.exchangeParameters(ctx, names, read, func(*common.MessageParamValue) bool { return true })
 	values := map[string]float64{}
@@ -45,7 +45,7 @@ func (l *Link) SetParameters(ctx context.Context, values map[string]float64) err
 	if err != nil {
 		return err
 	}
-	taken, err := l.exchangeParameters(ctx, names, func(name string) { l.Say(settings[name]) }, func(m *common.MessageParamValue) bool {
+	taken, err := l.exchangeParameters(ctx, names, func(name string) { l.SendMessage(settings[name]) }, func(m *common.MessageParamValue) bool {
 		return math.Float32bits(m.ParamValue) == math.Float32bits(settings[m.ParamId].ParamValue)
 	})
 	names = slices.DeleteFunc(names, func(name string) bool { return taken[name] != nil })
@@ -88,12 +88,12 @@ func (l *Link) exchangeParameters(
 	l.mu.Unlock()
 
 	answers, open := map[string]*common.MessageParamValue{}, slices.Clone(names)
-	for attempt, lossy := 0, false; len(open) > 0 && (attempt < soundAttempts || lossy && attempt < Attempts); attempt++ {
+	for attempt, lossy := 0, false; len(open) > 0 && (attempt < losslessAttempts || lossy && attempt < Attempts); attempt++ {
 		for batch := range slices.Chunk(open, parameterBatch) {
 			for _, name := range batch {
 				request(name)
 			}
-			if err := l.fence(ctx); err != nil {
+			if err := l.syncParameters(ctx); err != nil {
 				return answers, err
 			}
 		}
@@ -112,22 +112,22 @@ func (l *Link) exchangeParameters(
 	return answers, nil
 }
 
-// fence returns once the requests before it have been answered, if they ever will
+// syncParameters returns once the requests before it have been answered, if they ever will
 // be. PX4 says nothing of a name that it lacks, but it answers in order, and
 // always has a first parameter.
-func (l *Link) fence(ctx context.Context) error {
+func (l *Link) syncParameters(ctx context.Context) error {
 	l.mu.Lock()
-	before, peer := l.answers.fences, l.peer
+	before, peer := l.answers.parameterSyncs, l.peer
 	l.mu.Unlock()
 	first := &common.MessageParamRequestRead{TargetSystem: peer.System, TargetComponent: peer.Component}
-	err := l.ask(ctx, func() { l.Say(first) }, func() bool { return l.answers.fences > before })
+	err := l.ask(ctx, func() { l.SendMessage(first) }, func() bool { return l.answers.parameterSyncs > before })
 	if errors.Is(err, ErrUnconfirmed) {
 		return fmt.Errorf("%w any request about its parameters", err)
 	}
 	return err
 }
 
-// ParameterValue undoes PX4's habit of sending an integer's bytes in the float.
+// ParameterValue reads PX4's bytewise encoding, which sends an integer's bytes in the float.
 func ParameterValue(m *common.MessageParamValue) float64 {
 	if m.ParamType == common.MAV_PARAM_TYPE_REAL32 {
 		return float64(m.ParamValue)

@@ -52,7 +52,7 @@ func (l *Link) receive(p packet, from netip.AddrPort) {
 	ours := !p.unchecked && l.admit(p, from)
 	late := ours && l.note(p)
 	if !ours && !p.unchecked {
-		l.overheard = true
+		l.heardOthers = true
 		if l.joined {
 			l.tally.add(&l.tally.Foreign)
 		}
@@ -61,7 +61,7 @@ func (l *Link) receive(p packet, from netip.AddrPort) {
 	l.mu.Unlock()
 
 	if ours {
-		l.listener.Hear(Frame{p}, late)
+		l.listener.OnFrame(Frame{p}, late)
 	}
 	if tap := l.tap.Load(); tap != nil && onLink {
 		(*tap)(Frame{p})
@@ -112,7 +112,7 @@ func (l *Link) note(p packet) (late bool) {
 }
 
 func (l *Link) caughtUp(read time.Time) {
-	l.listener.CaughtUp(read)
+	l.listener.OnReadEnd(read)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.changed != nil {

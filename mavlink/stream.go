@@ -26,19 +26,19 @@ const (
 // goroutine makes them.
 type stream struct {
 	*codec
-	dial    func() (io.ReadWriteCloser, error) // nil if the connection cannot be made again
-	patient bool                               // a write that blocks is no stall, since the peer's clock waits meanwhile
-	baud    int                                // 0 if there is no such limit
+	dial         func() (io.ReadWriteCloser, error) // nil if the connection cannot be made again
+	lockstepPeer bool                               // a write that blocks is no stall, since the peer's clock waits meanwhile
+	baud         int                                // 0 if there is no such limit
 
 	wake   chan struct{}
 	closed chan struct{}
 
-	mu      sync.Mutex
-	conn    io.ReadWriteCloser // nil while disconnected
-	newest  [conversation]message.Message
-	queue   []message.Message
-	guests  [2]guestQueue // urgent, then bulk
-	writing time.Time     // since when; zero between writes
+	mu        sync.Mutex
+	conn      io.ReadWriteCloser // nil while disconnected
+	newest    [queuedLane]message.Message
+	queue     []message.Message
+	forwarded [2]forwardQueue // urgent, then bulk
+	writing   time.Time       // since when; zero between writes
 }
 
 func newStream(conn io.ReadWriteCloser, c *codec) *stream {
@@ -127,12 +127,12 @@ func (s *stream) take(batch []message.Message) []message.Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	batch = append(append(batch, s.newest[:]...), s.queue...)
-	s.newest, s.queue, s.writing = [conversation]message.Message{}, s.queue[:0], time.Now()
+	s.newest, s.queue, s.writing = [queuedLane]message.Message{}, s.queue[:0], time.Now()
 	// One at a time, so that a burst keeps a setpoint waiting for one frame at most.
-	for i := range s.guests {
-		if guest := s.guests[i].pop(); guest != nil {
-			batch = append(batch, guest)
-			s.nudge()
+	for i := range s.forwarded {
+		if relayed := s.forwarded[i].pop(); relayed != nil {
+			batch = append(batch, relayed)
+			s.wakeWriter()
 			break
 		}
 	}
@@ -142,7 +142,7 @@ func (s *stream) take(batch []message.Message) []message.Message {
 func (s *stream) send(l lane, msg message.Message) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stalled := !s.patient && !s.writing.IsZero() && time.Since(s.writing) > stallTimeout
+	stalled := !s.lockstepPeer && !s.writing.IsZero() && time.Since(s.writing) > stallTimeout
 	switch {
 	case stalled:
 		// What waits here would be obeyed, seconds late, if the peer read again.
@@ -151,12 +151,12 @@ func (s *stream) send(l lane, msg message.Message) error {
 		return ErrStalled
 	case s.conn == nil && s.dial == nil:
 		return errClosed
-	case s.conn == nil || l == conversation && len(s.queue) == maxQueued:
+	case s.conn == nil || l == queuedLane && len(s.queue) == maxQueued:
 		s.tally.add(&s.tally.Unsent)
-	case l == conversation:
+	case l == queuedLane:
 		s.queue = append(s.queue, msg)
-	case l > conversation:
-		if !s.guests[l-urgentGuests].push(msg.(*guestFrame), s.room(l)) {
+	case l > queuedLane:
+		if !s.forwarded[l-urgentForwardLane].push(msg.(*forwardedFrame), s.room(l)) {
 			s.tally.add(&s.tally.Unsent)
 		}
 	default:
@@ -165,11 +165,11 @@ func (s *stream) send(l lane, msg message.Message) error {
 		}
 		s.newest[l] = msg
 	}
-	s.nudge()
+	s.wakeWriter()
 	return nil
 }
 
-// room returns how many bytes a queue of guests may hold.
+// room returns how many bytes a queue of forwarded frames may hold.
 func (s *stream) room(l lane) int {
 	const (
 		urgentWait, bulkWait = 0.02, 0.25 // s of the line's time
@@ -178,14 +178,14 @@ func (s *stream) room(l lane) int {
 	switch perSecond := float64(s.baud) / BitsPerByte; {
 	case s.baud == 0:
 		return maxDatagram
-	case l == urgentGuests:
+	case l == urgentForwardLane:
 		return max(least, int(urgentWait*perSecond))
 	default:
 		return max(least, int(bulkWait*perSecond))
 	}
 }
 
-func (s *stream) nudge() {
+func (s *stream) wakeWriter() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -194,7 +194,7 @@ func (s *stream) nudge() {
 
 // forget drops all that is waiting.
 func (s *stream) forget() {
-	s.newest, s.queue, s.guests = [conversation]message.Message{}, s.queue[:0], [2]guestQueue{}
+	s.newest, s.queue, s.forwarded = [queuedLane]message.Message{}, s.queue[:0], [2]forwardQueue{}
 }
 
 func (*stream) readHere(receiver, time.Duration) bool { return false }

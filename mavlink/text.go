@@ -53,7 +53,7 @@ func (l *Link) Announce(text string, warning bool) {
 	id := l.announced
 	l.mu.Unlock()
 	for _, chunk := range StatusText(text, warning, id) {
-		l.Say(chunk)
+		l.SendMessage(chunk)
 	}
 }
 
@@ -94,5 +94,5 @@ func (l *Link) Publish(name string, value float64) {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
 		return
 	}
-	l.Say(&common.MessageNamedValueFloat{TimeBootMs: uint32(l.Clock().Milliseconds()), Name: name, Value: float32(value)})
+	l.SendMessage(&common.MessageNamedValueFloat{TimeBootMs: uint32(l.Clock().Milliseconds()), Name: name, Value: float32(value)})
 }

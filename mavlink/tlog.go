@@ -90,14 +90,14 @@ type TlogDamage struct {
 type TlogReader struct {
 	Damage TlogDamage
 
-	in      *bufio.Reader
-	offset  int64
-	damaged int64           // offset where the last damage ended
-	sound   map[uint32]bool // messages that have been seen with a right checksum
-	vehicle TlogVehicle
-	doubles doubleFilter
-	clock   tlogClock
-	teller  teller
+	in               *bufio.Reader
+	offset           int64
+	damaged          int64           // offset where the last damage ended
+	verifiedIDs      map[uint32]bool // messages that have been seen with a right checksum
+	vehicle          TlogVehicle
+	duplicates       duplicateFilter
+	clock            tlogClock
+	telemetryDecoder telemetryDecoder
 
 	spreader burstSpreader
 	burst    []arrival // to be told, from next on
@@ -107,7 +107,7 @@ type TlogReader struct {
 
 // NewTlogReader returns a reader of one of the [TlogVehicles] of the log in stream.
 func NewTlogReader(stream io.Reader, vehicle TlogVehicle) *TlogReader {
-	return &TlogReader{vehicle: vehicle, teller: teller{px4: vehicle.px4}, in: bufio.NewReaderSize(stream, 64<<10), sound: map[uint32]bool{}, damaged: -1}
+	return &TlogReader{vehicle: vehicle, telemetryDecoder: telemetryDecoder{px4: vehicle.px4}, in: bufio.NewReaderSize(stream, 64<<10), verifiedIDs: map[uint32]bool{}, damaged: -1}
 }
 
 // Next returns what the vehicle's next message tells, or io.EOF after the last.
@@ -121,8 +121,8 @@ func (r *TlogReader) Next() ([]Telemetry, error) {
 		}
 		a := &r.burst[r.next]
 		r.next++
-		if told := r.teller.hear(a.message, a.at, a.uptime, a.rebooted); len(told) > 0 {
-			return told, nil
+		if items := r.telemetryDecoder.decode(a.message, a.at, a.uptime, a.rebooted); len(items) > 0 {
+			return items, nil
 		}
 	}
 }
@@ -161,7 +161,7 @@ func (r *TlogReader) receive(e *tlogEntry) arrival {
 	}
 	stamp := time.Duration(e.stamp) * time.Microsecond
 	uptime := uptimeOf(m)
-	if r.doubles.repeats(&e.frame, stamp, uptime != 0) {
+	if r.duplicates.repeats(&e.frame, stamp, uptime != 0) {
 		return arrival{}
 	}
 	now, rebooted := r.clock.read(stamp, m.GetID(), uptime)
@@ -179,7 +179,7 @@ func (r *TlogReader) nextEntry() (tlogEntry, error) {
 		e, whole := parseTlogEntry(b)
 		switch {
 		case whole && e.verified:
-			r.sound[e.frame.id] = true
+			r.verifiedIDs[e.frame.id] = true
 			r.skip(e.size)
 			return e, nil
 		case whole && r.isForeign(&e, b):
@@ -193,9 +193,9 @@ func (r *TlogReader) nextEntry() (tlogEntry, error) {
 	}
 }
 
-// isForeign tells a sound message of another dialect from a damaged one.
+// isForeign tells a valid message of another dialect from a damaged one.
 func (r *TlogReader) isForeign(e *tlogEntry, b []byte) bool {
-	return !r.sound[e.frame.id] && r.damaged != r.offset && startsTlogEntry(b[e.size:]) && findTlogEntry(b, e.size) < 0
+	return !r.verifiedIDs[e.frame.id] && r.damaged != r.offset && startsTlogEntry(b[e.size:]) && findTlogEntry(b, e.size) < 0
 }
 
 func (r *TlogReader) skip(n int) {

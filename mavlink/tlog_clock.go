@@ -13,7 +13,7 @@ const (
 	// reordering is how far a message may be stamped before another of its kind, without a reboot.
 	reordering = 2 * time.Second
 	// A recorder's stamps go back, or leap, by more than these only across a gap or a step of its clock.
-	longestSlip, longestLeap = 250 * time.Millisecond, 2 * time.Second
+	maxStepBack, maxStepForward = 250 * time.Millisecond, 2 * time.Second
 	// longestStall is how long a radio may hold messages back, which looks like a step.
 	longestStall = 4 * time.Second
 )
@@ -45,15 +45,15 @@ type tlogClock struct {
 	uptimes          map[uint32]time.Duration // by message, since some are stamped long before they are sent
 	uptime, uptimeAt time.Duration            // the latest, and when it came
 
-	// A jump is closed until an uptime shows whether it was a gap or a step.
-	doubted bool
-	closed  time.Duration
+	// A jump is taken out until an uptime shows whether it was a gap or a step.
+	jumpPending bool
+	closed      time.Duration
 }
 
 // read returns the time of a message with a stamp and an uptime, which is zero if it has none.
 func (c *tlogClock) read(stamp time.Duration, id uint32, uptime time.Duration) (now time.Duration, rebooted bool) {
-	if jump := stamp + c.shift - c.now; c.uptime != 0 && (jump > longestLeap || jump < -longestSlip) {
-		c.doubted, c.closed = true, c.closed+jump
+	if jump := stamp + c.shift - c.now; c.uptime != 0 && (jump > maxStepForward || jump < -maxStepBack) {
+		c.jumpPending, c.closed = true, c.closed+jump
 		c.shift -= jump
 	}
 	if uptime != 0 {
@@ -61,7 +61,7 @@ func (c *tlogClock) read(stamp time.Duration, id uint32, uptime time.Duration) (
 		if c.uptimes == nil || rebooted {
 			c.uptimes = map[uint32]time.Duration{}
 		}
-		if c.doubted {
+		if c.jumpPending {
 			c.settle(stamp, uptime, rebooted)
 		}
 		c.uptimes[id], c.uptime, c.uptimeAt = uptime, uptime, stamp+c.shift
@@ -73,16 +73,16 @@ func (c *tlogClock) read(stamp time.Duration, id uint32, uptime time.Duration) (
 func (c *tlogClock) settle(stamp, uptime time.Duration, rebooted bool) {
 	recorded, expected := stamp+c.shift+c.closed, c.uptimeAt+uptime-c.uptime
 	switch off := recorded - expected; {
-	case rebooted, off < longestStall && (off > -longestStall && c.closed > 0 || off > -longestSlip):
+	case rebooted, off < longestStall && (off > -longestStall && c.closed > 0 || off > -maxStepBack):
 		c.shift += c.closed
 	default:
 		c.shift, c.steps = expected-stamp, c.steps+1
 	}
-	c.doubted, c.closed = false, 0
+	c.jumpPending, c.closed = false, 0
 }
 
-// doubleFilter finds frames that were recorded twice, as when a router or two radios both pass them on.
-type doubleFilter struct {
+// duplicateFilter finds frames that were recorded twice, as when a router or two radios both pass them on.
+type duplicateFilter struct {
 	seed          maphash.Seed
 	recent, older map[uint64]bool
 	since         time.Duration
@@ -90,7 +90,7 @@ type doubleFilter struct {
 
 // repeats reports whether the same frame came in the last second or two. One that
 // is dated by the vehicle is the same under any sequence number, since each link counts its own.
-func (f *doubleFilter) repeats(p *packet, stamp time.Duration, dated bool) bool {
+func (f *duplicateFilter) repeats(p *packet, stamp time.Duration, dated bool) bool {
 	const memory, most = time.Second, 1 << 14
 	if f.recent == nil {
 		f.seed, f.recent, f.older = maphash.MakeSeed(), map[uint64]bool{}, map[uint64]bool{}

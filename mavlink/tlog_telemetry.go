@@ -40,125 +40,125 @@ type Telemetry struct {
 	Rank int
 }
 
-// teller turns one vehicle's messages into telemetry.
-type teller struct {
+// telemetryDecoder turns one vehicle's messages into telemetry.
+type telemetryDecoder struct {
 	px4, armed bool
 	target     common.MessageAttitudeTarget // the last
 	now        time.Duration
-	told       []Telemetry
+	items      []Telemetry
 }
 
-func (v *teller) tell(kind TelemetryKind, source string, rank int, values ...float64) *Telemetry {
+func (v *telemetryDecoder) emit(kind TelemetryKind, source string, rank int, values ...float64) *Telemetry {
 	t := Telemetry{Time: v.now, Kind: kind, Source: source, Rank: rank}
 	copy(t.Value[:], values)
-	v.told = append(v.told, t)
-	return &v.told[len(v.told)-1]
+	v.items = append(v.items, t)
+	return &v.items[len(v.items)-1]
 }
 
-func (v *teller) tellSample(signal flight.Signal, source string, rank int, values ...float64) *Telemetry {
-	t := v.tell(TelemetrySample, source, rank, values...)
+func (v *telemetryDecoder) emitSample(signal flight.Signal, source string, rank int, values ...float64) *Telemetry {
+	t := v.emit(TelemetrySample, source, rank, values...)
 	t.Signal = signal
 	return t
 }
 
-// hear takes a message that came at a time. Uptime is the latest that the vehicle has told.
-func (v *teller) hear(m message.Message, at, uptime time.Duration, rebooted bool) []Telemetry {
-	v.told, v.now = v.told[:0], at
+// decode takes a message that came at a time. Uptime is the latest that the vehicle has told.
+func (v *telemetryDecoder) decode(m message.Message, at, uptime time.Duration, rebooted bool) []Telemetry {
+	v.items, v.now = v.items[:0], at
 	if rebooted {
 		v.armed = false
-		v.tell(TelemetryReboot, "", 0)
+		v.emit(TelemetryReboot, "", 0)
 	}
-	v.hearState(m)
-	v.hearControl(m, uptime)
-	v.hearStatus(m)
-	return v.told
+	v.decodeState(m)
+	v.decodeControl(m, uptime)
+	v.decodeStatus(m)
+	return v.items
 }
 
-func (v *teller) tellFloats(signal flight.Signal, source string, rank int, values ...float32) {
-	t := v.tellSample(signal, source, rank)
+func (v *telemetryDecoder) emitFloats(signal flight.Signal, source string, rank int, values ...float32) {
+	t := v.emitSample(signal, source, rank)
 	for i, value := range values {
 		t.Value[i] = float64(value)
 	}
 }
 
-func (v *teller) tellScaled(signal flight.Signal, source string, rank int, scale float64, x, y, z int16) {
-	v.tellSample(signal, source, rank, scale*float64(x), scale*float64(y), scale*float64(z))
+func (v *telemetryDecoder) emitScaled(signal flight.Signal, source string, rank int, scale float64, x, y, z int16) {
+	v.emitSample(signal, source, rank, scale*float64(x), scale*float64(y), scale*float64(z))
 }
 
-func (v *teller) tellEuler(signal flight.Signal, source string, rank int, roll, pitch, yaw float64) {
+func (v *telemetryDecoder) emitEuler(signal flight.Signal, source string, rank int, roll, pitch, yaw float64) {
 	q := flight.FromEuler(roll, pitch, yaw)
-	v.tellSample(signal, source, rank, q.Real, q.Imag, q.Jmag, q.Kmag)
+	v.emitSample(signal, source, rank, q.Real, q.Imag, q.Jmag, q.Kmag)
 }
 
-func (v *teller) tellFlag(signal flight.Signal, source string, rank int, on bool) {
-	if t := v.tellSample(signal, source, rank); on {
+func (v *telemetryDecoder) emitFlag(signal flight.Signal, source string, rank int, on bool) {
+	if t := v.emitSample(signal, source, rank); on {
 		t.Value[0] = 1
 	}
 }
 
-func (v *teller) hearState(m message.Message) {
+func (v *telemetryDecoder) decodeState(m message.Message) {
 	const milli, milliG, centi = 1e-3, 9.80665e-3, 1e-2
 	switch m := m.(type) {
 	case *common.MessageAttitude:
-		v.tellEuler(flight.SignalAttitude, "ATTITUDE", 0, float64(m.Roll), float64(m.Pitch), float64(m.Yaw))
-		v.tellFloats(flight.SignalRate, "ATTITUDE", 0, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
+		v.emitEuler(flight.SignalAttitude, "ATTITUDE", 0, float64(m.Roll), float64(m.Pitch), float64(m.Yaw))
+		v.emitFloats(flight.SignalRate, "ATTITUDE", 0, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
 	case *common.MessageAttitudeQuaternion:
-		v.tellFloats(flight.SignalAttitude, "ATTITUDE_QUATERNION", 1, m.Q1, m.Q2, m.Q3, m.Q4)
-		v.tellFloats(flight.SignalRate, "ATTITUDE_QUATERNION", 1, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
+		v.emitFloats(flight.SignalAttitude, "ATTITUDE_QUATERNION", 1, m.Q1, m.Q2, m.Q3, m.Q4)
+		v.emitFloats(flight.SignalRate, "ATTITUDE_QUATERNION", 1, m.Rollspeed, m.Pitchspeed, m.Yawspeed)
 	case *common.MessageHighresImu:
 		if m.Id == 0 {
-			v.tellFloats(flight.SignalGyro, "HIGHRES_IMU", 0, m.Xgyro, m.Ygyro, m.Zgyro)
-			v.tellFloats(flight.SignalAccel, "HIGHRES_IMU", 0, m.Xacc, m.Yacc, m.Zacc)
+			v.emitFloats(flight.SignalGyro, "HIGHRES_IMU", 0, m.Xgyro, m.Ygyro, m.Zgyro)
+			v.emitFloats(flight.SignalAccel, "HIGHRES_IMU", 0, m.Xacc, m.Yacc, m.Zacc)
 		}
 	case *common.MessageScaledImu:
-		v.tellScaled(flight.SignalGyro, "SCALED_IMU", 1, milli, m.Xgyro, m.Ygyro, m.Zgyro)
-		v.tellScaled(flight.SignalAccel, "SCALED_IMU", 1, milliG, m.Xacc, m.Yacc, m.Zacc)
+		v.emitScaled(flight.SignalGyro, "SCALED_IMU", 1, milli, m.Xgyro, m.Ygyro, m.Zgyro)
+		v.emitScaled(flight.SignalAccel, "SCALED_IMU", 1, milliG, m.Xacc, m.Yacc, m.Zacc)
 	case *common.MessageRawImu:
 		// Its units are the sender's choice. ArduPilot, which alone streams it, uses those of SCALED_IMU.
 		if m.Id == 0 && !v.px4 {
-			v.tellScaled(flight.SignalGyro, "RAW_IMU", 2, milli, m.Xgyro, m.Ygyro, m.Zgyro)
-			v.tellScaled(flight.SignalAccel, "RAW_IMU", 2, milliG, m.Xacc, m.Yacc, m.Zacc)
+			v.emitScaled(flight.SignalGyro, "RAW_IMU", 2, milli, m.Xgyro, m.Ygyro, m.Zgyro)
+			v.emitScaled(flight.SignalAccel, "RAW_IMU", 2, milliG, m.Xacc, m.Yacc, m.Zacc)
 		}
 	case *common.MessageLocalPositionNed:
-		v.tellFloats(flight.SignalPosition, "LOCAL_POSITION_NED", 0, m.X, m.Y, m.Z)
-		v.tellFloats(flight.SignalVelocity, "LOCAL_POSITION_NED", 0, m.Vx, m.Vy, m.Vz)
+		v.emitFloats(flight.SignalPosition, "LOCAL_POSITION_NED", 0, m.X, m.Y, m.Z)
+		v.emitFloats(flight.SignalVelocity, "LOCAL_POSITION_NED", 0, m.Vx, m.Vy, m.Vz)
 	case *common.MessageGlobalPositionInt:
 		const clearOfGround = 1000 // mm
-		v.tellSample(flight.SignalPosition, "GLOBAL_POSITION_INT", 1, math.NaN(), math.NaN(), -milli*float64(m.RelativeAlt))
-		v.tellScaled(flight.SignalVelocity, "GLOBAL_POSITION_INT", 1, centi, m.Vx, m.Vy, m.Vz)
-		v.tellFlag(flight.SignalAirborne, "armed and 1 m above home", 1, v.armed && m.RelativeAlt > clearOfGround)
+		v.emitSample(flight.SignalPosition, "GLOBAL_POSITION_INT", 1, math.NaN(), math.NaN(), -milli*float64(m.RelativeAlt))
+		v.emitScaled(flight.SignalVelocity, "GLOBAL_POSITION_INT", 1, centi, m.Vx, m.Vy, m.Vz)
+		v.emitFlag(flight.SignalAirborne, "armed and 1 m above home", 1, v.armed && m.RelativeAlt > clearOfGround)
 	}
 }
 
-func (v *teller) hearControl(m message.Message, uptime time.Duration) {
+func (v *telemetryDecoder) decodeControl(m message.Message, uptime time.Duration) {
 	switch m := m.(type) {
 	case *common.MessageAttitudeTarget:
 		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_ATTITUDE_IGNORE == 0 && !v.isFrozen(m, uptime) {
-			v.tellFloats(flight.SignalAttitudeSetpoint, "ATTITUDE_TARGET", 0, m.Q[:]...)
+			v.emitFloats(flight.SignalAttitudeSetpoint, "ATTITUDE_TARGET", 0, m.Q[:]...)
 		}
 		if m.TypeMask&common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE == 0 {
-			v.tellFloats(flight.SignalRateSetpoint, "ATTITUDE_TARGET", 0, m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate)
+			v.emitFloats(flight.SignalRateSetpoint, "ATTITUDE_TARGET", 0, m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate)
 		}
 		v.target = *m
 	case *common.MessageNavControllerOutput:
 		if !v.px4 { // which fills it in for wings only
-			v.tellEuler(flight.SignalAttitudeSetpoint, "NAV_CONTROLLER_OUTPUT", 1,
+			v.emitEuler(flight.SignalAttitudeSetpoint, "NAV_CONTROLLER_OUTPUT", 1,
 				float64(m.NavRoll)*flight.Degree, float64(m.NavPitch)*flight.Degree, float64(m.NavBearing)*flight.Degree)
 		}
 	case *common.MessagePositionTargetLocalNed:
 		if m.CoordinateFrame == common.MAV_FRAME_LOCAL_NED && m.TypeMask&common.POSITION_TARGET_TYPEMASK_X_IGNORE == 0 {
-			v.tellFloats(flight.SignalPositionSetpoint, "POSITION_TARGET_LOCAL_NED", 0, m.X, m.Y, m.Z)
-			v.tellFloats(flight.SignalYawSetpoint, "POSITION_TARGET_LOCAL_NED", 0, m.Yaw)
+			v.emitFloats(flight.SignalPositionSetpoint, "POSITION_TARGET_LOCAL_NED", 0, m.X, m.Y, m.Z)
+			v.emitFloats(flight.SignalYawSetpoint, "POSITION_TARGET_LOCAL_NED", 0, m.Yaw)
 		}
 	case *common.MessageActuatorControlTarget:
 		if m.GroupMlx == 0 {
-			v.tellFloats(flight.SignalTorqueCommand, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[:3]...)
-			v.tellFloats(flight.SignalThrottle, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[3])
+			v.emitFloats(flight.SignalTorqueCommand, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[:3]...)
+			v.emitFloats(flight.SignalThrottle, "ACTUATOR_CONTROL_TARGET", 0, m.Controls[3])
 		}
 	case *common.MessageVfrHud:
-		v.tellSample(flight.SignalThrottle, "VFR_HUD", 1, float64(m.Throttle)/100)
+		v.emitSample(flight.SignalThrottle, "VFR_HUD", 1, float64(m.Throttle)/100)
 	case *common.MessageServoOutputRaw:
-		outputs := v.tell(TelemetryOutputs, "SERVO_OUTPUT_RAW", 0)
+		outputs := v.emit(TelemetryOutputs, "SERVO_OUTPUT_RAW", 0)
 		if m.Port > 0 {
 			outputs.Source += "/" + strconv.Itoa(int(m.Port))
 		}
@@ -173,36 +173,36 @@ func (v *teller) hearControl(m message.Message, uptime time.Duration) {
 
 // isFrozen reports whether an attitude target is one that nothing follows. While
 // body rates are commanded, PX4 goes on sending its last, under its old stamp.
-func (v *teller) isFrozen(m *common.MessageAttitudeTarget, uptime time.Duration) bool {
+func (v *telemetryDecoder) isFrozen(m *common.MessageAttitudeTarget, uptime time.Duration) bool {
 	const oldest = time.Second // PX4 starts to repeat it after half that
 	age := uptime - time.Duration(m.TimeBootMs)*time.Millisecond
 	return m.Q == v.target.Q && m.TimeBootMs == v.target.TimeBootMs || v.px4 && m.TimeBootMs != 0 && age > oldest
 }
 
-func (v *teller) hearStatus(m message.Message) {
+func (v *telemetryDecoder) decodeStatus(m message.Message) {
 	switch m := m.(type) {
 	case *common.MessageHeartbeat:
 		v.px4, v.armed = m.Autopilot == common.MAV_AUTOPILOT_PX4, m.BaseMode&common.MAV_MODE_FLAG_SAFETY_ARMED != 0
-		vehicle := v.tell(TelemetryVehicle, "HEARTBEAT", 0, float64(m.Type))
+		vehicle := v.emit(TelemetryVehicle, "HEARTBEAT", 0, float64(m.Type))
 		if v.px4 {
 			vehicle.Text = "PX4"
 		} else if m.Autopilot == common.MAV_AUTOPILOT_ARDUPILOTMEGA {
 			vehicle.Text = "ArduPilot"
 		}
-		v.tellFlag(flight.SignalArmed, "HEARTBEAT", 0, v.armed)
+		v.emitFlag(flight.SignalArmed, "HEARTBEAT", 0, v.armed)
 	case *common.MessageExtendedSysState:
 		if m.LandedState != common.MAV_LANDED_STATE_UNDEFINED {
-			v.tellFlag(flight.SignalAirborne, "EXTENDED_SYS_STATE", 0, m.LandedState != common.MAV_LANDED_STATE_ON_GROUND)
+			v.emitFlag(flight.SignalAirborne, "EXTENDED_SYS_STATE", 0, m.LandedState != common.MAV_LANDED_STATE_ON_GROUND)
 		}
 	case *common.MessageAutopilotVersion:
-		v.tell(TelemetryVersion, "AUTOPILOT_VERSION", 0, float64(m.FlightSwVersion))
+		v.emit(TelemetryVersion, "AUTOPILOT_VERSION", 0, float64(m.FlightSwVersion))
 	case *common.MessageStatustext:
-		v.tell(TelemetryText, "STATUSTEXT", 0, float64(m.Severity&7)).Text = m.Text
+		v.emit(TelemetryText, "STATUSTEXT", 0, float64(m.Severity&7)).Text = m.Text
 	case *common.MessageParamValue:
 		value := float64(m.ParamValue)
 		if v.px4 {
 			value = ParameterValue(m)
 		}
-		v.tell(TelemetryParameter, "PARAM_VALUE", 0, value).Text = m.ParamId
+		v.emit(TelemetryParameter, "PARAM_VALUE", 0, value).Text = m.ParamId
 	}
 }

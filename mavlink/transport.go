@@ -14,14 +14,14 @@ import (
 // lane says how an outgoing message waits for a busy link.
 type lane uint8
 
-// Each lane before conversation holds only its newest message, and they leave in this order.
+// Each lane before queuedLane holds only its newest message, and they leave in this order.
 const (
 	setpointLane lane = iota
 	sensorLane
 	fixLane
-	conversation // a short queue
-	urgentGuests // queues of another program's frames
-	bulkGuests
+	queuedLane        // a short queue
+	urgentForwardLane // queues of another program's frames
+	bulkForwardLane
 )
 
 // transport carries frames.
@@ -29,8 +29,8 @@ type transport interface {
 	// run reads until close, and tells r what it finds.
 	run(r receiver)
 	// readHere does run's work once on the caller's thread, waiting for at most
-	// patience. It reports whether it can.
-	readHere(r receiver, patience time.Duration) bool
+	// timeout. It reports whether it can.
+	readHere(r receiver, timeout time.Duration) bool
 	// send never waits for the peer. It fails only if the link has stalled.
 	send(lane, message.Message) error
 	// answer makes peer the only address that is written to.

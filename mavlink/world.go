@@ -65,7 +65,7 @@ func (l *Link) World() *World { return &l.world }
 // that PX4 SITL makes to its simulator.
 func NewWorld(conn io.ReadWriteCloser) *World {
 	link := newStream(conn, newCodec(nil))
-	link.patient = true
+	link.lockstepPeer = true
 	w := &World{link: link, actuators: latest.NewSlot[Actuators](), done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
@@ -131,16 +131,16 @@ func (w *World) SendPose(p Pose) error {
 // PX4 designs its gyro filters from its first few samples, and one lost then mistunes them.
 func (w *World) send(l lane, msg message.Message) error {
 	if w.done != nil {
-		l = conversation
+		l = queuedLane
 	}
 	return w.link.send(l, msg)
 }
 
 // NextActuators returns the newest HIL_ACTUATOR_CONTROLS that has not been
-// returned yet. After patience on the wall clock, which may be zero, it returns
+// returned yet. After timeout on the wall clock, which may be zero, it returns
 // os.ErrDeadlineExceeded. It returns io.EOF once the link has closed.
-func (w *World) NextActuators(patience time.Duration) (Actuators, error) {
-	return w.actuators.Take(patience)
+func (w *World) NextActuators(timeout time.Duration) (Actuators, error) {
+	return w.actuators.Take(timeout)
 }
 
 func (w *World) receive(p packet, _ netip.AddrPort) {

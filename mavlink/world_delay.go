@@ -12,10 +12,10 @@ import (
 type delayLine struct {
 	mu      sync.Mutex
 	arrival func() (at time.Duration, lost bool) // nil on a link without flaws
-	waiting []parcel
+	waiting []delayedMessage
 }
 
-type parcel struct {
+type delayedMessage struct {
 	lane    lane
 	msg     message.Message
 	arrival time.Duration
@@ -50,7 +50,7 @@ func (w *World) carry(l lane, msg message.Message) error {
 		return w.link.send(l, msg)
 	}
 	if at, lost := d.arrival(); !lost {
-		d.waiting = append(d.waiting, parcel{l, msg, at})
+		d.waiting = append(d.waiting, delayedMessage{l, msg, at})
 	}
 	return nil
 }

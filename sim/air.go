@@ -115,8 +115,8 @@ func (a *air) lift(hub, airspeed r3.Vec) (gain float64) {
 	return gain
 }
 
-// meetAir gives each rotor the air of its own place for the coming step, and the body their mean.
-func (v *Vehicle) meetAir() {
+// sampleLocalAir gives each rotor the air of its own place for the coming step, and the body their mean.
+func (v *Vehicle) sampleLocalAir() {
 	p, b := &v.plant, &v.body
 	v.localAir.advance(v.elapsed, v.air)
 	airspeed, sum := r3.Sub(b.velocity, v.air), r3.Vec{}

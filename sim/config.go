@@ -132,7 +132,7 @@ const (
 	loadStream
 	contactStream
 	layoutStream
-	calmStream
+	stillAirStream
 )
 
 func (s stream) random(seed uint64) *rand.Rand {

@@ -12,12 +12,12 @@ import (
 
 // These are fitted to the errors of PX4's own estimator on the fleet's vehicles 2 to 11, under package hil.
 const (
-	estimatorInterval = 8 * time.Millisecond // between its velocities, each of which is held
-	estimatorAge      = 0.006                // s, of a velocity when it comes
-	estimatorLag      = 0.7                  // s, of each of the two lags through which its position strays
-	estimatorShaking  = 0.0012               // s: the velocity's noise over the accelerometer's vibration
+	estimatorInterval  = 8 * time.Millisecond // between its velocities, each of which is held
+	estimatorAge       = 0.006                // s, of a velocity when it comes
+	estimatorLag       = 0.7                  // s, of each of the two lags that shape its position error
+	estimatorVibration = 0.0012               // s: the velocity's noise over the accelerometer's vibration
 
-	// The position strays by usualError with fixes of that noise and interval, and grows with a power of both.
+	// The position error is usualError with fixes of that noise and interval, and grows with a power of both.
 	usualError    = 0.0055 // m, RMS on each axis
 	usualNoise    = 0.005  // m
 	usualInterval = 20 * time.Millisecond
@@ -26,10 +26,10 @@ const (
 
 // estimator stands for PX4's. It carries the fixes forward on the IMU, so its position is current and smooth, and slowly wrong.
 type estimator struct {
-	random       *rand.Rand
-	stray, drift Drift
-	drifts       bool
-	shaking      r3.Vec // m/s, RMS
+	random        *rand.Rand
+	wander, drift Drift
+	drifts        bool
+	velocityNoise r3.Vec // m/s, RMS
 
 	due, seen time.Duration
 	truth     fix
@@ -43,10 +43,10 @@ func newEstimator(cfg *Config, start *flight.State) *estimator {
 	rarity := float64(max(flaws.Position.Interval, usualInterval)) / float64(usualInterval)
 	rms := usualError * math.Pow(cfg.Noise.Position/usualNoise*rarity, errorPower)
 	e := &estimator{
-		random: positionStream.random(cfg.Seed), shaking: r3.Scale(estimatorShaking, flaws.AccelVibration),
+		random: positionStream.random(cfg.Seed), velocityNoise: r3.Scale(estimatorVibration, flaws.AccelVibration),
 		drifts: flaws.Position.Drift > 0, truth: fix{start.Position, start.Velocity},
 	}
-	e.stray, e.drift = newWander(rms, estimatorLag, estimatorInterval, e.random), NewDrift(flaws.Position.Drift, estimatorInterval, e.random)
+	e.wander, e.drift = newWander(rms, estimatorLag, estimatorInterval, e.random), NewDrift(flaws.Position.Drift, estimatorInterval, e.random)
 	e.update(start.Velocity)
 	return e
 }
@@ -64,10 +64,10 @@ func (e *estimator) observe(truth *flight.State) {
 
 func (e *estimator) update(velocity r3.Vec) {
 	e.due += estimatorInterval
-	e.off, e.offRate = e.stray.Next()
+	e.off, e.offRate = e.wander.Next()
 	if e.drifts {
 		off, rate := e.drift.Next()
 		e.off, e.offRate = r3.Add(e.off, off), r3.Add(e.offRate, rate)
 	}
-	e.velocity = r3.Add(r3.Add(velocity, e.offRate), flight.AxesOf(e.shaking).Times(noisy(e.random, r3.Vec{}, 1)))
+	e.velocity = r3.Add(r3.Add(velocity, e.offRate), flight.AxesOf(e.velocityNoise).Times(noisy(e.random, r3.Vec{}, 1)))
 }

@@ -35,17 +35,17 @@ type Specimen struct {
 // FleetVehicle returns vehicle n of the fleet, on which the laws are compared. The
 // fleet is fixed: a change to any draw here changes every published figure.
 func FleetVehicle(n uint64) Specimen {
-	d := dice{plantStream.random(n)}
+	d := sampler{plantStream.random(n)}
 	truth := d.airframe()
 	truth.Name = fmt.Sprintf("fleet-%d", n)
 	s := Specimen{World: Config{Airframe: truth, Seed: n, Wind: Wind{Mean: truth.Aero.Wind, Turbulent: true}}}
 	s.Period = d.linkPeriod()
 	s.World.Period = s.Period
-	d.spoil(&s.World, d.cutoff(&truth))
+	d.drawFlaws(&s.World, d.cutoff(&truth))
 	d.setUpAutopilot(&s.World)
 
 	s.Told = s.World.Airframe
-	d.mistake(&s.Told)
+	d.misestimate(&s.Told)
 	s.Told.Aero, s.Told.Rotors.Inertia = flight.Aero{}, 0
 	s.Told.Autopilot.HoverThrottle = min(0.9, s.Told.Autopilot.HoverThrottle*d.off(0.1))
 	derive(&s.Told)
@@ -57,10 +57,10 @@ func FleetVehicle(n uint64) Specimen {
 // Randomise returns cfg with the fleet's flaws, drawn from cfg.Seed, for a law that
 // is told of the airframe as it was. The wind, the period and the autopilot stay as they are.
 func Randomise(cfg Config) Config {
-	d := dice{plantStream.random(cfg.Seed)}
+	d := sampler{plantStream.random(cfg.Seed)}
 	a := &cfg.Airframe
 	nominal := *a
-	d.mistake(a)
+	d.misestimate(a)
 	a.Mass = min(a.Mass, max(nominal.Mass, a.Rotors.FullThrust()/(leastThrust*flight.Gravity)))
 	a.Mass = max(a.Mass, min(nominal.Mass, 2*float64(a.Rotors.Count)*a.Rotors.Thrust(a.Rotors.MinSpeed/a.Rotors.MaxSpeed)/flight.Gravity))
 	aero := &a.Aero
@@ -79,7 +79,7 @@ func Randomise(cfg Config) Config {
 	}
 	px4 := a.Autopilot.OrDefault()
 	stated := cfg.Delay
-	d.spoil(&cfg, cmp.Or(a.Loop.GyroCutoff, px4.GyroCutoff))
+	d.drawFlaws(&cfg, cmp.Or(a.Loop.GyroCutoff, px4.GyroCutoff))
 	cfg.Delay = max(cfg.Delay, stated)
 	cfg.Flaws.Slew = 0 // an owner knows whether there is one, and says so in the airframe
 	if measured := a.Vibration; measured != (flight.Vibration{}) {
@@ -89,44 +89,44 @@ func Randomise(cfg Config) Config {
 	return cfg
 }
 
-// dice draws the fleet's values.
-type dice struct{ *rand.Rand }
+// sampler draws the fleet's values.
+type sampler struct{ *rand.Rand }
 
-func (d dice) uniform(low, high float64) float64 { return low + (high-low)*d.Float64() }
+func (d sampler) uniform(low, high float64) float64 { return low + (high-low)*d.Float64() }
 
 // size is log-uniform.
-func (d dice) size(low, high float64) float64 { return low * math.Pow(high/low, d.Float64()) }
+func (d sampler) size(low, high float64) float64 { return low * math.Pow(high/low, d.Float64()) }
 
 // around returns a factor from 1/spread to spread.
-func (d dice) around(spread float64) float64 { return d.size(1/spread, spread) }
+func (d sampler) around(spread float64) float64 { return d.size(1/spread, spread) }
 
 // off returns a factor within share of 1.
-func (d dice) off(share float64) float64 { return d.uniform(1-share, 1+share) }
+func (d sampler) off(share float64) float64 { return d.uniform(1-share, 1+share) }
 
-func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+func (d sampler) oneIn(n int) bool { return d.IntN(n) == 0 }
 
 func seconds(s float64) time.Duration { return time.Duration(math.Round(s * float64(time.Second))) }
 
 // linkPeriod is every first to fifth sample of an IMU at 250 or 200 Hz. Three in four are at 125 Hz or more.
-func (d dice) linkPeriod() time.Duration {
+func (d sampler) linkPeriod() time.Duration {
 	milliseconds := [...]time.Duration{4, 4, 4, 4, 4, 5, 5, 5, 8, 8, 8, 8, 10, 10, 15, 20}
 	return milliseconds[d.IntN(len(milliseconds))] * time.Millisecond
 }
 
 // cutoff returns the gyro filter's, Hz. Owners keep it well below the rotors' frequency.
-func (d dice) cutoff(a *flight.Airframe) float64 {
+func (d sampler) cutoff(a *flight.Airframe) float64 {
 	rotorHertz := a.HoverSpeed() * a.Rotors.MaxSpeed / (2 * math.Pi)
 	return flight.Clamp(0.38*rotorHertz*d.around(1.4), 25, 100)
 }
 
-// The RMS vibration on the calmest and the roughest of four public logs of real flights.
+// The RMS vibration on the smoothest and the roughest of four public logs of real flights.
 var (
-	calmGyro, roughGyro   = flight.Axes{0.006, 0.008, 0.004}, flight.Axes{0.12, 0.40, 0.07} // rad/s
-	calmAccel, roughAccel = flight.Axes{0.5, 0.4, 0.7}, flight.Axes{4.6, 5.8, 5.4}          // m/s²
+	smoothGyro, roughGyro   = flight.Axes{0.006, 0.008, 0.004}, flight.Axes{0.12, 0.40, 0.07} // rad/s
+	smoothAccel, roughAccel = flight.Axes{0.5, 0.4, 0.7}, flight.Axes{4.6, 5.8, 5.4}          // m/s²
 )
 
-// spoil draws the flaws of the motors, the sensors and the link.
-func (d dice) spoil(world *Config, gyroCutoff float64) {
+// drawFlaws draws the flaws of the motors, the sensors and the link.
+func (d sampler) drawFlaws(world *Config, gyroCutoff float64) {
 	f := &world.Flaws
 	*f = Flaws{Sag: d.uniform(0, 0.1), AttitudeLag: seconds(d.uniform(0, 0.02))}
 	if d.oneIn(5) {
@@ -135,13 +135,13 @@ func (d dice) spoil(world *Config, gyroCutoff float64) {
 	}
 
 	roughness := d.Float64()
-	interpolate := func(calm, rough flight.Axes) (level flight.Axes) {
+	interpolate := func(smooth, rough flight.Axes) (level flight.Axes) {
 		for i := range level {
-			level[i] = calm[i] * math.Pow(rough[i]/calm[i], roughness)
+			level[i] = smooth[i] * math.Pow(rough[i]/smooth[i], roughness)
 		}
 		return level
 	}
-	f.GyroVibration, f.AccelVibration = interpolate(calmGyro, roughGyro).Vec(), interpolate(calmAccel, roughAccel).Vec()
+	f.GyroVibration, f.AccelVibration = interpolate(smoothGyro, roughGyro).Vec(), interpolate(smoothAccel, roughAccel).Vec()
 	if d.oneIn(2) {
 		f.GyroVibration.X, f.GyroVibration.Y = f.GyroVibration.Y, f.GyroVibration.X
 	}
@@ -167,8 +167,8 @@ func (d dice) spoil(world *Config, gyroCutoff float64) {
 	world.Noise = &noise
 }
 
-// mistake puts a as far off as an owner's estimate of it may be.
-func (d dice) mistake(a *flight.Airframe) {
+// misestimate puts a as far off as an owner's estimate of it may be.
+func (d sampler) misestimate(a *flight.Airframe) {
 	a.Mass *= d.off(0.25)
 	for i := range a.Inertia {
 		a.Inertia[i] *= d.off(0.4)

@@ -33,7 +33,7 @@ var (
 )
 
 // layout gives heavier vehicles more rotors.
-func (d dice) layout(mass float64) layout {
+func (d sampler) layout(mass float64) layout {
 	choices := []layout{quadX, quadX, quadX, quadX, quadX, quadX, quadPlus, hexaX}
 	switch {
 	case mass > 3:
@@ -54,7 +54,7 @@ func (l layout) place(r *flight.Rotors, arm, stretch, height float64) {
 }
 
 // airframe draws a true vehicle, with the wind that it flies in.
-func (d dice) airframe() flight.Airframe {
+func (d sampler) airframe() flight.Airframe {
 	mass := d.size(0.03, 25)
 	shape := d.layout(mass)
 	arm := 0.175 * math.Pow(mass, 0.44) * math.Pow(float64(shape.arms)/4, 0.25) * d.around(1.25)
@@ -85,27 +85,27 @@ func (d dice) airframe() flight.Airframe {
 	return a
 }
 
-// rotorInertia makes a motor's first kick in yaw two to six times its lasting torque.
-func (d dice) rotorInertia(a *flight.Airframe) float64 { return rotorInertia(a, d.size(2, 6)) }
+// rotorInertia makes a motor's first yaw torque after a step two to six times its steady one.
+func (d sampler) rotorInertia(a *flight.Airframe) float64 { return rotorInertia(a, d.size(2, 6)) }
 
 // UsualRotorInertia returns the middle of the fleet's range, kg·m², for an airframe that states none.
 func UsualRotorInertia(a *flight.Airframe) float64 { return rotorInertia(a, math.Sqrt(2*6)) }
 
-func rotorInertia(a *flight.Airframe, kick float64) float64 {
+func rotorInertia(a *flight.Airframe, transientRatio float64) float64 {
 	r := &a.Rotors
-	coast := flight.Clamp(r.Lag()*kick, 0.05, 0.35) // s: the time constant of a rotor that only the air brakes
+	coast := flight.Clamp(r.Lag()*transientRatio, 0.05, 0.35) // s: the time constant of a rotor that only the air brakes
 	hoverTorque := r.YawArm * a.Weight() / float64(r.Count)
 	return coast * 2 * hoverTorque / (a.HoverSpeed() * r.MaxSpeed)
 }
 
-// buffet is the racer's, less on a body that the same unrest in each rotor's thrust turns less.
-func (d dice) buffet(a *flight.Airframe) float64 {
+// buffet is the racer's, less on a body that the same noise in each rotor's thrust turns less.
+func (d sampler) buffet(a *flight.Airframe) float64 {
 	const racerBuffet, racerLever = 0.7, 42 // rad/s², and 1/m
 	lever := a.Mass * a.Rotors.Arm() / math.Sqrt(a.Inertia[0]*a.Inertia[1]) * math.Sqrt(4/float64(a.Rotors.Count))
 	return racerBuffet * min(1, lever/racerLever) * d.around(1.4)
 }
 
-func (d dice) aerodynamics(a *flight.Airframe) {
+func (d sampler) aerodynamics(a *flight.Airframe) {
 	arm := a.Rotors.Arm()
 	perMass := a.Mass / (float64(a.Rotors.Count) * a.HoverSpeed() * a.Rotors.MaxSpeed)
 	drag := 0.2 * math.Pow(a.Mass, -0.18) * d.around(1.5) // 1/s

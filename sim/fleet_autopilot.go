@@ -9,13 +9,13 @@ import (
 
 // What a competent owner tunes for. On an x500 with motors of 40 ms this gives about PX4's defaults.
 const (
-	ownersMargin = 50 * flight.Degree // of phase, in the rate loop
-	ownersReach  = 1.8                // the highest crossover, over the motors' own bandwidth
-	gainError    = 0.4
+	tunedPhaseMargin  = 50 * flight.Degree // of phase, in the rate loop
+	maxCrossoverRatio = 1.8                // the highest crossover, over the motors' own bandwidth
+	gainError         = 0.4
 )
 
 // setUpAutopilot tunes PX4 for the true vehicle, and then puts each gain off by up to gainError.
-func (d dice) setUpAutopilot(world *Config) {
+func (d sampler) setUpAutopilot(world *Config) {
 	a := &world.Airframe
 	px4 := flight.DefaultAutopilot()
 	px4.GyroCutoff, px4.Slew = world.Flaws.Link.GyroCutoff, world.Flaws.Slew.Seconds()
@@ -49,17 +49,17 @@ func (d dice) setUpAutopilot(world *Config) {
 	a.Autopilot = px4
 }
 
-// tiltLoop returns the highest crossover, rad/s, that keeps ownersMargin, the loop
+// tiltLoop returns the highest crossover, rad/s, that keeps tunedPhaseMargin, the loop
 // gain that gives it, 1/s, and the derivative's time, s, which is half the motors' lag.
 func tiltLoop(px4 *flight.Autopilot, lag float64) (crossover, gain, lead float64) {
 	// A slew limit is a lag that grows with the size of a command: this is for a swing of a tenth of the range.
 	delay := math.Sqrt2*timeConstant(px4.GyroCutoff) + autopilotStep.Seconds() + px4.Slew/20
 	lead = lag / 2
-	for crossover = ownersReach / lag; ; crossover *= 0.98 {
+	for crossover = maxCrossoverRatio / lag; ; crossover *= 0.98 {
 		s := complex(0, crossover)
 		derivative := complex(lead, 0) * s / (1 + complex(timeConstant(px4.DerivativeCutoff), 0)*s)
 		size, phase := cmplx.Polar((1 + derivative) / (1 + complex(lag, 0)*s))
-		if math.Pi/2+phase-crossover*delay >= ownersMargin {
+		if math.Pi/2+phase-crossover*delay >= tunedPhaseMargin {
 			return crossover, crossover / size, lead
 		}
 	}

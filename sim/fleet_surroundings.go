@@ -33,7 +33,7 @@ func WithKickedLoad(world Config) Config {
 // WithDrawnLoad adds the seed's load: 10 to 40% of the mass on 0.3 to 2 m or, one time
 // in four, 25% as a liquid that sloshes at 1.5 Hz. Half are kicked to 15° at 8 s.
 func WithDrawnLoad(world Config) Config {
-	d, mass := dice{loadStream.random(world.Seed)}, world.Airframe.Mass
+	d, mass := sampler{loadStream.random(world.Seed)}, world.Airframe.Mass
 	load := Load{Mass: mass * d.uniform(0.1, 0.4), Length: d.size(0.3, 2), Hook: UsualHook, KickBearing: d.bearing()}
 	if d.oneIn(4) {
 		load.Mass, load.Length, load.Damping, load.Liquid = 0.25*mass, SloshLength(1.5), SloshDamping, true
@@ -56,7 +56,7 @@ func WithWall(world Config) Config { return world.withWall(0.3, 0) }
 // the hover point or, one time in three, a tether at 45° that is 0.3 to 1 m too short.
 func WithDrawnContact(world Config) Config {
 	const reach = 3 // m, to the anchor, both level and down
-	d := dice{contactStream.random(world.Seed)}
+	d := sampler{contactStream.random(world.Seed)}
 	bearing := d.bearing()
 	if !d.oneIn(3) {
 		return world.withWall(d.uniform(0.1, 1), bearing)
@@ -80,7 +80,7 @@ func intrusion(depth float64) Approach {
 // The seed draws the layout.
 func WithFans(world Config) Config {
 	const narrowing = 0.6 // of the half-width, back at the fan
-	d := dice{layoutStream.random(world.Seed)}
+	d := sampler{layoutStream.random(world.Seed)}
 	var fans []Flow
 	for _, north := range []float64{-1.6, 1.6} {
 		crossing, along := r3.Vec{X: north + d.uniform(-0.5, 0.5), Z: d.uniform(-0.2, 0.2)}, d.acrossTheRoom()
@@ -98,19 +98,19 @@ func WithFans(world Config) Config {
 // airframe's wind or 10 m/s, if less. The seed draws the layout.
 func WithTunnel(world Config) Config {
 	const width, distance = 2.85, 5 // m
-	d := dice{layoutStream.random(world.Seed)}
+	d := sampler{layoutStream.random(world.Seed)}
 	crossing, along := r3.Vec{X: d.uniform(-1, 1)}, d.acrossTheRoom()
 	tunnel := Flow{Kind: Tunnel, Position: flight.AddScaled(crossing, -distance, along), Direction: along, Width: width, Speed: min(10, world.Airframe.Aero.Wind)}
 	world.Flows = append([]Flow{tunnel}, world.Flows...)
 	return world
 }
 
-func (d dice) bearing() float64 { return d.uniform(0, 2*math.Pi) }
+func (d sampler) bearing() float64 { return d.uniform(0, 2*math.Pi) }
 
 // acrossTheRoom is within 30° of east or west.
-func (d dice) acrossTheRoom() r3.Vec {
+func (d sampler) acrossTheRoom() r3.Vec {
 	return Bearing(math.Pi * (0.5 + float64(d.IntN(2)) + d.uniform(-1.0/6, 1.0/6)))
 }
 
-// Calm reports whether the vehicle of a seed flies its loads and contacts in still air, as half do.
-func Calm(seed uint64) bool { return dice{calmStream.random(seed)}.oneIn(2) }
+// InStillAir reports whether the vehicle of a seed flies its loads and contacts in still air, as half do.
+func InStillAir(seed uint64) bool { return sampler{stillAirStream.random(seed)}.oneIn(2) }

@@ -73,7 +73,7 @@ func (v *Vehicle) integrate(step *substep, target *flight.Motors, air r3.Vec) {
 	b, h := &v.body, step.length
 	var meanSpeed, change flight.Motors
 	v.motors.advance(step, target, &meanSpeed, &change)
-	v.drive(&meanSpeed, &change, h)
+	v.applyMotorTorques(&meanSpeed, &change, h)
 	middle := body{
 		position: flight.AddScaled(b.position, h/2, b.velocity),
 		velocity: flight.AddScaled(b.velocity, h/2, v.accel.linear),
@@ -96,9 +96,9 @@ func (v *Vehicle) integrate(step *substep, target *flight.Motors, air r3.Vec) {
 	v.accel = v.accelerate(b, &v.motors.speed, air)
 }
 
-// drive accounts for the motors' torques through a substep of h seconds. They turn the
+// applyMotorTorques accounts for the motors' torques through a substep of h seconds. They turn the
 // body as they speed their rotors up, and heat their windings as the square of the current.
-func (v *Vehicle) drive(speed, change *flight.Motors, h float64) {
+func (v *Vehicle) applyMotorTorques(speed, change *flight.Motors, h float64) {
 	rotors := &v.plant.rotors
 	perChange := rotors.Inertia * rotors.MaxSpeed / h
 	var spunUp, squares float64

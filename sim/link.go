@@ -113,12 +113,12 @@ func (l *Link) Begin() { l.vehicle.Begin() }
 // Truth is [Vehicle.Truth].
 func (l *Link) Truth() flight.Truth { return l.vehicle.Truth() }
 
-// Next flies on to the next sample that is not lost, or for patience at most.
-func (l *Link) Next(patience time.Duration) (flight.State, error) {
+// Next flies on to the next sample that is not lost, or for timeout at most.
+func (l *Link) Next(timeout time.Duration) (flight.State, error) {
 	if l.direct {
 		return l.located(l.vehicle.sensors.reading), nil
 	}
-	for deadline := l.vehicle.now + patience; l.started; {
+	for deadline := l.vehicle.now + timeout; l.started; {
 		l.step()
 		if l.stepped == l.steps {
 			l.stepped = 0

@@ -114,15 +114,15 @@ func TestTheErrorFallsWithTheSquareOfTheStep(t *testing.T) {
 	var before [2]float64
 	for _, period := range []time.Duration{tick, tick / 2, tick / 4} {
 		got := fly(period)
-		miss := [2]float64{got.Attitude.To(exact.Attitude).Angle(), r3.Norm(r3.Sub(got.Position, exact.Position))}
+		rateError := [2]float64{got.Attitude.To(exact.Attitude).Angle(), r3.Norm(r3.Sub(got.Position, exact.Position))}
 		if period == tick {
-			near(t, "attitude error after 1 s of wild commands, rad", miss[0], 0, 0.1*flight.Degree)
-			near(t, "position error, m", miss[1], 0, 0.002)
+			near(t, "attitude error after 1 s of wild commands, rad", rateError[0], 0, 0.1*flight.Degree)
+			near(t, "position error, m", rateError[1], 0, 0.002)
 		} else {
-			near(t, "attitude error's fall", before[0]/miss[0], 4, 0.6)
-			near(t, "position error's fall", before[1]/miss[1], 4, 0.6)
+			near(t, "attitude error's fall", before[0]/rateError[0], 4, 0.6)
+			near(t, "position error's fall", before[1]/rateError[1], 4, 0.6)
 		}
-		before = miss
+		before = rateError
 	}
 }
 

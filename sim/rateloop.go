@@ -105,12 +105,12 @@ func (l *RateLoop) Step(setpoint r3.Vec, throttle float64, gyro r3.Vec, landed b
 	rate, lastYaw := flight.AxesOf(l.gyroFilter.apply(gyro)), l.torque[2]
 	for axis, wanted := range flight.AxesOf(setpoint) {
 		l.accel[axis] += l.derivativeShare * ((rate[axis]-l.rate[axis])/l.period - l.accel[axis])
-		miss := wanted - rate[axis]
-		l.torque[axis] = l.p[axis]*miss + l.integral[axis] - l.d[axis]*l.accel[axis] + l.ff[axis]*wanted
-		windsUp := math.Abs(l.unallocated[axis]) > saturated && miss*l.unallocated[axis] > 0
+		rateError := wanted - rate[axis]
+		l.torque[axis] = l.p[axis]*rateError + l.integral[axis] - l.d[axis]*l.accel[axis] + l.ff[axis]*wanted
+		windsUp := math.Abs(l.unallocated[axis]) > saturated && rateError*l.unallocated[axis] > 0
 		if !landed && !windsUp {
-			fade := flight.Clamp(1-miss*miss/(integralFade*integralFade), 0, 1)
-			l.integral[axis] = flight.Clamp(l.integral[axis]+fade*l.i[axis]*miss*l.period, -l.limit[axis], l.limit[axis])
+			fade := flight.Clamp(1-rateError*rateError/(integralFade*integralFade), 0, 1)
+			l.integral[axis] = flight.Clamp(l.integral[axis]+fade*l.i[axis]*rateError*l.period, -l.limit[axis], l.limit[axis])
 		}
 	}
 	l.rate = rate

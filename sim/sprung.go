@@ -14,7 +14,7 @@ import (
 // flexible frame. The zero value is a rigid vehicle.
 type Sprung struct {
 	Share      float64 // of the airframe's inertia
-	Frequency  float64 // Hz, at which the vehicle rings in free flight
+	Frequency  float64 // Hz, of the mode in free flight
 	Damping    float64 // of that mode, as a share of critical
 	CarriesIMU bool
 }

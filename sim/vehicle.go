@@ -188,7 +188,7 @@ func (v *Vehicle) Step(command flight.Motors) {
 // disturb sets what is held through a step: the air at each rotor, the forces from outside, and the battery's charge.
 func (v *Vehicle) disturb() {
 	if !v.localAir.uniform() {
-		v.meetAir()
+		v.sampleLocalAir()
 	}
 	var force, torque r3.Vec
 	if v.buffet.on {

@@ -26,9 +26,9 @@ import (
 // Source gives the loop its samples.
 type Source interface {
 	// Next returns the newest sample that has not been returned yet. It waits
-	// for at most patience on the wall clock, and then returns
+	// for at most timeout on the wall clock, and then returns
 	// os.ErrDeadlineExceeded. It returns io.EOF when no more will come.
-	Next(patience time.Duration) (flight.State, error)
+	Next(timeout time.Duration) (flight.State, error)
 }
 
 // LiveSource is a [Source] whose samples come on the wall clock. With any other
@@ -45,7 +45,7 @@ type Sink interface {
 }
 
 // Guide says where to fly. It sees the new state and the last tick's status. One
-// that follows a real estimator can hide its resets with a estimate.Anchor.
+// that follows a real estimator can hide its resets with an estimate.Anchor.
 type Guide func(flight.State, flight.Status) Guidance
 
 // Guidance is a [Guide]'s answer for one tick.
@@ -67,12 +67,12 @@ type Config struct {
 
 	// Period is the time between ticks, on the source's clock; 4 ms if zero.
 	Period time.Duration
-	// Patience is how long after a tick's sample, on the wall clock, the next
+	// Timeout is how long after a tick's sample, on the wall clock, the next
 	// counts as missing; two periods if zero. A world in lockstep, which may run
 	// at any speed, needs seconds.
-	Patience time.Duration
-	// Outlast keeps the loop running after the supervisor has given the vehicle up. The guide must then end it.
-	Outlast bool
+	Timeout time.Duration
+	// RunOnAfterHandBack keeps the loop running after the supervisor has given the vehicle up. The guide must then end it.
+	RunOnAfterHandBack bool
 	// RealTime runs the loop on a thread of its own, with real-time priority and
 	// locked memory where the system permits them.
 	RealTime bool
@@ -107,11 +107,11 @@ func Run(ctx context.Context, cfg Config) (summary Summary, err error) {
 	if cfg.Source == nil || cfg.Sink == nil || cfg.Guide == nil || cfg.Controller == nil {
 		return summary, errors.New("a loop needs a source, a sink, a guide and a controller")
 	}
-	if cfg.Period < 0 || cfg.Patience < 0 {
-		return summary, fmt.Errorf("the loop's period is %v and its patience %v: neither may be negative", cfg.Period, cfg.Patience)
+	if cfg.Period < 0 || cfg.Timeout < 0 {
+		return summary, fmt.Errorf("the loop's period is %v and its timeout %v: neither may be negative", cfg.Period, cfg.Timeout)
 	}
 	cfg.Period = cmp.Or(cfg.Period, flight.DefaultPeriod)
-	cfg.Patience = cmp.Or(cfg.Patience, 2*cfg.Period)
+	cfg.Timeout = cmp.Or(cfg.Timeout, 2*cfg.Period)
 
 	r := runner{Config: cfg, schedule: schedule{period: cfg.Period}, watch: newWatch(&cfg)}
 	if cfg.RealTime {
@@ -140,7 +140,7 @@ type runner struct {
 
 func (r *runner) run(ctx context.Context) error {
 	tick := &r.tick
-	for r.Outlast || !tick.Status.Supervision.Final() {
+	for r.RunOnAfterHandBack || !tick.Status.Supervision.Final() {
 		if err := r.await(ctx); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
@@ -174,9 +174,9 @@ func (r *runner) run(ctx context.Context) error {
 // await returns when a tick is due, with its state in r.tick.
 func (r *runner) await(ctx context.Context) error {
 	for ctx.Err() == nil {
-		patience := r.watch.patience()
+		timeout := r.watch.timeout()
 		newest := r.schedule.last
-		state, err := r.Source.Next(patience)
+		state, err := r.Source.Next(timeout)
 		switch {
 		case err == nil && r.schedule.take(state.Time):
 			r.tick.State = state
@@ -186,7 +186,7 @@ func (r *runner) await(ctx context.Context) error {
 			// Samples that do not advance the time must not keep the watchdog quiet.
 			// A simulated source takes no time to repeat one, so its deadline is now.
 			r.summary.Skipped++
-			if state.Time > newest || r.watch.live != nil && patience > 0 {
+			if state.Time > newest || r.watch.live != nil && timeout > 0 {
 				continue
 			}
 		case !errors.Is(err, os.ErrDeadlineExceeded):

@@ -39,7 +39,7 @@ func still(at time.Duration) flight.State {
 
 type source func(time.Duration) (flight.State, error)
 
-func (s source) Next(patience time.Duration) (flight.State, error) { return s(patience) }
+func (s source) Next(timeout time.Duration) (flight.State, error) { return s(timeout) }
 
 type sink func(flight.Command) error
 
@@ -68,9 +68,9 @@ type delivery struct{ at, stamp time.Duration }
 
 func (l *link) Arrived() time.Time { return l.arrived }
 
-func (l *link) Next(patience time.Duration) (flight.State, error) {
-	if len(l.samples) == 0 || l.samples[0].at > time.Since(l.start)+patience {
-		time.Sleep(patience)
+func (l *link) Next(timeout time.Duration) (flight.State, error) {
+	if len(l.samples) == 0 || l.samples[0].at > time.Since(l.start)+timeout {
+		time.Sleep(timeout)
 		return flight.State{}, os.ErrDeadlineExceeded
 	}
 	next := l.samples[0]
@@ -193,14 +193,14 @@ func TestAFrozenClockIsSilence(t *testing.T) {
 	})
 }
 
-func TestPatienceWaitsForASlowWorld(t *testing.T) {
+func TestTimeoutWaitsForASlowWorld(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := punctual(10)
 		for i := range l.samples {
 			l.samples[i].at *= 100
 		}
 		cfg, _ := wire(l)
-		cfg.Patience = time.Second
+		cfg.Timeout = time.Second
 		if summary := must(loop.Run(t.Context(), cfg)); summary.Ticks != 11 || summary.Overdue != 1 {
 			t.Errorf("%d ticks, of which %d overdue", summary.Ticks, summary.Overdue)
 		}

@@ -49,7 +49,7 @@ type watch struct {
 }
 
 func newWatch(cfg *Config) watch {
-	w := watch{period: cfg.Period, first: cfg.Patience, again: max(cfg.Period, cfg.Patience/2), wait: cfg.Patience}
+	w := watch{period: cfg.Period, first: cfg.Timeout, again: max(cfg.Period, cfg.Timeout/2), wait: cfg.Timeout}
 	if live, ok := cfg.Source.(LiveSource); ok {
 		w.live, w.latency, w.lateness = live, &realtime.Histogram{}, &realtime.Histogram{}
 		w.due = time.Now()
@@ -58,8 +58,8 @@ func newWatch(cfg *Config) watch {
 	return w
 }
 
-// patience returns how long is left until the deadline.
-func (w *watch) patience() time.Duration {
+// timeout returns how long is left until the deadline.
+func (w *watch) timeout() time.Duration {
 	if w.live == nil {
 		return w.wait
 	}

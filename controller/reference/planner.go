@@ -10,7 +10,7 @@ import (
 )
 
 // planner judges how far setpoints are a planner's, whose acceleration can be flown with no lag.
-// That takes a lead, which would amplify noise and steps, and could set a program's own feedback ringing.
+// That takes a lead, which would amplify noise and steps, and could make a program's own feedback oscillate.
 // So the acceleration must be smooth, and the stated velocity must be its integral. A velocity that is
 // really the vehicle's own lags it, and one that is left at zero does not follow it at all.
 type planner struct {
@@ -20,9 +20,9 @@ type planner struct {
 	accel, change  r3.Vec  // m/s², world: at that look, and since the one before
 	product, power float64 // (m/s²)²: the means of two changes' product, and of their squares
 
-	integrated, smoothed r3.Vec  // m/s and m/s², world: the acceleration's recent integral, and its recent mean
-	slip, swing          float64 // the mean squares by which the stated values differ from those
-	started              bool
+	integrated, smoothed            r3.Vec  // m/s and m/s², world: the acceleration's recent integral, and its recent mean
+	velocityMismatch, accelVariance float64 // the mean squares by which the stated values differ from those
+	started                         bool
 }
 
 // read returns the goal, with a planner's share of it carried forward over its age, s. It also returns
@@ -54,7 +54,7 @@ func (p *planner) judge(dt float64, velocity, accel r3.Vec) {
 // memory is that of both judgements, s.
 const memory = 1
 
-// smoothness is 1 if each change of the acceleration foretells the next.
+// smoothness is 1 if each change of the acceleration predicts the next.
 func (p *planner) smoothness(dt float64, accel r3.Vec) float64 {
 	const (
 		interval = 0.11 // s between looks: a stream of 10 Hz changes in each
@@ -81,9 +81,9 @@ func (p *planner) consistency(dt float64, velocity, accel r3.Vec) float64 {
 	forget, weight := filter.Approach(dt, recent), filter.Approach(dt, memory)
 	p.integrated = flight.Toward(flight.AddScaled(p.integrated, dt, accel), velocity, forget)
 	p.smoothed = flight.Toward(p.smoothed, accel, forget)
-	p.slip += weight * (r3.Norm2(r3.Sub(velocity, p.integrated)) - p.slip)
-	p.swing += weight * (r3.Norm2(r3.Sub(accel, p.smoothed)) - p.swing)
-	return ramp(math.Sqrt(p.slip), math.Sqrt(p.swing), late, prompt)
+	p.velocityMismatch += weight * (r3.Norm2(r3.Sub(velocity, p.integrated)) - p.velocityMismatch)
+	p.accelVariance += weight * (r3.Norm2(r3.Sub(accel, p.smoothed)) - p.accelVariance)
+	return ramp(math.Sqrt(p.velocityMismatch), math.Sqrt(p.accelVariance), late, prompt)
 }
 
 // ramp goes from 0 to 1 as a ratio goes from none to all. It is 0 while there is nothing to divide by.

@@ -22,17 +22,17 @@ import (
 )
 
 const (
-	// leash is how far the reference may be from the vehicle, m. One that could not
+	// maxLead is how far the reference may be from the vehicle, m. One that could not
 	// keep up would otherwise have to catch up after its setpoints had stopped.
-	leash = 0.6
-	// leashDamping is how fast a reference at the end of its leash takes the vehicle's velocity, 1/s.
-	leashDamping = 4
-	// yawLeash is the same for the heading, rad.
-	yawLeash = 20 * flight.Degree
-	// dragMemory is the time over which [Model.Dragged] counts, s.
-	dragMemory = 5
-	// acrossDrag is how much of a horizontal drag it counts. Unknown air drag causes some in any sound manoeuvre.
-	acrossDrag = 0.25
+	maxLead = 0.6
+	// leadDamping is how fast a reference at that distance takes the vehicle's velocity, 1/s.
+	leadDamping = 4
+	// maxYawLead is the same for the heading, rad.
+	maxYawLead = 20 * flight.Degree
+	// pullBackLag is the time constant of [Model.PulledBack], s.
+	pullBackLag = 5
+	// horizontalPullBack is how much of a horizontal pull it counts. Unknown air drag causes some in any normal manoeuvre.
+	horizontalPullBack = 0.25
 	// longestStep is the gap after which the vehicle is no longer where the reference left it.
 	longestStep = 500 * time.Millisecond
 	// substep keeps the integration of the quickest lag stable, s.
@@ -50,7 +50,7 @@ type Model struct {
 	translation translation
 	rotation    rotation
 	planner     planner
-	dragged     float64 // m
+	pulledBack  float64 // m
 }
 
 // Aim takes a position or attitude goal that was set at a time on the samples'
@@ -90,7 +90,7 @@ func (m *Model) Step(v *Vehicle, s *flight.State) flight.Setpoint {
 		dt = 0
 	}
 	ahead := math.Remainder(m.rotation.attitude.Yaw()-s.Attitude.Yaw(), 2*math.Pi)
-	m.rotation.turn(flight.Clamp(ahead, -yawLeash, yawLeash) - ahead)
+	m.rotation.turn(flight.Clamp(ahead, -maxYawLead, maxYawLead) - ahead)
 	if m.goal.Hold == flight.HoldAttitude {
 		return m.rotation.step(v, dt, m.goal.Attitude, m.goal.YawRate)
 	}
@@ -98,24 +98,24 @@ func (m *Model) Step(v *Vehicle, s *flight.State) flight.Setpoint {
 	heading := flight.FromEuler(0, 0, px4loop.Or(m.goal.Yaw, m.rotation.attitude.Yaw()))
 	turning := m.rotation.step(v, dt, heading, m.goal.YawRate)
 	goal, planned := m.planner.read(dt, m.goal, (m.now - m.aimed).Seconds())
-	m.translation.step(v, dt, goal, planned, m.planner.share, m.vehicle.lean)
+	m.translation.step(v, dt, goal, planned, m.planner.share, m.vehicle.windAccel)
 
 	lead := r3.Sub(m.translation.position, s.Position)
-	excess := r3.Sub(lead, flight.Shorten(lead, leash))
+	excess := r3.Sub(lead, flight.Shorten(lead, maxLead))
 	m.translation.position = r3.Sub(m.translation.position, excess)
-	m.translation.velocity = flight.AddScaled(m.translation.velocity, -leashDamping, excess)
-	m.dragged += flight.Length(flight.Axes{acrossDrag, acrossDrag, 1}.Times(excess)) - filter.Approach(dt, dragMemory)*m.dragged
+	m.translation.velocity = flight.AddScaled(m.translation.velocity, -leadDamping, excess)
+	m.pulledBack += flight.Length(flight.Axes{horizontalPullBack, horizontalPullBack, 1}.Times(excess)) - filter.Approach(dt, pullBackLag)*m.pulledBack
 
 	sp := m.translation.setpoint()
 	sp.Yaw, sp.YawRate, sp.Leeway = turning.Attitude.Yaw(), turning.Rate.Z, flight.Clamp(1-m.planner.share, 0, 1)
 	return sp
 }
 
-// Dragged returns how far a vehicle that could not keep up has lately held the reference back, m.
-func (m *Model) Dragged() float64 { return m.dragged }
+// PulledBack returns how far a vehicle that could not keep up has lately held the reference back, m.
+func (m *Model) PulledBack() float64 { return m.pulledBack }
 
-// Lean returns the acceleration that the thrust spends against the air, m/s², world. PX4 would have it in its integral.
-func (m *Model) Lean() r3.Vec { return m.vehicle.lean }
+// WindAccel returns the acceleration that the thrust spends against the air, m/s², world. PX4 would have it in its integral.
+func (m *Model) WindAccel() r3.Vec { return m.vehicle.windAccel }
 
 // advance returns the time since the last sample, s, or zero if that was long ago.
 func (m *Model) advance(s *flight.State) float64 {
@@ -133,33 +133,33 @@ func (m *Model) start(s *flight.State) {
 	if m.goal.Hold != flight.HoldAttitude {
 		m.rotation = newRotation(flight.FromEuler(0, 0, s.Attitude.Yaw()), r3.Vec{Z: s.Attitude.ToWorld(s.Rate).Z})
 	}
-	m.planner, m.dragged, m.running = planner{}, 0, true
+	m.planner, m.pulledBack, m.running = planner{}, 0, true
 }
 
 // observer splits the real vehicle's thrust into what accelerates it and what the air takes.
 type observer struct {
-	accel    r3.Vec // m/s², world
-	lean     r3.Vec // m/s², world, horizontal
-	velocity r3.Vec // m/s, world: the last sample's
-	started  bool
+	accel     r3.Vec // m/s², world
+	windAccel r3.Vec // m/s², world, horizontal
+	velocity  r3.Vec // m/s, world: the last sample's
+	started   bool
 }
 
 func (o *observer) observe(dt float64, s *flight.State) {
 	const (
-		leanLag  = 0.5  // s: longer than a gust's buffeting
+		windLag  = 0.5  // s: longer than a gust's buffeting
 		climbLag = 0.05 // s: a few position samples
 		flattest = 0.5  // cosine of the tilt, beyond which the height is not being held
 	)
 	down := s.Attitude.Down()
 	pushed := r3.Scale(-(flight.Gravity-o.accel.Z)/max(down.Z, flattest), flight.Horizontal(down))
 	if !o.started {
-		o.lean, o.started = pushed, true
+		o.windAccel, o.started = pushed, true
 	} else if dt > 0 {
 		accel := r3.Scale(1/dt, r3.Sub(s.Velocity, o.velocity))
-		o.lean = flight.Toward(o.lean, r3.Sub(pushed, flight.Horizontal(accel)), filter.Approach(dt, leanLag))
+		o.windAccel = flight.Toward(o.windAccel, r3.Sub(pushed, flight.Horizontal(accel)), filter.Approach(dt, windLag))
 		o.accel.Z += filter.Approach(dt, climbLag) * (accel.Z - o.accel.Z)
 	}
 	// A reset of the estimated velocity must not pass for a force that no vehicle has.
-	o.lean, o.accel.Z = flight.Shorten(o.lean, flight.Gravity), flight.Clamp(o.accel.Z, -flight.Gravity, flight.Gravity)
-	o.accel.X, o.accel.Y, o.velocity = pushed.X-o.lean.X, pushed.Y-o.lean.Y, s.Velocity
+	o.windAccel, o.accel.Z = flight.Shorten(o.windAccel, flight.Gravity), flight.Clamp(o.accel.Z, -flight.Gravity, flight.Gravity)
+	o.accel.X, o.accel.Y, o.velocity = pushed.X-o.windAccel.X, pushed.Y-o.windAccel.Y, s.Velocity
 }

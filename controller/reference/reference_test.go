@@ -149,8 +149,8 @@ func TestOnlyAWholePlanIsFlownWithNoLag(t *testing.T) {
 	}{{3, 50, 0, 0.05}, {3, 10, 0, 0.12}, {3, 2, 0, 1.2}, {2, 50, 1.5, 2.5}} {
 		p := newPerfect(nil)
 		p.fly(16, c.hertz, func(t float64) flight.Target { return goalOf(circle(t)[:c.stated]...) })
-		if miss := r3.Norm(r3.Sub(p.state.Position, circle(16 - 0.004)[0])); miss < c.least || miss > c.most {
-			t.Errorf("%+v: it is %.3f m off", c, miss)
+		if velocityError := r3.Norm(r3.Sub(p.state.Position, circle(16 - 0.004)[0])); velocityError < c.least || velocityError > c.most {
+			t.Errorf("%+v: it is %.3f m off", c, velocityError)
 		}
 		if planned := c.most < 0.2; p.sp.Leeway < 0.1 != planned {
 			t.Errorf("%+v: the leeway is %.2f", c, p.sp.Leeway)
@@ -213,8 +213,8 @@ func TestTheReferenceStaysNearAVehicleThatCannotFollow(t *testing.T) {
 	p, goal := newPerfect(nil), goalOf(free, r3.Vec{Z: -2})
 	p.stuck, goal.YawRate = true, 1
 	p.keep(5, goal)
-	if p.sp.Position.Z < -0.7 || math.Abs(p.sp.Yaw) > 0.4 || p.Dragged() < 1 {
-		t.Errorf("it is at %.1f m and %.1f rad, and was dragged %.1f m", p.sp.Position.Z, p.sp.Yaw, p.Dragged())
+	if p.sp.Position.Z < -0.7 || math.Abs(p.sp.Yaw) > 0.4 || p.PulledBack() < 1 {
+		t.Errorf("it is at %.1f m and %.1f rad, and was dragged %.1f m", p.sp.Position.Z, p.sp.Yaw, p.PulledBack())
 	}
 }
 

@@ -26,9 +26,9 @@ type translation struct {
 	integral flight.Axes // m/s², world: how much of the drag PX4's integral has found
 
 	// The acceleration, m/s² in the world frame, has these parts.
-	lagged lags   // as late as PX4's loops make it; across, what the tilt gives at a hover's thrust
-	led    lags   // a planner's, with no lag
-	lean   r3.Vec // that the tilt spends against the air
+	lagged    lags   // as late as PX4's loops make it; across, what the tilt gives at a hover's thrust
+	led       lags   // a planner's, with no lag
+	windAccel r3.Vec // that the tilt spends against the air
 }
 
 func newTranslation(position, velocity, accel r3.Vec) translation {
@@ -36,17 +36,17 @@ func newTranslation(position, velocity, accel r3.Vec) translation {
 }
 
 // step flies to a goal. Of planned, which is part of the goal's acceleration, a share
-// is flown with no lag. The lean against the air, m/s², uses up some of the tilt.
-func (t *translation) step(v *Vehicle, dt float64, goal flight.Target, planned r3.Vec, share float64, lean r3.Vec) {
+// is flown with no lag. The acceleration against the wind, m/s², uses up some of the tilt.
+func (t *translation) step(v *Vehicle, dt float64, goal flight.Target, planned r3.Vec, share float64, windAccel r3.Vec) {
 	g, led := v.gains, r3.Scale(share, flight.Shorten(planned, flight.Gravity*v.gains.MaxThrottle))
 	if led.Z > 0 { // the same push then takes more tilt
 		g.Tilt = math.Atan(math.Tan(g.Tilt) * max(0, 1-led.Z/flight.Gravity))
 	}
 	// PX4's derivative term would take a sixth off what was planned.
-	goal.Accel = r3.Add(r3.Add(px4loop.Stated(goal.Accel), g.Derivative.Times(led)), r3.Sub(lean, t.drag(v, dt, &goal, share)))
+	goal.Accel = r3.Add(r3.Add(px4loop.Stated(goal.Accel), g.Derivative.Times(led)), r3.Sub(windAccel, t.drag(v, dt, &goal, share)))
 	thrust := t.loop.Step(&g, dt, &goal, t.position, t.velocity, 1)
 	asked := r3.Scale(flight.Gravity, r3.Vec{X: -thrust.X / thrust.Z, Y: -thrust.Y / thrust.Z, Z: 1 + thrust.Z})
-	asked, t.lean = r3.Sub(asked, r3.Add(lean, led)), lean
+	asked, t.windAccel = r3.Sub(asked, r3.Add(windAccel, led)), windAccel
 
 	attitudeGain, rateLoop := max(0.1, (g.Attitude[0]+g.Attitude[1])/2), (v.rateLoop[0]+v.rateLoop[1])/2
 	across := flight.Horizontal(t.lagged.derivative(0))
@@ -73,10 +73,10 @@ func (t *translation) step(v *Vehicle, dt float64, goal flight.Target, planned r
 // since our law removes all else that it is there for. A planner's share meets none.
 func (t *translation) drag(v *Vehicle, dt float64, goal *flight.Target, share float64) r3.Vec {
 	closing := v.gains.Position.Times(r3.Sub(goal.Position, t.position))
-	miss := flight.AxesOf(r3.Sub(r3.Add(px4loop.Stated(closing), px4loop.Stated(goal.Velocity)), t.velocity))
+	velocityError := flight.AxesOf(r3.Sub(r3.Add(px4loop.Stated(closing), px4loop.Stated(goal.Velocity)), t.velocity))
 	drag, position, velocity := flight.AxesOf(r3.Scale((1-share)*v.drag, t.velocity)), flight.AxesOf(closing), flight.AxesOf(goal.Velocity)
 	for axis, whole := range drag {
-		found := flight.Clamp(t.integral[axis]+dt*v.integral[axis]*miss[axis], min(0, whole), max(0, whole))
+		found := flight.Clamp(t.integral[axis]+dt*v.integral[axis]*velocityError[axis], min(0, whole), max(0, whole))
 		if math.IsNaN(position[axis]) && math.IsNaN(velocity[axis]) {
 			found = 0
 		}
@@ -92,7 +92,7 @@ func (t *translation) accel() (a [3]r3.Vec) {
 		a[n] = r3.Add(t.lagged.derivative(n), flight.AddScaled(t.led.derivative(n), planLead, t.led.derivative(n+1)))
 	}
 	push := func(n int) r3.Vec { return r3.Scale(-1/flight.Gravity, flight.Horizontal(t.lagged.derivative(n))) }
-	whole, sink := flight.AddScaled(push(0), -1/flight.Gravity, t.lean), &t.lagged[2]
+	whole, sink := flight.AddScaled(push(0), -1/flight.Gravity, t.windAccel), &t.lagged[2]
 	a[0] = flight.AddScaled(a[0], sink[0], whole)
 	a[1] = flight.AddScaled(flight.AddScaled(a[1], sink[1], whole), sink[0], push(1))
 	a[2] = flight.AddScaled(flight.AddScaled(flight.AddScaled(a[2], sink[2], whole), 2*sink[1], push(1)), sink[0], push(2))

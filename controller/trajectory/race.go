@@ -15,7 +15,7 @@ const raceGrowth = 6
 type race [3][]sine
 
 // Lap repeats a level figure eight, 16 m by 8 m, every 7 s, facing north. It dives by
-// 2 m into each turn, peaks at 10 m/s, and leans by nearly 60° in still air.
+// 2 m into each turn, peaks at 10 m/s, and tilts by nearly 60° in still air.
 func Lap() Trajectory {
 	const rate = 2 * math.Pi / 7 // rad/s
 	return race{{{8, rate, 0}}, {{4, 2 * rate, 0}}, {{1, 2 * rate, math.Pi / 4}}}.fly
@@ -27,8 +27,8 @@ func Sprint(seed uint64) Trajectory {
 	const (
 		stream       = 0x72616365 // keeps the path apart from whatever else uses the seed
 		least, most  = 8, 12      // m/s
-		surveyed     = time.Minute
-		surveyStep   = 50 * time.Millisecond
+		scannedTime  = time.Minute
+		scanStep     = 50 * time.Millisecond
 		heightOfEach = 0.9 // m
 	)
 	random := rand.New(rand.NewPCG(seed, stream))
@@ -45,7 +45,7 @@ func Sprint(seed uint64) Trajectory {
 		down[i].amplitude = heightOfEach
 	}
 	var peak float64
-	for t := time.Duration(0); t < surveyed; t += surveyStep {
+	for t := time.Duration(0); t < scannedTime; t += scanStep {
 		peak = max(peak, flight.Length(flight.Horizontal(path.fly(t).Velocity)))
 	}
 	// The climb rate adds under 0.6 m/s to the speed.
@@ -70,6 +70,6 @@ func (r race) fly(at time.Duration) flight.Setpoint {
 		}
 	}
 	sp := positionSetpoint(axes[0], axes[1], axes[2])
-	sp.Aerobatic = true // it leans beyond any limit that suits ordinary flight
+	sp.Aerobatic = true // it tilts beyond any limit that suits ordinary flight
 	return sp
 }

@@ -23,9 +23,8 @@ type Waypoint struct {
 //
 // Positions are joined by straight lines, or by the curves that meet their stated
 // derivatives. Corners, those of the yaw too, are then rounded just enough for
-// the limits on acceleration and jerk. Unlike a [Smoother] this knows what is
-// coming, so it keeps the waypoints' timing and cuts a corner where that would
-// overshoot it. An abrupt start or end adds the time that rounding it takes.
+// the limits on acceleration and jerk. That keeps the waypoints' timing, and cuts
+// a corner rather than overshoot it. An abrupt start or end adds the time that rounding it takes.
 // Attitudes turn steadily, the short way, from one to the next.
 func Through(points []Waypoint, limits Limits) (Trajectory, time.Duration) {
 	type leg struct {

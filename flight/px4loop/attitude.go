@@ -26,6 +26,6 @@ func (g *Gains) Rate(attitude, target flight.Rotation, yawRate float64) r3.Vec {
 	weight := flight.Clamp(g.YawWeight, 0, 1)
 	offset = offset.Mul(flight.Exp(r3.Vec{Z: (weight - 1) * twist}))
 
-	miss := r3.Scale(math.Copysign(2, offset.Real), r3.Vec{X: offset.Imag, Y: offset.Jmag, Z: offset.Kmag / max(weight, leastWeight)})
-	return g.RateLimit.Clamp(r3.Add(g.Attitude.Times(miss), attitude.ToBody(r3.Vec{Z: Or(yawRate, 0)})))
+	attitudeError := r3.Scale(math.Copysign(2, offset.Real), r3.Vec{X: offset.Imag, Y: offset.Jmag, Z: offset.Kmag / max(weight, leastWeight)})
+	return g.RateLimit.Clamp(r3.Add(g.Attitude.Times(attitudeError), attitude.ToBody(r3.Vec{Z: Or(yawRate, 0)})))
 }

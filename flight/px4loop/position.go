@@ -24,24 +24,24 @@ type Position struct {
 // m/s, and the throttle of a hover, whose changes the integral absorbs.
 func (p *Position) Step(g *Gains, dt float64, goal *flight.Target, position, velocity r3.Vec, hover float64) r3.Vec {
 	p.measure(g, dt, velocity, hover)
-	miss := r3.Sub(g.velocityGoal(goal, position), p.velocity)
-	if math.IsNaN(miss.X) {
+	velocityError := r3.Sub(g.velocityGoal(goal, position), p.velocity)
+	if math.IsNaN(velocityError.X) {
 		p.integral.X, p.integral.Y = 0, 0
 	}
-	feedback := r3.Sub(r3.Add(g.Velocity.Times(miss), p.integral), g.Derivative.Times(p.accel))
+	feedback := r3.Sub(r3.Add(g.Velocity.Times(velocityError), p.integral), g.Derivative.Times(p.accel))
 	accel := r3.Add(Stated(goal.Accel), Stated(feedback))
 	wanted := g.thrust(accel, hover)
 	thrust := g.saturate(wanted)
 
 	// Anti-windup: the height's integral stops, and the others track what the thrust gives (Rundqwist, 1990).
-	if wanted.Z >= -g.MinThrottle && miss.Z >= 0 || wanted.Z <= -g.MaxThrottle && miss.Z <= 0 {
-		miss.Z = 0
+	if wanted.Z >= -g.MinThrottle && velocityError.Z >= 0 || wanted.Z <= -g.MaxThrottle && velocityError.Z <= 0 {
+		velocityError.Z = 0
 	}
 	asked, given := flight.Horizontal(accel), r3.Scale(flight.Gravity/hover, flight.Horizontal(thrust))
 	if r3.Norm2(asked) > r3.Norm2(given) && g.Velocity[0] > 0 {
-		miss = flight.AddScaled(miss, -2/g.Velocity[0], r3.Sub(asked, given))
+		velocityError = flight.AddScaled(velocityError, -2/g.Velocity[0], r3.Sub(asked, given))
 	}
-	p.integral = flight.AddScaled(p.integral, dt, g.Integral.Times(Stated(miss)))
+	p.integral = flight.AddScaled(p.integral, dt, g.Integral.Times(Stated(velocityError)))
 	p.integral.Z = flight.Clamp(p.integral.Z, -flight.Gravity, flight.Gravity)
 	return thrust
 }

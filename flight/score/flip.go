@@ -14,7 +14,7 @@ import (
 const (
 	flipSlack    = 20  // degrees, either side of a full turn
 	flipSink     = 1   // m below the hover
-	flipMiss     = 0.3 // m from the hover
+	flipDistance = 0.3 // m from the hover
 	flipRecovery = 5 * time.Second
 )
 
@@ -26,7 +26,7 @@ type flipScore struct {
 	pitch     float64 // rad, wrapped
 	rotation  float64 // rad, nose up
 	sink      float64 // m
-	miss      float64 // m
+	distance  float64 // m
 	turnEnded time.Duration
 
 	started, turned, over bool
@@ -47,7 +47,7 @@ func (f *flipScore) add(tick *flight.Tick, attitude flight.Rotation, position r3
 	if f.started {
 		f.rotation += math.Remainder(pitch-f.pitch, 2*math.Pi)
 	}
-	f.started, f.pitch, f.miss = true, pitch, math.Sqrt(r3.Norm2(r3.Sub(position, f.hover)))
+	f.started, f.pitch, f.distance = true, pitch, math.Sqrt(r3.Norm2(r3.Sub(position, f.hover)))
 	if tick.Setpoint.Aerobatic {
 		f.turned, f.turnEnded = true, tick.State.Time
 	}
@@ -57,7 +57,7 @@ func (f *flipScore) add(tick *flight.Tick, attitude flight.Rotation, position r3
 func (f *flipScore) judge(r *Result) {
 	degrees := f.rotation / flight.Degree
 	if f.started {
-		r.RotationDeg, r.HeightLost, r.FinalError = Figure(degrees), Figure(f.sink), Figure(f.miss)
+		r.RotationDeg, r.HeightLost, r.FinalError = Figure(degrees), Figure(f.sink), Figure(f.distance)
 	}
 	switch {
 	case !f.over:
@@ -66,7 +66,7 @@ func (f *flipScore) judge(r *Result) {
 		r.Outcome = flight.Missed.Because(fmt.Sprintf("turned %.0f°, not 360°", degrees))
 	case f.sink > flipSink:
 		r.Outcome = flight.Missed.Because(fmt.Sprintf("sank %.2f m below the hover", f.sink))
-	case f.miss > flipMiss:
-		r.Outcome = flight.Missed.Because(fmt.Sprintf("still %.2f m from the hover 5 s after the turn", f.miss))
+	case f.distance > flipDistance:
+		r.Outcome = flight.Missed.Because(fmt.Sprintf("still %.2f m from the hover 5 s after the turn", f.distance))
 	}
 }

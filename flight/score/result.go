@@ -85,7 +85,7 @@ type Result struct {
 	Position     Figure `json:"position_rms_m,omitzero"`  // where a position is commanded
 	PeakPosition Figure `json:"position_peak_m,omitzero"` // of the height alone, where no more is commanded
 
-	// How calm the flight was: truly if that is known, and otherwise by the estimate.
+	// How smooth the flight was: truly if that is known, and otherwise by the estimate.
 	MaxTiltDeg  Figure `json:"max_tilt_deg,omitzero"`        // from level
 	BodyRateDeg Figure `json:"body_rate_rms_deg_s,omitzero"` // per second, about all three axes
 	Activity    Figure `json:"motor_activity,omitzero"`      // RMS change of commanded rotor speed per tick, rad/s
@@ -103,7 +103,7 @@ type Result struct {
 
 	// Interventions counts the times that the supervisor faded the correction out.
 	Interventions int `json:"interventions"`
-	// Yields counts the times that the law began to give way to a load, a contact or a resonance.
+	// Yields counts the times that the law began to yield to a load, a contact or a resonance.
 	Yields int `json:"yields"`
 }
 

@@ -29,12 +29,12 @@ type Score struct {
 	rotors               int
 	flip                 *flipScore
 
-	attitude, tilt, yaw, trueTilt Squares // rad²
-	position, truePosition, miss  Squares // m²
-	lean                          Squares // of the sine of half the tilt from level
-	rate                          Squares // (rad/s)²
-	activity                      Squares // of the change of all rotors' commands
-	burden                        burden
+	attitude, tilt, yaw, trueTilt    Squares // rad²
+	position, truePosition, distance Squares // m²
+	fromLevel                        Squares // of the sine of half the tilt from level
+	rate                             Squares // (rad/s)²
+	activity                         Squares // of the change of all rotors' commands
+	loadMetrics                      loadMetrics
 
 	first, last   time.Duration
 	motors        flight.Motors
@@ -78,8 +78,8 @@ func (s *Score) Add(tick *flight.Tick) {
 	if !seen {
 		return
 	}
-	off, miss := splitRotation(attitude.To(tick.Status.Target)), squaredMiss(&tick.Setpoint, position)
-	s.watchForCrash(tick, off, miss)
+	off, distance := splitRotation(attitude.To(tick.Status.Target)), squaredDistance(&tick.Setpoint, position)
+	s.watchForCrash(tick, off, distance)
 	if !tick.Scored {
 		return
 	}
@@ -92,17 +92,17 @@ func (s *Score) Add(tick *flight.Tick) {
 	s.tilt.Add(off.squaredTilt())
 	s.yaw.Add(off.squaredTwist())
 	if tick.Setpoint.Hold >= flight.HoldHeight {
-		s.miss.Add(miss)
+		s.distance.Add(distance)
 	}
 	if tick.Setpoint.Hold == flight.HoldPosition {
-		s.position.Add(miss)
+		s.position.Add(distance)
 	}
 	if !s.onTruth && tick.Truth.Known {
 		s.addTruth(tick)
 	}
 	s.addMotion(tick)
 	if tick.Truth.Known {
-		s.burden.add(tick.State.Time, &tick.Truth)
+		s.loadMetrics.add(tick.State.Time, &tick.Truth)
 	}
 	if s.flip != nil {
 		s.flip.add(tick, attitude, position)
@@ -113,7 +113,7 @@ func (s *Score) Add(tick *flight.Tick) {
 func (s *Score) addTruth(tick *flight.Tick) {
 	s.trueTilt.Add(splitRotation(tick.Truth.Attitude.To(tick.Status.Target)).squaredTilt())
 	if tick.Setpoint.Hold == flight.HoldPosition {
-		s.truePosition.Add(squaredMiss(&tick.Setpoint, tick.Truth.Position))
+		s.truePosition.Add(squaredDistance(&tick.Setpoint, tick.Truth.Position))
 	}
 }
 
@@ -122,7 +122,7 @@ func (s *Score) addMotion(tick *flight.Tick) {
 	if tick.Truth.Known {
 		attitude, rate = &tick.Truth.Attitude, &tick.Truth.Rate
 	}
-	s.lean.Add(splitRotation(*attitude).xy)
+	s.fromLevel.Add(splitRotation(*attitude).xy)
 	s.rate.Add(r3.Norm2(*rate))
 }
 
@@ -154,13 +154,13 @@ func stopped(motors *flight.Motors) bool {
 	return true
 }
 
-// squaredMiss is the error, m², in as much of the position as the setpoint holds.
-func squaredMiss(setpoint *flight.Setpoint, position r3.Vec) float64 {
-	switch miss := r3.Sub(position, setpoint.Position); setpoint.Hold {
+// squaredDistance is the error, m², in as much of the position as the setpoint holds.
+func squaredDistance(setpoint *flight.Setpoint, position r3.Vec) float64 {
+	switch distance := r3.Sub(position, setpoint.Position); setpoint.Hold {
 	case flight.HoldPosition:
-		return r3.Norm2(miss)
+		return r3.Norm2(distance)
 	case flight.HoldHeight, flight.HoldStation:
-		return miss.Z * miss.Z
+		return distance.Z * distance.Z
 	}
 	return 0
 }
@@ -174,8 +174,8 @@ var (
 )
 
 // watchForCrash notes the first crash. Its comparisons treat NaN as one.
-func (s *Score) watchForCrash(tick *flight.Tick, off rotationSquares, squaredMiss float64) {
-	upright, near := off.xy+off.z <= crashSlope*off.w, squaredMiss <= CrashDistance*CrashDistance
+func (s *Score) watchForCrash(tick *flight.Tick, off rotationSquares, squaredDistance float64) {
+	upright, near := off.xy+off.z <= crashSlope*off.w, squaredDistance <= CrashDistance*CrashDistance
 	if s.headingFree {
 		upright = off.xy <= crashSlope*(off.w+off.z)
 	}
@@ -199,14 +199,14 @@ func (s *Score) Result() Result {
 		Outcome: flight.Outcome{Ending: flight.Completed}, Wind: Unknown(), ScoredSeconds: (s.last - s.first).Seconds(),
 		View: Estimate, TruePosition: s.truePosition.RMS(), TrueTiltDeg: degrees * s.trueTilt.RMS(),
 		AttitudeDeg: degrees * s.attitude.RMS(), TiltDeg: degrees * s.tilt.RMS(), YawDeg: degrees * s.yaw.RMS(),
-		PeakDeg: degrees * s.attitude.peak(), Position: s.position.RMS(), PeakPosition: s.miss.peak(),
-		MaxTiltDeg:  Figure(degrees * 2 * math.Asin(min(1, float64(s.lean.peak())))),
+		PeakDeg: degrees * s.attitude.peak(), Position: s.position.RMS(), PeakPosition: s.distance.peak(),
+		MaxTiltDeg:  Figure(degrees * 2 * math.Asin(min(1, float64(s.fromLevel.peak())))),
 		BodyRateDeg: degrees * s.rate.RMS(),
 		Activity:    s.activity.RMS() * Figure(s.maxSpeed/math.Sqrt(float64(s.rotors))),
 		RotationDeg: Unknown(), HeightLost: Unknown(), FinalError: Unknown(),
 		Interventions: s.interventions, Yields: s.yields,
 	}
-	s.burden.judge(&r)
+	s.loadMetrics.judge(&r)
 	if s.onTruth {
 		r.View, r.TruePosition, r.TrueTiltDeg = Truth, r.Position, r.TiltDeg
 	}

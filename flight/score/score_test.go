@@ -124,8 +124,8 @@ func TestNothingScoredIsNullNotZero(t *testing.T) {
 
 func TestFlipVerdicts(t *testing.T) {
 	for _, c := range []struct {
-		turns, start, sink, miss float64
-		want                     string
+		turns, start, sink, distance float64
+		want                         string
 	}{
 		{1, 2, 0.9, 0.25, "completed"},
 		{0, 2, 0, 0, "turned 0°"},
@@ -145,7 +145,7 @@ func TestFlipVerdicts(t *testing.T) {
 			case into > 1 && into < 2:
 				tick.Truth.Position.Z = c.sink
 			case into > 2 && into < 6.1: // it is home by the end of the flight, but late
-				tick.Truth.Position.X = c.miss
+				tick.Truth.Position.X = c.distance
 			}
 		})
 		if !strings.HasPrefix(r.Outcome.String(), c.want) {

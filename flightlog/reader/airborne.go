@@ -120,7 +120,7 @@ func (f *flightFinder) report(info *Info) (held time.Duration) {
 	for _, span := range claimed.spans {
 		free := freeFlight(span, f.during(span))
 		// A recording's controller has judged for itself, and its simulator can be as still as a bench.
-		if info.System != record.System && isHeld(f.during(span), f.during(free), info) {
+		if info.System != record.System && isOnBench(f.during(span), f.during(free), info) {
 			held += span.End - span.Start
 			continue
 		}

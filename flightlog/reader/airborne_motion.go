@@ -19,13 +19,13 @@ const (
 	// judgedMoments is the least free flight that is judged, 3 s.
 	judgedMoments = 30
 
-	travelSpeed = 0.5                  // m/s: more than a satellite receiver at rest shows
-	leastHeave  = 0.6                  // m/s or m, from least to most: less than a gentle take-off
-	leastSway   = 0.15 * flight.Degree // RMS: the calmest 6 s of the public logs have 0.19°
-	leastJolt   = 0.5 * flight.Degree  // from least to most: one knock moves a free vehicle by more, however still it is otherwise
+	travelSpeed    = 0.5                  // m/s: more than a satellite receiver at rest shows
+	leastHeave     = 0.6                  // m/s or m, from least to most: less than a gentle take-off
+	leastSway      = 0.15 * flight.Degree // RMS: the stillest 6 s of the public logs have 0.19°
+	leastTiltRange = 0.5 * flight.Degree  // from least to most: one knock moves a free vehicle by more, however still it is otherwise
 
 	leastLiftChange = 0.03 // RMS share of the lift, over motionMemory, that must show in the accelerometer
-	leastAnswer     = 0.15 // of the change in specific force that a free vehicle would feel
+	leastResponse   = 0.15 // of the change in specific force that a free vehicle would have
 )
 
 // HeldReason says why [Info.Held] is no flight.
@@ -94,9 +94,9 @@ func (m *motionFilter) turn(s *Sample) {
 	m.sway = r2.Add(r2.Scale(1-dt/motionMemory, m.sway), step)
 }
 
-// isHeld reports whether a supposed flight was a run on a bench: the vehicle never
+// isOnBench reports whether a supposed flight was a run on a bench: the vehicle never
 // rose, sank or travelled, and either it never swayed, or its thrust changed to no effect.
-func isHeld(whole, free []moment, info *Info) bool {
+func isOnBench(whole, free []moment, info *Info) bool {
 	if len(free) < judgedMoments || !slices.ContainsFunc(motionSignals, func(s flight.Signal) bool { return info.Signals[s].Count > 0 }) {
 		return false
 	}
@@ -106,17 +106,17 @@ func isHeld(whole, free []moment, info *Info) bool {
 	}
 	roll := seriesOf(free, func(m *moment) float64 { return m.motion.sway.X })
 	pitch := seriesOf(free, func(m *moment) float64 { return m.motion.sway.Y })
-	still := math.Sqrt(stat.Variance(roll, nil)+stat.Variance(pitch, nil)) < leastSway && max(rangeOf(roll), rangeOf(pitch)) < leastJolt
+	still := math.Sqrt(stat.Variance(roll, nil)+stat.Variance(pitch, nil)) < leastSway && max(rangeOf(roll), rangeOf(pitch)) < leastTiltRange
 	if still || info.Signals[flight.SignalAccel].Count == 0 {
 		return still
 	}
-	asked, felt := thrustChanges(free)
-	_, answer := stat.LinearRegression(asked, felt, nil, true)
-	return floats.Norm(asked, 2) > leastLiftChange*math.Sqrt(float64(len(asked))) && math.Abs(answer) < leastAnswer
+	asked, measured := thrustChanges(free)
+	_, response := stat.LinearRegression(asked, measured, nil, true)
+	return floats.Norm(asked, 2) > leastLiftChange*math.Sqrt(float64(len(asked))) && math.Abs(response) < leastResponse
 }
 
 // thrustChanges returns how the lift and the specific force change over each motionMemory, as shares of a hover's.
-func thrustChanges(moments []moment) (asked, felt []float64) {
+func thrustChanges(moments []moment) (asked, measured []float64) {
 	const span = int(motionMemory * time.Second / momentInterval)
 	usual := quantile(moments, 0.5, liftOf)
 	smoothed := usual
@@ -126,9 +126,9 @@ func thrustChanges(moments []moment) (asked, felt []float64) {
 	})
 	for i := span; i < len(moments); i++ {
 		asked = append(asked, lifts[i]-lifts[i-span])
-		felt = append(felt, (moments[i].motion.heave-moments[i-span].motion.heave)/flight.Gravity)
+		measured = append(measured, (moments[i].motion.heave-moments[i-span].motion.heave)/flight.Gravity)
 	}
-	return asked, felt
+	return asked, measured
 }
 
 func rangeOf(values []float64) float64 { return slices.Max(values) - slices.Min(values) }

@@ -210,7 +210,7 @@ func (q quantity) validate(signal flight.Signal) error {
 	case unitsOf(signal, parts) == nil:
 		return errors.New("it has no unit: use scale")
 	}
-	_, err := choose("unit", spelled(q.Unit), unitsOf(signal, parts))
+	_, err := choose("unit", canonicalUnit(q.Unit), unitsOf(signal, parts))
 	return err
 }
 

@@ -17,12 +17,12 @@ import (
 // against each other. It is refused only if a named mistake explains what is seen.
 const (
 	goodFit   = 0.25 // the largest misfit of signals that tell the same
-	muchWorse = 3    // times the misfit of an explanation, for that to be believed
+	muchWorse = 3    // times the misfit of an explanation, for that to be accepted
 	sameScale = 2.5  // the largest ratio of two such signals: no two units in use are closer
 	nearUnit  = 1.4  // the largest ratio of a scale to the unit that it is taken for
 
 	leastRate  = 0.002 // rad/s; less is a gyro's bias
-	briskRate  = 0.2   // rad/s, at which noise no longer excuses a misfit
+	clearRate  = 0.2   // rad/s, at which noise no longer excuses a misfit
 	leastSpeed = 0.05  // m/s
 	leastAccel = 0.3   // m/s²
 
@@ -30,20 +30,20 @@ const (
 	sustainedRate = 6
 )
 
-// audit gathers what is wrong with a file, and corrects both its stretches and a copy of its map as it goes.
+// audit gathers what is wrong with a file, and corrects both its windows and a copy of its map as it goes.
 type audit struct {
-	stretches []stretch
+	windows   []window
 	corrected ColumnMap
 	causes    []string
 	warning   string
 }
 
-// judge returns what the signals show to be wrong, or else what they only cast doubt on.
+// judge returns what the signals show to be wrong, or else what they only suggest.
 func (m *motionRecord) judge(l *csvLayout) (warning string, mismatch error) {
-	if len(m.stretches) < minStretches {
+	if len(m.windows) < minWindows {
 		return "", nil
 	}
-	a := &audit{stretches: m.stretches, corrected: *l.columns}
+	a := &audit{windows: m.windows, corrected: *l.columns}
 	a.corrected.quantities = maps.Clone(l.columns.quantities)
 	if a.checkRotation() {
 		a.checkSetpoint()
@@ -142,7 +142,7 @@ func (a *audit) correctAxes(what string, order axisOrder, in frame, against stri
 	a.addCause("%s is in another frame than %s: its axes are swapped or reversed, as with z up for z down", what, against)
 }
 
-// explains reports whether a change that leaves one misfit is to be believed, where there was another.
+// explains reports whether a change that leaves one misfit is to be accepted, where there was another.
 func explains(after, before float64) bool {
 	const least = 0.03 // of misfit that is worth explaining
 	return after < goodFit && before > muchWorse*after+least
@@ -184,8 +184,8 @@ func (a *audit) bestForm(signal flight.Signal, cost func(form) float64) (best fo
 }
 
 func (a *audit) correctForm(what string, signal flight.Signal, f form) {
-	for i := range a.stretches {
-		if s := &a.stretches[i]; signal == flight.SignalAttitude {
+	for i := range a.windows {
+		if s := &a.windows[i]; signal == flight.SignalAttitude {
 			s.from, s.to = a.reread(signal, f, s.from), a.reread(signal, f, s.to)
 		}
 	}

@@ -24,14 +24,14 @@ func (l *csvLayout) attach(t *csvtable.Table) error {
 	if err := t.ReadUnits(isUnit); err != nil {
 		return err
 	}
-	if err := l.settleClock(); err != nil {
+	if err := l.resolveClock(); err != nil {
 		return err
 	}
 	for i := range l.channels {
 		c := &l.channels[i]
 		c.world, c.body = worldFrames[l.columns.world], bodyFrames[l.columns.body]
 		c.reframed = c.world != flight.Level() || c.body != flight.Level()
-		if err := l.settleUnits(c); err != nil {
+		if err := l.resolveUnits(c); err != nil {
 			return err
 		}
 		if l.implied && c.validate(c.signal) == nil && slices.Min(c.cells) >= 0 {
@@ -65,7 +65,7 @@ func (l *csvLayout) statedUnit(cell int, size func(unit string) float64) (string
 	return said, nil
 }
 
-func (l *csvLayout) settleClock() error {
+func (l *csvLayout) resolveClock() error {
 	if l.time < 0 {
 		return nil
 	}
@@ -85,7 +85,7 @@ func (l *csvLayout) settleClock() error {
 	return nil
 }
 
-func (l *csvLayout) settleUnits(c *csvChannel) error {
+func (l *csvLayout) resolveUnits(c *csvChannel) error {
 	family := unitsOf(c.signal, len(c.cells))
 	if l.implied && needsUnit(c.signal, len(c.cells)) {
 		c.Unit = c.signal.Spec().Unit
@@ -111,7 +111,7 @@ func (l *csvLayout) settleUnits(c *csvChannel) error {
 			return fmt.Errorf("%.40s is in %.40q: convert it to one of %s, or scale it in a column map", name, said, strings.Join(slices.Sorted(maps.Keys(family)), ", "))
 		}
 		if l.implied && part == 0 && stated != 0 {
-			c.Unit = spelled(said)
+			c.Unit = canonicalUnit(said)
 		}
 	}
 	c.origin = strings.Join(l.names(c.cells...), " ")

@@ -16,7 +16,7 @@ var gyroSignals = []flight.Signal{flight.SignalRate, flight.SignalGyro}
 // checkRotation compares the gyro with the attitude's rate of change. It reports whether the attitude and the clock can be relied on.
 func (a *audit) checkRotation() bool {
 	against := func(f form) (relation, bool) {
-		return relate(pairsOf(a.stretches, func(s *stretch) (r3.Vec, r3.Vec) {
+		return relate(pairsOf(a.windows, func(s *window) (r3.Vec, r3.Vec) {
 			turn := a.reread(flight.SignalAttitude, f, s.from).To(a.reread(flight.SignalAttitude, f, s.to))
 			return r3.Scale(1/s.seconds, turn.Log()), s.gyro
 		}), leastRate/a.slowness())
@@ -40,7 +40,7 @@ func (a *audit) checkRotation() bool {
 	case explains(r.reordered, r.misfit):
 		a.correctAxes("the gyro", r.order, bodyFrames[a.corrected.body], "the attitude", gyroSignals...)
 	case r.misfit > 2*goodFit:
-		if !offScale(r.scale) && a.tiltRate() > briskRate {
+		if !offScale(r.scale) && a.tiltRate() > clearRate {
 			a.warning = "the gyro does not follow the attitude's rate of change, in any frame: check their columns and their delay"
 		}
 		a.checkEachAlone()
@@ -58,21 +58,21 @@ func (a *audit) checkRotation() bool {
 
 // tiltRate is the rate of roll and pitch, by the gyro, that a quarter of the log exceeds.
 func (a *audit) tiltRate() float64 {
-	return quantile(a.stretches, 0.75, func(s stretch) float64 { return math.Hypot(s.gyro.X, s.gyro.Y) })
+	return quantile(a.windows, 0.75, func(s window) float64 { return math.Hypot(s.gyro.X, s.gyro.Y) })
 }
 
 // correctEulerUnit reports whether roll, pitch and yaw are in the other unit, given how the gyro relates to them.
 func (a *audit) correctEulerUnit(r relation) bool {
-	const wild = 1 // rad, of a tilt that is usual when degrees are read as radians
+	const implausibleTilt = 1 // rad, of a tilt that is usual when degrees are read as radians
 	euler := a.corrected.quantities[flight.SignalAttitude.String()]
 	tilt := func(share float64) float64 {
-		return quantile(a.stretches, share, func(s stretch) float64 { return s.to.Tilt() })
+		return quantile(a.windows, share, func(s window) float64 { return s.to.Tilt() })
 	}
-	was, is := spelled(euler.Unit), "rad"
+	was, is := canonicalUnit(euler.Unit), "rad"
 	switch {
 	case len(euler.From) != 3 || !offScale(r.scale) || a.tiltRate() > sustainedRate:
 		return false
-	case was == "rad" && r.scale < 1 && tilt(0.9) > wild:
+	case was == "rad" && r.scale < 1 && tilt(0.9) > implausibleTilt:
 		is = "deg"
 	case was == "rad" || r.scale < 1 || r.reordered > goodFit || a.slowness() > 1 || tilt(1) > math.Pi*flight.Degree:
 		return false
@@ -85,7 +85,7 @@ func (a *audit) correctEulerUnit(r relation) bool {
 // slowness is about how many times too slow the clock may be: 1 unless the rows are seconds apart.
 func (a *audit) slowness() float64 {
 	const usualStep = 0.004 // s
-	if step := quantile(a.stretches, 0.5, func(s stretch) float64 { return s.seconds }); step >= 1 {
+	if step := quantile(a.windows, 0.5, func(s window) float64 { return s.seconds }); step >= 1 {
 		return step / usualStep
 	}
 	return 1
@@ -112,7 +112,7 @@ func (a *audit) checkEachAlone() {
 		a.addCause("the gyro is in degrees a second, or in its sensor's counts (it reads over %.0f rad/s for a quarter of the log)", rate)
 	}
 	tilted := func(f form) float64 {
-		return quantile(a.stretches, 0.5, func(s stretch) float64 {
+		return quantile(a.windows, 0.5, func(s window) float64 {
 			return flight.Length(flight.Horizontal(r3.Unit(a.reread(flight.SignalAttitude, f, s.to).ToWorld(s.force))))
 		})
 	}
@@ -125,7 +125,7 @@ func (a *audit) checkEachAlone() {
 // checkSetpoint finds the form of the attitude's setpoint from the attitude, which stays near it.
 func (a *audit) checkSetpoint() {
 	miss := func(f form) float64 {
-		return quantile(a.stretches, 0.75, func(s stretch) float64 {
+		return quantile(a.windows, 0.75, func(s window) float64 {
 			return s.to.To(a.reread(flight.SignalAttitudeSetpoint, f, s.setpoint)).Angle()
 		})
 	}
@@ -136,19 +136,19 @@ func (a *audit) checkSetpoint() {
 
 // checkGravity uses that over a whole log the accelerometer averages to the opposite of gravity. It reports whether that holds.
 func (a *audit) checkGravity() bool {
-	mean := func(of func(*stretch) r3.Vec) (sum r3.Vec) {
-		pairs := pairsOf(a.stretches, func(s *stretch) (r3.Vec, r3.Vec) { return of(s), r3.Vec{} })
+	mean := func(of func(*window) r3.Vec) (sum r3.Vec) {
+		pairs := pairsOf(a.windows, func(s *window) (r3.Vec, r3.Vec) { return of(s), r3.Vec{} })
 		for _, p := range pairs {
 			sum = flight.AddScaled(sum, 1/float64(len(pairs)), p.expected)
 		}
 		return sum
 	}
-	body, world := mean(func(s *stretch) r3.Vec { return s.force }), mean(func(s *stretch) r3.Vec { return s.to.ToWorld(s.force) })
+	body, world := mean(func(s *window) r3.Vec { return s.force }), mean(func(s *window) r3.Vec { return s.to.ToWorld(s.force) })
 	if flight.Length(world) < flight.Length(body)/2 { // there is no attitude
 		world = body
 	}
 	gravity, before := flight.Length(world), len(a.causes)
-	switch size := quantile(a.stretches, 0.5, func(s stretch) float64 { return flight.Length(s.force) }); {
+	switch size := quantile(a.windows, 0.5, func(s window) float64 { return flight.Length(s.force) }); {
 	case gravity == 0:
 		return true
 	case math.Abs(world.Z) < size/2 && gravity < flight.Gravity/sameScale:
@@ -159,7 +159,7 @@ func (a *audit) checkGravity() bool {
 		a.correctUnit("the accelerometer", gravity/flight.Gravity, "gravity, on average", flight.SignalAccel)
 	}
 	if bodyUp, worldUp := body.Z > flight.Length(body)/2, world.Z > gravity/2; bodyUp || worldUp {
-		a.correctZ(bodyUp, worldUp, "the accelerometer feels gravity on the wrong side; if only its sign is wrong, give it scale = [-1]")
+		a.correctZ(bodyUp, worldUp, "the accelerometer reads gravity on the wrong side; if only its sign is wrong, give it scale = [-1]")
 	}
 	return len(a.causes) == before
 }
@@ -183,8 +183,8 @@ func (a *audit) correctZ(body, world bool, evidence string) {
 func (a *audit) checkPath() {
 	world := worldFrames[a.corrected.world]
 	path := []flight.Signal{flight.SignalPosition, flight.SignalPositionSetpoint, flight.SignalVelocity, flight.SignalVelocitySetpoint}
-	felt := pairsOf(a.stretches, func(s *stretch) (r3.Vec, r3.Vec) { return s.middle().ToWorld(s.force), s.speeding })
-	if r, moves := relate(centred(felt), leastAccel); moves && explains(r.reordered, r.misfit) {
+	measured := pairsOf(a.windows, func(s *window) (r3.Vec, r3.Vec) { return s.middle().ToWorld(s.force), s.accel })
+	if r, moves := relate(centred(measured), leastAccel); moves && explains(r.reordered, r.misfit) {
 		a.correctAxes("the path", r.order, world, "the attitude", path...)
 		return
 	} else if moves && r.misfit < goodFit && offScale(r.scale) {
@@ -193,18 +193,18 @@ func (a *audit) checkPath() {
 		} else {
 			a.correctUnit("the position", r.scale, "what the accelerometer gives", path[:2]...)
 		}
-		for i := range a.stretches {
-			a.stretches[i].velocity = r3.Scale(1/r.scale, a.stretches[i].velocity)
+		for i := range a.windows {
+			a.windows[i].velocity = r3.Scale(1/r.scale, a.windows[i].velocity)
 		}
 	}
-	tilted := pairsOf(a.stretches, func(s *stretch) (r3.Vec, r3.Vec) {
-		return flight.Horizontal(s.middle().ToWorld(r3.Vec{Z: -flight.Gravity})), flight.Horizontal(s.speeding)
+	tilted := pairsOf(a.windows, func(s *window) (r3.Vec, r3.Vec) {
+		return flight.Horizontal(s.middle().ToWorld(r3.Vec{Z: -flight.Gravity})), flight.Horizontal(s.accel)
 	})
-	if r, moves := relate(centred(tilted), leastAccel); moves && len(felt) == 0 && 2-r.misfit < goodFit && !offScale(r.scale) {
+	if r, moves := relate(centred(tilted), leastAccel); moves && len(measured) == 0 && 2-r.misfit < goodFit && !offScale(r.scale) {
 		a.correctZ(true, true, "the vehicle speeds up away from where it tilts")
 		return
 	}
-	r, moves := relate(pairsOf(a.stretches, func(s *stretch) (r3.Vec, r3.Vec) { return s.velocity, s.travel }), leastSpeed)
+	r, moves := relate(pairsOf(a.windows, func(s *window) (r3.Vec, r3.Vec) { return s.velocity, s.travel }), leastSpeed)
 	switch {
 	case moves && explains(r.reordered, r.misfit):
 		a.correctAxes("the position", r.order, world, "the velocity", path[:2]...)
@@ -213,7 +213,7 @@ func (a *audit) checkPath() {
 	}
 }
 
-func (s *stretch) middle() flight.Rotation {
+func (s *window) middle() flight.Rotation {
 	return s.from.Mul(flight.Exp(r3.Scale(0.5, s.from.To(s.to).Log())))
 }
 

@@ -13,14 +13,14 @@ import (
 )
 
 const (
-	// stretchLength is long enough to average out a sensor's noise and a few samples' delay, and short enough to follow a manoeuvre.
-	stretchLength = 200 * time.Millisecond
-	maxStretches  = 4096 // that are kept, evenly spread
-	minStretches  = 5    // from which anything is concluded
+	// windowLength is long enough to average out a sensor's noise and a few samples' delay, and short enough to follow a manoeuvre.
+	windowLength = 200 * time.Millisecond
+	maxWindows   = 4096 // that are kept, evenly spread
+	minWindows   = 5    // from which anything is concluded
 )
 
-// stretch is how a vehicle moved for a moment, by each signal that tells. What the log lacks is NaN.
-type stretch struct {
+// window is how a vehicle moved for a moment, by each signal that tells. What the log lacks is NaN.
+type window struct {
 	from, to flight.Rotation
 	seconds  float64 // between those
 	setpoint flight.Rotation
@@ -28,13 +28,13 @@ type stretch struct {
 	gyro, force r3.Vec // means, body
 	velocity    r3.Vec // mean, world
 	travel      r3.Vec // the position's rate of change
-	speeding    r3.Vec // the velocity's, or else that of travel
+	accel       r3.Vec // the velocity's, or else that of travel
 }
 
 // motionRecord samples a log's motion, in bounded memory, so that its signals can be checked against each other.
 type motionRecord struct {
-	stretches   []stretch
-	seen, every int // stretches; one in every+1 is kept
+	windows     []window
+	seen, every int // windows; one in every+1 is kept
 	start       time.Duration
 	signals     [flight.SignalAttitudeSetpoint + 1]struct {
 		opening, last Sample
@@ -49,7 +49,7 @@ func (m *motionRecord) add(s *Sample) {
 	if int(s.Signal) >= len(m.signals) {
 		return
 	}
-	if (s.Time - m.start).Abs() >= stretchLength {
+	if (s.Time - m.start).Abs() >= windowLength {
 		m.close()
 		m.start = s.Time
 	}
@@ -70,17 +70,17 @@ func (m *motionRecord) close() {
 		return r3.Scale(1/span(signal), r3.Sub(m.signals[signal].last.Vec(), m.signals[signal].opening.Vec()))
 	}
 	attitude := &m.signals[flight.SignalAttitude]
-	s := stretch{
+	s := window{
 		from: attitude.opening.Rotation().Unit(), to: attitude.last.Rotation().Unit(), seconds: span(flight.SignalAttitude),
 		setpoint: m.signals[flight.SignalAttitudeSetpoint].last.Rotation().Unit(),
 		gyro:     mean(flight.SignalGyro), force: mean(flight.SignalAccel), velocity: mean(flight.SignalVelocity),
-		travel: slope(flight.SignalPosition), speeding: slope(flight.SignalVelocity),
+		travel: slope(flight.SignalPosition), accel: slope(flight.SignalVelocity),
 	}
 	if !flight.Finite(s.gyro) {
 		s.gyro = mean(flight.SignalRate)
 	}
-	if !flight.Finite(s.speeding) {
-		s.speeding = r3.Scale(1/span(flight.SignalPosition), r3.Sub(s.travel, m.lastTravel))
+	if !flight.Finite(s.accel) {
+		s.accel = r3.Scale(1/span(flight.SignalPosition), r3.Sub(s.travel, m.lastTravel))
 	}
 	m.lastTravel = s.travel
 	for i := range m.signals {
@@ -90,17 +90,17 @@ func (m *motionRecord) close() {
 	m.keep(&s)
 }
 
-func (m *motionRecord) keep(s *stretch) {
+func (m *motionRecord) keep(s *window) {
 	m.seen++
 	if m.seen%(m.every+1) != 0 {
 		return
 	}
-	m.stretches = append(m.stretches, *s)
-	if len(m.stretches) == maxStretches {
-		for i := range maxStretches / 2 {
-			m.stretches[i] = m.stretches[2*i+1]
+	m.windows = append(m.windows, *s)
+	if len(m.windows) == maxWindows {
+		for i := range maxWindows / 2 {
+			m.windows[i] = m.windows[2*i+1]
 		}
-		m.stretches, m.every = m.stretches[:maxStretches/2], 2*m.every+1
+		m.windows, m.every = m.windows[:maxWindows/2], 2*m.every+1
 	}
 }
 
@@ -108,9 +108,9 @@ func (m *motionRecord) keep(s *stretch) {
 type pair struct{ expected, given r3.Vec }
 
 // pairsOf returns the pairs that are known.
-func pairsOf(stretches []stretch, of func(*stretch) (expected, given r3.Vec)) (pairs []pair) {
-	for i := range stretches {
-		if expected, given := of(&stretches[i]); flight.Finite(expected) && flight.Finite(given) {
+func pairsOf(windows []window, of func(*window) (expected, given r3.Vec)) (pairs []pair) {
+	for i := range windows {
+		if expected, given := of(&windows[i]); flight.Finite(expected) && flight.Finite(given) {
 			pairs = append(pairs, pair{expected, given})
 		}
 	}
@@ -152,7 +152,7 @@ func relate(pairs []pair, least float64) (relation, bool) {
 	floor := max(least, excited*quantile(pairs, peak, size))
 	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return size(p) < floor })
 	r := relation{scale: quantile(pairs, 0.5, func(p pair) float64 { return flight.Length(p.given) / size(p) }), reordered: math.Inf(1)}
-	if len(pairs) < minStretches || r.scale == 0 {
+	if len(pairs) < minWindows || r.scale == 0 {
 		return r, false
 	}
 	var agreement [3][3]float64

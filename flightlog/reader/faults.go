@@ -10,7 +10,7 @@ import (
 // warn words all that was wrong with the file, once it has been read.
 func (r *Reader) warn() {
 	faults := r.source.faults()
-	if n := r.timeline.strays; n > 0 {
+	if n := r.timeline.outliers; n > 0 {
 		faults = append(faults, "left out "+count(n, "sample")+" with a stray timestamp")
 	}
 	if r.drivers.missed() && r.info.Airborne > 0 && r.info.Vehicle.Multicopter() && r.info.Signals[flight.SignalMotors].Count == 0 {

@@ -229,7 +229,7 @@ func (r *Reader) finish() {
 	r.warn()
 }
 
-// micros converts a stamp. One that is out of range stays so, and is found to be a stray.
+// micros converts a stamp. One that is out of range stays so, and is found to be an outlier.
 func micros(stamp uint64) time.Duration {
 	return time.Duration(min(stamp, maxStamp)) * time.Microsecond
 }

@@ -12,9 +12,9 @@ import (
 const (
 	// slack is how far a sample may lie behind the newest in the file, and so how long samples are held for sorting.
 	slack = 2 * time.Second
-	// stride is the longest step of the clock that is believed without asking the samples after it.
-	stride = 250 * time.Millisecond
-	// loneGap is the least silence that makes a stamp at either end of a log a stray.
+	// maxStep is the longest step of the clock that is accepted without asking the samples after it.
+	maxStep = 250 * time.Millisecond
+	// loneGap is the least silence that makes a stamp at either end of a log an outlier.
 	loneGap = 5 * time.Second
 
 	// slowStart is the longest that a logger takes to write its definitions and parameters.
@@ -28,22 +28,22 @@ const (
 
 // timeline turns samples in file order into samples in time order. A stamp that
 // disagrees with the clock is a gap or a reboot if the stamps after it agree
-// with it, and a stray if they carry on as before.
+// with it, and an outlier if they carry on as before.
 type timeline struct {
 	pending []Sample // in file order, behind a stamp that is not judged yet
 	sorted  []Sample // from next on; those before ready are final
 	next    int
 	ready   int
 
-	running bool
-	opened  time.Duration // when the file says that logging began, or never
-	now     time.Duration // the newest stamp believed
-	last    [noteEnd]time.Duration
-	floor   time.Duration // nothing earlier can still be put in order
-	longest time.Duration // step of the clock believed so far
-	spans   []Span        // one for each segment
-	strays  int
-	voters  []time.Duration
+	running  bool
+	opened   time.Duration // when the file says that logging began, or never
+	now      time.Duration // the newest stamp accepted
+	last     [noteEnd]time.Duration
+	floor    time.Duration // nothing earlier can still be put in order
+	longest  time.Duration // step of the clock accepted so far
+	spans    []Span        // one for each segment
+	outliers int
+	voters   []time.Duration
 }
 
 // add takes the next sample of the file.
@@ -76,11 +76,11 @@ func (t *timeline) stop() {
 }
 
 func (t *timeline) fits(s *Sample) bool {
-	return t.running && s.Time <= t.now+stride && s.Time >= t.floor && s.Time >= t.now-slack && !t.stepsBack(s)
+	return t.running && s.Time <= t.now+maxStep && s.Time >= t.floor && s.Time >= t.now-slack && !t.stepsBack(s)
 }
 
 func (t *timeline) stepsBack(s *Sample) bool {
-	return s.Signal < flight.SignalCount && s.Time+stride < t.last[s.Signal]
+	return s.Signal < flight.SignalCount && s.Time+maxStep < t.last[s.Signal]
 }
 
 // settle judges pending samples for as long as at least need of them are waiting.
@@ -106,7 +106,7 @@ func (t *timeline) settle(need int) {
 			s.Time = t.now
 			t.accept(s)
 		case s.Time > t.now || t.last[s.Signal] != never:
-			t.strays++
+			t.outliers++
 		default:
 			// A logger opens each topic with its last value, however old.
 			t.last[s.Signal] = never + 1
@@ -131,7 +131,7 @@ func (t *timeline) isGap(to time.Duration) bool {
 	var with, against int
 	for _, at := range t.stamps(t.pending) {
 		switch {
-		case at >= to-stride:
+		case at >= to-maxStep:
 			with++
 		case at >= t.now-slack:
 			against++
@@ -149,7 +149,7 @@ func (t *timeline) isReboot() bool {
 	voters = voters[:min(len(voters), votingStamps/2)]
 	var with int
 	for _, at := range voters {
-		if at < t.now-stride {
+		if at < t.now-maxStep {
 			with++
 		}
 	}

@@ -37,7 +37,7 @@ func TestULogCutAtAnyByte(t *testing.T) {
 }
 
 // harms are the ways in which a stretch of a file goes bad. Each returns what replaces it.
-var harms = map[string]func(stretch []byte, random *rand.Rand) []byte{
+var harms = map[string]func(window []byte, random *rand.Rand) []byte{
 	"zeroed":  func(b []byte, _ *rand.Rand) []byte { return make([]byte, len(b)) },
 	"erased":  func(b []byte, _ *rand.Rand) []byte { return bytes.Repeat([]byte{0xff}, len(b)) },
 	"missing": func([]byte, *rand.Rand) []byte { return nil },

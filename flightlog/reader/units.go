@@ -16,7 +16,7 @@ const standardGravity = 9.80665
 type unitFamily map[string]float64
 
 // size returns zero for a unit that is not of the family.
-func (f unitFamily) size(unit string) float64 { return f[spelled(unit)] }
+func (f unitFamily) size(unit string) float64 { return f[canonicalUnit(unit)] }
 
 func secondsIn(unit string) float64 { return csvtable.TimeUnit(unit).Seconds() }
 
@@ -59,8 +59,8 @@ var (
 	unitPowers = strings.NewReplacer("/s/s", "/s2", "s-1", "/s", "s-2", "/s2", "s-3", "/s3")
 )
 
-// spelled returns a unit as [units] spells it, from the likes of "°/s" and "rad s^-1".
-func spelled(unit string) string {
+// canonicalUnit returns a unit as [units] spells it, from the likes of "°/s" and "rad s^-1".
+func canonicalUnit(unit string) string {
 	if !utf8.ValidString(unit) {
 		unit = strings.NewReplacer("\xb0", "°", "\xb2", "²").Replace(unit) // as Windows saves them
 	}

@@ -38,8 +38,8 @@ const (
 	stockSimulator = "\n. ${R}etc/init.d-posix/" + simulatorScript + "\n"
 	// The stock script asks for an estimator on each of three IMUs, and we simulate one.
 	// Versions differ in which of the last two stops the logger.
-	leanParameters = "param set EKF2_MULTI_IMU 0\nparam set SENS_IMU_MODE 1\nparam set SDLOG_MODE -1\nparam set SDLOG_BACKEND 0\n"
-	leanLink       = "mavlink start -x -u $((14580+px4_instance)) -r 4000000 -m onboard -o $((14540+px4_instance))\n"
+	minimalParameters = "param set EKF2_MULTI_IMU 0\nparam set SENS_IMU_MODE 1\nparam set SDLOG_MODE -1\nparam set SDLOG_BACKEND 0\n"
+	minimalLink       = "mavlink start -x -u $((14580+px4_instance)) -r 4000000 -m onboard -o $((14540+px4_instance))\n"
 )
 
 // Config describes one run of PX4. Only Build is required.
@@ -48,11 +48,11 @@ type Config struct {
 	Airframe int    // SYS_AUTOSTART; OutsideSimulator if zero
 	Startup  string // commands for PX4's shell, run after the airframe's own
 
-	// Lean leaves out the log, the spare estimators and all links but the offboard
+	// Minimal leaves out the log, the spare estimators and all links but the offboard
 	// one. On Linux it also keeps PX4 and the calling program to one core until
 	// Close: a step in lockstep wakes some thirty threads in turn, and waking a
 	// thread on another core costs more than its work.
-	Lean bool
+	Minimal bool
 
 	// Command, if set, wraps PX4's command line, and may add to its environment.
 	Command func(dir string, px4 []string) *exec.Cmd
@@ -103,7 +103,7 @@ func Start(cfg Config) (*Process, error) {
 		if p.staysUp() {
 			return p, nil
 		}
-		said = p.LastWords()
+		said = p.ConsoleTail()
 		if err := p.Close(); err != nil {
 			return nil, err
 		}
@@ -126,9 +126,9 @@ func (p *Process) launch(build string, cfg *Config) (err error) {
 		return err
 	}
 	scripts := map[string]string{simulatorScript: cfg.Startup + stockSimulator}
-	if cfg.Lean {
-		scripts[simulatorScript] += leanParameters
-		scripts[linkScript] = leanLink
+	if cfg.Minimal {
+		scripts[simulatorScript] += minimalParameters
+		scripts[linkScript] = minimalLink
 		p.release = keepToCore(p.Instance)
 	}
 	for name, text := range scripts {
@@ -167,8 +167,8 @@ func (p *Process) launch(build string, cfg *Config) (err error) {
 
 // staysUp waits for PX4 to begin its start-up script. It exits at once if its instance is taken.
 func (p *Process) staysUp() bool {
-	const poll, patience = 10 * time.Millisecond, 30 * time.Second
-	for giveUp := time.After(patience); !strings.Contains(p.console(), "startup script"); {
+	const poll, timeout = 10 * time.Millisecond, 30 * time.Second
+	for giveUp := time.After(timeout); !strings.Contains(p.console(), "startup script"); {
 		select {
 		case <-p.exited:
 			return false
@@ -191,8 +191,8 @@ func (p *Process) Close() error {
 	return os.RemoveAll(p.Dir)
 }
 
-// LastWords returns the end of what PX4 has printed.
-func (p *Process) LastWords() string {
+// ConsoleTail returns the end of what PX4 has printed.
+func (p *Process) ConsoleTail() string {
 	const screenful = 24
 	lines := strings.Split(strings.TrimSpace(p.console()), "\n")
 	return strings.Join(lines[max(0, len(lines)-screenful):], "\n")

@@ -35,11 +35,11 @@ func TestStartTakesAFreeInstanceAndLeavesNothing(t *testing.T) {
 	t.Setenv("PX4_SIM_HOSTNAME", "elsewhere")
 	tree := fakeTree(t, `[ "$3" -gt 2 ] || exit 1; echo "$PX4_SYS_AUTOSTART,$PX4_SIM_HOSTNAME,$(nproc), startup script"; exec sleep 60`)
 	allCores, procs := cores(t), runtime.GOMAXPROCS(0)
-	p, err := Start(Config{Build: tree, Lean: true})
+	p, err := Start(Config{Build: tree, Minimal: true})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if said := p.LastWords(); p.Instance < 3 || !strings.HasPrefix(said, "10016,,1,") || cores(t) != 1 {
+	if said := p.ConsoleTail(); p.Instance < 3 || !strings.HasPrefix(said, "10016,,1,") || cores(t) != 1 {
 		t.Errorf("instance %d said %q, and we have %d cores", p.Instance, said, cores(t))
 	}
 	if err := p.Close(); err != nil {

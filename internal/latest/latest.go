@@ -39,16 +39,16 @@ func (s *Slot[T]) End(err error) {
 	}
 }
 
-// Take returns the value that has not been taken yet, or os.ErrDeadlineExceeded after patience.
-func (s *Slot[T]) Take(patience time.Duration) (value T, err error) {
+// Take returns the value that has not been taken yet, or os.ErrDeadlineExceeded after timeout.
+func (s *Slot[T]) Take(timeout time.Duration) (value T, err error) {
 	var open bool
 	select {
 	case value, open = <-s.values:
 	default:
-		if patience <= 0 {
+		if timeout <= 0 {
 			return value, os.ErrDeadlineExceeded
 		}
-		s.timer.Reset(patience)
+		s.timer.Reset(timeout)
 		defer s.timer.Stop()
 		select {
 		case value, open = <-s.values:

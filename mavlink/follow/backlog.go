@@ -39,7 +39,7 @@ func slow(f mavlink.Frame) bool {
 		return slices.Contains(transferIDs, id)
 	}
 	if m, ok := f.Message().(*common.MessageParamSet); ok {
-		return strings.HasPrefix(m.ParamId, "MAV_") // which can make it deaf for good
+		return strings.HasPrefix(m.ParamId, "MAV_") // which can stop it reading this link for good
 	}
 	cmd := command(f)
 	return cmd.Command == common.MAV_CMD_REQUEST_STORAGE_INFORMATION ||

@@ -54,9 +54,9 @@ func TestAThinnedStreamKeepsItsMarks(t *testing.T) {
 func TestAskingForTheRateThatAStreamHasCostsNothing(t *testing.T) {
 	withRig(t, standin.Config{}, mavlink.Options{Baud: 921600}, func(t *testing.T, r *rig) {
 		r.second()
-		r.relay.outlet.mu.Lock()
-		r.relay.outlet.rates.ration(0)
-		r.relay.outlet.mu.Unlock()
+		r.relay.downlink.mu.Lock()
+		r.relay.downlink.rates.setBudget(0)
+		r.relay.downlink.mu.Unlock()
 		r.setInterval(&common.MessageAttitude{}, 10000)
 		r.second()
 		if got := len(standin.Heard[*common.MessageAttitude](r.Program)); !about(got, 100) {
@@ -96,7 +96,7 @@ func TestOnlyASetpointThatIsSafeToKeepIsRepeated(t *testing.T) {
 }
 
 func TestTheProjectionKeepsDistancesAndBearings(t *testing.T) {
-	g := globe{latitude: 60 * flight.Degree, longitude: 179.999 * flight.Degree}
+	g := localOrigin{latitude: 60 * flight.Degree, longitude: 179.999 * flight.Degree}
 	const arc = 0.01 * flight.Degree
 	north, east := g.project(g.latitude+arc, g.longitude), g.project(g.latitude, g.longitude+arc-2*math.Pi)
 	if r3.Norm(r3.Sub(north, r3.Vec{X: px4.EarthRadius * arc})) > 1e-3 || math.Abs(east.Y-px4.EarthRadius*arc/2) > 1e-3 || math.Abs(east.X-0.042) > 1e-3 {

@@ -22,19 +22,19 @@ type Setpoint struct {
 	Number  int           // counts from 1; zero before the first
 	Arrived time.Duration // on the vehicle's clock
 
-	// Foreign names a kind of setpoint that only PX4 flies. The fields below are then unset.
-	Foreign  string
+	// PX4Only names a kind of setpoint that only PX4 flies. The fields below are then unset.
+	PX4Only  string
 	Goal     flight.Target // NaN leaves a value free
 	Throttle float64       // 0 to 1, with an attitude
 }
 
-// passage says what a gate lets through to PX4.
-type passage uint8
+// gateState says what a gate lets through to PX4.
+type gateState uint8
 
 const (
-	open passage = iota // the setpoints
-	held                // flightctl's commands, until a foreign setpoint opens it
-	shut                // nothing
+	open gateState = iota // the setpoints
+	held                  // flightctl's commands, until a setpoint that only PX4 flies opens it
+	shut                  // nothing
 )
 
 // Gate lets either live setpoints or flightctl's commands through to PX4, and
@@ -42,14 +42,14 @@ const (
 type Gate struct {
 	vehicle *px4.Vehicle
 
-	mu       sync.Mutex
-	newest   Setpoint
-	raw      message.Message // newest as it came; nil for the sticks
-	passed   time.Duration   // when that was last given to PX4
-	passage  passage
-	witness  witness
-	backlog  backlog
-	settings settings
+	mu             sync.Mutex
+	newest         Setpoint
+	raw            message.Message // newest as it came; nil for the sticks
+	passed         time.Duration   // when that was last given to PX4
+	gateState      gateState
+	bypassDetector bypassDetector
+	backlog        backlog
+	settings       settings
 }
 
 // Watch returns a gate for a vehicle that has no program, and listens to the
@@ -59,7 +59,7 @@ func Watch(v *px4.Vehicle, parameters map[string]float64) *Gate {
 	g.settings.load(parameters)
 	v.Tap(func(f mavlink.Frame) {
 		if sentBy(f, peer) {
-			g.overhear(f)
+			g.onAutopilotFrame(f)
 		}
 	})
 	return g
@@ -90,15 +90,15 @@ func (g *Gate) Busy() bool {
 	return g.backlog.busy(g.vehicle.Clock())
 }
 
-// Hold keeps setpoints back from now on, and reports whether it may. A foreign one
+// Hold keeps setpoints back from now on, and reports whether it may. One that only PX4 flies
 // opens the gate again by itself, so that it does not wait for the next tick.
 func (g *Gate) Hold() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.passage == shut || g.newest.Foreign != "" || g.backlog.busy(g.vehicle.Clock()) {
+	if g.gateState == shut || g.newest.PX4Only != "" || g.backlog.busy(g.vehicle.Clock()) {
 		return false
 	}
-	g.passage, g.witness = held, witness{}
+	g.gateState, g.bypassDetector = held, bypassDetector{}
 	return true
 }
 
@@ -106,7 +106,7 @@ func (g *Gate) Hold() bool {
 func (g *Gate) Shut() {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.passage = shut
+	g.gateState = shut
 }
 
 // Open lets setpoints through again. With repeat it gives PX4 the last of them
@@ -114,21 +114,21 @@ func (g *Gate) Shut() {
 func (g *Gate) Open(repeat bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.passage != open && repeat {
+	if g.gateState != open && repeat {
 		g.pass()
 	}
-	g.passage = open
+	g.gateState = open
 }
 
 // Send gives PX4 a command of flightctl's, if the gate is held.
 func (g *Gate) Send(c flight.Command) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.passage != held {
+	if g.gateState != held {
 		return nil
 	}
 	now := g.vehicle.Clock()
-	g.witness.sent(now, &c)
+	g.bypassDetector.sent(now, &c)
 	if c.Target.Hold == flight.Idle {
 		g.backlog.bodyRateAt = now
 	}
@@ -140,7 +140,7 @@ func (g *Gate) Send(c flight.Command) error {
 func (g *Gate) Bypassed() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.witness.convinced
+	return g.bypassDetector.confirmed
 }
 
 // offer takes a new setpoint.
@@ -149,10 +149,10 @@ func (g *Gate) offer(sp Setpoint, raw message.Message) {
 	defer g.mu.Unlock()
 	sp.Number = g.newest.Number + 1
 	g.newest, g.raw = sp, raw
-	if g.passage == held && sp.Foreign != "" {
-		g.passage = open
+	if g.gateState == held && sp.PX4Only != "" {
+		g.gateState = open
 	}
-	if g.passage == open {
+	if g.gateState == open {
 		g.pass()
 	}
 }
@@ -171,21 +171,21 @@ func (g *Gate) pass() {
 // program then still has the second that PX4 gives it by default. Its own body rates get no longer.
 func (g *Gate) repeat(now time.Duration) {
 	loss, age := g.settings.LossTime, now-g.newest.Arrived
-	if g.passage == open && g.raw != nil && g.newest.Foreign != foreignRates && age >= 0 && age < usualLossTime-loss && now-g.passed > loss/4 {
+	if g.gateState == open && g.raw != nil && g.newest.PX4Only != bodyRatesKind && age >= 0 && age < usualLossTime-loss && now-g.passed > loss/4 {
 		g.pass()
 	}
 }
 
-// overhear takes each frame of the autopilot's.
-func (g *Gate) overhear(f mavlink.Frame) {
+// onAutopilotFrame takes each frame of the autopilot's.
+func (g *Gate) onAutopilotFrame(f mavlink.Frame) {
 	now := g.vehicle.Clock()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	switch id := f.ID(); {
 	case id == parameterID:
 		g.settings.heard(f.Message())
-	case id == attitudeTargetID && g.passage == held:
-		g.witness.heard(now, f.Message())
+	case id == attitudeTargetID && g.gateState == held:
+		g.bypassDetector.heard(now, f.Message())
 	default:
 		g.backlog.heard(now, id)
 	}
@@ -199,5 +199,5 @@ func (g *Gate) postpone(f mavlink.Frame) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	defer g.backlog.drain(now, g.vehicle)
-	return g.backlog.add(now, f, g.passage == held)
+	return g.backlog.add(now, f, g.gateState == held)
 }

@@ -35,14 +35,14 @@ type Settings struct {
 	Gains     px4loop.Gains
 	LossTime  time.Duration // without a setpoint, after which PX4 fails safe
 
-	feel                        feel
+	stickResponse               stickResponse
 	flowRate, flowLow, flowHigh float64 // rad/s; and the heights between which the sensor works, m
 }
 
 func newSettings(parameters map[string]float64) Settings {
 	gains, flow := px4loop.From(parameters), withDefaults(parameters, flowDefaults)
 	return Settings{
-		Autopilot: flight.AutopilotFrom(parameters), Gains: gains, feel: newFeel(parameters, &gains),
+		Autopilot: flight.AutopilotFrom(parameters), Gains: gains, stickResponse: newStickResponse(parameters, &gains),
 		LossTime: cmp.Or(time.Duration(parameters[lossTimeParameter]*float64(time.Second)), usualLossTime),
 		flowRate: flow["SENS_FLOW_MAXR"], flowLow: flow["SENS_FLOW_MINHGT"], flowHigh: flow["SENS_FLOW_MAXHGT"],
 	}
@@ -54,8 +54,8 @@ func withDefaults(parameters, defaults map[string]float64) map[string]float64 {
 	return all
 }
 
-// Patience returns for how long a program may be silent before its setpoints have stopped.
-func (s *Settings) Patience() time.Duration { return max(usualLossTime, s.LossTime) }
+// Timeout returns for how long a program may be silent before its setpoints have stopped.
+func (s *Settings) Timeout() time.Duration { return max(usualLossTime, s.LossTime) }
 
 // FlowSpeed returns PX4's limit, m/s, on optical flow alone at a height, m. The other half of the sensor's range is for turning.
 func (s *Settings) FlowSpeed(height float64) float64 {

@@ -30,14 +30,14 @@ var (
 // addressee is whom a setpoint is for.
 type addressee struct{ system, component uint8 }
 
-// foreignRates is the one kind of setpoint that is unsafe to leave in force.
-const foreignRates = "body rates"
+// bodyRatesKind is the one kind of setpoint that is unsafe to leave in force.
+const bodyRatesKind = "body rates"
 
 // situation is what PX4's receiver knows of the vehicle when it reads a setpoint.
 type situation struct {
-	attitude flight.Rotation
-	globe    globe
-	terrain  float64 // m, down, in the local frame; NaN if not known
+	attitude    flight.Rotation
+	localOrigin localOrigin
+	terrain     float64 // m, down, in the local frame; NaN if not known
 }
 
 // parse reads a setpoint as PX4's receiver does.
@@ -120,8 +120,8 @@ func parseGlobal(m *common.MessageSetPositionTargetGlobalInt, s *situation) (Set
 		return Setpoint{}, errGlobalFrame
 	}
 	var known bool
-	if g.Position, known = s.globe.place(m, s.terrain); !known {
-		return Setpoint{Foreign: "a global position, whose place in PX4's frame is not known"}, nil
+	if g.Position, known = s.localOrigin.place(m, s.terrain); !known {
+		return Setpoint{PX4Only: "a global position, whose place in PX4's frame is not known"}, nil
 	}
 	return Setpoint{Goal: g}, checkAxes(&g, mask)
 }
@@ -175,13 +175,13 @@ func parseAttitude(m *common.MessageSetAttitudeTarget) (sp Setpoint, err error) 
 	case !hasAttitude && has(common.ATTITUDE_TARGET_TYPEMASK_BODY_ROLL_RATE_IGNORE|common.ATTITUDE_TARGET_TYPEMASK_BODY_PITCH_RATE_IGNORE):
 		err = errNoLoop
 	case !hasAttitude:
-		sp.Foreign = foreignRates
+		sp.PX4Only = bodyRatesKind
 	case (&flight.State{Attitude: q}).Check() != nil:
 		err = errAttitude
 	case has(common.ATTITUDE_TARGET_TYPEMASK_THRUST_BODY_SET | common.ATTITUDE_TARGET_TYPEMASK_THROTTLE_IGNORE):
-		sp.Foreign = "an attitude without a plain thrust"
+		sp.PX4Only = "an attitude without a plain thrust"
 	case q.Tilt() > aerobatic:
-		sp.Foreign = "an aerobatic attitude"
+		sp.PX4Only = "an aerobatic attitude"
 	default:
 		// Beside an attitude, PX4 uses only the rate of yaw, and that about the vertical.
 		sp.Goal = flight.Target{Hold: flight.HoldAttitude, Attitude: q.Unit(), YawRate: rates.Rate.Z}

@@ -71,11 +71,11 @@ func TestParsesWhatMAVSDKAndMAVROSSend(t *testing.T) {
 
 		"attitude, of both":   {&attitudeTarget{TypeMask: 7, Q: q, BodyYawRate: nan32, Thrust: 0.5}, rolled(0, 0.5)},
 		"MAVROS raw attitude": {&attitudeTarget{Q: q, BodyRollRate: 1, BodyYawRate: 0.25, Thrust: 1.5}, rolled(0.25, 1)},
-		"body rates, of both": {&attitudeTarget{TypeMask: 128, Thrust: 0.5}, Setpoint{Foreign: "body rates"}},
-		"no thrust":           {&attitudeTarget{TypeMask: 71, Q: q}, Setpoint{Foreign: "an attitude without a plain thrust"}},
-		"upside down":         {&attitudeTarget{TypeMask: 7, Q: [4]float32{0, 1}}, Setpoint{Foreign: "an aerobatic attitude"}},
-		"global, of both":     {&common.MessageSetPositionTargetGlobalInt{TypeMask: 0x9f8, CoordinateFrame: common.MAV_FRAME_GLOBAL_INT}, Setpoint{Foreign: "a global position, whose place in PX4's frame is not known"}},
-		"rates of NaN":        {&attitudeTarget{TypeMask: 128, BodyYawRate: float32(free)}, Setpoint{Foreign: "body rates"}},
+		"body rates, of both": {&attitudeTarget{TypeMask: 128, Thrust: 0.5}, Setpoint{PX4Only: "body rates"}},
+		"no thrust":           {&attitudeTarget{TypeMask: 71, Q: q}, Setpoint{PX4Only: "an attitude without a plain thrust"}},
+		"upside down":         {&attitudeTarget{TypeMask: 7, Q: [4]float32{0, 1}}, Setpoint{PX4Only: "an aerobatic attitude"}},
+		"global, of both":     {&common.MessageSetPositionTargetGlobalInt{TypeMask: 0x9f8, CoordinateFrame: common.MAV_FRAME_GLOBAL_INT}, Setpoint{PX4Only: "a global position, whose place in PX4's frame is not known"}},
+		"rates of NaN":        {&attitudeTarget{TypeMask: 128, BodyYawRate: float32(free)}, Setpoint{PX4Only: "body rates"}},
 	} {
 		_, got, err := parse(c.msg, &situation{attitude: flight.FromEuler(math.Pi/2, 0, math.Pi/2)})
 		if diff := cmp.Diff(c.want, got, closeEnough); err != nil || diff != "" {
@@ -112,7 +112,7 @@ func TestRefusesWhatNobodyCouldFly(t *testing.T) {
 }
 
 func TestSticksAnswerAsPositionModeDoes(t *testing.T) {
-	f := newFeel(map[string]float64{"MPC_VEL_MAN_BACK": 4, "MPC_HOLD_DZ": 0.2}, new(px4loop.Default()))
+	f := newStickResponse(map[string]float64{"MPC_VEL_MAN_BACK": 4, "MPC_HOLD_DZ": 0.2}, new(px4loop.Default()))
 	for _, c := range []struct {
 		sticks   px4.Sticks
 		height   float64
@@ -162,7 +162,7 @@ func FuzzSetpoints(f *testing.F) {
 			if n := i / (1 + int(every)); i%(1+int(every)) == 0 {
 				id := setpointIDs[(int(kinds)+n%2*int(kinds>>4))%len(setpointIDs)]
 				msg, _ := codecs.GetMessage(id).Read(&message.MessageRaw{ID: id, Payload: append([]byte(nil), [][]byte{first, second}[n%2]...)}, true)
-				if _, sp, err := parse(msg, &situation{attitude: state.Attitude}); err == nil && sp.Foreign == "" {
+				if _, sp, err := parse(msg, &situation{attitude: state.Attitude}); err == nil && sp.PX4Only == "" {
 					model.Aim(state.Time, sp.Goal)
 				}
 			}

@@ -24,7 +24,7 @@ const Component = uint8(common.MAV_COMP_ID_ONBOARD_COMPUTER4)
 type Counters struct {
 	ToVehicle int `json:"to_vehicle"` // frames other than setpoints
 	ToProgram int `json:"to_program"` // frames, whether or not it was listening
-	Setpoints int `json:"setpoints"`  // that were sound
+	Setpoints int `json:"setpoints"`  // that were valid
 	Malformed int `json:"malformed"`  // setpoints that nobody could fly
 	Damaged   int `json:"damaged"`    // frames that failed the checksum, or were not signed with the key
 	Flooded   int `json:"flooded"`    // frames dropped for coming faster than any autopilot takes them
@@ -53,15 +53,15 @@ var (
 // Program relays MAVLink between a vehicle and a program that takes flightctl for it.
 type Program struct {
 	Gate
-	conn    io.ReadWriteCloser
-	say     func(string)
-	reading sync.WaitGroup
-	outlet  outlet
+	conn     io.ReadWriteCloser
+	say      func(string)
+	reading  sync.WaitGroup
+	downlink downlink
 
 	// The reading goroutine's.
-	setpoints, urgent, bulk allowance
+	setpoints, urgent, bulk rateLimiter
 	heard                   time.Time
-	complained              map[error]bool
+	warned                  map[error]bool
 
 	counting sync.Mutex
 	counters Counters
@@ -69,28 +69,28 @@ type Program struct {
 
 // Serve relays until [Program.Close], and owns conn, each read of which is one datagram.
 // The vehicle's link must have been opened as [Component]. It takes what is known of
-// [Parameters], overhears them from then on, and tells say of the program's mistakes.
+// [Parameters], follows their changes, and tells say of the program's mistakes.
 func Serve(v *px4.Vehicle, conn io.ReadWriteCloser, parameters map[string]float64, say func(string)) *Program {
-	p := &Program{Gate: Gate{vehicle: v}, conn: conn, say: say, complained: map[error]bool{}}
+	p := &Program{Gate: Gate{vehicle: v}, conn: conn, say: say, warned: map[error]bool{}}
 	p.settings.load(parameters)
-	p.outlet.open(v, conn)
+	p.downlink.open(v, conn)
 	v.Tap(func(f mavlink.Frame) {
-		if p.outlet.relay(f) {
-			p.overhear(f)
+		if p.downlink.relay(f) {
+			p.onAutopilotFrame(f)
 		}
 	})
 	p.reading.Go(p.read)
 	return p
 }
 
-// Ration takes the streams that our law has been given. The program may add only what leaves room for those.
-func (p *Program) Ration(streams px4.Streams) {
-	o := &p.outlet
+// LimitStreams takes the streams that our law has been given. The program may add only what leaves room for those.
+func (p *Program) LimitStreams(streams px4.Streams) {
+	o := &p.downlink
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.rates.ration(spareBytes(p.vehicle.Baud(), streams.Bytes))
-	o.probation = probation{expected: streams.Attitude}
-	o.globe.refresh(p.vehicle) // so that the first global setpoint can be flown
+	o.rates.setBudget(spareBytes(p.vehicle.Baud(), streams.Bytes))
+	o.rateCheck = rateCheck{expected: streams.Attitude}
+	o.localOrigin.refresh(p.vehicle) // so that the first global setpoint can be flown
 }
 
 // Close ends the relay, and leaves the vehicle's link open.
@@ -106,7 +106,7 @@ func (p *Program) Counters() Counters {
 	p.counting.Lock()
 	c := p.counters
 	p.counting.Unlock()
-	c.ToProgram = p.outlet.frames()
+	c.ToProgram = p.downlink.frames()
 	return c
 }
 
@@ -130,7 +130,7 @@ func (p *Program) read() {
 		p.counters.Damaged = dropped.Corrupt + dropped.Unsigned + dropped.Replayed
 		p.counting.Unlock()
 		if dropped.Unsigned > 0 {
-			p.complain(errUnsigned)
+			p.warnOnce(errUnsigned)
 		}
 	}
 }
@@ -148,7 +148,7 @@ func (p *Program) take(f mavlink.Frame) {
 		share = &p.urgent
 	}
 	switch {
-	case !share.spend(time.Now()):
+	case !share.allow(time.Now()):
 		p.count(&p.counters.Flooded)
 		return
 	case setpoint && p.takeSetpoint(f):
@@ -158,10 +158,10 @@ func (p *Program) take(f mavlink.Frame) {
 		} else {
 			p.count(&p.counters.Flooded)
 		}
-	case slices.Contains(commandIDs, id) && p.outlet.takeCommand(f):
+	case slices.Contains(commandIDs, id) && p.downlink.takeCommand(f):
 	default:
 		if id == timesyncID {
-			p.outlet.expectEcho(f)
+			p.downlink.expectEcho(f)
 		}
 		p.vehicle.Forward(f, urgent)
 		p.count(&p.counters.ToVehicle)
@@ -170,7 +170,7 @@ func (p *Program) take(f mavlink.Frame) {
 	const absence = 5 * time.Second
 	before := p.heard
 	if p.heard = time.Now(); p.heard.Sub(before) > absence {
-		p.outlet.greet()
+		p.downlink.greet()
 		system, component := f.Sender()
 		p.say(fmt.Sprintf("a program has connected, as system %d, component %d", system, component))
 	}
@@ -182,7 +182,7 @@ func (p *Program) takeSetpoint(f mavlink.Frame) bool {
 	state, _ := p.vehicle.Latest()
 	s := situation{attitude: state.Attitude, terrain: math.NaN()}
 	if _, global := msg.(*common.MessageSetPositionTargetGlobalInt); global {
-		s.globe = p.outlet.locate()
+		s.localOrigin = p.downlink.locate()
 		if ground := p.vehicle.Ground(); ground.Ranged {
 			s.terrain = state.Position.Z + ground.Height
 		}
@@ -193,7 +193,7 @@ func (p *Program) takeSetpoint(f mavlink.Frame) bool {
 	}
 	if err != nil {
 		p.count(&p.counters.Malformed)
-		p.complain(err)
+		p.warnOnce(err)
 		return !errors.Is(err, errFrame) && !errors.Is(err, errGlobalFrame) && !errors.Is(err, errForce)
 	}
 	sp.Arrived = p.vehicle.Clock()
@@ -202,10 +202,10 @@ func (p *Program) takeSetpoint(f mavlink.Frame) bool {
 	return true
 }
 
-// complain names each kind of mistake once.
-func (p *Program) complain(err error) {
-	if !p.complained[err] {
-		p.complained[err] = true
+// warnOnce names each kind of mistake once.
+func (p *Program) warnOnce(err error) {
+	if !p.warned[err] {
+		p.warned[err] = true
 		p.say("warning: a message of the program's is not used: " + err.Error())
 	}
 }
@@ -214,21 +214,21 @@ func addressed(peer mavlink.Peer, system, component uint8) bool {
 	return (system == 0 || system == peer.System) && (component == 0 || component == peer.Component)
 }
 
-// allowance keeps a program that floods from filling PX4's receive buffer, where
+// rateLimiter keeps a program that floods from filling PX4's receive buffer, where
 // our commands would then wait.
-type allowance struct{ spentUntil time.Time }
+type rateLimiter struct{ busyUntil time.Time }
 
-func (a *allowance) spend(now time.Time) bool {
+func (a *rateLimiter) allow(now time.Time) bool {
 	const (
 		each  = 500 * time.Microsecond // a frame: several times what any sensor or transfer needs
 		burst = 200 * each
 	)
-	if a.spentUntil.Before(now) {
-		a.spentUntil = now
+	if a.busyUntil.Before(now) {
+		a.busyUntil = now
 	}
-	if a.spentUntil.Sub(now) > burst {
+	if a.busyUntil.Sub(now) > burst {
 		return false
 	}
-	a.spentUntil = a.spentUntil.Add(each)
+	a.busyUntil = a.busyUntil.Add(each)
 	return true
 }

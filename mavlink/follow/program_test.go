@@ -49,7 +49,7 @@ func withRig(t *testing.T, cfg standin.Config, opts mavlink.Options, test func(*
 		var conn io.ReadWriteCloser
 		r.Program, conn = standin.NewProgram(t)
 		r.relay = Serve(r.vehicle, conn, nil, func(text string) { r.said <- text })
-		r.relay.Ration(streams)
+		r.relay.LimitStreams(streams)
 		defer r.relay.Close()
 		time.Sleep(flight.DefaultPeriod * 2)
 		test(t, r)
@@ -105,7 +105,7 @@ func TestTheProgramHearsItsOwnAnswersAndNotOurs(t *testing.T) {
 func TestTheProgramHasItsOwnStreamRates(t *testing.T) {
 	withRig(t, standin.Config{}, mavlink.Options{}, func(t *testing.T, r *rig) {
 		attitude := &common.MessageAttitudeQuaternion{}
-		usual := 1 / r.vehicle.Retimed()[attitude.GetID()].Before.Seconds()
+		usual := 1 / r.vehicle.StreamIntervals()[attitude.GetID()].Before.Seconds()
 		for _, c := range []struct {
 			interval float32
 			want     float64

@@ -23,7 +23,7 @@ type rates struct {
 }
 
 type sharedStream struct {
-	px4.Retiming
+	px4.StreamInterval
 	wanted time.Duration // by the program
 	due    time.Duration // on the vehicle's clock
 	once   bool          // the program has requested one
@@ -48,15 +48,15 @@ func (s *seenStream) rate() float64 {
 func newRates() rates {
 	const beat = time.Second // PX4's own; the answers to our polls come ten times as often
 	return rates{
-		shared: map[uint32]*sharedStream{heartbeatID: {Retiming: px4.Retiming{Ours: beat / 10, Before: beat}, wanted: beat}},
+		shared: map[uint32]*sharedStream{heartbeatID: {StreamInterval: px4.StreamInterval{Ours: beat / 10, Before: beat}, wanted: beat}},
 		seen:   map[uint32]*seenStream{}, extra: map[uint32]float64{}, spare: math.Inf(1),
 	}
 }
 
 // share takes the streams that we now depend on. It returns the program's intervals for those that we have let go.
-func (r *rates) share(ours map[uint32]px4.Retiming) map[uint32]time.Duration {
+func (r *rates) share(ours map[uint32]px4.StreamInterval) map[uint32]time.Duration {
 	// A stream that was off may be one that PX4 sends when it changes, so some of it goes on.
-	const unpaced = 100 * time.Millisecond
+	const eventInterval = 100 * time.Millisecond
 	own := map[uint32]time.Duration{}
 	for id, s := range r.shared {
 		if _, still := ours[id]; !still && id != heartbeatID {
@@ -67,19 +67,19 @@ func (r *rates) share(ours map[uint32]px4.Retiming) map[uint32]time.Duration {
 			delete(r.seen, id)
 		}
 	}
-	for id, retiming := range ours {
+	for id, interval := range ours {
 		if s := r.shared[id]; s != nil {
-			s.Ours = retiming.Ours
+			s.Ours = interval.Ours
 			continue
 		}
-		retiming.Before = cmp.Or(retiming.Before, unpaced)
-		r.shared[id] = &sharedStream{Retiming: retiming, wanted: retiming.Before}
+		interval.Before = cmp.Or(interval.Before, eventInterval)
+		r.shared[id] = &sharedStream{StreamInterval: interval, wanted: interval.Before}
 	}
 	return own
 }
 
-// ration limits what the program may add from now on, in bytes a second.
-func (r *rates) ration(spare float64) {
+// setBudget limits what the program may add from now on, in bytes a second.
+func (r *rates) setBudget(spare float64) {
 	r.spare = spare
 	clear(r.extra)
 }
@@ -101,16 +101,16 @@ func spareBytes(baud int, used float64) float64 {
 	return margin * max(0, share*line-used)
 }
 
-// probation counts our samples after the program has been granted more. The
+// rateCheck counts our samples after the program has been granted more. The
 // link's cap is not known for sure, and this is what shows it.
-type probation struct {
+type rateCheck struct {
 	expected    float64 // samples a second
 	from, until time.Duration
 	samples     int
 }
 
 // failed takes each of our samples, and reports whether they have slowed.
-func (p *probation) failed(now time.Duration) bool {
+func (p *rateCheck) failed(now time.Duration) bool {
 	const (
 		window = 400 * time.Millisecond
 		kept   = 0.85 // of the rate
@@ -124,7 +124,7 @@ func (p *probation) failed(now time.Duration) bool {
 	return slowed
 }
 
-func (p *probation) begin(now time.Duration) { p.from, p.until, p.samples = now, now+time.Second, 0 }
+func (p *rateCheck) begin(now time.Duration) { p.from, p.until, p.samples = now, now+time.Second, 0 }
 
 // revoke takes back all that the program has been granted, for good, and returns the interval for each such stream.
 func (r *rates) revoke() map[uint32]time.Duration {
@@ -174,9 +174,9 @@ func (r *rates) request(id uint32) {
 // restores it. It returns what PX4 is to be asked for, if that may differ.
 func (r *rates) set(id uint32, microseconds float64) (granted time.Duration, changed bool) {
 	const (
-		usualSize = 100         // bytes, of a message that has not been seen
-		measured  = 0.9         // of a rate: what comes of it, with its jitter
-		trickle   = time.Second // is granted on any link
+		usualSize      = 100         // bytes, of a message that has not been seen
+		measured       = 0.9         // of a rate: what comes of it, with its jitter
+		longestGranted = time.Second // is granted on any link
 	)
 	s, seen, wanted := r.shared[id], r.seen[id], never
 	already, size := seen.rate(), float64(usualSize)
@@ -198,7 +198,7 @@ func (r *rates) set(id uint32, microseconds float64) (granted time.Duration, cha
 		left -= bytes
 	}
 	granted = wanted
-	if most := max(already+max(0, left)/size, 1/trickle.Seconds()); wanted.Seconds()*most < measured {
+	if most := max(already+max(0, left)/size, 1/longestGranted.Seconds()); wanted.Seconds()*most < measured {
 		granted = time.Duration(float64(time.Second) / most)
 	}
 	if s != nil {

@@ -13,10 +13,10 @@ import (
 const (
 	// targetEvery is the interval of POSITION_TARGET_LOCAL_NED on a stock companion link.
 	targetEvery = 100 * time.Millisecond
-	// pilotEvery is the interval at which the program is told who flies.
-	pilotEvery = time.Second
-	// pilotName is that of the NAMED_VALUE_INT which is 1 while our law flies, and else 0.
-	pilotName = "flightctl"
+	// controlFlagEvery is the interval at which the program is told who flies.
+	controlFlagEvery = time.Second
+	// controlFlagName is that of the NAMED_VALUE_INT which is 1 while our law flies, and else 0.
+	controlFlagName = "flightctl"
 )
 
 // flown is what our law last flew. PX4's own reports of its targets stand still meanwhile.
@@ -37,7 +37,7 @@ type flown struct {
 
 // Report takes each tick that our law flies, to show the program the targets that PX4's own loops would.
 func (p *Program) Report(tick *flight.Tick, goal *flight.Target) {
-	o, now, sp := &p.outlet, p.vehicle.Clock(), &tick.Setpoint
+	o, now, sp := &p.downlink, p.vehicle.Clock(), &tick.Setpoint
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.flown.at, o.flown.attitude, o.flown.throttle = now, tick.Status.Target, tick.Command.Throttle
@@ -59,18 +59,18 @@ func (p *Program) Report(tick *flight.Tick, goal *flight.Target) {
 
 // Tell sends the program a status text. One that connects later gets the last.
 func (p *Program) Tell(text string, warning bool) {
-	o := &p.outlet
+	o := &p.downlink
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.flown.text, o.flown.warning = text, warning
-	o.retell()
+	o.resendText()
 }
 
-func (o *outlet) retell() {
+func (o *downlink) resendText() {
 	if f := &o.flown; f.text != "" {
 		f.texts = max(1, f.texts+1)
 		for _, chunk := range mavlink.StatusText(f.text, f.warning, f.texts) {
-			o.speak(chunk)
+			o.sendAsSelf(chunk)
 		}
 	}
 }
@@ -78,21 +78,21 @@ func (o *outlet) retell() {
 // flies reports whether our law does.
 func (f *flown) flies(now time.Duration) bool { return within(targetEvery, f.at, now) }
 
-// namePilot says who flies, now and then, and when that changes.
-func (o *outlet) namePilot(now time.Duration) {
+// sendControlFlag says who flies, now and then, and when that changes.
+func (o *downlink) sendControlFlag(now time.Duration) {
 	f := &o.flown
-	if ours := f.flies(now); ours != f.ours || !within(pilotEvery, f.toldAt, now) && now > 0 {
+	if ours := f.flies(now); ours != f.ours || !within(controlFlagEvery, f.toldAt, now) && now > 0 {
 		f.ours, f.toldAt = ours, now
-		m := &common.MessageNamedValueInt{TimeBootMs: uint32(now.Milliseconds()), Name: pilotName}
+		m := &common.MessageNamedValueInt{TimeBootMs: uint32(now.Milliseconds()), Name: controlFlagName}
 		if ours {
 			m.Value = 1
 		}
-		o.speak(m)
+		o.sendAsSelf(m)
 	}
 }
 
-// speak sends a message in our own name.
-func (o *outlet) speak(msg message.Message) {
+// sendAsSelf sends a message in our own name.
+func (o *downlink) sendAsSelf(msg message.Message) {
 	o.out = o.encoder.Append(o.out[:0], msg, o.peer.System, Component, o.flown.sequence)
 	o.flown.sequence++
 	o.write(o.out)

@@ -32,7 +32,7 @@ func WatchSticks(ctx context.Context, g *Gate) (*Sticks, error) {
 // Unprotected names a protection of Position mode that is in use, and that only PX4 can give; or "".
 func (s *Settings) Unprotected(ground px4.Ground) string {
 	switch {
-	case s.feel.avoids:
+	case s.stickResponse.avoids:
 		return "its collision prevention (CP_DIST)"
 	case ground.FlowAlone:
 		return "its limits for optical flow"
@@ -55,8 +55,8 @@ func (s *Sticks) Poll(state *flight.State, ground px4.Ground) {
 	if !ground.Known {
 		ground.Height = math.Inf(1)
 	}
-	feel := s.gate.Settings().feel
-	goal := s.motion.step(&feel, dt, sticks, state.Attitude.Yaw(), ground.Height)
-	s.motion.overTerrain(&feel, &goal, state, ground)
+	stickResponse := s.gate.Settings().stickResponse
+	goal := s.motion.step(&stickResponse, dt, sticks, state.Attitude.Yaw(), ground.Height)
+	s.motion.overTerrain(&stickResponse, &goal, state, ground)
 	s.gate.offer(Setpoint{Arrived: sticks.Time, Goal: goal}, nil)
 }

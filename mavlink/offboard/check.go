@@ -18,7 +18,7 @@ import (
 type Needs struct {
 	Period   time.Duration    // between samples
 	Airframe *flight.Airframe // nil if it is to be found in flight
-	Patience time.Duration    // for the estimator to settle, on the vehicle's clock
+	Timeout  time.Duration    // for the estimator to settle, on the vehicle's clock
 	Ready    bool             // a disarmed vehicle must pass PX4's checks for arming
 	Arm      bool             // we are to arm it
 	Guarded  bool             // and will first make sure that it flies our simulator
@@ -53,7 +53,7 @@ func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 	if needs.Relay {
 		// The program's link is not disturbed for a law that could not fly anyway.
 		early := Report{Status: r.Status, Simulated: r.Simulated, Parameters: r.Parameters}
-		if early.checkNets(); !early.Go() {
+		if early.checkFailsafes(); !early.Go() {
 			r.Findings = append(r.Findings, early.Findings...)
 			return r, nil
 		}
@@ -63,7 +63,7 @@ func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 	}
 	linked := r.Go()
 	r.checkLoops(needs.Airframe)
-	r.checkNets()
+	r.checkFailsafes()
 	r.checkGPSDelay()
 	if !linked {
 		return r, nil
@@ -76,7 +76,7 @@ func Check(ctx context.Context, v *px4.Vehicle, needs Needs) (Report, error) {
 func (r *Report) checkVehicle(ctx context.Context, v *px4.Vehicle, needs *Needs) error {
 	firmware, err := v.Firmware(ctx)
 	if err == nil {
-		names := slices.Concat(flight.AutopilotParameters(), px4.AccuracyParameters(), netParameters, needs.Parameters, []string{px4.RotorCount})
+		names := slices.Concat(flight.AutopilotParameters(), px4.AccuracyParameters(), failsafeParameters, needs.Parameters, []string{px4.RotorCount})
 		if v.Status().Virtual() {
 			names = append(names, simulatorParameters...)
 		}
@@ -85,7 +85,7 @@ func (r *Report) checkVehicle(ctx context.Context, v *px4.Vehicle, needs *Needs)
 		r.Parameters, err = v.Parameters(ctx, names...)
 	}
 	if errors.Is(err, mavlink.ErrUnconfirmed) {
-		r.add("link", NoGo, "", "%v", px4.ErrDeaf)
+		r.add("link", NoGo, "", "%v", px4.ErrNoAnswer)
 		return nil
 	} else if err != nil {
 		return err

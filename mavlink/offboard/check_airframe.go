@@ -36,7 +36,7 @@ func (r *Report) checkAirframe(named *flight.Airframe, a *flight.Autopilot) {
 
 func (r *Report) compareAirframe(named *flight.Airframe, a *flight.Autopilot) {
 	hover := cmp.Or(named.Loop.HoverThrottle, flight.ThrustCurve(a.ThrustCurve, named.HoverSpeed()))
-	if hoverSlipped(a.HoverThrottle, hover) {
+	if hoverMismatch(a.HoverThrottle, hover) {
 		r.add("thrust", Warning, "correct the one that is wrong, since PX4 takes off, and takes the vehicle back, from its own",
 			"airframe %s hovers at %.2f, but MPC_THR_HOVER is %.2f", named.Name, hover, a.HoverThrottle)
 	}
@@ -75,10 +75,10 @@ func (r *Report) checkAllocator(named *flight.Airframe) {
 	r.mixed = &mixed
 }
 
-// misdescribed says how a vehicle's measured response, over its airframe's, shows
+// responseMismatch says how a vehicle's measured response, over its airframe's, shows
 // that airframe to be wrong. It returns "" if the two are near enough.
-func misdescribed(name string, response flight.Axes) string {
-	const factor = 2 // beyond the doubt of a careful estimate of inertia and thrust
+func responseMismatch(name string, response flight.Axes) string {
+	const factor = 2 // beyond the error of a careful estimate of inertia and thrust
 	var axes []string
 	for i, axis := range []string{"roll", "pitch"} {
 		if response[i] > factor || response[i] < 1.0/factor {
@@ -91,8 +91,8 @@ func misdescribed(name string, response flight.Axes) string {
 	return fmt.Sprintf("airframe %s is wrong: the vehicle responds %s", name, strings.Join(axes, " and "))
 }
 
-// hoverSlipped reports whether MPC_THR_HOVER is far enough from a hover's throttle to be worth correcting.
-func hoverSlipped(set, hover float64) bool {
-	const slip = 0.25
-	return math.Abs(set-hover) > slip*hover
+// hoverMismatch reports whether MPC_THR_HOVER is far enough from a hover's throttle to be worth correcting.
+func hoverMismatch(set, hover float64) bool {
+	const tolerance = 0.25
+	return math.Abs(set-hover) > tolerance*hover
 }

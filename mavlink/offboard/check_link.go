@@ -19,7 +19,7 @@ func (r *Report) checkLink(ctx context.Context, v *px4.Vehicle, needs *Needs) (e
 	// An autopilot that has only just started has no attitude yet.
 	for began := time.Now(); ; {
 		r.Streams, err = set(ctx, needs.Period)
-		if !errors.Is(err, px4.ErrNoAttitude) || time.Since(began) > needs.Patience {
+		if !errors.Is(err, px4.ErrNoAttitude) || time.Since(began) > needs.Timeout {
 			break
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// steepestStand is the most that a vehicle may lean on the ground, rad. Beyond it, it would tip as it lifts.
-const steepestStand = 35 * flight.Degree
+// maxGroundTilt is the most that a vehicle may be tilted on the ground, rad. Beyond it, it would tip as it lifts.
+const maxGroundTilt = 35 * flight.Degree
 
 // checkState looks at the vehicle as it is now.
 func (r *Report) checkState(ctx context.Context, v *px4.Vehicle, needs *Needs) error {
@@ -20,9 +20,9 @@ func (r *Report) checkState(ctx context.Context, v *px4.Vehicle, needs *Needs) e
 		return located(s) && (!needs.Ready || s.Ready || s.Armed || modeBarsArming(&s))
 	}
 	if !fit(v.Status()) && needs.Say != nil {
-		needs.Say(fmt.Sprintf("waiting up to %v for PX4's estimator and its checks for arming", needs.Patience))
+		needs.Say(fmt.Sprintf("waiting up to %v for PX4's estimator and its checks for arming", needs.Timeout))
 	}
-	if _, err := v.Wait(ctx, needs.Patience, fit); err != nil {
+	if _, err := v.Wait(ctx, needs.Timeout, fit); err != nil {
 		return err
 	}
 	r.Status = v.Status()
@@ -33,7 +33,7 @@ func (r *Report) checkState(ctx context.Context, v *px4.Vehicle, needs *Needs) e
 	} else if !needs.Later {
 		r.ok("estimator", "position and velocity are valid")
 	}
-	if state, _ := v.Latest(); !s.Airborne && state.Attitude.Tilt() > steepestStand {
+	if state, _ := v.Latest(); !s.Airborne && state.Attitude.Tilt() > maxGroundTilt {
 		r.add("attitude", NoGo, "stand it upright, or correct SENS_BOARD_ROT", "the vehicle %s", posture(state.Attitude))
 	}
 	if s.Others > 0 && !s.Chosen {
@@ -83,7 +83,7 @@ func (r *Report) checkMode(ctx context.Context, v *px4.Vehicle, needs *Needs) er
 	case s.Ready || !needs.Ready || needs.Arm && modeBarsArming(s): // which is then judged in Offboard
 		r.ok("mode", "%v, disarmed", s.Mode)
 	default:
-		reasons, err := v.Objections(ctx)
+		reasons, err := v.ArmingFailures(ctx)
 		if err != nil {
 			return err
 		}

@@ -28,7 +28,7 @@ func checked(t *testing.T, cfg standin.Config, baud int, test func(r offboard.Re
 		}
 		defer v.Close()
 		check := func() offboard.Report {
-			r, err := offboard.Check(t.Context(), v, offboard.Needs{Period: flight.DefaultPeriod, Patience: 3 * time.Second, Ready: true})
+			r, err := offboard.Check(t.Context(), v, offboard.Needs{Period: flight.DefaultPeriod, Timeout: 3 * time.Second, Ready: true})
 			if err != nil {
 				t.Fatal(err)
 			}

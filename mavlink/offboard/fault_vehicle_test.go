@@ -18,7 +18,7 @@ import (
 
 func TestFaultBadSensors(t *testing.T) {
 	eachSource(t, func(t *testing.T, from source) {
-		lasting := func(faults standin.Faults, length time.Duration) faultCase {
+		conditionTimer := func(faults standin.Faults, length time.Duration) faultCase {
 			return faultCase{strike: func(f *faultScene) {
 				f.Faults = faults
 				if f.since >= length {
@@ -27,12 +27,14 @@ func TestFaultBadSensors(t *testing.T) {
 			}}
 		}
 		for name, faults := range map[string]standin.Faults{"NaN": {NaN: true}, "frozen": {Frozen: true}} {
-			t.Run(name+" briefly", func(t *testing.T) { lasting(faults, 40*time.Millisecond).fly(t, from).flewOn(t, faultCalm) })
-			t.Run(name+" for good", func(t *testing.T) { lasting(faults, time.Hour).fly(t, from).handedBack(t, "handed back", time.Second) })
+			t.Run(name+" briefly", func(t *testing.T) { conditionTimer(faults, 40*time.Millisecond).fly(t, from).flewOn(t, faultCalm) })
+			t.Run(name+" for good", func(t *testing.T) {
+				conditionTimer(faults, time.Hour).fly(t, from).handedBack(t, "handed back", time.Second)
+			})
 		}
 		t.Run("clipped", func(t *testing.T) {
 			// The scenario turns at three times this.
-			got := lasting(standin.Faults{GyroClip: 0.3}, time.Hour).fly(t, from)
+			got := conditionTimer(standin.Faults{GyroClip: 0.3}, time.Hour).fly(t, from)
 			if got.Outcome.Completed() {
 				got.flewOn(t, 5)
 			} else {

@@ -36,20 +36,20 @@ type flying struct {
 	observe func(*flight.Tick)
 	leave   chan struct{} // asks for a hand-back beside the loop
 
-	askedToArm bool // the conductor's, until it has ended
+	askedToArm bool // written by sendRequests, until that has ended
 
-	mu       sync.Mutex // the control thread holds it, but not while the law runs
-	stepping time.Time  // since when the controller has been; zero between its steps
-	seen     sight
-	stage    stage
-	since    time.Duration // when that began
-	began    bool          // the vehicle has been ours
-	why      string        // it did, or goes on
-	wish     concern       // the source's, at the last good sample
-	watches  watches
-	outcome  flight.Outcome // of the first fault, or of a crash
-	judge    *score.Score
-	news     news
+	mu            sync.Mutex // the control thread holds it, but not while the law runs
+	stepping      time.Time  // since when the controller has been; zero between its steps
+	view          vehicleView
+	stage         stage
+	since         time.Duration // when that began
+	began         bool          // the vehicle has been ours
+	why           string        // it did, or goes on
+	sourceConcern concern       // the source's, at the last good sample
+	monitors      monitors
+	outcome       flight.Outcome // of the first fault, or of a crash
+	judge         *score.Score
+	announcer     announcer
 }
 
 // Fly flies the mission, and shows every tick to observe, which may be nil, on the
@@ -83,8 +83,8 @@ func (f *flying) fly(ctx context.Context) (Result, error) {
 	defer expire()
 
 	running, stop := context.WithCancelCause(ctx)
-	var conductor, reporter sync.WaitGroup
-	conductor.Go(func() { stopOnFailure(running, stop, f.conduct) })
+	var requester, reporter sync.WaitGroup
+	requester.Go(func() { stopOnFailure(running, stop, f.sendRequests) })
 	reporter.Go(func() { stopOnFailure(running, stop, f.report) })
 	var end ending
 	end.summary, end.err = f.run(running)
@@ -96,7 +96,7 @@ func (f *flying) fly(ctx context.Context) (Result, error) {
 		end.err, end.interrupted = nil, !errors.Is(context.Cause(ctx), errExpired) && (m.cfg.Follow == nil || m.vehicle.Status().Ours())
 	}
 	stop(nil)
-	conductor.Wait()
+	requester.Wait()
 
 	if m.cfg.Follow != nil && m.cfg.Follow.relay != nil && ctx.Err() == nil {
 		f.gate.Open(f.stage != waiting) // the relay goes on, and PX4's own loops with it
@@ -104,7 +104,7 @@ func (f *flying) fly(ctx context.Context) (Result, error) {
 		end.handedBack = f.handBack(ctx, true)
 	}
 	reporter.Wait()
-	f.drainNews()
+	f.drainAnnouncer()
 	if errors.Is(end.err, mavlink.ErrStopped) {
 		end.handedBack.err = nil // there is nobody to hand back to
 	}
@@ -116,7 +116,7 @@ func (m *Mission) newFlying(observe func(*flight.Tick)) *flying {
 	judging.View, judging.Rotors = score.Estimate, m.Controller.Airframe.Rotors
 	return &flying{
 		Mission: m, floor: m.cfg.floor(), observe: observe, leave: make(chan struct{}, 1), judge: score.New(judging),
-		news: newNews(m.cfg.Follow != nil), seen: sight{hover: m.Controller.Airframe.Autopilot.HoverThrottle},
+		announcer: newAnnouncer(m.cfg.Follow != nil), view: vehicleView{hover: m.Controller.Airframe.Autopilot.HoverThrottle},
 	}
 }
 
@@ -127,11 +127,11 @@ func (f *flying) run(ctx context.Context) (loop.Summary, error) {
 		samples = px4.Direct{Vehicle: f.vehicle}
 	}
 	cfg := loop.Config{
-		Source: pausable{samples, f, ctx.Err}, Sink: f, Guide: f.guide, Controller: f.control, Outlast: true,
+		Source: pausable{samples, f, ctx.Err}, Sink: f, Guide: f.guide, Controller: f.control, RunOnAfterHandBack: true,
 		Period: f.Controller.Period, RealTime: f.cfg.RealTime, Truth: f.cfg.Truth, Observe: f.ticked,
 	}
 	if f.cfg.Lockstep {
-		cfg.Patience = lockstepPatience
+		cfg.Timeout = lockstepTimeout
 	}
 	if cfg.Truth == nil {
 		cfg.Truth = f.vehicle.Truth
@@ -145,7 +145,7 @@ func (f *flying) run(ctx context.Context) (loop.Summary, error) {
 	}()
 	silence := f.Controller.Limits.Silence
 	if f.cfg.Lockstep {
-		silence = lockstepPatience / 4 // the vehicle waits meanwhile
+		silence = lockstepTimeout / 4 // the vehicle waits meanwhile
 	}
 	poll := time.NewTicker(silence / stepPolls)
 	defer poll.Stop()
@@ -162,12 +162,12 @@ func (f *flying) run(ctx context.Context) (loop.Summary, error) {
 	}
 }
 
-// lockstepPatience is the longest that a busy computer may hold a simulation up.
-const lockstepPatience = time.Minute
+// lockstepTimeout is the longest that a busy computer may hold a simulation up.
+const lockstepTimeout = time.Minute
 
 // unknown reports whether the vehicle has yet to be identified.
 func (f *flying) unknown() bool {
-	return f.Controller.Untold && !f.seen.status.Identified && f.Controller.Law != PX4Law
+	return f.Controller.Untold && !f.view.status.Identified && f.Controller.Law != PX4Law
 }
 
 func explainPanic(err error) error {
@@ -199,7 +199,7 @@ func (f *flying) abandonIfBlocked(limit time.Duration) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.abandoned = !f.stepping.IsZero() && time.Since(f.stepping) > limit &&
-		(!f.vehicle.OwnTime() || f.vehicle.Clock()-f.seen.state.Time > limit) // a stalled computer stalls its simulator too
+		(!f.vehicle.OwnTime() || f.vehicle.Clock()-f.view.state.Time > limit) // a stalled computer stalls its simulator too
 	return f.abandoned
 }
 

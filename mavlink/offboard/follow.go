@@ -31,8 +31,8 @@ var (
 
 // Serve relays between a vehicle and cfg.Follow's program until ctx ends, whatever
 // else happens. Whenever the vehicle is fit for our law, it gives fly a mission.
-// A no-go, a fault, a reboot or new rate gains withhold the law and nothing else.
-// It returns what last stood against the law.
+// A no-go, a fault, a reboot or new rate gains stop the law and nothing else.
+// It returns the last reason for which the law did not fly.
 func Serve(ctx context.Context, v *px4.Vehicle, cfg Config, fly func(context.Context, *Mission) error) error {
 	const retry = 5 * time.Second
 	say := cfg.Say
@@ -116,7 +116,7 @@ func (f *Follow) check(r *Report) {
 func (f *flying) open(ctx context.Context) (closeAll func(), err error) {
 	cfg := f.cfg.Follow
 	if cfg == nil {
-		f.gate, f.source = follow.Watch(f.vehicle, f.Report.Parameters), &script{f: f}
+		f.gate, f.source = follow.Watch(f.vehicle, f.Report.Parameters), &planSource{f: f}
 		return f.gate.Close, nil
 	}
 	// Nothing of the program's may reach a vehicle that is not the one meant.
@@ -142,7 +142,7 @@ func (f *flying) open(ctx context.Context) (closeAll func(), err error) {
 		l.program = follow.Serve(f.vehicle, conn, f.Report.Parameters, f.cfg.Say)
 		closeAll = func() { _ = l.program.Close() } // nothing that it wrote can be lost
 	}
-	l.program.Ration(f.Report.Streams)
+	l.program.LimitStreams(f.Report.Streams)
 	f.gate, f.program = &l.program.Gate, l.program
 	f.announce(notice{text: "ready: waiting for the program"})
 	return closeAll, nil

@@ -68,10 +68,10 @@ func nearsFloor(height, lowest, floor float64, s *flight.State, sp *flight.Setpo
 // overturned reports whether the vehicle lies still on its side or back, which nothing in the air can.
 func overturned(s *flight.State) bool {
 	const (
-		leaning      = 70 * flight.Degree
+		minTilt      = 70 * flight.Degree
 		still, quiet = 0.7, 1 // m/s, rad/s
 	)
-	return s.Attitude.Tilt() > leaning && s.Valid.Has(flight.HasClimbRate) && r3.Norm(s.Velocity) < still && r3.Norm(s.Rate) < quiet
+	return s.Attitude.Tilt() > minTilt && s.Valid.Has(flight.HasClimbRate) && r3.Norm(s.Velocity) < still && r3.Norm(s.Rate) < quiet
 }
 
 // posture says how a vehicle lies on the ground.

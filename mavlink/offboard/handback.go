@@ -22,34 +22,34 @@ type handedBack struct {
 	err              error
 }
 
-// parting is a flight as it stood when its hand-back began.
-type parting struct {
+// handBackState is a flight as it stood when its hand-back began.
+type handBackState struct {
 	*flying
-	departure
-	course
+	offboardExit
+	intent
 	handedBack
-	begun   bool // the vehicle had become ours
-	wrecked bool
+	begun      bool // the vehicle had become ours
+	tippedOver bool
 }
 
-func (f *flying) part() *parting {
+func (f *flying) beginHandBack() *handBackState {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.gate.Shut()
-	status, c, w := f.vehicle.Status(), f.source.course(), &f.watches
-	p := &parting{flying: f, course: c, begun: f.began, wrecked: w.wrecked}
+	status, c, w := f.vehicle.Status(), f.source.intent(), &f.monitors
+	p := &handBackState{flying: f, intent: c, begun: f.began, tippedOver: w.tippedOver}
 	// The loop may have ended before it saw the pilot take over.
 	p.killed = p.begun && status.Killed && status.Armed
 	p.released = p.begun && !p.killed && (f.stage == waiting && f.cfg.Follow == nil || !status.Ours())
-	p.departure = departure{
+	p.offboardExit = offboardExit{
 		link: f.vehicle, say: f.cfg.Say, lockstep: f.cfg.Lockstep,
-		inAir: f.seen.aloft() && !c.idling && !w.wrecked, disoriented: w.heading.concern.event == endangered,
+		inAir: f.view.aloft() && !c.idling && !w.tippedOver, headingLost: w.heading.concern.event == critical,
 		// A vehicle whose kill switch is released may be anywhere by then, and only Land suits the ground too.
 		land:   c.landing || p.killed || w.impact.speed > 0,
-		manual: c.piloted, steady: f.seen.steadying(), stop: f.seen.brake(),
+		manual: c.piloted, level: f.view.levelling(), stop: f.view.brake(),
 	}
-	if f.Controller.Law == PX4Law && !p.disoriented {
-		p.steady = p.stop // no body rate is in force, and PX4 keeps its lean on the wind
+	if f.Controller.Law == PX4Law && !p.headingLost {
+		p.level = p.stop // no body rate is in force, and PX4 keeps its tilt into the wind
 	}
 	return p
 }
@@ -66,10 +66,10 @@ func (f *flying) handBack(user context.Context, last bool) handedBack {
 		// Our request for Offboard may still be on its way. An error here is the link's, and will recur below.
 		_, _ = v.Wait(ctx, inTransit, func(s px4.Status) bool { return s.Mode == px4.Offboard })
 	}
-	p, before := f.part(), v.Status()
+	p, before := f.beginHandBack(), v.Status()
 	var err error
 	if !p.released && (f.cfg.Arm || before.Armed || p.begun && f.cfg.Follow == nil) {
-		err = p.depart(ctx, user)
+		err = p.leaveAndStop(ctx, user)
 		p.landed = err == nil && p.landing && !v.Status().Armed
 		p.cutShort = p.landing && !p.landed && user.Err() != nil
 	}
@@ -77,7 +77,7 @@ func (f *flying) handBack(user context.Context, last bool) handedBack {
 		p.restoreMode(ctx)
 	}
 	if err == nil && last && (p.inAir && !p.landing || v.Status().Armed) && f.backInOffboard(ctx) {
-		err = p.departure.leave(ctx)
+		err = p.offboardExit.leave(ctx)
 	}
 
 	switch now := v.Status(); {
@@ -95,20 +95,20 @@ func (f *flying) handBack(user context.Context, last bool) handedBack {
 	return p.handedBack
 }
 
-// depart leaves Offboard, and stops the motors of a vehicle that ends on the ground.
-func (p *parting) depart(ctx, user context.Context) error {
-	if p.wrecked {
+// leaveAndStop leaves Offboard, and stops the motors of a vehicle that ends on the ground.
+func (p *handBackState) leaveAndStop(ctx, user context.Context) error {
+	if p.tippedOver {
 		// In any mode of its own, PX4 would race the motors to right it. Should this fail, it is tried again below.
 		p.sending(ctx, flight.Command{}, func(context.Context) { _ = p.disarm(ctx) })
 	}
-	if err := p.departure.leave(ctx); err != nil || p.killed {
+	if err := p.offboardExit.leave(ctx); err != nil || p.killed {
 		return err
 	}
 	var err error
 	switch {
 	case p.landing:
 		err = p.awaitLanding(ctx, user)
-	case !p.inAir && (p.askedToArm || p.ourStart || p.wrecked):
+	case !p.inAir && (p.askedToArm || p.ourStart || p.tippedOver):
 		err = p.stopMotors(ctx)
 	}
 	if err == nil {
@@ -118,17 +118,17 @@ func (p *parting) depart(ctx, user context.Context) error {
 }
 
 // awaitLanding waits for PX4's Land mode to reach the ground, and disarms.
-func (p *parting) awaitLanding(ctx, user context.Context) error {
+func (p *handBackState) awaitLanding(ctx, user context.Context) error {
 	const (
-		slowest = 0.3 // m/s: PX4's crawl
-		feeling = 30 * time.Second
+		slowest       = 0.3 // m/s: PX4's slowest descent
+		touchdownTime = 30 * time.Second
 	)
 	v := p.vehicle
 	p.cfg.Say("landing")
-	if p.course.floor == nil {
+	if p.intent.floor == nil {
 		user = ctx // the ground is near, and whoever interrupted wants the motors stopped
 	}
-	limit := feeling + time.Duration(max(0, cmp.Or(v.Ground().Height, p.cfg.Height))/slowest)*time.Second
+	limit := touchdownTime + time.Duration(max(0, cmp.Or(v.Ground().Height, p.cfg.Height))/slowest)*time.Second
 	ended, err := v.Wait(user, limit, func(s px4.Status) bool { return !s.Armed || !s.Airborne || s.Mode != px4.Land })
 	if err == nil && v.Status().Mode != px4.Land {
 		// On disarming by itself, PX4 goes back to the mode before. That shows sooner than the disarming does.
@@ -150,7 +150,7 @@ func (p *parting) awaitLanding(ctx, user context.Context) error {
 
 // restoreMode gives a disarmed vehicle the mode that it had. After a landing PX4
 // returns to Offboard by itself, where the next setpoints and arming would take off.
-func (p *parting) restoreMode(ctx context.Context) {
+func (p *handBackState) restoreMode(ctx context.Context) {
 	now, before := p.vehicle.Status(), p.Report.Status.Mode
 	if !before.Manual() {
 		before = px4.Hold
@@ -175,7 +175,7 @@ func (f *flying) backInOffboard(ctx context.Context) bool {
 }
 
 // stopMotors disarms a vehicle that we had on the ground.
-func (p *parting) stopMotors(ctx context.Context) error {
+func (p *handBackState) stopMotors(ctx context.Context) error {
 	// A request to arm may still be on its way.
 	if !p.begun {
 		if _, err := p.vehicle.Wait(ctx, inTransit, func(s px4.Status) bool { return s.Armed }); err != nil {

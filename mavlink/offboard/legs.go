@@ -36,14 +36,14 @@ func hover(at trajectory.Pose) trajectory.Trajectory {
 
 // travel moves from rest to rest. A short way is flown slowly, or it would be a jolt.
 func travel(from, to trajectory.Pose) (trajectory.Trajectory, time.Duration) {
-	const crawl, pace = 0.05, 1 // m/s, and m/s for each metre of the way
-	return trajectory.Move(from, to, flight.Clamp(pace*r3.Norm(r3.Sub(to.Position, from.Position)), crawl, travelSpeed))
+	const minSpeed, speedPerMetre = 0.05, 1 // m/s, and m/s for each metre of the way
+	return trajectory.Move(from, to, flight.Clamp(speedPerMetre*r3.Norm(r3.Sub(to.Position, from.Position)), minSpeed, travelSpeed))
 }
 
 // brake brings a moving vehicle to rest, and returns how long that takes and where it ends.
 func brake(from trajectory.Pose, velocity r3.Vec) (trajectory.Trajectory, time.Duration, trajectory.Pose) {
 	const deceleration = 2 // m/s², on average
-	const shortest = 2     // s: the vehicle may be leaning the wrong way as it begins
+	const shortest = 2     // s: the vehicle may be tilted the wrong way as it begins
 	length := time.Duration(max(shortest, r3.Norm(velocity)/deceleration) * float64(time.Second))
 	return coasting(hover(from), velocity, length), length, trajectory.Pose{Position: r3.Add(from.Position, coasted(velocity, length)), Yaw: from.Yaw}
 }

@@ -3,7 +3,7 @@
 //
 // A plan, a program and the sticks are sources of setpoints to the same flight. It has one
 // table of stages, which says who flies, one list of hazards, and one hand-back. The control
-// thread is paced by the samples' own times. All that must wait for an answer runs beside it.
+// thread runs on the samples' own times. All that must wait for an answer runs beside it.
 package offboard
 
 import (
@@ -28,8 +28,8 @@ const PX4Law = "px4"
 // DefaultHeight is how far a vehicle climbs, m, when it starts on the ground.
 const DefaultHeight = 5
 
-// DefaultPatience is how long PX4 is given to become fit to fly.
-const DefaultPatience = 20 * time.Second
+// DefaultTimeout is how long PX4 is given to become fit to fly.
+const DefaultTimeout = 20 * time.Second
 
 // DefaultMinHeight is the floor, m, above the home position or a rangefinder's ground.
 const DefaultMinHeight = 1
@@ -60,7 +60,7 @@ type Config struct {
 	// it back afterwards. Otherwise it drifts with the wind and lands where it is.
 	Stay bool
 
-	Patience time.Duration // for PX4 to become fit to fly, on its clock; [DefaultPatience] if zero
+	Timeout  time.Duration // for PX4 to become fit to fly, on its clock; [DefaultTimeout] if zero
 	RealTime bool          // ask the system for real-time priority
 	Lockstep bool          // the vehicle's clock waits for us, so that a silence of seconds is no fault
 
@@ -86,7 +86,7 @@ func (c *Config) complete() {
 	c.Controller.Limits.Silence = cmp.Or(c.Controller.Limits.Silence, 200*time.Millisecond)
 	c.Height = cmp.Or(c.Height, DefaultHeight)
 	c.Spool = cmp.Or(c.Spool, 1500*time.Millisecond)
-	c.Patience = cmp.Or(c.Patience, DefaultPatience)
+	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
 	if c.Say == nil {
 		c.Say = func(string) {}
 	}
@@ -111,15 +111,15 @@ func (c *Config) floor() float64 {
 // no vehicle, so it can run before connecting.
 func (c Config) Validate() error {
 	c.complete()
-	_, err := c.survey()
+	_, err := c.checkPlan()
 	return err
 }
 
-// survey returns how far the flight goes below its start, m.
-func (c *Config) survey() (depth float64, err error) {
+// checkPlan checks the plan, and returns how far the flight goes below its start, m.
+func (c *Config) checkPlan() (depth float64, err error) {
 	switch {
 	case c.Follow == nil:
-		return c.Plan.survey(c)
+		return c.Plan.check(c)
 	case c.Arm:
 		return 0, errors.New("when following, only the program or the pilot arms")
 	}
@@ -146,7 +146,7 @@ type Mission struct {
 func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) {
 	guarded := cfg.Guard != nil
 	cfg.complete()
-	depth, err := cfg.survey()
+	depth, err := cfg.checkPlan()
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +155,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 		named = nil
 	}
 	report, err := Check(ctx, v, Needs{
-		Period: cfg.Controller.Period, Airframe: named, Patience: cfg.Patience,
+		Period: cfg.Controller.Period, Airframe: named, Timeout: cfg.Timeout,
 		Ready: cfg.Arm, Arm: cfg.Arm, Guarded: guarded, Say: cfg.Say,
 		Later: cfg.Follow != nil, Relay: cfg.Follow != nil && cfg.Follow.Program != nil, Parameters: follow.Parameters(),
 	})
@@ -183,7 +183,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 	}
 	if report.guess != nil {
 		cfg.Controller.Airframe, cfg.Controller.Untold, cfg.Controller.NoProbe = *report.guess, true, false
-		if depth, err = cfg.survey(); err != nil {
+		if depth, err = cfg.checkPlan(); err != nil {
 			return nil, err
 		}
 	}

@@ -315,7 +315,7 @@ func TestRefusals(t *testing.T) {
 		{cause: "a decoy", guard: func(context.Context) error { return errors.New("a decoy") }},
 	} {
 		t.Run(c.cause, func(t *testing.T) {
-			end := trial{vehicle: c.vehicle, mission: offboard.Config{Arm: true, Guard: c.guard, Patience: 3 * time.Second}}.fly(t)
+			end := trial{vehicle: c.vehicle, mission: offboard.Config{Arm: true, Guard: c.guard, Timeout: 3 * time.Second}}.fly(t)
 			end.expectRefusal(t, c.cause)
 		})
 	}

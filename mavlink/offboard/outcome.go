@@ -40,7 +40,7 @@ func (f *flying) conclude(end *ending) Result {
 		}
 	}
 	outcome := f.judgeEnding(end, &now)
-	if state, _ := f.vehicle.Latest(); f.began && !f.source.course().idling && !end.handedBack.killed && overturned(&state) {
+	if state, _ := f.vehicle.Latest(); f.began && !f.source.intent().idling && !end.handedBack.killed && overturned(&state) {
 		outcome = flight.Crashed.Because("the vehicle " + posture(state.Attitude))
 	}
 	r.End(outcome)

@@ -29,8 +29,8 @@ func OwnPlan(tr trajectory.Trajectory, duration time.Duration) Plan {
 	return Plan{Setpoint: tr.Place(r3.Scale(-1, tr(0).Position), 0), Duration: duration, Compass: true}
 }
 
-// survey checks the plan against cfg, and returns how far it goes below its start, m.
-func (p *Plan) survey(cfg *Config) (depth float64, err error) {
+// check checks the plan against cfg, and returns how far it goes below its start, m.
+func (p *Plan) check(cfg *Config) (depth float64, err error) {
 	const (
 		step       = 20 * time.Millisecond
 		maxSpeed   = 20 // m/s
@@ -47,7 +47,7 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 		if err := sp.Check(); err != nil {
 			return 0, fmt.Errorf("at %.2f s %w", t.Seconds(), err)
 		}
-		tilt, thrust := effort(&sp, airframe.Mass)
+		tilt, thrust := tiltAndThrust(&sp, airframe.Mass)
 		if sp.Hold == flight.HoldAttitude {
 			// Nothing holds the height now but the plan's own thrust.
 			sinkRate += step.Seconds() * (flight.Gravity - thrust/airframe.Mass*sp.Attitude.Down().Z)
@@ -58,7 +58,7 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 		depth = max(depth, down)
 		distance := r3.Norm(r3.Vec{X: sp.Position.X, Y: sp.Position.Y, Z: down})
 
-		speed, turning := pace(&before, &sp, step)
+		speed, turning := motionRates(&before, &sp, step)
 		before = sp
 
 		var fault string
@@ -97,8 +97,8 @@ func (p *Plan) survey(cfg *Config) (depth float64, err error) {
 	return depth, nil
 }
 
-// pace returns how fast a plan moves, m/s, and turns, rad/s, over a step or by its own account.
-func pace(before, sp *flight.Setpoint, step time.Duration) (speed, turning float64) {
+// motionRates returns how fast a plan moves, m/s, and turns, rad/s, over a step or by its own account.
+func motionRates(before, sp *flight.Setpoint, step time.Duration) (speed, turning float64) {
 	speed, turning = r3.Norm(sp.Velocity), max(r3.Norm(sp.Rate), math.Abs(sp.YawRate))
 	if before.Hold == sp.Hold {
 		turn := max(before.Attitude.To(sp.Attitude).Angle(), math.Abs(math.Remainder(sp.Yaw-before.Yaw, 2*math.Pi)))
@@ -107,8 +107,8 @@ func pace(before, sp *flight.Setpoint, step time.Duration) (speed, turning float
 	return speed, turning
 }
 
-// effort returns the tilt, rad, and thrust, N, that a setpoint needs in still air.
-func effort(sp *flight.Setpoint, mass float64) (tilt, thrust float64) {
+// tiltAndThrust returns the tilt, rad, and thrust, N, that a setpoint needs in still air.
+func tiltAndThrust(sp *flight.Setpoint, mass float64) (tilt, thrust float64) {
 	if sp.Hold != flight.HoldPosition {
 		return sp.Attitude.Tilt(), sp.Thrust
 	}

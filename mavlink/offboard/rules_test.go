@@ -204,7 +204,7 @@ func TestAQuickDisarmingIsStillALanding(t *testing.T) {
 	end.expectLanding(t)
 }
 
-// An attitude, however briefly it is flown, empties the integral with which PX4 leans on the wind.
+// An attitude, however briefly it is flown, empties the integral with which PX4 tilts into the wind.
 func TestPX4sOwnLoopsKeepTheirLeanOnTheWind(t *testing.T) {
 	var from r3.Vec
 	var taken, given float64 // m, by which the vehicle was blown away

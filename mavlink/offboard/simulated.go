@@ -17,7 +17,7 @@ type pausable struct {
 	stop func() error // says why the loop is to end, if it is
 }
 
-func (p pausable) Next(patience time.Duration) (flight.State, error) {
+func (p pausable) Next(timeout time.Duration) (flight.State, error) {
 	const (
 		poll       = 50 * time.Millisecond
 		noticeable = 2 * time.Second
@@ -32,13 +32,13 @@ func (p pausable) Next(patience time.Duration) (flight.State, error) {
 			return state, err
 		}
 		if waited == noticeable {
-			p.f.news.tell(notice{text: "the simulation is paused: waiting for it", private: true})
+			p.f.announcer.tell(notice{text: "the simulation is paused: waiting for it", private: true})
 		}
-		patience = 0
+		timeout = 0
 	}
 	// A program's link outlasts the simulator, which may be started again.
 	if err := v.Stopped(); err != nil && (p.f.cfg.Follow == nil || p.f.cfg.Follow.relay == nil) {
 		return flight.State{}, err
 	}
-	return p.LiveSource.Next(patience)
+	return p.LiveSource.Next(timeout)
 }

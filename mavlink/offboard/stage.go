@@ -9,7 +9,7 @@ const (
 	waiting   stage = iota // the vehicle is not armed in Offboard
 	delegated              // PX4's own loops, on the source's setpoints, for now
 	engaged                // our law
-	barred                 // PX4's own loops, until Offboard is selected again
+	lockedOut              // PX4's own loops, until Offboard is selected again
 	leaving                // the hand-back
 )
 
@@ -17,13 +17,13 @@ const (
 type event uint8
 
 const (
-	cleared    event = iota // nothing stands against our law
-	objected                // something does, for as long as it lasts
-	faulted                 // our law has failed, or cannot be trusted
-	endangered              // the vehicle must leave Offboard, whoever flies
-	obeyed                  // the vehicle is armed in Offboard
-	released                // it no longer is
-	departed                // the hand-back has ended, well or not
+	cleared         event = iota // our law may fly
+	inhibited                    // it may not, for as long as the cause lasts
+	faulted                      // our law has failed, or cannot be trusted
+	critical                     // the vehicle must leave Offboard, whoever flies
+	enteredOffboard              // the vehicle is armed in Offboard
+	released                     // it no longer is
+	exited                       // the hand-back has ended, well or not
 )
 
 // transitions is the flight. An event that a stage does not list leaves it as it is.
@@ -32,23 +32,23 @@ var transitions = [...]struct {
 	on   event
 	to   stage
 }{
-	{waiting, obeyed, delegated},
-	{waiting, endangered, leaving},
+	{waiting, enteredOffboard, delegated},
+	{waiting, critical, leaving},
 
 	{delegated, cleared, engaged},
-	{delegated, faulted, barred},
-	{delegated, endangered, leaving},
+	{delegated, faulted, lockedOut},
+	{delegated, critical, leaving},
 	{delegated, released, waiting},
 
-	{engaged, objected, delegated},
-	{engaged, faulted, barred},
-	{engaged, endangered, leaving},
+	{engaged, inhibited, delegated},
+	{engaged, faulted, lockedOut},
+	{engaged, critical, leaving},
 	{engaged, released, waiting},
 
-	{barred, endangered, leaving},
-	{barred, released, waiting},
+	{lockedOut, critical, leaving},
+	{lockedOut, released, waiting},
 
-	{leaving, departed, barred},
+	{leaving, exited, lockedOut},
 }
 
 func (s stage) after(e event) stage {
@@ -60,17 +60,17 @@ func (s stage) after(e event) stage {
 	return s
 }
 
-// concern is what a hazard or a source has against flying on. The zero value is none.
+// concern is a hazard's or a source's reason not to fly on. The zero value is none.
 type concern struct {
 	event
 	flight.Outcome // of a flight that ends for it
 }
 
-func objection(why string) concern { return concern{objected, flight.HandedBack.Because(why)} }
-func fault(why string) concern     { return concern{faulted, flight.HandedBack.Because(why)} }
-func danger(why string) concern    { return concern{endangered, flight.HandedBack.Because(why)} }
+func inhibit(why string) concern { return concern{inhibited, flight.HandedBack.Because(why)} }
+func fault(why string) concern   { return concern{faulted, flight.HandedBack.Because(why)} }
+func danger(why string) concern  { return concern{critical, flight.HandedBack.Because(why)} }
 
-// or returns the graver of two concerns, or else the first.
+// or returns the more severe of two concerns, or else the first.
 func (c concern) or(other concern) concern {
 	if other.event > c.event {
 		return other

@@ -88,8 +88,8 @@ func (c *Change) Undo() *File {
 var ErrMixed = errors.New("the vehicle may hold a mix of old and new values, and must not fly")
 
 // Apply sets the new values and reads them back. If that fails, or ctx ends, it puts
-// the old ones back in the same way, and goes on trying to for as long as patience.
-func (c *Change) Apply(ctx context.Context, a Autopilot, patience time.Duration) error {
+// the old ones back in the same way, and goes on trying to for as long as timeout.
+func (c *Change) Apply(ctx context.Context, a Autopilot, timeout time.Duration) error {
 	if err := holds(ctx, a, c.From); err != nil {
 		return fmt.Errorf("nothing was changed: %w", err)
 	}
@@ -97,7 +97,7 @@ func (c *Change) Apply(ctx context.Context, a Autopilot, patience time.Duration)
 	if failure == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	const pause = 200 * time.Millisecond // for a link that fails at once
 	for write(ctx, a, c.From) != nil {

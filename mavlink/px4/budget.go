@@ -28,51 +28,51 @@ var (
 // UsableBytes returns how many a second are planned for on a serial line.
 func UsableBytes(baud int) int { return int(usableShare * float64(baud) / mavlink.BitsPerByte) }
 
-// demand is one message at one rate.
-type demand struct {
-	id      uint32
-	payload int     // bytes, at most
-	rate    float64 // Hz
-	vital   bool    // control cannot go on without it
-	unasked bool    // it comes without a request for its stream
+// streamRequest is one message at one rate.
+type streamRequest struct {
+	id          uint32
+	payload     int     // bytes, at most
+	rate        float64 // Hz
+	essential   bool    // control cannot go on without it
+	unsolicited bool    // it comes without a request for its stream
 }
 
 // plan is everything that we need the autopilot to send.
-type plan []demand
+type plan []streamRequest
 
-// newPlan plans for samples at rate, Hz. A lean plan slows all but the attitude.
-func newPlan(rate float64, lean, hil bool) plan {
+// newPlan plans for samples at rate, Hz. A reduced plan slows all but the attitude.
+func newPlan(rate float64, reduced, hil bool) plan {
 	imu, position, slow, resets := rate, max(rate/2, MinRate), 10.0, 10.0
-	if lean {
+	if reduced {
 		imu, position, slow, resets = rate/2, max(rate/5, MinRate/2), 5, 2
 	}
 	target := max(position, MinRate) // at which PX4's own loops run
-	if lean && rate < 2*MinRate {
+	if reduced && rate < 2*MinRate {
 		target = 2 * slow
 	}
 	polls := 1 / pollEvery.Seconds()
 	p := plan{
 		// PX4 sends new streams in the order asked for, and these should precede the attitude that uses them.
-		{id: imuID, payload: 63, rate: imu, vital: true},
-		{id: positionID, payload: 28, rate: position, vital: true},
+		{id: imuID, payload: 63, rate: imu, essential: true},
+		{id: positionID, payload: 28, rate: position, essential: true},
 		{id: mavlink.IDOf[common.MessageOdometry](), payload: 233, rate: resets},
-		{id: mavlink.IDOf[common.MessageEstimatorStatus](), payload: 42, rate: slow, vital: true},
-		{id: mavlink.IDOf[common.MessageExtendedSysState](), payload: 2, rate: slow, vital: true},
-		{id: mavlink.IDOf[common.MessageAltitude](), payload: 32, rate: slow, vital: true},
+		{id: mavlink.IDOf[common.MessageEstimatorStatus](), payload: 42, rate: slow, essential: true},
+		{id: mavlink.IDOf[common.MessageExtendedSysState](), payload: 2, rate: slow, essential: true},
+		{id: mavlink.IDOf[common.MessageAltitude](), payload: 32, rate: slow, essential: true},
 		{id: mavlink.IDOf[common.MessageManualControl](), payload: 30, rate: slow / 2},
 		{id: globalID, payload: 28, rate: 1},
 		{id: mavlink.IDOf[common.MessageOpticalFlowRad](), payload: 44, rate: 1},
 		{id: mavlink.IDOf[common.MessageAttitudeTarget](), payload: 37, rate: target},
 		{id: mavlink.IDOf[common.MessageSysStatus](), payload: 43, rate: 2},
 		{id: mavlink.IDOf[common.MessageCurrentMode](), payload: 9, rate: 5 * slow},
-		{id: attitudeID, payload: 48, rate: rate, vital: true},
+		{id: attitudeID, payload: 48, rate: rate, essential: true},
 
-		{id: heartbeatID, payload: 9, rate: polls + 1, unasked: true},
-		{id: mavlink.IDOf[common.MessageCommandAck](), payload: 10, rate: polls, unasked: true},
-		{id: mavlink.IDOf[common.MessageTimesync](), payload: 18, rate: 1 / probeEvery.Seconds(), unasked: true},
+		{id: heartbeatID, payload: 9, rate: polls + 1, unsolicited: true},
+		{id: mavlink.IDOf[common.MessageCommandAck](), payload: 10, rate: polls, unsolicited: true},
+		{id: mavlink.IDOf[common.MessageTimesync](), payload: 18, rate: 1 / probeEvery.Seconds(), unsolicited: true},
 	}
 	if hil {
-		p = append(p, demand{id: actuatorsID, payload: 81, rate: 200, unasked: true})
+		p = append(p, streamRequest{id: actuatorsID, payload: 81, rate: 200, unsolicited: true})
 	}
 	return p
 }
@@ -89,7 +89,7 @@ func (p plan) bytes(signed bool) int {
 // fitRate returns the rate to ask for: the slowest that gives wanted, Hz, or else
 // the fastest that a line of baud can carry. A baud of 0 carries anything. It
 // divides the sensors' rate, since PX4 makes any other of uneven gaps, or halves it.
-func fitRate(wanted, sensors float64, baud int, hil, signed bool) (fitted float64, lean bool, err error) {
+func fitRate(wanted, sensors float64, baud int, hil, signed bool) (fitted float64, reduced bool, err error) {
 	const rounding = 1e-3
 	usable := UsableBytes(baud)
 	every := max(1, math.Floor(sensors/wanted+rounding))

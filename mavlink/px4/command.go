@@ -14,7 +14,7 @@ import (
 
 // SetMode changes the flight mode, and returns once a heartbeat shows it.
 func (v *Vehicle) SetMode(ctx context.Context, mode Mode) error {
-	err := v.Insist(ctx, modeCommand(mode), mavlink.Attempts, func() bool { return v.Status().Mode == mode })
+	err := v.RetryCommand(ctx, modeCommand(mode), mavlink.Attempts, func() bool { return v.Status().Mode == mode })
 	return failedTo("change to "+mode.String(), err)
 }
 
@@ -23,7 +23,7 @@ func (v *Vehicle) SetMode(ctx context.Context, mode Mode) error {
 // the mode is a pilot's way to object. After any error it may be armed all the same.
 func (v *Vehicle) Arm(ctx context.Context, mode Mode) error {
 	arm := mavlink.Command{Command: common.MAV_CMD_COMPONENT_ARM_DISARM, Param1: 1}
-	err := failedTo("arm", v.Insist(ctx, arm, mavlink.Attempts, func() bool { return v.Status().Armed || v.Status().Mode != mode }))
+	err := failedTo("arm", v.RetryCommand(ctx, arm, mavlink.Attempts, func() bool { return v.Status().Armed || v.Status().Mode != mode }))
 	now := v.Status()
 	if err == nil && !now.Armed {
 		return fmt.Errorf("not arming, since the mode changed to %v", now.Mode)
@@ -31,7 +31,7 @@ func (v *Vehicle) Arm(ctx context.Context, mode Mode) error {
 		return fmt.Errorf("the mode changed to %v as the vehicle armed", now.Mode)
 	}
 	if errors.Is(err, mavlink.ErrRefused) {
-		if reasons, _ := v.Objections(ctx); len(reasons) > 0 {
+		if reasons, _ := v.ArmingFailures(ctx); len(reasons) > 0 {
 			return fmt.Errorf("%w: %s", err, strings.Join(reasons, "; "))
 		}
 	}
@@ -42,7 +42,7 @@ func (v *Vehicle) Arm(ctx context.Context, mode Mode) error {
 // forced: PX4 refuses unless it agrees that the vehicle has landed.
 func (v *Vehicle) Disarm(ctx context.Context) error {
 	disarm := mavlink.Command{Command: common.MAV_CMD_COMPONENT_ARM_DISARM}
-	return failedTo("disarm", v.Insist(ctx, disarm, mavlink.Attempts, func() bool { return !v.Status().Armed }))
+	return failedTo("disarm", v.RetryCommand(ctx, disarm, mavlink.Attempts, func() bool { return !v.Status().Armed }))
 }
 
 // LeaveOffboard asks for each of modes in turn until the vehicle is seen to be
@@ -62,16 +62,16 @@ func (v *Vehicle) LeaveOffboard(ctx context.Context, modes ...Mode) (Mode, error
 	var err error
 	for _, mode := range modes {
 		before := heard()
-		err = v.Insist(ctx, modeCommand(mode), tries, left)
+		err = v.RetryCommand(ctx, modeCommand(mode), tries, left)
 		if errors.Is(err, mavlink.ErrUnconfirmed) && heard() == before {
 			if v.Stopped() != nil {
 				break
 			}
-			// Asking on blind could override a pilot, so wait to hear where things stand.
+			// Asking on with no answer could override a pilot, so wait to hear where things stand.
 			if back, _ := v.Watch(ctx, absence, func() bool { return heard() > before }); !back {
 				break
 			}
-			err = v.Insist(ctx, modeCommand(mode), tries, left)
+			err = v.RetryCommand(ctx, modeCommand(mode), tries, left)
 		}
 		if err == nil {
 			return v.Status().Mode, nil
@@ -97,13 +97,13 @@ func failedTo(action string, err error) error {
 	return err
 }
 
-// Objections returns PX4's own reasons for not arming.
+// ArmingFailures returns PX4's own reasons for not arming.
 //
-// PX4 puts them into words only on a link with a ground station, so we pose as
+// PX4 puts them into words only on a link with a ground station, so we identify as
 // one for a moment. That would satisfy PX4's check for a ground station and hide
 // the loss of the real one, so it is done only on the ground, and only where no
 // failsafe depends on it.
-func (v *Vehicle) Objections(ctx context.Context) ([]string, error) {
+func (v *Vehicle) ArmingFailures(ctx context.Context) ([]string, error) {
 	const noticed = 1200 * time.Millisecond // PX4 reviews who is on a link about once a second
 	values, err := v.Parameters(ctx, "NAV_DLL_ACT")
 	if err != nil {
@@ -118,7 +118,7 @@ func (v *Vehicle) Objections(ctx context.Context) ([]string, error) {
 		v.HeartbeatAs(common.MAV_TYPE_GCS)
 	}
 	v.ForgetWarnings()
-	v.prompt() // which makes it run its checks, and report them
+	v.requestLoopUpdate() // which makes it run its checks, and report them
 	if err := v.Sleep(ctx, noticed/2); err != nil {
 		return nil, err
 	}

@@ -15,12 +15,12 @@ type sample struct {
 	number  int
 }
 
-// Next returns the newest sample that has not been returned yet. After patience
+// Next returns the newest sample that has not been returned yet. After timeout
 // on the wall clock it returns os.ErrDeadlineExceeded. It returns [ErrRebooted]
 // once the autopilot has restarted, and io.EOF once the link is closed.
-func (v *Vehicle) Next(patience time.Duration) (flight.State, error) {
-	v.attend()
-	return v.take(patience)
+func (v *Vehicle) Next(timeout time.Duration) (flight.State, error) {
+	v.afterSample()
+	return v.take(timeout)
 }
 
 // Direct is a [Vehicle] whose Next reads a UDP link on the caller's own thread.
@@ -28,9 +28,9 @@ func (v *Vehicle) Next(patience time.Duration) (flight.State, error) {
 type Direct struct{ *Vehicle }
 
 // Next is [Vehicle.Next].
-func (d Direct) Next(patience time.Duration) (flight.State, error) {
-	d.attend()
-	deadline := time.Now().Add(patience)
+func (d Direct) Next(timeout time.Duration) (flight.State, error) {
+	d.afterSample()
+	deadline := time.Now().Add(timeout)
 	// The first read does not wait: there may be a sample already, and a newer one behind it.
 	for wait := time.Duration(0); d.ReadHere(wait); {
 		state, err := d.take(0)
@@ -42,13 +42,13 @@ func (d Direct) Next(patience time.Duration) (flight.State, error) {
 	return d.take(time.Until(deadline))
 }
 
-// attend does the chores of the last sample taken, now that they delay no command.
-func (v *Vehicle) attend() {
+// afterSample sends what the last sample made due, now that it delays no command.
+func (v *Vehicle) afterSample() {
 	v.mu.Lock()
 	at := v.taken.state.Time
 	current := v.status.Time-at <= probeEvery && !v.status.Rebooted
 	if current {
-		v.attended = at
+		v.handledAt = at
 	}
 	v.mu.Unlock()
 	if current {
@@ -56,8 +56,8 @@ func (v *Vehicle) attend() {
 	}
 }
 
-func (v *Vehicle) take(patience time.Duration) (flight.State, error) {
-	s, err := v.samples.Take(patience)
+func (v *Vehicle) take(timeout time.Duration) (flight.State, error) {
+	s, err := v.samples.Take(timeout)
 	if err != nil {
 		return flight.State{}, err
 	}

@@ -11,14 +11,14 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// How long each reading stands. They allow for a slowed stream that also loses frames.
+// The greatest age of each reading. They allow for a slowed stream that also loses frames.
 const (
-	accelLife    = 200 * time.Millisecond
-	positionLife = 500 * time.Millisecond
-	throttleLife = time.Second
-	commandLife  = 30 * time.Millisecond // of a rate command, which is of use only at 50 Hz or more
-	verdictLife  = 3 * time.Second
-	flickerLife  = time.Second
+	accelMaxAge    = 200 * time.Millisecond
+	positionMaxAge = 500 * time.Millisecond
+	throttleMaxAge = time.Second
+	commandMaxAge  = 30 * time.Millisecond // of a rate command, which is of use only at 50 Hz or more
+	statusMaxAge   = 3 * time.Second
+	landedDebounce = time.Second
 )
 
 // A clock that is this far back for several samples running has restarted.
@@ -42,22 +42,22 @@ func (s *stamp) advance(at time.Duration) bool {
 	return true
 }
 
-func (s stamp) within(life, now time.Duration) bool { return s.set && (now-s.at).Abs() <= life }
+func (s stamp) within(maxAge, now time.Duration) bool { return s.set && (now-s.at).Abs() <= maxAge }
 
 // estimator joins PX4's separate streams into states, one for each attitude.
 type estimator struct {
 	state flight.State
 
-	attitudeAt, accelAt, positionAt, throttleAt, verdictAt, odometryAt, airborneAt, clearanceAt stamp
+	attitudeAt, accelAt, positionAt, throttleAt, flagsAt, odometryAt, airborneAt, clearanceAt stamp
 
 	accel, position, velocity, rateCommand r3.Vec
 	throttle                               float64
-	verdict                                common.ESTIMATOR_STATUS_FLAGS
+	flags                                  common.ESTIMATOR_STATUS_FLAGS
 	landed                                 common.MAV_LANDED_STATE
 	resets                                 uint8
 	clearance                              float64 // m
-	accuracy                               float64 // m, horizontal, at the last verdict that was believed
-	blanks                                 bool    // the firmware clears all of its verdict for any fault
+	accuracy                               float64 // m, horizontal, at the last status that was accepted
+	clearsAllFlags                         bool    // the firmware clears all of its flags for any fault
 
 	ranged bool // the clearance is a rangefinder's
 
@@ -66,7 +66,7 @@ type estimator struct {
 	positioned                 bool  // a source of position is in use
 
 	headingRejectedAt stamp
-	misfit            float64 // the larger of the horizontal test ratios
+	testRatio         float64 // the larger of the horizontal test ratios
 
 	restartAt stamp
 	restarts  int
@@ -95,7 +95,7 @@ func (e *estimator) note(msg message.Message) {
 			e.throttle, e.rateCommand = float64(m.Thrust), vector(m.BodyRollRate, m.BodyPitchRate, m.BodyYawRate)
 		}
 	case *common.MessageEstimatorStatus:
-		if e.verdictAt.advance(microseconds(m.TimeUsec)) {
+		if e.flagsAt.advance(microseconds(m.TimeUsec)) {
 			e.judge(m)
 		}
 	case *common.MessageOdometry:
@@ -118,7 +118,7 @@ func (e *estimator) note(msg message.Message) {
 	}
 }
 
-// judge takes PX4's verdict on its estimate. Up to v1.15 any fault bit, such as
+// judge takes ESTIMATOR_STATUS. Up to v1.15 any fault bit, such as
 // one clipped accelerometer sample, clears all of it, while PX4 itself flies on.
 // A real loss clears only a part, or else shows in the accuracy.
 func (e *estimator) judge(m *common.MessageEstimatorStatus) {
@@ -128,19 +128,19 @@ func (e *estimator) judge(m *common.MessageEstimatorStatus) {
 	)
 	// A ratio over 1 means that the readings are being rejected. It is NaN for a source that is not in use.
 	if m.MagRatio > 1 {
-		e.headingRejectedAt = e.verdictAt
+		e.headingRejectedAt = e.flagsAt
 	}
 	e.positionGate.judge(float64(m.PosHorizAccuracy))
-	e.misfit, e.positioned = 0, m.PosHorizRatio > 0
+	e.testRatio, e.positioned = 0, m.PosHorizRatio > 0
 	for _, ratio := range [...]float32{m.PosHorizRatio, m.VelRatio} {
-		if float64(ratio) > e.misfit {
-			e.misfit = float64(ratio)
+		if float64(ratio) > e.testRatio {
+			e.testRatio = float64(ratio)
 		}
 	}
-	if e.blanks && m.Flags&velocities == 0 && float64(m.PosHorizAccuracy) < e.accuracy+growth {
+	if e.clearsAllFlags && m.Flags&velocities == 0 && float64(m.PosHorizAccuracy) < e.accuracy+growth {
 		return
 	}
-	e.verdict, e.accuracy = m.Flags, float64(m.PosHorizAccuracy)
+	e.flags, e.accuracy = m.Flags, float64(m.PosHorizAccuracy)
 }
 
 // The parameters that bound the estimate's horizontal uncertainty.
@@ -170,14 +170,14 @@ func (g *accuracyGate) judge(uncertainty float64) {
 
 // onFlowAlone reports whether optical flow is all that the horizontal estimate has.
 func (e *estimator) onFlowAlone() bool {
-	return e.flowAt.within(verdictLife, e.state.Time) && e.verdict&common.ESTIMATOR_POS_HORIZ_ABS == 0 && !e.positioned
+	return e.flowAt.within(statusMaxAge, e.state.Time) && e.flags&common.ESTIMATOR_POS_HORIZ_ABS == 0 && !e.positioned
 }
 
 // clearanceNow carries the last height above the ground forward.
 func (e *estimator) clearanceNow() (float64, bool) {
 	s := &e.state
 	height := e.clearance - (s.Time-e.clearanceAt.at).Seconds()*s.Velocity.Z
-	return height, e.clearanceAt.within(verdictLife, s.Time) && !math.IsNaN(height)
+	return height, e.clearanceAt.within(statusMaxAge, s.Time) && !math.IsNaN(height)
 }
 
 type sampleKind uint8
@@ -219,7 +219,7 @@ func (e *estimator) advance(m *common.MessageAttitudeQuaternion) sampleKind {
 		Valid:       e.valid(at),
 		Resets:      e.resets,
 	}
-	if e.positionAt.within(positionLife, at) {
+	if e.positionAt.within(positionMaxAge, at) {
 		s.Position = r3.Add(e.position, r3.Scale((at-e.positionAt.at).Seconds(), e.velocity))
 	}
 	if s.Airborne {
@@ -231,22 +231,22 @@ func (e *estimator) advance(m *common.MessageAttitudeQuaternion) sampleKind {
 
 func (e *estimator) valid(now time.Duration) (valid flight.Signals) {
 	// LOCAL_POSITION_NED streams on when it is wrong; only ESTIMATOR_STATUS says so.
-	var verdict common.ESTIMATOR_STATUS_FLAGS
-	if e.positionAt.within(positionLife, now) && e.verdictAt.within(verdictLife, now) {
-		verdict = e.verdict
+	var flags common.ESTIMATOR_STATUS_FLAGS
+	if e.positionAt.within(positionMaxAge, now) && e.flagsAt.within(statusMaxAge, now) {
+		flags = e.flags
 	}
 	for _, signal := range [...]struct {
 		flight.Signals
 		holds bool
 	}{
-		{flight.HasAccel, e.accelAt.within(accelLife, now)},
-		{flight.HasThrottle, e.throttleAt.within(throttleLife, now) && e.throttle >= 0},
-		{flight.HasRateCommand, e.throttleAt.within(commandLife, now) && flight.Finite(e.rateCommand)},
+		{flight.HasAccel, e.accelAt.within(accelMaxAge, now)},
+		{flight.HasThrottle, e.throttleAt.within(throttleMaxAge, now) && e.throttle >= 0},
+		{flight.HasRateCommand, e.throttleAt.within(commandMaxAge, now) && flight.Finite(e.rateCommand)},
 		{flight.HasAirborne, e.landed != common.MAV_LANDED_STATE_UNDEFINED},
-		{flight.HasHeight, verdict&(common.ESTIMATOR_POS_VERT_ABS|common.ESTIMATOR_POS_VERT_AGL) != 0},
-		{flight.HasClimbRate, verdict&common.ESTIMATOR_VELOCITY_VERT != 0},
-		{flight.HasPosition, verdict&(common.ESTIMATOR_POS_HORIZ_REL|common.ESTIMATOR_POS_HORIZ_ABS) != 0 && !e.positionGate.failed},
-		{flight.HasVelocity, verdict&common.ESTIMATOR_VELOCITY_HORIZ != 0 && !e.velocityGate.failed},
+		{flight.HasHeight, flags&(common.ESTIMATOR_POS_VERT_ABS|common.ESTIMATOR_POS_VERT_AGL) != 0},
+		{flight.HasClimbRate, flags&common.ESTIMATOR_VELOCITY_VERT != 0},
+		{flight.HasPosition, flags&(common.ESTIMATOR_POS_HORIZ_REL|common.ESTIMATOR_POS_HORIZ_ABS) != 0 && !e.positionGate.failed},
+		{flight.HasVelocity, flags&common.ESTIMATOR_VELOCITY_HORIZ != 0 && !e.velocityGate.failed},
 	} {
 		if signal.holds {
 			valid |= signal.Signals
@@ -255,7 +255,7 @@ func (e *estimator) valid(now time.Duration) (valid flight.Signals) {
 	return valid
 }
 
-func (e *estimator) latelyAirborne() bool { return e.airborneAt.within(flickerLife, e.state.Time) }
+func (e *estimator) latelyAirborne() bool { return e.airborneAt.within(landedDebounce, e.state.Time) }
 
 func vector(x, y, z float32) r3.Vec { return r3.Vec{X: float64(x), Y: float64(y), Z: float64(z)} }
 

@@ -64,7 +64,7 @@ func TestAFaultBitOfAnOldFirmwareIsNoLossOfPosition(t *testing.T) {
 		"no aiding":         {true, false, common.MessageEstimatorStatus{Flags: vertical, PosHorizAccuracy: 0.3}},
 		"new firmware":      {false, false, common.MessageEstimatorStatus{PosHorizAccuracy: 0.3}},
 	} {
-		e := estimator{blanks: c.old}
+		e := estimator{clearsAllFlags: c.old}
 		e.note(&common.MessageLocalPositionNed{TimeBootMs: 1000})
 		e.note(&common.MessageEstimatorStatus{TimeUsec: 1e6, Flags: good, PosHorizAccuracy: 0.3})
 		c.next.TimeUsec = 1.1e6

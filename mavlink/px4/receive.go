@@ -20,15 +20,15 @@ const (
 // ErrRebooted says that the autopilot's clock has started again.
 var ErrRebooted = errors.New("the autopilot rebooted")
 
-// understood holds the messages worth decoding. The rest would only be garbage
+// decodedIDs holds the messages worth decoding. The rest would only be garbage
 // to collect, and the collector delays the control thread.
-var understood = func() map[uint32]bool {
+var decodedIDs = func() map[uint32]bool {
 	ids := map[uint32]bool{
 		heartbeatID: true, truthID: true, originID: true,
 		mavlink.IDOf[common.MessageAutopilotVersion](): true, mavlink.IDOf[common.MessageParamValue](): true,
 	}
 	for _, d := range newPlan(MinRate, false, true) {
-		ids[d.id] = ids[d.id] || !d.unasked && d.id != globalID
+		ids[d.id] = ids[d.id] || !d.unsolicited && d.id != globalID
 	}
 	return ids
 }()
@@ -42,15 +42,15 @@ func (v listener) Ended() {
 	v.samples.End(io.EOF)
 }
 
-func (v listener) Hear(f mavlink.Frame, late bool) {
+func (v listener) OnFrame(f mavlink.Frame, late bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	v.traffic.count(f)
-	v.keeper.heard(f.ID())
+	v.rateMonitor.heard(f.ID())
 	if f.ID() == globalID {
 		v.globalAt = stamp{v.status.Time, true}
 	}
-	if !understood[f.ID()] {
+	if !decodedIDs[f.ID()] {
 		return
 	}
 	switch msg := f.Message().(type) {
@@ -74,7 +74,7 @@ func (v listener) Hear(f mavlink.Frame, late bool) {
 		v.sticks = sticks{*msg, stamp{v.status.Time, true}}
 	case *common.MessageAutopilotVersion:
 		v.status.identify(msg)
-		v.estimator.blanks = v.status.before(16)
+		v.estimator.clearsAllFlags = v.status.before(16)
 		v.SetSimulated(v.status.Virtual())
 	case *common.MessageGpsGlobalOrigin:
 		v.truth.origin = msg
@@ -120,12 +120,12 @@ func (v *Vehicle) noteAttitude(msg *common.MessageAttitudeQuaternion) {
 		return
 	case clockRestarted:
 		// Until its next heartbeat, assume what is true of any autopilot that has just started.
-		v.status.Rebooted, v.status.Armed, v.probed, v.attended = true, false, 0, 0
+		v.status.Rebooted, v.status.Armed, v.probed, v.handledAt = true, false, 0, 0
 		v.truth = truth{}
 		v.samples.End(ErrRebooted)
 	case newSample:
 		v.fresh, v.sampled = true, v.sampled+1
-		v.keeper.sampled(v.estimator.state.Time - v.status.Time)
+		v.rateMonitor.sampled(v.estimator.state.Time - v.status.Time)
 	}
 	v.status.Time = v.estimator.state.Time
 	v.SetClock(v.status.Time)
@@ -147,7 +147,7 @@ func (v *Vehicle) latest() flight.State {
 	return state
 }
 
-func (v listener) CaughtUp(read time.Time) {
+func (v listener) OnReadEnd(read time.Time) {
 	v.mu.Lock()
 	fresh, now := v.fresh, v.status.Time
 	if fresh {
@@ -155,12 +155,12 @@ func (v listener) CaughtUp(read time.Time) {
 	}
 	v.fresh = false
 	// While a loop takes the samples, it probes once its command has gone.
-	unattended := v.attended == 0 || now-v.attended > probeEvery
-	if slowed := v.keeper.slowed(max(now, v.estimator.accelAt.at)); slowed != nil {
-		v.Order(IntervalCommand(slowed.id, slowed.Ours))
+	unhandled := v.handledAt == 0 || now-v.handledAt > probeEvery
+	if slowed := v.rateMonitor.slowed(max(now, v.estimator.accelAt.at)); slowed != nil {
+		v.SendCommand(IntervalCommand(slowed.id, slowed.Ours))
 	}
 	v.mu.Unlock()
-	if fresh && unattended {
+	if fresh && unhandled {
 		v.probe(now)
 	}
 }
@@ -170,17 +170,17 @@ func (v *Vehicle) probe(now time.Duration) {
 	v.mu.Lock()
 	last := v.probed
 	due := now-last >= probeEvery
-	prompt := due && v.prompts > 0
+	requestLoopUpdate := due && v.loopUpdates > 0
 	if due {
-		v.probed, v.prompts = now, max(0, v.prompts-1)
+		v.probed, v.loopUpdates = now, max(0, v.loopUpdates-1)
 	}
 	v.mu.Unlock()
 	if !due {
 		return
 	}
 	v.Probe(now)
-	if prompt {
-		v.prompt()
+	if requestLoopUpdate {
+		v.requestLoopUpdate()
 	}
 	if now/pollEvery != last/pollEvery {
 		// A second between heartbeats is too long to go on believing that the vehicle is ours.

@@ -14,7 +14,7 @@ import (
 
 // FuzzMessages goes behind the checksum, which a fuzzer of bytes seldom passes.
 func FuzzMessages(f *testing.F) {
-	for id := range understood {
+	for id := range decodedIDs {
 		f.Add(id, bytes.Repeat([]byte{0xff}, 60), []byte{1})
 	}
 	known := map[uint32]bool{}

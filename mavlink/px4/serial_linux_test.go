@@ -20,13 +20,13 @@ func TestSerialPort(t *testing.T) {
 	must(t, err)
 	autopilot := standin.Start(t, standin.Config{}, standin.Paced(master, 921600))
 
-	v, err := px4.Connect(t.Context(), slave.Name(), mavlink.Options{Patience: patience})
+	v, err := px4.Connect(t.Context(), slave.Name(), mavlink.Options{Timeout: timeout})
 	must(t, err)
 	defer v.Close()
-	_, err = v.Next(patience)
+	_, err = v.Next(timeout)
 	must(t, err)
 	must(t, v.Send(flight.Command{Throttle: 0.25}))
-	must(t, v.Barrier(patience))
+	must(t, v.Barrier(timeout))
 	if got := autopilot.Status().Setpoints; got != 1 {
 		t.Errorf("%d setpoints arrived", got)
 	}

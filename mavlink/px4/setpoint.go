@@ -14,8 +14,8 @@ import (
 
 var errCommand = errors.New("a command was not finite or was out of range, and was not sent")
 
-// prompts is how often a change of loop is announced, so that a lossy link gets one through.
-const prompts = 3
+// loopUpdates is how often a change of loop is announced, so that a lossy link gets one through.
+const loopUpdates = 3
 
 // Send gives a command to the PX4 loop that it is meant for. In a position target,
 // NaN leaves an axis free. Send does not wait for the link; it returns
@@ -85,11 +85,11 @@ func (v *Vehicle) SendRaw(msg message.Message) error {
 	changed := loop != v.loop && v.status.Mode == Offboard
 	v.loop = loop
 	if changed {
-		v.prompts = prompts - 1
+		v.loopUpdates = loopUpdates - 1
 	}
 	v.mu.Unlock()
 	if changed {
-		v.prompt()
+		v.requestLoopUpdate()
 	}
 	return err
 }
@@ -103,15 +103,17 @@ const (
 	positionLoop
 )
 
-// prompt makes PX4 review which of its loops run. By itself it does so only twice
+// requestLoopUpdate makes PX4 review which of its loops run. By itself it does so only twice
 // a second, and until then the old loop flies on with its last setpoint. Any
 // command to its commander will do, and this one changes nothing.
-func (v *Vehicle) prompt() { v.Order(mavlink.Command{Command: common.MAV_CMD_RUN_PREARM_CHECKS}) }
+func (v *Vehicle) requestLoopUpdate() {
+	v.SendCommand(mavlink.Command{Command: common.MAV_CMD_RUN_PREARM_CHECKS})
+}
 
 // PublishWind shows ground stations the wind, m/s in the world frame, and its variance by axis, (m/s)².
 func (v *Vehicle) PublishWind(wind r3.Vec, variance flight.Axes) {
 	unknown := float32(math.NaN())
-	v.Say(&common.MessageWindCov{
+	v.SendMessage(&common.MessageWindCov{
 		TimeUsec: uint64(v.Clock().Microseconds()), WindX: float32(wind.X), WindY: float32(wind.Y), WindZ: float32(wind.Z),
 		VarHoriz: float32(variance[0] + variance[1]), VarVert: float32(variance[2]), WindAlt: unknown,
 	})

@@ -20,12 +20,12 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// patience is only ever used up by a test that fails.
-const patience = 20 * time.Second
+// timeout is only ever used up by a test that fails.
+const timeout = 20 * time.Second
 
 func listening(tb testing.TB, query string) (v *px4.Vehicle, address string) {
 	tb.Helper()
-	v, err := px4.Open("udp://127.0.0.1:0"+query, mavlink.Options{Patience: patience})
+	v, err := px4.Open("udp://127.0.0.1:0"+query, mavlink.Options{Timeout: timeout})
 	must(tb, err)
 	tb.Cleanup(func() { _ = v.Close() })
 	return v, strings.TrimPrefix(v.Address(), "udp://")
@@ -41,10 +41,10 @@ func TestAnswersOnlyItsFirstPeer(t *testing.T) {
 	must(t, v.Await(t.Context()))
 	twin := standin.Start(t, standin.Config{SystemID: 3, Height: 10, Uptime: time.Hour}, standin.DialUDP(t, address))
 
-	seen, err := v.Wait(t.Context(), patience, func(s px4.Status) bool { return s.Others == 1 })
+	seen, err := v.Wait(t.Context(), timeout, func(s px4.Status) bool { return s.Others == 1 })
 	must(t, err)
 	must(t, v.Send(flight.Command{}))
-	must(t, v.Barrier(patience))
+	must(t, v.Barrier(timeout))
 	if s := v.Status(); !seen || s.System != 3 || s.Armed || s.Time >= time.Hour {
 		t.Errorf("status %+v", s)
 	}
@@ -56,7 +56,7 @@ func TestAnswersOnlyItsFirstPeer(t *testing.T) {
 func TestURLChoosesTheSystem(t *testing.T) {
 	v, address := listening(t, "?system=2")
 	standin.Start(t, standin.Config{SystemID: 1}, standin.DialUDP(t, address))
-	_, err := v.Wait(t.Context(), patience, func(s px4.Status) bool { return s.Others == 1 })
+	_, err := v.Wait(t.Context(), timeout, func(s px4.Status) bool { return s.Others == 1 })
 	must(t, err)
 	standin.Start(t, standin.Config{SystemID: 2}, standin.DialUDP(t, address))
 	must(t, v.Await(t.Context()))
@@ -69,7 +69,7 @@ func TestTCPReconnects(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	defer listener.Close()
-	v, err := px4.Open("tcp://"+listener.Addr().String(), mavlink.Options{Patience: patience})
+	v, err := px4.Open("tcp://"+listener.Addr().String(), mavlink.Options{Timeout: timeout})
 	must(t, err)
 	defer v.Close()
 	for _, uptime := range []time.Duration{time.Minute, time.Hour} {
@@ -77,7 +77,7 @@ func TestTCPReconnects(t *testing.T) {
 		must(t, err)
 		autopilot := standin.Start(t, standin.Config{Uptime: uptime}, conn)
 		for s := (flight.State{}); s.Time < uptime; {
-			s, err = v.Next(patience)
+			s, err = v.Next(timeout)
 			must(t, err)
 		}
 		autopilot.Close()
@@ -112,20 +112,20 @@ func TestDirectReadingSharesTheSocket(t *testing.T) {
 	standin.Start(t, standin.Config{Uptime: time.Second}, standin.DialUDP(t, address))
 	var last time.Duration
 	for range 10 {
-		s, err := direct.Next(patience)
+		s, err := direct.Next(timeout)
 		if must(t, err); s.Time <= last {
 			t.Errorf("%v came after %v", s.Time, last)
 		}
 		last = s.Time
 	}
-	must(t, v.Barrier(patience)) // the link reads for itself again
+	must(t, v.Barrier(timeout)) // the link reads for itself again
 }
 
 func TestCloseEndsNext(t *testing.T) {
 	v, _ := listening(t, "")
 	go v.Close()
 	for _, source := range []loop.Source{px4.Direct{Vehicle: v}, v} {
-		if _, err := source.Next(patience); !errors.Is(err, io.EOF) {
+		if _, err := source.Next(timeout); !errors.Is(err, io.EOF) {
 			t.Errorf("%T: got %v", source, err)
 		}
 	}
@@ -140,7 +140,7 @@ func BenchmarkSampleToCommand(b *testing.B) {
 	_, err := v.SetStreams(b.Context(), period)
 	must(b, err)
 	must(b, v.Send(flight.Command{Throttle: 0.77}))
-	must(b, v.Barrier(patience))
+	must(b, v.Barrier(timeout))
 	autopilot.Do(func(a *standin.Vehicle) { a.SetMode(standin.Offboard) })
 	airframe, err := flight.BuiltIn("x500")
 	must(b, err)

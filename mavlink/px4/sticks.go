@@ -6,7 +6,7 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 )
 
-const sticksLife = time.Second
+const sticksMaxAge = time.Second
 
 // Sticks are the pilot's, each from −1 to 1 and 0 at the centre. Right, forward,
 // clockwise and up are positive.
@@ -31,5 +31,5 @@ func (v *Vehicle) Sticks() (Sticks, bool) {
 	if !v.status.before(16) { // which sends the throttle from 0 up
 		s.Throttle = 2*s.Throttle - 1
 	}
-	return s, v.status.Pilot && v.sticks.at.within(sticksLife, v.status.Time)
+	return s, v.status.Pilot && v.sticks.at.within(sticksMaxAge, v.status.Time)
 }

@@ -17,13 +17,13 @@ import (
 // ErrTooSlow is wrapped by the error for a link that cannot carry [MinRate].
 var ErrTooSlow = errors.New("the link is too slow to control on")
 
-// ErrDeaf says that the autopilot is heard, but answers nothing.
-var ErrDeaf = errors.New("the autopilot is heard but does not answer: check the wire to its receive pin, " +
+// ErrNoAnswer says that the autopilot is heard, but answers nothing.
+var ErrNoAnswer = errors.New("the autopilot is heard but does not answer: check the wire to its receive pin, " +
 	"and whether it requires a signing key (MAV_SIGN_CFG)")
 
-func deaf(err error) error {
+func orNoAnswer(err error) error {
 	if errors.Is(err, mavlink.ErrUnconfirmed) {
-		return ErrDeaf
+		return ErrNoAnswer
 	}
 	return err
 }
@@ -98,21 +98,21 @@ func (v *Vehicle) ShareStreams(ctx context.Context, period time.Duration) (Strea
 }
 
 func (v *Vehicle) setStreams(ctx context.Context, period time.Duration, shared bool) (Streams, error) {
-	v.keep(nil, nil)
+	v.monitor(nil, nil)
 	hil, signed := v.Status().HIL, v.Peer().Signed
 	sensors, err := v.sensorRate(ctx, hil)
 	if err != nil {
 		return Streams{}, err
 	}
-	rate, lean, err := fitRate(1/period.Seconds(), sensors, v.Baud(), hil, signed)
+	rate, reduced, err := fitRate(1/period.Seconds(), sensors, v.Baud(), hil, signed)
 	if err != nil {
 		return Streams{}, err
 	}
 	var got Streams
 	if shared {
-		got, err = v.share(ctx, offers(rate, sensors, lean, hil))
+		got, err = v.share(ctx, candidates(rate, sensors, reduced, hil))
 	} else {
-		got, err = v.negotiate(ctx, newPlan(rate, lean, hil), newPlan(rate, true, hil), min(rate, sensors))
+		got, err = v.negotiate(ctx, newPlan(rate, reduced, hil), newPlan(rate, true, hil), min(rate, sensors))
 	}
 	if err != nil {
 		return got, err
@@ -125,7 +125,7 @@ func (v *Vehicle) setStreams(ctx context.Context, period time.Duration, shared b
 	if got.Interval.Seconds() > 1/(enough*MinRate) {
 		return got, fmt.Errorf("%w: %.0f samples a second came in %.0f bytes, and %d are needed; %.0f need %d bytes a second: "+
 			"set MAV_n_RATE for this port to at least that, or to 0 for a twentieth of the baud rate",
-			ErrTooSlow, got.Attitude, got.Bytes, MinRate, rate, newPlan(rate, lean, hil).bytes(signed))
+			ErrTooSlow, got.Attitude, got.Bytes, MinRate, rate, newPlan(rate, reduced, hil).bytes(signed))
 	}
 	return got, nil
 }
@@ -135,55 +135,55 @@ func (v *Vehicle) sensorRate(ctx context.Context, hil bool) (float64, error) {
 	const name = "IMU_INTEG_RATE"
 	values, err := v.Parameters(ctx, name)
 	if hil || values[name] < MinRate {
-		return 1 / flight.DefaultPeriod.Seconds(), deaf(err) // as simulators give
+		return 1 / flight.DefaultPeriod.Seconds(), orNoAnswer(err) // as simulators give
 	}
 	return values[name], nil
 }
 
 // negotiate asks for the full plan, which should give rate, Hz. PX4 slows every
 // stream alike to fit its cap, so if too little comes it gives up what it can.
-func (v *Vehicle) negotiate(ctx context.Context, full, lean plan, rate float64) (Streams, error) {
+func (v *Vehicle) negotiate(ctx context.Context, full, reduced plan, rate float64) (Streams, error) {
 	const worthwhile = 1.1 // times the samples, for which others' streams may be slowed
 	first, all, err := v.try(ctx, full, rate, false)
 	got, rates, p := first, all, full
 	// Simulations drop some attitudes of their own accord, but then none of the IMU's samples.
-	if err == nil && got.Attitude > 0 && (v.crowded(got) || max(got.Attitude, got.IMU) < enough*rate) {
+	if err == nil && got.Attitude > 0 && (v.overloaded(got) || max(got.Attitude, got.IMU) < enough*rate) {
 		got, rates, err = v.try(ctx, append(full.spare(all, 5), full...), rate, true)
-		if err == nil && (v.crowded(got) || got.Interval.Seconds() > 1/(enough*rate) || max(got.Attitude, got.IMU) < enough*rate) {
-			p = lean
-			got, rates, err = v.try(ctx, append(lean.spare(all, 1), lean...), rate, true)
+		if err == nil && (v.overloaded(got) || got.Interval.Seconds() > 1/(enough*rate) || max(got.Attitude, got.IMU) < enough*rate) {
+			p = reduced
+			got, rates, err = v.try(ctx, append(reduced.spare(all, 1), reduced...), rate, true)
 		}
 		got.Slowed = len(full.spare(all, 5))
-		if err == nil && !v.crowded(first) && got.Attitude < worthwhile*first.Attitude {
+		if err == nil && !v.overloaded(first) && got.Attitude < worthwhile*first.Attitude {
 			v.restoreStreams()
 			p = full
 			got, rates, err = v.try(ctx, full, rate, false)
 		}
 	}
 	if err == nil {
-		v.keep(p, rates)
+		v.monitor(p, rates)
 	}
 	return got, err
 }
 
-func (v *Vehicle) crowded(s Streams) bool {
+func (v *Vehicle) overloaded(s Streams) bool {
 	return v.Baud() > 0 && s.Bytes > float64(UsableBytes(v.Baud()))
 }
 
-// offer is a plan, with the rate of samples that it should give, Hz.
-type offer struct {
+// candidate is a plan, with the rate of samples that it should give, Hz.
+type candidate struct {
 	plan
 	rate float64
 }
 
-// offers lists the plans from one for rate, Hz, down to the least that will do.
-func offers(rate, sensors float64, lean, hil bool) []offer {
-	var all []offer
-	if !lean {
-		all = append(all, offer{newPlan(rate, false, hil), min(rate, sensors)})
+// candidates lists the plans from one for rate, Hz, down to the least that will do.
+func candidates(rate, sensors float64, reduced, hil bool) []candidate {
+	var all []candidate
+	if !reduced {
+		all = append(all, candidate{newPlan(rate, false, hil), min(rate, sensors)})
 	}
 	for every := max(1, math.Round(sensors/rate)); len(all) == 0 || rate >= MinRate; rate = sensors / every {
-		all = append(all, offer{newPlan(rate, true, hil), min(rate, sensors)})
+		all = append(all, candidate{newPlan(rate, true, hil), min(rate, sensors)})
 		every++
 	}
 	return all
@@ -191,21 +191,21 @@ func offers(rate, sensors float64, lean, hil bool) []offer {
 
 // share takes the first offer that comes in full. PX4 slows every stream alike to
 // fit its cap, so ours show whether the others keep their rates.
-func (v *Vehicle) share(ctx context.Context, offers []offer) (Streams, error) {
+func (v *Vehicle) share(ctx context.Context, candidates []candidate) (Streams, error) {
 	// If the least plan gets no more than this times the first's share, it is not ours that slow the streams, and the first will do.
 	const relieved = 1.05
 	var first float64
-	for i, o := range append(offers, offers[0]) {
+	for i, o := range append(candidates, candidates[0]) {
 		got, rates, err := v.try(ctx, o.plan, o.rate, false)
 		// Lost frames are no sign of a cap, and they make the count rough.
 		share, whole := max(got.Attitude, got.IMU)/(got.delivered*o.rate), 0.93-(1-got.delivered)/2
 		first = cmp.Or(first, share)
-		if err != nil || got.Attitude == 0 || (share >= whole || i == len(offers)) && !v.crowded(got) {
-			v.keep(o.plan, rates)
+		if err != nil || got.Attitude == 0 || (share >= whole || i == len(candidates)) && !v.overloaded(got) {
+			v.monitor(o.plan, rates)
 			return got, err
 		}
 		v.restoreStreams()
-		if i == len(offers)-1 && (share > relieved*first || v.crowded(got)) {
+		if i == len(candidates)-1 && (share > relieved*first || v.overloaded(got)) {
 			break
 		}
 	}
@@ -215,8 +215,8 @@ func (v *Vehicle) share(ctx context.Context, offers []offer) (Streams, error) {
 // spare returns the rate slow, Hz, for each faster stream that p does not need.
 func (p plan) spare(rates map[uint32]float64, slow float64) (slowed plan) {
 	for _, id := range slices.Sorted(maps.Keys(rates)) {
-		if rates[id] > max(1.5*slow, 3) && !slices.ContainsFunc(p, func(d demand) bool { return d.id == id }) {
-			slowed = append(slowed, demand{id: id, rate: slow})
+		if rates[id] > max(1.5*slow, 3) && !slices.ContainsFunc(p, func(d streamRequest) bool { return d.id == id }) {
+			slowed = append(slowed, streamRequest{id: id, rate: slow})
 		}
 	}
 	return slowed
@@ -230,10 +230,10 @@ func (v *Vehicle) try(ctx context.Context, p plan, planned float64, exactly bool
 	)
 	var got Streams
 	for _, d := range p {
-		if d.unasked {
+		if d.unsolicited {
 			continue
 		}
-		if err := v.retime(ctx, d.id, time.Duration(float64(time.Second)/d.rate), exactly); err != nil {
+		if err := v.setInterval(ctx, d.id, time.Duration(float64(time.Second)/d.rate), exactly); err != nil {
 			return got, nil, err
 		}
 	}

@@ -47,7 +47,7 @@ func TestLossIsNoReasonToSlowOthersStreams(t *testing.T) {
 		_, err := v.SetStreams(t.Context(), period)
 		must(t, err)
 		autopilot.Do(func(a *standin.Vehicle) {
-			if _, listed := v.Retimed()[euler]; listed || a.Interval(euler) != 10*time.Millisecond {
+			if _, listed := v.StreamIntervals()[euler]; listed || a.Interval(euler) != 10*time.Millisecond {
 				t.Errorf("ATTITUDE comes every %v", a.Interval(euler))
 			}
 		})

@@ -15,7 +15,7 @@ import (
 const (
 	// truthRefresh is longer than Gazebo takes to renew any part of its truth. A part that is the same after it is at rest.
 	truthRefresh = 100 * time.Millisecond
-	truthLife    = 500 * time.Millisecond
+	truthMaxAge  = 500 * time.Millisecond
 )
 
 var (
@@ -60,7 +60,7 @@ func (t *truth) note(m *common.MessageHilStateQuaternion, estimate *flight.State
 func (t *truth) at(estimate *flight.State) flight.Truth {
 	const centimetre = 1e-2
 	now, m, unknown := estimate.Time, &t.last, math.NaN()
-	if !t.attitudeAt.within(truthLife, now) || !t.positionAt.within(truthLife, now) || estimate.Resets != t.resets {
+	if !t.attitudeAt.within(truthMaxAge, now) || !t.positionAt.within(truthMaxAge, now) || estimate.Resets != t.resets {
 		return flight.Truth{}
 	}
 	rate := vector(m.Rollspeed, m.Pitchspeed, m.Yawspeed)

@@ -56,23 +56,23 @@ type Vehicle struct {
 	taken   sample // the last that Next returned
 	closing sync.Once
 
-	mu         sync.Mutex
-	status     Status
-	heartbeats int
-	estimator  estimator
-	truth      truth
-	fresh      bool          // the estimator has a sample that samples lacks
-	sampled    int           // samples so far
-	attended   time.Duration // the time of the last sample that a loop has dealt with
-	probed     time.Duration
-	traffic    traffic
-	streams    map[uint32]*stream // those that we need or have slowed
-	retimings  atomic.Int64       // counts the changes to those
-	keeper     keeper
-	sticks     sticks
-	globalAt   stamp
-	loop       entry // of the last setpoint
-	prompts    int   // still to send, since that changed
+	mu              sync.Mutex
+	status          Status
+	heartbeats      int
+	estimator       estimator
+	truth           truth
+	fresh           bool          // the estimator has a sample that samples lacks
+	sampled         int           // samples so far
+	handledAt       time.Duration // the time of the last sample that a loop has dealt with
+	probed          time.Duration
+	traffic         traffic
+	streams         map[uint32]*stream // those that we need or have slowed
+	intervalChanges atomic.Int64       // counts the changes to those
+	rateMonitor     rateMonitor
+	sticks          sticks
+	globalAt        stamp
+	loop            entry // of the last setpoint
+	loopUpdates     int   // still to send, since that changed
 }
 
 // Connect is [Open] and then [mavlink.Link.Await].
@@ -111,7 +111,7 @@ func (v *Vehicle) Status() Status {
 	v.mu.Lock()
 	s := v.status
 	s.Valid, s.Airborne = v.estimator.state.Valid, v.estimator.latelyAirborne()
-	s.Global = v.globalAt.within(verdictLife, s.Time)
+	s.Global = v.globalAt.within(statusMaxAge, s.Time)
 	v.mu.Unlock()
 	s.Peer = v.Peer()
 	s.RoundTrip, s.Probes = v.RoundTrip()
@@ -153,11 +153,11 @@ func (v *Vehicle) Reset() {
 	v.restoreStreams()
 }
 
-// Misfit returns how badly the estimator's horizontal position and velocity fit
-// their readings, which it rejects beyond 1, and whether it has rejected those of
+// TestRatio returns the larger innovation test ratio of the horizontal position and
+// velocity, whose readings are rejected beyond 1, and whether the estimator has rejected those of
 // its heading within the given time.
-func (v *Vehicle) Misfit(lately time.Duration) (ratio float64, headingRejected bool) {
+func (v *Vehicle) TestRatio(lately time.Duration) (ratio float64, headingRejected bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.estimator.misfit, v.estimator.headingRejectedAt.within(lately, v.status.Time)
+	return v.estimator.testRatio, v.estimator.headingRejectedAt.within(lately, v.status.Time)
 }

@@ -104,7 +104,7 @@ func TestRefusalGivesPX4sReason(t *testing.T) {
 func TestNoPosingAsAGroundStationThatAFailsafeNeeds(t *testing.T) {
 	cfg := standin.Config{Params: map[string]float64{"NAV_DLL_ACT": 2}, Faults: standin.Faults{Preflight: "told only to a ground station"}}
 	linked(t, cfg, mavlink.Options{}, func(t *testing.T, v *px4.Vehicle, _ *standin.Autopilot) {
-		reasons, err := v.Objections(t.Context())
+		reasons, err := v.ArmingFailures(t.Context())
 		must(t, err)
 		if len(reasons) != 1 || !strings.Contains(reasons[0], "NAV_DLL_ACT") {
 			t.Errorf("got %q", reasons)

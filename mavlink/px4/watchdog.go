@@ -16,12 +16,12 @@ const MaxRoundTrip = 50 * time.Millisecond
 var ErrLinkUnfit = errors.New("the link has become too slow")
 
 const (
-	// A stream is slowed if it falls framesOwed behind this share of its rate, which a lossy link still delivers.
-	keptShare  = 0.65
-	framesOwed = 6
-	// samplesOwed behind that share of [MinRate] are a third of a second at 10 Hz: time to have asked again.
-	samplesOwed = 8
-	// longestGap is what one gap can count for. Silence is the supervisor's to judge.
+	// A stream is slowed if it falls maxFrameDeficit behind this share of its rate, which a lossy link still delivers.
+	minRateShare    = 0.65
+	maxFrameDeficit = 6
+	// maxSampleDeficit behind that share of [MinRate] are a third of a second at 10 Hz: time to have asked again.
+	maxSampleDeficit = 8
+	// longestGap is what one gap can count for. The supervisor judges silence.
 	longestGap = 100 * time.Millisecond
 )
 
@@ -37,66 +37,66 @@ func (v *Vehicle) Watchdog() error {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.keeper.starved > samplesOwed {
+	if v.rateMonitor.sampleDeficit > maxSampleDeficit {
 		return fmt.Errorf("%w: the samples fell well under %d a second, and asking again did not help", ErrLinkUnfit, MinRate)
 	}
 	return nil
 }
 
-// keeper notices vital streams that fall behind. PX4 keeps one rate for each
+// rateMonitor notices essential streams that fall behind. PX4 keeps one rate for each
 // link, and any program that shares it can set that.
-type keeper struct {
-	kept    []keptStream
-	at      time.Duration
-	starved float64 // samples owed
+type rateMonitor struct {
+	monitored     []monitoredStream
+	at            time.Duration
+	sampleDeficit float64 // samples short of the least rate
 }
 
-type keptStream struct {
+type monitoredStream struct {
 	*stream
-	rate float64 // Hz, as measured
-	owed float64 // frames
+	rate    float64 // Hz, as measured
+	deficit float64 // frames
 }
 
-// keep watches the vital streams of p, which were measured at rates.
-func (v *Vehicle) keep(p plan, rates map[uint32]float64) {
+// monitor watches the essential streams of p, which were measured at rates.
+func (v *Vehicle) monitor(p plan, rates map[uint32]float64) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.keeper = keeper{at: v.status.Time}
+	v.rateMonitor = rateMonitor{at: v.status.Time}
 	for _, d := range p {
-		if d.vital {
+		if d.essential {
 			// One that has yet to start, as the position may, is expected once it has.
-			v.keeper.kept = append(v.keeper.kept, keptStream{stream: v.streams[d.id], rate: min(rates[d.id], d.rate)})
+			v.rateMonitor.monitored = append(v.rateMonitor.monitored, monitoredStream{stream: v.streams[d.id], rate: min(rates[d.id], d.rate)})
 		}
 	}
 }
 
-func (k *keeper) heard(id uint32) {
-	for i := range k.kept {
-		if s := &k.kept[i]; s.id == id {
-			s.owed, s.rate = max(0, s.owed-1), cmp.Or(s.rate, keptShare/s.Ours.Seconds())
+func (k *rateMonitor) heard(id uint32) {
+	for i := range k.monitored {
+		if s := &k.monitored[i]; s.id == id {
+			s.deficit, s.rate = max(0, s.deficit-1), cmp.Or(s.rate, minRateShare/s.Ours.Seconds())
 		}
 	}
 }
 
-func (k *keeper) sampled(gap time.Duration) {
-	k.starved = flight.Clamp(k.starved+keptShare*MinRate*min(gap, longestGap).Seconds()-1, 0, 2*samplesOwed)
+func (k *rateMonitor) sampled(gap time.Duration) {
+	k.sampleDeficit = flight.Clamp(k.sampleDeficit+minRateShare*MinRate*min(gap, longestGap).Seconds()-1, 0, 2*maxSampleDeficit)
 }
 
 // slowed returns a stream that is to be asked for again, if there is one.
-func (k *keeper) slowed(now time.Duration) *stream {
+func (k *rateMonitor) slowed(now time.Duration) *stream {
 	dt := max(0, min(now-k.at, longestGap)).Seconds()
 	k.at = now
-	var behind *keptStream
-	for i := range k.kept {
-		s := &k.kept[i]
-		s.owed += keptShare * s.rate * dt
-		if s.owed > framesOwed && (behind == nil || s.owed > behind.owed) {
+	var behind *monitoredStream
+	for i := range k.monitored {
+		s := &k.monitored[i]
+		s.deficit += minRateShare * s.rate * dt
+		if s.deficit > maxFrameDeficit && (behind == nil || s.deficit > behind.deficit) {
 			behind = s
 		}
 	}
 	if behind == nil {
 		return nil
 	}
-	behind.owed, behind.changed = 0, true
+	behind.deficit, behind.changed = 0, true
 	return behind.stream
 }

@@ -30,7 +30,7 @@ type Comparison struct {
 	Margins   []LoopMargins `json:"margins,omitempty"`   // by loop, then by law
 	Rules     []Rule        `json:"must_hold,omitempty"`
 	Aims      []Rule        `json:"aims,omitempty"`
-	Flaws     []FlawCost    `json:"flaws,omitempty"` // the dearest first
+	Flaws     []FlawCost    `json:"flaws,omitempty"` // the costliest first
 	Flights   []Row         `json:"flights"`
 
 	// Command is the command line that flies a vehicle alone, less the scenario and the seed.
@@ -70,7 +70,7 @@ type Ratio struct {
 	Interval
 	P95        Figure `json:"p95"`          // of the vehicles' ratios
 	RatioOfP95 Figure `json:"ratio_of_p95"` // the subject's 95th percentile of error, over the other's
-	Worst      Sortie `json:"worst"`
+	Worst      Trial  `json:"worst"`
 	WorstRatio Figure `json:"worst_ratio"`
 }
 
@@ -84,15 +84,15 @@ type LoopMargins struct {
 	Worst    Margins `json:"worst_of_95_percent"`
 }
 
-// Sortie names one vehicle in one scenario.
-type Sortie struct {
+// Trial names one vehicle in one scenario.
+type Trial struct {
 	Vehicle  uint64 `json:"vehicle"`
 	Scenario string `json:"scenario"`
 }
 
 // Row is one flight.
 type Row struct {
-	Sortie
+	Trial
 	Law           string    `json:"law"`
 	Error         Figure    `json:"error"` // degrees or m
 	Crashed       bool      `json:"crashed,omitempty"`
@@ -116,12 +116,12 @@ func (c *Comparison) Cell(scenario, law string) *Cell {
 	return &c.Cells[i]
 }
 
-func (s *sortie) name() Sortie { return Sortie{s.vehicle, s.scenario.Name} }
+func (s *trial) name() Trial { return Trial{s.vehicle, s.scenario.Name} }
 
-func (s *sortie) errorOf(law int) float64 { return s.results[law].ErrorOn(s.scenario.ScoredOn) }
+func (s *trial) errorOf(law int) float64 { return s.results[law].ErrorOn(s.scenario.ScoredOn) }
 
 // over returns a figure of one law over that of another, or NaN unless both completed the flight.
-func (s *sortie) over(law, other int, figure func(*Result) Figure) float64 {
+func (s *trial) over(law, other int, figure func(*Result) Figure) float64 {
 	ours, theirs := &s.results[law], &s.results[other]
 	if !ours.Outcome.Completed() || !theirs.Outcome.Completed() {
 		return math.NaN()
@@ -131,8 +131,8 @@ func (s *sortie) over(law, other int, figure func(*Result) Figure) float64 {
 
 func heat(r *Result) Figure { return r.Heat }
 
-func (f *Fleet) compare(sorties []*sortie) *Comparison {
-	roles := cast(f.Laws)
+func (f *Fleet) compare(trials []*trial) *Comparison {
+	roles := assignRoles(f.Laws)
 	c := &Comparison{
 		Airframe: "fleet", BodyRates: f.Output == flight.BodyRates, RandomPlants: !f.Ideal,
 		First: f.First, Vehicles: f.Vehicles, Spread: f.Spread, Subject: f.Laws[roles.subject].name(),
@@ -143,16 +143,16 @@ func (f *Fleet) compare(sorties []*sortie) *Comparison {
 	for _, law := range f.Laws {
 		c.Laws = append(c.Laws, law.name())
 	}
-	for _, s := range sorties {
+	for _, s := range trials {
 		c.addRows(s)
 	}
-	verdicts := judge{roles: roles, sorties: sorties}
-	for _, scope := range f.scopes(sorties) {
+	verdicts := judge{roles: roles, trials: trials}
+	for _, scope := range f.scopes(trials) {
 		if scope.single {
-			c.addCells(scope.sorties, roles.stock)
-			c.addMargins(scope.sorties)
+			c.addCells(scope.trials, roles.stock)
+			c.addMargins(scope.trials)
 		}
-		if scope.sorties[0].scenario.ScoredOn != Flip {
+		if scope.trials[0].scenario.ScoredOn != Flip {
 			c.addRatios(&scope, &verdicts)
 		}
 	}
@@ -160,39 +160,39 @@ func (f *Fleet) compare(sorties []*sortie) *Comparison {
 		c.Rules, c.Aims = verdicts.rules(), verdicts.aims()
 	}
 	if len(roles.rivals) > 0 {
-		c.Flaws = f.flawCosts(c, sorties, roles.subject)
+		c.Flaws = f.flawCosts(c, trials, roles.subject)
 	}
 	return c
 }
 
-func (c *Comparison) addRows(s *sortie) {
+func (c *Comparison) addRows(s *trial) {
 	for law := range s.results {
 		r := &s.results[law]
 		// A law that gives up is not scored on the part that it flew.
 		r.Crashed = r.Crashed || !r.Outcome.Completed() && s.scenario.ScoredOn != Flip
 		c.Flights = append(c.Flights, Row{
-			Sortie: s.name(), Law: c.Laws[law], Error: Figure(s.errorOf(law)), Crashed: r.Crashed, MaxTiltDeg: r.MaxTiltDeg,
+			Trial: s.name(), Law: c.Laws[law], Error: Figure(s.errorOf(law)), Crashed: r.Crashed, MaxTiltDeg: r.MaxTiltDeg,
 			Activity: r.Activity, Heat: r.Heat, SwingDeg: r.SwingDeg, KickSwingDeg: r.KickSwingDeg, Contact: r.Contact,
 			Interventions: r.Interventions, Yields: r.Yields, Margins: s.margins[law],
 		})
 	}
 }
 
-// scope is the sorties of one scenario, or of all in free air that are scored on one quantity.
+// scope is the trials of one scenario, or of all in free air that are scored on one quantity.
 type scope struct {
 	name          string
-	sorties       []*sortie
+	trials        []*trial
 	single, whole bool // it is one scenario; it is all of its kind
 }
 
-func (f *Fleet) scopes(sorties []*sortie) []scope {
+func (f *Fleet) scopes(trials []*trial) []scope {
 	var singles, groups []scope
 	for i := range f.Scenarios {
 		one := &f.Scenarios[i]
-		own := those(sorties, func(s *sortie) bool { return s.scenario == one })
+		own := filter(trials, func(s *trial) bool { return s.scenario == one })
 		alike := own
 		if own[0].setting == freeAir {
-			alike = those(sorties, func(s *sortie) bool { return s.setting == freeAir && s.scenario.ScoredOn == one.ScoredOn })
+			alike = filter(trials, func(s *trial) bool { return s.setting == freeAir && s.scenario.ScoredOn == one.ScoredOn })
 		}
 		singles = append(singles, scope{one.Name, own, true, len(own) == len(alike)})
 		if len(own) < len(alike) && alike[0].scenario == one {
@@ -203,8 +203,8 @@ func (f *Fleet) scopes(sorties []*sortie) []scope {
 }
 
 // logErrors returns the logarithm of a law's error on each vehicle.
-func logErrors(sorties []*sortie, law int) (logs []float64) {
-	for rest := sorties; len(rest) > 0; {
+func logErrors(trials []*trial, law int) (logs []float64) {
+	for rest := trials; len(rest) > 0; {
 		var sum float64
 		n := 0
 		for ; n < len(rest) && rest[n].vehicle == rest[0].vehicle; n++ {
@@ -226,47 +226,47 @@ func (c *Comparison) addRatios(s *scope, j *judge) {
 		return
 	}
 	best := slices.MinFunc(j.rivals, func(a, b int) int {
-		return cmp.Compare(stat.Mean(logErrors(s.sorties, a), nil), stat.Mean(logErrors(s.sorties, b), nil))
+		return cmp.Compare(stat.Mean(logErrors(s.trials, a), nil), stat.Mean(logErrors(s.trials, b), nil))
 	})
 	ratio := c.ratio(s, j.subject, best)
 	c.Ratios = append(c.Ratios, ratio)
 	if s.whole {
-		j.contests = append(j.contests, contest{ratio, s.sorties[0]})
+		j.rivalRatios = append(j.rivalRatios, rivalRatio{ratio, s.trials[0]})
 	}
 }
 
 func (c *Comparison) ratio(s *scope, subject, other int) Ratio {
-	ours, theirs := logErrors(s.sorties, subject), logErrors(s.sorties, other)
+	ours, theirs := logErrors(s.trials, subject), logErrors(s.trials, other)
 	logs := make([]float64, len(ours))
 	for i := range logs {
 		logs[i] = ours[i] - theirs[i]
 	}
-	over := func(s *sortie) float64 { return s.errorOf(subject) / s.errorOf(other) }
-	worst := slices.MaxFunc(s.sorties, func(a, b *sortie) int { return cmp.Compare(over(a), over(b)) })
+	over := func(s *trial) float64 { return s.errorOf(subject) / s.errorOf(other) }
+	worst := slices.MaxFunc(s.trials, func(a, b *trial) int { return cmp.Compare(over(a), over(b)) })
 	return Ratio{
 		Scope: s.name, Over: c.Laws[other], Interval: geometricMean(logs), P95: percentile95(logs),
 		RatioOfP95: percentile95(ours) / percentile95(theirs), Worst: worst.name(), WorstRatio: Figure(over(worst)),
 	}
 }
 
-// addCells takes the sorties of one scenario.
-func (c *Comparison) addCells(sorties []*sortie, stock int) {
+// addCells takes the trials of one scenario.
+func (c *Comparison) addCells(trials []*trial, stock int) {
 	for law, name := range c.Laws {
-		s, logs := sorties[0].scenario, logErrors(sorties, law)
-		completed := those(sorties, func(s *sortie) bool { return s.results[law].Outcome.Completed() })
+		s, logs := trials[0].scenario, logErrors(trials, law)
+		completed := filter(trials, func(s *trial) bool { return s.results[law].Outcome.Completed() })
 		median := func(figure func(*Result) Figure) Figure {
-			return quantile(0.5, each(completed, func(s *sortie) float64 { return float64(figure(&s.results[law])) }))
+			return quantile(0.5, valuesOf(completed, func(s *trial) float64 { return float64(figure(&s.results[law])) }))
 		}
 		cell := Cell{
 			Scenario: s.Name, Law: name, ScoredOn: s.ScoredOn, Error: geometricMean(logs), P95: percentile95(logs),
-			Flights: len(sorties), Completed: len(completed),
-			HeatOverStock: quantile(0.5, each(sorties, func(s *sortie) float64 { return s.over(law, stock, heat) })),
+			Flights: len(trials), Completed: len(completed),
+			HeatOverStock: quantile(0.5, valuesOf(trials, func(s *trial) float64 { return s.over(law, stock, heat) })),
 			Activity:      median(func(r *Result) Figure { return r.Activity }),
 			BodyRateDeg:   median(func(r *Result) Figure { return r.BodyRateDeg }),
 			KickSwingDeg:  median(func(r *Result) Figure { return r.KickSwingDeg }),
 			SwingDeg:      median(func(r *Result) Figure { return r.SwingDeg }),
 		}
-		for _, s := range sorties {
+		for _, s := range trials {
 			cell.count(s.vehicle, &s.results[law])
 		}
 		c.Cells = append(c.Cells, cell)
@@ -285,19 +285,19 @@ func (c *Cell) count(vehicle uint64, r *Result) {
 	c.Yielded += min(1, r.Yields)
 }
 
-// addMargins takes the sorties of one scenario.
-func (c *Comparison) addMargins(sorties []*sortie) {
+// addMargins takes the trials of one scenario.
+func (c *Comparison) addMargins(trials []*trial) {
 	for axis := range 3 {
 		for law, name := range c.Laws {
-			if sorties[0].margins[law] == nil {
+			if trials[0].margins[law] == nil {
 				continue
 			}
-			all := make([]Margins, len(sorties))
-			for i, s := range sorties {
+			all := make([]Margins, len(trials))
+			for i, s := range trials {
 				all[i] = s.margins[law][axis]
 			}
 			c.Margins = append(c.Margins, LoopMargins{
-				Law: name, Loop: all[0].Loop, Vehicles: len(all), Sound: len(those(all, Margins.Sound)),
+				Law: name, Loop: all[0].Loop, Vehicles: len(all), Sound: len(filter(all, Margins.Sound)),
 				Median: marginsKept(0.5, all), Worst: marginsKept(leastSound, all),
 			})
 		}
@@ -307,10 +307,10 @@ func (c *Comparison) addMargins(sorties []*sortie) {
 // marginsKept returns the margins that a share of some loops keep, each taken by itself.
 func marginsKept(share float64, all []Margins) Margins {
 	least := func(figure func(Margins) Figure) Figure {
-		return -quantile(share, each(all, func(m Margins) float64 { return -float64(figure(m)) }))
+		return -quantile(share, valuesOf(all, func(m Margins) float64 { return -float64(figure(m)) }))
 	}
 	return Margins{
-		Loop: all[0].Loop, Peak: quantile(share, each(all, func(m Margins) float64 { return float64(m.Peak) })), PeakAt: score.Unknown(),
+		Loop: all[0].Loop, Peak: quantile(share, valuesOf(all, func(m Margins) float64 { return float64(m.Peak) })), PeakAt: score.Unknown(),
 		Crossover: least(func(m Margins) Figure { return m.Crossover }), GainDB: least(func(m Margins) Figure { return m.GainDB }),
 		PhaseDeg: least(func(m Margins) Figure { return m.PhaseDeg }), DelayMs: least(func(m Margins) Figure { return m.DelayMs }),
 	}

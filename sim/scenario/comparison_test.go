@@ -24,9 +24,9 @@ type trio struct {
 func madeUp(change func(trio)) *Comparison {
 	f := Fleet{Laws: Entrants("indi", "adaptive"), Vehicles: 200, Margins: true, Scenarios: append(FleetScenarios(), mustName("slung"), mustName("wall"))}
 	_ = f.complete()
-	sorties := f.sorties()
+	trials := f.trials()
 	flown := map[string]uint64{}
-	for _, s := range sorties {
+	for _, s := range trials {
 		for _, share := range []Figure{1, 0.2, 0.1} {
 			size := share * Figure(1+s.vehicle%7)
 			r := Result{Outcome: Completed, AttitudeDeg: size, Position: size / 10, Heat: 1, Wind: 5, SwingDeg: 1, KickSwingDeg: 1, Contact: 1}
@@ -47,7 +47,7 @@ func madeUp(change func(trio)) *Comparison {
 		change(trio{flown[s.scenario.Name], s.scenario.Name, &s.results[0], &s.results[1], &s.results[2], s.margins[2]})
 		flown[s.scenario.Name]++
 	}
-	return f.compare(sorties)
+	return f.compare(trials)
 }
 
 func broken(c *Comparison) (names []string) {

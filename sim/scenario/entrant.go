@@ -44,8 +44,8 @@ type roles struct {
 	rivals, ablations []int
 }
 
-// cast makes the last whole law the subject. Stock PX4 is no rival, but the yardstick.
-func cast(laws []Entrant) roles {
+// assignRoles makes the last whole law the subject. Stock PX4 is no rival, but the reference.
+func assignRoles(laws []Entrant) roles {
 	r := roles{subject: -1, stock: -1}
 	for i, law := range laws {
 		switch {

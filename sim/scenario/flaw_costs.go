@@ -42,14 +42,14 @@ func flawSizes(world *sim.Config, told *flight.Airframe) []flawSize {
 	}
 }
 
-func (f *Fleet) flawCosts(c *Comparison, sorties []*sortie, subject int) (costs []FlawCost) {
-	if f.Ideal || len(sorties) < leastForFlaws {
+func (f *Fleet) flawCosts(c *Comparison, trials []*trial, subject int) (costs []FlawCost) {
+	if f.Ideal || len(trials) < leastForFlaws {
 		return nil
 	}
 	// Both are logarithms, less their scenario's mean, so that scenarios can be pooled.
 	var ratios, errs []float64
 	var sizes [][]flawSize
-	for _, s := range sorties {
+	for _, s := range trials {
 		ratio := c.Ratios[slices.IndexFunc(c.Ratios, func(r Ratio) bool { return r.Scope == s.scenario.Name })]
 		ratios = append(ratios, math.Log(s.errorOf(subject)/s.errorOf(slices.Index(c.Laws, ratio.Over))/float64(ratio.Mean)))
 		errs = append(errs, math.Log(s.errorOf(subject)/float64(c.Cell(s.scenario.Name, c.Subject).Error.Mean)))
@@ -83,9 +83,9 @@ func (f *Fleet) flawCosts(c *Comparison, sorties []*sortie, subject int) (costs 
 }
 
 // factorBetween returns one geometric mean over another. It takes logarithms.
-func factorBetween(these, those []float64) Interval {
+func factorBetween(these, filter []float64) Interval {
 	upper, upperMargin := meanAndMargin(these)
-	lower, lowerMargin := meanAndMargin(those)
+	lower, lowerMargin := meanAndMargin(filter)
 	factor, spread := math.Exp(upper-lower), math.Exp(math.Hypot(upperMargin, lowerMargin))
 	return Interval{Figure(factor), Figure(factor / spread), Figure(factor * spread)}
 }

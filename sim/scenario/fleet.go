@@ -70,8 +70,8 @@ type Fleet struct {
 	added int // how many of Laws, at its start, were not named
 }
 
-// sortie is one vehicle in one scenario, with the flight of each law.
-type sortie struct {
+// trial is one vehicle in one scenario, with the flight of each law.
+type trial struct {
 	vehicle  uint64
 	scenario *Scenario
 	setting  setting
@@ -107,10 +107,10 @@ func (f Fleet) Run(ctx context.Context) (*Comparison, error) {
 	if err := f.complete(); err != nil {
 		return nil, err
 	}
-	sorties := f.sorties()
-	done, total := 0, len(sorties)*len(f.Laws)
+	trials := f.trials()
+	done, total := 0, len(trials)*len(f.Laws)
 	results, margins, err := measureAll(ctx, total, func(i int) (Config, bool) {
-		s, law := sorties[i/len(f.Laws)], i%len(f.Laws)
+		s, law := trials[i/len(f.Laws)], i%len(f.Laws)
 		return f.flight(s, f.Laws[law]), s.measured && law >= f.added
 	}, func() {
 		if done++; f.Progress != nil {
@@ -120,10 +120,10 @@ func (f Fleet) Run(ctx context.Context) (*Comparison, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, s := range sorties {
+	for i, s := range trials {
 		s.results, s.margins = results[i*len(f.Laws):][:len(f.Laws)], margins[i*len(f.Laws):][:len(f.Laws)]
 	}
-	return f.compare(sorties), nil
+	return f.compare(trials), nil
 }
 
 func (f *Fleet) complete() error {
@@ -139,7 +139,7 @@ func (f *Fleet) complete() error {
 		f.Scenarios = FleetScenarios()
 	}
 	f.First, f.Vehicles = cmp.Or(f.First, sim.FirstVehicle), cmp.Or(f.Vehicles, 100)
-	named := cast(f.Laws)
+	named := assignRoles(f.Laws)
 	switch {
 	case named.subject < 0 || len(f.Scenarios) == 0 || f.Vehicles < 0 || f.First+uint64(f.Vehicles) < f.First:
 		return errors.New("a comparison needs a whole law, a scenario and a vehicle")
@@ -159,8 +159,8 @@ func (f *Fleet) complete() error {
 	return nil
 }
 
-// sorties returns them by vehicle, yet to be flown.
-func (f *Fleet) sorties() (sorties []*sortie) {
+// trials returns them by vehicle, yet to be flown.
+func (f *Fleet) trials() (trials []*trial) {
 	for j := range f.Scenarios {
 		s := &f.Scenarios[j]
 		if f.Airframe != nil {
@@ -170,17 +170,17 @@ func (f *Fleet) sorties() (sorties []*sortie) {
 			if f.Spread && j != i%len(f.Scenarios) {
 				continue
 			}
-			one := &sortie{vehicle: vehicle, scenario: s, measured: f.Margins && Measured(f.Scenarios, j)}
+			one := &trial{vehicle: vehicle, scenario: s, measured: f.Margins && Measured(f.Scenarios, j)}
 			cfg := f.flight(one, f.Laws[0])
 			one.setting = settingOf(new(cfg.World()))
-			sorties = append(sorties, one)
+			trials = append(trials, one)
 		}
 	}
-	slices.SortStableFunc(sorties, func(a, b *sortie) int { return cmp.Compare(a.vehicle, b.vehicle) })
-	return sorties
+	slices.SortStableFunc(trials, func(a, b *trial) int { return cmp.Compare(a.vehicle, b.vehicle) })
+	return trials
 }
 
-func (f *Fleet) flight(s *sortie, law Entrant) (cfg Config) {
+func (f *Fleet) flight(s *trial, law Entrant) (cfg Config) {
 	output := f.Output
 	if OnBoard(law.Law) {
 		output = flight.BodyRates

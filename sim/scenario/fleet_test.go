@@ -127,7 +127,7 @@ func TestAnUntoldLawGetsAGuessAndFliesTheNamedVehicle(t *testing.T) {
 
 func TestAShortFlightStillMeetsItsFault(t *testing.T) {
 	x500 := builtIn(t, "x500")
-	for duration, want := range map[time.Duration]time.Duration{12 * time.Second: 6 * time.Second, 20 * time.Second: mishapTime} {
+	for duration, want := range map[time.Duration]time.Duration{12 * time.Second: 6 * time.Second, 20 * time.Second: faultTime} {
 		s := mustName("payload").WithDuration(duration)
 		if at := s.World(&x500, 1).Faults[0].At; at != want {
 			t.Errorf("in %v the payload comes at %v", duration, at)

@@ -13,42 +13,42 @@ const HeatLimit = 1.25
 
 // What must hold of a law that is never to be worse than stock PX4.
 const (
-	leastSound    = 0.95  // of the vehicles, in each loop
-	leastHarmless = 0.995 // of the rigid flights that stock PX4 completes
-	harmFactor    = 1.2   // times its error, plus:
-	harmDegrees   = 0.05
-	harmMetres    = 0.01
-	timidShare    = 0.2 // of its position error in wind
-	tailFactor    = 1.5 // times the best rival's 95th percentile
+	leastSound     = 0.95  // of the vehicles, in each loop
+	leastHarmless  = 0.995 // of the rigid flights that stock PX4 completes
+	harmFactor     = 1.2   // times its error, plus:
+	harmDegrees    = 0.05
+	harmMetres     = 0.01
+	windErrorShare = 0.2 // of its position error in wind
+	tailFactor     = 1.5 // times the best rival's 95th percentile
 )
 
 // Rule is one thing that should hold of the subject, and how it fared.
 type Rule struct {
-	Name      string   `json:"name"`
-	Statement string   `json:"statement"`
-	Holds     bool     `json:"holds"`
-	Finding   string   `json:"finding"`
-	Offenders []Sortie `json:"offenders,omitempty"`
+	Name      string  `json:"name"`
+	Statement string  `json:"statement"`
+	Holds     bool    `json:"holds"`
+	Finding   string  `json:"finding"`
+	Offenders []Trial `json:"offenders,omitempty"`
 }
 
-// judge checks the subject's flights. It leaves out a rule to which none of them speaks.
+// judge checks the subject's flights. It leaves out a rule that none of them tests.
 type judge struct {
 	roles
-	sorties  []*sortie
-	contests []contest
+	trials      []*trial
+	rivalRatios []rivalRatio
 }
 
-// contest is the subject against the best rival, in all flights that are like one sortie.
-type contest struct {
+// rivalRatio is the subject against the best rival, in all flights that are like one trial.
+type rivalRatio struct {
 	Ratio
-	like *sortie
+	like *trial
 }
 
 func (j *judge) rules() []Rule {
 	return slices.Concat(
 		j.marginRules(), j.rigidRules(), j.failureRule("loads", "with loads", withLoad), j.failureRule("contact", "in contact", inContact),
 		atMost("heat", "median motor heat over px4's, on rigid vehicles", j.heat(0.5), HeatLimit),
-		atMost("not-timid", "position error over px4's, on rigid vehicles in wind", j.positionInWind(freeAir), timidShare),
+		atMost("not-timid", "position error over px4's, on rigid vehicles in wind", j.positionInWind(freeAir), windErrorShare),
 		j.rivalRules(),
 	)
 }
@@ -56,7 +56,7 @@ func (j *judge) rules() []Rule {
 // aims are what the default law is meant to reach, beyond the rules.
 func (j *judge) aims() []Rule {
 	aims := atMost("position", "position error over px4's, on rigid vehicles in wind", j.positionInWind(freeAir), 0.12)
-	for _, c := range j.contests {
+	for _, c := range j.rivalRatios {
 		limit, wanted := map[Quantity]float64{Attitude: 0.7, Position: 0.85}[c.like.scenario.ScoredOn], c.like.setting == freeAir
 		if !wanted {
 			limit, wanted = map[string]float64{"tunnel": 0.5, "fan": 0.65}[c.Scope]
@@ -82,12 +82,12 @@ func atMost(name, what string, figure Figure, limit float64) []Rule {
 	return []Rule{{Name: name, Statement: fmt.Sprintf("%s: at most %g", what, limit), Holds: float64(figure) <= limit, Finding: fmt.Sprintf("%.3f", figure)}}
 }
 
-func (j *judge) rigid() []*sortie {
-	return those(j.sorties, func(s *sortie) bool { return s.setting <= inJets && s.scenario.ScoredOn != Flip })
+func (j *judge) rigid() []*trial {
+	return filter(j.trials, func(s *trial) bool { return s.setting <= inJets && s.scenario.ScoredOn != Flip })
 }
 
-func names(sorties []*sortie) (names []Sortie) {
-	for _, s := range sorties {
+func names(trials []*trial) (names []Trial) {
+	for _, s := range trials {
 		names = append(names, s.name())
 	}
 	return names
@@ -95,13 +95,13 @@ func names(sorties []*sortie) (names []Sortie) {
 
 func (j *judge) marginRules() (rules []Rule) {
 	for _, quantity := range []Quantity{Attitude, Position} {
-		measured := those(j.sorties, func(s *sortie) bool { return s.scenario.ScoredOn == quantity && s.margins[j.subject] != nil })
+		measured := filter(j.trials, func(s *trial) bool { return s.scenario.ScoredOn == quantity && s.margins[j.subject] != nil })
 		for axis, loop := range loopNames[quantity] {
-			hot := those(measured, func(s *sortie) bool { return !s.margins[j.subject][axis].Sound() })
-			if sound := len(measured) - len(hot); len(measured) > 0 {
+			overLimit := filter(measured, func(s *trial) bool { return !s.margins[j.subject][axis].Sound() })
+			if sound := len(measured) - len(overLimit); len(measured) > 0 {
 				rules = append(rules, Rule{
 					"margin: " + loop, fmt.Sprintf("%s: a sensitivity peak of at most %d on %g%% of vehicles", loop, PeakLimit, 100*leastSound),
-					float64(sound) >= leastSound*float64(len(measured)), share(sound, len(measured)), names(hot),
+					float64(sound) >= leastSound*float64(len(measured)), share(sound, len(measured)), names(overLimit),
 				})
 			}
 		}
@@ -110,12 +110,12 @@ func (j *judge) marginRules() (rules []Rule) {
 }
 
 func (j *judge) rigidRules() []Rule {
-	flyable := those(j.rigid(), func(s *sortie) bool { return !s.results[j.stock].Crashed })
+	flyable := filter(j.rigid(), func(s *trial) bool { return !s.results[j.stock].Crashed })
 	if len(flyable) == 0 {
 		return nil
 	}
-	crashes := those(flyable, func(s *sortie) bool { return s.results[j.subject].Crashed })
-	harmed := those(flyable, func(s *sortie) bool { return s.scenario.Harmed(&s.results[j.subject], &s.results[j.stock]) })
+	crashes := filter(flyable, func(s *trial) bool { return s.results[j.subject].Crashed })
+	harmed := filter(flyable, func(s *trial) bool { return s.scenario.Harmed(&s.results[j.subject], &s.results[j.stock]) })
 	harmless := len(flyable) - len(harmed)
 	return []Rule{
 		{"no-crash", "no crash of a rigid vehicle that px4 flies", len(crashes) == 0, fmt.Sprintf("%d in %d", len(crashes), len(flyable)), names(crashes)},
@@ -127,11 +127,11 @@ func (j *judge) rigidRules() []Rule {
 }
 
 func (j *judge) failureRule(name, where string, in setting) []Rule {
-	flown := those(j.sorties, func(s *sortie) bool { return s.setting == in })
+	flown := filter(j.trials, func(s *trial) bool { return s.setting == in })
 	if len(flown) == 0 {
 		return nil
 	}
-	failures := func(law int) []*sortie { return those(flown, func(s *sortie) bool { return s.results[law].Failed() }) }
+	failures := func(law int) []*trial { return filter(flown, func(s *trial) bool { return s.results[law].Failed() }) }
 	ours, theirs := failures(j.subject), failures(j.stock)
 	return []Rule{{
 		name, where + ", no more crashes or wide final swings than px4", len(ours) <= len(theirs),
@@ -140,14 +140,14 @@ func (j *judge) failureRule(name, where string, in setting) []Rule {
 }
 
 func (j *judge) rivalRules() (rules []Rule) {
-	for _, c := range those(j.contests, func(c contest) bool { return c.like.setting == freeAir }) {
+	for _, c := range filter(j.rivalRatios, func(c rivalRatio) bool { return c.like.setting == freeAir }) {
 		rule := Rule{
 			Name:      "beats-rival: " + c.Scope,
 			Statement: fmt.Sprintf("%s: mean error at most %s's, and 95th percentile at most %g times its", c.Scope, c.Over, tailFactor),
 			Holds:     c.Mean <= 1 && c.RatioOfP95 <= tailFactor, Finding: fmt.Sprintf("%.2f and %.2f", c.Mean, c.RatioOfP95),
 		}
 		if !rule.Holds {
-			rule.Offenders = []Sortie{c.Worst}
+			rule.Offenders = []Trial{c.Worst}
 		}
 		rules = append(rules, rule)
 	}
@@ -160,7 +160,7 @@ func (j *judge) yieldingAim() []Rule {
 	if len(rigid) == 0 {
 		return nil
 	}
-	yielded := those(rigid, func(s *sortie) bool { return s.results[j.subject].Yields > 0 })
+	yielded := filter(rigid, func(s *trial) bool { return s.results[j.subject].Yields > 0 })
 	return []Rule{{
 		"yields-for-nothing", fmt.Sprintf("rigid flights in which it yields: under %g%%", 100*most),
 		float64(len(yielded)) < most*float64(len(rigid)), share(len(yielded), len(rigid)), names(yielded),
@@ -169,20 +169,20 @@ func (j *judge) yieldingAim() []Rule {
 
 // heat returns a quantile of the subject's over stock PX4's.
 func (j *judge) heat(share float64) Figure {
-	return quantile(share, each(j.rigid(), func(s *sortie) float64 { return s.over(j.subject, j.stock, heat) }))
+	return quantile(share, valuesOf(j.rigid(), func(s *trial) float64 { return s.over(j.subject, j.stock, heat) }))
 }
 
 // positionInWind returns the subject's mean error over stock PX4's.
 func (j *judge) positionInWind(in setting) Figure {
-	windy := those(j.sorties, func(s *sortie) bool {
+	windy := filter(j.trials, func(s *trial) bool {
 		return s.setting == in && s.scenario.ScoredOn == Position && s.results[j.stock].Wind > 0
 	})
-	return Figure(stat.GeometricMean(each(windy, func(s *sortie) float64 { return s.errorOf(j.subject) / s.errorOf(j.stock) }), nil))
+	return Figure(stat.GeometricMean(valuesOf(windy, func(s *trial) float64 { return s.errorOf(j.subject) / s.errorOf(j.stock) }), nil))
 }
 
 // meanOver returns the geometric mean of a figure over stock PX4's, in the flights that gave both one.
 func (j *judge) meanOver(figure func(*Result) Figure) Figure {
-	ratios := each(j.sorties, func(s *sortie) float64 { return s.over(j.subject, j.stock, figure) })
+	ratios := valuesOf(j.trials, func(s *trial) float64 { return s.over(j.subject, j.stock, figure) })
 	return Figure(stat.GeometricMean(slices.DeleteFunc(ratios, math.IsNaN), nil))
 }
 

@@ -52,7 +52,7 @@ const (
 	settling      = 5 * time.Second
 	lap           = 6280 * time.Millisecond
 	raceLearning  = 20 * time.Second
-	mishapTime    = 15 * time.Second
+	faultTime     = 15 * time.Second
 
 	// x500Arm, m, scales the lengths of a plant's changes to other airframes.
 	x500Arm = 0.174 * math.Sqrt2
@@ -258,12 +258,12 @@ func wrongModel(world sim.Config) sim.Config {
 
 func gainPayload(world sim.Config) sim.Config {
 	payload := sim.Payload{Mass: 0.15 * world.Airframe.Mass, Position: offCentre(&world, 0.1)}
-	world.Faults = append(world.Faults, sim.Fault{At: mishapTime, Payload: payload})
+	world.Faults = append(world.Faults, sim.Fault{At: faultTime, Payload: payload})
 	return world
 }
 
 func damageRotor(world sim.Config) sim.Config {
-	damage := sim.Fault{At: mishapTime}
+	damage := sim.Fault{At: faultTime}
 	damage.ThrustLoss[world.Seed%uint64(world.Airframe.Rotors.Count)] = 0.2
 	world.Faults = append(world.Faults, damage)
 	return world

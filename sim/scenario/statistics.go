@@ -44,8 +44,8 @@ func quantile(share float64, values []float64) Figure {
 // percentile95 takes logarithms.
 func percentile95(logs []float64) Figure { return Figure(math.Exp(float64(quantile(0.95, logs)))) }
 
-// each returns a value of each item.
-func each[T any](items []T, value func(T) float64) []float64 {
+// valuesOf returns a value of each item.
+func valuesOf[T any](items []T, value func(T) float64) []float64 {
 	values := make([]float64, len(items))
 	for i, item := range items {
 		values[i] = value(item)
@@ -53,7 +53,7 @@ func each[T any](items []T, value func(T) float64) []float64 {
 	return values
 }
 
-// those returns the items to keep.
-func those[T any](items []T, keep func(T) bool) []T {
+// filter returns the items to keep.
+func filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

@@ -13,7 +13,7 @@ import (
 
 // PX4's own position and attitude loops can be flown in place of a law.
 const (
-	// StockLaw has PX4's default position gains, and the attitude gains of the vehicle's owner. It is the yardstick.
+	// StockLaw has PX4's default position gains, and the attitude gains of the vehicle's owner. It is the reference.
 	StockLaw = "px4"
 	// RaisedLaw has those of [px4loop.Raised].
 	RaisedLaw = "px4-raised"

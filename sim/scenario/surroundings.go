@@ -18,7 +18,7 @@ func surroundings() []Scenario {
 			Name: name, Summary: summary, ScoredOn: Position, Duration: duration, Unscored: settling, extra: true,
 			Reference: fixed(trajectory.Hover()), Wind: &sim.Wind{}, Plant: usual, suits: sim.CanCarry,
 			draw: func(s Scenario, seed uint64) Scenario {
-				if s.Plant = drawn; sim.Calm(seed) {
+				if s.Plant = drawn; sim.InStillAir(seed) {
 					s.Wind = &sim.Wind{}
 				}
 				return s

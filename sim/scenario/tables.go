@@ -13,8 +13,8 @@ import (
 
 // The text shows no more than these. JSON holds them all.
 const (
-	shownSorties = 12
-	shownFlaws   = 6
+	shownTrials = 12
+	shownFlaws  = 6
 )
 
 // Table is part of a [Comparison], as people read it.
@@ -65,8 +65,8 @@ func (c *Comparison) Conditions() string {
 	return text
 }
 
-// Again returns the command that flies a sortie alone, by another law and by the subject.
-func (c *Comparison) Again(s Sortie, other string) string {
+// Again returns the command that flies a trial alone, by another law and by the subject.
+func (c *Comparison) Again(s Trial, other string) string {
 	laws := other + "," + c.Subject
 	if OnBoard(other) && !c.BodyRates {
 		laws = c.Subject
@@ -76,13 +76,13 @@ func (c *Comparison) Again(s Sortie, other string) string {
 
 // Tables returns every table that has a row.
 func (c *Comparison) Tables() []Table {
-	return those(slices.Concat(c.cellTables(), c.marginTables(), []Table{
+	return filter(slices.Concat(c.cellTables(), c.marginTables(), []Table{
 		ratioTable(c.Subject+"'s error over stock PX4's; lower is better", c.OverStock),
 		ratioTable(c.Subject+"'s error over the best rival's", c.Ratios),
 		ratioTable(c.Subject+"'s error over its own with a part left out", c.Ablations),
 		ruleTable("What must hold of "+c.Subject, c.Rules, "holds", "FAILS"),
 		ruleTable("What it aims for", c.Aims, "met", "missed"),
-		c.flawTable(), c.sortieTable(), c.againTable(),
+		c.flawTable(), c.trialTable(), c.againTable(),
 	}), func(t Table) bool { return len(t.Rows) > 0 })
 }
 
@@ -199,24 +199,24 @@ func (c *Comparison) flawTable() Table {
 	return t
 }
 
-func (c *Comparison) sortieTable() Table {
+func (c *Comparison) trialTable() Table {
 	t := Table{Title: "Flights to look into"}
-	add := func(label string, sorties []Sortie) {
+	add := func(label string, trials []Trial) {
 		var names []string
-		for _, s := range sorties[:min(len(sorties), shownSorties)] {
+		for _, s := range trials[:min(len(trials), shownTrials)] {
 			names = append(names, fmt.Sprintf("%d %s", s.Vehicle, s.Scenario))
 		}
-		if len(sorties) > shownSorties {
-			names = append(names, fmt.Sprintf("and %d more", len(sorties)-shownSorties))
+		if len(trials) > shownTrials {
+			names = append(names, fmt.Sprintf("and %d more", len(trials)-shownTrials))
 		}
 		if len(names) > 0 {
 			t.Rows = append(t.Rows, []string{label, strings.Join(names, ", ")})
 		}
 	}
-	var unflyable []Sortie
+	var unflyable []Trial
 	for _, row := range c.Flights {
 		if row.Law == StockLaw && row.Crashed {
-			unflyable = append(unflyable, row.Sortie)
+			unflyable = append(unflyable, row.Trial)
 		}
 	}
 	add("px4 crashes", unflyable)
@@ -229,7 +229,7 @@ func (c *Comparison) sortieTable() Table {
 func (c *Comparison) againTable() Table {
 	t := Table{Title: "To fly the worst ratio again"}
 	// The names of an ideal vehicle's own cases are no scenarios of sim.
-	ratios := those(slices.Concat(c.Ratios, c.OverStock), func(r Ratio) bool { return slices.Contains(Names(), r.Worst.Scenario) })
+	ratios := filter(slices.Concat(c.Ratios, c.OverStock), func(r Ratio) bool { return slices.Contains(Names(), r.Worst.Scenario) })
 	if len(ratios) > 0 {
 		worst := slices.MaxFunc(ratios, func(a, b Ratio) int { return cmp.Compare(a.WorstRatio, b.WorstRatio) })
 		t.Rows = [][]string{{c.Again(worst.Worst, worst.Over)}}

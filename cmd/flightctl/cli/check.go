@@ -52,7 +52,7 @@ func (f *checkFlags) run(cmd *cobra.Command, _ []string) error {
 		return usagef("--rate is %g: give %d to %d Hz", f.rate, minRate, maxRate)
 	}
 	needs := offboard.Needs{
-		Period: time.Duration(float64(time.Second) / f.rate), Patience: max(settling, f.link.wait), Ready: true,
+		Period: time.Duration(float64(time.Second) / f.rate), Timeout: max(settling, f.link.wait), Ready: true,
 		Say: func(text string) { fmt.Fprintln(cmd.ErrOrStderr(), text) },
 	}
 	if f.airframe != flight.GuessName {

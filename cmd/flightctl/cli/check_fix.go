@@ -39,7 +39,7 @@ func offerFixes(cmd *cobra.Command, v *px4.Vehicle, r *offboard.Report) (bool, e
 	if err := table.Flush(); err != nil {
 		return false, err
 	}
-	if !agreed(ctx, cmd.InOrStdin()) {
+	if !confirmed(ctx, cmd.InOrStdin()) {
 		fmt.Fprintln(w, "nothing was changed")
 		return false, context.Cause(ctx)
 	}
@@ -58,8 +58,8 @@ func offerFixes(cmd *cobra.Command, v *px4.Vehicle, r *offboard.Report) (bool, e
 	return true, nil
 }
 
-// agreed reads one line, and is false for all but a yes.
-func agreed(ctx context.Context, in io.Reader) bool {
+// confirmed reads one line, and is false for all but a yes.
+func confirmed(ctx context.Context, in io.Reader) bool {
 	answer := make(chan string, 1)
 	go func() {
 		line, _ := bufio.NewReader(in).ReadString('\n') // the end of the input is a no

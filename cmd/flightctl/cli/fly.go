@@ -53,7 +53,7 @@ With --follow it flies the setpoints of your own program, or the sticks, until C
 PX4's own limits on speed, tilt and thrust then apply, and its geofence. Beyond
 --max-tilt or --max-silence, PX4's own loops fly the program's setpoints.
 --max-distance and --min-height apply only if you give them, and end Offboard.
-The program's link stays up whatever stands against our law.
+The program's link stays up even while our law cannot fly.
 
 Every flight is recorded, in the current folder unless --record names a file.`,
 		Example: `  flightctl fly hover --arm --save-airframe mine.toml
@@ -96,7 +96,7 @@ func (f *flyFlags) run(cmd *cobra.Command, args []string) error {
 
 // mission checks all that can be checked without a vehicle.
 func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenario, cfg offboard.Config, err error) {
-	cfg = offboard.Config{Arm: f.arm, Height: f.height, Patience: max(offboard.DefaultPatience, f.link.wait), Stay: true, RealTime: true}
+	cfg = offboard.Config{Arm: f.arm, Height: f.height, Timeout: max(offboard.DefaultTimeout, f.link.wait), Stay: true, RealTime: true}
 	if cmd.Flags().Changed("min-height") {
 		cfg.MinHeight = &f.minHeight
 	}

@@ -46,7 +46,7 @@ func TestFlyRaisedGainsOnAStandInForGazebo(t *testing.T) {
 
 func TestFlyOnGazebo(t *testing.T) {
 	const world = "windy"
-	px4 := px4test.Gazebo(t, world, px4test.Config{Lean: true})
+	px4 := px4test.Gazebo(t, world, px4test.Config{Minimal: true})
 	link := []string{"--connect", px4.ControlURL(), "--wait", "40s"}
 	t.Chdir(t.TempDir())
 	fixGazebo(t, link)

@@ -101,7 +101,7 @@ func (r *flyResult) print(w io.Writer, asJSON bool) error {
 	return table.Flush()
 }
 
-// shadowScore compares what a law predicted with what the vehicle felt.
+// shadowScore compares what a law predicted with what acted on the vehicle.
 type shadowScore struct {
 	disturbance, residual score.Squares // (rad/s²)²
 }

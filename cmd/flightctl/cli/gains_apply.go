@@ -93,7 +93,7 @@ func fitToChange(s px4.Status) error {
 // makeChange lists a change, asks, saves its undoing and makes it.
 func makeChange(cmd *cobra.Command, v *px4.Vehicle, change *params.Change, undo *newFile) error {
 	const (
-		patience     = 30 * time.Second // with a link that has failed halfway
+		timeout      = 30 * time.Second // with a link that has failed halfway
 		heartbeatGap = 1200 * time.Millisecond
 		saveDelay    = 2500 * time.Millisecond // that PX4 may take to store the last of the values
 	)
@@ -105,7 +105,7 @@ func makeChange(cmd *cobra.Command, v *px4.Vehicle, change *params.Change, undo 
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	if !agreed(cmd.Context(), cmd.InOrStdin()) {
+	if !confirmed(cmd.Context(), cmd.InOrStdin()) {
 		return errors.Join(errors.New("nothing was changed"), context.Cause(cmd.Context()))
 	}
 	// Someone may have armed it while we asked, and the last heartbeat may be a second old.
@@ -122,7 +122,7 @@ func makeChange(cmd *cobra.Command, v *px4.Vehicle, change *params.Change, undo 
 	}
 	ctx, stop := endFlightOnSignals(cmd.Context())
 	defer stop()
-	err := change.Apply(ctx, v, patience)
+	err := change.Apply(ctx, v, timeout)
 	if errors.Is(err, params.ErrMixed) {
 		return fmt.Errorf("%w: restore the link, and apply %s", err, undo.path)
 	}

@@ -226,7 +226,7 @@ func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) 
 		link, prepare := f.link, hil.HITL
 		link.component = f.follow.component()
 		if f.sitl {
-			link.url, link.wait, prepare = f.control, hil.BootPatience, f.prepareSITL
+			link.url, link.wait, prepare = f.control, hil.BootTimeout, f.prepareSITL
 		}
 		var autopilot *px4.Vehicle
 		if autopilot, err = link.open(); err != nil {

@@ -18,11 +18,11 @@ import (
 
 // fleetOnPX4 is the result of hil --plants.
 type fleetOnPX4 struct {
-	Scenario       string         `json:"scenario"`
-	ScoredOn       score.Quantity `json:"scored_on"`
-	PositionSource string         `json:"position_source"`
-	Laws           []hil.Standing `json:"laws"`
-	Flights        []score.Result `json:"flights"` // each vehicle's, in the order of Laws
+	Scenario       string           `json:"scenario"`
+	ScoredOn       score.Quantity   `json:"scored_on"`
+	PositionSource string           `json:"position_source"`
+	Laws           []hil.LawSummary `json:"laws"`
+	Flights        []score.Result   `json:"flights"` // each vehicle's, in the order of Laws
 }
 
 // compare flies each law on each vehicle, on a fresh PX4.
@@ -50,7 +50,7 @@ func (f *hilFlags) compare(cmd *cobra.Command, args []string) error {
 	if len(fleet.Flights) == 0 {
 		return err
 	}
-	fleet.Laws = hil.Standings(fleet.Flights, fleet.ScoredOn)
+	fleet.Laws = hil.SummariseLaws(fleet.Flights, fleet.ScoredOn)
 	if !slices.ContainsFunc(fleet.Flights, func(r score.Result) bool { return r.Outcome.Completed() }) {
 		err = errors.Join(err, errors.New("no flight was completed"))
 	}

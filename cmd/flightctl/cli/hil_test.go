@@ -164,7 +164,7 @@ func TestHILComparisonShowsEachFailure(t *testing.T) {
 	fleet := fleetOnPX4{Scenario: "hover", ScoredOn: score.Position, PositionSource: "mocap", Flights: []score.Result{
 		flown(7, "px4", flight.Completed), flown(7, "pid", flight.Completed), flown(8, "px4", flight.Completed), flown(8, "pid", flight.HandedBack),
 	}}
-	fleet.Laws = hil.Standings(fleet.Flights, fleet.ScoredOn)
+	fleet.Laws = hil.SummariseLaws(fleet.Flights, fleet.ScoredOn)
 	var out strings.Builder
 	if err := fleet.print(&out); err != nil {
 		t.Fatal(err)

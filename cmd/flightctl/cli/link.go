@@ -50,7 +50,7 @@ func (f *linkFlags) open() (*px4.Vehicle, error) {
 	if f.wait <= 0 {
 		return nil, usagef("--wait is %v: give a time such as 30s", f.wait)
 	}
-	opts := mavlink.Options{Patience: f.wait, Pause: longestPause, System: f.system, Component: f.component}
+	opts := mavlink.Options{Timeout: f.wait, Pause: longestPause, System: f.system, Component: f.component}
 	if f.keyFile != "" {
 		var err error
 		if opts.Key, err = mavlink.ReadKey(f.keyFile); err != nil {

@@ -81,7 +81,7 @@ func (f *pipeFlags) run(cmd *cobra.Command, _ []string) error {
 		fmt.Fprintf(stderr, "lines that came faster than --rate %g, and got the command before: %d\n", f.rate, summary.Loop.Skipped)
 	}
 	if f.connect != "" {
-		fmt.Fprintf(stderr, "lines dropped for a newer one: %d\n%s\n", summary.Outrun, summary.Loop.Timing())
+		fmt.Fprintf(stderr, "lines dropped for a newer one: %d\n%s\n", summary.Superseded, summary.Loop.Timing())
 	}
 	return err
 }

@@ -102,7 +102,7 @@ func (f *replayFlags) run(cmd *cobra.Command, args []string) error {
 	if f.refly {
 		return f.flyAgain(cmd, logged, &base)
 	}
-	return f.foresee(cmd, path, logged, &base)
+	return f.runForecast(cmd, path, logged, &base)
 }
 
 func (f *replayFlags) compare(cmd *cobra.Command, path string, recording *record.Reader) error {

@@ -20,7 +20,7 @@ const (
 	chartPoints  = 20_000
 )
 
-func (f *replayFlags) foresee(cmd *cobra.Command, path string, logged *trace.Trace, base *flight.Airframe) error {
+func (f *replayFlags) runForecast(cmd *cobra.Command, path string, logged *trace.Trace, base *flight.Airframe) error {
 	printLogWarnings(cmd.ErrOrStderr(), logged.Info.Warnings)
 	options := forecast.Options{Airframe: *base, Seed: f.seed}
 	if f.series {

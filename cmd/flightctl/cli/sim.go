@@ -151,7 +151,7 @@ func noteMovedFaults(w io.Writer, cfg *scenario.Config) {
 
 // flyAll flies the chosen law and then its rivals, whose results come first.
 func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *statusLine, rivals []string) ([]scenario.Result, error) {
-	fly, err := pilot(cfg)
+	fly, err := prepareLaw(cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -185,8 +185,8 @@ func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *stat
 	return append(results, chosen), err
 }
 
-// pilot returns what flies cfg and gives its weights, if it has any. A law that cannot be made is refused at once.
-func pilot(cfg scenario.Config) (func(context.Context, scenario.Config) (scenario.Result, *controller.Weights, error), error) {
+// prepareLaw returns what flies cfg and gives its weights, if it has any. A law that cannot be made is refused at once.
+func prepareLaw(cfg scenario.Config) (func(context.Context, scenario.Config) (scenario.Result, *controller.Weights, error), error) {
 	if scenario.OnBoard(cfg.Controller.Law) {
 		return func(ctx context.Context, cfg scenario.Config) (scenario.Result, *controller.Weights, error) {
 			result, err := scenario.Fly(ctx, cfg)

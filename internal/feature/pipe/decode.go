@@ -65,7 +65,7 @@ var errNoPosition = errors.New("a position setpoint needs pos_x, pos_y and pos_z
 // decode fails only for a line without attitude or gyro, and even then fills in
 // the sample's seconds. The state's time is left to [decoder.stamp].
 func (d *decoder) decode(l *line) (s sample, lost error) {
-	d.clock.count(1 + l.outran)
+	d.clock.count(1 + l.superseded)
 	s.seconds = d.seconds
 	if err := d.split(l); err != nil {
 		return s, err
@@ -142,7 +142,7 @@ func (d *decoder) stamp(s *sample, running bool) bool {
 		if !d.isGarbled(signalTime) {
 			s.fault = fault
 		}
-		if !running || d.clock.doubts == 1 {
+		if !running || d.clock.unusable == 1 {
 			return false
 		}
 		at = d.clock.guess()

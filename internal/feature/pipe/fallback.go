@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// fixLife is how long the last position stands in for a missing one: a little
+	// fixMaxAge is how long the last position stands in for a missing one: a little
 	// over the interval of a 5 Hz receiver, which the controller is built to bear.
-	fixLife = 250 * time.Millisecond
+	fixMaxAge = 250 * time.Millisecond
 	// levelTime is how long a vehicle waits, level, for what it has lost.
 	levelTime = 5 * time.Second
 
@@ -70,7 +70,7 @@ func (f *fallback) guide(s *sample, running bool) bool {
 
 	switch positioned := s.setpoint.Hold == flight.HoldPosition; {
 	case positioned && located, !positioned && !stale:
-	case positioned && f.fix.Valid.Has(hasFix) && state.Time-f.fix.Time <= fixLife:
+	case positioned && f.fix.Valid.Has(hasFix) && state.Time-f.fix.Time <= fixMaxAge:
 		state.Position, state.Velocity = f.fix.Position, f.fix.Velocity
 		state.Valid = state.Valid&^flight.HasNavigation | f.fix.Valid&flight.HasNavigation
 	default:
@@ -129,8 +129,8 @@ func (f *fallback) observe(dt float64, tick *flight.Tick) {
 // hoverThrust finds the thrust that holds this vehicle up, whatever its airframe
 // file says, as the ratio of two running means.
 type hoverThrust struct {
-	commanded float64 // N
-	felt      float64 // m/s², of specific force along the thrust
+	commanded     float64 // N
+	specificForce float64 // m/s², of specific force along the thrust
 }
 
 func newHoverThrust(weight float64) hoverThrust {
@@ -138,21 +138,21 @@ func newHoverThrust(weight float64) hoverThrust {
 	return hoverThrust{share * weight, share * flight.Gravity}
 }
 
-func (h *hoverThrust) thrust() float64 { return flight.Gravity * h.commanded / h.felt }
+func (h *hoverThrust) thrust() float64 { return flight.Gravity * h.commanded / h.specificForce }
 
 func (h *hoverThrust) observe(dt float64, tick *flight.Tick) {
-	felt := -tick.State.Accel.Z
+	specificForce := -tick.State.Accel.Z
 	if !tick.State.Valid.Has(flight.HasAccel) {
 		if tick.Setpoint.Hold != flight.HoldPosition {
 			return
 		}
-		// A vehicle that keeps to its path feels what the path asks for.
-		felt = r3.Norm(r3.Sub(tick.Setpoint.Accel, r3.Vec{Z: flight.Gravity}))
+		// A vehicle that keeps to its path has the specific force that the path asks for.
+		specificForce = r3.Norm(r3.Sub(tick.Setpoint.Accel, r3.Vec{Z: flight.Gravity}))
 	}
 	// Free fall, a knock or an accelerometer in other units says nothing of a hover.
-	if felt > flight.Gravity/4 && felt < 4*flight.Gravity {
+	if specificForce > flight.Gravity/4 && specificForce < 4*flight.Gravity {
 		share := min(1, dt/hoverMemory)
 		h.commanded += share * (tick.Command.Thrust - h.commanded)
-		h.felt += share * (felt - h.felt)
+		h.specificForce += share * (specificForce - h.specificForce)
 	}
 }

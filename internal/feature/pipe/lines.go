@@ -19,8 +19,8 @@ type line struct {
 	tooLong bool // and text is empty
 
 	// On a serial port.
-	arrived time.Time
-	outran  int // how many older lines were dropped for this one
+	arrived    time.Time
+	superseded int // how many older lines were dropped for this one
 }
 
 // lineReader reads lines in bounded memory.

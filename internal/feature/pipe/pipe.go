@@ -62,13 +62,13 @@ type Config struct {
 	Say        func(string)       // reports faults; it must not block
 }
 
-// Summary is the account of a conversation.
+// Summary is the account of a flight.
 type Summary struct {
-	Good     int // lines that were flown
-	Degraded int // those of them that were flown without something that they should have held
-	Bad      int // lines that got the command before
-	Outrun   int // lines on a serial port that a newer one overtook
-	Loop     loop.Summary
+	Good       int // lines that were flown
+	Degraded   int // those of them that were flown without something that they should have held
+	Bad        int // lines that got the command before
+	Superseded int // lines on a serial port that a newer one overtook
+	Loop       loop.Summary
 }
 
 // Fly answers the header and then every line, until the input ends or ctx is
@@ -89,7 +89,7 @@ func (p *Peer) Fly(ctx context.Context, cfg Config) (Summary, error) {
 		},
 	}
 	if p.live {
-		wiring.Source, wiring.RealTime, wiring.Patience = livePeer{p}, true, silenceLimit
+		wiring.Source, wiring.RealTime, wiring.Timeout = livePeer{p}, true, silenceLimit
 	}
 	err := p.transport.send([]byte(answerHeader(p.rotors())))
 	if err == nil {
@@ -126,7 +126,7 @@ func (p *Peer) observe(tick *flight.Tick) {
 func (p *Peer) Close() error { return p.transport.close() }
 
 // Next is the loop's source. It answers bad lines itself, so that no law sees them.
-func (p *Peer) Next(patience time.Duration) (flight.State, error) {
+func (p *Peer) Next(timeout time.Duration) (flight.State, error) {
 	if p.pending { // the loop found that line not due
 		if err := p.Send(p.command); err != nil {
 			return flight.State{}, err
@@ -134,14 +134,14 @@ func (p *Peer) Next(patience time.Duration) (flight.State, error) {
 	}
 	var deadline time.Time
 	if p.live {
-		deadline = time.Now().Add(patience)
+		deadline = time.Now().Add(timeout)
 	}
 	for {
 		l, err := p.transport.receive(deadline)
 		if err != nil {
 			return flight.State{}, err
 		}
-		p.summary.Outrun += l.outran
+		p.summary.Superseded += l.superseded
 		s, flown := p.take(&l)
 		if flown {
 			p.sample, p.arrived, p.pending = s, l.arrived, true

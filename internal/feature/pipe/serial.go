@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	headerPatience = 10 * time.Second
-	silenceLimit   = time.Second            // without a good line, before the motors are stopped unasked
-	farewellLimit  = 500 * time.Millisecond // for the last answer to leave
+	headerTimeout = 10 * time.Second
+	silenceLimit  = time.Second            // without a good line, before the motors are stopped unasked
+	closeTimeout  = 500 * time.Millisecond // for the last answer to leave
 
 	serialDigits = 5  // of each number in an answer
 	cellBytes    = 8  // of a usual number, with its comma
@@ -24,7 +24,7 @@ const (
 // owns port from here on, and closes it on an error too.
 func OpenSerial(ctx context.Context, port io.ReadWriteCloser, baud int) (*Peer, error) {
 	s := &serial{
-		ctx: ctx, port: port, timer: time.NewTimer(headerPatience),
+		ctx: ctx, port: port, timer: time.NewTimer(headerTimeout),
 		newest: make(chan line, 1), failed: make(chan error, 2),
 		replies: make(chan reply, 1), written: make(chan struct{}),
 	}
@@ -88,7 +88,7 @@ func (s *serial) awaitHeader(attempts <-chan headerAttempt) (*decoder, error) {
 				return attempt.decoder, nil
 			}
 		case <-s.timer.C:
-			return nil, fmt.Errorf("no header in %v: %w", headerPatience, last)
+			return nil, fmt.Errorf("no header in %v: %w", headerTimeout, last)
 		case err := <-s.failed:
 			return nil, err
 		case <-s.ctx.Done():
@@ -98,7 +98,7 @@ func (s *serial) awaitHeader(attempts <-chan headerAttempt) (*decoder, error) {
 }
 
 func (s *serial) read(opening context.Context, headers chan<- headerAttempt) {
-	lines, header, outran := newLineReader(s.port), "", 0
+	lines, header, superseded := newLineReader(s.port), "", 0
 	for {
 		l, err := lines.read()
 		switch {
@@ -117,14 +117,14 @@ func (s *serial) read(opening context.Context, headers chan<- headerAttempt) {
 			}
 		case l.text == header: // repeated while our answer was on its way
 		case lines.another():
-			outran++
+			superseded++
 		default:
 			select {
 			case old := <-s.newest:
-				outran += 1 + old.outran
+				superseded += 1 + old.superseded
 			default:
 			}
-			l.arrived, l.outran, outran = time.Now(), outran, 0
+			l.arrived, l.superseded, superseded = time.Now(), superseded, 0
 			s.newest <- l
 		}
 	}
@@ -185,7 +185,7 @@ func (s *serial) close() error {
 	if s.writing {
 		select {
 		case <-s.written:
-		case <-time.After(farewellLimit):
+		case <-time.After(closeTimeout):
 		}
 	}
 	return s.port.Close()

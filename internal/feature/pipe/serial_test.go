@@ -75,7 +75,7 @@ func TestOnlyTheNewestLineOfABurstIsAnswered(t *testing.T) {
 			t.Errorf("the last word is %q", got)
 		}
 		<-b.ended
-		if b.Good != 2 || b.Outrun != 9 || b.Bad != 0 || !errors.Is(b.err, context.Canceled) {
+		if b.Good != 2 || b.Superseded != 9 || b.Bad != 0 || !errors.Is(b.err, context.Canceled) {
 			t.Errorf("%+v, %v", b.Summary, b.err)
 		}
 	})

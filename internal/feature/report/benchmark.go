@@ -55,7 +55,7 @@ func Benchmark(c *scenario.Comparison) *Page {
 		{Title: "Motor heat", Charts: []*chart{heat}, Caption: "What the accuracy costs: the mean square of the motors' torque, in the median."},
 		{
 			Title: "Margins", Charts: []*chart{marginChart(c.Margins)},
-			Caption: "Each loop's measured sensitivity peak, from the median to what 95% of vehicles keep. A sound loop stays left of the dashed line.",
+			Caption: "Each loop's measured sensitivity peak, from the median to what 95% of vehicles keep. A robust loop stays left of the dashed line.",
 		},
 		allFigures(c.Tables()),
 	} {

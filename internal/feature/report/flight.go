@@ -29,7 +29,7 @@ type Flight struct {
 	facts     []fact
 	warnings  []string
 	duration  float64
-	mishap    *event // the first sign of a crash, where the figures do not tell of one
+	incident  *event // the first sign of a crash, where the figures do not tell of one
 
 	attitude, target  [3]series // roll, pitch, yaw
 	rate, rateTarget  [3]series
@@ -67,9 +67,9 @@ type Flight struct {
 type fact struct{ label, value string }
 
 type event struct {
-	at    float64
-	text  string
-	grave bool
+	at     float64
+	text   string
+	severe bool
 }
 
 func (f *Flight) addEvent(e event) {
@@ -83,23 +83,23 @@ func (f *Flight) addEvent(e event) {
 // impact is a specific force, m/s², that rotors and vibration do not reach.
 const impact = 12 * flight.Gravity
 
-// watchForMishap notes an impact, or a vehicle that is far from the attitude it should have. Target is nil if there is none.
-func (f *Flight) watchForMishap(t float64, attitude flight.Rotation, target *flight.Rotation, force r3.Vec) {
+// detectIncident notes an impact, or a vehicle that is far from the attitude it should have. Target is nil if there is none.
+func (f *Flight) detectIncident(t float64, attitude flight.Rotation, target *flight.Rotation, force r3.Vec) {
 	var text string
 	switch {
-	case f.mishap != nil:
+	case f.incident != nil:
 		return
 	case attitude.Down().Z < 0 && (target == nil || target.Down().Z > 0 && upset(attitude, *target)):
 		text = "was upside down"
 	case target != nil && upset(attitude, *target):
 		text = fmt.Sprintf("was tilted over %d° from its setpoint", score.CrashAngleDeg)
 	case r3.Norm2(force) > impact*impact:
-		text = fmt.Sprintf("felt an impact of %.0f g", flight.Length(force)/flight.Gravity)
+		text = fmt.Sprintf("had an impact of %.0f g", flight.Length(force)/flight.Gravity)
 	default:
 		return
 	}
-	f.mishap = &event{t, "the vehicle " + text, true}
-	f.addEvent(*f.mishap)
+	f.incident = &event{t, "the vehicle " + text, true}
+	f.addEvent(*f.incident)
 }
 
 var crashCosine = math.Cos(score.CrashAngleDeg * flight.Degree)

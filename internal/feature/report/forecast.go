@@ -17,7 +17,7 @@ func Forecast(f *Flight, foreseen *forecast.Forecast) *Page {
 		addVector(&f.lowPass, point.Time, point.LowPass.Vec())
 		addVector(&f.prediction, point.Time, point.Learner.Vec())
 	}
-	l := newLineup([]*Flight{f})
+	l := newFlightSet([]*Flight{f})
 	l[0].color = blue
 	p.lead(section{
 		Title: "Disturbance and prediction", Charts: l.each(disturbanceChart),

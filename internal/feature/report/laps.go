@@ -101,7 +101,7 @@ func (l *laps) count(t float64, part lap) {
 }
 
 // addLapErrors adds a panel, over time, with each lap's error as a level line.
-func (l lineup) addLapErrors(c *chart) {
+func (l flightSet) addLapErrors(c *chart) {
 	var curves []curve
 	for _, e := range l {
 		var steps plotter.XYs

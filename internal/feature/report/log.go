@@ -22,16 +22,16 @@ const (
 
 // An autopilot whose attitude setpoints stop, as in a rate mode, is taken to follow none.
 const (
-	missedSetpoints      = 3
-	shortestSetpointLife = 0.7 // s, which outlasts a logger's dropouts and the holds in a table
+	missedSetpoints     = 3
+	leastSetpointMaxAge = 0.7 // s, which outlasts a logger's dropouts and the holds in a table
 )
 
 // logSummary is what stands in for an outcome in somebody else's log.
 type logSummary struct {
-	airborne  float64 // s
-	judged    bool    // the log tells when the vehicle was airborne
-	tiltDeg   float64 // the largest
-	complaint int     // messages that are warnings or worse
+	airborne     float64 // s
+	judged       bool    // the log tells when the vehicle was airborne
+	tiltDeg      float64 // the largest
+	warningCount int     // messages that are warnings or worse
 }
 
 // logGatherer turns a log's samples into a Flight.
@@ -103,7 +103,7 @@ func (g *logGatherer) add(t float64, s *reader.Sample) {
 		g.addLoggedAttitude(t, s)
 	case flight.SignalAccel:
 		if g.live(s) {
-			g.watchForMishap(t, flight.Level(), nil, s.Vec())
+			g.detectIncident(t, flight.Level(), nil, s.Vec())
 		}
 	case flight.SignalPosition:
 		wanted := unknownVector()
@@ -139,7 +139,7 @@ func (g *logGatherer) addLoggedAttitude(t float64, s *reader.Sample) {
 	}
 	// On the ground an autopilot's setpoint is whatever it was last, and nothing follows it.
 	var target *flight.Rotation
-	if sp, ok := g.latest.Get(flight.SignalAttitudeSetpoint); ok && aloft && t-g.setpointAt < max(shortestSetpointLife, missedSetpoints*g.setpointStep) {
+	if sp, ok := g.latest.Get(flight.SignalAttitudeSetpoint); ok && aloft && t-g.setpointAt < max(leastSetpointMaxAge, missedSetpoints*g.setpointStep) {
 		g.tick.State.Time, g.tick.State.Attitude, g.tick.Scored = time.Duration(t*float64(time.Second)), attitude, true
 		if rate, ok := g.latest.BodyRate(); ok {
 			g.tick.State.Rate = rate.Vec()
@@ -149,7 +149,7 @@ func (g *logGatherer) addLoggedAttitude(t float64, s *reader.Sample) {
 		g.score.Add(&g.tick)
 	}
 	if g.live(s) {
-		g.watchForMishap(t, attitude, target, r3.Vec{})
+		g.detectIncident(t, attitude, target, r3.Vec{})
 	}
 	g.addAttitude(t, attitude, target, target != nil)
 }
@@ -176,7 +176,7 @@ func (g *logGatherer) finish() *Flight {
 	}
 	for _, m := range info.Messages {
 		if m.Severity <= warningSeverity {
-			g.log.complaint++
+			g.log.warningCount++
 		}
 		if m.Severity < debugSeverity {
 			g.addEvent(event{max(0, (m.Time + g.shifts[m.Segment]).Seconds()), strings.TrimSpace(m.Text), m.Severity <= warningSeverity})

@@ -43,8 +43,8 @@ func TestARowIsScoredAgainstItsOwnSetpoint(t *testing.T) {
 		q := flight.FromEuler(math.Sin(6*at)/2, 0, 0)
 		return []any{q, q}
 	})
-	if !(f.Result.PeakDeg < 1e-6) || f.mishap != nil {
-		t.Errorf("perfect tracking has a peak error of %g°, and mishap %v", f.Result.PeakDeg, f.mishap)
+	if !(f.Result.PeakDeg < 1e-6) || f.incident != nil {
+		t.Errorf("perfect tracking has a peak error of %g°, and mishap %v", f.Result.PeakDeg, f.incident)
 	}
 }
 
@@ -76,7 +76,7 @@ func TestAnEarlyCrashIsMentioned(t *testing.T) {
 		}
 		g.add(&tick)
 	}
-	for f, want := range map[*Flight]string{flipped: "At 1.6 s the vehicle was upside down", struck: "At 2.0 s the vehicle felt an impact of 20 g", g.finish(): "At 3.0 s the vehicle was tilted over 70°"} {
+	for f, want := range map[*Flight]string{flipped: "At 1.6 s the vehicle was upside down", struck: "At 2.0 s the vehicle had an impact of 20 g", g.finish(): "At 3.0 s the vehicle was tilted over 70°"} {
 		if p := Flights(f); !strings.Contains(p.Verdict, want) || strings.Contains(p.Verdict, "no crash") || p.Tone != bad {
 			t.Errorf("the verdict is %q, want %q", p.Verdict, want)
 		}

@@ -12,7 +12,7 @@ var trackLabels = [...]string{"north (m)", "east (m)", "height (m)"}
 const pathHeight = 190
 
 // pathCharts overlays flights of one task, and gives any other its own row of charts.
-func (l lineup) pathCharts() []*chart {
+func (l flightSet) pathCharts() []*chart {
 	if len(l) > 1 && !l.oneTask() {
 		var charts []*chart
 		for i := range l {
@@ -34,7 +34,7 @@ func (l lineup) pathCharts() []*chart {
 	return []*chart{above, l.trackChart(across, up), l.heightChart(3)}
 }
 
-func (l lineup) trackChart(across, upwards int) *chart {
+func (l flightSet) trackChart(across, upwards int) *chart {
 	c := &chart{width: columnWidth(3), x: axis{label: trackLabels[across]}, square: true}
 	var curves []curve
 	for _, e := range l {
@@ -49,7 +49,7 @@ func (l lineup) trackChart(across, upwards int) *chart {
 	return c
 }
 
-func (l lineup) heightChart(columns int) *chart {
+func (l flightSet) heightChart(columns int) *chart {
 	c := l.timeChart(columnWidth(columns))
 	var curves []curve
 	for _, e := range l {

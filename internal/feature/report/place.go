@@ -91,7 +91,7 @@ func (f *Flight) mapped() bool {
 	return flown > 0 && float64(flown) > least*float64(len(f.mapWeight.buckets))
 }
 
-func (l lineup) placeSection() section {
+func (l flightSet) placeSection() section {
 	s := section{Title: "Place"}
 	for i := range l {
 		if l[i].mapped() {

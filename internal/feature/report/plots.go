@@ -15,7 +15,7 @@ import (
 var axisNames = [3]string{"roll", "pitch", "yaw"}
 
 // sections returns every plot of the flights. Those without data come out empty.
-func (l lineup) sections() []section {
+func (l flightSet) sections() []section {
 	attitude := section{
 		Title: "Attitude", Charts: l.each(attitudeChart),
 		Caption: "Euler angles against the attitude that was being followed. Yaw is unwrapped.",
@@ -58,7 +58,7 @@ func (l lineup) sections() []section {
 }
 
 // each draws a chart for every flight, side by side and to the same scales.
-func (l lineup) each(fill func(*chart, *entry)) []*chart {
+func (l flightSet) each(fill func(*chart, *entry)) []*chart {
 	build := func(width vg.Length) []*chart {
 		var charts []*chart
 		for i := range l {
@@ -83,7 +83,7 @@ func (l lineup) each(fill func(*chart, *entry)) []*chart {
 	return build(columnWidth(3))
 }
 
-func (l lineup) timeChart(width vg.Length) *chart {
+func (l flightSet) timeChart(width vg.Length) *chart {
 	c := &chart{width: width, x: axis{label: "time (s)", fromZero: true}}
 	for _, e := range l {
 		c.x.include(0, e.duration)
@@ -111,7 +111,7 @@ func (e *entry) extend(a *axis, signals ...*series) {
 }
 
 // key returns what a legend calls e. A flight that is alone on the page needs no name.
-func (l lineup) key(e entry, alone string) string {
+func (l flightSet) key(e entry, alone string) string {
 	if len(l) == 1 {
 		return alone
 	}
@@ -119,7 +119,7 @@ func (l lineup) key(e entry, alone string) string {
 }
 
 // overlay adds a panel with one line for each flight, scaled to their scored parts.
-func (l lineup) overlay(c *chart, y axis, of func(*entry) *series) *panel {
+func (l flightSet) overlay(c *chart, y axis, of func(*entry) *series) *panel {
 	var curves []curve
 	var shading []band
 	var scored axis
@@ -135,19 +135,19 @@ func (l lineup) overlay(c *chart, y axis, of func(*entry) *series) *panel {
 	return p
 }
 
-func (l lineup) addMainError(c *chart) *panel {
+func (l flightSet) addMainError(c *chart) *panel {
 	if l.all(func(e *entry) bool { return e.scoredOn == scenario.Position }) {
 		return l.overlay(c, axis{label: "position error (m)", fromZero: true}, func(e *entry) *series { return &e.positionError })
 	}
 	return l.addAttitudeError(c)
 }
 
-func (l lineup) addAttitudeError(c *chart) *panel {
+func (l flightSet) addAttitudeError(c *chart) *panel {
 	return l.overlay(c, axis{label: "attitude error (°)", fromZero: true}, func(e *entry) *series { return &e.attitudeError })
 }
 
 // headline is the plot that can stand alone: the error of each law, over the wind that all met.
-func (l lineup) headline() *chart {
+func (l flightSet) headline() *chart {
 	named := slices.Clone(l)
 	for i := range named {
 		if value, text, _ := named[i].mainError(); named[i].failed() {
@@ -186,16 +186,16 @@ func (l lineup) headline() *chart {
 }
 
 // errorCharts overlays flights of one task. Others have no common time.
-func (l lineup) errorCharts() []*chart {
+func (l flightSet) errorCharts() []*chart {
 	if !l.oneTask() {
-		return l.each(func(c *chart, e *entry) { lineup{*e}.addErrors(c) })
+		return l.each(func(c *chart, e *entry) { flightSet{*e}.addErrors(c) })
 	}
 	c := l.timeChart(fullWidth)
 	l.addErrors(c)
 	return []*chart{c}
 }
 
-func (l lineup) addErrors(c *chart) {
+func (l flightSet) addErrors(c *chart) {
 	main := l.addMainError(c)
 	main.height = 170
 	if l.all(func(e *entry) bool { return e.scoredOn == scenario.Position }) {
@@ -221,7 +221,7 @@ func rateChart(c *chart, e *entry) {
 	}
 }
 
-func (l lineup) windSection() section {
+func (l flightSet) windSection() section {
 	s := section{Title: "Wind", Caption: "By where the air is going: the simulator's true wind, which no law sees, and a law's own estimate."}
 	estimating := slices.DeleteFunc(slices.Clone(l), func(e entry) bool { return e.windEstimate[0].silent() })
 	if len(l) > 1 && l.sameWind() {
@@ -283,7 +283,7 @@ func motorChart(c *chart, e *entry) {
 	c.add(axis{label: "throttle (0 to 1)"}, bands, c.over("", solid(ink), &e.throttle))
 }
 
-func (l lineup) spectrumChart() *chart {
+func (l flightSet) spectrumChart() *chart {
 	c := &chart{width: fullWidth, left: leftMargin + 8, x: axis{label: "frequency (Hz)", log: true}}
 	var curves []curve
 	for _, e := range l {
@@ -318,7 +318,7 @@ func shareChart(c *chart, e *entry) {
 	}
 }
 
-func (l lineup) eventTables() []table {
+func (l flightSet) eventTables() []table {
 	var tables []table
 	for _, e := range l {
 		t := table{Head: []string{"time (s)", "event"}, Prose: true}
@@ -329,7 +329,7 @@ func (l lineup) eventTables() []table {
 			if e.omitted > 0 && i == maxEvents/2 {
 				t.Rows = append(t.Rows, row{Cells: []string{"", fmt.Sprintf("… %d more …", e.omitted)}})
 			}
-			t.Rows = append(t.Rows, row{[]string{fmt.Sprintf("%.2f", ev.at), fmt.Sprintf("%.300s", ev.text)}, ev.grave})
+			t.Rows = append(t.Rows, row{[]string{fmt.Sprintf("%.2f", ev.at), fmt.Sprintf("%.300s", ev.text)}, ev.severe})
 		}
 		if len(t.Rows) > 0 {
 			tables = append(tables, t)

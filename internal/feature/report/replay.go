@@ -51,7 +51,7 @@ func Replay(f *Flight, c *replay.Comparison, d *Differences) *Page {
 	}
 	p.Tiles = append([]tile{{fmt.Sprintf("%d of %d", c.Differing, c.Ticks), "ticks differ"}}, p.Tiles...)
 	if !d.largest.silent() {
-		plot := newLineup([]*Flight{f}).timeChart(fullWidth)
+		plot := newFlightSet([]*Flight{f}).timeChart(fullWidth)
 		plot.add(axis{label: "difference (0 to 1, or rad/s)", fromZero: true}, nil, plot.over("", solid(vermillion), &d.largest)).height = 150
 		p.lead(section{
 			Title: "Replayed commands", Charts: []*chart{plot},

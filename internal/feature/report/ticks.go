@@ -154,13 +154,13 @@ func (g *gatherer) add(tick *flight.Tick) {
 
 func (g *gatherer) addSupervision(t float64, status *flight.Status) {
 	if now := status.Supervision; now != g.status.Supervision {
-		g.addEvent(event{at: t, text: "supervisor: " + now.Describe(status.Reason), grave: now == flight.Fading || now == flight.HandBack})
+		g.addEvent(event{at: t, text: "supervisor: " + now.Describe(status.Reason), severe: now == flight.Fading || now == flight.HandBack})
 	}
 	if status.Yield != g.status.Yield {
 		g.addEvent(event{at: t, text: "law: " + status.Yield.String()})
 	}
 	if status.Failure != g.status.Failure {
-		g.addEvent(event{at: t, text: "not completed: " + status.Failure.String(), grave: true})
+		g.addEvent(event{at: t, text: "not completed: " + status.Failure.String(), severe: true})
 	}
 	g.status = *status
 }
@@ -203,7 +203,7 @@ func (g *gatherer) addMotion(t float64, tick *flight.Tick, flying bool) {
 		}
 	}
 	if state.Authority != flight.Disarmed && !sp.Aerobatic {
-		g.watchForMishap(t, attitude, target, state.Valid.Keep(state.Accel, flight.HasAccel, flight.HasAccel))
+		g.detectIncident(t, attitude, target, state.Valid.Keep(state.Accel, flight.HasAccel, flight.HasAccel))
 	}
 	g.addAttitude(t, attitude, target, tick.Scored)
 	g.addPosition(t, position, wanted)

@@ -23,20 +23,20 @@ func (f *Flight) mainError() (value scenario.Figure, text, quantity string) {
 	return f.Result.AttitudeDeg, fmt.Sprintf("%.3f°", f.Result.AttitudeDeg), "attitude"
 }
 
-func (l lineup) verdict() (tone, string) {
-	mood := neutral
+func (l flightSet) verdict() (tone, string) {
+	overall := neutral
 	switch {
-	case !l.all(func(e *entry) bool { return !e.failed() && e.mishap == nil }):
-		mood = bad
+	case !l.all(func(e *entry) bool { return !e.failed() && e.incident == nil }):
+		overall = bad
 	case l.all(func(e *entry) bool { return e.Result.Outcome == scenario.Completed }):
-		mood = good
+		overall = good
 	}
 	if len(l) == 1 {
-		return mood, l[0].verdict()
+		return overall, l[0].verdict()
 	}
-	if l.oneTask() && mood != bad && l[0].scoredOn != scenario.Flip {
+	if l.oneTask() && overall != bad && l[0].scoredOn != scenario.Flip {
 		if text, ok := l.ratios(); ok {
-			return mood, text
+			return overall, text
 		}
 	}
 	var sentences []string
@@ -46,18 +46,18 @@ func (l lineup) verdict() (tone, string) {
 			sentences = append(sentences, e.verdict())
 		case e.failed():
 			sentences = append(sentences, fmt.Sprintf("%s: %s.", e.label, e.Result.Outcome))
-		case e.mishap != nil:
-			sentences = append(sentences, fmt.Sprintf("%s: %s.", e.label, e.mishapText()))
+		case e.incident != nil:
+			sentences = append(sentences, fmt.Sprintf("%s: %s.", e.label, e.incidentText()))
 		}
 	}
 	if !l.oneTask() {
 		sentences = append(sentences, l.spread()+"These are different flights, so the task and the weather count as much as the controller.")
 	}
-	return mood, strings.Join(sentences, " ")
+	return overall, strings.Join(sentences, " ")
 }
 
 // spread names the flights with the least and the most attitude error, if two have one.
-func (l lineup) spread() string {
+func (l flightSet) spread() string {
 	scored := slices.DeleteFunc(slices.Clone(l), func(e entry) bool { return !e.Result.AttitudeDeg.Known() })
 	if len(scored) < 2 {
 		return ""
@@ -68,7 +68,7 @@ func (l lineup) spread() string {
 }
 
 // ratios compares the last flight with each of the others.
-func (l lineup) ratios() (string, bool) {
+func (l flightSet) ratios() (string, bool) {
 	ours, _, quantity := l.subject().mainError()
 	var parts []string
 	for _, e := range l[:len(l)-1] {
@@ -91,14 +91,14 @@ func (e *entry) verdict() string {
 	if e.log != nil {
 		text = e.logVerdict
 	}
-	if e.mishap == nil || e.Result.Crashed {
+	if e.incident == nil || e.Result.Crashed {
 		return text()
 	}
-	return text() + " " + e.mishapText() + "."
+	return text() + " " + e.incidentText() + "."
 }
 
-func (e *entry) mishapText() string {
-	return fmt.Sprintf("At %.1f s %s, which may have been a crash", e.mishap.at, e.mishap.text)
+func (e *entry) incidentText() string {
+	return fmt.Sprintf("At %.1f s %s, which may have been a crash", e.incident.at, e.incident.text)
 }
 
 func (e *entry) flightVerdict() string {
@@ -115,7 +115,7 @@ func (e *entry) flightVerdict() string {
 		return fmt.Sprintf("%s completed the flight with an RMS %s error of %s.", e.label, quantity, text)
 	}
 	text = fmt.Sprintf("%s had an RMS %s error of %s over %.1f s", e.label, quantity, text, r.ScoredSeconds)
-	if e.mishap == nil {
+	if e.incident == nil {
 		text += ", in which no crash was recorded"
 	}
 	return text + "."
@@ -141,7 +141,7 @@ func (e *entry) logVerdict() string {
 	return text
 }
 
-func (l lineup) tiles() []tile {
+func (l flightSet) tiles() []tile {
 	var tiles []tile
 	if len(l) > 1 {
 		for _, e := range l {
@@ -159,7 +159,7 @@ func (l lineup) tiles() []tile {
 		}
 	}
 	if log := l[0].log; log != nil && log.tiltDeg > 0 {
-		tiles = append(tiles, tile{fmt.Sprintf("%.1f°", log.tiltDeg), "largest tilt"}, tile{fmt.Sprint(log.complaint), "warnings and errors logged"})
+		tiles = append(tiles, tile{fmt.Sprintf("%.1f°", log.tiltDeg), "largest tilt"}, tile{fmt.Sprint(log.warningCount), "warnings and errors logged"})
 	}
 	return tiles
 }

@@ -24,7 +24,7 @@ type Config struct {
 	Airframe int                // SYS_AUTOSTART; OutsideSimulator if zero
 	Params   map[string]float64 // set at start-up
 	Speed    float64            // of SIH's clock over the wall's; 1 if zero
-	Lean     bool               // as in [sitl.Config]
+	Minimal  bool               // as in [sitl.Config]
 }
 
 // PX4 is a running autopilot. It is stopped when the test ends.
@@ -51,7 +51,7 @@ func named(tb testing.TB, variable string) string {
 func SITL(tb testing.TB, cfg Config) *PX4 {
 	tb.Helper()
 	return start(tb, sitl.Config{
-		Build: Build(tb), Airframe: cfg.Airframe, Startup: setting(cfg.Params), Lean: cfg.Lean,
+		Build: Build(tb), Airframe: cfg.Airframe, Startup: setting(cfg.Params), Minimal: cfg.Minimal,
 		Command: func(_ string, px4 []string) *exec.Cmd {
 			cmd := exec.Command(px4[0], px4[1:]...)
 			if cfg.Speed != 0 {
@@ -72,7 +72,7 @@ func Gazebo(tb testing.TB, world string, cfg Config) *PX4 {
 		tb.Fatal(err)
 	}
 	return start(tb, sitl.Config{
-		Build: build, Airframe: x500, Startup: setting(cfg.Params), Lean: cfg.Lean,
+		Build: build, Airframe: x500, Startup: setting(cfg.Params), Minimal: cfg.Minimal,
 		Command: func(dir string, px4 []string) *exec.Cmd {
 			// PX4 looks for this in its working folder.
 			if err := os.Symlink(filepath.Join(build, "rootfs", "gz_env.sh"), filepath.Join(dir, "gz_env.sh")); err != nil {
@@ -121,7 +121,7 @@ func start(tb testing.TB, cfg sitl.Config) *PX4 {
 	}
 	tb.Cleanup(func() {
 		if tb.Failed() {
-			tb.Logf("PX4 last said:\n%s", process.LastWords())
+			tb.Logf("PX4 last said:\n%s", process.ConsoleTail())
 		}
 		if err := process.Close(); err != nil {
 			tb.Error(err)

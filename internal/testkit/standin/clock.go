@@ -6,9 +6,9 @@ import (
 	"github.com/bluenviron/gomavlib/v3/pkg/dialects/common"
 )
 
-// lockstepPatience is how long a controller may take over one sample before the
+// lockstepTimeout is how long a controller may take over one sample before the
 // clock stops waiting for it.
-const lockstepPatience = 500 * time.Millisecond
+const lockstepTimeout = 500 * time.Millisecond
 
 // flyOwnVehicle is the clock of a stand-in that carries its vehicle.
 func (a *Autopilot) flyOwnVehicle() {
@@ -36,7 +36,7 @@ func (a *Autopilot) flyOwnVehicle() {
 			timer.Reset(time.Until(due))
 			inStep = a.serve(timer.C, false)
 		case sampled:
-			timer.Reset(lockstepPatience)
+			timer.Reset(lockstepTimeout)
 			inStep = a.serve(timer.C, true)
 		}
 		select {

@@ -26,58 +26,58 @@ var (
 	actuatorsID = mavlink.IDOf[common.MessageHilActuatorControls]()
 )
 
-// outlet gives a program what it would have got from the vehicle without us: not
+// downlink gives a program what it would have got from the vehicle without us: not
 // the answers to our own questions, and each stream at the program's own rate.
 // It writes one frame to a datagram, which is all that MAVROS has room for.
-type outlet struct {
+type downlink struct {
 	vehicle *px4.Vehicle
 	peer    mavlink.Peer
 	encoder mavlink.Encoder
 
-	mu        sync.Mutex
-	conn      io.Writer
-	rates     rates
-	probation probation
-	echoes    [32]int64                        // the times in the program's latest TIMESYNC requests
-	asked     int                              // how many of those there have been
-	next      uint8                            // the autopilot's next sequence number
-	skew      uint8                            // added to those numbers, so that what we leave out shows as no loss
-	retimings int64                            // the vehicle's count, when the rates were last brought up to date
-	beat      common.MessageHeartbeat          // the last that the program got
-	unseen    common.HIGHRES_IMU_UPDATED_FLAGS // marked in the frames that it did not get
-	globe     globe
-	flown     flown
-	written   int
-	out       []byte
+	mu              sync.Mutex
+	conn            io.Writer
+	rates           rates
+	rateCheck       rateCheck
+	echoes          [32]int64                        // the times in the program's latest TIMESYNC requests
+	asked           int                              // how many of those there have been
+	next            uint8                            // the autopilot's next sequence number
+	skew            uint8                            // added to those numbers, so that what we leave out shows as no loss
+	intervalChanges int64                            // the vehicle's count, when the rates were last brought up to date
+	beat            common.MessageHeartbeat          // the last that the program got
+	unseen          common.HIGHRES_IMU_UPDATED_FLAGS // marked in the frames that it did not get
+	localOrigin     localOrigin
+	flown           flown
+	written         int
+	out             []byte
 }
 
-func (o *outlet) open(v *px4.Vehicle, conn io.Writer) {
+func (o *downlink) open(v *px4.Vehicle, conn io.Writer) {
 	o.vehicle, o.peer, o.encoder, o.conn, o.rates = v, v.Peer(), mavlink.NewEncoder(v.Key()), conn, newRates()
 }
 
 // greet tells a program that has just connected how things stand.
-func (o *outlet) greet() {
+func (o *downlink) greet() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.retell()
+	o.resendText()
 }
 
 // locate returns the local frame's place on the earth, and keeps that up to date.
-func (o *outlet) locate() globe {
+func (o *downlink) locate() localOrigin {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.globe.refresh(o.vehicle)
-	return o.globe
+	o.localOrigin.refresh(o.vehicle)
+	return o.localOrigin
 }
 
-func (o *outlet) frames() int {
+func (o *downlink) frames() int {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.written
 }
 
 // relay takes a frame from the vehicle's side, and reports whether it was the autopilot's own.
-func (o *outlet) relay(f mavlink.Frame) bool {
+func (o *downlink) relay(f mavlink.Frame) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !sentBy(f, o.peer) {
@@ -85,7 +85,7 @@ func (o *outlet) relay(f mavlink.Frame) bool {
 		return false
 	}
 	now := o.vehicle.Clock()
-	o.attend(f, now)
+	o.track(f, now)
 	o.out = append(o.out[:0], f.Bytes()...)
 	o.next = *sequence(o.out) + 1
 	due := !o.onlyOurs(f) && o.rates.due(f.ID(), len(o.out), now)
@@ -96,7 +96,7 @@ func (o *outlet) relay(f mavlink.Frame) bool {
 		o.skew--
 		return true
 	}
-	// PX4 may sign with no key set. With one, the program checks signatures, and must bear the gaps.
+	// PX4 may sign with no key set. With one, the program checks signatures, and sees the gaps.
 	if o.vehicle.Key() == nil {
 		o.out = renumber(o.out, o.skew)
 	}
@@ -104,31 +104,31 @@ func (o *outlet) relay(f mavlink.Frame) bool {
 	return true
 }
 
-// attend does the chores that a frame of the autopilot's brings.
-func (o *outlet) attend(f mavlink.Frame, now time.Duration) {
-	if retimings := o.vehicle.Retimings(); retimings != o.retimings {
-		o.retimings = retimings
-		o.setIntervals(o.rates.share(o.vehicle.Retimed()))
+// track updates what depends on a frame of the autopilot's.
+func (o *downlink) track(f mavlink.Frame, now time.Duration) {
+	if intervalChanges := o.vehicle.IntervalChanges(); intervalChanges != o.intervalChanges {
+		o.intervalChanges = intervalChanges
+		o.setIntervals(o.rates.share(o.vehicle.StreamIntervals()))
 	}
 	switch f.ID() {
 	case originID, homeID:
-		o.globe.heard(f.Message())
+		o.localOrigin.heard(f.Message())
 	case sampleID:
-		o.namePilot(now)
-		if o.probation.failed(now) {
+		o.sendControlFlag(now)
+		if o.rateCheck.failed(now) {
 			o.setIntervals(o.rates.revoke())
 		}
 	}
 }
 
 // amend returns the message that the program is to get in place of a frame, or nil if the frame is to be treated as usual.
-func (o *outlet) amend(f mavlink.Frame, due bool, now time.Duration) message.Message {
+func (o *downlink) amend(f mavlink.Frame, due bool, now time.Duration) message.Message {
 	if id := f.ID(); id != heartbeatID && id != imuID && (id != attitudeTargetID || !due || !o.flown.flies(now)) {
 		return nil
 	}
 	switch m := f.Message().(type) {
 	case *common.MessageHeartbeat:
-		// We poll for them, and MAVSDK clears its setpoint at each. So only news comes early.
+		// We poll for them, and MAVSDK clears its setpoint at each. So only a change comes early.
 		changed := *m != o.beat
 		if o.beat = *m; changed && !due {
 			return m
@@ -151,15 +151,15 @@ func (o *outlet) amend(f mavlink.Frame, due bool, now time.Duration) message.Mes
 	return nil
 }
 
-// write has no error to give: a program may come and go as it pleases.
-func (o *outlet) write(frame []byte) {
+// write has no error to give: a program may start and stop at any time.
+func (o *downlink) write(frame []byte) {
 	_, _ = o.conn.Write(frame)
 	o.written++
 }
 
 // onlyOurs reports whether a frame would mislead the program. Scripts take any
 // COMMAND_ACK for their own, and MAVSDK and MAVROS any TIMESYNC.
-func (o *outlet) onlyOurs(f mavlink.Frame) bool {
+func (o *downlink) onlyOurs(f mavlink.Frame) bool {
 	if id := f.ID(); id != ackID && id != pingID && id != timesyncID {
 		return id == actuatorsID
 	}
@@ -175,7 +175,7 @@ func (o *outlet) onlyOurs(f mavlink.Frame) bool {
 	return false
 }
 
-func (o *outlet) expectEcho(f mavlink.Frame) {
+func (o *downlink) expectEcho(f mavlink.Frame) {
 	m, ok := f.Message().(*common.MessageTimesync)
 	if !ok || m.Tc1 != 0 {
 		return
@@ -188,7 +188,7 @@ func (o *outlet) expectEcho(f mavlink.Frame) {
 
 // takeCommand reports whether it has answered a command of the program's in the
 // vehicle's place, as it does one that would slow our streams.
-func (o *outlet) takeCommand(f mavlink.Frame) bool {
+func (o *downlink) takeCommand(f mavlink.Frame) bool {
 	cmd := command(f)
 	if !addressed(o.peer, cmd.TargetSystem, cmd.TargetComponent) {
 		return false
@@ -211,7 +211,7 @@ func (o *outlet) takeCommand(f mavlink.Frame) bool {
 		o.answer(&common.MessageMessageInterval{MessageId: uint16(messageID(cmd.Param1)), IntervalUs: interval})
 	case common.MAV_CMD_SET_MESSAGE_INTERVAL:
 		granted, changed := o.rates.set(messageID(cmd.Param1), float64(cmd.Param2))
-		o.probation.begin(o.vehicle.Clock())
+		o.rateCheck.begin(o.vehicle.Clock())
 		if !changed {
 			return false
 		}
@@ -235,21 +235,21 @@ func command(f mavlink.Frame) (cmd common.MessageCommandLong) {
 	return cmd
 }
 
-func (o *outlet) setIntervals(intervals map[uint32]time.Duration) {
+func (o *downlink) setIntervals(intervals map[uint32]time.Duration) {
 	for id, interval := range intervals {
 		o.setInterval(id, interval)
 	}
 }
 
-func (o *outlet) setInterval(id uint32, interval time.Duration) {
+func (o *downlink) setInterval(id uint32, interval time.Duration) {
 	if interval == never {
 		interval = -time.Microsecond
 	}
-	o.vehicle.Order(px4.IntervalCommand(id, interval))
+	o.vehicle.SendCommand(px4.IntervalCommand(id, interval))
 }
 
-// answer speaks as the autopilot.
-func (o *outlet) answer(msg message.Message) {
+// answer sends a message in the autopilot's name.
+func (o *downlink) answer(msg message.Message) {
 	o.out = o.encoder.Append(o.out[:0], msg, o.peer.System, o.peer.Component, o.next+o.skew)
 	o.skew++
 	o.write(o.out)

@@ -24,12 +24,12 @@ type entry struct {
 	color color.Color
 }
 
-// lineup is the flights of a page. The last is the one that the others are compared with.
-type lineup []entry
+// flightSet is the flights of a page. The last is the one that the others are compared with.
+type flightSet []entry
 
 // Flights returns the page of one flight, or of up to [MaxFlights] side by side.
 func Flights(flights ...*Flight) *Page {
-	l := newLineup(flights)
+	l := newFlightSet(flights)
 	p := &Page{headline: l.headline()}
 	p.Title, p.Subtitle = l.title()
 	p.Tone, p.Verdict = l.verdict()
@@ -54,14 +54,14 @@ func Flights(flights ...*Flight) *Page {
 	return p
 }
 
-// newLineup calls flights by their laws if that tells them apart, and otherwise by their files.
-func newLineup(flights []*Flight) lineup {
+// newFlightSet calls flights by their laws if that tells them apart, and otherwise by their files.
+func newFlightSet(flights []*Flight) flightSet {
 	var laws, names []string
 	for _, f := range flights {
 		laws, names = append(laws, f.Result.Law), append(names, shorten(cmp.Or(f.name, f.Result.Law)))
 	}
 	byLaw := distinct(laws) && !slices.ContainsFunc(laws, func(law string) bool { return !slices.Contains(lawOrder, law) })
-	l := make(lineup, len(flights))
+	l := make(flightSet, len(flights))
 	for i, f := range flights {
 		switch {
 		case byLaw:
@@ -87,14 +87,14 @@ func shorten(name string) string {
 	return string(letters[:maxLabel/2]) + "…" + string(letters[len(letters)-maxLabel/2+1:])
 }
 
-func (l lineup) subject() *entry { return &l[len(l)-1] }
+func (l flightSet) subject() *entry { return &l[len(l)-1] }
 
-func (l lineup) all(holds func(*entry) bool) bool {
+func (l flightSet) all(holds func(*entry) bool) bool {
 	return !slices.ContainsFunc(l, func(e entry) bool { return !holds(&e) })
 }
 
 // oneTask reports whether all flew the same scenario on the same airframe.
-func (l lineup) oneTask() bool {
+func (l flightSet) oneTask() bool {
 	first := &l[0].Result
 	return l.all(func(e *entry) bool {
 		return e.log == nil && e.Result.Scenario == first.Scenario && e.Result.Airframe == first.Airframe
@@ -102,13 +102,13 @@ func (l lineup) oneTask() bool {
 }
 
 // sameWind reports whether all met the very same simulated air, from start to end.
-func (l lineup) sameWind() bool {
+func (l flightSet) sameWind() bool {
 	return l.all(func(e *entry) bool {
 		return len(e.windSpeed.buckets) > 0 && slices.Equal(e.windSpeed.buckets, l[0].windSpeed.buckets)
 	})
 }
 
-func (l lineup) title() (title, subtitle string) {
+func (l flightSet) title() (title, subtitle string) {
 	var labels, files []string
 	for _, e := range l {
 		labels = append(labels, e.label)
@@ -149,7 +149,7 @@ func list(words []string) string {
 }
 
 // head names a column for each flight, if there are several.
-func (l lineup) head() []string {
+func (l flightSet) head() []string {
 	if len(l) == 1 {
 		return nil
 	}
@@ -160,7 +160,7 @@ func (l lineup) head() []string {
 	return head
 }
 
-func (l lineup) figureTable() []table {
+func (l flightSet) figureTable() []table {
 	var results []scenario.Result
 	for _, e := range l {
 		results = append(results, e.Result)
@@ -171,7 +171,7 @@ func (l lineup) figureTable() []table {
 	return nil
 }
 
-func (l lineup) factTable(title string) table {
+func (l flightSet) factTable(title string) table {
 	facts := table{Title: title, Head: l.head()}
 	for i, e := range l {
 		own := e.facts

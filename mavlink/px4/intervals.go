@@ -13,60 +13,60 @@ import (
 	"github.com/flightctl/flightctl/mavlink"
 )
 
-// Retiming is a stream that we need at some rate, or have slowed.
-type Retiming struct {
+// StreamInterval is a stream that we need at some rate, or have slowed.
+type StreamInterval struct {
 	Ours   time.Duration // the interval that we ask for
 	Before time.Duration // the one that it had; zero if it was off
 }
 
 type stream struct {
-	Retiming
-	id      uint32
-	unpaced bool // it came, though it had no interval
-	changed bool
+	StreamInterval
+	id          uint32
+	eventDriven bool // it came, though it had no interval
+	changed     bool
 }
 
-// Retimed returns the streams that we depend on or have changed, by message id.
-func (v *Vehicle) Retimed() map[uint32]Retiming {
+// StreamIntervals returns the streams that we depend on or have changed, by message id.
+func (v *Vehicle) StreamIntervals() map[uint32]StreamInterval {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	all := map[uint32]Retiming{}
+	all := map[uint32]StreamInterval{}
 	for id, s := range v.streams {
-		all[id] = s.Retiming
+		all[id] = s.StreamInterval
 	}
 	return all
 }
 
-// Retimings changes whenever [Vehicle.Retimed] does.
-func (v *Vehicle) Retimings() int64 { return v.retimings.Load() }
+// IntervalChanges changes whenever [Vehicle.StreamIntervals] does.
+func (v *Vehicle) IntervalChanges() int64 { return v.intervalChanges.Load() }
 
 // Stream asks for a message at least every interval, until [Vehicle.Close].
 func (v *Vehicle) Stream(ctx context.Context, id uint32, interval time.Duration) error {
-	return v.retime(ctx, id, interval, false)
+	return v.setInterval(ctx, id, interval, false)
 }
 
-// retime sets a stream's interval. Unless told exactly, it leaves a faster one alone.
-func (v *Vehicle) retime(ctx context.Context, id uint32, interval time.Duration, exactly bool) error {
+// setInterval sets a stream's interval. Unless told exactly, it leaves a faster one alone.
+func (v *Vehicle) setInterval(ctx context.Context, id uint32, interval time.Duration, exactly bool) error {
 	now, err := v.Interval(ctx, id)
 	if err != nil {
-		return deaf(err)
+		return orNoAnswer(err)
 	}
 	interval = interval.Round(time.Microsecond)
 	needed := now == 0 || now > interval || exactly && now != interval
 	v.mu.Lock()
 	s := v.streams[id]
 	if s == nil {
-		s = &stream{id: id, Retiming: Retiming{Before: now}, unpaced: now == 0 && v.traffic.frames[id] > 0}
+		s = &stream{id: id, StreamInterval: StreamInterval{Before: now}, eventDriven: now == 0 && v.traffic.frames[id] > 0}
 		v.streams[id] = s
 	}
 	s.Ours, s.changed = interval, s.changed || needed
-	v.retimings.Add(1)
+	v.intervalChanges.Add(1)
 	v.mu.Unlock()
 	if !needed {
 		return nil
 	}
 	for range mavlink.Attempts / 2 {
-		if err = v.Insist(ctx, IntervalCommand(id, interval), mavlink.Attempts, nil); err != nil || !v.Lossy() {
+		if err = v.RetryCommand(ctx, IntervalCommand(id, interval), mavlink.Attempts, nil); err != nil || !v.Lossy() {
 			break
 		}
 		// An acknowledgement does not name its stream, so a late one may have passed for that of a lost request.
@@ -78,7 +78,7 @@ func (v *Vehicle) retime(ctx context.Context, id uint32, interval time.Duration,
 	if errors.Is(err, mavlink.ErrRefused) {
 		return nil // a firmware refuses streams that it lacks, and the measurement shows whether that matters
 	}
-	return deaf(err)
+	return orNoAnswer(err)
 }
 
 // The intervals that have a meaning of their own.
@@ -88,14 +88,14 @@ const (
 )
 
 func (v *Vehicle) restoreStreams() {
-	defer v.retimings.Add(1)
-	v.keep(nil, nil)
+	defer v.intervalChanges.Add(1)
+	v.monitor(nil, nil)
 	var commands []mavlink.Command
 	v.mu.Lock()
 	for _, id := range slices.Sorted(maps.Keys(v.streams)) {
 		switch s := v.streams[id]; {
 		case !s.changed:
-		case s.unpaced:
+		case s.eventDriven:
 			commands = append(commands, IntervalCommand(id, streamBuiltIn))
 		default:
 			commands = append(commands, IntervalCommand(id, cmp.Or(s.Before, streamOff)))
@@ -111,10 +111,10 @@ func (v *Vehicle) restoreStreams() {
 	answering := true
 	for _, cmd := range commands {
 		if answering {
-			err := v.Insist(context.Background(), cmd, tries, nil)
+			err := v.RetryCommand(context.Background(), cmd, tries, nil)
 			answering = err == nil || errors.Is(err, mavlink.ErrRefused)
 		} else {
-			v.Order(cmd)
+			v.SendCommand(cmd)
 		}
 	}
 }

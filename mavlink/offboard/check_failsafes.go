@@ -30,13 +30,13 @@ const sticksInOffboard = 1 << 1
 
 var modeSlots = []string{"COM_FLTMODE1", "COM_FLTMODE2", "COM_FLTMODE3", "COM_FLTMODE4", "COM_FLTMODE5", "COM_FLTMODE6"}
 
-var netParameters = append([]string{
+var failsafeParameters = append([]string{
 	"MAV_FWDEXTSP", "COM_OF_LOSS_T", "COM_OBL_RC_ACT", "COM_RC_OVERRIDE", "COM_RC_IN_MODE", "RC_MAP_FLTMODE", "RC_MAP_FLTM_BTN",
 	"CA_FAILURE_MODE",
 }, modeSlots...)
 
-// checkNets looks at what saves the vehicle if we fail.
-func (r *Report) checkNets() {
+// checkFailsafes checks the failsafes that save the vehicle if we fail.
+func (r *Report) checkFailsafes() {
 	if forwards, known := r.Parameters["MAV_FWDEXTSP"]; known && forwards == 0 {
 		r.add("setpoints", NoGo, "set MAV_FWDEXTSP to 1", "PX4 discards every setpoint").Fix = map[string]float64{"MAV_FWDEXTSP": 1}
 	}
@@ -53,8 +53,8 @@ func (r *Report) checkNets() {
 	}
 }
 
-// missingNet adds a finding that stops a real vehicle, and not a simulated one.
-func (r *Report) missingNet(topic, remedy, format string, args ...any) *Finding {
+// missingFailsafe adds a finding that stops a real vehicle, and not a simulated one.
+func (r *Report) missingFailsafe(topic, remedy, format string, args ...any) *Finding {
 	if !r.Simulated {
 		return r.add(topic, NoGo, remedy, format, args...)
 	}
@@ -71,9 +71,9 @@ func (r *Report) checkLossTime() {
 	}
 	switch timeout, known := r.Parameters["COM_OF_LOSS_T"]; {
 	case !known:
-		r.missingNet("failsafe", "check the link", "PX4 did not answer for COM_OF_LOSS_T")
+		r.missingFailsafe("failsafe", "check the link", "PX4 did not answer for COM_OF_LOSS_T")
 	case timeout > longestLossTime:
-		r.missingNet("failsafe", remedy, "if the link fails, PX4 obeys the last body rate for %.2g s, which can crash it", timeout).Fix = shorter
+		r.missingFailsafe("failsafe", remedy, "if the link fails, PX4 obeys the last body rate for %.2g s, which can crash it", timeout).Fix = shorter
 	case timeout > 1.01*bestLossTime:
 		f := r.add("failsafe", Warning, remedy, "if the link fails, PX4 obeys the last body rate for %.2g s, which in a manoeuvre can turn it over", timeout)
 		f.Fix, f.onlyIfReal = shorter, r.Simulated
@@ -93,14 +93,14 @@ func (r *Report) checkLossAction() {
 	remedy, fix := fmt.Sprintf("set COM_OBL_RC_ACT to %d (%s)", safe, name), map[string]float64{"COM_OBL_RC_ACT": float64(safe)}
 	action, known := r.Parameters["COM_OBL_RC_ACT"]
 	if !known {
-		r.missingNet(topic, "check the link", "PX4 did not answer for COM_OBL_RC_ACT")
+		r.missingFailsafe(topic, "check the link", "PX4 did not answer for COM_OBL_RC_ACT")
 		return
 	}
 	switch int(action) {
 	case lossTerminate, lossDisarm:
 		r.add(topic, NoGo, remedy, "if setpoints stop, PX4 stops the motors in the air").Fix = fix
 	case lossStabilized:
-		r.missingNet(topic, remedy, "if setpoints stop, the throttle stick drives the motors, and at its lowest idles them").Fix = fix
+		r.missingFailsafe(topic, remedy, "if setpoints stop, the throttle stick drives the motors, and at its lowest idles them").Fix = fix
 	case lossHold, lossReturn, lossLand:
 		r.ok(topic, "if setpoints stop, PX4 flies in %s (COM_OBL_RC_ACT)", map[int]string{lossHold: "Hold", lossReturn: "Return", lossLand: "Land"}[int(action)])
 	default: // lossPosition and lossAltitude
@@ -125,15 +125,15 @@ func (r *Report) checkTakeover() {
 	}
 	if len(ways) == 0 {
 		override := int(p["COM_RC_OVERRIDE"]) | sticksInOffboard
-		r.missingNet(topic, fmt.Sprintf("map a mode switch (RC_MAP_FLTMODE, COM_FLTMODEn), or set COM_RC_OVERRIDE to %d", override),
+		r.missingFailsafe(topic, fmt.Sprintf("map a mode switch (RC_MAP_FLTMODE, COM_FLTMODEn), or set COM_RC_OVERRIDE to %d", override),
 			"no mode switch is set up, and the sticks do not override Offboard").Fix = map[string]float64{"COM_RC_OVERRIDE": float64(override)}
 	}
 	switch {
 	case p["COM_RC_IN_MODE"] == noManualControl:
-		r.missingNet(topic, fmt.Sprintf("set COM_RC_IN_MODE to %d", firstToCome),
+		r.missingFailsafe(topic, fmt.Sprintf("set COM_RC_IN_MODE to %d", firstToCome),
 			"PX4 ignores all manual control").Fix = map[string]float64{"COM_RC_IN_MODE": firstToCome}
 	case !r.Status.Pilot:
-		r.missingNet(topic, "switch one on", "PX4 hears no transmitter or joystick, so no pilot can take over")
+		r.missingFailsafe(topic, "switch one on", "PX4 hears no transmitter or joystick, so no pilot can take over")
 	case len(ways) > 0:
 		r.ok(topic, "the pilot takes over %s", strings.Join(ways, " or "))
 	}

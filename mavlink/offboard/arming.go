@@ -10,8 +10,8 @@ import (
 	"github.com/flightctl/flightctl/mavlink/px4"
 )
 
-// conduct holds the conversations that a flight needs while its loop runs.
-func (f *flying) conduct(ctx context.Context) error {
+// sendRequests makes the requests that a flight needs while its loop runs.
+func (f *flying) sendRequests(ctx context.Context) error {
 	switch {
 	case f.cfg.Arm:
 		return f.arm(ctx)
@@ -29,7 +29,7 @@ func (f *flying) conduct(ctx context.Context) error {
 			f.announce(notice{text: err.Error(), warning: true})
 		}
 		f.mu.Lock()
-		f.fire(departed)
+		f.fire(exited)
 		f.mu.Unlock()
 	}
 }
@@ -52,7 +52,7 @@ func (f *flying) arm(ctx context.Context) error {
 	if err := v.Sleep(ctx, streaming); err != nil {
 		return err
 	}
-	if _, err := v.Wait(ctx, f.cfg.Patience, func(s px4.Status) bool { return s.Ready || s.Mode != px4.Offboard }); err != nil {
+	if _, err := v.Wait(ctx, f.cfg.Timeout, func(s px4.Status) bool { return s.Ready || s.Mode != px4.Offboard }); err != nil {
 		return err
 	}
 	f.cfg.Say("arming")

@@ -10,14 +10,14 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// witness notices a second source of setpoints, such as ROS 2 over DDS, which
+// bypassDetector notices a second source of setpoints, such as ROS 2 over DDS, which
 // shows nowhere on our link but in what PX4 says that it is aiming for.
 //
 // While PX4 obeys our body rates, ATTITUDE_TARGET repeats them to the bit, under
 // the unchanging time of the last attitude setpoint. Anyone else's rates differ,
 // and anyone else's position or attitude sets PX4's outer loops running, and
 // that time with them.
-type witness struct {
+type bypassDetector struct {
 	rates [512][2]float32 // of roll and pitch: half a second's at the highest control rate
 	count int             // of body-rate commands in a row
 	since time.Duration   // the first of them
@@ -25,10 +25,10 @@ type witness struct {
 	stamp     uint32 // of the last report
 	suspected bool
 	suspectAt time.Duration
-	convinced bool
+	confirmed bool
 }
 
-func (w *witness) sent(now time.Duration, c *flight.Command) {
+func (w *bypassDetector) sent(now time.Duration, c *flight.Command) {
 	if c.Target.Hold != flight.Idle {
 		w.count = 0
 		return
@@ -40,7 +40,7 @@ func (w *witness) sent(now time.Duration, c *flight.Command) {
 	w.count++
 }
 
-func (w *witness) heard(now time.Duration, msg message.Message) {
+func (w *bypassDetector) heard(now time.Duration, msg message.Message) {
 	const (
 		// PX4 may run its outer loops for half a second after our first body rate.
 		changeOver = time.Second
@@ -64,6 +64,6 @@ func (w *witness) heard(now time.Duration, msg message.Message) {
 	if w.suspected && now-w.suspectAt < modeChange {
 		return
 	}
-	w.convinced = w.convinced || w.suspected && now-w.suspectAt < memory
+	w.confirmed = w.confirmed || w.suspected && now-w.suspectAt < memory
 	w.suspected, w.suspectAt = true, now
 }

@@ -14,13 +14,13 @@ import (
 )
 
 const (
-	// gaugeEvery costs 700 bytes a second, on the side of a link that has room to spare.
-	gaugeEvery = 200 * time.Millisecond
-	newsQueue  = 64
+	// publishEvery costs 700 bytes a second, on the side of a link that has room to spare.
+	publishEvery   = 200 * time.Millisecond
+	announcerQueue = 64
 )
 
-// bulletin is what one tick has to tell the world.
-type bulletin struct {
+// statusUpdate is what one tick has to publish.
+type statusUpdate struct {
 	supervision                 flight.Supervision
 	reason                      flight.Reason
 	yield                       flight.Yield
@@ -40,58 +40,58 @@ type notice struct {
 	private bool // for the user alone
 }
 
-// news carries bulletins and notices off the control thread.
-type news struct {
-	bulletins *latest.Queue[bulletin]
-	notices   *latest.Queue[notice]
-	live      bool // the setpoints are, so who flies changes back and forth
+// announcer carries status updates and notices off the control thread.
+type announcer struct {
+	updates *latest.Queue[statusUpdate]
+	notices *latest.Queue[notice]
+	live    bool // the setpoints are, so who flies changes back and forth
 
 	// The control thread's.
 	supervision flight.Supervision
 	yield       flight.Yield
-	gauged      time.Duration
+	publishedAt time.Duration
 
 	// The reporter's.
 	warnedOfHover, toldOfModel bool
-	identifiedFor              int // bulletins
+	identifiedFor              int // status updates
 }
 
-func newNews(live bool) news {
-	return news{bulletins: latest.NewQueue[bulletin](newsQueue, false), notices: latest.NewQueue[notice](newsQueue, false), live: live}
+func newAnnouncer(live bool) announcer {
+	return announcer{updates: latest.NewQueue[statusUpdate](announcerQueue, false), notices: latest.NewQueue[notice](announcerQueue, false), live: live}
 }
 
 // note takes each tick, and the throttle of a hover, or zero while that is not known.
-func (n *news) note(tick *flight.Tick, hover float64) {
+func (n *announcer) note(tick *flight.Tick, hover float64) {
 	status := &tick.Status
-	b := bulletin{
+	b := statusUpdate{
 		supervision: status.Supervision, reason: status.Reason, yield: status.Yield,
 		// Under live setpoints the stage says who has the vehicle, and why.
 		newSupervision: status.Supervision != n.supervision && (!n.live || tick.Scored && n.supervision != flight.Standby && !status.Supervision.Final()),
 		newYield:       status.Yield != n.yield && !tick.Setpoint.Delegated,
 	}
 	n.supervision, n.yield = status.Supervision, status.Yield
-	if !b.newSupervision && !b.newYield && tick.State.Time-n.gauged < gaugeEvery {
+	if !b.newSupervision && !b.newYield && tick.State.Time-n.publishedAt < publishEvery {
 		return
 	}
-	n.gauged = tick.State.Time
+	n.publishedAt = tick.State.Time
 	b.errorDeg = tick.State.Attitude.To(status.Target).Angle() / flight.Degree
 	b.correction, b.hover = r3.Norm(status.Correction), hover
 	b.identified, b.response = status.Identified, status.Response
 	b.wind, b.windVariance, b.windKnown = status.Wind, status.WindVariance, status.WindKnown
-	n.bulletins.Put(b)
+	n.updates.Put(b)
 }
 
-func (n *news) tell(line notice) { n.notices.Put(line) }
+func (n *announcer) tell(line notice) { n.notices.Put(line) }
 
 // tellStage says who flies live setpoints, and why.
-func (n *news) tellStage(now stage, c concern) {
+func (n *announcer) tellStage(now stage, c concern) {
 	switch {
 	case !n.live:
 	case now == waiting:
 		n.tell(notice{text: "the vehicle has left Offboard"})
 	case now == engaged:
 		n.tell(notice{text: "in control"})
-	case now == barred:
+	case now == lockedOut:
 		n.tell(notice{text: "PX4's own loops fly until Offboard is selected again: " + c.Cause, warning: true})
 	case now == leaving:
 		n.tell(notice{text: "handing back: " + c.Cause, warning: true})
@@ -100,27 +100,27 @@ func (n *news) tellStage(now stage, c concern) {
 	}
 }
 
-// report passes the news on.
+// report publishes what the control thread has queued.
 func (f *flying) report(ctx context.Context) error {
 	for {
 		select {
-		case b := <-f.news.bulletins.Values:
+		case b := <-f.announcer.updates.Values:
 			f.publish(b)
-		case line := <-f.news.notices.Values:
+		case line := <-f.announcer.notices.Values:
 			f.announce(line)
 		case <-ctx.Done():
-			f.drainNews()
+			f.drainAnnouncer()
 			return nil
 		}
 	}
 }
 
-func (f *flying) drainNews() {
-	for len(f.news.bulletins.Values) > 0 {
-		f.publish(<-f.news.bulletins.Values)
+func (f *flying) drainAnnouncer() {
+	for len(f.announcer.updates.Values) > 0 {
+		f.publish(<-f.announcer.updates.Values)
 	}
-	for len(f.news.notices.Values) > 0 {
-		f.announce(<-f.news.notices.Values)
+	for len(f.announcer.notices.Values) > 0 {
+		f.announce(<-f.announcer.notices.Values)
 	}
 }
 
@@ -141,7 +141,7 @@ func headline(text string) string {
 	return first
 }
 
-func (f *flying) publish(b bulletin) {
+func (f *flying) publish(b statusUpdate) {
 	v := f.vehicle
 	v.Publish("att_err", b.errorDeg)
 	v.Publish("correction", b.correction)
@@ -161,8 +161,8 @@ func (f *flying) publish(b bulletin) {
 	}
 	f.tellOfModel(&b)
 	set := f.Controller.Airframe.Autopilot.HoverThrottle
-	if b.hover > 0 && !f.news.warnedOfHover && hoverSlipped(set, b.hover) {
-		f.news.warnedOfHover = true
+	if b.hover > 0 && !f.announcer.warnedOfHover && hoverMismatch(set, b.hover) {
+		f.announcer.warnedOfHover = true
 		text := fmt.Sprintf("hovering at %.2f, but MPC_THR_HOVER is %.2f", b.hover, set)
 		f.cfg.Say("warning: " + text + ": correct it, or the height may jump when PX4 takes the vehicle back")
 		v.Announce(text, true)
@@ -170,9 +170,9 @@ func (f *flying) publish(b bulletin) {
 }
 
 // tellOfModel says once that an unknown vehicle has been identified, or that a named airframe is wrong.
-func (f *flying) tellOfModel(b *bulletin) {
-	const settled = int(3 * time.Second / gaugeEvery) // the first estimate is rough
-	n := &f.news
+func (f *flying) tellOfModel(b *statusUpdate) {
+	const settled = int(3 * time.Second / publishEvery) // the first estimate is rough
+	n := &f.announcer
 	if !b.identified || n.toldOfModel {
 		return
 	}
@@ -184,7 +184,7 @@ func (f *flying) tellOfModel(b *bulletin) {
 		f.vehicle.Announce("flightctl: vehicle identified", false)
 	case !f.Controller.Untold && n.identifiedFor > settled:
 		n.toldOfModel = true
-		if text := misdescribed(f.Controller.Airframe.Name, b.response); text != "" {
+		if text := responseMismatch(f.Controller.Airframe.Name, b.response); text != "" {
 			f.cfg.Say("warning: " + text + ": " + controller.DefaultLaw + " flies on the measurements, and --save-airframe keeps them")
 			f.vehicle.Announce(text, true)
 		}

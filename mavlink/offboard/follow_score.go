@@ -61,14 +61,14 @@ func (s *followScore) add(tick *flight.Tick, goal *flight.Target) {
 		s.attitude.Add(degrees * degrees)
 		return
 	}
-	off, slip := flight.AxesOf(r3.Sub(position, goal.Position)), flight.AxesOf(r3.Sub(velocity, goal.Velocity))
-	for axis := range off {
-		if !math.IsNaN(off[axis]) {
-			slip[axis] = math.NaN()
+	positionError, velocityError := flight.AxesOf(r3.Sub(position, goal.Position)), flight.AxesOf(r3.Sub(velocity, goal.Velocity))
+	for axis := range positionError {
+		if !math.IsNaN(positionError[axis]) {
+			velocityError[axis] = math.NaN()
 		}
 	}
-	addStated(&s.position, off)
-	addStated(&s.velocity, slip)
+	addStated(&s.position, positionError)
+	addStated(&s.velocity, velocityError)
 }
 
 // addStated leaves out the axes that are NaN, and an error that has no other.

@@ -33,8 +33,8 @@ const (
 	terrainHold      = 2
 )
 
-// feel is how PX4 is set to answer its sticks in Position mode.
-type feel struct {
+// stickResponse is how PX4 is set to respond to its sticks in Position mode.
+type stickResponse struct {
 	direct                      bool    // the sticks set the velocity at once
 	avoids                      bool    // obstacles
 	terrainSpeed                float64 // m/s, under which the height is held over the terrain
@@ -49,9 +49,9 @@ type feel struct {
 	acrossExpo, upExpo, yawExpo float64
 }
 
-func newFeel(parameters map[string]float64, gains *px4loop.Gains) feel {
+func newStickResponse(parameters map[string]float64, gains *px4loop.Gains) stickResponse {
 	p := withDefaults(parameters, stickDefaults)
-	f := feel{
+	f := stickResponse{
 		direct: p["MPC_POS_MODE"] == directMode, avoids: p["CP_DIST"] > 0,
 		terrainSpeed: map[float64]float64{terrainFollowing: math.Inf(1), terrainHold: p["MPC_HOLD_MAX_XY"]}[p["MPC_ALT_MODE"]],
 		forward:      p["MPC_VEL_MANUAL"], back: p["MPC_VEL_MAN_BACK"], side: p["MPC_VEL_MAN_SIDE"],
@@ -73,7 +73,7 @@ func newFeel(parameters map[string]float64, gains *px4loop.Gains) feel {
 }
 
 // velocity returns the one at which the sticks settle, m/s, world. It takes the heading, rad, and the height above the ground, m.
-func (f *feel) velocity(s px4.Sticks, heading, height float64) r3.Vec {
+func (f *stickResponse) velocity(s px4.Sticks, heading, height float64) r3.Vec {
 	across := flight.Shorten(r3.Vec{X: f.shape(s.Pitch, f.acrossExpo), Y: f.shape(s.Roll, f.acrossExpo)}, 1)
 	high := flight.Clamp((height-f.slowBy)/max(f.slowFrom-f.slowBy, math.SmallestNonzeroFloat32), 0, 1)
 	sinking := f.landing + high*(f.down-f.landing)
@@ -86,7 +86,7 @@ func (f *feel) velocity(s px4.Sticks, heading, height float64) r3.Vec {
 }
 
 // shape takes out the dead zone, and makes the stick gentler near its centre.
-func (f *feel) shape(stick, expo float64) float64 {
+func (f *stickResponse) shape(stick, expo float64) float64 {
 	deadZone := flight.Clamp(f.deadZone, 0, 0.99)
 	x := math.Copysign(flight.Clamp((math.Abs(stick)-deadZone)/(1-deadZone), 0, 1), stick)
 	return (1-expo)*x + expo*x*x*x
@@ -101,7 +101,7 @@ type stickMotion struct {
 	clearance float64 // m, that is being held over the terrain; zero if none
 }
 
-func (m *stickMotion) step(f *feel, dt float64, s px4.Sticks, heading, height float64) flight.Target {
+func (m *stickMotion) step(f *stickResponse, dt float64, s px4.Sticks, heading, height float64) flight.Target {
 	wanted, goal := f.velocity(s, heading, height), px4loop.Free()
 	m.yawRate += dt / (dt + f.yawLag) * (f.shape(s.Yaw, f.yawExpo)*f.yawRate - m.yawRate)
 	goal.Velocity, goal.YawRate = wanted, m.yawRate
@@ -118,10 +118,10 @@ func (m *stickMotion) step(f *feel, dt float64, s px4.Sticks, heading, height fl
 }
 
 // push returns the horizontal acceleration, m/s². The stick pushes against a drag, which grows while it is centred.
-func (m *stickMotion) push(f *feel, dt float64, wanted r3.Vec) r3.Vec {
+func (m *stickMotion) push(f *stickResponse, dt float64, wanted r3.Vec) r3.Vec {
 	const (
 		brakingLag = 0.8  // s
-		crawl      = 0.01 // m/s, under which the drag need grow no more
+		minSpeed   = 0.01 // m/s, under which the drag need grow no more
 	)
 	braking := 1.0
 	if wanted == (r3.Vec{}) {
@@ -130,13 +130,13 @@ func (m *stickMotion) push(f *feel, dt float64, wanted r3.Vec) r3.Vec {
 	m.braking += filter.Approach(dt, brakingLag) * (braking - m.braking)
 	// Under 1 m/s a braking drag goes as the root of the speed, so that the vehicle does stop.
 	velocity := flight.Horizontal(m.velocity)
-	root := 1 / math.Sqrt(flight.Clamp(flight.Length(velocity), crawl, 1))
+	root := 1 / math.Sqrt(flight.Clamp(flight.Length(velocity), minSpeed, 1))
 	drag := m.braking * (1 + flight.Clamp(m.braking-1, 0, 1)*(root-1))
-	return r3.Scale(2*f.accel/max(f.forward, crawl), flight.AddScaled(wanted, -drag, velocity))
+	return r3.Scale(2*f.accel/max(f.forward, minSpeed), flight.AddScaled(wanted, -drag, velocity))
 }
 
 // climb returns the vertical acceleration, m/s², that reaches a velocity soonest within the limit on jerk.
-func (m *stickMotion) climb(f *feel, wanted float64) float64 {
+func (m *stickMotion) climb(f *stickResponse, wanted float64) float64 {
 	const settling = 10 // 1/s, over the last few centimetres a second
 	miss := wanted - m.velocity.Z
 	size := min(math.Sqrt(2*f.jerk*math.Abs(miss)), settling*math.Abs(miss))
@@ -144,7 +144,7 @@ func (m *stickMotion) climb(f *feel, wanted float64) float64 {
 }
 
 // overTerrain gives a goal the height at which a rangefinder's reading stays as it was when the climb ended.
-func (m *stickMotion) overTerrain(f *feel, goal *flight.Target, s *flight.State, ground px4.Ground) {
+func (m *stickMotion) overTerrain(f *stickResponse, goal *flight.Target, s *flight.State, ground px4.Ground) {
 	const level = 0.01 // m/s
 	if !ground.Ranged || math.Abs(goal.Velocity.Z) > level || max(flight.Length(flight.Horizontal(s.Velocity)), flight.Length(flight.Horizontal(goal.Velocity))) >= f.terrainSpeed {
 		m.clearance = 0

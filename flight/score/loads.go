@@ -17,8 +17,8 @@ const (
 	swingBins      = int(finalSwingTime / swingBin)
 )
 
-// burden follows what a simulator knows of the motors' heat, a load's swing and a contact.
-type burden struct {
+// loadMetrics follows what a simulator knows of the motors' heat, a load's swing and a contact.
+type loadMetrics struct {
 	started             bool
 	first, last         time.Duration
 	firstHeat, lastHeat float64 // s
@@ -34,7 +34,7 @@ type burden struct {
 	ticks, touched int // since the first touch, and up to the last
 }
 
-func (b *burden) add(now time.Duration, truth *flight.Truth) {
+func (b *loadMetrics) add(now time.Duration, truth *flight.Truth) {
 	if !b.started {
 		b.started, b.first, b.firstHeat = true, now, truth.Heat
 	}
@@ -50,7 +50,7 @@ func (b *burden) add(now time.Duration, truth *flight.Truth) {
 	}
 }
 
-func (b *burden) addSwing(now time.Duration, truth *flight.Truth) {
+func (b *loadMetrics) addSwing(now time.Duration, truth *flight.Truth) {
 	due := int((now - b.first) / swingBin)
 	for b.bin = max(b.bin, due-swingBins); b.bin < due; {
 		b.bin++
@@ -65,7 +65,7 @@ func (b *burden) addSwing(now time.Duration, truth *flight.Truth) {
 	}
 }
 
-func (b *burden) judge(r *Result) {
+func (b *loadMetrics) judge(r *Result) {
 	var final directions
 	for _, bin := range b.bins {
 		final.add(bin)

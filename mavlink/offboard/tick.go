@@ -10,7 +10,7 @@ import (
 // source is where a flight's setpoints come from: a plan, a program or the sticks.
 // It says where to fly. Who flies, and what is safe, is for the flight to say.
 type source interface {
-	// advance takes each good sample, before the stage is decided. It returns what it has against our law.
+	// advance takes each good sample, before the stage is decided. It returns any reason for our law not to fly.
 	advance(dt float64) concern
 	// entered follows each change of stage.
 	entered(from stage)
@@ -20,14 +20,14 @@ type source interface {
 	delegate(flight.Command) error
 	// ticked sees each tick after its command has gone.
 	ticked(*flight.Tick)
-	// course says what the hazards and the hand-back need to know.
-	course() course
+	// intent says what the hazards and the hand-back need to know.
+	intent() intent
 }
 
-// course is what a source intends.
-type course struct {
-	// bears is the gravest concern that PX4's own loops can fly this source through. Any graver one hands the vehicle back.
-	bears event
+// intent is what a source intends.
+type intent struct {
+	// tolerates is the most severe concern that PX4's own loops can fly this source through. A more severe one hands the vehicle back.
+	tolerates event
 	// lowest is how far below the vehicle the lowest point to come is, m; infinite if that is not known.
 	lowest float64
 	// sent is the setpoint that the vehicle should now be near, in the estimator's frame; nil if none.
@@ -47,18 +47,18 @@ func (f *flying) guide(raw flight.State, status flight.Status) loop.Guidance {
 	if f.abandoned {
 		return loop.Guidance{Done: true}
 	}
-	dt, good := f.seen.take(f.vehicle, &raw, &status, f.stage, f.Controller.Period)
+	dt, good := f.view.take(f.vehicle, &raw, &status, f.stage, f.Controller.Period)
 	if raw.Authority == flight.Ours {
-		f.fire(obeyed)
+		f.fire(enteredOffboard)
 	}
 	if f.stage != waiting && raw.Authority != flight.Ours && !f.motorsCut() {
 		f.fire(released)
 	}
 	if good {
-		f.wish = f.source.advance(dt)
+		f.sourceConcern = f.source.advance(dt)
 		f.watch(dt)
 	}
-	if worst := f.worstHazard().or(f.wish); good || worst.event > cleared {
+	if worst := f.worstHazard().or(f.sourceConcern); good || worst.event > cleared {
 		f.answer(worst)
 	}
 	if status.Supervision.Final() && f.cfg.Follow != nil {
@@ -72,7 +72,7 @@ func (f *flying) guide(raw flight.State, status flight.Status) loop.Guidance {
 	return g
 }
 
-// answer acts on the gravest concern.
+// answer acts on the most severe concern.
 func (f *flying) answer(c concern) {
 	if c.event == cleared && f.stage == delegated && !f.gate.Hold() {
 		return // a setpoint or a request that only PX4 can take has just come
@@ -84,7 +84,7 @@ func (f *flying) answer(c concern) {
 	if moved || f.stage == delegated && c.Cause != f.why {
 		f.why = c.Cause
 		f.fire(c.event)
-		f.news.tellStage(f.stage, c)
+		f.announcer.tellStage(f.stage, c)
 	}
 }
 
@@ -93,11 +93,11 @@ func (f *flying) fire(e event) {
 	if f.stage = from.after(e); f.stage == from {
 		return
 	}
-	f.since, f.began = f.seen.state.Time, f.began || f.stage == delegated
+	f.since, f.began = f.view.state.Time, f.began || f.stage == delegated
 	switch f.stage {
 	case waiting:
-		f.why, f.wish, f.watches = "", concern{}, watches{}
-		f.news.tellStage(waiting, concern{})
+		f.why, f.sourceConcern, f.monitors = "", concern{}, monitors{}
+		f.announcer.tellStage(waiting, concern{})
 	case leaving:
 		f.gate.Shut()
 	}
@@ -105,7 +105,7 @@ func (f *flying) fire(e event) {
 }
 
 // lasted returns how long the stage has.
-func (f *flying) lasted() time.Duration { return f.seen.state.Time - f.since }
+func (f *flying) lasted() time.Duration { return f.view.state.Time - f.since }
 
 // Send is the loop's sink.
 func (f *flying) Send(c flight.Command) error {
@@ -118,7 +118,7 @@ func (f *flying) Send(c flight.Command) error {
 	case f.stage != engaged:
 		return f.source.delegate(c)
 	}
-	f.seen.throttle = c.Throttle
+	f.view.throttle = c.Throttle
 	return f.gate.Send(c)
 }
 
@@ -136,9 +136,9 @@ func (f *flying) account(tick *flight.Tick) bool {
 		return false
 	}
 	if f.stage != waiting {
-		f.watches.impact.truth(&tick.Truth)
+		f.monitors.impact.truth(&tick.Truth)
 	}
 	f.source.ticked(tick)
-	f.news.note(tick, f.seen.measuredHover())
+	f.announcer.note(tick, f.view.measuredHover())
 	return true
 }

@@ -17,15 +17,15 @@ var (
 	homeID   = mavlink.IDOf[common.MessageHomePosition]()
 )
 
-// globe ties PX4's local frame to the earth.
-type globe struct {
+// localOrigin is the origin of PX4's local frame on the Earth.
+type localOrigin struct {
 	latitude, longitude float64 // rad, of the local origin
 	altitude, home      float64 // m above the sea: of that, and of the home position
 	hasOrigin, hasHome  bool
 	asked               time.Duration
 }
 
-func (g *globe) heard(msg message.Message) {
+func (g *localOrigin) heard(msg message.Message) {
 	const millimetre = 1e-3
 	switch m := msg.(type) {
 	case *common.MessageGpsGlobalOrigin:
@@ -37,7 +37,7 @@ func (g *globe) heard(msg message.Message) {
 }
 
 // refresh asks for both places now and then, since PX4 may stream neither, and either may move.
-func (g *globe) refresh(v *px4.Vehicle) {
+func (g *localOrigin) refresh(v *px4.Vehicle) {
 	if now := v.Clock(); !within(time.Second, g.asked, now) {
 		g.asked = now
 		v.Request(originID)
@@ -47,7 +47,7 @@ func (g *globe) refresh(v *px4.Vehicle) {
 
 // place returns a setpoint's position in the local frame, m, and whether that is known.
 // The terrain is given as a height in that frame, m down, or NaN.
-func (g *globe) place(m *common.MessageSetPositionTargetGlobalInt, terrain float64) (r3.Vec, bool) {
+func (g *localOrigin) place(m *common.MessageSetPositionTargetGlobalInt, terrain float64) (r3.Vec, bool) {
 	p, altitude := g.project(float64(m.LatInt)*px4.GlobalUnit, float64(m.LonInt)*px4.GlobalUnit), float64(m.Alt)
 	switch m.CoordinateFrame {
 	case common.MAV_FRAME_GLOBAL_INT:
@@ -63,6 +63,6 @@ func (g *globe) place(m *common.MessageSetPositionTargetGlobalInt, terrain float
 	return p, g.hasOrigin
 }
 
-func (g *globe) project(latitude, longitude float64) r3.Vec {
+func (g *localOrigin) project(latitude, longitude float64) r3.Vec {
 	return px4.Project(g.latitude, g.longitude, latitude, longitude)
 }

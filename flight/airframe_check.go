@@ -19,8 +19,8 @@ func (a *Airframe) Validate() error {
 }
 
 func (a *Airframe) checkName() error {
-	drivesTerminal := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
-	if a.Name == "" || utf8.RuneCountInString(a.Name) > 64 || strings.ContainsFunc(a.Name, drivesTerminal) {
+	isControl := func(r rune) bool { return unicode.In(r, unicode.Cc, unicode.Bidi_Control) }
+	if a.Name == "" || utf8.RuneCountInString(a.Name) > 64 || strings.ContainsFunc(a.Name, isControl) {
 		return badKey("name", "must be 1 to 64 printable characters")
 	}
 	return nil
@@ -116,7 +116,10 @@ func (a *Airframe) checkLayout() error {
 
 func (a *Airframe) checkThrust() error {
 	r := &a.Rotors
-	const leastMargin, mostMargin = 1.05, 50 // full thrust over weight
+	const (
+		leastMargin = 1.05 // full thrust over weight
+		mostMargin  = 50
+	)
 	full, idle := r.FullThrust(), float64(r.Count)*r.Thrust(r.MinSpeed/r.MaxSpeed)
 	lifts := fmt.Sprintf("is %g, so %d rotors lift %.3g N, and mass_kg weighs %.3g N", r.MaxThrust, r.Count, full, a.Weight())
 	switch {

@@ -201,7 +201,7 @@ func editDistance(a, b string) int {
 func withLine(err error, text []byte) error {
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, column := syntax.Position()
-		// The decoder quotes the file, whose text must not drive a terminal.
+		// The decoder quotes the file, whose text must not control a terminal.
 		cause := strconv.Quote(strings.TrimPrefix(syntax.Error(), "toml: "))
 		return fmt.Errorf("line %d, column %d is not valid TOML (%.200s); numbers are written like 0.02, and text in straight quotes",
 			line, column, cause)

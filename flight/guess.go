@@ -21,11 +21,12 @@ func QuadX() Rotors {
 func Guess(layout Rotors, px4 Autopilot) (Airframe, error) {
 	// The middle of the range from a Crazyflie to a 25 kg lifter.
 	const (
-		mass, arm        = 1.2, 0.2 // kg and m
-		gyration         = 0.45     // of the arm
-		thrust           = 2.6      // times the weight
-		rateOverP        = 5        // an owner sets the rate loop's bandwidth about this many times the attitude's gain
-		maxInertiaFactor = 4        // the largest factor by which that may move the inertia
+		mass             = 1.2  // kg
+		arm              = 0.2  // m
+		gyration         = 0.45 // of the arm
+		thrust           = 2.6  // times the weight
+		rateOverP        = 5    // an owner sets the rate loop's bandwidth about this many times the attitude's gain
+		maxInertiaFactor = 4    // the largest factor by which that may move the inertia
 	)
 	a := Airframe{Name: GuessName, Mass: mass, Autopilot: px4.OrDefault(), Loop: Loop{Delay: DefaultPeriod.Seconds()}, Aero: Aero{Wind: 5}}
 	roll := mass * gyration * arm * gyration * arm

@@ -26,8 +26,9 @@ const (
 )
 
 const (
-	headSize     = 64 << 10 // bytes, from which a file's kind is told
-	untimedSpeed = 1        // m/s, between waypoints without times: slow enough for any room
+	manyWaypoints = 4096     // from which room is made for the most
+	headSize      = 64 << 10 // bytes, from which a file's kind is told
+	untimedSpeed  = 1        // m/s, between waypoints without times: slow enough for any room
 
 	// Recorded poses are thinned to this, since a recorder that stamps them on arrival
 	// bunches them. It is far shorter than the time over which a path is smoothed.
@@ -167,6 +168,10 @@ func (w *waypoints) add(next trajectory.Waypoint, line int) error {
 		case next.Time-first.Time > maxTrajectoryTime:
 			return fmt.Errorf("line %d: a trajectory lasts at most %g hours: is time in seconds?", line, maxTrajectoryTime.Hours())
 		}
+	}
+	// Growing by steps would leave several copies of a long file in memory. Room that is never used costs none.
+	if len(w.points) == manyWaypoints {
+		w.points = append(make([]trajectory.Waypoint, 0, maxWaypoints), w.points...)
 	}
 	w.points, w.lines = append(w.points, next), append(w.lines, line)
 	return nil

@@ -224,7 +224,7 @@ func TestNoStatedUnitOrYawIsDropped(t *testing.T) {
 	}
 }
 
-func TestWhatIsInDoubtIsNamed(t *testing.T) {
+func TestWhatIsAmbiguousIsNamed(t *testing.T) {
 	const millimetres = "time,sp_pos_x [mm],sp_pos_y,sp_pos_z\n0,0,0,0\n"
 	withGravity := denseRows(positionColumns+",sp_vel_x,sp_vel_y,sp_vel_z,sp_acc_x,sp_acc_y,sp_acc_z", func(float64) string { return "0,0,0,0,0,0,0,0,-9.8" })
 	for text, want := range map[string]string{

@@ -214,3 +214,17 @@ func TestValidateNamesTheFault(t *testing.T) {
 		}
 	}
 }
+
+func TestSITLThatSendsNoSampleEndsTheFlight(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		autopilot, conn, link := sitlStandIn(t, standin.Config{})
+		got := flySITL(t, conn, link, config(t, "level", "pd", 0), func(tick *flight.Tick) {
+			if tick.Truth.Position.Z < -1 {
+				autopilot.Do(func(v *standin.Vehicle) { v.Faults.Silent = true })
+			}
+		})
+		if got.err == nil || got.Outcome.Ending != flight.Failed || !strings.Contains(got.Outcome.String(), "has sent no sample") {
+			t.Errorf("outcome %q, error %v", got.Outcome, got.err)
+		}
+	})
+}

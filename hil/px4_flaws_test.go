@@ -11,27 +11,27 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// staysSteady holds our law to a peak tilt within 10° of the calmest rival's, with no
+// staysSteady holds our law to a peak tilt within 10° of the steadiest rival's, with no
 // hand-back, wherever PX4's own loops can fly.
 func staysSteady(t *testing.T, vehicle func(hil.Config) hil.Config) {
 	t.Helper()
 	const marginDeg = 10
 	for _, name := range []string{"hover", "attitude"} {
 		t.Run(name, func(t *testing.T) {
-			cfg, calmest := vehicle(config(t, name, "", 0)), math.Inf(1)
+			cfg, leastTilt := vehicle(config(t, name, "", 0)), math.Inf(1)
 			for _, law := range []string{scenario.StockLaw, "pd", "indi"} {
 				rival := flyRealSITL(t, withLaw(cfg, law), nil)
 				t.Logf("%s: %v, peak tilt %.1f°", law, rival.Outcome, rival.MaxTiltDeg)
 				switch {
 				case rival.Outcome.Completed():
-					calmest = min(calmest, float64(rival.MaxTiltDeg))
+					leastTilt = min(leastTilt, float64(rival.MaxTiltDeg))
 				case law == scenario.StockLaw && rival.err == nil:
 					t.Skip("PX4's own loops cannot fly it")
 				}
 			}
 			ours := flyRealSITL(t, withLaw(cfg, controller.DefaultLaw), nil).completed(t)
-			if t.Logf("%s: peak tilt %.1f°", ours.Law, ours.MaxTiltDeg); float64(ours.MaxTiltDeg) > calmest+marginDeg {
-				t.Errorf("the calmest rival's was %.1f°", calmest)
+			if t.Logf("%s: peak tilt %.1f°", ours.Law, ours.MaxTiltDeg); float64(ours.MaxTiltDeg) > leastTilt+marginDeg {
+				t.Errorf("the steadiest rival's was %.1f°", leastTilt)
 			}
 		})
 	}

@@ -64,7 +64,11 @@ func due(next *time.Duration, every, now time.Duration) bool {
 
 // standardAtmosphere returns the pressure, Pa, and temperature, °C, at an altitude, m.
 func standardAtmosphere(altitude float64) (pressure, temperature float64) {
-	const seaLevel, lapse, exponent = 288.15, 0.0065, 5.25588
+	const (
+		seaLevel = 288.15 // K
+		lapse    = 0.0065 // K/m
+		exponent = 5.25588
+	)
 	kelvin := seaLevel - lapse*altitude
 	return 101325 * math.Pow(kelvin/seaLevel, exponent), kelvin - 273.15
 }

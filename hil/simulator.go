@@ -65,7 +65,10 @@ type shared struct {
 }
 
 func newSimulator(cfg sim.Config, source Positioning, world *mavlink.World, autopilot *px4.Vehicle, fail func(error)) (*simulator, error) {
-	const instrumentStream, receiverStream = 0x5e45, 0x9057 // keep these apart from whatever else uses the seed
+	const (
+		instrumentStream = 0x5e45 // these keep apart from whatever else uses the seed
+		receiverStream   = 0x9057
+	)
 	// The link and the autopilot make the delay, and the autopilot limits the slew.
 	cfg.Period, cfg.Held, cfg.Delay, cfg.Flaws.Slew = Step, true, 0, 0
 	vehicle, err := sim.New(cfg)

@@ -70,6 +70,7 @@ func (l *Link) RetryCommand(ctx context.Context, cmd Command, tries int, done fu
 }
 
 func (l *Link) retryAfter() time.Duration {
+	const answerTime = 200 * time.Millisecond // that a busy autopilot may take
 	trip, _ := l.RoundTrip()
-	return 200*time.Millisecond + trip
+	return answerTime + trip
 }

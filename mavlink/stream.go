@@ -172,8 +172,9 @@ func (s *stream) send(l lane, msg message.Message) error {
 // room returns how many bytes a queue of forwarded frames may hold.
 func (s *stream) room(l lane) int {
 	const (
-		urgentWait, bulkWait = 0.02, 0.25 // s of the line's time
-		least                = 600        // two of the longest frames
+		urgentWait = 0.02 // s of the line's time
+		bulkWait   = 0.25 // s
+		least      = 600  // two of the longest frames
 	)
 	switch perSecond := float64(s.baud) / BitsPerByte; {
 	case s.baud == 0:

@@ -13,7 +13,8 @@ const (
 	// reordering is how far a message may be stamped before another of its kind, without a reboot.
 	reordering = 2 * time.Second
 	// A recorder's stamps go back, or leap, by more than these only across a gap or a step of its clock.
-	maxStepBack, maxStepForward = 250 * time.Millisecond, 2 * time.Second
+	maxStepBack    = 250 * time.Millisecond
+	maxStepForward = 2 * time.Second
 	// longestStall is how long a radio may hold messages back, which looks like a step.
 	longestStall = 4 * time.Second
 )
@@ -91,7 +92,10 @@ type duplicateFilter struct {
 // repeats reports whether the same frame came in the last second or two. One that
 // is dated by the vehicle is the same under any sequence number, since each link counts its own.
 func (f *duplicateFilter) repeats(p *packet, stamp time.Duration, dated bool) bool {
-	const memory, most = time.Second, 1 << 14
+	const (
+		memory = time.Second
+		most   = 1 << 14 // frames
+	)
 	if f.recent == nil {
 		f.seed, f.recent, f.older = maphash.MakeSeed(), map[uint64]bool{}, map[uint64]bool{}
 	}

@@ -97,7 +97,11 @@ func (v *telemetryDecoder) emitFlag(signal flight.Signal, source string, rank in
 }
 
 func (v *telemetryDecoder) decodeState(m message.Message) {
-	const milli, milliG, centi = 1e-3, 9.80665e-3, 1e-2
+	const (
+		milli  = 1e-3
+		milliG = 9.80665e-3 // m/s²
+		centi  = 1e-2
+	)
 	switch m := m.(type) {
 	case *common.MessageAttitude:
 		v.emitEuler(flight.SignalAttitude, "ATTITUDE", 0, float64(m.Roll), float64(m.Pitch), float64(m.Yaw))

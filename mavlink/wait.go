@@ -34,9 +34,9 @@ func (l *Link) until(ctx context.Context, limit time.Duration, done func() bool)
 func (l *Link) Watch(ctx context.Context, limit time.Duration, done func() bool) (bool, error) {
 	stopped := time.NewTimer(limit)
 	defer stopped.Stop()
-	_, last := l.news()
+	_, last := l.nextRead()
 	for {
-		changed, now := l.news()
+		changed, now := l.nextRead()
 		if done() {
 			return true, nil
 		}
@@ -66,8 +66,8 @@ func (l *Link) Watch(ctx context.Context, limit time.Duration, done func() bool)
 	}
 }
 
-// news returns a channel that closes after the next read, and the autopilot's clock.
-func (l *Link) news() (<-chan struct{}, time.Duration) {
+// nextRead returns a channel that closes after the next read, and the autopilot's clock.
+func (l *Link) nextRead() (<-chan struct{}, time.Duration) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.changed == nil {

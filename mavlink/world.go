@@ -87,7 +87,10 @@ func (w *World) Close() error {
 
 // SendSensors sends HIL_SENSOR. It does not wait for the link.
 func (w *World) SendSensors(s Sensors) error {
-	const inertial, withSlow = 0x3f, 0x1bff // all but the differential pressure
+	const (
+		inertial = 0x3f   // accelerometer and gyro
+		withSlow = 0x1bff // all but the differential pressure
+	)
 	msg := &common.MessageHilSensor{
 		TimeUsec: uint64(s.Time.Microseconds()), FieldsUpdated: inertial,
 		Xacc: float32(s.Accel.X), Yacc: float32(s.Accel.Y), Zacc: float32(s.Accel.Z),

@@ -135,7 +135,7 @@ func TestASprungPartRingsAsStated(t *testing.T) {
 		v.throw(r3.Vec{}, r3.Vec{X: 0.01})
 		together := 0.01 * (1 - sprung.Share) // the rate at which both parts have the frame's angular momentum
 		v.Step(v.Truth().Motors)
-		if felt := v.Sense().Rate.X > 0.005; felt == sprung.CarriesIMU {
+		if sensed := v.Sense().Rate.X > 0.005; sensed == sprung.CarriesIMU {
 			t.Errorf("with %+v the gyro reads %g just after a knock on the frame", sprung, v.Sense().Rate.X)
 		}
 		period, damping := v.ring(time.Second, func() float64 { return v.Sense().Rate.X - together })

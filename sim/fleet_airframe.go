@@ -100,7 +100,10 @@ func rotorInertia(a *flight.Airframe, transientRatio float64) float64 {
 
 // buffet is the racer's, less on a body that the same noise in each rotor's thrust turns less.
 func (d sampler) buffet(a *flight.Airframe) float64 {
-	const racerBuffet, racerLever = 0.7, 42 // rad/s², and 1/m
+	const (
+		racerBuffet = 0.7 // rad/s²
+		racerLever  = 42  // 1/m
+	)
 	lever := a.Mass * a.Rotors.Arm() / math.Sqrt(a.Inertia[0]*a.Inertia[1]) * math.Sqrt(4/float64(a.Rotors.Count))
 	return racerBuffet * min(1, lever/racerLever) * d.around(1.4)
 }

@@ -21,7 +21,10 @@ const (
 
 // CanCarry reports whether a vehicle is one of those that the fleet gives loads and contacts.
 func CanCarry(a *flight.Airframe) bool {
-	const leastMass, leastThrust = 0.8, 2.1 // kg, and times the weight
+	const (
+		leastMass   = 0.8 // kg
+		leastThrust = 2.1 // times the weight
+	)
 	return a.Mass >= leastMass && a.Rotors.FullThrust() >= leastThrust*a.Weight()
 }
 
@@ -97,7 +100,10 @@ func WithFans(world Config) Config {
 // WithTunnel adds a jet 2.85 m wide that blows across a room within 1 m of its middle, at the
 // airframe's wind or 10 m/s, if less. The seed draws the layout.
 func WithTunnel(world Config) Config {
-	const width, distance = 2.85, 5 // m
+	const (
+		width    = 2.85 // m
+		distance = 5    // m, from the outlet to the room's middle
+	)
 	d := sampler{layoutStream.random(world.Seed)}
 	crossing, along := r3.Vec{X: d.uniform(-1, 1)}, d.acrossTheRoom()
 	tunnel := Flow{Kind: Tunnel, Position: flight.AddScaled(crossing, -distance, along), Direction: along, Width: width, Speed: min(10, world.Airframe.Aero.Wind)}

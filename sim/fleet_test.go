@@ -66,9 +66,9 @@ func newCascade(t *testing.T, s *Specimen) *cascade {
 }
 
 func (c *cascade) hold(state *flight.State, at r3.Vec) flight.Command {
-	rateError := r3.Sub(r3.Scale(c.velocityP/2, r3.Sub(at, state.Position)), state.Velocity)
-	c.integral = flight.AddScaled(c.integral, c.period*c.velocityP*c.velocityP/4, rateError)
-	push := flight.AddScaled(c.integral, c.velocityP, rateError)
+	miss := r3.Sub(r3.Scale(c.velocityP/2, r3.Sub(at, state.Position)), state.Velocity)
+	c.integral = flight.AddScaled(c.integral, c.period*c.velocityP*c.velocityP/4, miss)
+	push := flight.AddScaled(c.integral, c.velocityP, miss)
 	down := r3.Vec{X: -push.X, Y: -push.Y, Z: max(2, flight.Gravity-push.Z)}
 	target := flight.FromEuler(math.Atan2(-down.Y, math.Hypot(down.X, down.Z)), math.Atan2(down.X, down.Z), 0)
 	command := flight.Command{

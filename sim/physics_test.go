@@ -114,15 +114,15 @@ func TestTheErrorFallsWithTheSquareOfTheStep(t *testing.T) {
 	var before [2]float64
 	for _, period := range []time.Duration{tick, tick / 2, tick / 4} {
 		got := fly(period)
-		rateError := [2]float64{got.Attitude.To(exact.Attitude).Angle(), r3.Norm(r3.Sub(got.Position, exact.Position))}
+		miss := [2]float64{got.Attitude.To(exact.Attitude).Angle(), r3.Norm(r3.Sub(got.Position, exact.Position))}
 		if period == tick {
-			near(t, "attitude error after 1 s of wild commands, rad", rateError[0], 0, 0.1*flight.Degree)
-			near(t, "position error, m", rateError[1], 0, 0.002)
+			near(t, "attitude error after 1 s of wild commands, rad", miss[0], 0, 0.1*flight.Degree)
+			near(t, "position error, m", miss[1], 0, 0.002)
 		} else {
-			near(t, "attitude error's fall", before[0]/rateError[0], 4, 0.6)
-			near(t, "position error's fall", before[1]/rateError[1], 4, 0.6)
+			near(t, "attitude error's fall", before[0]/miss[0], 4, 0.6)
+			near(t, "position error's fall", before[1]/miss[1], 4, 0.6)
 		}
-		before = rateError
+		before = miss
 	}
 }
 
@@ -159,8 +159,8 @@ func TestCrosswindTipsTheVehicleAway(t *testing.T) {
 		v := start(t, Config{Airframe: builtIn(t, name), Wind: Wind{Mean: 5}, Seed: 7, Start: Start{Height: 10}})
 		v.hold(v.Truth().Motors, 100*time.Millisecond)
 		truth := v.Truth()
-		if lean := -r3.Dot(truth.Attitude.Down(), r3.Unit(truth.Wind)); (lean > 0.01) != tips || lean < -1e-9 {
-			t.Errorf("%s leans %.3g downwind", name, lean)
+		if tilt := -r3.Dot(truth.Attitude.Down(), r3.Unit(truth.Wind)); (tilt > 0.01) != tips || tilt < -1e-9 {
+			t.Errorf("%s tilts %.3g downwind", name, tilt)
 		}
 		if r3.Dot(truth.Velocity, truth.Wind) <= 0 {
 			t.Errorf("%s does not drift downwind", name)

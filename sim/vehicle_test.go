@@ -55,7 +55,7 @@ func TestAStepAllocatesNothing(t *testing.T) {
 }
 
 func TestImpossibleWorldsAreRefused(t *testing.T) {
-	for want, drawFlaws := range map[string]func(*Config){
+	for want, spoil := range map[string]func(*Config){
 		"mass_kg":      func(c *Config) { c.Airframe.Mass = 0 },
 		"period":       func(c *Config) { c.Period = -tick },
 		"delay":        func(c *Config) { c.Delay = time.Hour },
@@ -71,7 +71,7 @@ func TestImpossibleWorldsAreRefused(t *testing.T) {
 		"thrust curve": func(c *Config) { c.RateLoop = &RateLoopConfig{ThrustCurve: 2} },
 	} {
 		cfg := windy(t)
-		drawFlaws(&cfg)
+		spoil(&cfg)
 		if _, err := New(cfg); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error about the %s", err, want)
 		}

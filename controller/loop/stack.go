@@ -22,7 +22,10 @@ var (
 // placeOf returns the file and line that one goroutine's stack trace is at, and whether that is within a
 // controller's step. In a user's law it is the law's own line, whatever library that has called.
 func placeOf(stack string) (place string, stepping bool) {
-	const function, location = 1, 2
+	const (
+		function = 1 // groups of stackFrame
+		location = 2
+	)
 	frames := stackFrame.FindAllStringSubmatch(stack, -1) // the innermost first
 	if raised := slices.IndexFunc(frames, func(f []string) bool { return f[function] == "panic" }); raised >= 0 {
 		frames = frames[raised+1:]

@@ -149,8 +149,8 @@ func TestOnlyAWholePlanIsFlownWithNoLag(t *testing.T) {
 	}{{3, 50, 0, 0.05}, {3, 10, 0, 0.12}, {3, 2, 0, 1.2}, {2, 50, 1.5, 2.5}} {
 		p := newPerfect(nil)
 		p.fly(16, c.hertz, func(t float64) flight.Target { return goalOf(circle(t)[:c.stated]...) })
-		if velocityError := r3.Norm(r3.Sub(p.state.Position, circle(16 - 0.004)[0])); velocityError < c.least || velocityError > c.most {
-			t.Errorf("%+v: it is %.3f m off", c, velocityError)
+		if miss := r3.Norm(r3.Sub(p.state.Position, circle(16 - 0.004)[0])); miss < c.least || miss > c.most {
+			t.Errorf("%+v: it is %.3f m off", c, miss)
 		}
 		if planned := c.most < 0.2; p.sp.Leeway < 0.1 != planned {
 			t.Errorf("%+v: the leeway is %.2f", c, p.sp.Leeway)

@@ -16,6 +16,8 @@ const (
 	planDelay = 0.16
 	// planLead makes up for that, and for the mean age of a setpoint, s.
 	planLead = planDelay + 0.01
+	// leastAttitudeGain, 1/s, keeps the lag of the tilt finite.
+	leastAttitudeGain = 0.1
 )
 
 // translation is the ideal vehicle under PX4's position loop.
@@ -48,7 +50,7 @@ func (t *translation) step(v *Vehicle, dt float64, goal flight.Target, planned r
 	asked := r3.Scale(flight.Gravity, r3.Vec{X: -thrust.X / thrust.Z, Y: -thrust.Y / thrust.Z, Z: 1 + thrust.Z})
 	asked, t.windAccel = r3.Sub(asked, r3.Add(windAccel, led)), windAccel
 
-	attitudeGain, rateLoop := max(0.1, (g.Attitude[0]+g.Attitude[1])/2), (v.rateLoop[0]+v.rateLoop[1])/2
+	attitudeGain, rateLoop := max(leastAttitudeGain, (g.Attitude[0]+g.Attitude[1])/2), (v.rateLoop[0]+v.rateLoop[1])/2
 	across := flight.Horizontal(t.lagged.derivative(0))
 	across = r3.Add(across, flight.Shorten(r3.Sub(flight.Horizontal(asked), across), flight.Gravity*min(g.RateLimit[0], g.RateLimit[1])/attitudeGain))
 

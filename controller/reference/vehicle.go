@@ -41,6 +41,8 @@ func Describe(gains px4loop.Gains, a *flight.Airframe, m Measured) Vehicle {
 		yawMargin = 0.15
 		// A vehicle that hovers has some thrust to spare, whatever its estimate says.
 		weakest = 1.1
+		// This is the default of MPC_THR_HOVER.
+		defaultHover = 0.5
 	)
 	v, px4 := Vehicle{gains: gains, integral: gains.Integral, drag: cmp.Or(m.Drag, usualDrag)}, &a.Autopilot
 	for axis, unit := range m.Authority {
@@ -49,7 +51,7 @@ func Describe(gains px4loop.Gains, a *flight.Airframe, m Measured) Vehicle {
 		lag := (1+k*px4.RateD[axis])/(k*px4.RateP[axis]) - ourLag
 		v.rateLoop[axis] = max(least, 1/max(lag, 1.0/fastest))
 	}
-	hover := cmp.Or(m.Hover, px4.HoverThrottle, 0.5)
+	hover := cmp.Or(m.Hover, px4.HoverThrottle, defaultHover)
 	v.yawAccel = max(1, m.Authority[2]*min(hover, 1-hover+yawMargin))
 
 	// Our law flies the thrust that is asked for.

@@ -51,13 +51,14 @@ type corners struct {
 // motion there runs on, as into a part of the flight that holds an attitude.
 func newCurve(samples []sample, across, down bounds, fromRest, toRest bool) *curve {
 	first, last := &samples[0], &samples[len(samples)-1]
-	c := &curve{end: last.time}
+	c := &curve{end: last.time, pieces: make([]piece, 0, len(samples)+1)}
 	if fromRest {
 		c.pieces = append(c.pieces, piece{start: first.time - 2*blendWidth, terms: [6]r3.Vec{first.value[position]}})
 	}
-	c.pieces = append(c.pieces, joinAll(samples)...)
+	c.pieces = joinAll(c.pieces, samples)
 	c.pieces = append(c.pieces, piece{start: last.time, terms: [6]r3.Vec{last.value[position]}})
 	c.blends = make([]blend, len(c.pieces))
+	c.slight.list, c.sharp.list = make([]corner, 0, len(c.pieces)), make([]corner, 0, len(c.pieces))
 	for i := 1; i < len(c.pieces); i++ {
 		if i < len(c.pieces)-1 || toRest {
 			c.smoothJoint(i, &across, &down)

@@ -76,13 +76,14 @@ func (p *piece) at(t float64) (value point) {
 	return value
 }
 
-// joinAll joins the samples. Where they are dense it passes over those that the
+// joinAll appends the pieces that join the samples. Where they are dense it passes over those that the
 // pieces meet anyway, since their rounding would swamp the higher derivatives.
-func joinAll(samples []sample) (pieces []piece) {
+func joinAll(pieces []piece, samples []sample) []piece {
 	const (
 		rounding = 0.01 // m or rad, as in a file written with two decimals
 		// The longest pieces, s, that keep within a millimetre of an agile flight.
-		straight, curved = 0.04, 0.25
+		straight = 0.04
+		curved   = 0.25
 	)
 	for len(samples) > 1 {
 		from, longest := &samples[0], curved

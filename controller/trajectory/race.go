@@ -26,7 +26,8 @@ func Lap() Trajectory {
 func Sprint(seed uint64) Trajectory {
 	const (
 		stream       = 0x72616365 // keeps the path apart from whatever else uses the seed
-		least, most  = 8, 12      // m/s
+		least        = 8          // m/s
+		most         = 12         // m/s
 		scannedTime  = time.Minute
 		scanStep     = 50 * time.Millisecond
 		heightOfEach = 0.9 // m

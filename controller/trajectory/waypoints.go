@@ -56,29 +56,32 @@ func Through(points []Waypoint, limits Limits) (Trajectory, time.Duration) {
 // times at which it leaves and reaches rest if it is to do so.
 func moving(points []Waypoint, limits *Limits, fromRest, toRest bool) (fly Trajectory, start, end time.Duration) {
 	origin := points[0].Time
-	places, headings := make([]sample, len(points)), make([]sample, len(points))
-	yaw := points[0].Yaw
+	samples := make([]sample, len(points))
 	for i := range points {
 		p := &points[i]
-		places[i] = sample{time: (p.Time - origin).Seconds(), value: [3]r3.Vec{p.Position, p.Velocity, p.Accel}}
+		samples[i] = sample{time: (p.Time - origin).Seconds(), value: [3]r3.Vec{p.Position, p.Velocity, p.Accel}}
 		switch {
 		case p.HasVelocity && p.HasAccel:
-			places[i].high = acceleration
+			samples[i].high = acceleration
 		case p.HasVelocity:
-			places[i].high = velocity
+			samples[i].high = velocity
 		}
-		yaw = nearestTurn(p.Yaw, yaw)
-		headings[i] = sample{time: places[i].time, value: [3]r3.Vec{{X: yaw}}}
 	}
-	path := newCurve(places, limits.horizontal(), limits.vertical(), fromRest, toRest)
-	heading := newCurve(headings, limits.heading(), limits.heading(), fromRest, toRest)
+	path := newCurve(samples, limits.horizontal(), limits.vertical(), fromRest, toRest)
+
+	yaw := points[0].Yaw
+	for i := range points {
+		yaw = nearestTurn(points[i].Yaw, yaw)
+		samples[i] = sample{time: samples[i].time, value: [3]r3.Vec{{X: yaw}}}
+	}
+	heading := newCurve(samples, limits.heading(), limits.heading(), fromRest, toRest)
 	return func(t time.Duration) flight.Setpoint {
 		at := (t - origin).Seconds()
 		place, yaw := path.at(at), heading.at(at)[0]
 		sp := positionSetpoint(place[0], place[1], place[2])
 		sp.Yaw, sp.YawRate = yaw[0], yaw[1]
 		return sp
-	}, origin - roundedUp(-min(path.start, heading.start)), points[len(points)-1].Time + roundedUp(max(path.end, heading.end)-places[len(places)-1].time)
+	}, origin - roundedUp(-min(path.start, heading.start)), points[len(points)-1].Time + roundedUp(max(path.end, heading.end)-samples[len(samples)-1].time)
 }
 
 // roundedUp keeps a duration short to print.

@@ -85,15 +85,15 @@ func TestTheAttitudeLoopConvergesFromAnywhere(t *testing.T) {
 		for range int(5 / step) {
 			q = q.Mul(flight.Exp(r3.Scale(step, g.Rate(q, target, math.NaN())))).Mul(flight.Rotation{Real: -1})
 		}
-		if offsetError := q.To(target).Angle(); offsetError > 1e-3 {
-			t.Fatalf("%.3f rad from %v", offsetError, target)
+		if miss := q.To(target).Angle(); miss > 1e-3 {
+			t.Fatalf("%.3f rad from %v", miss, target)
 		}
 	}
 }
 
 func TestSmallAttitudeErrorsGetTheirGains(t *testing.T) {
-	g, offsetError := px4loop.Default(), r3.Vec{X: 1e-3, Y: -2e-3, Z: 3e-3}
-	if rate := g.Rate(flight.Level(), flight.Exp(offsetError), 0.5); !near(rate, r3.Add(g.Attitude.Times(offsetError), r3.Vec{Z: 0.5}), 1e-4) {
+	g, miss := px4loop.Default(), r3.Vec{X: 1e-3, Y: -2e-3, Z: 3e-3}
+	if rate := g.Rate(flight.Level(), flight.Exp(miss), 0.5); !near(rate, r3.Add(g.Attitude.Times(miss), r3.Vec{Z: 0.5}), 1e-4) {
 		t.Errorf("the rate is %v", rate)
 	}
 }

@@ -21,7 +21,7 @@ const (
 	bounce          = 2 * time.Second // before the thrust is cut, in which the legs may have touched
 )
 
-// momentInterval is the time between the moments that are kept, which take 1.7 MB an hour.
+// momentInterval is the time between the moments that are kept, which take 3 MB an hour.
 const momentInterval = 100 * time.Millisecond
 
 // liftSignals say how hard the rotors push, the best first.

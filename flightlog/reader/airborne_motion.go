@@ -26,6 +26,11 @@ const (
 
 	leastLiftChange = 0.03 // RMS share of the lift, over motionMemory, that must show in the accelerometer
 	leastResponse   = 0.15 // of the change in specific force that a free vehicle would have
+
+	// On a gimbal the accelerometer follows gravity round as the vehicle swings. In flight it stays near the thrust axis.
+	leastSwing    = 3 * flight.Degree // RMS: more than holding a position in gusts takes, in which it follows gravity too
+	gravityMisfit = 0.3               // of gravity's share, for an IMU that is off the pivot
+	vibrationLag  = 0.1               // s, of the low-pass on both the swing and the specific force
 )
 
 // HeldReason says why [Info.Held] is no flight.
@@ -38,13 +43,16 @@ type smoothedMotion struct {
 	// accelerometer it is the climb rate, m/s, or else the height, m.
 	heave float64
 	speed float64 // m/s, across the ground
+	// swing is sway, low-passed, and gravitySwing the same by the accelerometer, were it at rest.
+	swing, gravitySwing r2.Vec
 }
 
 // motionFilter follows a log's smoothedMotion through one segment.
 type motionFilter struct {
 	smoothedMotion
-	turned, heaved Sample  // the last that each rests on
-	heaves         float64 // samples so far
+	turned, heaved  Sample  // the last that each rests on
+	heaves          float64 // samples so far
+	meanGravityTilt r2.Vec  // rad, over motionMemory
 }
 
 // firstLogged returns the first of the signals that the log has shown so far, or else the last.
@@ -75,8 +83,30 @@ func (m *motionFilter) add(s *Sample, info *Info) {
 		m.heaves++
 		share := min(1, max(1/m.heaves, (s.Time-m.heaved.Time).Seconds()/motionMemory))
 		m.heave += share * (-s.Value[2] - m.heave)
+		if s.Signal == flight.SignalAccel {
+			m.followGravity(s, share)
+		}
 		m.heaved = *s
 	}
+}
+
+// followGravity takes the accelerometer, and the share of it that goes into the mean.
+func (m *motionFilter) followGravity(s *Sample, share float64) {
+	toward := func(from, to r2.Vec, share float64) r2.Vec { return r2.Add(from, r2.Scale(share, r2.Sub(to, from))) }
+	tilt := r2.Scale(1/flight.Gravity, r2.Vec{X: -s.Value[1], Y: s.Value[0]})
+	m.meanGravityTilt = toward(m.meanGravityTilt, tilt, share)
+	quick := min(1, (s.Time-m.heaved.Time).Seconds()/vibrationLag)
+	m.swing, m.gravitySwing = toward(m.swing, m.sway, quick), toward(m.gravitySwing, r2.Sub(tilt, m.meanGravityTilt), quick)
+}
+
+// swingsOnAGimbal reports whether the accelerometer follows wide swings, and returns the widest, rad.
+func swingsOnAGimbal(moments []moment) (widest float64, onGimbal bool) {
+	var power, followed float64
+	for _, m := range moments {
+		power, followed = power+r2.Norm2(m.motion.swing), followed+r2.Dot(m.motion.swing, m.motion.gravitySwing)
+		widest = max(widest, r2.Norm(m.motion.sway))
+	}
+	return widest, power > float64(len(moments))*leastSwing*leastSwing && math.Abs(followed/power-1) < gravityMisfit
 }
 
 func (m *motionFilter) turn(s *Sample) {
@@ -94,14 +124,20 @@ func (m *motionFilter) turn(s *Sample) {
 	m.sway = r2.Add(r2.Scale(1-dt/motionMemory, m.sway), step)
 }
 
-// isOnBench reports whether a supposed flight was a run on a bench: the vehicle never
-// rose, sank or travelled, and either it never swayed, or its thrust changed to no effect.
+// isOnBench reports whether a supposed flight was a run on a bench: the vehicle never rose, sank or
+// travelled, and it never swayed, or swung as on a gimbal, or its thrust changed to no effect.
 func isOnBench(whole, free []moment, info *Info) bool {
 	if len(free) < judgedMoments || !slices.ContainsFunc(motionSignals, func(s flight.Signal) bool { return info.Signals[s].Count > 0 }) {
 		return false
 	}
 	heaves := seriesOf(whole[time.Second/momentInterval:], func(m *moment) float64 { return m.motion.heave })
-	if rangeOf(heaves) > leastHeave || slices.ContainsFunc(whole, func(m moment) bool { return m.motion.speed > travelSpeed }) {
+	if slices.ContainsFunc(whole, func(m moment) bool { return m.motion.speed > travelSpeed }) {
+		return false
+	}
+	// A tilt takes a part of gravity off the thrust axis, which passes for heave.
+	if widest, onGimbal := swingsOnAGimbal(free); onGimbal && rangeOf(heaves) < leastHeave+flight.Gravity*(1-math.Cos(widest)) {
+		return true
+	} else if rangeOf(heaves) > leastHeave {
 		return false
 	}
 	roll := seriesOf(free, func(m *moment) float64 { return m.motion.sway.X })

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"gonum.org/v1/gonum/spatial/r3"
+
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -16,6 +18,7 @@ type run struct {
 	throttle, lift, roll func(t float64) float64 // shares of a hover's, and rad
 	vibration            float64                 // m/s², and a hundredth of it in rad/s
 	without              []string                // signals, by the start of their columns' names
+	gimbal               bool                    // the accelerometer reads gravity, whatever the attitude
 }
 
 func wave(amplitude, hertz float64) func(float64) float64 {
@@ -39,21 +42,27 @@ func (r run) csv() []byte {
 		t, noise := step*float64(i), func() float64 { return r.vibration * random.NormFloat64() }
 		q, rate := flight.FromEuler(at(r.roll, t), 0, 0), (at(r.roll, t+step)-at(r.roll, t))/step
 		throttle := 0.5*(1+at(r.throttle, t)) + 0.002*random.NormFloat64()
+		force := r3.Vec{Z: -flight.Gravity * (1 + at(r.lift, t))}
+		if r.gimbal {
+			force = q.ToBody(force)
+		}
 		text = fmt.Appendf(text, "%.3f,%g,%g,0,0,%g,%g,0,%g,%g,%g,%[9]g,1,%[9]g,%[9]g,%[9]g,%[9]g\n", t, q.Real, q.Imag,
-			rate+noise()/100, noise()/100, noise(), noise(), noise()-flight.Gravity*(1+at(r.lift, t)), throttle)
+			rate+noise()/100, noise()/100, noise(), noise()+force.Y, noise()+force.Z, throttle)
 	}
 	return text
 }
 
 func TestARunOnABenchIsNoFlight(t *testing.T) {
 	for name, r := range map[string]run{
-		"flagged":            {vibration: 0.01},
-		"by its throttle":    {vibration: 0.01, without: []string{"airborne"}},
-		"by its motors":      {vibration: 0.01, without: []string{"airborne", "throttle"}},
-		"shaking":            {vibration: 1.5},
-		"with only a gyro":   {vibration: 1, without: []string{"q", "accel"}},
-		"swept":              {vibration: 0.5, throttle: wave(0.5, 0.1)},
-		"swept while rocked": {vibration: 0.5, throttle: wave(0.3, 0.2), roll: wave(0.05, 1)},
+		"flagged":             {vibration: 0.01},
+		"by its throttle":     {vibration: 0.01, without: []string{"airborne"}},
+		"by its motors":       {vibration: 0.01, without: []string{"airborne", "throttle"}},
+		"shaking":             {vibration: 1.5},
+		"with only a gyro":    {vibration: 1, without: []string{"q", "accel"}},
+		"swept":               {vibration: 0.5, throttle: wave(0.5, 0.1)},
+		"on a gimbal":         {vibration: 1.5, roll: wave(0.15, 0.5), gimbal: true},
+		"on a gimbal, slowly": {vibration: 1.5, roll: wave(0.6, 0.15), gimbal: true},
+		"swept while rocked":  {vibration: 0.5, throttle: wave(0.3, 0.2), roll: wave(0.05, 1)},
 	} {
 		if _, info := mustReadAll(t, r.csv()); info.Airborne != 0 || len(info.Flights)+len(info.Free) > 0 || !strings.Contains(fmt.Sprint(info.Warnings), "bench") {
 			t.Errorf("%s: airborne for %v, with the warnings %q", name, info.Airborne, info.Warnings)
@@ -61,11 +70,13 @@ func TestARunOnABenchIsNoFlight(t *testing.T) {
 	}
 }
 
-func TestACalmFlightIsNoRunOnABench(t *testing.T) {
+func TestAGentleFlightIsNoRunOnABench(t *testing.T) {
 	for name, r := range map[string]run{
 		"swaying by a third of a degree": {vibration: 1, roll: wave(0.006, 0.5)},
 		"the same with only a gyro":      {vibration: 1, roll: wave(0.006, 0.5), without: []string{"q", "accel"}},
 		"straight up and down":           {vibration: 0.01, throttle: wave(0.1, 0.1), lift: wave(0.1, 0.1)},
+		"swinging freely":                {vibration: 1.5, roll: wave(0.15, 0.5)},
+		"holding still in gusts":         {vibration: 1, roll: wave(0.06, 0.2), gimbal: true},
 		"bobbing quickly":                {vibration: 0.01, throttle: wave(0.1, 0.5), lift: wave(0.1, 0.5), roll: wave(0.05, 1)},
 	} {
 		if _, info := mustReadAll(t, r.csv()); info.Airborne != 20*time.Second || len(info.Free) != 1 {

@@ -34,7 +34,10 @@ func (h *hold) repeats(s *Sample) bool {
 	if h.dated() {
 		return h.backdate(s)
 	}
-	const recentChanges, recentRows = 8, 32
+	const (
+		recentChanges = 8 // that the usual interval is a mean of
+		recentRows    = 32
+	)
 	same := h.seen && identical(&s.Value, &h.value)
 	h.repeated += (flag(same) - h.repeated) / recentRows
 	unchanged, unsampled, usual := s.Time-h.changed, s.Time-h.sampled, float64(h.usual)

@@ -3,7 +3,7 @@
 // at its own rate, in time order, and nothing is interpolated, so no value is
 // known before it was in flight.
 //
-// Reading takes about 2 MB for each hour of a log. A cut or damaged file
+// Reading takes about 3 MB for each hour of a log. A cut or damaged file
 // gives every sample that survived, and one warning in its [Info].
 package reader
 

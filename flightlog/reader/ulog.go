@@ -132,7 +132,10 @@ func releaseName(packed uint32) string {
 }
 
 func firmware(release, commit string) string {
-	const hashLength, shortHash = 40, 8
+	const (
+		hashLength = 40 // digits
+		shortHash  = 8
+	)
 	if len(commit) == hashLength {
 		commit = commit[:shortHash]
 	}

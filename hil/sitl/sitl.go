@@ -26,7 +26,10 @@ const (
 )
 
 // Instance 0 is left to the user, and those above 9 share one port.
-const firstInstance, lastInstance = 1, 9
+const (
+	firstInstance = 1
+	lastInstance  = 9
+)
 
 // PX4's start-up script takes these two from its PATH, where ours come first.
 const (
@@ -167,7 +170,10 @@ func (p *Process) launch(build string, cfg *Config) (err error) {
 
 // staysUp waits for PX4 to begin its start-up script. It exits at once if its instance is taken.
 func (p *Process) staysUp() bool {
-	const poll, timeout = 10 * time.Millisecond, 30 * time.Second
+	const (
+		poll    = 10 * time.Millisecond
+		timeout = 30 * time.Second
+	)
 	for giveUp := time.After(timeout); !strings.Contains(p.console(), "startup script"); {
 		select {
 		case <-p.exited:

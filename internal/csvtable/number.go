@@ -12,10 +12,10 @@ import (
 // A number such as 1,500 cannot show that. It is read as a fraction on trust, and
 // the whole file is refused unless another number bears that out.
 type decimalMark struct {
-	mark    byte  // zero until a number has had one
-	proven  bool  // by a number that has no other reading
-	doubt   error // about the first number that was read on trust, until then
-	refuted bool  // a later number has the other mark
+	mark      byte  // zero until a number has had one
+	proven    bool  // by a number that has no other reading
+	ambiguous error // about the first number that was read on trust, until then
+	refuted   bool  // a later number has the other mark
 }
 
 // grouped matches a number whose mark could be a thousands separator.
@@ -64,9 +64,9 @@ func (t *Table) checkMark(number string, i int) error {
 	// Where a point groups thousands, spreadsheets put semicolons or tabs between cells.
 	couldGroup := d.mark == ',' || t.separator == ';' || t.separator == '\t'
 	if !couldGroup || !grouped.MatchString(strings.TrimPrefix(number, "\u2212")) {
-		d.proven, d.doubt = true, nil
-	} else if d.doubt == nil {
-		d.doubt = fmt.Errorf("line %d: %.40s is %q, and nothing shows that %q is the file's decimal mark: save it without thousands separators, or write %s0 for the fraction",
+		d.proven, d.ambiguous = true, nil
+	} else if d.ambiguous == nil {
+		d.ambiguous = fmt.Errorf("line %d: %.40s is %q, and nothing shows that %q is the file's decimal mark: save it without thousands separators, or write %s0 for the fraction",
 			t.Line, t.name(i), number, d.mark, number)
 	}
 	return nil

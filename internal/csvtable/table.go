@@ -258,7 +258,7 @@ func (t *Table) next(commentsToo bool) ([]string, error) {
 			return cells, nil
 		}
 	}
-	return nil, cmp.Or(t.failure(), t.decimal.doubt, io.EOF)
+	return nil, cmp.Or(t.failure(), t.decimal.ambiguous, io.EOF)
 }
 
 // spreadsheetError matches what a formula leaves in a cell when it fails, such as #DIV/0!.

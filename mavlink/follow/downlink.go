@@ -271,7 +271,10 @@ func sequence(raw []byte) *uint8 {
 // would break. The checksum is linear, so it changes by the same for any seed,
 // and the seed of a message from another dialect need not be known.
 func renumber(raw []byte, by uint8) []byte {
-	const flags, signatureSize = 2, 13 // bytes
+	const (
+		flags         = 2  // the byte of the incompatibility flags
+		signatureSize = 13 // bytes
+	)
 	signed := raw[0] == frame.V2MagicByte && raw[flags]&frame.V2FlagSigned != 0
 	if signed {
 		raw = raw[:len(raw)-signatureSize]

@@ -81,7 +81,11 @@ func parseLocal(m *common.MessageSetPositionTargetLocalNed, attitude flight.Rota
 	mask := m.TypeMask
 	if m.CoordinateFrame == common.MAV_FRAME_BODY_NED {
 		// PX4 ignores a position in this frame, and takes each vector whole or not at all.
-		const position, velocity, accel = 7, 7 << 3, 7 << 6
+		const (
+			position = 0b111 // bits of the type mask
+			velocity = position << 3
+			accel    = position << 6
+		)
 		mask |= position
 		for _, vector := range [...]common.POSITION_TARGET_TYPEMASK{velocity, accel} {
 			if mask&vector != 0 {

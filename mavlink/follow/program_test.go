@@ -157,12 +157,12 @@ func TestTheGatePassesSetpointsOrCommands(t *testing.T) {
 			}
 			reached = r.autopilot.Status().Setpoints
 		}
-		sound, elsewhere := standin.LocalSetpoint(r3.Vec{Z: -2}), standin.LocalSetpoint(r3.Vec{Z: -9})
+		valid, elsewhere := standin.LocalSetpoint(r3.Vec{Z: -2}), standin.LocalSetpoint(r3.Vec{Z: -9})
 		elsewhere.TargetSystem = 2
-		r.Send(sound)
+		r.Send(valid)
 		expect("open", 1)
 		r.relay.Hold()
-		r.Send(sound, elsewhere, standin.LocalSetpoint(r3.Vec{Z: math.Inf(1)}), standin.LocalSetpoint(r3.Vec{X: math.Inf(1)}))
+		r.Send(valid, elsewhere, standin.LocalSetpoint(r3.Vec{Z: math.Inf(1)}), standin.LocalSetpoint(r3.Vec{X: math.Inf(1)}))
 		expect("held", 0)
 		if sp := r.relay.Newest(); sp.Number != 2 || sp.Goal.Position.Z != -2 {
 			t.Errorf("the newest is %+v", sp)
@@ -304,11 +304,11 @@ func TestSocketsCarryAnyDialectAndHearOnlyTheProgram(t *testing.T) {
 	unknown := []byte{0xfd, 2, 0, 0, 7, 1, 1, 0x10, 0xa4, 0, 5, 6, 0xaa, 0xbb}
 	carry(t, unknown, s.vehicle, s.link, s.program)
 
-	stranger := standin.Frame(&common.MessageSystemTime{TimeBootMs: 666}, 9, 9)
-	_, _ = loopback(t).WriteTo(stranger, s.relay)
+	unrelated := standin.Frame(&common.MessageSystemTime{TimeBootMs: 666}, 9, 9)
+	_, _ = loopback(t).WriteTo(unrelated, s.relay)
 	_, _ = s.program.WriteTo(unknown, s.relay)
 	for got := make([]byte, 300); !bytes.HasPrefix(got, unknown); {
-		if _, err := s.vehicle.Read(got); err != nil || bytes.HasPrefix(got, stranger) {
+		if _, err := s.vehicle.Read(got); err != nil || bytes.HasPrefix(got, unrelated) {
 			t.Fatalf("the vehicle got %x, %v", got[:20], err)
 		}
 	}

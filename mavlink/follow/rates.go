@@ -91,7 +91,11 @@ func spareBytes(baud int, used float64) float64 {
 		return math.Inf(1)
 	}
 	// The cap is half of the line unless it has been raised, as a much busier line shows.
-	const usual, busier, raised = 0.5, 0.6, 0.85
+	const (
+		usual  = 0.5 // of the line: PX4's default MAV_n_RATE
+		busier = 0.6
+		raised = 0.85 // as check --fix sets it
+	)
 	// PX4 reckons with whole messages, and with streams that have nothing to send.
 	const margin = 0.5
 	line, share := float64(baud)/mavlink.BitsPerByte, usual

@@ -213,7 +213,7 @@ func (c faultCase) vehicle(from source) standin.Config {
 	return setup
 }
 
-// circling is the pace of the live sources' circles, rad/s.
+// circling is the angular rate of the live sources' circles, rad/s.
 const circling = 1.5
 
 func (c faultCase) sticks(v *standin.Vehicle, start time.Duration) standin.Sticks {

@@ -10,8 +10,8 @@ import (
 	"github.com/flightctl/flightctl/internal/testkit/standin"
 )
 
-// faultCalm is a bound on the RMS tilt error, in degrees, that pd meets on a clean link.
-const faultCalm = 1
+// faultTolerance is a bound on the RMS tilt error, in degrees, that pd meets on a clean link.
+const faultTolerance = 1
 
 func TestFaultLossyLink(t *testing.T) {
 	eachSource(t, func(t *testing.T, from source) {
@@ -29,11 +29,11 @@ func TestFaultLossyLink(t *testing.T) {
 				continue
 			}
 			t.Run(name+" from the start", func(t *testing.T) {
-				faultCase{px4: standin.Config{Faults: faults}}.fly(t, from).flewOn(t, faultCalm)
+				faultCase{px4: standin.Config{Faults: faults}}.fly(t, from).flewOn(t, faultTolerance)
 			})
 			if name != "none" {
 				t.Run(name+" in flight", func(t *testing.T) {
-					faultCase{strike: func(f *faultScene) { f.Faults = faults }}.fly(t, from).flewOn(t, faultCalm)
+					faultCase{strike: func(f *faultScene) { f.Faults = faults }}.fly(t, from).flewOn(t, faultTolerance)
 				})
 			}
 		}
@@ -48,7 +48,7 @@ func TestFaultStrayStartByte(t *testing.T) {
 				f.Inject(strays[int(f.since/(100*time.Millisecond))%len(strays)])
 			}
 		}}.fly(t, from)
-		got.flewOn(t, faultCalm)
+		got.flewOn(t, faultTolerance)
 	})
 }
 
@@ -63,7 +63,7 @@ func TestFaultHalfAFrameThenSilence(t *testing.T) {
 				}
 			}}
 		}
-		t.Run("brief", func(t *testing.T) { silence(100*time.Millisecond).fly(t, from).flewOn(t, faultCalm) })
+		t.Run("brief", func(t *testing.T) { silence(100*time.Millisecond).fly(t, from).flewOn(t, faultTolerance) })
 		t.Run("too long", func(t *testing.T) {
 			silence(400*time.Millisecond).fly(t, from).handedBack(t, "stale data", time.Second)
 		})
@@ -87,7 +87,7 @@ func TestFaultOthersOnTheLink(t *testing.T) {
 			}
 		}
 		got := faultCase{px4: standin.Config{Script: others}}.fly(t, from)
-		if got.flewOn(t, faultCalm); got.link.Foreign == 0 {
+		if got.flewOn(t, faultTolerance); got.link.Foreign == 0 {
 			t.Error("the others' frames were not counted")
 		}
 	})
@@ -100,7 +100,7 @@ func TestFaultPortUnplugged(t *testing.T) {
 		}
 		t.Run("for an instant", func(t *testing.T) {
 			got := unplugged(t, 20*time.Millisecond)
-			if got.flewOn(t, faultCalm); got.link.Reconnects != 1 {
+			if got.flewOn(t, faultTolerance); got.link.Reconnects != 1 {
 				t.Errorf("%d reconnections", got.link.Reconnects)
 			}
 		})

@@ -18,7 +18,7 @@ import (
 
 func TestFaultBadSensors(t *testing.T) {
 	eachSource(t, func(t *testing.T, from source) {
-		conditionTimer := func(faults standin.Faults, length time.Duration) faultCase {
+		lasting := func(faults standin.Faults, length time.Duration) faultCase {
 			return faultCase{strike: func(f *faultScene) {
 				f.Faults = faults
 				if f.since >= length {
@@ -27,14 +27,14 @@ func TestFaultBadSensors(t *testing.T) {
 			}}
 		}
 		for name, faults := range map[string]standin.Faults{"NaN": {NaN: true}, "frozen": {Frozen: true}} {
-			t.Run(name+" briefly", func(t *testing.T) { conditionTimer(faults, 40*time.Millisecond).fly(t, from).flewOn(t, faultCalm) })
+			t.Run(name+" briefly", func(t *testing.T) { lasting(faults, 40*time.Millisecond).fly(t, from).flewOn(t, faultTolerance) })
 			t.Run(name+" for good", func(t *testing.T) {
-				conditionTimer(faults, time.Hour).fly(t, from).handedBack(t, "handed back", time.Second)
+				lasting(faults, time.Hour).fly(t, from).handedBack(t, "handed back", time.Second)
 			})
 		}
 		t.Run("clipped", func(t *testing.T) {
 			// The scenario turns at three times this.
-			got := conditionTimer(standin.Faults{GyroClip: 0.3}, time.Hour).fly(t, from)
+			got := lasting(standin.Faults{GyroClip: 0.3}, time.Hour).fly(t, from)
 			if got.Outcome.Completed() {
 				got.flewOn(t, 5)
 			} else {
@@ -84,7 +84,7 @@ func TestFaultHeadingReset(t *testing.T) {
 				turned = max(turned, math.Abs(f.Truth.Attitude.Twist()-before))
 			}
 		}}.fly(t, from)
-		if got.flewOn(t, faultCalm); turned > jump/10 != (from == program) { // whose heading is the estimator's, as on PX4
+		if got.flewOn(t, faultTolerance); turned > jump/10 != (from == program) { // whose heading is the estimator's, as on PX4
 			t.Errorf("the vehicle turned by %.1f°", turned/flight.Degree)
 		}
 	})
@@ -111,7 +111,7 @@ func TestFaultLandedFlagFlickers(t *testing.T) {
 			f.Faults.SaysLanded = f.since%time.Second < 400*time.Millisecond
 			least = min(least, f.Throttle)
 		}}.fly(t, from)
-		if got.flewOn(t, faultCalm); least < 0.4 {
+		if got.flewOn(t, faultTolerance); least < 0.4 {
 			t.Errorf("the throttle fell to %.2f, and it hovers at 0.77", least)
 		}
 	})
@@ -133,7 +133,7 @@ func TestFaultArmedOnASlope(t *testing.T) {
 		}},
 		adjust: func(cfg *offboard.Config) { cfg.Arm, cfg.Spool, cfg.Height = true, 30*time.Second, 3 },
 	}.fly(t, plan)
-	got.flewOn(t, faultCalm)
+	got.flewOn(t, faultTolerance)
 	if idle < 29*time.Second || askedOnGround > 0.1 || got.px4.PeakTilt > 25*flight.Degree || !got.Landed {
 		t.Errorf("in %v on the ground it asked for %.2f rad/s; it tilted by %.0f°; landed %t", idle, askedOnGround, got.px4.PeakTilt/flight.Degree, got.Landed)
 	}
@@ -151,7 +151,7 @@ func TestFaultFalseClimbBeforeLiftOff(t *testing.T) {
 		ground: true, scenario: "hover", duration: 3 * time.Second, px4: standin.Config{Script: glitch},
 		adjust: func(cfg *offboard.Config) { cfg.Arm = true },
 	}.fly(t, plan)
-	got.flewOn(t, faultCalm)
+	got.flewOn(t, faultTolerance)
 }
 
 // A yaw torque that the rotors cannot match keeps the motors at their limits.

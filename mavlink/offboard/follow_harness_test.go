@@ -48,7 +48,7 @@ type followScene struct {
 
 const followPeriod = 50 * time.Millisecond
 
-func (c followCase) run(t *testing.T, planSource func(*followScene)) (result offboard.Result, last standin.Status, err error) {
+func (c followCase) run(t *testing.T, script func(*followScene)) (result offboard.Result, last standin.Status, err error) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		c.px4.Wind, c.px4.Seed = max(0, cmp.Or(c.px4.Wind, 5)), 101
@@ -101,7 +101,7 @@ func (c followCase) run(t *testing.T, planSource func(*followScene)) (result off
 			}
 		}()
 		time.Sleep(time.Second)
-		planSource(s)
+		script(s)
 	})
 	return result, last, err
 }

@@ -2,7 +2,6 @@ package offboard
 
 import (
 	"fmt"
-	"math"
 	"time"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -68,15 +67,17 @@ func nearsFloor(height, lowest, floor float64, s *flight.State, sp *flight.Setpo
 // overturned reports whether the vehicle lies still on its side or back, which nothing in the air can.
 func overturned(s *flight.State) bool {
 	const (
-		minTilt      = 70 * flight.Degree
-		still, quiet = 0.7, 1 // m/s, rad/s
+		minTilt = 70 * flight.Degree
+		still   = 0.7 // m/s
+		quiet   = 1   // rad/s
 	)
 	return s.Attitude.Tilt() > minTilt && s.Valid.Has(flight.HasClimbRate) && r3.Norm(s.Velocity) < still && r3.Norm(s.Rate) < quiet
 }
 
 // posture says how a vehicle lies on the ground.
 func posture(attitude flight.Rotation) string {
-	if attitude.Tilt() > 3*math.Pi/4 {
+	const inverted = 135 * flight.Degree
+	if attitude.Tilt() > inverted {
 		return "lies upside down on the ground"
 	}
 	return fmt.Sprintf("lies on the ground, tilted by %.0f°", attitude.Tilt()/flight.Degree)

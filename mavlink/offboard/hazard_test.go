@@ -98,7 +98,7 @@ func TestFaultStreamSlowedInFlight(t *testing.T) {
 						last = f.since
 					}
 				}}.fly(t, from)
-				if got.flewOn(t, faultCalm); last > 120*time.Millisecond {
+				if got.flewOn(t, faultTolerance); last > 120*time.Millisecond {
 					t.Errorf("it stayed slow for %v", last)
 				}
 			})
@@ -130,7 +130,7 @@ func TestFaultOwnersLimitsAreKept(t *testing.T) {
 func TestFaultOldFirmware(t *testing.T) {
 	eachSource(t, func(t *testing.T, from source) {
 		got := faultCase{px4: standin.Config{Release: 15, Params: map[string]float64{"MPC_THR_HOVER": 0.75}, Faults: standin.Faults{Routed: true}}, strike: func(f *faultScene) { f.Faults.FaultBit = true }}.fly(t, from)
-		got.flewOn(t, faultCalm)
+		got.flewOn(t, faultTolerance)
 	})
 }
 
@@ -173,15 +173,15 @@ func TestFaultHeadingStaysWrong(t *testing.T) {
 }
 
 func TestATakeOffIsWatchedToo(t *testing.T) {
-	for name, c := range map[string]struct{ headingDeg, wind, leash, farthest float64 }{
+	for name, c := range map[string]struct{ headingDeg, wind, limit, farthest float64 }{
 		"heading":        {headingDeg: 120, wind: 3, farthest: 2},
-		"--max-distance": {wind: 12, leash: 0.5, farthest: 2},
+		"--max-distance": {wind: 12, limit: 0.5, farthest: 2},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var farthest float64
 			var turned bool
 			tr := trial{mission: offboard.Config{Arm: true, Height: 30}}
-			tr.mission.Controller.Limits.Distance = c.leash
+			tr.mission.Controller.Limits.Distance = c.limit
 			tr.vehicle = standin.Config{Wind: c.wind, Script: func(v *standin.Vehicle) {
 				if !turned && v.Time > 0 {
 					turned = true

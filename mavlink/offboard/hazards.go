@@ -14,6 +14,9 @@ import (
 // confirmTime is how long a reading must hold to be no glitch.
 const confirmTime = 200 * time.Millisecond
 
+// overturnTime is longer than a vehicle hangs still at the top of a flip.
+const overturnTime = 400 * time.Millisecond
+
 // hazards are all that a flight watches for, whatever its source. Of two that are as severe, the first is named.
 var hazards = [...]struct {
 	check func(*flying) concern
@@ -54,7 +57,7 @@ func (f *flying) watch(dt float64) {
 		return
 	}
 	w.impact.update(dt, &v.state, v.throttle/v.hover)
-	w.tippedOver = w.lying.time(v.state.Time, overturned(&v.state)) > 2*confirmTime
+	w.tippedOver = w.lying.time(v.state.Time, overturned(&v.state)) > overturnTime
 	w.aboveFloor = c.floor != nil && v.aloft() && (w.aboveFloor || !math.IsInf(c.lowest, 0) || v.ground.Height > *c.floor+margin)
 }
 

@@ -145,8 +145,11 @@ type resetDetector struct {
 
 // repeat takes the sum of all jumps so far, m, and reports a second one soon after a first.
 func (j *resetDetector) repeat(s *flight.State, shift r3.Vec) bool {
-	const soon, least = 10 * time.Second, 0.2 // m
-	if shift == (r3.Vec{}) {                  // the anchor is new
+	const (
+		soon  = 10 * time.Second
+		least = 0.2 // m
+	)
+	if shift == (r3.Vec{}) { // the anchor is new
 		*j = resetDetector{}
 	}
 	if r3.Norm(r3.Sub(flight.Horizontal(shift), j.shift)) < least {

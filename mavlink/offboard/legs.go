@@ -36,7 +36,10 @@ func hover(at trajectory.Pose) trajectory.Trajectory {
 
 // travel moves from rest to rest. A short way is flown slowly, or it would be a jolt.
 func travel(from, to trajectory.Pose) (trajectory.Trajectory, time.Duration) {
-	const minSpeed, speedPerMetre = 0.05, 1 // m/s, and m/s for each metre of the way
+	const (
+		minSpeed      = 0.05 // m/s
+		speedPerMetre = 1    // m/s for each metre of the way
+	)
 	return trajectory.Move(from, to, flight.Clamp(speedPerMetre*r3.Norm(r3.Sub(to.Position, from.Position)), minSpeed, travelSpeed))
 }
 

@@ -34,6 +34,15 @@ const DefaultTimeout = 20 * time.Second
 // DefaultMinHeight is the floor, m, above the home position or a rangefinder's ground.
 const DefaultMinHeight = 1
 
+// DefaultSilence is how long a flight goes on without a good sample.
+const DefaultSilence = 200 * time.Millisecond
+
+const (
+	defaultSpool     = 1500 * time.Millisecond // longer than PX4's default COM_SPOOLUP_TIME
+	maxPositionError = 5                       // m: a position loop that is this far off has lost the vehicle
+	notableDepth     = 0.1                     // m below the start, from which the pilot is told of it
+)
+
 // Config describes a flight. Either Plan or Follow is required. With no airframe, or
 // with Controller.Untold, the vehicle is found out from PX4's parameters and in flight.
 type Config struct {
@@ -80,12 +89,11 @@ func (c *Config) complete() {
 	if c.Controller.Law == PX4Law {
 		c.Controller.Output = flight.PositionTarget
 	}
-	// A position loop that is this far off has lost the vehicle.
-	c.Controller.Limits.Stray = 5
+	c.Controller.Limits.Stray = maxPositionError
 	c.Controller.Period = cmp.Or(c.Controller.Period, flight.DefaultPeriod)
-	c.Controller.Limits.Silence = cmp.Or(c.Controller.Limits.Silence, 200*time.Millisecond)
+	c.Controller.Limits.Silence = cmp.Or(c.Controller.Limits.Silence, DefaultSilence)
 	c.Height = cmp.Or(c.Height, DefaultHeight)
-	c.Spool = cmp.Or(c.Spool, 1500*time.Millisecond)
+	c.Spool = cmp.Or(c.Spool, defaultSpool)
 	c.Timeout = cmp.Or(c.Timeout, DefaultTimeout)
 	if c.Say == nil {
 		c.Say = func(string) {}
@@ -199,7 +207,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 	if m.control, err = controller.New(control); err != nil {
 		return nil, err
 	}
-	if !cfg.Arm && depth >= 0.1 {
+	if !cfg.Arm && depth >= notableDepth {
 		cfg.Say(fmt.Sprintf("the flight goes %.1f m below where it is taken over, so hand it over at %.1f m or more", depth, depth+cfg.floor()))
 	}
 	return m, nil

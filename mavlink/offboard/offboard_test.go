@@ -121,7 +121,7 @@ func TestTakesOverFromThePresentPoseAndThrust(t *testing.T) {
 	if turn, step := first.State.Attitude.To(first.Status.Target).Angle(), first.Command.Throttle-first.State.Throttle; turn > flight.Degree || math.Abs(step) > 0.03 {
 		t.Errorf("the target stepped by %.1f° and the throttle by %.2f", turn/flight.Degree, step)
 	}
-	// Letting go of the lean that PX4 held against this wind would ask for over 0.8 rad/s.
+	// Letting go of the tilt that PX4 held against this wind would ask for over 0.8 rad/s.
 	if peakRate > 0.5 {
 		t.Errorf("the first commands asked for %.2f rad/s", peakRate)
 	}

@@ -32,34 +32,34 @@ type outerLoop struct {
 // outerKinds turn what a loop sees, the way to its goal and the acceleration of a PD law into a setpoint.
 var outerKinds = []struct {
 	name     string
-	setpoint func(l *outerLoop, view *flight.Truth, way, accel r3.Vec) message.Message
+	setpoint func(l *outerLoop, seen *flight.Truth, way, accel r3.Vec) message.Message
 }{
-	{"a position ahead", func(l *outerLoop, view *flight.Truth, way, _ r3.Vec) message.Message {
-		return standin.LocalSetpoint(flight.AddScaled(view.Position, l.gain/2, flight.Shorten(way, 2)))
+	{"a position ahead", func(l *outerLoop, seen *flight.Truth, way, _ r3.Vec) message.Message {
+		return standin.LocalSetpoint(flight.AddScaled(seen.Position, l.gain/2, flight.Shorten(way, 2)))
 	}},
 	{"a velocity", func(l *outerLoop, _ *flight.Truth, way, _ r3.Vec) message.Message {
 		return standin.LocalSetpoint(standin.Free(), flight.Shorten(r3.Scale(l.gain/2, way), 3))
 	}},
-	{"a change of velocity", func(_ *outerLoop, view *flight.Truth, _, accel r3.Vec) message.Message {
-		return standin.LocalSetpoint(standin.Free(), flight.AddScaled(view.Velocity, 0.5, accel))
+	{"a change of velocity", func(_ *outerLoop, seen *flight.Truth, _, accel r3.Vec) message.Message {
+		return standin.LocalSetpoint(standin.Free(), flight.AddScaled(seen.Velocity, 0.5, accel))
 	}},
 	{"an acceleration", func(_ *outerLoop, _ *flight.Truth, _, accel r3.Vec) message.Message {
 		return standin.LocalSetpoint(standin.Free(), standin.Free(), accel)
 	}},
-	{"the goal, with feedback for its acceleration", func(_ *outerLoop, view *flight.Truth, way, accel r3.Vec) message.Message {
-		return standin.LocalSetpoint(r3.Add(view.Position, way), r3.Vec{}, accel)
+	{"the goal, with feedback for its acceleration", func(_ *outerLoop, seen *flight.Truth, way, accel r3.Vec) message.Message {
+		return standin.LocalSetpoint(r3.Add(seen.Position, way), r3.Vec{}, accel)
 	}},
-	{"a plan from the measured state", func(l *outerLoop, view *flight.Truth, _, accel r3.Vec) message.Message {
+	{"a plan from the measured state", func(l *outerLoop, seen *flight.Truth, _, accel r3.Vec) message.Message {
 		dt := l.period.Seconds()
-		return standin.LocalSetpoint(flight.AddScaled(view.Position, dt, view.Velocity), flight.AddScaled(view.Velocity, dt, accel), accel)
+		return standin.LocalSetpoint(flight.AddScaled(seen.Position, dt, seen.Velocity), flight.AddScaled(seen.Velocity, dt, accel), accel)
 	}},
-	{"a plan from the measured acceleration too", func(l *outerLoop, view *flight.Truth, _, accel r3.Vec) message.Message {
-		felt := r3.Scale(-flight.Gravity, flight.Horizontal(view.Attitude.Down()))
-		return standin.LocalSetpoint(view.Position, view.Velocity, flight.Toward(felt, accel, min(1, 0.3+4*l.period.Seconds())))
+	{"a plan from the measured acceleration too", func(l *outerLoop, seen *flight.Truth, _, accel r3.Vec) message.Message {
+		measured := r3.Scale(-flight.Gravity, flight.Horizontal(seen.Attitude.Down()))
+		return standin.LocalSetpoint(seen.Position, seen.Velocity, flight.Toward(measured, accel, min(1, 0.3+4*l.period.Seconds())))
 	}},
-	{"an attitude", func(_ *outerLoop, view *flight.Truth, _, accel r3.Vec) message.Message {
+	{"an attitude", func(_ *outerLoop, seen *flight.Truth, _, accel r3.Vec) message.Message {
 		q := flight.FromEuler(accel.Y/flight.Gravity, -accel.X/flight.Gravity, 0)
-		throttle := 0.77 * math.Sqrt((1-accel.Z/flight.Gravity)/view.Attitude.Down().Z)
+		throttle := 0.77 * math.Sqrt((1-accel.Z/flight.Gravity)/seen.Attitude.Down().Z)
 		return &common.MessageSetAttitudeTarget{TypeMask: 7, Q: [4]float32{float32(q.Real), float32(q.Imag), float32(q.Jmag), float32(q.Kmag)}, Thrust: float32(min(1, throttle))}
 	}},
 }
@@ -96,12 +96,12 @@ func (l outerLoop) fly(t *testing.T, law string) (r response) {
 		s.SetMode(standin.Offboard)
 		s.hold(4*time.Second, r3.Vec{Z: -30})
 		s.Stream(l.period, length, func(float64) message.Message {
-			var view flight.Truth
-			s.autopilot.Do(func(*standin.Vehicle) { view = history[len(history)-1-int(l.delay/standin.Step)] })
-			view.Position, view.Velocity = r3.Add(view.Position, noise(l.noise)), r3.Add(view.Velocity, noise(2*l.noise))
-			way := r3.Sub(goal, view.Position)
-			accel := flight.Shorten(flight.AddScaled(r3.Scale(l.gain*l.gain, way), -2*l.damping*l.gain, view.Velocity), 4)
-			return outerKinds[l.seed%uint64(len(outerKinds))].setpoint(&l, &view, way, accel)
+			var seen flight.Truth
+			s.autopilot.Do(func(*standin.Vehicle) { seen = history[len(history)-1-int(l.delay/standin.Step)] })
+			seen.Position, seen.Velocity = r3.Add(seen.Position, noise(l.noise)), r3.Add(seen.Velocity, noise(2*l.noise))
+			way := r3.Sub(goal, seen.Position)
+			accel := flight.Shorten(flight.AddScaled(r3.Scale(l.gain*l.gain, way), -2*l.damping*l.gain, seen.Velocity), 4)
+			return outerKinds[l.seed%uint64(len(outerKinds))].setpoint(&l, &seen, way, accel)
 		})
 		s.autopilot.Do(func(v *standin.Vehicle) {
 			flown := history[len(history)-int(length/standin.Step):]

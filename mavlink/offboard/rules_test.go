@@ -110,7 +110,7 @@ func TestAnUncertainPositionIsLeftToPX4sFailsafe(t *testing.T) {
 				t.Errorf("%s: %q, in %v after %v", name, got.Outcome, got.px4.Mode, got.left-got.struck)
 			}
 		}
-		faultCase{strike: func(f *faultScene) { f.Faults.PositionUncertainty = 12 }}.fly(t, from).flewOn(t, faultCalm)
+		faultCase{strike: func(f *faultScene) { f.Faults.PositionUncertainty = 12 }}.fly(t, from).flewOn(t, faultTolerance)
 	})
 }
 
@@ -223,7 +223,7 @@ func TestPX4sOwnLoopsKeepTheirLeanOnTheWind(t *testing.T) {
 			given = max(given, away)
 		}
 	}, Wind: 0.1}
-	if c.fly(t, plan).flewOn(t, faultCalm); taken > 0.3 || given > 0.3 {
+	if c.fly(t, plan).flewOn(t, faultTolerance); taken > 0.3 || given > 0.3 {
 		t.Errorf("it was blown %.2f m at the take-over, and %.2f m at the hand-back", taken, given)
 	}
 }

@@ -52,7 +52,7 @@ func TestSimulatedTimeIsItsOwn(t *testing.T) {
 			}
 			last = tick.State.Time
 		}
-		c.fly(t, from).flewOn(t, faultCalm)
+		c.fly(t, from).flewOn(t, faultTolerance)
 	})
 }
 
@@ -89,13 +89,13 @@ func TestHandBackStreamsOnAfterAPause(t *testing.T) {
 
 func TestPauseBehindARouter(t *testing.T) {
 	routed := standin.Config{Release: 16, Faults: standin.Faults{Routed: true}}
-	faultCase{px4: routed, pause: allowedPause, duration: 3 * time.Second, strike: once(func(f *faultScene) { f.Pause(time.Minute) })}.fly(t, plan).flewOn(t, faultCalm)
+	faultCase{px4: routed, pause: allowedPause, duration: 3 * time.Second, strike: once(func(f *faultScene) { f.Pause(time.Minute) })}.fly(t, plan).flewOn(t, faultTolerance)
 }
 
 func TestSimulationAtAnySpeed(t *testing.T) {
 	for _, speed := range []float64{0.1, 20} {
 		got := faultCase{px4: standin.Config{Speed: speed}, pause: allowedPause, ground: true, duration: 3 * time.Second, adjust: func(c *offboard.Config) { c.Arm = true }}.fly(t, plan)
-		if got.flewOn(t, faultCalm); !got.Landed || got.Loop.Overdue > 0 {
+		if got.flewOn(t, faultTolerance); !got.Landed || got.Loop.Overdue > 0 {
 			t.Errorf("at %g times real time, landed is %t, with %d ticks overdue", speed, got.Landed, got.Loop.Overdue)
 		}
 	}
@@ -125,7 +125,7 @@ func TestSimulatedLinkMayLagBriefly(t *testing.T) {
 			}
 		}}
 	}
-	lag(250*time.Millisecond).fly(t, plan).flewOn(t, 3*faultCalm)
+	lag(250*time.Millisecond).fly(t, plan).flewOn(t, 3*faultTolerance)
 	lag(time.Minute).fly(t, plan).handedBack(t, "handed back", 2*time.Second)
 }
 
@@ -141,7 +141,7 @@ func TestSlowStepIsJudgedOnTheSimulatorsClock(t *testing.T) {
 			time.AfterFunc(time.Second, func() { close(release) })
 		})}.fly(t, plan)
 	}
-	slow(time.Second).flewOn(t, 3*faultCalm)
+	slow(time.Second).flewOn(t, 3*faultTolerance)
 	if got := slow(0); !strings.Contains(got.Outcome.String(), "must not block") || got.px4.StaleRate > 220*time.Millisecond {
 		t.Errorf("%q, after one body rate for %v", got.Outcome, got.px4.StaleRate)
 	}
@@ -238,7 +238,7 @@ func TestAirframeAllowsForPX4sOtherArms(t *testing.T) {
 
 func (f faultFlight) respondsAsDescribed(t *testing.T) {
 	t.Helper()
-	f.flewOn(t, faultCalm)
+	f.flewOn(t, faultTolerance)
 	if r := f.last.Response; !f.last.Identified || math.Abs(r[0]/r[1]-1) > 0.2 {
 		t.Errorf("it responds %.2f times as strongly as its airframe in roll, and %.2f in pitch", r[0], r[1])
 	}

@@ -100,7 +100,10 @@ func (e *estimator) note(msg message.Message) {
 		}
 	case *common.MessageOdometry:
 		if e.odometryAt.advance(microseconds(m.TimeUsec)) {
-			const north, east = 0, 6 // on the diagonal
+			const (
+				north = 0 // on the diagonal of an upper triangle
+				east  = 6
+			)
 			e.resets = m.ResetCounter
 			e.velocityGate.judge(math.Sqrt(float64(m.VelocityCovariance[north] + m.VelocityCovariance[east])))
 		}

@@ -143,17 +143,21 @@ func (v *Vehicle) sensorRate(ctx context.Context, hil bool) (float64, error) {
 // negotiate asks for the full plan, which should give rate, Hz. PX4 slows every
 // stream alike to fit its cap, so if too little comes it gives up what it can.
 func (v *Vehicle) negotiate(ctx context.Context, full, reduced plan, rate float64) (Streams, error) {
-	const worthwhile = 1.1 // times the samples, for which others' streams may be slowed
+	const (
+		worthwhile = 1.1 // times the samples, for which others' streams may be slowed
+		slowed     = 5   // Hz, that they are slowed to first
+		slowest    = 1   // Hz, and if that is not enough
+	)
 	first, all, err := v.try(ctx, full, rate, false)
 	got, rates, p := first, all, full
 	// Simulations drop some attitudes of their own accord, but then none of the IMU's samples.
 	if err == nil && got.Attitude > 0 && (v.overloaded(got) || max(got.Attitude, got.IMU) < enough*rate) {
-		got, rates, err = v.try(ctx, append(full.spare(all, 5), full...), rate, true)
+		got, rates, err = v.try(ctx, append(full.spare(all, slowed), full...), rate, true)
 		if err == nil && (v.overloaded(got) || got.Interval.Seconds() > 1/(enough*rate) || max(got.Attitude, got.IMU) < enough*rate) {
 			p = reduced
-			got, rates, err = v.try(ctx, append(reduced.spare(all, 1), reduced...), rate, true)
+			got, rates, err = v.try(ctx, append(reduced.spare(all, slowest), reduced...), rate, true)
 		}
-		got.Slowed = len(full.spare(all, 5))
+		got.Slowed = len(full.spare(all, slowed))
 		if err == nil && !v.overloaded(first) && got.Attitude < worthwhile*first.Attitude {
 			v.restoreStreams()
 			p = full
@@ -194,11 +198,12 @@ func candidates(rate, sensors float64, reduced, hil bool) []candidate {
 func (v *Vehicle) share(ctx context.Context, candidates []candidate) (Streams, error) {
 	// If the least plan gets no more than this times the first's share, it is not ours that slow the streams, and the first will do.
 	const relieved = 1.05
+	const inFull = 0.93 // of the rate, on a link that loses nothing
 	var first float64
 	for i, o := range append(candidates, candidates[0]) {
 		got, rates, err := v.try(ctx, o.plan, o.rate, false)
 		// Lost frames are no sign of a cap, and they make the count rough.
-		share, whole := max(got.Attitude, got.IMU)/(got.delivered*o.rate), 0.93-(1-got.delivered)/2
+		share, whole := max(got.Attitude, got.IMU)/(got.delivered*o.rate), inFull-(1-got.delivered)/2
 		first = cmp.Or(first, share)
 		if err != nil || got.Attitude == 0 || (share >= whole || i == len(candidates)) && !v.overloaded(got) {
 			v.monitor(o.plan, rates)

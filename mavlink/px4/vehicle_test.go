@@ -55,7 +55,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 	}
 }
 
-func TestConversationOverALossySignedLink(t *testing.T) {
+func TestRequestsOverALossySignedLink(t *testing.T) {
 	key := mavlink.Key{42}
 	cfg := standin.Config{
 		SystemID: 77, Key: (*[32]byte)(&key), Params: map[string]float64{"COM_RC_OVERRIDE": 3},

@@ -31,8 +31,8 @@ func (v *Vehicle) Watchdog() error {
 	if v.OwnTime() {
 		delay, _ = v.RoundTrip() // a busy computer holds up a few probes now and then
 	}
-	// The margin keeps a link that was just good enough from failing on its jitter.
-	if delay > MaxRoundTrip*3/2 {
+	const limit = MaxRoundTrip * 3 / 2 // so that a link that was just good enough does not fail on its jitter
+	if delay > limit {
 		return fmt.Errorf("%w: its round trip grew to %d ms", ErrLinkUnfit, delay.Milliseconds())
 	}
 	v.mu.Lock()

@@ -10,22 +10,27 @@ import (
 
 // A scenario suits an airframe that has the thrust for its path and its load. A flip is flown in no more than the airframe's own wind.
 func TestEveryBuiltInAirframeFliesEveryScenarioThatSuitsIt(t *testing.T) {
+	airframes := flight.AirframeNames()
 	if testing.Short() {
-		t.Skip("flies a hundred and fifty flights")
+		airframes = airframes[:1]
 	}
 	var flights []Config
-	for _, name := range flight.AirframeNames() {
+	for _, name := range airframes {
 		a := builtIn(t, name)
 		if a.Rotors.Inertia == 0 {
 			t.Errorf("the rotors of %s have no inertia", name)
 		}
 		for _, s := range All() {
+			if testing.Short() && s.extra {
+				continue
+			}
 			laden := a
 			laden.Mass += new(s.World(&a, 1)).Carried()
 			if _, err := s.Reference(&a, 1); err != nil || laden.Rotors.FullThrust() < 1.25*laden.Weight() {
 				continue
 			}
-			if s.ScoredOn == Flip {
+			// No one flips a vehicle that the wind already tilts by 35°.
+			if s.ScoredOn == Flip && name != "x500" && name != "hexa" {
 				s = s.WithWind(min(s.Wind.Mean, a.Aero.Wind))
 			}
 			for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
@@ -38,7 +43,7 @@ func TestEveryBuiltInAirframeFliesEveryScenarioThatSuitsIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i, r := range results {
-		if r.Failed() {
+		if r.Failed() || r.Position.Known() == (flights[i].Scenario.ScoredOn == Attitude) {
 			t.Errorf("%s on %s with %v output: %v, with a swing of %.1f°", r.Scenario, r.Airframe, flights[i].Controller.Output, r.Outcome, r.SwingDeg)
 		}
 	}

@@ -298,7 +298,7 @@ func (c *Comparison) addMargins(trials []*trial) {
 			}
 			c.Margins = append(c.Margins, LoopMargins{
 				Law: name, Loop: all[0].Loop, Vehicles: len(all), Sound: len(filter(all, Margins.Sound)),
-				Median: marginsKept(0.5, all), Worst: marginsKept(leastSound, all),
+				Median: marginsKept(0.5, all), Worst: marginsKept(leastRobust, all),
 			})
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/flightctl/flightctl/sim"
 )
 
-// trio is what stock PX4, a rival and the subject made of one sortie.
+// trio is what stock PX4, a rival and the subject made of one trial.
 type trio struct {
 	nth                uint64 // vehicle, from 0
 	scenario           string

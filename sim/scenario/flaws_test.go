@@ -62,7 +62,7 @@ func least(results []Result, of func(*Result) Figure) Figure {
 }
 
 // Each of these once upset a law that was tuned on the ideal vehicle.
-func TestRealFlawsLeaveTheDefaultLawAsCalmAsItsRivals(t *testing.T) {
+func TestRealFlawsLeaveTheDefaultLawAsSteadyAsItsRivals(t *testing.T) {
 	lifter, err := flight.LoadAirframe("testdata/lifter.toml")
 	if err != nil {
 		t.Fatal(err)
@@ -106,9 +106,9 @@ func TestRealFlawsLeaveTheDefaultLawAsCalmAsItsRivals(t *testing.T) {
 					cfg.Controller.Limits.HandBack = true
 					f.change(&cfg)
 					ours, rivals := besideRivals(t, cfg)
-					calmest := least(rivals, func(r *Result) Figure { return r.MaxTiltDeg })
-					if !ours.Outcome.Completed() || ours.MaxTiltDeg > calmest+10 {
-						t.Errorf("%v with a peak tilt of %.0f°, where the calmest rival has %.0f°", ours.Outcome, ours.MaxTiltDeg, calmest)
+					leastTilt := least(rivals, func(r *Result) Figure { return r.MaxTiltDeg })
+					if !ours.Outcome.Completed() || ours.MaxTiltDeg > leastTilt+10 {
+						t.Errorf("%v with a peak tilt of %.0f°, where the steadiest rival has %.0f°", ours.Outcome, ours.MaxTiltDeg, leastTilt)
 					}
 				})
 			}
@@ -177,7 +177,7 @@ func TestTheFleetsHardestVehiclesStayWithinHalfTheCrashLimits(t *testing.T) {
 		{"a height loop that takes the whole slew limit", 120341, "figure8", flight.Torque},
 		{"too little thrust to spare any for yaw", 201756, "attitude", flight.BodyRates},
 		{"quick motors behind 30 ms of delay", 7556, "attitude", flight.Torque},
-		{"a heavy vehicle that cannot lean as fast as is asked", 16277, "hover", flight.BodyRates},
+		{"a heavy vehicle that cannot tilt as fast as is asked", 16277, "hover", flight.BodyRates},
 		{"a slew limit that nobody told of", 80930, "figure8", flight.Torque},
 	} {
 		if r := mustFly(t, FleetFlight(c.vehicle, mustName(c.scenario), controller.DefaultLaw, c.output)); !withinHalfLimits(&r) {

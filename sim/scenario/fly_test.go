@@ -56,29 +56,6 @@ type pushy r3.Vec
 func (pushy) CorrectPosition(*controller.Situation) r3.Vec   { return r3.Vec{} }
 func (p pushy) CorrectAttitude(*controller.Situation) r3.Vec { return r3.Vec(p) }
 
-func TestEveryScenarioIsCompletedOnEveryAirframe(t *testing.T) {
-	airframes := flight.AirframeNames()
-	if testing.Short() {
-		airframes = airframes[:1]
-	}
-	for _, airframe := range airframes {
-		for _, name := range Names() {
-			cfg := configOf(t, name, "adaptive")
-			cfg.Controller.Airframe = builtIn(t, airframe)
-			if cfg.Scenario.extra || airframe == "racer" {
-				continue
-			}
-			// No one flies 30 g in more than its own wind, nor flips a vehicle that the wind already tilts by 35°.
-			if airframe == "crazyflie" || airframe == "sih" && name == "backflip" {
-				cfg.Scenario = cfg.Scenario.WithWind(cfg.Controller.Airframe.Aero.Wind)
-			}
-			if r := mustFly(t, cfg); r.Outcome != Completed || r.Position.Known() == (cfg.Scenario.ScoredOn == Attitude) {
-				t.Errorf("%s on %s: %+v", name, airframe, r)
-			}
-		}
-	}
-}
-
 func TestBackflipSucceedsInManyWinds(t *testing.T) {
 	winds := 12
 	if testing.Short() {
@@ -147,11 +124,11 @@ func TestMishapsStrikeAtFifteenSeconds(t *testing.T) {
 		mustFly(t, cfg)
 		return errs
 	}
-	sound := errorsIn("attitude")
+	robust := errorsIn("attitude")
 	for _, name := range []string{"payload", "rotor-damage"} {
 		hurt, before, after := errorsIn(name), 15*250-1, 16*250
-		if hurt[before] != sound[before] || math.Abs(hurt[after]-sound[after]) < 0.1*flight.Degree {
-			t.Errorf("%s: errors %g and %g, against %g and %g", name, hurt[before], hurt[after], sound[before], sound[after])
+		if hurt[before] != robust[before] || math.Abs(hurt[after]-robust[after]) < 0.1*flight.Degree {
+			t.Errorf("%s: errors %g and %g, against %g and %g", name, hurt[before], hurt[after], robust[before], robust[after])
 		}
 	}
 }

@@ -13,7 +13,7 @@ const HeatLimit = 1.25
 
 // What must hold of a law that is never to be worse than stock PX4.
 const (
-	leastSound     = 0.95  // of the vehicles, in each loop
+	leastRobust    = 0.95  // of the vehicles, in each loop
 	leastHarmless  = 0.995 // of the rigid flights that stock PX4 completes
 	harmFactor     = 1.2   // times its error, plus:
 	harmDegrees    = 0.05
@@ -98,10 +98,10 @@ func (j *judge) marginRules() (rules []Rule) {
 		measured := filter(j.trials, func(s *trial) bool { return s.scenario.ScoredOn == quantity && s.margins[j.subject] != nil })
 		for axis, loop := range loopNames[quantity] {
 			overLimit := filter(measured, func(s *trial) bool { return !s.margins[j.subject][axis].Sound() })
-			if sound := len(measured) - len(overLimit); len(measured) > 0 {
+			if robust := len(measured) - len(overLimit); len(measured) > 0 {
 				rules = append(rules, Rule{
-					"margin: " + loop, fmt.Sprintf("%s: a sensitivity peak of at most %d on %g%% of vehicles", loop, PeakLimit, 100*leastSound),
-					float64(sound) >= leastSound*float64(len(measured)), share(sound, len(measured)), names(overLimit),
+					"margin: " + loop, fmt.Sprintf("%s: a sensitivity peak of at most %d on %g%% of vehicles", loop, PeakLimit, 100*leastRobust),
+					float64(robust) >= leastRobust*float64(len(measured)), share(robust, len(measured)), names(overLimit),
 				})
 			}
 		}

@@ -149,7 +149,10 @@ func Following(name string, tr trajectory.Trajectory, duration time.Duration) Sc
 	if tr(0).Hold == flight.HoldPosition {
 		s.ScoredOn = Position
 	}
-	const leastStep, mostSteps = 20 * time.Millisecond, 100_000
+	const (
+		leastStep = 20 * time.Millisecond
+		mostSteps = 100_000
+	)
 	for t := time.Duration(0); t <= duration; t += max(leastStep, duration/mostSteps) {
 		if sp := tr(t); sp.Hold >= flight.HoldHeight && sp.Position.Z > s.depth {
 			s.depth = sp.Position.Z

@@ -14,11 +14,11 @@ func TestStockPX4HasSettledInTheWindAndKnowsNoLink(t *testing.T) {
 	steady := mustFly(t, cfg)
 	cfg.Delay, cfg.Vehicle.Flaws.Link.Loss = time.Second, 0.5
 	if linked := mustFly(t, cfg); steady.Position > 0.15 || steady.MaxTiltDeg < 5 || linked.Position != steady.Position {
-		t.Errorf("it leans %.0f° and is %.3f m off, and behind a bad link %.3f m", steady.MaxTiltDeg, steady.Position, linked.Position)
+		t.Errorf("it tilts %.0f° and is %.3f m off, and behind a bad link %.3f m", steady.MaxTiltDeg, steady.Position, linked.Position)
 	}
 }
 
-func TestStockPX4LeansOnAWallAndCalmsALoadWhereRaisedGainsPushHarder(t *testing.T) {
+func TestStockPX4RestsOnAWallAndDampsALoadWhereRaisedGainsPushHarder(t *testing.T) {
 	fly := func(scenario, law string) Result {
 		return mustFly(t, IdealFlight(new(builtIn(t, "x500")), 1, mustName(scenario), law, flight.BodyRates))
 	}

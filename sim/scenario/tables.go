@@ -137,7 +137,7 @@ func (c *Comparison) cellTable(title string, format func(*Cell) string) Table {
 }
 
 func (c *Comparison) marginTables() []Table {
-	kept := fmt.Sprintf("%g%% of vehicles", 100*leastSound)
+	kept := fmt.Sprintf("%g%% of vehicles", 100*leastRobust)
 	return []Table{
 		c.marginTable(fmt.Sprintf("Sensitivity peak: median; what %s keep (and the share within %d)", kept, PeakLimit), func(m *LoopMargins) string {
 			return fmt.Sprintf("%.2f; %.2f (%.0f%%)", m.Median.Peak, m.Worst.Peak, 100*float64(m.Sound)/float64(m.Vehicles))

@@ -76,7 +76,7 @@ Every flight is recorded, in the current folder unless --record names a file.`,
 	flags.Float64Var(&f.minHeight, "min-height", offboard.DefaultMinHeight, "stay this many `metres` above the home position, or the ground that a rangefinder sees; with --follow, only if given")
 	flags.Float64Var(&f.maxTiltDeg, "max-tilt", 60, "hand back beyond this many `degrees` of tilt, except in a flip")
 	flags.Float64Var(&f.maxDistance, "max-distance", 30, "hand back beyond this many `metres` from the start; with --follow, only if given")
-	flags.DurationVar(&f.maxSilence, "max-silence", 200*time.Millisecond, "hand back after this long without a good sample")
+	flags.DurationVar(&f.maxSilence, "max-silence", offboard.DefaultSilence, "hand back after this long without a good sample")
 	return cmd
 }
 

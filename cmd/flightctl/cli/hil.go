@@ -21,8 +21,10 @@ import (
 )
 
 const (
-	minSpeed, maxSpeed   = 0.1, 1000 // times real time
-	minHeight, maxHeight = 1, 120    // m
+	minSpeed  = 0.1 // times real time
+	maxSpeed  = 1000
+	minHeight = 1   // m
+	maxHeight = 120 // m
 )
 
 type hilFlags struct {

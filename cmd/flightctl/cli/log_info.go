@@ -141,7 +141,10 @@ func printLogSignals(w io.Writer, info *reader.Info) {
 var logSeverities = [...]string{"emergency", "alert", "critical", "error", "warning", "notice", "info", "debug"}
 
 func printLogMessages(w io.Writer, info *reader.Info, all bool) {
-	const warning, most = 4, 10
+	const (
+		warning = 4  // syslog's severity
+		most    = 10 // messages
+	)
 	if len(info.Messages) == 0 {
 		return
 	}

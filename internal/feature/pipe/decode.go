@@ -112,7 +112,7 @@ var (
 // setpoint returns the line's setpoint, without its derivatives if they cannot be true, and names what it dropped.
 func (d *decoder) setpoint() (sp flight.Setpoint, dropped, lost error) {
 	// An attitude setpoint that says "motors off" must not give way to a position beside it.
-	const attitude, thrust = flight.SignalAttitudeSetpoint, flight.SignalThrustSetpoint
+	attitude, thrust := flight.SignalAttitudeSetpoint, flight.SignalThrustSetpoint
 	if d.isGarbled(attitude, thrust) && (d.row.hasAny(attitude) || d.row.hasAny(thrust)) {
 		return sp, nil, errHalfAttitude
 	}

@@ -45,7 +45,7 @@ func goods(first, end int, hertz float64) (lines string) {
 	return lines
 }
 
-// exchange is a whole conversation.
+// exchange is a whole input and its answers.
 type exchange struct {
 	Summary
 	times, commands []string // of each answer

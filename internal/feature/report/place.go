@@ -142,7 +142,10 @@ func fieldCharts(e *entry) []*chart {
 
 // arrow returns one stroke that draws a shaft and its head, from above.
 func arrow(from, length r3.Vec) (stroke plotter.XYs) {
-	const barb, spread = 0.25, 0.1 // of the length
+	const (
+		barb   = 0.25 // of the length
+		spread = 0.1
+	)
 	tip := r3.Add(from, length)
 	neck, side := flight.AddScaled(tip, -barb, length), r3.Vec{X: -spread * length.Y, Y: spread * length.X}
 	for _, p := range [...]r3.Vec{from, tip, r3.Add(neck, side), tip, r3.Sub(neck, side)} {

@@ -73,7 +73,9 @@ func (e *estimator) integrate(at time.Duration, gyro, accel r3.Vec) {
 func (e *estimator) fuse(m *common.MessageHilGps) {
 	const (
 		// The share of an error that is removed at each fix.
-		positionGain, velocityGain, tiltGain = 0.03, 0.1, 0.02
+		positionGain = 0.03
+		velocityGain = 0.1
+		tiltGain     = 0.02
 	)
 	if m.FixType < 3 {
 		return

@@ -1,6 +1,7 @@
 package flightlog_test
 
 import (
+	"errors"
 	"fmt"
 	"log"
 	"strings"
@@ -9,6 +10,27 @@ import (
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flightlog"
 )
+
+// Any log is a series of samples. Latest holds what was known at each.
+func ExampleOpen() {
+	r, err := flightlog.Open("../testdata/px4-sitl-autopilot.ulg", flightlog.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	var latest flightlog.Latest
+	var steepest float64
+	err = r.Each(func(sample *flightlog.Sample) { // or call r.Next until io.EOF
+		latest.Update(*sample)
+		if state, ok := latest.State(); ok && sample.Signal == flightlog.Attitude {
+			steepest = max(steepest, state.Attitude.Tilt())
+		}
+	})
+	if err := errors.Join(err, r.Close()); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("the greatest tilt was %.0f°\n", steepest/flight.Degree)
+	// Output: the greatest tilt was 29°
+}
 
 // Any recorded flight is a regression test. In a test, pass the error to t.Fatal.
 func ExampleVerify() {

@@ -11,39 +11,18 @@ import (
 type (
 	// Options say how to read a log. The zero value reads every format that describes itself.
 	Options = reader.Options
-	// Reader gives the samples of one log, in time order.
-	Reader = reader.Reader
+
 	// Sample is one value of one signal.
 	Sample = reader.Sample
 	// Latest holds the newest sample of each signal: what was known at one moment.
 	Latest = reader.Latest
 )
 
-// The signals that most programs read. [flight.Signal] lists them all.
-const (
-	Attitude         = flight.SignalAttitude
-	Rate             = flight.SignalRate
-	Gyro             = flight.SignalGyro
-	Accel            = flight.SignalAccel
-	Position         = flight.SignalPosition
-	Velocity         = flight.SignalVelocity
-	AttitudeSetpoint = flight.SignalAttitudeSetpoint
-	RateSetpoint     = flight.SignalRateSetpoint
-	PositionSetpoint = flight.SignalPositionSetpoint
-	VelocitySetpoint = flight.SignalVelocitySetpoint
-	TorqueCommand    = flight.SignalTorqueCommand
-	Throttle         = flight.SignalThrottle
-	Torque           = flight.SignalTorque
-	Thrust           = flight.SignalThrust
-	Motors           = flight.SignalMotors
-	Outputs          = flight.SignalOutputs
-	Armed            = flight.SignalArmed
-	Airborne         = flight.SignalAirborne
-	Resets           = flight.SignalResets
-)
+// Attitude is the signal at whose samples most programs take a state. [flight.Signal] lists them all.
+const Attitude = flight.SignalAttitude
 
 // Open opens a PX4 ULog, a MAVLink telemetry log, a CSV file or a recording.
-func Open(path string, options Options) (*Reader, error) { return reader.Open(path, options) }
+func Open(path string, options Options) (*reader.Reader, error) { return reader.Open(path, options) }
 
 // Trace is a log that has been checked, and can be read again any number of times.
 type Trace struct{ *trace.Trace }

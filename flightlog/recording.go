@@ -5,16 +5,7 @@ import (
 	"github.com/flightctl/flightctl/flightlog/replay"
 )
 
-// Recorder writes a flight as a ULog, without ever holding up the control thread.
-type Recorder = record.Recorder
-
-// Header is what a recording holds besides its ticks.
-type Header = record.Header
-
-// Create starts a recording in a new file. It never overwrites one.
-func Create(path string, h Header) (*Recorder, error) { return record.Create(path, h) }
-
-// Recording reads back the ticks that a [Recorder] wrote.
+// Recording reads back the ticks that a [record.Recorder] wrote.
 type Recording struct{ *record.Reader }
 
 // OpenRecording opens a recording and reads its header.

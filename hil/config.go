@@ -58,14 +58,14 @@ type Config struct {
 
 // Validate names what cannot be flown. It needs no autopilot.
 func (c Config) Validate() error {
-	if _, err := c.mission(); err != nil {
+	if _, err := c.offboardConfig(); err != nil {
 		return err
 	}
 	_, err := sim.New(c.world())
 	return err
 }
 
-func (c *Config) mission() (offboard.Config, error) {
+func (c *Config) offboardConfig() (offboard.Config, error) {
 	cfg := offboard.Config{Controller: c.Controller, Arm: true, Height: cmp.Or(c.Height, scenario.Height), Timeout: readyTimeout, Say: c.Say}
 	cfg.Controller.Seed, cfg.Controller.Period = cmp.Or(c.Controller.Seed, c.Seed), cmp.Or(c.Controller.Period, Step)
 	switch {

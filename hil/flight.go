@@ -34,10 +34,10 @@ type Flight struct {
 	// Controller is the configuration that will fly, for a recording's header.
 	Controller controller.Config
 
-	cfg       Config
-	world     sim.Config // the true vehicle
-	simulator *simulator
-	mission   *offboard.Mission
+	cfg            Config
+	world          sim.Config // the true vehicle
+	simulator      *simulator
+	offboardFlight *offboard.Flight
 
 	undo    parameters   // what PX4 had before it was set up
 	dispose func() error // ends a PX4 that is ours; nil for any other
@@ -101,7 +101,7 @@ func HITL(ctx context.Context, autopilot *px4.Vehicle, cfg Config) (*Flight, err
 }
 
 func newFlight(world *mavlink.World, autopilot *px4.Vehicle, cfg Config) (*Flight, offboard.Config, error) {
-	plan, err := cfg.mission()
+	plan, err := cfg.offboardConfig()
 	if err != nil {
 		return nil, plan, err
 	}
@@ -156,10 +156,10 @@ func (f *Flight) prepare(ctx context.Context, plan offboard.Config, setUp func(c
 	plan.Truth = s.estimatorsTruth
 	plan.Started = func() { s.update(func(state *shared) { state.begun = true }) }
 	plan.Ended = s.loopEnded
-	if f.mission, err = offboard.Prepare(ctx, s.autopilot, plan); err != nil {
+	if f.offboardFlight, err = offboard.Prepare(ctx, s.autopilot, plan); err != nil {
 		return nil, err
 	}
-	f.Controller = f.mission.Controller
+	f.Controller = f.offboardFlight.Controller
 	s.update(func(state *shared) { state.period = f.Controller.Period })
 	return f, nil
 }
@@ -190,7 +190,7 @@ func (f *Flight) whileHealthy(ctx context.Context) (_ context.Context, release f
 func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
 	ctx, release := f.whileHealthy(ctx)
 	defer release()
-	flown, err := f.mission.Fly(ctx, func(tick *flight.Tick) {
+	flown, err := f.offboardFlight.Fly(ctx, func(tick *flight.Tick) {
 		if observe != nil {
 			observe(tick)
 		}
@@ -210,11 +210,11 @@ func (f *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, e
 
 // Weights returns what the law has learned, or nil if it has no weights. It must
 // not be called during the flight.
-func (f *Flight) Weights() *controller.Weights { return f.mission.Weights() }
+func (f *Flight) Weights() *controller.Weights { return f.offboardFlight.Weights() }
 
 // Found returns the vehicle as the law has measured it, and whether it has. It
 // must not be called during the flight.
-func (f *Flight) Found() (flight.Airframe, bool) { return f.mission.Found() }
+func (f *Flight) Found() (flight.Airframe, bool) { return f.offboardFlight.Found() }
 
 // halt puts PX4's parameters back, and stops the clock.
 func (f *Flight) halt() {

@@ -20,19 +20,19 @@ const (
 
 // buffet is the force and moment that no model foresees.
 type buffet struct {
-	on            bool
-	random        *rand.Rand
-	keep, fresh   float64 // of the noise, in a step
-	force         float64 // N, RMS in a still hover
-	torque        r3.Vec  // N·m, likewise
-	hoverPower    float64 // the sum of the rotors' speeds squared
-	pushes, turns r3.Vec  // body, each of RMS 1
+	on                      bool
+	random                  *rand.Rand
+	decay, innovation       float64 // of the noise, in a step
+	force                   float64 // N, RMS in a still hover
+	torque                  r3.Vec  // N·m, likewise
+	hoverPower              float64 // the sum of the rotors' speeds squared
+	forceNoise, torqueNoise r3.Vec  // body, each of RMS 1
 }
 
 func newBuffet(a *flight.Airframe, seed uint64, period float64) buffet {
-	moment, hover, keep := a.Aero.BuffetMoment, a.HoverSpeed(), math.Exp(-period/buffetTime)
+	moment, hover, decay := a.Aero.BuffetMoment, a.HoverSpeed(), math.Exp(-period/buffetTime)
 	return buffet{
-		on: moment > 0 || a.Aero.BuffetForce > 0, random: buffetStream.random(seed), keep: keep, fresh: math.Sqrt(1 - keep*keep),
+		on: moment > 0 || a.Aero.BuffetForce > 0, random: buffetStream.random(seed), decay: decay, innovation: math.Sqrt(1 - decay*decay),
 		force: a.Mass * a.Aero.BuffetForce, torque: a.Inertia.Times(r3.Vec{X: moment, Y: moment, Z: buffetYaw * moment}),
 		hoverPower: float64(a.Rotors.Count) * hover * hover,
 	}
@@ -46,8 +46,8 @@ func (b *buffet) advance(speed *flight.Motors, airspeed r3.Vec) (force, torque r
 	}
 	size := power / b.hoverPower * (1 + r3.Norm2(airspeed)*(1.0/(buffetSpeed*buffetSpeed)))
 	if b.force > 0 {
-		b.pushes = noisy(b.random, r3.Scale(b.keep, b.pushes), b.fresh)
+		b.forceNoise = noisy(b.random, r3.Scale(b.decay, b.forceNoise), b.innovation)
 	}
-	b.turns = noisy(b.random, r3.Scale(b.keep, b.turns), b.fresh)
-	return r3.Scale(size*b.force, b.pushes), r3.Scale(size, flight.AxesOf(b.torque).Times(b.turns))
+	b.torqueNoise = noisy(b.random, r3.Scale(b.decay, b.torqueNoise), b.innovation)
+	return r3.Scale(size*b.force, b.forceNoise), r3.Scale(size, flight.AxesOf(b.torque).Times(b.torqueNoise))
 }

@@ -76,9 +76,9 @@ func (f Flow) validate() error {
 // flow is a [Flow] at one time.
 type flow struct {
 	Flow
-	origin      r3.Vec  // m, world
-	keep, fresh float64 // of the eddy, in a windInterval
-	swing       float64 // the share of the way to the free wind that a wake goes in one
+	origin            r3.Vec  // m, world
+	decay, innovation float64 // of the eddy, in a windInterval
+	swing             float64 // the share of the way to the free wind that a wake goes in one
 
 	source      r3.Vec  // m, world
 	along, side r3.Vec  // world, unit
@@ -96,8 +96,8 @@ func newFlow(f Flow, origin, wind r3.Vec) flow {
 		speed, eddy = flight.Length(wind), wakeEddy*f.Width
 	}
 	travel := speed * windInterval.Seconds()
-	keep := math.Exp(-travel / eddy)
-	built := flow{Flow: f, origin: origin, keep: keep, fresh: math.Sqrt(1 - keep*keep), swing: -math.Expm1(-travel / (wakeMemory * f.Width))}
+	decay := math.Exp(-travel / eddy)
+	built := flow{Flow: f, origin: origin, decay: decay, innovation: math.Sqrt(1 - decay*decay), swing: -math.Expm1(-travel / (wakeMemory * f.Width))}
 	built.wind = flight.Horizontal(wind)
 	built.aim(cmp.Or(f.Direction, r3.Vec{X: 1}))
 	return built
@@ -111,7 +111,7 @@ func (f *flow) aim(direction r3.Vec) {
 
 // advance goes on by a windInterval, to the time now.
 func (f *flow) advance(now time.Duration, wind r3.Vec, random *rand.Rand) {
-	f.eddy = noisy(random, r3.Scale(f.keep, f.eddy), f.fresh)
+	f.eddy = noisy(random, r3.Scale(f.decay, f.eddy), f.innovation)
 	moved := flight.Clamp(float64(now-f.MoveAt)/float64(max(f.MoveOver, windInterval)), 0, 1)
 	f.source = flight.AddScaled(r3.Add(f.origin, f.Position), moved, f.MoveBy)
 	f.speed = f.Speed

@@ -70,8 +70,8 @@ func (g *ground) wrench(b *body, centre r3.Vec) (force, torque r3.Vec) {
 	return force, torque
 }
 
-// grip drags each anchor to within the stretch that its foot's load can hold.
-func (g *ground) grip(b *body, centre r3.Vec) {
+// slideAnchors drags each anchor to within the stretch that its foot's load can hold.
+func (g *ground) slideAnchors(b *body, centre r3.Vec) {
 	g.touching = false
 	if !g.near {
 		return

@@ -92,7 +92,7 @@ func (v *Vehicle) integrate(step *substep, target *flight.Motors, air r3.Vec) {
 	b.rate = flight.AddScaled(b.rate, h, accel.angular)
 
 	v.air = air
-	v.ground.grip(b, v.plant.centre)
+	v.ground.slideAnchors(b, v.plant.centre)
 	v.accel = v.accelerate(b, &v.motors.speed, air)
 }
 

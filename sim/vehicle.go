@@ -107,7 +107,7 @@ func (v *Vehicle) place(cfg *Config) {
 	v.applyDueFaults()
 	v.attach(cfg)
 	v.ground.near = start.Height == 0
-	v.ground.grip(&v.body, v.plant.centre)
+	v.ground.slideAnchors(&v.body, v.plant.centre)
 	if start.Height > 0 && !start.Stopped {
 		v.motors.fill(min(1, v.plant.rotors.Speed((v.plant.mass+cfg.Carried())*flight.Gravity/float64(v.plant.rotors.Count))))
 	}

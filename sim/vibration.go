@@ -52,15 +52,15 @@ type vibration struct {
 	level [6]float64 // RMS in a hover: rad/s, then m/s²
 	on    bool
 
-	random         *rand.Rand
-	count          int
-	perHover, rate float64 // 1 over the hover's speed, and 1 over the period
-	spins          flight.Motors
-	stride         flight.Motors            // of the phase in a step at full speed
-	phase          [flight.MaxRotors]uint32 // a turn is 2³²
-	tones          [6]tones                 // scaled to their share of an RMS of 1
-	keep, fresh    float64                  // of the floor, in a step
-	floor, last    [6]float64
+	random            *rand.Rand
+	count             int
+	perHover, rate    float64 // 1 over the hover's speed, and 1 over the period
+	spins             flight.Motors
+	phaseStep         flight.Motors            // of the phase in a step at full speed
+	phase             [flight.MaxRotors]uint32 // a turn is 2³²
+	tones             [6]tones                 // scaled to their share of an RMS of 1
+	decay, innovation float64                  // of the floor, in a step
+	floor, last       [6]float64
 }
 
 func newVibration(a *flight.Airframe, seed uint64, period float64) vibration {
@@ -68,7 +68,7 @@ func newVibration(a *flight.Airframe, seed uint64, period float64) vibration {
 	v := vibration{random: vibrationStream.random(seed), count: r.Count, perHover: 1 / hover, rate: 1 / period, spins: r.Spins}
 	for i := range r.Count {
 		v.phase[i] = v.random.Uint32()
-		v.stride[i] = (1 + pitchSpread*(2*v.random.Float64()-1)) * r.MaxSpeed * period / (2 * math.Pi) * (1 << 32)
+		v.phaseStep[i] = (1 + pitchSpread*(2*v.random.Float64()-1)) * r.MaxSpeed * period / (2 * math.Pi) * (1 << 32)
 	}
 	rotor, blade := tonePower(hover*r.MaxSpeed), tonePower(2*hover*r.MaxSpeed)/4
 	for i, t := range toneShapes {
@@ -77,8 +77,8 @@ func newVibration(a *flight.Airframe, seed uint64, period float64) vibration {
 		v.tones[i] = tones{k * t.cos, k * t.sin, k * t.bladeCos / 2, k * t.bladeSin / 2}
 	}
 	floor := loggedInterval * math.Sqrt(broadbandShare/(-2*math.Expm1(-loggedInterval/broadbandTime)))
-	v.keep = math.Exp(-period / broadbandTime)
-	v.fresh = floor * math.Sqrt(1-v.keep*v.keep)
+	v.decay = math.Exp(-period / broadbandTime)
+	v.innovation = floor * math.Sqrt(1-v.decay*v.decay)
 	return v
 }
 
@@ -107,7 +107,7 @@ func (v *vibration) advance(speed *flight.Motors) (gyro, accel r3.Vec) {
 	var sum tones
 	var mean float64
 	for i, share := range speed[:v.count] {
-		v.phase[i] += uint32(int64(share * v.stride[i]))
+		v.phase[i] += uint32(int64(share * v.phaseStep[i]))
 		phase, size := v.phase[i], share*v.perHover
 		sum.cos += size * wave(phase+quarter)
 		sum.sin += size * v.spins[i] * wave(phase)
@@ -119,7 +119,7 @@ func (v *vibration) advance(speed *flight.Motors) (gyro, accel r3.Vec) {
 	var shake [6]float64
 	for i := range shake {
 		t := &v.tones[i]
-		v.floor[i] = v.keep*v.floor[i] + v.fresh*v.random.NormFloat64()
+		v.floor[i] = v.decay*v.floor[i] + v.innovation*v.random.NormFloat64()
 		integral := mean*v.floor[i] + t.cos*sum.cos + t.sin*sum.sin + t.bladeCos*sum.bladeCos + t.bladeSin*sum.bladeSin
 		shake[i], v.last[i] = v.level[i]*(integral-v.last[i])*v.rate, integral
 	}

@@ -21,14 +21,14 @@ const (
 	bounce          = 2 * time.Second // before the thrust is cut, in which the legs may have touched
 )
 
-// momentInterval is the time between the moments that are kept, which take 3 MB an hour.
-const momentInterval = 100 * time.Millisecond
+// snapshotInterval is the time between the snapshots that are kept, which take 3 MB an hour.
+const snapshotInterval = 100 * time.Millisecond
 
 // liftSignals say how hard the rotors push, the best first.
 var liftSignals = []flight.Signal{flight.SignalThrottle, flight.SignalThrust, flight.SignalMotors, flight.SignalRotorSpeeds, flight.SignalOutputs}
 
-// moment is what is kept of a log, to judge its flights by.
-type moment struct {
+// snapshot is what is kept of a log, to judge its flights by.
+type snapshot struct {
 	at      time.Duration
 	segment int32
 	by      flight.Signal // that gives lift
@@ -42,7 +42,7 @@ type flightFinder struct {
 	flagged, powered periods
 	disarmed         bool
 	filter           motionFilter
-	moments          []moment
+	snapshots        []snapshot
 }
 
 // judgesFlight reports whether a signal bears on a log's flights.
@@ -80,11 +80,11 @@ func (f *flightFinder) add(s *Sample, info *Info) {
 		f.filter.add(s, info)
 		return
 	}
-	if n := len(f.moments); n > 0 && (s.Time-f.moments[n-1].at).Abs() < momentInterval {
+	if n := len(f.snapshots); n > 0 && (s.Time-f.snapshots[n-1].at).Abs() < snapshotInterval {
 		return
 	}
 	if best, known := bestLift(info); known && s.Signal == best {
-		f.moments = append(f.moments, moment{at: s.Time, segment: int32(s.Segment), by: best, lift: meanOfParts(s), motion: f.filter.smoothedMotion})
+		f.snapshots = append(f.snapshots, snapshot{at: s.Time, segment: int32(s.Segment), by: best, lift: meanOfParts(s), motion: f.filter.smoothedMotion})
 	}
 }
 
@@ -107,14 +107,14 @@ func (f *flightFinder) endSegment(span Span) {
 // report fills in the log's flights, and returns the time that only looked like flight.
 func (f *flightFinder) report(info *Info) (held time.Duration) {
 	best, _ := bestLift(info)
-	f.moments = slices.DeleteFunc(f.moments, func(m moment) bool { return m.by != best })
+	f.snapshots = slices.DeleteFunc(f.snapshots, func(m snapshot) bool { return m.by != best })
 	claimed := &f.flagged
 	switch {
 	case f.flagged.known:
 		info.AirborneBy = info.Signals[flight.SignalAirborne].Source
 	case f.powered.known:
 		claimed, info.AirborneBy = &f.powered, "thrust"
-	case len(f.moments) > 0:
+	case len(f.snapshots) > 0:
 		claimed, info.AirborneBy = f.aboveIdle(info.Segments), best.String()
 	}
 	for _, span := range claimed.spans {
@@ -135,7 +135,7 @@ func (f *flightFinder) report(info *Info) (held time.Duration) {
 
 // aboveIdle returns one flight for each segment of a log that has only its motors to go by.
 func (f *flightFinder) aboveIdle(segments []Span) *periods {
-	least, most := quantile(f.moments, 0, liftOf), quantile(f.moments, 0.95, liftOf)
+	least, most := quantile(f.snapshots, 0, liftOf), quantile(f.snapshots, 0.95, liftOf)
 	flights := &periods{}
 	for _, segment := range segments {
 		if running := trimBelow(f.during(segment), least+idleShare*(most-least)); len(running) > 0 {
@@ -146,32 +146,32 @@ func (f *flightFinder) aboveIdle(segments []Span) *periods {
 	return flights
 }
 
-func liftOf(m moment) float64 { return m.lift }
+func liftOf(m snapshot) float64 { return m.lift }
 
-func (f *flightFinder) during(span Span) []moment {
+func (f *flightFinder) during(span Span) []snapshot {
 	firstFrom := func(at time.Duration) int {
-		return sort.Search(len(f.moments), func(i int) bool {
-			return cmp.Or(cmp.Compare(int(f.moments[i].segment), span.Segment), cmp.Compare(f.moments[i].at, at)) >= 0
+		return sort.Search(len(f.snapshots), func(i int) bool {
+			return cmp.Or(cmp.Compare(int(f.snapshots[i].segment), span.Segment), cmp.Compare(f.snapshots[i].at, at)) >= 0
 		})
 	}
 	from := firstFrom(span.Start)
-	return f.moments[from:max(from, firstFrom(span.End+1))]
+	return f.snapshots[from:max(from, firstFrom(span.End+1))]
 }
 
-// trimBelow drops the moments at either end that have less than a lift.
-func trimBelow(moments []moment, least float64) []moment {
-	for len(moments) > 0 && moments[0].lift < least {
-		moments = moments[1:]
+// trimBelow drops the snapshots at either end that have less than a lift.
+func trimBelow(snapshots []snapshot, least float64) []snapshot {
+	for len(snapshots) > 0 && snapshots[0].lift < least {
+		snapshots = snapshots[1:]
 	}
-	for len(moments) > 0 && moments[len(moments)-1].lift < least {
-		moments = moments[:len(moments)-1]
+	for len(snapshots) > 0 && snapshots[len(snapshots)-1].lift < least {
+		snapshots = snapshots[:len(snapshots)-1]
 	}
-	return moments
+	return snapshots
 }
 
 // freeFlight returns a flight without its take-off and landing, which may leave nothing.
-func freeFlight(span Span, moments []moment) Span {
-	carried := trimBelow(moments, carryingShare*quantile(moments, 0.5, liftOf))
+func freeFlight(span Span, snapshots []snapshot) Span {
+	carried := trimBelow(snapshots, carryingShare*quantile(snapshots, 0.5, liftOf))
 	if len(carried) == 0 {
 		return Span{Segment: span.Segment}
 	}

@@ -16,8 +16,8 @@ import (
 const (
 	// motionMemory, s, is long enough to average out vibration, and short enough to forget a sensor's drift.
 	motionMemory = 1.0
-	// judgedMoments is the least free flight that is judged, 3 s.
-	judgedMoments = 30
+	// leastSnapshots is the least free flight that is judged, 3 s.
+	leastSnapshots = 30
 
 	travelSpeed    = 0.5                  // m/s: more than a satellite receiver at rest shows
 	leastHeave     = 0.6                  // m/s or m, from least to most: less than a gentle take-off
@@ -100,13 +100,13 @@ func (m *motionFilter) followGravity(s *Sample, share float64) {
 }
 
 // swingsOnAGimbal reports whether the accelerometer follows wide swings, and returns the widest, rad.
-func swingsOnAGimbal(moments []moment) (widest float64, onGimbal bool) {
+func swingsOnAGimbal(snapshots []snapshot) (widest float64, onGimbal bool) {
 	var power, followed float64
-	for _, m := range moments {
+	for _, m := range snapshots {
 		power, followed = power+r2.Norm2(m.motion.swing), followed+r2.Dot(m.motion.swing, m.motion.gravitySwing)
 		widest = max(widest, r2.Norm(m.motion.sway))
 	}
-	return widest, power > float64(len(moments))*leastSwing*leastSwing && math.Abs(followed/power-1) < gravityMisfit
+	return widest, power > float64(len(snapshots))*leastSwing*leastSwing && math.Abs(followed/power-1) < gravityMisfit
 }
 
 func (m *motionFilter) turn(s *Sample) {
@@ -126,12 +126,12 @@ func (m *motionFilter) turn(s *Sample) {
 
 // isOnBench reports whether a supposed flight was a run on a bench: the vehicle never rose, sank or
 // travelled, and it never swayed, or swung as on a gimbal, or its thrust changed to no effect.
-func isOnBench(whole, free []moment, info *Info) bool {
-	if len(free) < judgedMoments || !slices.ContainsFunc(motionSignals, func(s flight.Signal) bool { return info.Signals[s].Count > 0 }) {
+func isOnBench(whole, free []snapshot, info *Info) bool {
+	if len(free) < leastSnapshots || !slices.ContainsFunc(motionSignals, func(s flight.Signal) bool { return info.Signals[s].Count > 0 }) {
 		return false
 	}
-	heaves := seriesOf(whole[time.Second/momentInterval:], func(m *moment) float64 { return m.motion.heave })
-	if slices.ContainsFunc(whole, func(m moment) bool { return m.motion.speed > travelSpeed }) {
+	heaves := seriesOf(whole[time.Second/snapshotInterval:], func(m *snapshot) float64 { return m.motion.heave })
+	if slices.ContainsFunc(whole, func(m snapshot) bool { return m.motion.speed > travelSpeed }) {
 		return false
 	}
 	// A tilt takes a part of gravity off the thrust axis, which passes for heave.
@@ -140,8 +140,8 @@ func isOnBench(whole, free []moment, info *Info) bool {
 	} else if rangeOf(heaves) > leastHeave {
 		return false
 	}
-	roll := seriesOf(free, func(m *moment) float64 { return m.motion.sway.X })
-	pitch := seriesOf(free, func(m *moment) float64 { return m.motion.sway.Y })
+	roll := seriesOf(free, func(m *snapshot) float64 { return m.motion.sway.X })
+	pitch := seriesOf(free, func(m *snapshot) float64 { return m.motion.sway.Y })
 	still := math.Sqrt(stat.Variance(roll, nil)+stat.Variance(pitch, nil)) < leastSway && max(rangeOf(roll), rangeOf(pitch)) < leastTiltRange
 	if still || info.Signals[flight.SignalAccel].Count == 0 {
 		return still
@@ -152,27 +152,27 @@ func isOnBench(whole, free []moment, info *Info) bool {
 }
 
 // thrustChanges returns how the lift and the specific force change over each motionMemory, as shares of a hover's.
-func thrustChanges(moments []moment) (asked, measured []float64) {
-	const span = int(motionMemory * time.Second / momentInterval)
-	usual := quantile(moments, 0.5, liftOf)
+func thrustChanges(snapshots []snapshot) (asked, measured []float64) {
+	const span = int(motionMemory * time.Second / snapshotInterval)
+	usual := quantile(snapshots, 0.5, liftOf)
 	smoothed := usual
-	lifts := seriesOf(moments, func(m *moment) float64 {
+	lifts := seriesOf(snapshots, func(m *snapshot) float64 {
 		smoothed += (m.lift - smoothed) / float64(span)
 		return smoothed / usual
 	})
-	for i := span; i < len(moments); i++ {
+	for i := span; i < len(snapshots); i++ {
 		asked = append(asked, lifts[i]-lifts[i-span])
-		measured = append(measured, (moments[i].motion.heave-moments[i-span].motion.heave)/flight.Gravity)
+		measured = append(measured, (snapshots[i].motion.heave-snapshots[i-span].motion.heave)/flight.Gravity)
 	}
 	return asked, measured
 }
 
 func rangeOf(values []float64) float64 { return slices.Max(values) - slices.Min(values) }
 
-func seriesOf(moments []moment, of func(*moment) float64) []float64 {
-	values := make([]float64, len(moments))
-	for i := range moments {
-		values[i] = of(&moments[i])
+func seriesOf(snapshots []snapshot, of func(*snapshot) float64) []float64 {
+	values := make([]float64, len(snapshots))
+	for i := range snapshots {
+		values[i] = of(&snapshots[i])
 	}
 	return values
 }

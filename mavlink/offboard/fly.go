@@ -28,7 +28,7 @@ type Result struct {
 
 // flying is the state of one call of Fly.
 type flying struct {
-	*Mission
+	*Flight
 	source  source
 	gate    *follow.Gate
 	program *follow.Program // nil without one
@@ -52,14 +52,14 @@ type flying struct {
 	announcer     announcer
 }
 
-// Fly flies the mission, and shows every tick to observe, which may be nil, on the
+// Fly flies it, and shows every tick to observe, which may be nil, on the
 // control thread, but for those of a disarmed vehicle that waits for its pilot.
 // However the flight ends, even by ctx, a panic or a law that blocks, Fly returns only after it
 // has handed the vehicle back or failed to. The result holds whatever the error;
 // a flight that was cut short in good order is no error.
-func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
+func (m *Flight) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, error) {
 	if m.flown {
-		return Result{}, errors.New("a mission is flown only once")
+		return Result{}, errors.New("a prepared flight is flown only once")
 	}
 	m.flown = true
 	defer context.AfterFunc(ctx, m.vehicle.Hurry)()
@@ -73,7 +73,7 @@ func (m *Mission) Fly(ctx context.Context, observe func(*flight.Tick)) (Result, 
 }
 
 func (f *flying) fly(ctx context.Context) (Result, error) {
-	m := f.Mission
+	m := f.Flight
 	closeSource, err := f.open(ctx)
 	if err != nil {
 		return f.conclude(&ending{err: err}), err
@@ -111,11 +111,11 @@ func (f *flying) fly(ctx context.Context) (Result, error) {
 	return f.conclude(&end), errors.Join(explainPanic(end.err), end.handedBack.err)
 }
 
-func (m *Mission) newFlying(observe func(*flight.Tick)) *flying {
+func (m *Flight) newFlying(observe func(*flight.Tick)) *flying {
 	judging := m.cfg.Score
 	judging.View, judging.Rotors = score.Estimate, m.Controller.Airframe.Rotors
 	return &flying{
-		Mission: m, floor: m.cfg.floor(), observe: observe, leave: make(chan struct{}, 1), judge: score.New(judging),
+		Flight: m, floor: m.cfg.floor(), observe: observe, leave: make(chan struct{}, 1), judge: score.New(judging),
 		announcer: newAnnouncer(m.cfg.Follow != nil), view: vehicleView{hover: m.Controller.Airframe.Autopilot.HoverThrottle},
 	}
 }
@@ -204,7 +204,7 @@ func (f *flying) abandonIfBlocked(limit time.Duration) bool {
 }
 
 // overrideParameters gives the vehicle [Config.Parameters], and returns what restores its own.
-func (m *Mission) overrideParameters(ctx context.Context) (restore func() error, err error) {
+func (m *Flight) overrideParameters(ctx context.Context) (restore func() error, err error) {
 	v, wanted := m.vehicle, px4.Parameters(m.cfg.Parameters)
 	if len(wanted) == 0 {
 		return func() error { return nil }, nil

@@ -21,7 +21,7 @@ type Follow struct {
 	// Duration ends the service, on the vehicle's clock; never if zero.
 	Duration time.Duration
 
-	relay *follow.Program // that outlasts the mission, under [Serve]
+	relay *follow.Program // that outlasts the flight, under [Serve]
 }
 
 var (
@@ -30,10 +30,10 @@ var (
 )
 
 // Serve relays between a vehicle and cfg.Follow's program until ctx ends, whatever
-// else happens. Whenever the vehicle is fit for our law, it gives fly a mission.
+// else happens. Whenever the vehicle is fit for our law, it gives fly a prepared flight.
 // A no-go, a fault, a reboot or new rate gains stop the law and nothing else.
 // It returns the last reason for which the law did not fly.
-func Serve(ctx context.Context, v *px4.Vehicle, cfg Config, fly func(context.Context, *Mission) error) error {
+func Serve(ctx context.Context, v *px4.Vehicle, cfg Config, fly func(context.Context, *Flight) error) error {
 	const retry = 5 * time.Second
 	say := cfg.Say
 	if say == nil {

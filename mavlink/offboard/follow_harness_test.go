@@ -75,7 +75,7 @@ func (c followCase) run(t *testing.T, script func(*followScene)) (result offboar
 		if c.adjust != nil {
 			c.adjust(&cfg)
 		}
-		fly := func(ctx context.Context, m *offboard.Mission) (err error) {
+		fly := func(ctx context.Context, m *offboard.Flight) (err error) {
 			s.missions.Add(1)
 			result, err = m.Fly(ctx, nil)
 			return err

@@ -134,8 +134,8 @@ func (c *Config) checkPlan() (depth float64, err error) {
 	return 0, nil
 }
 
-// Mission is a flight that has passed its checks. It can be flown once.
-type Mission struct {
+// Flight is one that has passed its checks. It can be flown once.
+type Flight struct {
 	// Controller is the configuration that will fly, for a recording's header.
 	Controller controller.Config
 	Report     Report
@@ -151,7 +151,7 @@ type Mission struct {
 
 // Prepare sets the vehicle's streams, waits until it is fit to fly and runs the
 // checks. It changes no mode and does not arm. A no-go is an error.
-func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) {
+func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Flight, error) {
 	guarded := cfg.Guard != nil
 	cfg.complete()
 	depth, err := cfg.checkPlan()
@@ -196,7 +196,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 		}
 	}
 
-	m := &Mission{Controller: cfg.Controller, Report: report, cfg: cfg, vehicle: v, depth: depth}
+	m := &Flight{Controller: cfg.Controller, Report: report, cfg: cfg, vehicle: v, depth: depth}
 	m.Controller.Period, m.Controller.Airframe.Autopilot, m.Controller.RoundTrip = report.period, report.Autopilot(), report.Status.RoundTrip
 	m.Controller.Airframe.Loop.GyroCutoff = m.Controller.Airframe.Autopilot.GyroCutoff // PX4 sends the rate that its own loop uses
 	m.Controller.CurrentPosition = true
@@ -215,7 +215,7 @@ func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Mission, error) 
 
 // Weights returns what the law has learned, or nil if it has no weights. It must
 // not be called during the flight.
-func (m *Mission) Weights() *controller.Weights {
+func (m *Flight) Weights() *controller.Weights {
 	if m.abandoned {
 		return nil
 	}
@@ -224,7 +224,7 @@ func (m *Mission) Weights() *controller.Weights {
 
 // Found returns the airframe as the vehicle was measured, and whether it was
 // identified. It must not be called during the flight.
-func (m *Mission) Found() (flight.Airframe, bool) {
+func (m *Flight) Found() (flight.Airframe, bool) {
 	if m.abandoned {
 		return m.Controller.Airframe, false
 	}

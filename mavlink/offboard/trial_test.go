@@ -80,7 +80,7 @@ func (tr trial) fly(t *testing.T) (end ending) {
 		ctx, interrupt := context.WithTimeout(t.Context(), 3*time.Minute)
 		defer interrupt()
 		var pilot sync.WaitGroup
-		var m *offboard.Mission
+		var m *offboard.Flight
 		if m, end.err = offboard.Prepare(ctx, v, cfg); end.err == nil {
 			if tr.pilot != nil {
 				pilot.Go(func() { tr.pilot(autopilot, started, interrupt) })

@@ -66,7 +66,6 @@ The whole benchmark takes minutes. A crash is a result, and leaves the exit code
 	addUntoldFlag(cmd, &f.untold)
 	addFlawsFlag(cmd, &f.flaws)
 	flags.BoolVar(&f.margins, "margins", false, "measure each law's sensitivity peaks, and its margins of gain, phase and delay")
-	flags.BoolVar(&f.margins, "delay-margin", false, "the same as --margins")
 	addBodyRatesFlag(cmd, &f.bodyRates)
 	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
 	f.report = addReportFlag(cmd)

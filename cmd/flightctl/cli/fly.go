@@ -12,7 +12,6 @@ import (
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/px4loop"
-	"github.com/flightctl/flightctl/flightlog"
 	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/mavlink/offboard"
 	"github.com/flightctl/flightctl/mavlink/px4"
@@ -81,7 +80,7 @@ Every flight is recorded, in the current folder unless --record names a file.`,
 }
 
 func (f *flyFlags) run(cmd *cobra.Command, args []string) error {
-	s, cfg, err := f.mission(cmd, args)
+	s, cfg, err := f.configure(cmd, args)
 	if err != nil {
 		return err
 	}
@@ -94,8 +93,8 @@ func (f *flyFlags) run(cmd *cobra.Command, args []string) error {
 	return f.conclude(cmd.OutOrStdout(), &s, &cfg.Controller.Airframe, result, err)
 }
 
-// mission checks all that can be checked without a vehicle.
-func (f *flyFlags) mission(cmd *cobra.Command, args []string) (s scenario.Scenario, cfg offboard.Config, err error) {
+// configure checks all that can be checked without a vehicle.
+func (f *flyFlags) configure(cmd *cobra.Command, args []string) (s scenario.Scenario, cfg offboard.Config, err error) {
 	cfg = offboard.Config{Arm: f.arm, Height: f.height, Timeout: max(offboard.DefaultTimeout, f.link.wait), Stay: true, RealTime: true}
 	if cmd.Flags().Changed("min-height") {
 		cfg.MinHeight = &f.minHeight
@@ -166,15 +165,15 @@ func (f *flyFlags) fly(ctx context.Context, s *scenario.Scenario, cfg offboard.C
 	if err != nil {
 		return nil, err
 	}
-	return f.flyMission(ctx, v, m, s, status)
+	return f.flyPrepared(ctx, v, m, s, status)
 }
 
-func (f *flyFlags) flyMission(ctx context.Context, v *px4.Vehicle, m *offboard.Mission, s *scenario.Scenario, status *statusLine) (*flyResult, error) {
+func (f *flyFlags) flyPrepared(ctx context.Context, v *px4.Vehicle, m *offboard.Flight, s *scenario.Scenario, status *statusLine) (*flyResult, error) {
 	if f.record == "" && !f.noRecord {
 		// A computer without a clock starts every day at the same time.
 		f.record = unusedName(time.Now().Format("flight-20060102-150405.ulg"))
 	}
-	header := flightlog.Header{Config: m.Controller, Scenario: s.Name, Source: "fly"}
+	header := record.Header{Config: m.Controller, Scenario: s.Name, Source: "fly"}
 	watch, err := f.watch(status, header)
 	if errors.Is(err, record.ErrReserve) {
 		status.Say(fmt.Sprintf("warning: %v: this flight is not recorded", err))

@@ -12,17 +12,17 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// serve relays for a program until ctx ends. A reboot or new gains start a new mission, with
+// serve relays for a program until ctx ends. A reboot or new gains start a new flight, with
 // files of its own. The result is the last one's, with the first outcome that was not a good one.
 func (f *flyFlags) serve(ctx context.Context, v *px4.Vehicle, s *scenario.Scenario, cfg offboard.Config, status *statusLine) (last *flyResult, err error) {
-	err = offboard.Serve(ctx, v, cfg, func(ctx context.Context, m *offboard.Mission) error {
+	err = offboard.Serve(ctx, v, cfg, func(ctx context.Context, m *offboard.Flight) error {
 		if last != nil {
 			f.record, f.weights.save, f.saveAirframe.path = unusedName(f.record), unusedName(f.weights.save), unusedName(f.saveAirframe.path)
 			if err := f.saveAirframe.claim(); err != nil {
 				return err
 			}
 		}
-		result, err := f.flyMission(ctx, v, m, s, status)
+		result, err := f.flyPrepared(ctx, v, m, s, status)
 		if result != nil && last != nil && !last.Outcome.Completed() {
 			result.Outcome, result.Crashed = last.Outcome, last.Crashed
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/hil"
 	"github.com/flightctl/flightctl/hil/sitl"
 	"github.com/flightctl/flightctl/mavlink/px4"
@@ -242,7 +242,7 @@ func (f *hilFlags) fly(ctx context.Context, cfg hil.Config, status *statusLine) 
 	}
 	defer prepared.Close()
 	onBoard := f.link.url != ""
-	watch, err := f.watch(status, flightlog.Header{Config: prepared.Controller, Scenario: cfg.Scenario.Name, Source: "hil", Simulated: !onBoard})
+	watch, err := f.watch(status, record.Header{Config: prepared.Controller, Scenario: cfg.Scenario.Name, Source: "hil", Simulated: !onBoard})
 	if err != nil {
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/flightctl/flightctl/controller"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/internal/feature/pipe"
 	"github.com/flightctl/flightctl/mavlink"
 )
@@ -61,7 +61,7 @@ func (f *pipeFlags) run(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	status := newStatusLine(cmd.ErrOrStderr())
-	watch, err := f.watch(status, flightlog.Header{Config: cfg, Scenario: "pipe", Source: "pipe", Simulated: f.connect == ""})
+	watch, err := f.watch(status, record.Header{Config: cfg, Scenario: "pipe", Source: "pipe", Simulated: f.connect == ""})
 	if err != nil {
 		status.Close()
 		return errors.Join(err, peer.Close())

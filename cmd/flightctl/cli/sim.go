@@ -12,7 +12,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
 )
@@ -155,7 +155,7 @@ func (f *simFlags) flyAll(ctx context.Context, cfg scenario.Config, status *stat
 	if err != nil {
 		return nil, err
 	}
-	header := flightlog.Header{Config: cfg.ControllerConfig(), Scenario: cfg.Scenario.Name, Source: "sim", Simulated: true}
+	header := record.Header{Config: cfg.ControllerConfig(), Scenario: cfg.Scenario.Name, Source: "sim", Simulated: true}
 	f.stream.several = len(rivals) > 0
 	watch, err := f.watch(status, header)
 	if err != nil {

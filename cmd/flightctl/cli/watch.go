@@ -9,7 +9,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
-	"github.com/flightctl/flightctl/flightlog"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/internal/feature/stream"
 )
 
@@ -17,9 +17,9 @@ import (
 // those has its own queue, so that none holds up the control thread.
 type watch struct {
 	status   *statusLine
-	recorder *flightlog.Recorder // nil without --record
-	weights  *newFile            // nil without --save-weights
-	stream   *stream.Stream      // nil without --stream
+	recorder *record.Recorder // nil without --record
+	weights  *newFile         // nil without --save-weights
+	stream   *stream.Stream   // nil without --stream
 	report   func(*flight.Tick)
 	path     string
 	warned   bool
@@ -30,7 +30,7 @@ type watch struct {
 }
 
 // watch opens the files of the flight that header describes.
-func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watch, error) {
+func (f *controlFlags) watch(status *statusLine, header record.Header) (*watch, error) {
 	weights, err := f.weights.claim()
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watc
 	}
 	if f.record != "" {
 		header.Version = buildVersion()
-		if w.recorder, err = flightlog.Create(f.record, header); err != nil {
+		if w.recorder, err = record.Create(f.record, header); err != nil {
 			return nil, errors.Join(fmt.Errorf("--record: %w", err), w.Close(nil))
 		}
 	}
@@ -50,7 +50,7 @@ func (f *controlFlags) watch(status *statusLine, header flightlog.Header) (*watc
 }
 
 // watchRival is for a further flight of one command, which is streamed and reported but has no files.
-func (f *controlFlags) watchRival(status *statusLine, header flightlog.Header) (*watch, error) {
+func (f *controlFlags) watchRival(status *statusLine, header record.Header) (*watch, error) {
 	stream, err := f.stream.open(&header)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (f *controlFlags) watchRival(status *statusLine, header flightlog.Header) (
 	return w, nil
 }
 
-func (w *watch) start(f *controlFlags, header *flightlog.Header) {
+func (w *watch) start(f *controlFlags, header *record.Header) {
 	w.report = f.report.follow(*header)
 	if !slices.Contains(handsBack, header.Source) {
 		go w.nameBlockedLaw(w.ended)
@@ -128,7 +128,7 @@ func (f *streamFlag) Set(url string) error {
 }
 
 // open returns nil without the flag.
-func (f *streamFlag) open(header *flightlog.Header) (*stream.Stream, error) {
+func (f *streamFlag) open(header *record.Header) (*stream.Stream, error) {
 	if f.address == "" {
 		return nil, nil
 	}

@@ -119,10 +119,10 @@ func (c *Controller) Resume() {
 // fly closes the loop.
 func (c *Controller) fly(reset bool) flight.Command {
 	s, est := &c.situation, &c.estimator
-	free := c.ground.airborne && !c.ground.touching()
+	free := c.ground.airborne
 	s.Share = c.share()
 	if free {
-		c.yield.step(s, c.foreseen, c.gains.fallback.integral)
+		c.yield.step(s, c.foreseen, &c.gains.fallback)
 	}
 	s.Coupled = c.yield.cause() != flight.NotYielding
 	s.Yielding = s.Coupled || c.supervisor.rung.left > 0
@@ -273,7 +273,7 @@ func (c *Controller) supervise(moment r3.Vec, integrated flight.Axes) {
 // aim is the position loop, with what the law adds. Its target has no step where we
 // take the vehicle over, the kind of setpoint changes or the estimator resets.
 func (c *Controller) aim(gains *loopGains, plan *law.Plan, reset bool) (t cascade.Target, limited bool) {
-	s, touching := &c.situation, c.ground.touching()
+	s := &c.situation
 	c.asked = r3.Vec{}
 	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
 		correction := c.law.correctPosition(s)
@@ -286,9 +286,9 @@ func (c *Controller) aim(gains *loopGains, plan *law.Plan, reset bool) (t cascad
 	}
 	in := cascade.PositionInput{
 		Setpoint: &s.Setpoint, Attitude: s.Attitude, Error: s.PositionError, VelocityError: s.VelocityError, Correction: c.status.ForceCorrection,
-		Foreseen: cascade.Motion{Accel: plan.Force, Jerk: plan.ForceRate, Snap: plan.ForceAccel}, Landed: touching,
+		Foreseen: cascade.Motion{Accel: plan.Force, Jerk: plan.ForceRate, Snap: plan.ForceAccel}, Held: c.yield.held,
 	}
-	changed := s.Setpoint.Hold != c.held || touching
+	changed := s.Setpoint.Hold != c.held
 	if changed {
 		c.position.Begin(&from, &in, c.mirrored)
 	}
@@ -301,9 +301,7 @@ func (c *Controller) aim(gains *loopGains, plan *law.Plan, reset bool) (t cascad
 	if (changed || reset) && (c.flying || c.cfg.UnderAutopilot) {
 		c.transfer.Begin(&t, &from)
 	}
-	if !touching {
-		t = c.transfer.Step(s.Step, t)
-	}
+	t = c.transfer.Step(s.Step, t)
 	t.Thrust = max(min(t.Thrust, cascade.MinLift/2), t.Thrust+plan.Sink)
 	return t, limited
 }

@@ -243,7 +243,7 @@ func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
 
 // probe returns the excitation for the coming step, rad/s².
 func (n *estimator) probe(s *Situation) r3.Vec {
-	if s.Setpoint.Aerobatic && s.Setpoint.Hold != flight.HoldPosition || s.Setpoint.Landing {
+	if s.Setpoint.Aerobatic && s.Setpoint.Hold != flight.HoldPosition {
 		n.excitation.Stop()
 	} else if !n.probed && !n.quiet && s.Learn && n.holdOff == 0 && !n.identifier.Busy() {
 		n.probed = true

@@ -56,8 +56,7 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	trusted = trusted && c.ground.airborne && (now.Airborne || !now.Valid.Has(flight.HasAirborne))
 	c.followThrottle(&before, trusted)
 	est.condition(s, before.Rate, &j, trusted)
-	c.ground.feel(s)
-	c.trusted = trusted && !c.ground.touching() && c.flying && now.Authority == flight.Ours
+	c.trusted = trusted && c.flying && now.Authority == flight.Ours
 	s.Learn = c.trusted && !c.yield.held
 	est.learn(s, measured, trusted)
 	return j.Attitude && c.cfg.UnderAutopilot
@@ -84,7 +83,7 @@ func (c *Controller) start() {
 func (c *Controller) followThrottle(before *flight.State, inFreeFlight bool) {
 	s, est := &c.situation, &c.estimator
 	known := c.flying || c.mirrored && c.ground.risen && before.Valid.Has(flight.HasThrottle)
-	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.ground.touching() && !c.yield.held && !est.lift.SpinningUp(), c.ground.ramp > 0)
+	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.yield.held && !est.lift.SpinningUp(), c.ground.ramp > 0)
 	if !c.flying && c.command.Throttle > 0 {
 		// The scale may just have changed, and with it the thrust that a take-over starts from.
 		c.target.Thrust = est.throttle.Thrust(c.command.Throttle)

@@ -58,7 +58,7 @@ func (y *yielding) restart() {
 }
 
 // step takes a tick of free flight, and the force that was foreseen for it.
-func (y *yielding) step(s *Situation, foreseen r3.Vec, integral flight.Axes) {
+func (y *yielding) step(s *Situation, foreseen r3.Vec, fallback *fallback) {
 	dt, sp := s.Step, &s.Setpoint
 	force := r3.Sub(s.ForceEstimate, foreseen)
 	if sp.Hold != flight.HoldPosition || !s.State.Valid.Has(flight.HasPosition|flight.HasHeight) {
@@ -68,7 +68,8 @@ func (y *yielding) step(s *Situation, foreseen r3.Vec, integral flight.Axes) {
 			Velocity: s.Velocity, Thrust: r3.Scale(-s.Thrust, s.Attitude.Down()), Foreseen: foreseen, Speed: flight.Length(sp.Velocity),
 		})
 		y.held = y.enabled && !sp.Aerobatic && y.contact.Step(dt, &coupling.Push{
-			Error: s.PositionError, Velocity: s.Velocity, Force: force, TiltError: flight.Horizontal(s.AttitudeError), Manoeuvre: flight.Length(sp.Accel),
+			Error: s.PositionError, Velocity: s.Velocity, Force: force, Felt: r3.Sub(s.ForceResidual, foreseen),
+			TiltError: flight.Horizontal(s.AttitudeError), YawRateError: s.RateError.Z, Manoeuvre: flight.Length(sp.Accel),
 		})
 	}
 	// A vehicle bounces on a wall in a rhythm too.
@@ -77,17 +78,19 @@ func (y *yielding) step(s *Situation, foreseen r3.Vec, integral flight.Axes) {
 	}
 	const tipLife = 0.5 // s
 	y.tipped = max(flight.Length(flight.Horizontal(s.AttitudeError)), y.tipped*(1-filter.Approach(dt, tipLife)))
-	y.giveWay(dt)
-	y.followForce(s, force, integral)
+	y.giveWay(dt, flight.Length(s.PositionError))
+	y.followForce(s, force, fallback)
 }
 
-// giveWay moves the gains towards the fallback's, or back.
-func (y *yielding) giveWay(dt float64) {
+// giveWay moves the gains towards the fallback's, or back. It takes the position's error, m.
+func (y *yielding) giveWay(dt, distance float64) {
 	const (
 		firstProbation = 20   // s after the last swing. A load is still there, so a second one is longer
 		giving         = 0.05 // s
 		afterContact   = 0.5  // s
 		afterLoad      = 3    // s
+		closed         = 0.05 // m of error, from which the gains may come back in full
+		stillFar       = 0.4  // m more, from which they do not at all
 	)
 	if w := y.tone.Frequency; y.enabled && w > 0 {
 		if y.load.left == 0 {
@@ -102,29 +105,33 @@ func (y *yielding) giveWay(dt float64) {
 	case y.held:
 		y.given, y.recovery = min(1, y.given+dt/giving), afterContact
 	case y.given > 0:
-		y.given = max(0, y.given-dt/y.recovery)
+		// Stiff gains would answer a large error by flying hard at whatever caused it.
+		y.given = max(y.given-dt/y.recovery, min(y.given, (distance-closed)/stillFar), 0)
 	}
 }
 
-// push returns the share of the fallback's push that a contact bears. A wall's moment grows with the square
-// of the tilt, so it tips a vehicle that pushes too hard, and the attitude loop's error is the first sign.
+// push returns the share of the fallback's position gain that is flown in a contact, and on the way back from one.
 func (y *yielding) push(s *Situation) float64 {
-	const (
-		deepest = 0.8               // m of error that count
-		tipping = 3 * flight.Degree // at which the push is halved
-	)
-	if !y.held {
+	const deepest = 0.8 // m of error that count
+	if y.given == 0 || !y.held && y.load.left > 0 {
 		return 1
 	}
-	return min(1, deepest/flight.Length(s.PositionError)) / (1 + y.tipped*y.tipped/(tipping*tipping))
+	return min(1, deepest/flight.Length(s.PositionError)) * y.upright()
+}
+
+// upright falls from 1 as the vehicle tips. A wall's moment grows with the square of the tilt,
+// so it overturns a vehicle that pushes too hard, and the attitude loop's error is the first sign.
+func (y *yielding) upright() float64 {
+	const tipping = 3 * flight.Degree // at which the push is halved
+	return 1 / (1 + y.tipped*y.tipped/(tipping*tipping))
 }
 
 // followForce is the fallback's integral.
-func (y *yielding) followForce(s *Situation, force r3.Vec, integral flight.Axes) {
+func (y *yielding) followForce(s *Situation, force r3.Vec, fallback *fallback) {
 	const (
 		usualLag = 1.0  // s: slow enough for any vehicle that the baseline can fly
 		radians  = 3    // of the slowest swing: a quicker integral would lead it, and feed it
-		mostPush = 1    // m/s², that a contact adds to the integral
+		mostPush = 2.7  // m/s², or 15°, of the gain and the integral together
 		letGo    = 0.15 // s
 	)
 	if !y.held {
@@ -140,9 +147,10 @@ func (y *yielding) followForce(s *Situation, force r3.Vec, integral flight.Axes)
 	// In contact the force only mirrors the command, so it is PX4's integral of the error that moves
 	// on from the force of free flight. It never holds more than is there, so the release is clean.
 	steady := y.contact.Steady()
-	wound := flight.AddScaled(r3.Sub(y.force, steady), s.Step, integral.Times(s.PositionError))
+	wound := flight.AddScaled(r3.Sub(y.force, steady), s.Step, fallback.integral.Times(s.PositionError))
 	there := max(0, r3.Dot(r3.Sub(force, steady), wound)/(flight.Length(wound)+1e-9))
-	y.force = r3.Add(steady, flight.Toward(wound, flight.Shorten(wound, min(there, mostPush*y.push(s))), filter.Approach(s.Step, letGo)))
+	room := max(0, mostPush*y.upright()-fallback.position[0]*y.push(s)*flight.Length(s.PositionError))
+	y.force = r3.Add(steady, flight.Toward(wound, flight.Shorten(wound, min(there, room)), filter.Approach(s.Step, letGo)))
 }
 
 // cause returns what the law gives way to now.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/law"
+	"github.com/flightctl/flightctl/controller/trajectory"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -66,6 +67,41 @@ func TestAWallThatComesAtOnceIsNotTakenForTheWind(t *testing.T) {
 			t.Errorf("%v, at %.0f° against %.0f°", ours.Outcome, ours.MaxTiltDeg, stock.MaxTiltDeg)
 		}
 	})
+}
+
+func TestAWallThatIsGrazedAtSpeedIsNoticed(t *testing.T) {
+	besideStock(t, scenario.Following("room", trajectory.RoomLap(), 18*time.Second).WithWind(4), func(world sim.Config) sim.Config {
+		world.Walls = []sim.Wall{{Approach: sim.Approach{Clearance: 2.7}, Friction: sim.UsualFriction}}
+		return world
+	}, func(t *testing.T, ours, stock *witnessed) {
+		if !ours.Outcome.Completed() || !slices.Contains(ours.yields, flight.Contact) || ours.MaxTiltDeg > stock.MaxTiltDeg+10 {
+			t.Errorf("%v, %v; %.0f° against %.0f°", ours.Outcome, ours.yields, ours.MaxTiltDeg, stock.MaxTiltDeg)
+		}
+	})
+}
+
+func TestGainsStayLowUntilTheErrorOfAContactHasClosed(t *testing.T) {
+	cfg := scenario.Config{Scenario: brief("hover", 12*time.Second).WithWind(0), Controller: controller.Config{Airframe: x500(), Output: flight.BodyRates}}
+	cfg.Plant = func(world sim.Config) sim.Config {
+		world.Outside = func(now time.Duration) (force, torque r3.Vec) {
+			if now > 6*time.Second {
+				force.X = 4 * world.Airframe.Mass
+			}
+			return force, torque
+		}
+		return world
+	}
+	far := 0
+	cfg.Observe = func(tick *flight.Tick) {
+		if off := tick.Truth.Position.X - tick.Setpoint.Position.X; off > 0.5 && tick.Status.Yield == flight.NotYielding {
+			if far++; tick.Status.Gains.Yield > 0.2 {
+				t.Fatalf("%.2f m off, it flies %.2f of its own gains", off, tick.Status.Gains.Yield)
+			}
+		}
+	}
+	if r := must(scenario.Fly(t.Context(), cfg)); far == 0 || !r.Outcome.Completed() {
+		t.Errorf("%v, with %d ticks far off after the contact", r.Outcome, far)
+	}
 }
 
 func TestItDampsALoadAsPX4DoesAndHoldsItsPlaceBetter(t *testing.T) {

@@ -58,7 +58,7 @@ type PositionInput struct {
 	VelocityError r3.Vec // m/s
 	Correction    r3.Vec // m/s²: added to the feedback
 	Foreseen      Motion // a force that feed-forward cancels
-	Landed        bool   // the ground sets the attitude
+	Held          bool   // by a wall or a tether
 }
 
 // Motion is an acceleration and its derivatives, in the world frame.
@@ -114,13 +114,10 @@ func (p *Position) Step(dt float64, in *PositionInput, g *PositionGains) (t Targ
 	wanted := flight.Gravity - ref.Accel.Z - feedback.Z
 	lift := flight.Clamp(wanted, MinLift, g.MaxThrust)
 
-	switch {
-	case in.Landed:
-		// Fighting the ground would tip the vehicle over its legs.
-		t = Target{Attitude: in.Attitude}
-	case sp.Hold == flight.HoldStation:
+	switch sp.Hold {
+	case flight.HoldStation:
 		t = p.keepStation(dt, in, t)
-	case sp.Hold == flight.HoldPosition:
+	case flight.HoldPosition:
 		limited = p.filterTilt(dt, sp.MaxTilt, ref.Accel, feedback, lift, g)
 		t = p.steer(dt, sp, &ref, g)
 	}
@@ -144,6 +141,11 @@ func thrust(in *PositionInput, t *Target, lift float64, g *PositionGains) float6
 	down, aimed := in.Attitude.Down(), t.Attitude.Down()
 	upright := down.Z + g.ThrustLag*r3.Cross(t.Attitude.ToWorld(t.Rate), aimed).Z
 	whole := lift / max(upright, flattest, aimed.Z/slopeMargin)
+	if in.Held {
+		// A wall tips the vehicle by the thrust that presses it there, so more tilt gets less thrust: 1% for each 0.6°.
+		tipped := max(0, in.Attitude.Tilt()-t.Attitude.Tilt())
+		whole = min(whole, lift/aimed.Z*(1-tipped))
+	}
 	if in.Setpoint.Hold != flight.HoldPosition {
 		aimed = r3.Vec{Z: 1}
 	}

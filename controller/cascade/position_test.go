@@ -110,11 +110,15 @@ func TestHeightComesFirstWhenThrustIsShort(t *testing.T) {
 	}
 }
 
-func TestTheGroundSetsTheAttitudeOnceLanded(t *testing.T) {
-	m, slope := newPointMass(), flight.FromEuler(0.1, 0, 0)
-	m.input.Landed, m.input.Attitude = true, slope
-	if target, _ := m.step(flight.Setpoint{Hold: flight.HoldPosition, Position: r3.Vec{X: 1}}); target.Attitude != slope || target.Rate != (r3.Vec{}) {
-		t.Errorf("it asks for %+v", target)
+func TestAVehicleThatAWallTipsGetsLessThrust(t *testing.T) {
+	thrust := func(held bool) float64 {
+		m := newPointMass()
+		m.input.Held, m.input.Attitude = held, flight.FromEuler(20*flight.Degree, 0, 0)
+		target, _ := m.step(flight.Setpoint{Hold: flight.HoldPosition})
+		return target.Thrust / flight.Gravity
+	}
+	if free, held := thrust(false), thrust(true); free <= 1 || held > 0.7 {
+		t.Errorf("it asks for %.2f g in free air, and %.2f g at a wall", free, held)
 	}
 }
 

@@ -19,6 +19,7 @@ type Contact struct {
 	recent    r3.Vec  // m/s², world: the force of the last moment
 	steady    r3.Vec  // m/s², world: that of free flight
 	knocks    spread  // of the force about recent
+	impact    impact
 	gusts     spread  // of recent about steady
 	errors    spread  // of the position
 	tilts     spread  // of the attitude loop's error
@@ -35,11 +36,13 @@ type Contact struct {
 
 // Push is one sample for a [Contact], in the world frame.
 type Push struct {
-	Error     r3.Vec  // m: the position less the setpoint
-	Velocity  r3.Vec  // m/s
-	Force     r3.Vec  // m/s²: what neither the thrust, gravity nor a model of the air explains
-	TiltError r3.Vec  // rad, body: of the attitude loop
-	Manoeuvre float64 // m/s²: the size of the reference's acceleration
+	Error        r3.Vec  // m: the position less the setpoint
+	Velocity     r3.Vec  // m/s
+	Force        r3.Vec  // m/s²: what neither the thrust, gravity nor a model of the air explains
+	Felt         r3.Vec  // m/s²: the same as the accelerometer gives it, at once and with its vibration
+	TiltError    r3.Vec  // rad, body: of the attitude loop
+	YawRateError float64 // rad/s: likewise
+	Manoeuvre    float64 // m/s²: the size of the reference's acceleration
 }
 
 const (
@@ -81,6 +84,7 @@ func (c *Contact) Step(dt float64, p *Push) bool {
 	c.recent = flight.Toward(c.recent, p.Force, filter.Approach(dt, min(moment, c.watched/3)))
 	c.speed = max(flight.Length(p.Velocity), c.speed*(1-filter.Approach(dt, speedLife)))
 	c.manoeuvre = max(p.Manoeuvre, c.manoeuvre*(1-filter.Approach(dt, manoeuvreLife)))
+	c.impact.follow(dt, p, c.watched)
 	if c.held {
 		c.held = c.stillHeld(dt, p)
 		return c.held
@@ -101,6 +105,7 @@ func (c *Contact) evidence(p *Push) (force r3.Vec, evidence float64) {
 	const (
 		creeping     = 0.4  // m/s: a vehicle that is pushed moves this fast
 		perSpeed     = 2.5  // 1/s: a jet's edge gives this much force for each m/s beyond that
+		hitPerSpeed  = 0.5  // 1/s: and this much within a hit's time
 		knockFactor  = 3    // times the RMS of what is sudden
 		turbulence   = 0.22 // the RMS of the gusts' force, over the wind's, near the ground
 		mostForGusts = 3    // m/s²: to wind up further would tip any vehicle
@@ -112,7 +117,13 @@ func (c *Contact) evidence(p *Push) (force r3.Vec, evidence float64) {
 	moving := perSpeed * max(0, c.speed-creeping)
 	least := leastForce + unmodelled*c.manoeuvre
 	sudden, unusual, distance := r3.Sub(p.Force, c.recent), r3.Sub(c.recent, c.steady), flight.Length(p.Error)
-	if !c.retried && flight.Length(sudden) > least+moving+knockFactor*c.knocks.rms() {
+	if c.impact.hit(least + hitPerSpeed*c.speed) {
+		sudden = c.impact.jolt()
+	} else if flight.Length(sudden) < least+moving+knockFactor*c.knocks.rms() {
+		sudden = r3.Vec{}
+	}
+	// A free force may end as suddenly as it came, but that pushes the vehicle no further off.
+	if sudden != (r3.Vec{}) && (!c.retried || r3.Dot(sudden, p.Error) > 0) {
 		return sudden, 1
 	}
 	if distance < near {
@@ -120,9 +131,9 @@ func (c *Contact) evidence(p *Push) (force r3.Vec, evidence float64) {
 	}
 	// A few seconds may show little of the gusts that a wind will bring.
 	gusts := min(gustFactor*max(c.gusts.rms(), turbulence*flight.Length(flight.Horizontal(c.steady))), mostForGusts)
-	// An error far beyond the usual, in either loop, is half of the proof.
-	if distance > 2*near+farBeyond*c.errors.rms() || flight.Length(p.TiltError) > 2*level+farBeyond*c.tilts.rms() {
-		gusts /= 2
+	// An error far beyond the usual, in either loop, is half of the proof or more.
+	if beyond := max(distance/(2*near+farBeyond*c.errors.rms()), flight.Length(p.TiltError)/(2*level+farBeyond*c.tilts.rms())); beyond > 1 {
+		gusts /= 2 * beyond * beyond
 	}
 	return unusual, r3.Dot(unusual, p.Error) / distance / (least + min(moving, mostForSpeed) + gusts)
 }
@@ -182,6 +193,7 @@ type escape struct {
 	speed  float64 // m/s
 	gains  int     // samples in a row in which it had grown
 	travel float64 // m
+	age    float64 // s of the contact
 }
 
 func (e *escape) step(dt, speed float64) bool {
@@ -189,13 +201,14 @@ func (e *escape) step(dt, speed float64) bool {
 		interval = 0.1   // s between samples
 		gain     = 0.025 // m/s from one to the next
 		enough   = 4     // of them: a bounce is over sooner
+		latest   = 0.8   // s: a free force shows at once, and later it is a gust that moves the vehicle along the wall
 	)
-	e.travel += dt * speed
+	e.travel, e.age = e.travel+dt*speed, e.age+dt
 	if e.since += dt; e.since >= interval {
 		if e.gains++; speed < max(0, e.speed)+gain {
 			e.gains = 0
 		}
 		e.since, e.speed = 0, speed
 	}
-	return e.gains >= enough
+	return e.gains >= enough && e.age < latest
 }

@@ -2,6 +2,7 @@ package coupling
 
 import (
 	"math"
+	"math/rand/v2"
 	"testing"
 
 	"gonum.org/v1/gonum/spatial/r3"
@@ -87,5 +88,48 @@ func TestAWindThatDrivesTheVehicleAwayIsFoundOut(t *testing.T) {
 func TestGustsAreNoContact(t *testing.T) {
 	if changes, _ := fly(300, newGusts(0.6), func(float64, r3.Vec, r3.Vec) r3.Vec { return r3.Vec{} }); len(changes) > 0 {
 		t.Errorf("it changed at %.1f s", changes)
+	}
+}
+
+// hit shakes a vehicle that travels at 2 m/s, and at 5 s gives it a brief force, m/s², and a spin, rad/s.
+func hit(force, spin float64) (noticed float64) {
+	var contact Contact
+	random := rand.New(rand.NewPCG(1, 2))
+	for time := 0.0; time < 20; time += dt {
+		p := Push{Velocity: r3.Vec{X: 2}, Felt: r3.Vec{X: random.NormFloat64(), Y: random.NormFloat64()}, YawRateError: 0.02 * random.NormFloat64()}
+		if time > 5 && time < 5.08 {
+			p.Felt.Y, p.YawRateError = p.Felt.Y+force, spin
+		}
+		if contact.Step(dt, &p) {
+			return time
+		}
+	}
+	return 0
+}
+
+func TestAHitAtSpeedIsNoticedAtOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		force, spin float64
+		want        bool
+	}{
+		"a graze": {8, 1, true}, "a hit with no friction": {20, 0, true}, "a burst of vibration": {8, 0, false}, "a lag in yaw": {0, 1, false},
+	} {
+		if at := hit(c.force, c.spin); c.want != (at > 5 && at < 5.06) || !c.want && at > 0 {
+			t.Errorf("%s: a contact at %.2f s", name, at)
+		}
+	}
+}
+
+func TestAGustThatComesDuringAContactDoesNotEndIt(t *testing.T) {
+	touch := wall(0.3)
+	changes, _ := fly(20, newGusts(0), func(time float64, position, velocity r3.Vec) r3.Vec {
+		force := touch(time, position, velocity)
+		if time > 13 && time < 14 {
+			force.Y += 2.5
+		}
+		return force
+	})
+	if len(changes) != 1 {
+		t.Errorf("it changed at %.2f s", changes)
 	}
 }

@@ -20,7 +20,7 @@ type Controller struct {
 	law pluggedLaw
 
 	// The stages of a tick, in their order.
-	ground     ground
+	land       landDetector
 	estimator  estimator
 	rotors     rotorWatch
 	yield      yielding
@@ -90,7 +90,7 @@ func (c *Controller) Step(state flight.State, sp flight.Setpoint) (flight.Comman
 	c.supervisor.obeyed(state.Authority == flight.Ours)
 	c.enforceLimits()
 
-	c.status = flight.Status{Target: c.situation.Attitude, Airborne: c.ground.airborne}
+	c.status = flight.Status{Target: c.situation.Attitude, Airborne: c.land.airborne()}
 	switch {
 	case state.Authority != flight.Ours:
 		c.command = c.mirror()
@@ -119,7 +119,7 @@ func (c *Controller) Resume() {
 // fly closes the loop.
 func (c *Controller) fly(reset bool) flight.Command {
 	s, est := &c.situation, &c.estimator
-	free := c.ground.airborne
+	free := c.land.airborne()
 	s.Share = c.share()
 	if free {
 		c.yield.step(s, c.foreseen, &c.gains.fallback)
@@ -141,7 +141,10 @@ func (c *Controller) fly(reset bool) flight.Command {
 		c.gains.slew.temper(&target)
 	}
 	demand := c.follow(&target, &gains, &plan, free)
-	cmd := c.express(c.output.command(s, &demand, target.Thrust, c.ground.airborne), &target)
+	if c.land.recovering() {
+		demand.Accel = reversible(demand.Accel, &est.estimates.Plant)
+	}
+	cmd := c.express(c.output.command(s, &demand, target.Thrust, c.land.airborne()), &target)
 
 	if free && !c.cfg.Unsupervised {
 		c.gains.slew.observe(s.Step, &est.estimates, est.actuators.Input, est.throttle.Collective(target.Thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
@@ -176,7 +179,7 @@ func (c *Controller) schedule(free bool) loopGains {
 		share: c.supervisor.share, yield: 1 - c.yield.given, resonance: 1 - c.supervisor.withheld, oscillation: c.supervisor.bandwidth(),
 		maxThrust: c.output.mostThrust(), push: c.yield.push(s),
 	}
-	if est.lift.SpinningUp() {
+	if c.land.phase == spinningUp {
 		in.maxThrust = flight.Gravity
 	}
 	if c.yield.load.left > 0 {
@@ -275,7 +278,7 @@ func (c *Controller) supervise(moment r3.Vec, integrated flight.Axes) {
 func (c *Controller) aim(gains *loopGains, plan *law.Plan, reset bool) (t cascade.Target, limited bool) {
 	s := &c.situation
 	c.asked = r3.Vec{}
-	if c.ground.airborne && s.Setpoint.Hold == flight.HoldPosition {
+	if c.land.airborne() && s.Setpoint.Hold == flight.HoldPosition {
 		correction := c.law.correctPosition(s)
 		c.asked = r3.Sub(correction, plan.Force)
 		c.status.ForceCorrection = c.blend(correction, c.yield.force, s.Share*gains.factors.Yield*gains.factors.Resonance)

@@ -20,19 +20,17 @@ type estimator struct {
 	model              estimate.Model
 	identified, untold bool
 
-	samples     estimate.SampleWatch
-	actuators   estimate.Actuators
-	attitude    estimate.Attitude
-	lever       estimate.Lever
-	navigation  estimate.Navigation
-	throttle    estimate.Throttle
-	lift        estimate.Lift
-	flapping    estimate.Flapping
-	analyser    estimate.Analyser
-	initialGain estimate.InitialGain
-	ringing     estimate.Ringing
-	identifier  *estimate.Identifier
-	excitation  estimate.Probe
+	samples    estimate.SampleWatch
+	actuators  estimate.Actuators
+	attitude   estimate.Attitude
+	lever      estimate.Lever
+	navigation estimate.Navigation
+	throttle   estimate.Throttle
+	flapping   estimate.Flapping
+	analyser   estimate.Analyser
+	coarseGain estimate.CoarseGain
+	identifier *estimate.Identifier
+	excitation estimate.Probe
 
 	inputLimit flight.Axes // rad/s² of the nominal vehicle: the most that a correction or an integral may hold
 	inertia    flight.Axes
@@ -130,8 +128,9 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 		if n.untold && !n.estimates.Identified {
 			goal.Gain = flight.Axes{n.estimates.GainBound(0), n.estimates.GainBound(1), n.estimates.GainBound(2)}
 			if !n.estimates.Plant.Inner {
-				initial := n.initialGain.Gain(n.flown)
-				goal.Gain[0], goal.Gain[1] = max(goal.Gain[0], initial), max(goal.Gain[1], initial)
+				for axis, initial := range n.coarseGain.Initial(n.flown) {
+ goal.Gain[axis] = max(goal.Gain[axis], initial)
+}
 			}
 		}
 		if !n.untold && !n.estimates.Identified {
@@ -154,12 +153,8 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 	n.actuators.Advance(dt, plant, &n.model, command, share, before, after)
 	measured = flight.AddScaled(estimate.Gyroscopic(n.inertia, flight.Toward(before, after, 0.5)), 1/dt, r3.Sub(after, before))
 	n.residual = r3.Sub(measured, n.actuators.Accel)
-	driven := n.model.Gain.Divide(n.actuators.Accel)
 	if n.identified {
-		n.ringing.Add(dt, measured, driven)
-	}
-	if n.untold && !n.estimates.Identified && !plant.Inner {
-		n.initialGain.Add(dt, measured, driven)
+		n.coarseGain.Add(dt, measured, n.model.Gain.Divide(n.actuators.Accel))
 	}
 	return measured
 }
@@ -212,16 +207,15 @@ func (n *estimator) blend() float64 {
 }
 
 // learn takes a step, of which only free flight is trusted.
-func (n *estimator) learn(s *Situation, measured r3.Vec, trusted bool) {
+func (n *estimator) learn(s *Situation, measured r3.Vec, trusted, spinningUp bool) {
 	const (
 		momentTrimLag = 0.25 // s: slow enough for any vehicle that the baseline can fly
 		forceTrimLag  = 0.5  // s
 	)
 	dt, estimates := s.Step, &n.estimates
 	excited := n.excitation.Active() || n.watching && n.identifier.Excited()
-	n.lift.Add(dt, s.Thrust-s.BodyResidual.Z)
-	lifting, heard := n.lift.Lifting(), n.watching && s.State.Valid.Has(flight.HasRateCommand)
-	n.identifier.Observe(estimates, dt, measured, &n.actuators, excited, lifting && (s.Learn && n.holdOff == 0 || heard && trusted))
+	heard := n.watching && s.State.Valid.Has(flight.HasRateCommand)
+	n.identifier.Observe(estimates, dt, measured, &n.actuators, excited, !spinningUp && (s.Learn && n.holdOff == 0 || heard && trusted))
 	if !s.Learn {
 		return
 	}
@@ -257,7 +251,7 @@ func (n *estimator) rescaleOnRinging() {
 	if !n.identified || n.identifier.Busy() {
 		return
 	}
-	if excess := n.ringing.Excess(&n.estimates); excess > 1 {
+	if excess := n.coarseGain.Excess(&n.estimates); excess > 1 {
 		n.identifier.Rescale(&n.estimates, excess)
 		n.reidentify()
 	}

@@ -12,14 +12,14 @@ import (
 func (c *Controller) grounded() bool {
 	sp := &c.situation.Setpoint
 	noThrust := sp.Hold == flight.Idle || sp.Hold == flight.HoldAttitude && sp.Thrust == 0
-	return !c.ground.airborne && (noThrust || c.cfg.UnderAutopilot)
+	return !c.land.airborne() && (noThrust || c.cfg.UnderAutopilot)
 }
 
 // idle asks for no rotation on the ground, however the vehicle stands.
 func (c *Controller) idle() flight.Command {
 	s, throttle := &c.situation, 0.0
 	if c.cfg.UnderAutopilot && s.Setpoint.Hold != flight.Idle {
-		throttle = c.ground.liftOff(s.Step, &s.State, &s.Setpoint)
+		throttle = c.land.liftOff(s.Step, &s.State, &s.Setpoint)
 	}
 	return c.openLoop(throttle)
 }
@@ -29,7 +29,7 @@ func (c *Controller) idle() flight.Command {
 func (c *Controller) mirror() flight.Command {
 	s, throttle := &c.situation.State, 0.0
 	switch {
-	case !c.ground.airborne:
+	case !c.land.airborne():
 	case s.Valid.Has(flight.HasThrottle):
 		throttle = s.Throttle
 	default:

@@ -50,15 +50,15 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 		c.yield.swing.Restart()
 	}
 
-	inForce := est.watch(s, c.command, c.mirrored && c.ground.airborne)
+	inForce := est.watch(s, c.command, c.mirrored && c.land.airborne())
 	measured := est.explain(s.Step, &inForce, before.Rate, now.Rate)
-	c.ground.judge(s.Step, now, sp, est.actuators.Thrust*est.throttle.PerShare(), c.cfg.UnderAutopilot)
-	trusted = trusted && c.ground.airborne && (now.Airborne || !now.Valid.Has(flight.HasAirborne))
+	c.land.judge(s.Step, now, sp, est.actuators.Thrust*est.throttle.PerShare(), c.cfg.UnderAutopilot)
+	trusted = trusted && c.land.airborne() && (now.Airborne || !now.Valid.Has(flight.HasAirborne))
 	c.followThrottle(&before, trusted)
 	est.condition(s, before.Rate, &j, trusted)
 	c.trusted = trusted && c.flying && now.Authority == flight.Ours
 	s.Learn = c.trusted && !c.yield.held
-	est.learn(s, measured, trusted)
+	est.learn(s, measured, trusted, c.land.phase == spinningUp)
 	return j.Attitude && c.cfg.UnderAutopilot
 }
 
@@ -66,15 +66,13 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 func (c *Controller) start() {
 	s := &c.situation
 	s.Step, s.Attitude, c.started = c.cfg.Period.Seconds(), s.State.Attitude, true
-	c.ground.judge(0, &s.State, &s.Setpoint, 0, c.cfg.UnderAutopilot)
+	dropped := c.land.begin(&s.State, &s.Setpoint, c.cfg.UnderAutopilot)
 	c.estimator.begin(&s.State)
 	c.command = c.mirror()
+	if dropped {
+		c.estimator.rest(s.State.Rate, 0)
+	}
 	if !c.cfg.UnderAutopilot {
-		// It may have been dropped with its rotors stopped.
-		if s.State.Valid.Has(flight.HasAccel) && flight.Length(s.State.Accel) < flight.Gravity/2 {
-			c.estimator.rest(s.State.Rate, 0)
-			c.estimator.lift.Stop()
-		}
 		c.command.Thrust = c.estimator.actuators.Thrust * c.estimator.fullThrust
 	}
 }
@@ -82,8 +80,8 @@ func (c *Controller) start() {
 // followThrottle learns what a throttle is worth, whoever sets it.
 func (c *Controller) followThrottle(before *flight.State, inFreeFlight bool) {
 	s, est := &c.situation, &c.estimator
-	known := c.flying || c.mirrored && c.ground.risen && before.Valid.Has(flight.HasThrottle)
-	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.yield.held && !est.lift.SpinningUp(), c.ground.ramp > 0)
+	known := c.flying || c.mirrored && c.land.risen && before.Valid.Has(flight.HasThrottle)
+	est.throttle.Learn(s.Step, est.actuators.Thrust, &s.State, inFreeFlight && known && !c.yield.held && c.land.phase != spinningUp, c.land.phase == liftingOff)
 	if !c.flying && c.command.Throttle > 0 {
 		// The scale may just have changed, and with it the thrust that a take-over starts from.
 		c.target.Thrust = est.throttle.Thrust(c.command.Throttle)

@@ -99,3 +99,10 @@ func (g *slewGuard) strained() bool {
 
 func (g *slewGuard) bandwidth() float64       { return 1 - g.slowed }
 func (g *slewGuard) heightBandwidth() float64 { return 1 - g.slowedHeight }
+
+// reversible cuts an input in roll and pitch, rad/s², to what a slew limit can take back in time. Motors that
+// spin up at their limit give no torque, so the error has grown large by the time that they do.
+func reversible(input r3.Vec, plant *estimate.Plant) r3.Vec {
+	const most = 0.12 // of the motors' range: twice what a strong wind asks for
+	return r3.Add(flight.Shorten(flight.Horizontal(input), most*min(plant.Reach[0], plant.Reach[1])), r3.Vec{Z: input.Z})
+}

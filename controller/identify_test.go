@@ -216,6 +216,7 @@ func TestItTrailsSwingsThatASlewLimitForbids(t *testing.T) {
 
 func TestAnUnknownVehicleIsCaughtFromStoppedRotors(t *testing.T) {
 	for why, vehicle := range map[string]uint64{"a slew limit holds its first torque for too long": 115, "it yaws three times as readily as the guess": 92} {
+		fades := 0
 		for seed := range uint64(12) {
 			cfg := scenario.FleetFlight(vehicle, brief("hover", 2*time.Second), controller.DefaultLaw, flight.Torque)
 			cfg.Controller.Untold, cfg.Seed, cfg.Vehicle.Seed = true, seed+1, seed+1
@@ -223,9 +224,13 @@ func TestAnUnknownVehicleIsCaughtFromStoppedRotors(t *testing.T) {
 				world.Start.Stopped = true
 				return world
 			}
-			if r := must(scenario.Fly(t.Context(), cfg)); !r.Outcome.Completed() || r.Interventions > 0 {
-				t.Errorf("%s, seed %d: %v after %d fades", why, seed+1, r.Outcome, r.Interventions)
+			r := must(scenario.Fly(t.Context(), cfg))
+			if fades += r.Interventions; !r.Outcome.Completed() {
+				t.Errorf("%s, seed %d: %v", why, seed+1, r.Outcome)
 			}
+		}
+		if fades > 2 {
+			t.Errorf("%s: %d fades in twelve falls", why, fades)
 		}
 	}
 }

@@ -52,8 +52,6 @@ type Setpoint struct {
 
 	// Aerobatic lifts the supervisor's tilt limit, as a flip needs.
 	Aerobatic bool
-	// Landing says that a descent which stops has met the ground.
-	Landing bool
 	// Delegated says that the autopilot's own loops fly, though the vehicle would
 	// obey us. The controller then only watches and learns.
 	Delegated bool

@@ -49,8 +49,7 @@ func tickSlots(e *entry, output flight.Output, rotors int) []slot {
 		scalar("airborne", &s.Airborne), scalar("valid", (*uint8)(&s.Valid)),
 		scalar("authority", (*uint8)(&s.Authority)), scalar("resets", &s.Resets),
 
-		scalar("sp_hold", (*uint8)(&sp.Hold)), scalar("sp_aerobatic", &sp.Aerobatic), scalar("sp_landing", &sp.Landing),
-		scalar("sp_delegated", &sp.Delegated),
+		scalar("sp_hold", (*uint8)(&sp.Hold)), scalar("sp_aerobatic", &sp.Aerobatic), scalar("sp_delegated", &sp.Delegated),
 		rotation("sp_q", &sp.Attitude), vector("sp_rate", &sp.Rate), vector("sp_angacc", &sp.AngularAccel),
 		vector("sp_angjerk", &sp.AngularJerk), scalar("sp_thrust", &sp.Thrust),
 		vector("sp_pos", &sp.Position), vector("sp_vel", &sp.Velocity), vector("sp_acc", &sp.Accel),

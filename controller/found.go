@@ -54,3 +54,8 @@ func (c *Controller) Found() (flight.Airframe, bool) {
 	}
 	return a, estimates.Identified
 }
+
+// HoverThrust returns the thrust of a setpoint, N, on which the vehicle is estimated to hover.
+func (c *Controller) HoverThrust() float64 {
+	return c.estimator.fullThrust * flight.Gravity / c.estimator.throttle.PerShare()
+}

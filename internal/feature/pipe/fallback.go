@@ -3,8 +3,6 @@ package pipe
 import (
 	"time"
 
-	"gonum.org/v1/gonum/spatial/r3"
-
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -23,8 +21,6 @@ const (
 	groundThrust  = 0.5 // of a hover's, which lifts nothing even in ground effect
 	liftOffThrust = 0.7 // of a hover's, above which a vehicle may have left the ground
 
-	hoverMemory = 2   // s, long enough to average over a manoeuvre
-	hoverPrior  = 0.1 // s of flight that the airframe's weight counts for
 )
 
 // fallback gives a flying vehicle something safe to follow when a line lacks
@@ -33,7 +29,7 @@ type fallback struct {
 	setpoint   flight.Setpoint // the last good one
 	setpointAt time.Duration
 	fix        flight.State // the last state with a position
-	hover      hoverThrust
+	hover      float64      // N, as last measured on true readings
 
 	airborne bool
 	thrust   float64       // N, of the last command
@@ -89,7 +85,7 @@ func (f *fallback) level(dt float64, state *flight.State) flight.Setpoint {
 	if !f.active {
 		f.active, f.since, f.heading, f.hasDown = true, state.Time, state.Attitude.Yaw(), false
 	}
-	sp := flight.Setpoint{Hold: flight.HoldAttitude, Attitude: flight.FromEuler(0, 0, f.heading), Thrust: f.hover.thrust()}
+	sp := flight.Setpoint{Hold: flight.HoldAttitude, Attitude: flight.FromEuler(0, 0, f.heading), Thrust: f.hover}
 	var speed, sink float64 // m/s and m/s², down
 	if f.descending() {
 		speed, sink = descentSpeed, blindSink
@@ -114,45 +110,23 @@ func (f *fallback) level(dt float64, state *flight.State) flight.Setpoint {
 	return sp
 }
 
-// observe takes every tick.
-func (f *fallback) observe(dt float64, tick *flight.Tick) {
+// observe takes every tick, and the controller's estimate of a hover's thrust, N.
+func (f *fallback) observe(tick *flight.Tick, hover float64) {
 	f.thrust = tick.Command.Thrust
 	// The controller's judgement from thrust lags the motors, and must not drop a vehicle that starts in the air.
 	unflagged := !tick.State.Valid.Has(flight.HasAirborne)
-	f.airborne = tick.Status.Airborne || unflagged && f.thrust > liftOffThrust*f.hover.thrust()
+	f.airborne = tick.Status.Airborne || unflagged && f.thrust > liftOffThrust*f.hover
 	// On a stand-in for the position, the thrust drifts from what a hover needs.
-	if blind := tick.Setpoint.Hold == flight.HoldPosition && f.fix.Time != tick.State.Time; tick.Status.Airborne && !f.active && !blind {
-		f.hover.observe(dt, tick)
+	if blind := tick.Setpoint.Hold == flight.HoldPosition && f.fix.Time != tick.State.Time; tick.Status.Airborne && !f.active && !blind && showsHover(tick) {
+		f.hover = hover
 	}
 }
 
-// hoverThrust finds the thrust that holds this vehicle up, whatever its airframe
-// file says, as the ratio of two running means.
-type hoverThrust struct {
-	commanded     float64 // N
-	specificForce float64 // m/s², of specific force along the thrust
-}
-
-func newHoverThrust(weight float64) hoverThrust {
-	const share = hoverPrior / hoverMemory
-	return hoverThrust{share * weight, share * flight.Gravity}
-}
-
-func (h *hoverThrust) thrust() float64 { return flight.Gravity * h.commanded / h.specificForce }
-
-func (h *hoverThrust) observe(dt float64, tick *flight.Tick) {
-	specificForce := -tick.State.Accel.Z
+// showsHover is false in free fall, in a knock, for an accelerometer in other units, and
+// without one unless a position is held: the vehicle may then be climbing unseen.
+func showsHover(tick *flight.Tick) bool {
 	if !tick.State.Valid.Has(flight.HasAccel) {
-		if tick.Setpoint.Hold != flight.HoldPosition {
-			return
-		}
-		// A vehicle that keeps to its path has the specific force that the path asks for.
-		specificForce = r3.Norm(r3.Sub(tick.Setpoint.Accel, r3.Vec{Z: flight.Gravity}))
+		return tick.Setpoint.Hold == flight.HoldPosition
 	}
-	// Free fall, a knock or an accelerometer in other units says nothing of a hover.
-	if specificForce > flight.Gravity/4 && specificForce < 4*flight.Gravity {
-		share := min(1, dt/hoverMemory)
-		h.commanded += share * (tick.Command.Thrust - h.commanded)
-		h.specificForce += share * (specificForce - h.specificForce)
-	}
+	return flight.Between(-tick.State.Accel.Z, flight.Gravity/4, 4*flight.Gravity)
 }

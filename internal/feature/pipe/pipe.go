@@ -43,7 +43,6 @@ type Peer struct {
 	arrived time.Time
 	pending bool           // sample has not been answered yet
 	command flight.Command // the answer while there is no new one
-	ticked  time.Duration  // the flight's time of that command
 	lostRun int            // lines since the last with attitude and gyro
 	reports int
 	stopped error // why the motors were first stopped unasked
@@ -81,7 +80,7 @@ func (p *Peer) Fly(ctx context.Context, cfg Config) (Summary, error) {
 		}
 	}
 	p.cfg, p.decoder.clock.assumed, p.decoder.untold = cfg, cfg.Period, cfg.Untold
-	p.fallback.hover = newHoverThrust(cfg.Airframe.Weight())
+	p.fallback.hover = cfg.Airframe.Weight()
 	wiring := loop.Config{
 		Source: p, Sink: p, Controller: cfg.Controller, Period: cfg.Period, Observe: p.observe,
 		Guide: func(flight.State, flight.Status) loop.Guidance {
@@ -114,8 +113,7 @@ func (p *Peer) rotors() int { return p.cfg.Airframe.Rotors.Count }
 
 func (p *Peer) observe(tick *flight.Tick) {
 	if !tick.Status.Rejected {
-		p.fallback.observe(min(holdLimit, max(p.cfg.Period, tick.State.Time-p.ticked)).Seconds(), tick)
-		p.ticked = tick.State.Time
+		p.fallback.observe(tick, p.cfg.Controller.HoverThrust())
 	}
 	if p.cfg.Observe != nil {
 		p.cfg.Observe(tick)

@@ -18,7 +18,7 @@ func TestHITLThroughATerminal(t *testing.T) {
 	const baud, attempts = 921600, 3
 	for range attempts {
 		end, device := standin.Terminal(t)
-		board := standin.Start(t, standin.Config{HITL: true, DataRate: 80000}, standin.Paced(end, baud))
+		board := standin.Start(t, standin.Config{HITL: true, DataRate: 80000}, standin.Throttled(end, baud))
 		link := open(t, "serial://"+device+"?baud=921600", mavlink.Options{})
 		cfg := config(t, "level", "adaptive", time.Second)
 		cfg.RealTime, cfg.Height, cfg.Scenario = true, 1, cfg.Scenario.WithWind(4)

@@ -26,8 +26,8 @@ const (
 
 func isFileHeader(b []byte) bool { return len(b) >= len(Magic) && string(b[:len(Magic)]) == Magic }
 
-// judge returns the shape of the message that starts b, and its whole length.
-func (r *Reader) judge(b []byte) (shape, int) {
+// classify returns the shape of the message that starts b, and its whole length.
+func (r *Reader) classify(b []byte) (shape, int) {
 	if len(b) < headerSize {
 		return partial, headerSize
 	}
@@ -53,10 +53,10 @@ func (r *Reader) judge(b []byte) (shape, int) {
 	if len(body) < probe {
 		return partial, length
 	}
-	return judgeBody(b[2], size, body[:probe]), length
+	return classifyBody(b[2], size, body[:probe]), length
 }
 
-func judgeBody(kind byte, size int, start []byte) shape {
+func classifyBody(kind byte, size int, start []byte) shape {
 	grade := func(s shape, wellFormed bool) shape {
 		if wellFormed {
 			return s
@@ -104,7 +104,7 @@ func isText(b []byte) bool {
 // suspect if what follows it is not a message.
 func (r *Reader) frame() (message []byte, suspect bool, err error) {
 	for {
-		s, length := r.judge(r.in.peek(probeSize))
+		s, length := r.classify(r.in.peek(probeSize))
 		if s < partial {
 			r.resync()
 			continue
@@ -112,7 +112,7 @@ func (r *Reader) frame() (message []byte, suspect bool, err error) {
 		b := r.in.peek(length + probeSize)
 		whole := s != partial && length <= len(b)
 		if whole {
-			if next, _ := r.judge(b[length:]); next >= partial {
+			if next, _ := r.classify(b[length:]); next >= partial {
 				return b[:length], false, nil
 			}
 		}
@@ -142,7 +142,7 @@ func (r *Reader) unknownChain(at int) bool {
 		if len(b) < at {
 			return false
 		}
-		s, length := r.judge(b[at:])
+		s, length := r.classify(b[at:])
 		at += length
 		if s != unknown || at > windowSize/2 {
 			return s >= partial
@@ -154,7 +154,7 @@ func (r *Reader) unknownChain(at int) bool {
 // findCertain returns where a message certainly starts within b[1:end], or 0.
 func (r *Reader) findCertain(b []byte, end int) int {
 	for at := 1; at < end; at++ {
-		if s, _ := r.judge(b[at:]); s == certain {
+		if s, _ := r.classify(b[at:]); s == certain {
 			return at
 		}
 	}
@@ -169,7 +169,7 @@ func (r *Reader) resync() {
 	chain, lost := start, false
 	for ; ; r.in.skip(1) {
 		b := r.in.peek(probeSize)
-		s, length := r.judge(b)
+		s, length := r.classify(b)
 		chained := r.in.offset() == chain
 		if len(b) == 0 || s == certain || s >= partial && chained || s == likely && r.followed(length) {
 			break
@@ -189,7 +189,7 @@ func (r *Reader) followed(length int) bool {
 	if len(b) < length {
 		return false
 	}
-	next, _ := r.judge(b[length:])
+	next, _ := r.classify(b[length:])
 	return next >= partial
 }
 

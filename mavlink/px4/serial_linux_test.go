@@ -18,7 +18,7 @@ func TestSerialPort(t *testing.T) {
 	defer slave.Close()
 	_, err = term.MakeRaw(int(slave.Fd()))
 	must(t, err)
-	autopilot := standin.Start(t, standin.Config{}, standin.Paced(master, 921600))
+	autopilot := standin.Start(t, standin.Config{}, standin.Throttled(master, 921600))
 
 	v, err := px4.Connect(t.Context(), slave.Name(), mavlink.Options{Timeout: timeout})
 	must(t, err)

@@ -26,7 +26,7 @@ func HITL(tb testing.TB, params map[string]float64) *PX4 {
 	build := named(tb, "PX4_HITL_BUILD")
 	board, boardDevice := standin.Terminal(tb)
 	host, hostDevice := standin.Terminal(tb)
-	line := standin.Paced(board, 921600)
+	line := standin.Throttled(board, 921600)
 	// Both copies end when the test closes the terminals.
 	go func() { _, _ = io.Copy(line, host) }()
 	go func() { _, _ = io.Copy(host, line) }()

@@ -25,7 +25,7 @@ func (a *Autopilot) flyOwnVehicle() {
 			v.moveOwnBody()
 			offboard = v.Armed && v.Mode == Offboard && v.Faults.Delay == 0
 		})
-		a.holdUp()
+		a.waitOutPause()
 		switch {
 		case !v.cfg.Lockstep || !offboard || !inStep:
 			// A stalled host stops the clock: catching up would starve the controller.

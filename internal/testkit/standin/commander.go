@@ -44,7 +44,7 @@ func (v *Vehicle) hasPosition() bool { return v.hasHeight() && !v.Faults.NoPosit
 
 func (v *Vehicle) hasGlobalPosition() bool { return v.hasPosition() && !v.cfg.Indoors }
 
-// accurate is the commander's own judgement, which it tells nobody.
+// accurate is the commander's own judgement, which it does not publish.
 func (v *Vehicle) accurate() bool {
 	const hysteresis = 2.5
 	return v.Faults.PositionUncertainty < hysteresis*v.params["COM_POS_FS_EPH"] && v.Faults.VelocityUncertainty < hysteresis*v.params["COM_VEL_FS_EVH"]
@@ -92,7 +92,7 @@ func (v *Vehicle) enter(m Mode) {
 	if m != v.Mode {
 		v.Mode, v.level = m, v.offboard.level
 		v.Modes = append(v.Modes, m)
-		v.anchor()
+		v.holdHere()
 	}
 }
 
@@ -109,7 +109,7 @@ func (v *Vehicle) arm(by string) bool {
 	}
 	v.Armed, v.flew, v.idleSince = true, false, v.Time
 	v.Armings++
-	v.anchor()
+	v.holdHere()
 	v.Say(common.MAV_SEVERITY_INFO, "Armed by "+by+"\t")
 	return true
 }
@@ -123,7 +123,7 @@ func (v *Vehicle) checkPreflight() bool {
 	if failure == "" && (!v.estimator.aligned || v.uptime() < v.cfg.ReadyAt) {
 		failure = "ekf2 missing data"
 	}
-	if failure == "" && v.lacksStation() {
+	if failure == "" && v.lacksGroundStation() {
 		failure = "No connection to the GCS"
 	}
 	if failure != "" {
@@ -166,11 +166,11 @@ func (v *Vehicle) supervise() {
 
 func (v *Vehicle) runFailsafes() {
 	const (
-		reviewEvery = 500 * time.Millisecond
-		undoKill    = 5 * time.Second
+		statusPeriod = 500 * time.Millisecond
+		undoKill     = 5 * time.Second
 	)
-	if v.Time-v.reviewed >= reviewEvery {
-		v.review()
+	if v.Time-v.statusAt >= statusPeriod {
+		v.publishStatus()
 	}
 	if !v.Kill {
 		v.aliveAt = v.Time
@@ -195,15 +195,15 @@ func (v *Vehicle) runFailsafes() {
 		}
 		first = actions[action]
 	}
-	v.rescue(first)
+	v.enterFailsafe(first)
 }
 
-// review is when PX4's commander publishes its status, and so learns which loops
+// publishStatus is when PX4's commander publishes its status, and so learns which loops
 // the offboard setpoints need. It does so twice a second, and after each command.
-func (v *Vehicle) review() { v.level, v.reviewed = v.offboard.level, v.Time }
+func (v *Vehicle) publishStatus() { v.level, v.statusAt = v.offboard.level, v.Time }
 
-// rescue enters a failsafe, in the first mode that can run.
-func (v *Vehicle) rescue(first Mode) {
+// enterFailsafe enters a failsafe, in the first mode that can run.
+func (v *Vehicle) enterFailsafe(first Mode) {
 	v.Failsafes++
 	if !v.failsafe {
 		v.failsafe, v.chosen = true, v.Mode
@@ -220,7 +220,7 @@ func (v *Vehicle) rescue(first Mode) {
 // BreachFence starts the geofence's failsafe.
 func (v *Vehicle) BreachFence() {
 	v.latched = true
-	v.rescue(Return)
+	v.enterFailsafe(Return)
 }
 
 // detectLanding goes by thrust and stillness, as PX4 does: it cannot see the ground.
@@ -248,19 +248,19 @@ func (v *Vehicle) detectLanding() {
 	}
 }
 
-// Say sends a STATUSTEXT in chunks of 50 bytes. Like PX4 it says nothing on a
+// Say sends a STATUSTEXT in chunks of 50 bytes. Like PX4 it sends none on a
 // link where no ground station has sent a heartbeat lately, and keeps what is
-// unsaid for 5 s.
+// unsent for 5 s.
 func (v *Vehicle) Say(severity common.MAV_SEVERITY, text string) {
-	v.unsaid = append(v.unsaid, delayed[common.MessageStatustext]{v.Time, common.MessageStatustext{Severity: severity, Text: text}})
+	v.pendingTexts = append(v.pendingTexts, delayed[common.MessageStatustext]{v.Time, common.MessageStatustext{Severity: severity, Text: text}})
 }
 
 func (v *Vehicle) sendTexts() {
 	const chunk = 50
-	if v.Time >= v.stationUntil {
+	if v.Time >= v.groundStationUntil {
 		return
 	}
-	for _, said := range v.unsaid {
+	for _, said := range v.pendingTexts {
 		if v.Time-said.due >= 5*time.Second {
 			continue
 		}
@@ -272,7 +272,7 @@ func (v *Vehicle) sendTexts() {
 		}
 		v.textID++
 	}
-	v.unsaid = nil
+	v.pendingTexts = nil
 }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }

@@ -38,7 +38,7 @@ func (v *Vehicle) initLoops() error {
 	return err
 }
 
-func (v *Vehicle) anchor() {
+func (v *Vehicle) holdHere() {
 	v.held, v.blocked = flight.Target{Position: v.estimate.Position}, 0
 	if v.estimator.aligned {
 		v.held.Yaw = v.estimate.Attitude.Yaw()
@@ -113,12 +113,12 @@ func (v *Vehicle) modeGoal() flight.Target {
 
 func (v *Vehicle) followGoal(g flight.Target) {
 	s := &v.estimate
-	sinking := clamp(px4loop.Or(g.Position.Z-s.Position.Z, 0), 1.5) + px4loop.Or(g.Velocity.Z, 0) - s.Velocity.Z // m/s, still wanted
+	descentError := clamp(px4loop.Or(g.Position.Z-s.Position.Z, 0), 1.5) + px4loop.Or(g.Velocity.Z, 0) - s.Velocity.Z // m/s, still wanted
 	v.blocked += Step
-	if math.Abs(s.Velocity.Z) > 0.15 || sinking < 0.4 {
+	if math.Abs(s.Velocity.Z) > 0.15 || descentError < 0.4 {
 		v.blocked = 0
 	}
-	if v.blocked > time.Second || v.Landed && sinking > -0.3 {
+	if v.blocked > time.Second || v.Landed && descentError > -0.3 {
 		v.position = px4loop.Position{}
 		v.followAttitude(s.Attitude, 0, 0)
 		return

@@ -19,7 +19,7 @@ const (
 )
 
 // estimator is inertial navigation aided by GPS, for an outside simulator's
-// sensors. Like PX4's it does not start until every sensor has been heard.
+// sensors. Like PX4's it does not start until every sensor has sent a sample.
 type estimator struct {
 	aligned bool
 	state   flight.State
@@ -86,11 +86,11 @@ func (e *estimator) fuse(m *common.MessageHilGps) {
 	}
 	s := &e.state
 	position := e.place(m)
-	slip := r3.Sub(r3.Vec{X: float64(m.Vn) / 100, Y: float64(m.Ve) / 100, Z: float64(m.Vd) / 100}, s.Velocity)
+	velocityError := r3.Sub(r3.Vec{X: float64(m.Vn) / 100, Y: float64(m.Ve) / 100, Z: float64(m.Vd) / 100}, s.Velocity)
 	s.Position = r3.Add(s.Position, r3.Scale(positionGain, r3.Sub(position, s.Position)))
-	s.Velocity = r3.Add(s.Velocity, r3.Scale(velocityGain, slip))
+	s.Velocity = r3.Add(s.Velocity, r3.Scale(velocityGain, velocityError))
 	// A tilt error leaks gravity into the horizontal velocity.
-	s.Attitude = flight.Exp(r3.Scale(tiltGain/flight.Gravity, r3.Vec{X: slip.Y, Y: -slip.X})).Mul(s.Attitude)
+	s.Attitude = flight.Exp(r3.Scale(tiltGain/flight.Gravity, r3.Vec{X: velocityError.Y, Y: -velocityError.X})).Mul(s.Attitude)
 }
 
 // metresPerUnit is of a latitude in MAVLink.

@@ -39,12 +39,12 @@ type Faults struct {
 	GyroClip   float64 // rad/s: rates are clipped to this, if it is not zero
 	ClimbError float64 // m/s: the climb rate reads this much too high
 
-	PositionUncertainty float64 // m, that the estimator owns up to
+	PositionUncertainty float64 // m, that the estimator reports
 	VelocityUncertainty float64 // m/s, likewise
 	NoPosition          bool    // the horizontal estimate is invalid, yet still streamed
 	NoHeight            bool    // the vertical one is too
 	FaultBit            bool    // the estimator has noticed something, such as clipping, and carries on
-	// RejectsHeading and RejectsPosition say that the estimator disbelieves those readings.
+	// RejectsHeading and RejectsPosition say that the estimator rejects those readings.
 	RejectsHeading, RejectsPosition bool
 	NoPilot                         bool // there are no sticks, so the manual modes are refused
 	SaysLanded                      bool // the landed flag is set in flight

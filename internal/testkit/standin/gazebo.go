@@ -23,14 +23,14 @@ const (
 	trueAttitudeEvery = 4 * Step
 )
 
-// Pause stops the vehicle's clock for d on the wall's. It still answers what it is asked.
+// Pause stops the vehicle's clock for d of wall-clock time. It still answers what it is asked.
 func (v *Vehicle) Pause(d time.Duration) { v.pause = d }
 
 // Stall is [Vehicle.Pause] for the whole computer: nothing is answered.
 func (v *Vehicle) Stall(d time.Duration) { v.stall = d }
 
-// holdUp waits out a pause or a stall.
-func (a *Autopilot) holdUp() {
+// waitOutPause waits out a pause or a stall.
+func (a *Autopilot) waitOutPause() {
 	var pause, stall time.Duration
 	a.Do(func(v *Vehicle) { pause, stall, v.pause, v.stall = v.pause, v.stall, 0, 0 })
 	if pause > 0 {
@@ -52,8 +52,10 @@ func (v *Vehicle) lead(velocity r3.Vec) r3.Vec {
 	return r3.Scale(v.params["SENS_GPS0_DELAY"]/1000, velocity)
 }
 
-// lacksStation is one of PX4's checks for arming.
-func (v *Vehicle) lacksStation() bool { return v.params["NAV_DLL_ACT"] > 0 && v.Time >= v.stationUntil }
+// lacksGroundStation is one of PX4's checks for arming.
+func (v *Vehicle) lacksGroundStation() bool {
+	return v.params["NAV_DLL_ACT"] > 0 && v.Time >= v.groundStationUntil
+}
 
 // trueState has no time, and repeats each part until it is renewed.
 func trueState(v *Vehicle) message.Message {

@@ -169,32 +169,32 @@ func receive(from <-chan []byte, closed <-chan struct{}, rest *[]byte, b []byte)
 	return n, nil
 }
 
-// Paced slows each direction of conn to a baud rate, at ten bits a byte. A
+// Throttled slows each direction of conn to a baud rate, at ten bits a byte. A
 // pseudo-terminal by itself ignores the rate.
-func Paced(conn io.ReadWriteCloser, baud int) io.ReadWriteCloser {
-	return &paced{ReadWriteCloser: conn, perByte: 10 * time.Second / time.Duration(baud)}
+func Throttled(conn io.ReadWriteCloser, baud int) io.ReadWriteCloser {
+	return &throttled{ReadWriteCloser: conn, perByte: 10 * time.Second / time.Duration(baud)}
 }
 
-type paced struct {
+type throttled struct {
 	io.ReadWriteCloser
 	perByte             time.Duration
 	readFree, writeFree time.Time // when each direction has carried all that it was given
 }
 
-func (p *paced) Read(b []byte) (int, error) {
+func (p *throttled) Read(b []byte) (int, error) {
 	n, err := p.ReadWriteCloser.Read(b[:min(len(b), 256)])
-	p.carry(&p.readFree, n)
+	p.transfer(&p.readFree, n)
 	return n, err
 }
 
-func (p *paced) Write(b []byte) (int, error) {
-	p.carry(&p.writeFree, len(b))
+func (p *throttled) Write(b []byte) (int, error) {
+	p.transfer(&p.writeFree, len(b))
 	return p.ReadWriteCloser.Write(b)
 }
 
-// carry waits for n bytes to cross. A sleep is a millisecond late as a rule, so
+// transfer waits for n bytes to cross. A sleep is a millisecond late as a rule, so
 // shorter waits are owed until they add up.
-func (p *paced) carry(free *time.Time, n int) {
+func (p *throttled) transfer(free *time.Time, n int) {
 	if idle := time.Now().Add(-time.Millisecond); free.Before(idle) {
 		*free = idle
 	}

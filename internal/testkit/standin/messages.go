@@ -30,7 +30,7 @@ func (v *Vehicle) baseMode() common.MAV_MODE_FLAG {
 }
 
 func (v *Vehicle) readyToArm() bool {
-	return v.hasHeight() && v.Faults.Preflight == "" && !v.lacksStation() && v.canRun(v.Mode) && v.Mode != Land && v.Mode != Return
+	return v.hasHeight() && v.Faults.Preflight == "" && !v.lacksGroundStation() && v.canRun(v.Mode) && v.Mode != Land && v.Mode != Return
 }
 
 func heartbeat(v *Vehicle) message.Message {
@@ -52,10 +52,10 @@ func heartbeat(v *Vehicle) message.Message {
 
 // currentMode, new in v1.15, comes only when the mode changes, and twice a second.
 func currentMode(v *Vehicle) message.Message {
-	if v.cfg.Release < 15 || v.Mode == v.toldMode && v.Time-v.toldAt < 500*time.Millisecond {
+	if v.cfg.Release < 15 || v.Mode == v.lastSentMode && v.Time-v.toldAt < 500*time.Millisecond {
 		return nil
 	}
-	v.toldMode, v.toldAt = v.Mode, v.Time
+	v.lastSentMode, v.toldAt = v.Mode, v.Time
 	m := &common.MessageCurrentMode{CustomMode: uint32(v.Mode), IntendedCustomMode: uint32(v.Mode)}
 	if v.failsafe {
 		m.IntendedCustomMode = uint32(v.chosen)

@@ -21,7 +21,7 @@ func (v *Vehicle) receive(p packet) {
 	switch m := p.message.(type) {
 	case *common.MessageHeartbeat:
 		if m.Type == common.MAV_TYPE_GCS {
-			v.stationUntil = v.Time + 2500*time.Millisecond
+			v.groundStationUntil = v.Time + 2500*time.Millisecond
 		}
 		v.Companion = v.Companion || m.Type == common.MAV_TYPE_ONBOARD_CONTROLLER
 	case *common.MessageSetAttitudeTarget:
@@ -37,7 +37,7 @@ func (v *Vehicle) receive(p packet) {
 			v.setGlobalTarget(m)
 		}
 	case *common.MessageLogRequestData, *common.MessageFileTransferProtocol:
-		// The thread that reads setpoints goes to the card for it.
+		// The thread that reads setpoints reads the SD card for it.
 		v.Transfers, v.busyUntil = v.Transfers+1, v.Time+700*time.Millisecond
 	case *common.MessageCommandLong:
 		if v.addressed(m.TargetSystem, m.TargetComponent) {
@@ -89,7 +89,7 @@ func (v *Vehicle) answerTimesync(m *common.MessageTimesync, from packet) {
 }
 
 // addressed reports whether a target is this autopilot or a broadcast. PX4
-// drops anything else without a word.
+// drops anything else silently.
 func (v *Vehicle) addressed(system, component uint8) bool {
 	return (system == 0 || system == v.cfg.SystemID) && component <= 1
 }
@@ -140,7 +140,7 @@ func (v *Vehicle) command(m *common.MessageCommandLong) common.MAV_RESULT {
 		return acceptedIf(v.sendOnce(uint32(m.Param1)), common.MAV_RESULT_DENIED)
 	case common.MAV_CMD_RUN_PREARM_CHECKS:
 		v.checkPreflight()
-		v.review()
+		v.publishStatus()
 		return common.MAV_RESULT_ACCEPTED
 	case common.MAV_CMD_REQUEST_AUTOPILOT_CAPABILITIES:
 		v.send(version(v))
@@ -214,7 +214,7 @@ func (v *Vehicle) setPositionTarget(m *common.MessageSetPositionTargetLocalNed) 
 	}}, m.CoordinateFrame == common.MAV_FRAME_LOCAL_NED)
 }
 
-// setGlobalTarget takes the earth for flat, and home for the origin.
+// setGlobalTarget takes the earth as flat, and home for the origin.
 func (v *Vehicle) setGlobalTarget(m *common.MessageSetPositionTargetGlobalInt) {
 	p := v.estimator.place(&common.MessageHilGps{Lat: m.LatInt, Lon: m.LonInt, Alt: int32(1000 * m.Alt)})
 	if m.CoordinateFrame == common.MAV_FRAME_GLOBAL_RELATIVE_ALT_INT {

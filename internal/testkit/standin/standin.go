@@ -2,7 +2,7 @@
 // is written from PX4's behaviour, not on top of package mavlink: an assumption
 // that is wrong there fails here too.
 //
-// It flies in one of three worlds. By default it carries its own simulated
+// It runs in one of three ways. By default it carries its own simulated
 // vehicle, like PX4's SIH. With [Config.Simulator] it is a lockstep client of an
 // outside simulator, like PX4 SITL. With [Config.HITL] sensors and actuators
 // share the control link, as on a board.
@@ -53,7 +53,7 @@ type Config struct {
 	Flow        bool    // it has an optical flow sensor
 	Slope       float64 // rad, by which the ground rises towards the north
 
-	// Speed is the vehicle's clock over the wall's; 1 if zero.
+	// Speed is simulated time over wall-clock time; 1 if zero.
 	Speed float64
 	// Lockstep makes the clock, in offboard flight, wait for the answer to each
 	// attitude sample and for nothing else.
@@ -66,7 +66,7 @@ type Config struct {
 	HITL bool
 
 	Faults Faults // at the start
-	// Script, if set, runs before every step. It is the test's pilot and gremlin.
+	// Script, if set, runs before every step. It is the test's pilot, and injects its faults.
 	Script func(*Vehicle)
 }
 

@@ -28,7 +28,7 @@ type Status struct {
 	Heard     []string         // every STATUSTEXT chunk sent to it
 	Winds     []r3.Vec         // m/s, world: every WIND_COV sent to it
 	Armings   int
-	Failsafes int // times that it had to rescue itself
+	Failsafes int // times that it entered a failsafe
 	ParamSets int
 	Transfers int           // requests for a log or a file
 	StaleRate time.Duration // the longest that it has obeyed one body rate
@@ -65,7 +65,7 @@ type Vehicle struct {
 	params  map[string]float64
 	rng     *rand.Rand
 	body    *sim.Vehicle
-	shifted r3.Vec  // m, by which its position has been
+	shifted r3.Vec  // m, by which its position has been reset
 	turned  float64 // rad, by which the estimator's heading has been reset
 
 	pause, stall time.Duration // on the wall clock, after this step
@@ -85,22 +85,22 @@ type Vehicle struct {
 	latched            bool // the failsafe lasts until a mode is selected
 	afterDisarming     Mode
 	level              level         // of the loops that run in offboard
-	reviewed           time.Duration // when that was last brought up to date
+	statusAt           time.Duration // when that was last brought up to date
 	aliveAt            time.Duration // when the kill switch was last off
 	idleSince, movedAt time.Duration
 	loops
 
-	streams      []stream
-	sequence     uint8
-	signer       *signer
-	incoming     []delayed[packet]
-	outgoing     []delayed[[]byte]
-	lastBatch    time.Duration
-	unsaid       []delayed[common.MessageStatustext]
-	toldMode     Mode // in the last CURRENT_MODE
-	toldAt       time.Duration
-	textID       uint16
-	stationUntil time.Duration // until when a ground station counts as connected
+	streams            []stream
+	sequence           uint8
+	signer             *signer
+	incoming           []delayed[packet]
+	outgoing           []delayed[[]byte]
+	lastBatch          time.Duration
+	pendingTexts       []delayed[common.MessageStatustext]
+	lastSentMode       Mode // in the last CURRENT_MODE
+	toldAt             time.Duration
+	textID             uint16
+	groundStationUntil time.Duration // until when a ground station counts as connected
 }
 
 func newVehicle(cfg Config) (*Vehicle, error) {
@@ -149,7 +149,7 @@ func (v *Vehicle) initBody() (err error) {
 	if cfg.Height > 0 && cfg.Indoors {
 		v.Mode = Position
 	}
-	v.anchor()
+	v.holdHere()
 	return nil
 }
 

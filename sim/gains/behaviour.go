@@ -56,6 +56,13 @@ func newDesigner(v *Vehicle, points int) *designer {
 	return d
 }
 
+// onLikeliest returns a designer that knows only the likeliest plant.
+func (d *designer) onLikeliest() *designer {
+	one := *d
+	one.models = d.models[:likeliest+1]
+	return &one
+}
+
 // behaviour is what a stage's two loops do, with those inside them closed. Its maxima are over all plants.
 type behaviour struct {
 	unstable  bool

@@ -20,28 +20,31 @@ const (
 	innerOvershoot = 1.45 // the most gain from a setpoint to a rate or a velocity, at any frequency
 	outerOvershoot = 1.15 // and to an attitude or a position
 
-	// The highest corners of a rate loop's integral, rad/s: more bounces back after a saturation.
-	// A velocity loop's stays under the position gain, with which it could otherwise change places.
-	tiltIntegral = 5
-	yawIntegral  = 1
+	// The highest corner of an integral. More bounces back after a saturation, and in roll
+	// and pitch it takes the margin that stiffness and the velocity loop put to better use.
+	tiltIntegral = 0.3 // of the attitude gain
+	yawIntegral  = 1   // rad/s
 
 	addedNoise = 0.02 // of the hover throttle, RMS, that a stage may add to the motors' commands
 	slewShare  = 0.2  // of a slew limit, RMS, that a stage's noise may take
-
-	// wallTime, s, is how long the position's integral pushes on a wall in the trials, at its full depth.
-	wallTime = 6.5
 )
 
-// push returns the acceleration, m/s², with which horizontal gains come to lean on a wall that is a metre inside their setpoint.
-func (g *gains) push() float64 {
-	return g[proportional]*g[outer] + g[integral] + wallTime*g[integral]*g[outer]
+// highestCorner returns that of a stage's integral, rad/s.
+func (s stage) highestCorner(g gains) float64 {
+	switch s {
+	case roll, pitch:
+		return tiltIntegral * g[outer]
+	case yaw:
+		return yawIntegral
+	}
+	return g[outer] // with which it could otherwise change places
 }
 
 // room is what a design may use.
 type room struct {
-	peak float64 // of the sensitivity
-	most gains   // beside the limits of [designer.bounds]
-	push float64 // of the horizontal stage
+	peak     float64 // of the sensitivity
+	most     gains   // beside the limits of [designer.bounds]
+	wallGain float64 // of the horizontal stage
 }
 
 // bounds returns the range in which a stage's gains are sought.
@@ -132,11 +135,11 @@ func (se *search) judge(g gains) (b behaviour, excess float64) {
 	for i, overshoot := range b.overshoot {
 		over(overshoot, se.limit.overshoot[i])
 	}
-	over(squared(g[integral]/g[proportional]), squared([stages]float64{tiltIntegral, tiltIntegral, yawIntegral, g[outer], g[outer]}[se.stage]))
+	over(squared(g[integral]/g[proportional]), squared(se.stage.highestCorner(g)))
 	over(b.noise, se.limit.noise)
 	over(b.noiseRate, se.limit.noiseRate)
 	if se.stage == horizontal {
-		over(squared(g.push()), squared(se.push))
+		over(squared(g.wallGain()), squared(se.wallGain))
 		excess += perGrowth * max(0, b.growth-se.limit.growth)
 	}
 	return b, excess

@@ -58,8 +58,7 @@ func trueMargins(t testing.TB, n uint64, parameters map[string]float64) (hover s
 	}
 	a := sim.FleetVehicle(n).World.Airframe
 	a.Loop.Delay = 0
-	d := newDesigner(logtest.Succeed(FromAirframe(a, parameters))(t), analysisPoints)
-	d.models = d.models[:1]
+	d := newDesigner(logtest.Succeed(FromAirframe(a, parameters))(t), analysisPoints).onLikeliest()
 	for _, a := range axes {
 		inner := d.margins(&a, &d.present)[0]
 		gain, phase = min(gain, float64(inner.GainDB.Value)), min(phase, float64(inner.PhaseDeg.Value))
@@ -112,7 +111,7 @@ func TestFleet(t *testing.T) {
 		}
 		tune := tuneOf(overlaid(v.Parameters, p.Parameters))
 		t.Logf("vehicle %d: error %.2f heat %.2f margins %.1f dB %.0f° flights %d push %.1f%s %s", n, errors[len(errors)-1], heats[len(heats)-1],
-			gain, phase, len(names), tune[horizontal].push(), failures, fmt.Sprintf("%.2g %.2f kg %v", tune[horizontal], world.Airframe.Mass, p.LeftAlone))
+			gain, phase, len(names), tune[horizontal].wallGain(), failures, fmt.Sprintf("%.2g %.2f kg %v", tune[horizontal], world.Airframe.Mass, p.LeftAlone))
 	}
 	t.Logf("%d of %d got a proposal, %d for all but yaw, %d with 4.5 dB and 25°; %d of %d flights failed under it alone; error %.2f and heat %.2f of the present tune's",
 		proposed, *vehicles, whole, sound, worse, flights, stat.GeometricMean(errors, nil), stat.GeometricMean(heats, nil))

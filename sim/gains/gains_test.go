@@ -124,13 +124,13 @@ func TestProposalSurvivesItsWallWithMargin(t *testing.T) {
 func TestTrialsTakeBackADesignThatFails(t *testing.T) {
 	v := vehicleOf(t, x500(t), nil)
 	p := newPlan(v, DefaultWall)
-	p.push = 20
+	p.mostWallGain = 20
 	p.design()
 	if failed := logtest.Succeed(p.try(t.Context()))(t); failed == nil || failed.kind != atDeepestWall {
-		t.Fatalf("a push of %.1f m/s² failed %v", p.proposed[horizontal].push(), failed)
+		t.Fatalf("a push of %.1f m/s² failed %v", p.proposed[horizontal].wallGain(), failed)
 	}
-	if err := p.settle(t.Context()); err != nil || p.proposed[horizontal].push() > 9 || len(p.parameters) == 0 {
-		t.Errorf("it settled on a push of %.1f m/s²: %v", p.proposed[horizontal].push(), err)
+	if err := p.settle(t.Context()); err != nil || p.proposed[horizontal].wallGain() > 9 || len(p.parameters) == 0 {
+		t.Errorf("it settled on a push of %.1f m/s²: %v", p.proposed[horizontal].wallGain(), err)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/flight/score"
 	"github.com/flightctl/flightctl/flightlog/identify"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -18,11 +17,15 @@ const (
 	notShown  = "the log does not show how the vehicle answers"
 	noMargins = "no gains keep the sensitivity peak within 2 on every plant that the log allows"
 	noGain    = "the log leaves the vehicle in so much doubt that safe gains would do worse than the present ones"
+	tooSoft   = "gains that keep the sensitivity peak within 2 would overturn against an obstacle sooner than the present ones; a smaller --wall allows them"
 	unsound   = "the present roll and pitch loops have too little margin to build on"
 )
 
-// soundPeak leaves about 4.5 dB and 25°. Nothing is built on loops that pass it on the likeliest plant.
-const soundPeak = 2.3
+// Nothing is built on present loops that have less than these margins on the likeliest plant.
+const (
+	soundGainDB   = 4.5
+	soundPhaseDeg = 26 // a degree more than is promised, for the log's error
+)
 
 // retreat is one step back from the best design. For each stage it holds the share of
 // every rise that is left, in its logarithm; or kept, for a stage that is left alone.
@@ -46,10 +49,11 @@ type plan struct {
 	hardest *Trial // the last that a proposal failed
 	flown   bool   // under the present tune
 
-	retreat retreat
-	failure string         // that led to it
-	free    [stages]*gains // the designs before any was taken back
-	push    float64        // the most that [gains.push] may be
+	retreat      retreat
+	failure      string         // that led to it
+	free         [stages]*gains // the designs before any was taken back
+	wall         float64        // m, as in [Options]
+	mostWallGain float64        // whatever roll and pitch would bear
 
 	proposed   tune
 	parameters map[string]float64
@@ -57,17 +61,18 @@ type plan struct {
 }
 
 func newPlan(v *Vehicle, wall float64) *plan {
-	const steepest = 36 * flight.Degree // few vehicles lean further on a wall and stay upright
-	p := &plan{designer: newDesigner(v, designPoints), trials: v.trials(wall), retreat: retreats[0]}
+	p := &plan{designer: newDesigner(v, designPoints), trials: v.trials(wall), retreat: retreats[0], wall: wall}
 	p.hardest = p.trials[0]
-	p.push = max(p.present[horizontal].push(), flight.Gravity*math.Tan(steepest)/(wallMargin*wall))
+	p.mostWallGain = max(p.present[horizontal].wallGain(), wallGainFor(math.Tan(steepestTilt), wall))
 	return p
 }
 
 func (p *plan) wallLimited() bool {
 	const near = 0.95
-	return p.leftAlone[horizontal] == "" && p.retreat[horizontal] == 1 && p.proposed[horizontal].push() > near*p.push
+	return p.leftAlone[horizontal] == "" && p.retreat[horizontal] == 1 && p.proposed[horizontal].wallGain() > near*p.wallGainLimit()
 }
+
+func (p *plan) wallGainLimit() float64 { return min(p.mostWallGain, p.bearableWallGain()) }
 
 // settle ends with parameters that have passed every trial, or with none.
 func (p *plan) settle(ctx context.Context) error {
@@ -76,23 +81,23 @@ func (p *plan) settle(ctx context.Context) error {
 		softest  = 0.8  // of the present push: loops that are lowered for their margins bear less
 		nearness = 1.02
 	)
-	present, left := p.present[horizontal].push(), retreats[1:]
+	present, left := p.present[horizontal].wallGain(), retreats[1:]
 	for p.design(); len(p.parameters) > 0; {
 		failed, err := p.try(ctx)
 		if err != nil || failed == nil {
 			return err
 		}
 		p.failure = fmt.Sprintf("other gains did worse in the simulator: in %q %s", failed.Name, cmp.Or(failed.worse(), "it crashed"))
-		switch push := min(p.push, p.proposed[horizontal].push()); {
+		switch push := min(p.mostWallGain, p.proposed[horizontal].wallGain()); {
 		case failed.kind >= atWall && p.leftAlone[horizontal] == "" && push > nearness*softest*present:
 			floor := softest * present
 			if p.stiffer() && push > present {
 				floor = present
 			}
-			p.push = max(floor, softer*push)
+			p.mostWallGain = max(floor, softer*push)
 			p.designOuter()
 		case len(left) > 0:
-			p.retreat, left, p.push = left[0], left[1:], max(p.push, present)
+			p.retreat, left, p.mostWallGain = left[0], left[1:], max(p.mostWallGain, present)
 			p.design()
 		default:
 			p.retreat = retreat{kept, kept, kept, kept, kept}
@@ -105,7 +110,7 @@ func (p *plan) settle(ctx context.Context) error {
 // stiffer reports whether the proposal pushes harder on a wall than the present tune.
 func (p *plan) stiffer() bool {
 	const rounding = 1.02
-	return p.proposed[horizontal].push() > rounding*p.present[horizontal].push()
+	return p.proposed[horizontal].wallGain() > rounding*p.present[horizontal].wallGain()
 }
 
 // try returns the first trial that the proposal fails, or nil.
@@ -155,10 +160,27 @@ func (p *plan) design() {
 		}
 	}
 	*p = best
+	p.keepStiffness()
 	for s := range p.free {
 		p.free[s] = cmp.Or(p.free[s], new(p.proposed[s]))
 	}
 	p.collect()
+}
+
+// keepStiffness leaves roll and pitch alone, if they are sound, where a design would
+// soften them so far that the vehicle had to hold its position less well than it does.
+// Yaw stays too, since more of it would take the motors' range that they need against a wall.
+func (p *plan) keepStiffness() {
+	const least = 0.9 // of the present wall gain: with less, a higher velocity gain no longer makes up for it
+	if p.bearableWallGain() >= least*p.present[horizontal].wallGain() || !p.hasMargins(roll) || !p.hasMargins(pitch) {
+		return
+	}
+	for _, s := range []stage{roll, pitch, yaw} {
+		if p.hasMargins(s) {
+			p.proposed[s], p.leftAlone[s] = p.present[s], cmp.Or(p.leftAlone[s], tooSoft)
+		}
+	}
+	p.designStage(horizontal, designPeak)
 }
 
 func (p *plan) designOuter() {
@@ -182,15 +204,13 @@ func (p *plan) collect() {
 
 // sound is false for a stage that is left alone, though it is known to be short of margin.
 func (p *plan) sound(s stage) bool {
-	return p.leftAlone[s] == "" || p.basis(s) == identify.Assumed || p.likeliestPeak(s) <= soundPeak
+	return p.leftAlone[s] == "" || p.basis(s) == identify.Assumed || p.hasMargins(s)
 }
 
-// likeliestPeak returns that of a stage's present gains.
-func (p *plan) likeliestPeak(s stage) float64 {
-	one := *p.designer
-	one.models = one.models[:1]
-	b := one.behaviour(s, &p.present)
-	return b.highestPeak()
+// hasMargins reports whether the present gains of roll, pitch or yaw are sound.
+func (p *plan) hasMargins(s stage) bool {
+	rate := p.onLikeliest().margins(&axes[s], &p.present)[0]
+	return rate.GainDB.Value >= soundGainDB && rate.PhaseDeg.Value >= soundPhaseDeg
 }
 
 // designStage designs one around those inside it, or notes why not. It returns the
@@ -207,7 +227,7 @@ func (p *plan) designStage(s stage, peak float64) (cost float64, cramped bool) {
 	case share == kept:
 		return leave(p.failure)
 	}
-	r := room{peak: peak, push: p.push}
+	r := room{peak: peak, wallGain: p.wallGainLimit()}
 	for i, gain := range p.present[s] {
 		r.most[i] = math.Inf(1)
 		if share < 1 {
@@ -220,7 +240,7 @@ func (p *plan) designStage(s stage, peak float64) (cost float64, cramped bool) {
 	if b.highestPeak() > scenario.PeakLimit {
 		return leave(noMargins)
 	}
-	if now := p.behaviour(s, &p.present); basis == identify.Rough && b.cost() > now.cost() && p.likeliestPeak(s) <= scenario.PeakLimit {
+	if now := p.behaviour(s, &p.present); basis == identify.Rough && b.cost() > now.cost() && new(p.onLikeliest().behaviour(s, &p.present)).highestPeak() <= scenario.PeakLimit {
 		return leave(noGain)
 	}
 	const near = 0.98

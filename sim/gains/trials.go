@@ -43,14 +43,17 @@ const (
 	mostError = 1.15 // over that of the present tune
 	mostSwing = 1.25 // likewise, unless it is under calmSwing
 	calmSwing = 8    // degrees, RMS
-	// wallMargin is the factor by which the deepest wall of the trials passes the one that was asked for.
-	wallMargin = 1.1
+	// leastEndurance is the share of the present tune's time against a wall that a proposal must last, if both overturn.
+	// It counts in still air alone: in wind, a gust picks the moment.
+	leastEndurance = 0.85
 )
 
 // worse says how the proposed tune did worse than the present one, if it did.
 func (t *Trial) worse() string {
 	was, is := &t.Present, &t.Proposed
 	switch {
+	case was.Failed() && t.kind >= atWall && was.Wind == 0 && is.ScoredSeconds < leastEndurance*was.ScoredSeconds:
+		return "it crashed sooner"
 	case was.Failed():
 	case !is.Outcome.Completed():
 		return "it crashed"
@@ -69,9 +72,10 @@ var variantNames = map[int]string{likeliest: "likeliest", weakSlow: "weak and sl
 // trials returns the flights, with those first that a stiff tune fails most often. Wall is as in [Options].
 func (v *Vehicle) trials(wall float64) (all []*Trial) {
 	const (
-		brief     = time.Second // of hover before a flight in still air
-		leastWind = 2           // m/s
-		windLean  = 15          // degrees, in the wind of the trials
+		brief        = time.Second // of hover before a flight in still air
+		leastWind    = 2           // m/s
+		driftPerWind = 0.3         // s
+		windLean     = 15          // degrees, in the wind of the trials
 	)
 	plants, base := v.plants(), &v.Airframe
 	wind := max(leastWind, windFor(base, windLean*flight.Degree*min(1, base.Rotors.FullThrust()/base.Weight()-1)))
@@ -95,13 +99,16 @@ func (v *Vehicle) trials(wall float64) (all []*Trial) {
 	hover := trajectory.Hover()
 	touch := func(kind trialKind, name string, variant int, speed, depth float64, place func(*sim.Config, sim.Approach)) {
 		const held, after = 8 * time.Second, 4 * time.Second
-		closing := seconds(depth/sim.ApproachSpeed) + time.Millisecond
-		approach := sim.Approach{Clearance: -depth, At: closing, Until: max(held, closing+after)}
+		// Gusts move the vehicle about, so in wind the obstacle starts further off.
+		before := seconds(min(speed, leastWind)*driftPerWind/sim.ApproachSpeed) + time.Millisecond
+		closing := seconds(depth / sim.ApproachSpeed)
+		approach := sim.Approach{Clearance: -depth, At: before + closing, Until: before + max(held, closing+after)}
 		add(kind, name, variant, speed, hover, approach.Until+after, func(world *sim.Config) { place(world, approach) })
 	}
 	touch(atDeepestWall, "wall, upwind", weakSlow, wind, wallMargin*wall, wallAt(180))
 	touch(atDeepestWall, "wall, at the side", weakSlow, 0, wallMargin*wall, wallAt(90))
 	touch(atDeepestWall, "wall, at a corner", strongLate, 0, wallMargin*wall, wallAt(45))
+	touch(atWall, "wall, in a crosswind", likeliest, wind, wall, wallAt(80))
 	touch(atWall, "shallower wall, in a crosswind", likeliest, wind, 0.8*wall, wallAt(120))
 	touch(atWall, "shallower wall, ahead", likeliest, 0, 0.5*wall, wallAt(0))
 	touch(atWall, "tether", weakSlow, 0, wall, func(world *sim.Config, approach sim.Approach) {

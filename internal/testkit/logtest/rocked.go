@@ -40,15 +40,15 @@ func ParametersOf(a *flight.Airframe) map[string]float64 {
 func Rocked(t testing.TB, world sim.Config, angle float64, duration time.Duration) string {
 	t.Helper()
 	const (
-		height       = 300 // m
-		boot         = 5e6 // µs
-		climb, tempo = 5, 2.5
+		height = 300 // m
+		boot   = 5e6 // µs
+		climb  = 5   // m/s, per radian of the angle
 	)
 	a := &world.Airframe
 	world.Period, world.Delay, world.Start.Height, world.Flaws.Slew, world.Flaws.AttitudeLag = flight.DefaultPeriod, 0, height, 0, 0
 	vehicle, gains := Succeed(sim.New(world))(t), px4loop.From(ParametersOf(a))
 	rateLoop := Succeed(sim.NewRateLoop(sim.RateLoopConfig{Rotors: a.Rotors, Autopilot: a.Autopilot}))(t)
-	sticks, hover := trajectory.MultiSine(1.2, angle, 1.5*angle, world.Seed), flight.ThrustCurve(a.Autopilot.ThrustCurve, a.HoverSpeed())
+	sticks, hover := rockingSticks(angle, world.Seed), flight.ThrustCurve(a.Autopilot.ThrustCurve, a.HoverSpeed())
 
 	path := filepath.Join(t.TempDir(), "px4.ulg")
 	file := Succeed(os.Create(path))(t)
@@ -71,7 +71,7 @@ func Rocked(t testing.TB, world sim.Config, angle float64, duration time.Duratio
 	var data []byte
 	for vehicle.Time() < duration {
 		s, goal := vehicle.Sense(), px4loop.Free()
-		goal.Velocity.Z = climb * angle * math.Sin(tempo*s.Time.Seconds())
+		goal.Velocity.Z = climb * angle * math.Sin(climbTempo*s.Time.Seconds())
 		thrust := loop.Step(&gains, world.Period.Seconds(), &goal, r3.Vec{}, vehicle.Truth().Velocity, hover)
 		speeds := rateLoop.Step(gains.Rate(s.Attitude, sticks(s.Time).Attitude, 0), flight.Length(thrust), s.Rate, false)
 		vehicle.Step(speeds)
@@ -93,4 +93,22 @@ func Rocked(t testing.TB, world sim.Config, angle float64, duration time.Duratio
 		t.Fatal(err)
 	}
 	return path
+}
+
+// Rocking is the flight of [Rocked] as setpoints, for a real PX4.
+func Rocking(angle float64, seed uint64) trajectory.Trajectory {
+	const height = 0.6 // m: half of each climb
+	sticks := rockingSticks(angle, seed)
+	return func(now time.Duration) flight.Setpoint {
+		sp := sticks(now)
+		sin, cos := math.Sincos(climbTempo * now.Seconds())
+		sp.Position.Z, sp.Velocity.Z = height*(cos-1), -height*climbTempo*sin
+		return sp
+	}
+}
+
+const climbTempo = 2.5 // rad/s
+
+func rockingSticks(angle float64, seed uint64) trajectory.Trajectory {
+	return trajectory.MultiSine(1.2, angle, 1.5*angle, seed)
 }

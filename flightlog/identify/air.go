@@ -81,7 +81,10 @@ func unexplained(columns [][]float64, target []float64) []float64 {
 // vibration returns the RMS above 25 Hz in the median second of the first of some
 // signals that is logged fast enough, or nil.
 func (v *vehicle) vibration(signals ...flight.Signal) *flight.Axes {
-	const lowest, slowest = 25, 90 // Hz: of the band, and of a log that shows enough of it
+	const (
+		lowest  = 25 // Hz, of the band
+		slowest = 90 // Hz, of a log that shows enough of it
+	)
 	for _, signal := range signals {
 		s := &v.log[signal]
 		size := int(1 / max(s.step(), 1/fastestRate/2))

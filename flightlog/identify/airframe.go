@@ -21,7 +21,7 @@ type Size struct {
 // tuning. Its mass, its size, its rotors' speed and the air's moments are the base's,
 // scaled to size: they change the numbers in the file, but not that response.
 //
-// Where the log leaves the thrust in doubt, the airframe has the least that it
+// Where the log leaves the thrust uncertain, the airframe has the least that it
 // allows, so that no check passes on thrust that may not be there.
 func (id *Identification) Airframe(size Size) (flight.Airframe, error) {
 	v := id.vehicle
@@ -57,7 +57,10 @@ func (id *Identification) Airframe(size Size) (flight.Airframe, error) {
 // Arm returns the rotors' distance from the centre, m, by PX4's parameters. It
 // returns zero if they have none, or only proportions.
 func (id *Identification) Arm() float64 {
-	const shortest, longest = 0.02, 0.95 // m: PX4's generic frames have arms of 1 and more
+	const (
+		shortest = 0.02 // m
+		longest  = 0.95 // m: PX4's generic frames have arms of 1 and more
+	)
 	if arm := id.vehicle.rotors.Arm(); id.Layout == FromParameters && arm > shortest && arm < longest {
 		return arm
 	}

@@ -187,7 +187,7 @@ func (id *Identification) takeLift(elasticity Estimate) {
 
 // advise says how to get a log that shows more.
 func (id *Identification) advise(t *trace.Trace) {
-	const brisk = "this flight leaves the effectiveness in doubt: to narrow it, rock the vehicle briskly in roll, pitch and yaw for 30 s, once or twice a second"
+	const brisk = "this flight leaves the effectiveness uncertain: to narrow it, rock the vehicle briskly in roll, pitch and yaw for 30 s, once or twice a second"
 	v := id.vehicle
 	switch {
 	case v.sparse:

@@ -230,8 +230,8 @@ func TestASlewLimitAndTheRotorsInertiaAreFound(t *testing.T) {
 	got := logtest.Succeed(logtest.Succeed(recorded(t, cfg))(t).Airframe(identify.Size{}))(t)
 	near(t, "the slew limit", got.Autopilot.Slew, slew, 0.15*slew)
 	truth := cfg.Controller.Airframe
-	kick := inertia * truth.Rotors.MaxSpeed / truth.Inertia[2]
-	near(t, "a rotor's kick in yaw", got.Rotors.Inertia*got.Rotors.MaxSpeed/got.Inertia[2], kick, 0.15*kick)
+	yawLead := inertia * truth.Rotors.MaxSpeed / truth.Inertia[2]
+	near(t, "the rotors' inertia in yaw", got.Rotors.Inertia*got.Rotors.MaxSpeed/got.Inertia[2], yawLead, 0.15*yawLead)
 	respondsLike(t, got, &truth)
 }
 

@@ -106,7 +106,7 @@ func (v *vehicle) fitElasticity() (pem.Normal, bool) {
 		{Prior: pem.Prior{Centre: rotation.delay, Deviation: 0.008}, Low: min(0, rotation.delay), High: 0.2, MaxStep: 0.008},
 	})
 	p.Channels = []pem.Channel{c}
-	p.Driven = func(shape []float64) [][][]float64 {
+	p.Shaped = func(shape []float64) [][][]float64 {
 		v.motors.lag, v.motors.delay = shape[0], shape[1]
 		v.respond()
 		// An IMU beside the centre of mass feels the roll and pitch torques too.

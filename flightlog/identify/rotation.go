@@ -32,11 +32,13 @@ const (
 )
 
 const (
-	shortestLag, longestLag = 0.006, 0.4 // s: beyond any motor's
-	driverDelay             = 0.001      // s: about what a motor's driver, or a wait for the rate loop's next step, adds
-	instantLag              = 0.001      // s: stands for none
-	coarseSteps, mostSteps  = 6, 20      // of a search
-	tiedCost                = 20.0       // within which two answers tie, since no real log follows the model exactly
+	shortestLag = 0.006 // s: under any motor's
+	longestLag  = 0.4   // s: over any motor's
+	driverDelay = 0.001 // s: about what a motor's driver, or a wait for the rate loop's next step, adds
+	instantLag  = 0.001 // s: stands for none
+	coarseSteps = 6     // of a first search
+	mostSteps   = 20    // of the last
+	tiedCost    = 20.0  // within which two answers tie, since no real log follows the model exactly
 )
 
 // What multirotors are like, before any log is read.
@@ -116,7 +118,7 @@ func (v *vehicle) rotationProblem() *pem.Problem {
 		p.Channels = append(p.Channels, v.axisChannel(axis, spans))
 	}
 	torques, collective, spinUp := table(3, m.len()), make([]float64, m.len()), make([]float64, m.len())
-	p.Driven = func(shape []float64) [][][]float64 {
+	p.Shaped = func(shape []float64) [][][]float64 {
 		v.setShape(shape)
 		perCommand := 1 / v.thrustSlope()
 		for axis, torque := range torques {

@@ -64,7 +64,10 @@ func (v *vehicle) aroundHover(signal flight.Signal, part int, shares *flight.Mot
 // assumeThrust is for a log of speeds or of thrusts in newtons, which has no full
 // throttle in it. It shows only that there was as much thrust as was used.
 func (id *Identification) assumeThrust() {
-	const weakest, strongest = 1.5, 8 // times the weight, of multirotors that are flown
+	const (
+		weakest   = 1.5 // times the weight, of multirotors that are flown
+		strongest = 8
+	)
 	v := id.vehicle
 	used, curve := v.peakLoad(), v.motors.curve
 	id.ThrustToWeight = between(used, max(used, weakest), max(2*used, strongest), Assumed)

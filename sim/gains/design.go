@@ -11,7 +11,7 @@ import (
 
 const (
 	designPoints = 80
-	// designPeak leaves room for rounding, and for a peak between two frequencies.
+	// designPeak leaves allowance for rounding, and for a peak between two frequencies.
 	designPeak = 0.97 * scenario.PeakLimit
 
 	// penalty is the cost of passing a limit: above any limit's price, so that the least cost is within them all.
@@ -40,8 +40,8 @@ func (s stage) highestCorner(g gains) float64 {
 	return g[outer] // with which it could otherwise change places
 }
 
-// room is what a design may use.
-type room struct {
+// An allowance is what a design may use.
+type allowance struct {
 	peak     float64 // of the sensitivity
 	most     gains   // beside the limits of [designer.bounds]
 	wallGain float64 // of the horizontal stage
@@ -61,7 +61,7 @@ func (d *designer) bounds(s stage) (low, high gains) {
 		usualPosition = 0.5  // 1/s: the least position gain, unless the owner has chosen less
 		leastPosition = 0.1  // 1/s, even so
 		stickStep     = 0.7  // rad
-		yawRoom       = 0.2  // of a normalised torque
+		yawTorque     = 0.2  // of a normalised torque
 	)
 	low, high = s.span()
 	g, lag := d.present[s], d.lag.Value
@@ -77,7 +77,7 @@ func (d *designer) bounds(s stage) (low, high gains) {
 	authority := d.Airframe.RateAuthority()[s] * d.effectiveness[s].Low / d.effectiveness[s].Value
 	rise, torque := mostRise, math.Sqrt2*min(d.hover.Value, 1-d.hover.Value)
 	if s == yaw {
-		rise, torque = mostYawRise, yawRoom
+		rise, torque = mostYawRise, yawTorque
 	}
 	braked := min(math.Sqrt(2*authority*torque/stickStep), math.Cbrt(authority/(stickStep*d.Airframe.Autopilot.Slew)))
 	p := min(high[proportional], rise*g[proportional])
@@ -94,13 +94,13 @@ type search struct {
 	*designer
 	stage stage
 	tune  tune
-	room
+	allowance
 	low, high gains
 	limit     behaviour
 }
 
-func (d *designer) newSearch(s stage, around tune, r room) *search {
-	se := &search{designer: d, stage: s, tune: around, room: r}
+func (d *designer) newSearch(s stage, around tune, r allowance) *search {
+	se := &search{designer: d, stage: s, tune: around, allowance: r}
 	se.low, se.high = d.bounds(s)
 	for i := range se.high {
 		se.high[i] = max(se.low[i], min(se.high[i], r.most[i]))

@@ -43,10 +43,11 @@ func (v *Vehicle) staticNotchDelay() float64 {
 // dynamicNotchDelay returns that of the notches which follow the rotors, s.
 func (v *Vehicle) dynamicNotchDelay() (delay float64) {
 	const (
-		fromESC, fromFFT = 1, 2 // bits of IMU_GYRO_DNF_EN
-		mostHarmonics    = 7
-		fftPeaks         = 3
-		slower           = 0.7 // of the airframe's rotor speed, which a log seldom shows
+		fromESC       = 1 // a bit of IMU_GYRO_DNF_EN
+		fromFFT       = 2 // likewise
+		mostHarmonics = 7
+		fftPeaks      = 3
+		slower        = 0.7 // of the airframe's rotor speed, which a log seldom shows
 	)
 	r, sources := &v.Airframe.Rotors, int(v.Parameters["IMU_GYRO_DNF_EN"])
 	first := max(v.Parameters["IMU_GYRO_DNF_MIN"], slower*v.Airframe.HoverSpeed()*r.MaxSpeed/(2*math.Pi))

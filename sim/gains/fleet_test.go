@@ -110,7 +110,7 @@ func TestFleet(t *testing.T) {
 			}
 		}
 		tune := tuneOf(overlaid(v.Parameters, p.Parameters))
-		t.Logf("vehicle %d: error %.2f heat %.2f margins %.1f dB %.0f° flights %d push %.1f%s %s", n, errors[len(errors)-1], heats[len(heats)-1],
+		t.Logf("vehicle %d: error %.2f heat %.2f margins %.1f dB %.0f° flights %d wall gain %.1f%s %s", n, errors[len(errors)-1], heats[len(heats)-1],
 			gain, phase, len(names), tune[horizontal].wallGain(), failures, fmt.Sprintf("%.2g %.2f kg %v", tune[horizontal], world.Airframe.Mass, p.LeftAlone))
 	}
 	t.Logf("%d of %d got a proposal, %d for all but yaw, %d with 4.5 dB and 25°; %d of %d flights failed under it alone; error %.2f and heat %.2f of the present tune's",

@@ -1,8 +1,8 @@
 // Package gains analyses the loops of PX4's multicopter controller on a vehicle, and proposes gains for them.
 //
-// A [Vehicle] comes from a log or an airframe, with the doubt that either leaves. [Propose]
+// A [Vehicle] comes from a log or an airframe, with the uncertainty that either leaves. [Propose]
 // designs each loop in the frequency domain, from the inside out, for the least error in
-// gusts at a sensitivity peak of at most 2 on every plant within that doubt. It then
+// gusts at a sensitivity peak of at most 2 on every plant within that uncertainty. It then
 // flies both tunes in the simulator, and lowers its own until it does worse in no flight.
 package gains
 
@@ -23,7 +23,7 @@ const DefaultWall = 1.0
 // Options are an owner's choices.
 type Options struct {
 	// Wall is how far, m, an obstacle may hold the vehicle off its setpoint for 8 s; [DefaultWall] if zero.
-	// Stiff position gains lean on it until they overturn the vehicle, so this is what limits them.
+	// Stiff position gains push on it until they overturn the vehicle, so this is what limits them.
 	Wall float64
 }
 

@@ -124,13 +124,35 @@ func TestProposalSurvivesItsWallWithMargin(t *testing.T) {
 func TestTrialsTakeBackADesignThatFails(t *testing.T) {
 	v := vehicleOf(t, x500(t), nil)
 	p := newPlan(v, DefaultWall)
-	p.mostWallGain = 20
+	p.mostWallGain, p.wall = 20, 0.3 // and the trials keep their deep walls
 	p.design()
 	if failed := logtest.Succeed(p.try(t.Context()))(t); failed == nil || failed.kind != atDeepestWall {
-		t.Fatalf("a push of %.1f m/s² failed %v", p.proposed[horizontal].wallGain(), failed)
+		t.Fatalf("a wall gain of %.1f m/s² failed %v", p.proposed[horizontal].wallGain(), failed)
 	}
 	if err := p.settle(t.Context()); err != nil || p.proposed[horizontal].wallGain() > 9 || len(p.parameters) == 0 {
-		t.Errorf("it settled on a push of %.1f m/s²: %v", p.proposed[horizontal].wallGain(), err)
+		t.Errorf("it settled on a wall gain of %.1f m/s²: %v", p.proposed[horizontal].wallGain(), err)
+	}
+}
+
+// Without the trials, so that the design alone is judged. These two have little attitude stiffness to spare.
+func TestDesignKeepsTheStiffnessThatAWallNeeds(t *testing.T) {
+	for n, leftAlone := range map[uint64]string{18: tooSoft, 24: ""} {
+		p := newPlan(logtest.Succeed(logged(t, sim.FleetVehicle(n).World, brisk))(t), DefaultWall)
+		if p.design(); p.leftAlone[roll] != leftAlone {
+			t.Errorf("vehicle %d: roll is left alone since %q", n, p.leftAlone[roll])
+		}
+		for _, bearing := range []float64{0, 45, 90} {
+			cfg := trueFlight(t, n, "wall", p.parameters)
+			cfg.Scenario = cfg.Scenario.WithWind(0)
+			cfg.Plant = func(world sim.Config) sim.Config {
+				world.Tethers = nil
+				wallAt(bearing)(&world, sim.Approach{Clearance: -1.2, At: 5 * time.Second, Until: 10 * time.Second})
+				return world
+			}
+			if r := logtest.Succeed(scenario.Fly(t.Context(), cfg))(t); r.Failed() {
+				t.Errorf("vehicle %d, wall at %g°: %v after %.1f s", n, bearing, r.Outcome, r.ScoredSeconds)
+			}
+		}
 	}
 }
 
@@ -146,6 +168,10 @@ func TestWorse(t *testing.T) {
 		"both crash": {atWall, func(was, is *score.Result) {
 			was.Outcome, is.Outcome = flight.Crashed.Because(""), flight.Crashed.Because("")
 		}, false},
+		"a crash that comes sooner": {atWall, func(was, is *score.Result) {
+			was.Outcome, is.Outcome = flight.Crashed.Because(""), flight.Crashed.Because("")
+			was.ScoredSeconds, is.ScoredSeconds = 7, 4
+		}, true},
 		"a swing":      {withLoad, func(_, is *score.Result) { is.SwingDeg = 9 }, true},
 		"hot motors":   {inShortHover, func(_, is *score.Result) { is.Heat = 1.25 }, true},
 		"hot in steps": {inSteps, func(_, is *score.Result) { is.Heat = 2 }, true},

@@ -16,7 +16,7 @@ import (
 const (
 	notShown  = "the log does not show how the vehicle answers"
 	noMargins = "no gains keep the sensitivity peak within 2 on every plant that the log allows"
-	noGain    = "the log leaves the vehicle in so much doubt that safe gains would do worse than the present ones"
+	noGain    = "the log leaves the vehicle so uncertain that safe gains would do worse than the present ones"
 	tooSoft   = "gains that keep the sensitivity peak within 2 would overturn against an obstacle sooner than the present ones; a smaller --wall allows them"
 	unsound   = "the present roll and pitch loops have too little margin to build on"
 )
@@ -27,14 +27,14 @@ const (
 	soundPhaseDeg = 26 // a degree more than is promised, for the log's error
 )
 
-// retreat is one step back from the best design. For each stage it holds the share of
+// A fallback is one step back from the best design. For each stage it holds the share of
 // every rise that is left, in its logarithm; or kept, for a stage that is left alone.
-type retreat [stages]float64
+type fallback [stages]float64
 
 const kept = -1
 
 // The outer loops are taken back first, since it is a fast attitude loop that damps a load.
-var retreats = []retreat{
+var fallbacks = []fallback{
 	{1, 1, 1, 1, 1},
 	{1, 1, 1, 0.5, 0.5},
 	{0.5, 0.5, 0, 0, 0},
@@ -49,7 +49,7 @@ type plan struct {
 	hardest *Trial // the last that a proposal failed
 	flown   bool   // under the present tune
 
-	retreat      retreat
+	fallback     fallback
 	failure      string         // that led to it
 	free         [stages]*gains // the designs before any was taken back
 	wall         float64        // m, as in [Options]
@@ -61,7 +61,7 @@ type plan struct {
 }
 
 func newPlan(v *Vehicle, wall float64) *plan {
-	p := &plan{designer: newDesigner(v, designPoints), trials: v.trials(wall), retreat: retreats[0], wall: wall}
+	p := &plan{designer: newDesigner(v, designPoints), trials: v.trials(wall), fallback: fallbacks[0], wall: wall}
 	p.hardest = p.trials[0]
 	p.mostWallGain = max(p.present[horizontal].wallGain(), wallGainFor(math.Tan(steepestTilt), wall))
 	return p
@@ -69,7 +69,7 @@ func newPlan(v *Vehicle, wall float64) *plan {
 
 func (p *plan) wallLimited() bool {
 	const near = 0.95
-	return p.leftAlone[horizontal] == "" && p.retreat[horizontal] == 1 && p.proposed[horizontal].wallGain() > near*p.wallGainLimit()
+	return p.leftAlone[horizontal] == "" && p.fallback[horizontal] == 1 && p.proposed[horizontal].wallGain() > near*p.wallGainLimit()
 }
 
 func (p *plan) wallGainLimit() float64 { return min(p.mostWallGain, p.bearableWallGain()) }
@@ -77,30 +77,30 @@ func (p *plan) wallGainLimit() float64 { return min(p.mostWallGain, p.bearableWa
 // settle ends with parameters that have passed every trial, or with none.
 func (p *plan) settle(ctx context.Context) error {
 	const (
-		softer   = 0.85 // of the push, after a fall at a wall
-		softest  = 0.8  // of the present push: loops that are lowered for their margins bear less
+		softer   = 0.85 // of the wall gain, after a fall at a wall
+		softest  = 0.8  // of the present one: loops that are lowered for their margins bear less
 		nearness = 1.02
 	)
-	present, left := p.present[horizontal].wallGain(), retreats[1:]
+	present, left := p.present[horizontal].wallGain(), fallbacks[1:]
 	for p.design(); len(p.parameters) > 0; {
 		failed, err := p.try(ctx)
 		if err != nil || failed == nil {
 			return err
 		}
 		p.failure = fmt.Sprintf("other gains did worse in the simulator: in %q %s", failed.Name, cmp.Or(failed.worse(), "it crashed"))
-		switch push := min(p.mostWallGain, p.proposed[horizontal].wallGain()); {
-		case failed.kind >= atWall && p.leftAlone[horizontal] == "" && push > nearness*softest*present:
+		switch gain := min(p.mostWallGain, p.proposed[horizontal].wallGain()); {
+		case failed.kind >= atWall && p.leftAlone[horizontal] == "" && gain > nearness*softest*present:
 			floor := softest * present
-			if p.stiffer() && push > present {
+			if p.stiffer() && gain > present {
 				floor = present
 			}
-			p.mostWallGain = max(floor, softer*push)
+			p.mostWallGain = max(floor, softer*gain)
 			p.designOuter()
 		case len(left) > 0:
-			p.retreat, left, p.mostWallGain = left[0], left[1:], max(p.mostWallGain, present)
+			p.fallback, left, p.mostWallGain = left[0], left[1:], max(p.mostWallGain, present)
 			p.design()
 		default:
-			p.retreat = retreat{kept, kept, kept, kept, kept}
+			p.fallback = fallback{kept, kept, kept, kept, kept}
 			p.design()
 		}
 	}
@@ -148,14 +148,14 @@ func (p *plan) design() {
 	for i, share := range []float64{0.94, 0.85, 0.76} {
 		p.designStage(roll, share*designPeak)
 		p.designStage(pitch, share*designPeak)
-		cost, cramped := p.designStage(horizontal, designPeak)
+		cost, peakLimited := p.designStage(horizontal, designPeak)
 		if i > 0 && cost >= least && !math.IsInf(least, 1) {
 			break
 		}
 		if i == 0 || cost < least {
 			best, least = *p, cost
 		}
-		if !cramped {
+		if !peakLimited {
 			break
 		}
 	}
@@ -172,11 +172,11 @@ func (p *plan) design() {
 // Yaw stays too, since more of it would take the motors' range that they need against a wall.
 func (p *plan) keepStiffness() {
 	const least = 0.9 // of the present wall gain: with less, a higher velocity gain no longer makes up for it
-	if p.bearableWallGain() >= least*p.present[horizontal].wallGain() || !p.hasMargins(roll) || !p.hasMargins(pitch) {
+	if p.bearableWallGain() >= least*p.present[horizontal].wallGain() || !p.hasMargins(roll, &p.present) || !p.hasMargins(pitch, &p.present) {
 		return
 	}
 	for _, s := range []stage{roll, pitch, yaw} {
-		if p.hasMargins(s) {
+		if p.hasMargins(s, &p.present) {
 			p.proposed[s], p.leftAlone[s] = p.present[s], cmp.Or(p.leftAlone[s], tooSoft)
 		}
 	}
@@ -204,30 +204,30 @@ func (p *plan) collect() {
 
 // sound is false for a stage that is left alone, though it is known to be short of margin.
 func (p *plan) sound(s stage) bool {
-	return p.leftAlone[s] == "" || p.basis(s) == identify.Assumed || p.hasMargins(s)
+	return p.leftAlone[s] == "" || p.basis(s) == identify.Assumed || p.hasMargins(s, &p.proposed)
 }
 
-// hasMargins reports whether the present gains of roll, pitch or yaw are sound.
-func (p *plan) hasMargins(s stage) bool {
-	rate := p.onLikeliest().margins(&axes[s], &p.present)[0]
+// hasMargins reports whether a tune's roll, pitch or yaw loop is sound.
+func (p *plan) hasMargins(s stage, t *tune) bool {
+	rate := p.onLikeliest().margins(&axes[s], t)[0]
 	return rate.GainDB.Value >= soundGainDB && rate.PhaseDeg.Value >= soundPhaseDeg
 }
 
 // designStage designs one around those inside it, or notes why not. It returns the
 // design's cost, and whether the peak of a rate loop inside it was what held it back.
-func (p *plan) designStage(s stage, peak float64) (cost float64, cramped bool) {
+func (p *plan) designStage(s stage, peak float64) (cost float64, peakLimited bool) {
 	leave := func(reason string) (float64, bool) {
 		p.proposed[s], p.leftAlone[s] = p.present[s], reason
 		return math.Inf(1), reason == noMargins && p.leftAlone[roll]+p.leftAlone[pitch] == ""
 	}
-	basis, share := p.basis(s), p.retreat[s]
+	basis, share := p.basis(s), p.fallback[s]
 	switch {
 	case basis == identify.Assumed:
 		return leave(notShown)
 	case share == kept:
 		return leave(p.failure)
 	}
-	r := room{peak: peak, wallGain: p.wallGainLimit()}
+	r := allowance{peak: peak, wallGain: p.wallGainLimit()}
 	for i, gain := range p.present[s] {
 		r.most[i] = math.Inf(1)
 		if share < 1 {

@@ -15,8 +15,8 @@ const (
 	velocityDelay  = 0.014 // s: the age of the estimator's velocity, and half a step of the position loop
 	usualDrag      = 0.3   // 1/s: deceleration over airspeed, as the loop model's flapping has it
 
-	// thrustDoubt is the share by which effectiveness changes with the battery and the load, beyond what one log shows.
-	thrustDoubt = 0.08
+	// thrustSpread is the share by which effectiveness changes with the battery and the load, beyond what one log shows.
+	thrustSpread = 0.08
 	// yawLeadStdDev is that of the yaw torque of speeding the rotors up.
 	yawLeadStdDev = 0.25
 	// slewSwing is the share of a command's range for which a slew limit is counted as a delay.
@@ -28,7 +28,7 @@ const (
 // plant is one vehicle of those that a log allows.
 type plant struct {
 	effectiveness flight.Axes // over the airframe's
-	kick          float64     // likewise
+	yawLead       float64     // likewise
 	curve         float64     // as in [flight.Rotors]
 	lag, delay    float64     // s
 	slewDelay     float64     // s, that stands for a slew limit in the linear model
@@ -47,10 +47,10 @@ func (v *Vehicle) plants() (all []plant) {
 	for _, at := range []struct{ gain, lag, delay float64 }{
 		likeliest: {}, weakSlow: {-0.75, 0.55, 0.37}, strongLate: {0.7, -0.5, 0.51}, {0.55, 0.3, 0.78}, {1, 0, 0}, {-0.2, 0.9, 0.39},
 	} {
-		p := plant{kick: 1 + at.gain*yawLeadStdDev, curve: flight.Clamp(toward(v.curve, at.gain), 0, 1), lag: toward(v.lag, at.lag)}
+		p := plant{yawLead: 1 + at.gain*yawLeadStdDev, curve: flight.Clamp(toward(v.curve, at.gain), 0, 1), lag: toward(v.lag, at.lag)}
 		for axis, e := range v.effectiveness {
-			doubt := math.Hypot(math.Log(toward(e, at.gain)/e.Value), at.gain*thrustDoubt)
-			p.effectiveness[axis] = math.Exp(math.Copysign(doubt, at.gain))
+			spread := math.Hypot(math.Log(toward(e, at.gain)/e.Value), at.gain*thrustSpread)
+			p.effectiveness[axis] = math.Exp(math.Copysign(spread, at.gain))
 		}
 		// A log shows the sum of lag and delay better than either.
 		delay := toward(v.delay, at.delay)
@@ -81,9 +81,9 @@ func (v *Vehicle) airframe(p *plant) flight.Airframe {
 	a := v.Airframe
 	r := &a.Rotors
 	authority, hover := a.RateAuthority(), a.HoverSpeed()
-	kick := r.Inertia * r.MaxSpeed / (r.YawArm * r.ThrustSlope(hover))
-	if kick == 0 && v.logged {
-		kick = usualYawLead * r.Lag()
+	yawLead := r.Inertia * r.MaxSpeed / (r.YawArm * r.ThrustSlope(hover))
+	if yawLead == 0 && v.logged {
+		yawLead = usualYawLead * r.Lag()
 	}
 	r.Curve = p.curve
 	r.MaxThrust = a.Weight() / float64(r.Count) / flight.ThrustCurve(r.Curve, hover)
@@ -93,7 +93,7 @@ func (v *Vehicle) airframe(p *plant) flight.Airframe {
 	}
 	a.Inertia[2] *= (a.Inertia[0] + a.Inertia[1]) / (v.Airframe.Inertia[0] + v.Airframe.Inertia[1])
 	r.YawArm *= authority[2] * p.effectiveness[2] / a.RateAuthority()[2]
-	r.Inertia = kick * p.kick / p.effectiveness[2] * p.effectiveness[roll] * r.YawArm * r.ThrustSlope(hover) / r.MaxSpeed
+	r.Inertia = yawLead * p.yawLead / p.effectiveness[2] * p.effectiveness[roll] * r.YawArm * r.ThrustSlope(hover) / r.MaxSpeed
 	slower := p.lag / r.Lag()
 	r.LagUp, r.LagDown = slower*r.LagUp, slower*r.LagDown
 	if present := flappingOf(&a); v.flapping > present {
@@ -180,7 +180,10 @@ func growth(curve, speed float64) float64 {
 
 // logSpaced returns n frequencies, rad/s, from below every integral's corner to about half the rate loop's rate.
 func logSpaced(n int) []float64 {
-	const lowest, highest = 0.03, 640
+	const (
+		lowest  = 0.03
+		highest = 640
+	)
 	frequencies := make([]float64, n)
 	for i := range frequencies {
 		frequencies[i] = lowest * math.Pow(highest/lowest, float64(i)/float64(n-1))

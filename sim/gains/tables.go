@@ -72,7 +72,7 @@ func (t *Trial) describe(r *score.Result) string {
 	case t.kind == withLoad:
 		return fmt.Sprintf("swings %.1f°", r.SwingDeg)
 	case t.kind >= atWall:
-		return fmt.Sprintf("leans %.0f°", r.MaxTiltDeg)
+		return fmt.Sprintf("tilts %.0f°", r.MaxTiltDeg)
 	}
 	return fmt.Sprintf("%.1f cm, heat %.2f", 100*r.Position, r.Heat)
 }

@@ -38,11 +38,11 @@ const (
 )
 
 const (
-	mostHeat  = 1.2  // of the motors, over that of the present tune
-	stepHeat  = 1.5  // the same in steps, which a stiffer tune follows harder
-	mostError = 1.15 // over that of the present tune
-	mostSwing = 1.25 // likewise, unless it is under calmSwing
-	calmSwing = 8    // degrees, RMS
+	mostHeat      = 1.2  // of the motors, over that of the present tune
+	stepHeat      = 1.5  // the same in steps, which a stiffer tune follows harder
+	mostError     = 1.15 // over that of the present tune
+	mostSwing     = 1.25 // likewise, unless it is under harmlessSwing
+	harmlessSwing = 8    // degrees, RMS
 	// leastEndurance is the share of the present tune's time against a wall that a proposal must last, if both overturn.
 	// It counts in still air alone: in wind, a gust picks the moment.
 	leastEndurance = 0.85
@@ -57,7 +57,7 @@ func (t *Trial) worse() string {
 	case was.Failed():
 	case !is.Outcome.Completed():
 		return "it crashed"
-	case is.SwingDeg > min(score.FailedSwingDeg, max(calmSwing, mostSwing*was.SwingDeg)):
+	case is.SwingDeg > min(score.FailedSwingDeg, max(harmlessSwing, mostSwing*was.SwingDeg)):
 		return "its load swung more"
 	case t.kind < inSteps && is.Heat > mostHeat*was.Heat, t.kind == inSteps && is.Heat > stepHeat*was.Heat:
 		return "its motors ran hotter"
@@ -72,13 +72,13 @@ var variantNames = map[int]string{likeliest: "likeliest", weakSlow: "weak and sl
 // trials returns the flights, with those first that a stiff tune fails most often. Wall is as in [Options].
 func (v *Vehicle) trials(wall float64) (all []*Trial) {
 	const (
-		brief        = time.Second // of hover before a flight in still air
-		leastWind    = 2           // m/s
-		driftPerWind = 0.3         // s
-		windLean     = 15          // degrees, in the wind of the trials
+		brief     = time.Second // of hover before a flight in still air
+		leastWind = 2           // m/s
+		drift     = 0.6         // m, that gusts may move the vehicle
+		windTilt  = 15          // degrees, in the wind of the trials
 	)
 	plants, base := v.plants(), &v.Airframe
-	wind := max(leastWind, windFor(base, windLean*flight.Degree*min(1, base.Rotors.FullThrust()/base.Weight()-1)))
+	wind := max(leastWind, windFor(base, windTilt*flight.Degree*min(1, base.Rotors.FullThrust()/base.Weight()-1)))
 	add := func(kind trialKind, name string, variant int, speed float64, path trajectory.Trajectory, duration time.Duration, change func(*sim.Config)) {
 		p := &plants[variant]
 		s := scenario.Following(name, path, duration).WithWind(speed)
@@ -98,9 +98,15 @@ func (v *Vehicle) trials(wall float64) (all []*Trial) {
 	}
 	hover := trajectory.Hover()
 	touch := func(kind trialKind, name string, variant int, speed, depth float64, place func(*sim.Config, sim.Approach)) {
-		const held, after = 8 * time.Second, 4 * time.Second
-		// Gusts move the vehicle about, so in wind the obstacle starts further off.
-		before := seconds(min(speed, leastWind)*driftPerWind/sim.ApproachSpeed) + time.Millisecond
+		const (
+			held  = 8 * time.Second // from the first touch
+			after = 4 * time.Second // at its full depth, at least, and to recover
+		)
+		// In wind the obstacle starts further off, or the vehicle might start inside it.
+		before := time.Millisecond
+		if speed > 0 {
+			before += seconds(drift / sim.ApproachSpeed)
+		}
 		closing := seconds(depth / sim.ApproachSpeed)
 		approach := sim.Approach{Clearance: -depth, At: before + closing, Until: before + max(held, closing+after)}
 		add(kind, name, variant, speed, hover, approach.Until+after, func(world *sim.Config) { place(world, approach) })
@@ -116,7 +122,11 @@ func (v *Vehicle) trials(wall float64) (all []*Trial) {
 	})
 
 	carry := func(name string, variant int, load sim.Load) {
-		const leastThrust, leastLoad, duration = 1.4, 0.05, 20 * time.Second // times the laden weight, and the bare mass
+		const (
+			leastThrust = 1.4  // times the laden weight
+			leastLoad   = 0.05 // of the bare mass
+			duration    = 20 * time.Second
+		)
 		share := min(load.Mass, base.Rotors.FullThrust()/base.Weight()/leastThrust-1)
 		load.Mass, load.Hook, load.Kick, load.KickBearing = share*base.Mass, sim.UsualHook, 15*flight.Degree, 45*flight.Degree
 		if share >= leastLoad {
@@ -155,11 +165,11 @@ func steps(now time.Duration) flight.Setpoint {
 	return sp
 }
 
-// windFor returns the wind, m/s, into which an airframe leans by an angle, rad.
-func windFor(a *flight.Airframe, lean float64) float64 {
+// windFor returns the wind, m/s, into which an airframe tilts by an angle, rad.
+func windFor(a *flight.Airframe, tilt float64) float64 {
 	const strongest = 12 // m/s
 	linear, square := a.Aero.RotorDrag*rotorSpeeds(a)+a.Aero.LinearDrag, a.Aero.BodyDrag[0]
-	push := a.Weight() * math.Tan(lean)
+	push := a.Weight() * math.Tan(tilt)
 	return min(strongest, 2*push/(linear+math.Sqrt(linear*linear+4*square*push)))
 }
 

@@ -76,12 +76,12 @@ func FromLog(t *trace.Trace, base flight.Airframe) (*Vehicle, error) {
 	return v, v.setParameters(stated)
 }
 
-// statedDoubt is the share by which an airframe file's values are taken to be off.
-const statedDoubt = 0.2
+// statedTolerance is the share by which an airframe file's values are taken to be off.
+const statedTolerance = 0.2
 
 // FromAirframe takes a vehicle at an airframe's word. Stated, which may be nil, holds PX4's parameters, and replaces the airframe's.
 func FromAirframe(a flight.Airframe, stated map[string]float64) (*Vehicle, error) {
-	const driverDoubt = 0.002 // s, that a motor's driver may add
+	const driverDelay = 0.002 // s, that a motor's driver may add
 	if count, ok := stated[px4.RotorCount]; ok && int(count) != a.Rotors.Count {
 		return nil, fmt.Errorf("the parameters are of a vehicle with %g rotors, and %s has %d", count, a.Name, a.Rotors.Count)
 	}
@@ -95,7 +95,7 @@ func FromAirframe(a flight.Airframe, stated map[string]float64) (*Vehicle, error
 	v := &Vehicle{Airframe: a, lag: asStated(lag), flapping: flappingOf(&a)}
 	v.effectiveness = [3]identify.Estimate{asStated(1), asStated(1), asStated(1)}
 	// Any part of the file's delay may be a link's, which PX4's own loops do not have.
-	v.delay = identify.Estimate{Value: a.Loop.Delay / 2, High: a.Loop.Delay + driverDoubt, Basis: identify.Identified}
+	v.delay = identify.Estimate{Value: a.Loop.Delay / 2, High: a.Loop.Delay + driverDelay, Basis: identify.Identified}
 	v.lagPlusDelay = identify.Estimate{Low: v.lag.Low, Value: lag + v.delay.Value, High: v.lag.High + v.delay.High, Basis: identify.Identified}
 	v.curve = asStated(a.Rotors.Curve)
 	v.hover = asStated(cmp.Or(a.Loop.HoverThrottle, flight.ThrustCurve(a.Autopilot.ThrustCurve, a.HoverSpeed())))
@@ -103,7 +103,7 @@ func FromAirframe(a flight.Airframe, stated map[string]float64) (*Vehicle, error
 }
 
 func asStated(value float64) identify.Estimate {
-	return identify.Estimate{Low: value * (1 - statedDoubt), Value: value, High: value * (1 + statedDoubt), Basis: identify.Identified}
+	return identify.Estimate{Low: value * (1 - statedTolerance), Value: value, High: value * (1 + statedTolerance), Basis: identify.Identified}
 }
 
 // setParameters lays those that are stated over the airframe's, and those over PX4's defaults.

@@ -16,7 +16,10 @@ import (
 	"github.com/flightctl/flightctl/sim/gains"
 )
 
-const minWall, maxWall = 0.05, 3 // m
+const (
+	minWall = 0.05 // m
+	maxWall = 3    // m
+)
 
 type gainsFlags struct {
 	traceFlags

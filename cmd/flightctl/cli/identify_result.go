@@ -78,7 +78,7 @@ func (f *identifyFlags) describe(w io.Writer, id *identify.Identification, base 
 		fmt.Fprintf(&text, "So is their size (see --arm), %.2g m, which may be a default.\n", id.Arm())
 	}
 	if id.ThrustToWeight.Basis != identify.Identified {
-		text.WriteString("The thrust is in doubt, so an airframe file takes the low end of its range.\n")
+		text.WriteString("The thrust is uncertain, so an airframe file takes the low end of its range.\n")
 	}
 	_, err := fmt.Fprintf(w, "\n%s\nThe log cannot tell these, so an airframe file takes them from %s:\n%s.\n", &text, base, strings.Join(f.borrowed(id), ", "))
 	return err

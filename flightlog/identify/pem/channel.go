@@ -19,7 +19,7 @@ type channel struct {
 	noise   *whitener
 
 	measured   []float64
-	columns    [][]float64 // driven, then fixed
+	columns    [][]float64 // shaped, then fixed
 	byShape    [][]float64 // the slope of the modelled signal along each parameter
 	residual   []float64
 	rowWeights []float64 // by which each row's error is multiplied
@@ -74,8 +74,8 @@ func (c *channel) gather(into, column []float64) {
 }
 
 // evaluate returns the negative log posterior of the weights.
-func (c *channel) evaluate(driven [][]float64, weights []float64) (cost float64) {
-	for j, column := range driven {
+func (c *channel) evaluate(shaped [][]float64, weights []float64) (cost float64) {
+	for j, column := range shaped {
 		c.gather(c.columns[j], column)
 	}
 	copy(c.residual, c.measured)
@@ -89,11 +89,11 @@ func (c *channel) evaluate(driven [][]float64, weights []float64) (cost float64)
 	return cost + worth/2*math.Log(c.variance) + c.discount/rowsPerSample
 }
 
-// slopeAlong takes the driven columns after a small change of one parameter.
-func (c *channel) slopeAlong(param int, driven [][]float64, weights []float64, delta float64) {
+// slopeAlong takes the shaped columns after a small change of one parameter.
+func (c *channel) slopeAlong(param int, shaped [][]float64, weights []float64, delta float64) {
 	slope := c.byShape[param]
 	clear(slope)
-	for j, column := range driven {
+	for j, column := range shaped {
 		c.gather(c.scratch, column)
 		floats.Sub(c.scratch, c.columns[j])
 		floats.AddScaled(slope, weights[j]/delta, c.scratch)

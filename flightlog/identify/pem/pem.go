@@ -60,7 +60,7 @@ type Param struct {
 type Channel struct {
 	Measured []float64
 	Fixed    [][]float64 // the columns that no shape changes
-	Priors   []Prior     // of the weights: the driven columns', then the fixed ones'
+	Priors   []Prior     // of the weights: the shaped columns', then the fixed ones'
 }
 
 // Run is a range of rows with no gap in it.
@@ -73,8 +73,8 @@ type Problem struct {
 	Interpolated []int   // rows that were interpolated: they only keep the whitening filter running
 	Channels     []Channel
 	Params       []Param
-	// Driven returns each channel's other columns for a shape. They need stay valid only until the next call.
-	Driven func(shape []float64) [][][]float64
+	// Shaped returns each channel's other columns for a shape. They need stay valid only until the next call.
+	Shaped func(shape []float64) [][][]float64
 }
 
 // Centre returns the shape that the priors expect.
@@ -146,7 +146,10 @@ func (p *Problem) Solve(shape []float64, weights [][]float64, steps int) *Fit {
 	s.Cost = s.evaluate(s.Shape, s.Weights)
 	// Rows are weighted once the errors mean something, and again once the shape is near.
 	// Weights that changed for ever would keep the search from settling.
-	const rough, near = 1, 4 // steps
+	const (
+		rough = 1 // steps
+		near  = 4
+	)
 	first := 0
 	if weights != nil {
 		first = near
@@ -174,8 +177,8 @@ func (p *Problem) Solve(shape []float64, weights [][]float64, steps int) *Fit {
 
 // evaluate returns the cost of a model with the best noise model for it, and leaves the channels at that model.
 func (s *solver) evaluate(shape []float64, weights [][]float64) (cost float64) {
-	for i, driven := range s.Driven(shape) {
-		cost += s.channels[i].evaluate(driven, weights[i])
+	for i, shaped := range s.Shaped(shape) {
+		cost += s.channels[i].evaluate(shaped, weights[i])
 	}
 	for i, param := range s.Params {
 		cost += param.Prior.cost(shape[i])
@@ -252,8 +255,8 @@ func (s *solver) linearise() (information *mat.SymDense, descent []float64) {
 	for k, param := range s.Params {
 		shifted, delta := slices.Clone(s.Shape), param.MaxStep/50
 		shifted[k] += delta
-		for i, driven := range s.Driven(shifted) {
-			s.channels[i].slopeAlong(k, driven, s.Weights[i], delta)
+		for i, shaped := range s.Shaped(shifted) {
+			s.channels[i].slopeAlong(k, shaped, s.Weights[i], delta)
 		}
 		addPrior(k, param.Prior, s.Shape[k])
 	}

@@ -27,7 +27,7 @@ func closedLoop(seed uint64) (*pem.Problem, []float64) {
 		Step: 0.01, Runs: []pem.Run{{From: 1, To: 1400}, {From: 1500, To: rows}},
 		Channels: []pem.Channel{{Measured: measured, Priors: []pem.Prior{{Centre: 1, Deviation: 1, Log: true}}}},
 		Params:   []pem.Param{{Prior: pem.Prior{Centre: 0.5, Deviation: 1}, High: 0.99, MaxStep: 0.2}},
-		Driven: func(shape []float64) [][][]float64 {
+		Shaped: func(shape []float64) [][][]float64 {
 			for k := 1; k < rows; k++ {
 				column[k] = column[k-1] + (1-shape[0])*(inputs[k-1]-column[k-1])
 			}
@@ -40,7 +40,7 @@ func closedLoop(seed uint64) (*pem.Problem, []float64) {
 func TestFeedbackDoesNotBiasTheFit(t *testing.T) {
 	for seed := range uint64(3) {
 		p, measured := closedLoop(seed)
-		if plain := pem.Regress(p.Driven([]float64{pole})[0], measured)[0]; plain > gain/4 {
+		if plain := pem.Regress(p.Shaped([]float64{pole})[0], measured)[0]; plain > gain/4 {
 			t.Fatalf("least squares finds %.2f, so this loop tests nothing", plain)
 		}
 		fit := p.Solve(p.Centre(), nil, 20)

@@ -65,7 +65,10 @@ func bothTunes(l *gains.Loop, points func(*gains.Margins) plotter.XYs) []curve {
 }
 
 func frequencyChart(l *gains.Loop) *chart {
-	const below, above = 30, 8 // factors about the bandwidth, between which a loop is drawn
+	const (
+		below = 30 // the factor under its bandwidth from which a loop is drawn
+		above = 8  // and that over it, to which
+	)
 	c := &chart{title: l.Axis + " " + l.Name, width: columnWidth(3), x: axis{label: "frequency, rad/s", log: true}}
 	centre := pace(l)
 	from, to := max(l.Present.Frequencies[0], centre/below), centre*above
@@ -105,7 +108,10 @@ func pace(l *gains.Loop) float64 {
 }
 
 func stepChart(l *gains.Loop) *chart {
-	const samples, radians = 120, 14 // of the slower bandwidth, that are drawn
+	const (
+		samples = 120
+		radians = 14 // of the slower bandwidth, that are drawn
+	)
 	c := &chart{title: l.Axis + " " + l.Name, width: columnWidth(3), x: axis{label: "time, s"}}
 	times := floats.Span(make([]float64, samples), 0, radians/pace(l))
 	curves := bothTunes(l, func(m *gains.Margins) (points plotter.XYs) {

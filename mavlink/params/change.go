@@ -16,6 +16,10 @@ type Autopilot interface {
 	SetParameters(ctx context.Context, values map[string]float64) error
 }
 
+// armable is PX4's flag that allows arming. PX4 takes parameters one at a time, so it is
+// off while they change: a vehicle that is cut off with a mix of old and new cannot fly.
+const armable = "COM_ARMABLE"
+
 // Change takes a vehicle from some values to others.
 type Change struct {
 	From, To map[string]float64
@@ -25,14 +29,16 @@ type Change struct {
 }
 
 // Names returns those of the parameters that change, in order.
-func (c *Change) Names() []string { return names(c.To) }
+func (c *Change) Names() []string {
+	return slices.DeleteFunc(names(c.To), func(name string) bool { return c.To[name] == c.From[name] })
+}
 
 // Plan reads a vehicle, and returns what a file would change on it. It refuses one that does not fit:
 // one that expects other values, or would change a parameter that ranges lacks, or beyond its range there.
 func Plan(ctx context.Context, a Autopilot, system uint8, f *File, ranges map[string][2]float64) (*Change, error) {
 	all := maps.Clone(f.Values)
 	maps.Copy(all, f.Expected)
-	now, err := a.Parameters(ctx, names(all)...)
+	now, err := a.Parameters(ctx, append(names(all), armable)...)
 	if err != nil {
 		return nil, err
 	}
@@ -58,6 +64,8 @@ func Plan(ctx context.Context, a Autopilot, system uint8, f *File, ranges map[st
 		case !sets && !settable:
 			c.identity[name] = present
 		case !sets:
+		case f.Undo && name == armable:
+			c.From[name], c.To[name] = present, value
 		case !settable:
 			misfit("it would change %s, which is not a gain, from %s to %s", name, Format(present), Format(value))
 		case !f.Undo && (float32(value) < float32(span[0]) || float32(value) > float32(span[1])):
@@ -72,6 +80,9 @@ func Plan(ctx context.Context, a Autopilot, system uint8, f *File, ranges map[st
 	}
 	if len(misfits) > 0 {
 		return nil, fmt.Errorf("%w:\n  %s", ErrMisfit, strings.Join(misfits, "\n  "))
+	}
+	if _, planned := c.To[armable]; !planned && now[armable] != 0 {
+		c.From[armable], c.To[armable] = now[armable], now[armable]
 	}
 	return c, nil
 }
@@ -103,18 +114,37 @@ func (c *Change) Apply(ctx context.Context, a Autopilot, timeout time.Duration) 
 	for write(ctx, a, c.From) != nil {
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("%w; the old values could not be put back, so %w", failure, ErrMixed)
+			return fmt.Errorf("%w; the old values could not be put back, so %w%s", failure, ErrMixed, c.lockNote())
 		case <-time.After(pause):
 		}
 	}
 	return fmt.Errorf("%w; the old values were put back", failure)
 }
 
-func write(ctx context.Context, a Autopilot, values map[string]float64) error {
-	if err := a.SetParameters(ctx, values); err != nil {
-		return err
+func (c *Change) lockNote() string {
+	if _, locks := c.To[armable]; locks {
+		return " (with any such mix " + armable + " is 0, so PX4 refuses to arm)"
 	}
-	return holds(ctx, a, values)
+	return ""
+}
+
+// write turns arming off first, and gives it its value last.
+func write(ctx context.Context, a Autopilot, values map[string]float64) error {
+	steps := []map[string]float64{values}
+	if last, locks := values[armable]; locks {
+		locked := maps.Clone(values)
+		locked[armable] = 0
+		steps = []map[string]float64{{armable: 0}, locked, {armable: last}}
+	}
+	for _, step := range steps {
+		if err := a.SetParameters(ctx, step); err != nil {
+			return err
+		}
+		if err := holds(ctx, a, step); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // holds reads some parameters, and names those that do not have these values.

@@ -113,7 +113,7 @@ func set(values map[string]float64, name, text string) error {
 	return nil
 }
 
-// Write writes every value as a 32-bit float, which all of PX4's gains are.
+// Write writes every value as a 32-bit float, which all of PX4's gains are, but for the flag that allows arming.
 func (f *File) Write(w io.Writer) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "# Onboard parameters for Vehicle %d\n#\n# Stack: PX4 Pro\n#\n", f.System)
@@ -128,7 +128,11 @@ func (f *File) Write(w io.Writer) error {
 	}
 	text.WriteString("#\n# Vehicle-Id Component-Id Name Value Type\n")
 	for _, name := range names(f.Values) {
-		fmt.Fprintf(&text, "%d\t%d\t%s\t%s\t%d\n", f.System, autopilot, name, Format(f.Values[name]), common.MAV_PARAM_TYPE_REAL32)
+		kind := common.MAV_PARAM_TYPE_REAL32
+		if name == armable {
+			kind = common.MAV_PARAM_TYPE_INT32
+		}
+		fmt.Fprintf(&text, "%d\t%d\t%s\t%s\t%d\n", f.System, autopilot, name, Format(f.Values[name]), kind)
 	}
 	_, err := io.WriteString(w, text.String())
 	return err

@@ -185,3 +185,51 @@ func TestUndoMendsWhatALostLinkLeft(t *testing.T) {
 		t.Errorf("it left %v: %v", a.values, err)
 	}
 }
+
+func TestAVehicleThatIsCutOffWithAMixCannotArm(t *testing.T) {
+	before := values{"A": 1, "B": 1, "C": 1, armable: 1}
+	after := values{"A": 2, "B": 2, "C": 2, armable: 1}
+	file := &File{System: 1, Values: values{"A": 2, "B": 2, "C": 2}}
+	for left := 0; ; left++ {
+		sets := 0
+		a := &fake{maps.Clone(before), func(string, *float64) error {
+			sets++
+			return map[bool]error{true: errors.New("lost")}[sets > left]
+		}}
+		change, err := Plan(t.Context(), a, 1, file, ranges)
+		if err != nil || !cmp.Equal(change.Names(), []string{"A", "B", "C"}) {
+			t.Fatalf("it planned %+v: %v", change, err)
+		}
+		if err := change.Apply(t.Context(), a, time.Millisecond); err == nil {
+			if !cmp.Equal(a.values, after) {
+				t.Errorf("a whole change left %v", a.values)
+			}
+			return
+		}
+		if a.values[armable] != 0 && !cmp.Equal(a.values, before) {
+			t.Errorf("a link that died after %d settings left %v", left, a.values)
+		}
+		a.before = func(string, *float64) error { return nil }
+		undo, err := Plan(t.Context(), a, 1, change.Undo(), ranges)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := undo.Apply(t.Context(), a, time.Minute); err != nil || !cmp.Equal(a.values, before) {
+			t.Errorf("after %d settings, the undoing left %v: %v", left, a.values, err)
+		}
+	}
+}
+
+func TestAnOwnersBanOnArmingStays(t *testing.T) {
+	a := &fake{values{"A": 1, armable: 0}, func(string, *float64) error { return nil }}
+	if _, err := Plan(t.Context(), a, 1, &File{System: 1, Values: values{"A": 2, armable: 1}}, ranges); !errors.Is(err, ErrMisfit) {
+		t.Errorf("a file that lifts it gave %v", err)
+	}
+	change, err := Plan(t.Context(), a, 1, &File{System: 1, Values: values{"A": 2}}, ranges)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := change.Apply(t.Context(), a, time.Minute); err != nil || !cmp.Equal(a.values, values{"A": 2, armable: 0}) {
+		t.Errorf("it left %v: %v", a.values, err)
+	}
+}

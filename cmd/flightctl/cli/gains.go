@@ -44,7 +44,8 @@ the proposal is lowered until it does worse in none. A loop that the log does no
 show is left alone. Make the first flight on new gains with care.
 
 With --apply, list what a file would change on a disarmed vehicle, ask, save the
-old values in a file that undoes it, and set all of the new ones or none.`,
+old values in a file that undoes it, and set all of the new ones or none. Arming is
+off meanwhile, so a vehicle that is cut off halfway cannot fly.`,
 		Example: `  flightctl gains px4.ulg --output new.params --report gains.html
   flightctl gains --airframe mine.toml --params saved.params
   flightctl gains px4.ulg --require 'present.sensitivity_peak<2.5'

@@ -11,6 +11,8 @@ const (
 	absenceLimit = 15 * time.Second
 	// hurriedPause is all that a pause may last once the user is waiting for the exit.
 	hurriedPause = 2 * time.Second
+	// noticeablePause is longer than a busy computer holds a simulator up.
+	noticeablePause = 2 * time.Second
 	// sampleLag is how far the autopilot's clock may be ahead of its last sample before the samples count as missing.
 	sampleLag = 200 * time.Millisecond
 )
@@ -24,6 +26,7 @@ type pauses struct {
 	simulated bool
 	limit     time.Duration // of one pause, on the wall clock
 	told      time.Duration // the autopilot's clock, in its last TIMESYNC
+	say       func(string)  // nil until [Link.ReportPauses]
 
 	// On the wall clock, in whole beats, so that a suspended computer adds nothing.
 	still  time.Duration // since the last sample
@@ -36,6 +39,13 @@ func (l *Link) SetSimulated(on bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.pauses.simulated = on
+}
+
+// ReportPauses has say called, from another goroutine, a few seconds into each pause.
+func (l *Link) ReportPauses(say func(string)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.pauses.say = say
 }
 
 // Hurry cuts short what [Options.Pause] allows, from now on.
@@ -84,8 +94,14 @@ func (l *Link) countPause(moved bool) {
 		p.quiet, p.frames = 0, frames
 	}
 	ask := !moved && p.simulated && p.limit > 0
+	noticed := p.still == noticeablePause && p.still < p.limit && l.pausable() && !l.lockstep.Load()
+	say, limit := p.say, p.limit
 	l.mu.Unlock()
 	if ask {
 		l.askTime()
+	}
+	// PX4 only follows its simulator's clock, so it cannot tell us which of the two has happened.
+	if noticed && say != nil {
+		say(fmt.Sprintf("the simulation is paused, or its simulator has been closed: waiting up to %v for it; if it was closed, press Ctrl-C and restart PX4", limit))
 	}
 }

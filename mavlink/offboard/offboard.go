@@ -154,6 +154,7 @@ type Flight struct {
 func Prepare(ctx context.Context, v *px4.Vehicle, cfg Config) (*Flight, error) {
 	guarded := cfg.Guard != nil
 	cfg.complete()
+	v.ReportPauses(cfg.Say)
 	depth, err := cfg.checkPlan()
 	if err != nil {
 		return nil, err

@@ -18,21 +18,15 @@ type pausable struct {
 }
 
 func (p pausable) Next(timeout time.Duration) (flight.State, error) {
-	const (
-		poll       = 50 * time.Millisecond
-		noticeable = 2 * time.Second
-	)
+	const poll = 50 * time.Millisecond
 	v := p.f.vehicle
-	for waited := time.Duration(0); v.OwnTime(); waited += poll {
+	for v.OwnTime() {
 		state, err := p.LiveSource.Next(poll)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return state, err
 		}
 		if err := p.stop(); err != nil {
 			return state, err
-		}
-		if waited == noticeable {
-			p.f.announcer.tell(notice{text: "the simulation is paused: waiting for it", private: true})
 		}
 		timeout = 0
 	}

@@ -169,6 +169,32 @@ func TestStoppedSimulationEndsTheFlight(t *testing.T) {
 	}
 }
 
+func TestAClosedSimulatorIsSuspectedAtOnceInTheLanding(t *testing.T) {
+	var pausedAt, toldAt time.Time
+	c := faultCase{pause: allowedPause, ground: true, duration: 3 * time.Second}
+	told := make(chan time.Time, 1)
+	c.adjust = func(c *offboard.Config) {
+		c.Arm, c.Say = true, func(text string) {
+			if strings.Contains(text, "has been closed") {
+				told <- time.Now()
+			}
+		}
+	}
+	c.px4.Script = func(v *standin.Vehicle) {
+		if v.Mode == standin.Land && pausedAt.IsZero() {
+			pausedAt = time.Now()
+			v.Pause(time.Minute)
+		}
+	}
+	c.fly(t, plan)
+	if len(told) > 0 {
+		toldAt = <-told
+	}
+	if after := toldAt.Sub(pausedAt); after < time.Second || after > 4*time.Second {
+		t.Errorf("the user was told after %v", after)
+	}
+}
+
 func TestStockGazeboNeedsOneFix(t *testing.T) {
 	checked(t, standin.Config{Gazebo: true}, 0, func(r offboard.Report, v *px4.Vehicle, again func() offboard.Report) {
 		fixes := r.Fixes()

@@ -196,9 +196,15 @@ func (t *Trainer) draw() (last, stride int, ok bool) {
 	if room < 1 {
 		return 0, 0, false
 	}
-	// What an exponential leaves of a division is the same exponential, cut short.
-	last = t.count - 1 - cfg.HeldOut - int(cfg.Recency*t.rng.ExpFloat64())%room
-	return last, stride, t.runs[last%cfg.Memory] <= last-length
+	const tries = 8 // for one that spans no break
+	for range tries {
+		// What an exponential leaves of a division is the same exponential, cut short.
+		last = t.count - 1 - cfg.HeldOut - int(cfg.Recency*t.rng.ExpFloat64())%room
+		if t.runs[last%cfg.Memory] <= last-length {
+			return last, stride, true
+		}
+	}
+	return 0, 0, false
 }
 
 // backpropagate adds a stretch's gradient to t.gradient, and returns its loss.

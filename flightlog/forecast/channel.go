@@ -11,8 +11,10 @@ import (
 // How far ahead each is predicted, s, which is about how long a vehicle takes
 // to answer it; and the width of the window over which its truth is smoothed.
 const (
-	forceHorizon, forceWindow   = 0.15, 0.1
-	momentHorizon, momentWindow = 0.05, 0.08
+	forceHorizon  = 0.15
+	forceWindow   = 0.1
+	momentHorizon = 0.05
+	momentWindow  = 0.08
 )
 
 // channel predicts one vector, and holds each prediction until its truth is known.

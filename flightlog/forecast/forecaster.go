@@ -78,7 +78,7 @@ func (f *forecaster) step(s *step) {
 }
 
 // outlook is what a learner makes of the force or the moment at one step. As in
-// flight, it is the changes that motion causes, each as far as it has earned its weight.
+// flight, it is the changes that motion causes, each times its feed-forward weight.
 type outlook struct {
 	change r3.Vec // since the last step
 	ahead  r3.Vec // from now to the horizon
@@ -95,16 +95,15 @@ func (f *forecaster) learn(i int, s *step) (force, moment outlook) {
 	if s.resumed {
 		f.last[i] = present
 	}
-	now, last, skill := l.Predict(present), l.Predict(f.last[i]), l.Skill()
+	now, last := l.Predict(present), l.Predict(f.last[i])
+	forceWeights, momentWeights := l.FeedForwardWeights()
 	f.last[i] = present
 
-	weights := flight.Axes{skill.Drag.Weight, skill.Drag.Weight, skill.Lift.Weight}
 	ahead := l.Predict(f.ahead(l, s, forceHorizon))
-	force = outlook{weights.Times(r3.Sub(now.Force, last.Force)), weights.Times(r3.Sub(ahead.Force, now.Force))}
+	force = outlook{forceWeights.Times(r3.Sub(now.Force, last.Force)), forceWeights.Times(r3.Sub(ahead.Force, now.Force))}
 
-	weights = flight.Axes{skill.Tilt.Weight, skill.Tilt.Weight, skill.Yaw.Weight}
 	ahead = l.Predict(f.ahead(l, s, momentHorizon))
-	moment = outlook{weights.Times(r3.Sub(now.Moment, last.Moment)), weights.Times(r3.Sub(ahead.Moment, now.Moment))}
+	moment = outlook{momentWeights.Times(r3.Sub(now.Moment, last.Moment)), momentWeights.Times(r3.Sub(ahead.Moment, now.Moment))}
 	f.places[i].add(s, &force, &moment)
 	return force, moment
 }

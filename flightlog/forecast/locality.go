@@ -51,7 +51,7 @@ func (l *locality) add(s *step, force, moment *outlook) {
 	gather(&l.ofAir, s.Attitude.ToWorld(force.change), s.Attitude.ToWorld(moment.change))
 	felt := flight.AddScaled(r3.Scale(1/s.dt, r3.Sub(s.Velocity, before)), s.Thrust, s.Attitude.Down())
 	l.learner.Learn(s.dt, &place.Sample{
-		Position: s.position, Reference: s.position, Speed: flight.Length(s.Velocity),
+		Position: s.position, Reference: s.position, Velocity: s.Velocity,
 		Air: place.Air{
 			Force:  r3.Sub(felt, r3.Add(l.ofAir.Force, r3.Vec{Z: flight.Gravity})),
 			Moment: r3.Sub(s.Attitude.ToWorld(flight.Horizontal(s.Moment)), l.ofAir.Moment),

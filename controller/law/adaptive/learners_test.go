@@ -56,6 +56,16 @@ func TestAYawThatSaturatesIsNotMadeWorse(t *testing.T) {
 	}
 }
 
+// In a gust this variant lacks the thrust for the lap. A map that asks for what was lacking overturns it.
+func TestARacerAtItsLimitsIsLeftToTheLinearModel(t *testing.T) {
+	t.Parallel()
+	racer, lap := logtest.Succeed(flight.BuiltIn("racer"))(t), logtest.Succeed(scenario.Named("lap"))(t)
+	cfg := scenario.VariantFlight(&racer, 31, lap.WithDuration(40*time.Second), adaptive.Name, flight.BodyRates)
+	if ratio := over(t, cfg, adaptive.NoLearners); math.Abs(ratio-1) > 0.005 {
+		t.Errorf("the error is %.3f of that without the learners", ratio)
+	}
+}
+
 func TestASavedMapHelpsInTheNextFlightsFirstLap(t *testing.T) {
 	t.Parallel()
 	cfg := fleetFlight(t, "tunnel", 1)
@@ -138,17 +148,20 @@ func TestTheLearnersStopAndLoseTheirWeightWhileTheLawYields(t *testing.T) {
 }
 
 func TestTheMapStaysOnTheRoomWhenTheEstimatorJumps(t *testing.T) {
-	cfg := fleetFlight(t, "tunnel", 1)
-	cfg.Scenario.Duration = 36 * time.Second
-	steady := flyTampered(t, cfg, func(*law.Situation) {}).ErrorOn(scenario.Position)
-	jumped := flyTampered(t, cfg, func(s *law.Situation) {
-		if by := (r3.Vec{X: 1.5, Y: -2}); s.State.Time > cfg.Scenario.Unscored {
-			s.State.Position, s.Position, s.Setpoint.Position = r3.Add(s.State.Position, by), r3.Add(s.Position, by), r3.Add(s.Setpoint.Position, by)
-			s.State.Resets++
-		}
-	}).ErrorOn(scenario.Position)
+	var steady, jumped float64
+	for _, vehicle := range []uint64{1, 2} {
+		cfg := fleetFlight(t, "tunnel", vehicle)
+		cfg.Scenario.Duration = 36 * time.Second
+		steady += flyTampered(t, cfg, func(*law.Situation) {}).ErrorOn(scenario.Position)
+		jumped += flyTampered(t, cfg, func(s *law.Situation) {
+			if by := (r3.Vec{X: 1.5, Y: -2}); s.State.Time > cfg.Scenario.Unscored {
+				s.State.Position, s.Position, s.Setpoint.Position = r3.Add(s.State.Position, by), r3.Add(s.Position, by), r3.Add(s.Setpoint.Position, by)
+				s.State.Resets++
+			}
+		}).ErrorOn(scenario.Position)
+	}
 	if jumped > 1.15*steady {
-		t.Errorf("the error is %.3f m after a reset, and %.3f m without one", jumped, steady)
+		t.Errorf("the errors add up to %.3f m after a reset, and to %.3f m without one", jumped, steady)
 	}
 }
 

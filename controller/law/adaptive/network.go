@@ -32,6 +32,7 @@ type network struct {
 
 	ofAir   aero.Plan
 	ofPlace place.Plan
+	placePeak float64 // (m/s²)²: the square of its force's recent peak
 	// The planned moments as they act now, rad/s².
 	airMoment   r3.Vec // body
 	placeMoment r3.Vec // world
@@ -95,6 +96,8 @@ func (n *network) Plan(s *law.Situation) law.Plan {
 		n.learnPlace(s)
 		n.ofPlace = n.place.Plan(s.Step, &s.Setpoint, s.Lead)
 	}
+	const lap = 10 // s: about that of a room
+	n.placePeak = max(r3.Norm2(n.ofPlace.Force), n.placePeak*(1-filter.Approach(s.Step, lap)))
 	n.learnAir(s)
 	n.ofAir = n.air.Plan(s.Step, &s.Setpoint, s.Lead)
 	n.last, n.velocity, n.flown = s.State, s.Velocity, n.flown+s.Step
@@ -154,7 +157,7 @@ func (n *network) learnPlace(s *law.Situation) {
 		down = flight.AddScaled(down, -dt/2, r3.Cross(s.Attitude.ToWorld(s.Rate), down))
 		force := flight.AddScaled(r3.Scale(1/dt, r3.Sub(s.Velocity, n.velocity)), s.Thrust, down)
 		n.place.Learn(dt, &place.Sample{
-			Position: flight.AddScaled(s.Position, -dt/2, s.Velocity), Reference: flight.AddScaled(sp.Position, -dt/2, sp.Velocity), Speed: flight.Length(sp.Velocity),
+			Position: flight.AddScaled(s.Position, -dt/2, s.Velocity), Reference: flight.AddScaled(sp.Position, -dt/2, sp.Velocity), Velocity: sp.Velocity,
 			Air: place.Air{
 				Force:  r3.Sub(force, r3.Add(n.ofAir.Force, r3.Vec{Z: flight.Gravity})),
 				Moment: s.Attitude.ToWorld(flight.Horizontal(r3.Sub(s.RawResidual, n.airMoment))),
@@ -190,6 +193,10 @@ func (n *network) Report(status *flight.Status) {
 	wind := n.air.Wind()
 	status.Wind, status.WindVariance, status.WindKnown = wind.Velocity, wind.Variance, wind.Valid
 	status.Drag = n.air.Drag()
+	// The air's model is not shown what the map predicts, so its wind lacks the jets.
+	for axis := range status.WindVariance {
+		status.WindVariance[axis] += n.placePeak / (status.Drag * status.Drag)
+	}
 	status.LearnedForce, status.MapWeight = r3.Add(n.ofAir.Force, n.ofPlace.Force), n.place.Weights().Level
 	status.HiddenNorm, status.OutputNorm = n.manoeuvre.Norms()
 }

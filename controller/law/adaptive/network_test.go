@@ -57,6 +57,23 @@ func TestTheStatusShowsTheWind(t *testing.T) {
 	}
 }
 
+func TestTheWindsVarianceCoversAJetThatTheMapHasLearned(t *testing.T) {
+	t.Parallel()
+	cfg := fleetFlight(t, "tunnel", 23)
+	var known, beyond float64
+	cfg.Observe = func(tick *flight.Tick) {
+		if s := &tick.Status; s.WindKnown {
+			known++
+			if r3.Norm2(flight.Horizontal(r3.Sub(s.Wind, tick.Truth.Wind))) > 2*2*(s.WindVariance[0]+s.WindVariance[1]) {
+				beyond++
+			}
+		}
+	}
+	if flown(t, cfg); known < 1000 || beyond > 0.02*known {
+		t.Errorf("the wind was reported at %g ticks, and was off by over two standard deviations at %g", known, beyond)
+	}
+}
+
 func TestWeightsOfVersion1FlyAsOrdinaryDrag(t *testing.T) {
 	const stored = "../../../testdata/v1/"
 	file := logtest.Succeed(os.Open(stored + "weights.json"))(t)

@@ -19,9 +19,12 @@ type balance struct {
 // balancePath solves the balances by fixed-point iteration, each from its last
 // solution. An iteration about halves the error, so one a tick keeps up.
 func (l *Learner) balancePath(dt float64, sp *flight.Setpoint) {
-	const mostIterations = 4
+	const (
+		iterationTime  = 0.005 // s of flight that an iteration keeps up with
+		mostIterations = 4     // bounds the work of a long tick
+	)
 	p, wind := &l.planner, l.force.wind()
-	iterations := min(mostIterations, int(math.Ceil(dt/0.005)))
+	iterations := min(mostIterations, int(math.Ceil(dt/iterationTime)))
 	if !p.started {
 		p.hover = balance{down: r3.Vec{Z: 1}, thrust: flight.Gravity}
 		p.path, p.started, iterations = [3]balance{p.hover, p.hover, p.hover}, true, mostIterations
@@ -50,10 +53,13 @@ func (l *Learner) balancePath(dt float64, sp *flight.Setpoint) {
 
 // improve takes one iteration. accel is in m/s² and airspeed in m/s, both in the world frame.
 func (b *balance) improve(m *model, accel, airspeed r3.Vec, yaw flight.Rotation) {
-	const leastLift, mostThrust = 0.1 * flight.Gravity, 6 * flight.Gravity
+	const (
+		leastLift  = 0.1 * flight.Gravity // m/s²: with none the thrust would have no direction
+		mostThrust = 6 * flight.Gravity   // m/s²: a racer's
+	)
 	b.turn = flight.Rotation{Real: 1 + b.down.Z, Imag: -b.down.Y, Jmag: b.down.X}.Unit().Mul(yaw)
 	f := newFlow(b.turn.ToBody(airspeed), b.thrust)
-	b.force = m.at(&f).Force
+	b.force = m.forceAt(&f)
 	push := r3.Sub(accel, b.turn.ToWorld(r3.Vec{X: b.force.X, Y: b.force.Y}))
 	push.Z = min(push.Z-flight.Gravity, -leastLift)
 	size := flight.Length(push)

@@ -16,7 +16,6 @@ const (
 	biasState        = 5 // x and y
 	scaleState       = 7
 	firstForceWeight = 8
-	firstTerm        = firstForceWeight + forceWeights
 )
 
 // forceFilter estimates the wind together with the force's weights.
@@ -28,8 +27,8 @@ type forceFilter struct {
 
 func newForceFilter() forceFilter {
 	k := forceFilter{kalman: newKalman([]float64{
-		windSpread, windSpread, calmGust, calmGust, calmGust, biasSpread, biasSpread, scaleSpread,
-		skewSpread, curveSpread, dragSpread, axialSpread, liftSpread,
+		windStdDev, windStdDev, leastGust, leastGust, leastGust, biasStdDev, biasStdDev, scaleStdDev,
+		dragStdDev, axialStdDev, liftStdDev, skewStdDev, curveStdDev,
 	}, firstForceWeight)}
 	for axis := range 3 {
 		k.before[axis], k.after[axis] = make([]float64, k.size), make([]float64, k.size)
@@ -40,11 +39,11 @@ func newForceFilter() forceFilter {
 func (k *forceFilter) wind() r3.Vec { return r3.Add(k.mean, k.gust) }
 
 // advance lets dt pass, and returns the part of the gust that died away.
-func (k *forceFilter) advance(dt float64, missed *[6]misses, blind bool) (faded r3.Vec) {
+func (k *forceFilter) advance(dt float64, missed *[6]innovation, noVelocity bool) (faded r3.Vec) {
 	k.begin(dt)
-	strength := calmGust + turbulence*flight.Length(k.mean)
-	if blind {
-		strength = blindGust
+	strength := leastGust + turbulence*flight.Length(k.mean)
+	if noVelocity {
+		strength = velocityDrift
 	}
 	lives, strengths := flight.Axes{gustLife, gustLife, verticalLife}, flight.Axes{strength, strength, verticalGust * strength}
 	for axis, life := range lives {
@@ -62,15 +61,15 @@ func (k *forceFilter) advance(dt float64, missed *[6]misses, blind bool) (faded 
 	return faded
 }
 
-// update corrects the wind and the model by their miss in condition c.
-func (k *forceFilter) update(m *model, c *Condition, miss, noise *outputs, pace float64) {
+// update corrects the wind and the model by their miss in condition c. The weights take a share of their step.
+func (k *forceFilter) update(m *model, c *Condition, miss, noise *outputs, share float64) {
 	k.linearise(&k.before, m, c)
 	for axis, slopes := range k.before {
-		k.measure(slopes, miss[axis], forceColour*noise[axis], pace)
+		k.measure(slopes, miss[axis], forceColour*noise[axis], share)
 	}
 	k.apply(m)
 	// Air never pushes a vehicle on, and a model that said so would turn the wind's estimate round.
-	m.terms[dragTerm] = max(m.terms[dragTerm], leastDrag+math.Abs(m.force[dragSkew]))
+	m.force[drag] = max(m.force[drag], leastDrag+math.Abs(m.force[dragSkew]))
 	k.linearise(&k.after, m, c)
 	k.realign()
 }
@@ -79,21 +78,21 @@ func (k *forceFilter) update(m *model, c *Condition, miss, noise *outputs, pace 
 func (k *forceFilter) linearise(slopes *[3][]float64, m *model, c *Condition) {
 	const nudge = 0.05 // m/s
 	f := c.flow(k.wind())
-	force := m.at(&f).Force
+	force := m.forceAt(&f)
 	for _, row := range slopes {
 		clear(row)
 	}
 	x, y, z := slopes[0], slopes[1], slopes[2]
-	x[biasState], x[firstForceWeight+dragSkew] = 1, -f.airspeed.X
-	y[biasState+1], y[firstForceWeight+dragSkew] = 1, f.airspeed.Y
+	x[biasState], x[firstForceWeight+dragSkew] = 1, -f.dragging.X
+	y[biasState+1], y[firstForceWeight+dragSkew] = 1, f.dragging.Y
 	z[scaleState], z[firstForceWeight+thrustCurve] = -f.thrust, -f.load()*f.thrust
-	x[firstTerm+dragTerm], y[firstTerm+dragTerm] = -f.airspeed.X, -f.airspeed.Y
-	z[firstTerm+axialTerm], z[firstTerm+liftTerm] = -f.airspeed.Z, -f.edgewise
+	x[firstForceWeight+drag], y[firstForceWeight+drag] = -f.dragging.X, -f.dragging.Y
+	z[firstForceWeight+axialDrag], z[firstForceWeight+lift] = -f.dragging.Z, -f.lifting
 	for axis := range 3 {
 		wind := flight.AxesOf(k.wind())
 		wind[axis] += nudge
 		f = c.flow(wind.Vec())
-		change := r3.Scale(1/nudge, r3.Sub(m.at(&f).Force, force))
+		change := r3.Scale(1/nudge, r3.Sub(m.forceAt(&f), force))
 		x[gustState+axis], y[gustState+axis], z[gustState+axis] = change.X, change.Y, change.Z
 	}
 	for _, row := range slopes {
@@ -142,7 +141,6 @@ func (k *forceFilter) apply(m *model) {
 	k.gust = flight.Shorten(r3.Add(k.gust, flight.Axes(step[gustState:]).Vec()), maxWind/2)
 	floats.Add(m.bias[:], step[biasState:scaleState])
 	m.thrustScale += step[scaleState]
-	floats.Add(m.force[:], step[firstForceWeight:][:forceWeights])
-	floats.Add(m.terms[:flapTerm], step[firstTerm:])
+	floats.Add(m.force[:], step[firstForceWeight:])
 	m.force[thrustCurve] = flight.Clamp(m.force[thrustCurve], -maxCurve, maxCurve)
 }

@@ -60,7 +60,7 @@ func (p *path) at(t float64) flight.Setpoint {
 
 // trial flies a path exactly, so that only the learner is under test.
 type trial struct {
-	air       air // straight if nil
+	air       air // racer if nil
 	path      path
 	wind      r3.Vec                 // m/s
 	jet       func(t float64) r3.Vec // m/s, on top of the wind
@@ -92,7 +92,7 @@ func newLearner(t testing.TB, cfg aero.Config) *aero.Learner {
 func (tr trial) ticks(yield func(*instant, *flight.Setpoint, aero.Sample)) {
 	const gustLife = 6 // s
 	if tr.air == nil {
-		tr.air = straight
+		tr.air = racer
 	}
 	rng := rand.New(rand.NewPCG(1, 2))
 	noise := func(size float64) r3.Vec {

@@ -19,20 +19,20 @@ type kalman struct {
 	gain, step        []float64
 }
 
-func newKalman(spreads []float64, firstWeight int) kalman {
-	n := len(spreads)
+func newKalman(stdDevs []float64, firstWeight int) kalman {
+	n := len(stdDevs)
 	k := kalman{
-		size: n, firstWeight: firstWeight, prior: floats.MulTo(make([]float64, n), spreads, spreads),
+		size: n, firstWeight: firstWeight, prior: floats.MulTo(make([]float64, n), stdDevs, stdDevs),
 		covariance: make([]float64, n*n), gain: make([]float64, n), step: make([]float64, n),
 	}
-	k.reopen(0, n, 1)
+	k.reset(0, n, 1)
 	return k
 }
 
 func (k *kalman) row(i int) []float64 { return k.covariance[i*k.size:][:k.size] }
 
-// reopen forgets what is known of the states from first up to end, and gives them a share of their prior spread.
-func (k *kalman) reopen(first, end int, share float64) {
+// reset forgets what is known of the states from first up to end, and gives them a share of their prior standard deviation.
+func (k *kalman) reset(first, end int, share float64) {
 	for i := first; i < end; i++ {
 		k.decay(i, 0)
 		k.row(i)[i] = share * share * k.prior[i]
@@ -84,9 +84,9 @@ func (k *kalman) mix(i int, shares []float64) {
 }
 
 // measure takes one measurement's slopes by state, its miss and its noise
-// variance. The weights take only the share pace of their step, and stay as
+// variance. The weights take only a share of their step, and stay as
 // uncertain as that leaves them: Brink's partial-update Schmidt filter (2017).
-func (k *kalman) measure(slopes []float64, miss, noise, pace float64) {
+func (k *kalman) measure(slopes []float64, miss, noise, share float64) {
 	k.covary(slopes)
 	miss -= floats.Dot(slopes, k.step)
 	total := noise + max(0, floats.Dot(slopes, k.gain))
@@ -97,7 +97,7 @@ func (k *kalman) measure(slopes []float64, miss, noise, pace float64) {
 	floats.Scale(root, k.gain)
 	others, weights := k.gain[:k.firstWeight], k.gain[k.firstWeight:]
 	floats.AddScaled(k.step[:k.firstWeight], miss*root, others)
-	floats.AddScaled(k.step[k.firstWeight:], pace*miss*root, weights)
+	floats.AddScaled(k.step[k.firstWeight:], share*miss*root, weights)
 	for i, g := range others {
 		row := k.row(i)
 		floats.AddScaled(row, -g, k.gain)
@@ -105,24 +105,24 @@ func (k *kalman) measure(slopes []float64, miss, noise, pace float64) {
 			k.covariance[j*k.size+i] = row[j]
 		}
 	}
-	floats.Scale(math.Sqrt(pace*(2-pace)), weights)
+	floats.Scale(math.Sqrt(share*(2-share)), weights)
 	for i, g := range weights {
 		floats.AddScaled(k.row(k.firstWeight + i)[k.firstWeight:], -g, weights)
 	}
 }
 
-// misses keeps the statistics of one output's unforeseen part.
-type misses struct {
+// innovation keeps the statistics of one output's miss.
+type innovation struct {
 	variance float64
 	mean     float64 // of the last few
 	age      float64 // s
 }
 
 // add returns the variance, with that of least on top.
-func (m *misses) add(dt, miss, least float64) float64 {
+func (m *innovation) add(dt, miss, least float64) float64 {
 	if m.age == noiseMemory {
-		reach := blow * math.Sqrt(m.variance+least*least)
-		miss = flight.Clamp(miss, m.mean-reach, m.mean+reach)
+		bound := impulse * math.Sqrt(m.variance+least*least)
+		miss = flight.Clamp(miss, m.mean-bound, m.mean+bound)
 	}
 	m.mean += filter.Approach(dt, shiftMemory) * (miss - m.mean)
 	m.age = min(noiseMemory, m.age+dt)
@@ -131,4 +131,4 @@ func (m *misses) add(dt, miss, least float64) float64 {
 }
 
 // shift returns the square of a lasting miss, beyond what noise explains.
-func (m *misses) shift() float64 { return max(0, m.mean*m.mean-m.variance) }
+func (m *innovation) shift() float64 { return max(0, m.mean*m.mean-m.variance) }

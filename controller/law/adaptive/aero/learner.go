@@ -21,13 +21,13 @@ type Config struct {
 // Learner holds what is known of a vehicle's aerodynamics and of the wind. It
 // is not safe for concurrent use, even to predict.
 type Learner struct {
-	cfg    Config
 	model  model
 	force  forceFilter
 	moment momentFilter
 
 	latest, halfway, smooth Sample // a sample on its way through the smoothing
-	started, blind          bool
+	started                 bool
+	noVelocity              bool    // at the last sample
 	flown                   float64 // s since the estimates began
 	sinceFrame              float64 // s
 
@@ -35,12 +35,12 @@ type Learner struct {
 	unbroken   bool    // the next follows from it
 	motion     r3.Vec  // m/s, body: the airspeed's recent change, gusts left out
 	excitation float64 // (m/s)², the mean square of motion
-	witness    dragWitness
-	patchiness patchiness
-	missed     [6]misses
+	dragCheck  dragCheck
+	jets       jetDetector
+	missed     [6]innovation
 
-	forceJudges, momentJudges judges
-	discarded                 bool // the loaded weights
+	forceGates, momentGates gates
+	loaded                  bool // the weights began as a file's
 
 	planner planner
 }
@@ -57,9 +57,7 @@ func New(cfg Config) (*Learner, error) {
 	if err := checkAgility(cfg.Agility); err != nil {
 		return nil, err
 	}
-	l := &Learner{cfg: cfg, model: model{agility: cfg.Agility}}
-	l.model.untrain()
-	l.force, l.moment = newForceFilter(), newMomentFilter()
+	l := &Learner{model: untrained(cfg.Agility), force: newForceFilter(), moment: newMomentFilter()}
 	if cfg.Weights != nil {
 		if err := l.load(cfg.Weights); err != nil {
 			return nil, err
@@ -109,11 +107,11 @@ func (l *Learner) take(dt float64, s *Sample) bool {
 		// Drag shows the horizontal drift of this integral. Little shows the vertical, so that leaks.
 		s.Velocity = flight.AddScaled(s.Velocity, dt, s.accel())
 		s.Velocity.Z *= 1 - dt/verticalLife
-	} else if l.blind {
-		l.force.reopen(windState, biasState, 1)
+	} else if l.noVelocity {
+		l.force.reset(windState, biasState, 1)
 		l.Interrupt()
 	}
-	l.latest, l.blind = *s, s.NoVelocity
+	l.latest, l.noVelocity = *s, s.NoVelocity
 	if !l.started {
 		l.halfway, l.smooth, l.started = *s, *s, true
 	}
@@ -123,19 +121,19 @@ func (l *Learner) take(dt float64, s *Sample) bool {
 	return true
 }
 
-// update judges the model on the smoothed sample, and then corrects it.
+// update validates the model on the smoothed sample, and then corrects it.
 func (l *Learner) update(dt float64) {
 	now := &l.smooth
 	l.flown += dt
 	present := frame{*now, l.force.wind()}
 	if l.unbroken {
-		l.judge(dt, &present, &l.last)
+		l.validate(dt, &present, &l.last)
 	}
 	l.last, l.unbroken = present, true
-	pace := l.forcePace()
-	l.reviewLoaded(pace)
-	faded := l.force.advance(dt, &l.missed, l.blind)
-	if l.blind {
+	share := l.updateShare()
+	l.reviewLoaded(share)
+	faded := l.force.advance(dt, &l.missed, l.noVelocity)
+	if l.noVelocity {
 		// The gust stands for an error in the velocity, which does not die away.
 		for _, s := range [...]*Sample{&l.latest, &l.halfway, now} {
 			s.Velocity = r3.Sub(s.Velocity, faded)
@@ -154,18 +152,18 @@ func (l *Learner) update(dt float64) {
 	}
 	l.moment.update(dt, &l.model, &f, &miss, &noise, &l.missed)
 	if !l.latest.NoForce {
-		l.force.update(&l.model, &now.Condition, &miss, &noise, pace*l.patchiness.evenness())
+		l.force.update(&l.model, &now.Condition, &miss, &noise, share*l.jets.uniformity())
 	}
 }
 
-// forcePace returns the share of their step that the force's weights take. In a
+// updateShare returns the share of their step that the force's weights take. In a
 // hover, drag cannot be told from wind, and thrust moves only to answer a gust,
 // which a fit would take for the gust's cause.
-func (l *Learner) forcePace() float64 {
-	if l.blind || l.latest.NoForce {
+func (l *Learner) updateShare() float64 {
+	if l.noVelocity || l.latest.NoForce {
 		return 0
 	}
-	ratio := l.excitation / (manoeuvre * manoeuvre)
+	ratio := l.excitation / (halfExcitation * halfExcitation)
 	return ratio * ratio / (1 + ratio*ratio)
 }
 

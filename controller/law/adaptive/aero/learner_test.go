@@ -22,12 +22,12 @@ func TestThePlanRemovesMostOfAFastFlightsDisturbance(t *testing.T) {
 		trial
 		force, moment float64
 	}{
-		"clean":            {trial{}, 0.25, 0.25},
-		"air that bends":   {trial{air: racer}, 0.5, 0.35},
-		"trimmed":          {trial{spoil: trimmed}, 0.25, 0.25},
-		"at 50 Hz":         {trial{step: 0.02, vibration: 0.5}, 0.25, 0.3},
-		"heavy vibration":  {trial{vibration: 6}, 0.45, 0.45},
-		"no accelerometer": {trial{spoil: func(_ float64, s *aero.Sample) { s.NoForce = true }}, 0.9, 0.7},
+		"clean":                {trial{}, 0.25, 0.25},
+		"air of another shape": {trial{air: straight}, 0.35, 0.35},
+		"trimmed":              {trial{spoil: trimmed}, 0.25, 0.25},
+		"at 50 Hz":             {trial{step: 0.02, vibration: 0.5}, 0.25, 0.3},
+		"heavy vibration":      {trial{vibration: 6}, 0.45, 0.45},
+		"no accelerometer":     {trial{spoil: func(_ float64, s *aero.Sample) { s.NoForce = true }}, 0.9, 0.7},
 	} {
 		c.path, c.wind, c.seconds = fast, breeze, 30
 		if force, moment := c.left(newLearner(t, aero.Config{})); force > c.force || moment > c.moment {
@@ -107,7 +107,7 @@ func TestAWrongActuatorModelIsMadeUpFor(t *testing.T) {
 func TestTheWindIsFoundWhateverTheDrag(t *testing.T) {
 	for _, scale := range []float64{0.5, 1, 2} {
 		air := func(v, rate r3.Vec, n float64) aero.Residual {
-			r := straight(v, rate, n)
+			r := racer(v, rate, n)
 			r.Force = r3.Scale(scale, r.Force)
 			return r
 		}
@@ -167,7 +167,7 @@ func TestItRecoversFromBadSamplesAndADroppedPayload(t *testing.T) {
 	}
 	dropped := 0
 	air := func(v, rate r3.Vec, n float64) aero.Residual {
-		r := straight(v, rate, n)
+		r := racer(v, rate, n)
 		if dropped++; dropped > 5*250*12 {
 			r.Force.Z -= 0.25 * n * n * flight.Gravity
 		}
@@ -225,12 +225,12 @@ func TestNoSamplesMakeThePlanUnbounded(t *testing.T) {
 	}
 }
 
-func TestALeanOffTheReferenceIsAnsweredWithThrust(t *testing.T) {
+func TestATiltOffTheReferenceIsAnsweredWithThrust(t *testing.T) {
 	l, flown := newLearner(t, aero.Config{}), trial{path: fast, wind: breeze, vibration: 0.5, seconds: 30}
 	var left, whole leftover
 	flown.ticks(func(now *instant, sp *flight.Setpoint, s aero.Sample) {
 		s.Attitude = s.Attitude.Mul(flight.Exp(r3.Vec{Y: 0.08 * math.Sin(7*now.time)}))
-		s.Residual = straight(s.Attitude.ToBody(r3.Sub(now.Velocity, now.wind)), r3.Vec{}, math.Sqrt(s.Thrust/flight.Gravity))
+		s.Residual = racer(s.Attitude.ToBody(r3.Sub(now.Velocity, now.wind)), r3.Vec{}, math.Sqrt(s.Thrust/flight.Gravity))
 		l.Learn(now.dt, s)
 		sink := s.Force.Z - now.Force.Z
 		left.add(now.dt, now.time > 15, r3.Vec{Z: sink - l.Plan(now.dt, sp, 0).Sink})

@@ -36,25 +36,20 @@ type Residual struct {
 	Moment r3.Vec // rad/s², body
 }
 
-// The coefficients of airspeed.
+// The weights of the force. Those of airspeed hold at usualSpeed, on a hover's thrust.
 const (
-	dragTerm  = iota // 1/s: force against the edgewise airspeed
-	axialTerm        // 1/s: force against the airspeed along the rotors' axis
-	liftTerm         // 1/s: thrust gained from edgewise airspeed
-	flapTerm         // agility per m/s: moment away from the oncoming air
-	termCount
-)
-
-// The other weights of the force.
-const (
-	dragSkew    = iota // 1/s: more drag forwards than sideways
+	drag        = iota // 1/s: force against the edgewise airspeed
+	axialDrag          // 1/s: force against the airspeed along the rotors' axis
+	lift               // 1/s: thrust gained from edgewise airspeed
+	dragSkew           // 1/s: more drag forwards than sideways
 	thrustCurve        // thrust gained, per unit of thrust and per g away from a hover
 	forceWeights
 )
 
-// The other weights of the moment.
+// The weights of the moment.
 const (
-	rollOffset  = iota // agility per g of thrust, from a centre of mass off the axis
+	flapping    = iota // agility per m/s: moment away from the oncoming air
+	rollOffset         // agility per g of thrust, from a centre of mass off the axis
 	pitchOffset        // likewise
 	flapSkew           // agility per m/s: more moment in pitch than in roll
 	weathervane        // agility per m/s: yaw from sideways airspeed
@@ -63,9 +58,8 @@ const (
 	momentWeights
 )
 
-// model is the vehicle's aerodynamics, and the day's trim.
+// model is the vehicle's aerodynamics, and the day's trim. It is linear in all of them.
 type model struct {
-	terms   [termCount]float64
 	agility float64 // rad/s²
 	force   [forceWeights]float64
 	moment  [momentWeights]float64
@@ -77,22 +71,33 @@ type model struct {
 	lagError    flight.Axes // s: and of its jerk
 }
 
-// untrain leaves ordinary drag and nothing else.
-func (m *model) untrain() {
-	*m = model{agility: m.agility, terms: [termCount]float64{dragTerm: ordinaryDrag, axialTerm: ordinaryDrag}}
+// untrained returns a model of ordinary drag and nothing else.
+func untrained(agility float64) model {
+	return model{agility: agility, force: [forceWeights]float64{drag: ordinaryDrag, axialDrag: ordinaryDrag}}
 }
 
-// flow is a condition as the air sees it.
+// flow is a condition as the air sees it: the model's regressors.
 type flow struct {
 	airspeed r3.Vec  // m/s, body: the vehicle's velocity through the air
-	edgewise float64 // m/s, rounded off at zero so that it has a slope there
+	dragging r3.Vec  // m/s, body: the same, each axis scaled as its drag is
+	flapping r3.Vec  // m/s, body: the same, scaled as flapping is
+	lifting  float64 // m/s: its edgewise size, scaled as lift is, and rounded off at zero so that it has a slope there
 	thrust   float64 // m/s²
 	rate     r3.Vec  // rad/s, body
 	turn     Turn
 }
 
+// newFlow has the shape of a rotor's aerodynamics, and leaves their sizes to be learned. Rotor drag and
+// flapping grow with the rotors' speed. Flapping levels off with the airspeed, and the force along the axis steepens.
 func newFlow(airspeed r3.Vec, thrust float64) flow {
-	return flow{airspeed: airspeed, edgewise: math.Sqrt(1+airspeed.X*airspeed.X+airspeed.Y*airspeed.Y) - 1, thrust: thrust}
+	rotors := math.Sqrt(max(0, thrust) / flight.Gravity) // their speed over a hover's
+	edgewise := math.Sqrt(1 + airspeed.X*airspeed.X + airspeed.Y*airspeed.Y)
+	across := 1 + rotorDragShare*(rotors-1)
+	along := 1 + quadraticShare*(math.Sqrt(edgewise*edgewise+airspeed.Z*airspeed.Z)/usualSpeed-1)
+	return flow{
+		airspeed: airspeed, dragging: flight.Axes{across, across, along}.Times(airspeed),
+		flapping: r3.Scale(rotors*(flappingKnee+usualSpeed)/(flappingKnee+edgewise), airspeed), lifting: along * (edgewise - 1), thrust: thrust,
+	}
 }
 
 func (c *Condition) flow(wind r3.Vec) flow {
@@ -105,20 +110,23 @@ func (c *Condition) flow(wind r3.Vec) flow {
 func (f *flow) load() float64 { return f.thrust/flight.Gravity - 1 }
 
 // at returns the residual in a flow.
-func (m *model) at(f *flow) Residual {
-	c, v := &m.terms, f.airspeed
-	mismatch := r3.Add(m.gainError.Times(f.turn.Accel), m.lagError.Times(f.turn.Jerk))
-	return Residual{
-		Force: r3.Vec{
-			X: m.bias[0] - (c[dragTerm]+m.force[dragSkew])*v.X,
-			Y: m.bias[1] - (c[dragTerm]-m.force[dragSkew])*v.Y,
-			Z: -c[axialTerm]*v.Z - c[liftTerm]*f.edgewise - (m.thrustScale+m.force[thrustCurve]*f.load())*f.thrust,
-		},
-		Moment: r3.Vec{
-			X: mismatch.X + m.agility*(m.trim[0]+m.moment[rollOffset]*f.load()-(c[flapTerm]-m.moment[flapSkew])*v.Y) - m.moment[tiltDamping]*f.rate.X,
-			Y: mismatch.Y + m.agility*(m.trim[1]+m.moment[pitchOffset]*f.load()+(c[flapTerm]+m.moment[flapSkew])*v.X) - m.moment[tiltDamping]*f.rate.Y,
-			Z: mismatch.Z + m.agility*(m.trim[2]+m.moment[weathervane]*v.Y) - m.moment[yawDamping]*f.rate.Z,
-		},
+func (m *model) at(f *flow) Residual { return Residual{m.forceAt(f), m.momentAt(f)} }
+
+func (m *model) forceAt(f *flow) r3.Vec {
+	w := &m.force
+	return r3.Vec{
+		X: m.bias[0] - (w[drag]+w[dragSkew])*f.dragging.X,
+		Y: m.bias[1] - (w[drag]-w[dragSkew])*f.dragging.Y,
+		Z: -w[axialDrag]*f.dragging.Z - w[lift]*f.lifting - (m.thrustScale+w[thrustCurve]*f.load())*f.thrust,
+	}
+}
+
+func (m *model) momentAt(f *flow) r3.Vec {
+	w, mismatch := &m.moment, r3.Add(m.gainError.Times(f.turn.Accel), m.lagError.Times(f.turn.Jerk))
+	return r3.Vec{
+		X: mismatch.X + m.agility*(m.trim[0]+w[rollOffset]*f.load()-(w[flapping]-w[flapSkew])*f.flapping.Y) - w[tiltDamping]*f.rate.X,
+		Y: mismatch.Y + m.agility*(m.trim[1]+w[pitchOffset]*f.load()+(w[flapping]+w[flapSkew])*f.flapping.X) - w[tiltDamping]*f.rate.Y,
+		Z: mismatch.Z + m.agility*(m.trim[2]+w[weathervane]*f.airspeed.Y) - w[yawDamping]*f.rate.Z,
 	}
 }
 

@@ -12,7 +12,6 @@ const (
 	gainState         = 3
 	lagState          = 6
 	firstMomentWeight = 9
-	flapState         = firstMomentWeight + momentWeights
 )
 
 // momentFilter estimates the moment's weights, in the wind that the force shows.
@@ -22,22 +21,22 @@ type momentFilter struct {
 }
 
 func newMomentFilter() momentFilter {
-	spreads := []float64{
-		trimSpread, trimSpread, trimSpread, gainSpread, gainSpread, gainSpread, lagSpread, lagSpread, lagSpread,
-		offsetSpread, offsetSpread, flapSkewSpread, vaneSpread, dampingSpread, dampingSpread, flapSpread,
+	stdDevs := []float64{
+		trimStdDev, trimStdDev, trimStdDev, gainStdDev, gainStdDev, gainStdDev, lagStdDev, lagStdDev, lagStdDev,
+		flapStdDev, offsetStdDev, offsetStdDev, flapSkewStdDev, vaneStdDev, dampingStdDev, dampingStdDev,
 	}
-	return momentFilter{newKalman(spreads, firstMomentWeight), make([]float64, len(spreads))}
+	return momentFilter{newKalman(stdDevs, firstMomentWeight), make([]float64, len(stdDevs))}
 }
 
 // update corrects the model by its miss in flow f, dt seconds after the last.
-func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *outputs, missed *[6]misses) {
+func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *outputs, missed *[6]innovation) {
 	k.begin(dt)
 	for axis := range 3 {
 		k.drift(trimState+axis, dt*(trimDrift+shiftGain*missed[3+axis].shift()/(m.agility*m.agility)))
-		k.drift(gainState+axis, dt*gainSpread*gainSpread/mismatchLife)
-		k.drift(lagState+axis, dt*lagSpread*lagSpread/mismatchLife)
+		k.drift(gainState+axis, dt*gainStdDev*gainStdDev/mismatchLife)
+		k.drift(lagState+axis, dt*lagStdDev*lagStdDev/mismatchLife)
 	}
-	linear, v := k.slopes[firstMomentWeight:], f.airspeed
+	linear, v := k.slopes[firstMomentWeight:], f.flapping
 	for axis := range 3 {
 		clear(k.slopes)
 		k.slopes[trimState+axis] = m.agility
@@ -45,20 +44,19 @@ func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *output
 		switch axis {
 		case 0:
 			linear[rollOffset], linear[flapSkew], linear[tiltDamping] = m.agility*f.load(), m.agility*v.Y, -f.rate.X
-			k.slopes[flapState] = -m.agility * v.Y
+			linear[flapping] = -m.agility * v.Y
 		case 1:
 			linear[pitchOffset], linear[flapSkew], linear[tiltDamping] = m.agility*f.load(), m.agility*v.X, -f.rate.Y
-			k.slopes[flapState] = m.agility * v.X
+			linear[flapping] = m.agility * v.X
 		default:
-			linear[weathervane], linear[yawDamping] = m.agility*v.Y, -f.rate.Z
+			linear[weathervane], linear[yawDamping] = m.agility*f.airspeed.Y, -f.rate.Z
 		}
 		k.measure(k.slopes, miss[3+axis], momentColour*noise[3+axis], 1)
 	}
 	floats.Add(m.trim[:], k.step[trimState:gainState])
 	floats.Add(m.gainError[:], k.step[gainState:lagState])
 	floats.Add(m.lagError[:], k.step[lagState:firstMomentWeight])
-	floats.Add(m.moment[:], k.step[firstMomentWeight:][:momentWeights])
-	m.terms[flapTerm] += k.step[flapState]
+	floats.Add(m.moment[:], k.step[firstMomentWeight:])
 	// A gust's moment causes a rate, which a fit takes for the reverse. Air only damps.
 	m.moment[tiltDamping], m.moment[yawDamping] = max(0, m.moment[tiltDamping]), max(0, m.moment[yawDamping])
 }

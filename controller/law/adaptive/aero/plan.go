@@ -7,8 +7,8 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// Plan is what the air is expected to do along a reference, as far as the
-// learner has earned its weight. It leaves what is steady to the law's observer,
+// Plan is what the air is expected to do along a reference, each part
+// times its feed-forward weight. It leaves what is steady to the law's observer,
 // which should be given the residual less the plan.
 type Plan struct {
 	// Force is the residual at the attitude and thrust that the reference needs,
@@ -21,7 +21,7 @@ type Plan struct {
 	Moment r3.Vec // rad/s², body, at the lead time
 
 	// Sink is the force along the body's z axis, beyond Force and at the lead time,
-	// that comes of leaning otherwise than the reference does. Add it to the thrust.
+	// that comes of tilting otherwise than the reference does. Add it to the thrust.
 	Sink float64 // m/s²
 }
 
@@ -51,7 +51,7 @@ type planner struct {
 // for [flight.HoldPosition], and otherwise fades.
 //
 // It moves by what the reference's and the vehicle's motion are worth, so a
-// step in the weights, the wind or the skill does not jolt it.
+// step in the weights, the wind or the gates does not jolt it.
 func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 	p := &l.planner
 	if !(dt > 0 && dt <= longestStep) {
@@ -60,9 +60,9 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 	var goal, rate, accel r3.Vec
 	var sink float64
 	ahead := l.Ahead(lead, flight.AddScaled(sp.Rate, lead, sp.AngularAccel))
-	if sp.Hold == flight.HoldPosition && !l.blind {
+	if sp.Hold == flight.HoldPosition && !l.noVelocity {
 		l.balancePath(dt, sp)
-		weights := l.forceJudges.weights()
+		weights := l.forceGates.weights()
 		before, now, after := p.path[0].weighted(weights), p.path[1].weighted(weights), p.path[2].weighted(weights)
 		goal = flight.Shorten(r3.Sub(now, p.hover.weighted(weights)), maxForce)
 		rate = flight.Shorten(r3.Scale(0.5/planStep, r3.Sub(after, before)), maxForceRate)
@@ -78,7 +78,7 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 	p.steadySink += filter.Approach(dt, sinkLeak) * (sink - p.steadySink)
 	p.Sink += filter.Approach(dt, sinkLag) * (sink - p.steadySink - p.Sink)
 	ahead.Turn = TurnOf(sp, lead)
-	l.planMoment(dt, ahead.flow(l.force.wind()), l.momentJudges.weights())
+	l.planMoment(dt, ahead.flow(l.force.wind()), l.momentGates.weights())
 	return p.Plan
 }
 
@@ -91,7 +91,7 @@ func (l *Learner) straySink(sp *flight.Setpoint, rate r3.Vec, lead float64) floa
 	attitude := l.latest.Attitude.Mul(flight.Exp(r3.Scale(lead/2, r3.Sub(l.halfway.Rate, rate))))
 	f := newFlow(attitude.ToBody(r3.Sub(sp.Velocity, l.force.wind())), planned.thrust)
 	share := flight.Clamp(flight.Length(sp.Velocity)/sinkSpeed-1, 0, 1)
-	return share * flight.Clamp(l.model.at(&f).Force.Z-planned.force.Z, -maxSink, maxSink)
+	return share * flight.Clamp(l.model.forceAt(&f).Z-planned.force.Z, -maxSink, maxSink)
 }
 
 // ResetPlan starts the feed-forward from zero, for a law that has dropped it.
@@ -110,7 +110,7 @@ func (l *Learner) planMoment(dt float64, ahead flow, weights flight.Axes) {
 	p := &l.planner
 	p.Moment = r3.Scale(1-filter.Approach(dt, momentLeak), p.Moment)
 	if p.hasAhead && l.started {
-		change := r3.Sub(l.model.at(&ahead).Moment, l.model.at(&p.ahead).Moment)
+		change := r3.Sub(l.model.momentAt(&ahead), l.model.momentAt(&p.ahead))
 		p.Moment = flight.Shorten(r3.Add(p.Moment, weights.Times(change)), l.model.agility)
 	}
 	p.ahead, p.hasAhead = ahead, l.started

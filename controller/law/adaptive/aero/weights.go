@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/ann"
-	"github.com/flightctl/flightctl/controller/law/adaptive/skill"
+	"github.com/flightctl/flightctl/controller/law/adaptive/gate"
 )
 
 // Weights is a vehicle's aerodynamics. It holds neither the wind, the trim
@@ -23,10 +23,16 @@ type Weights struct {
 	Network *ann.GatedWeights `json:"network,omitempty"`
 }
 
+// The stored Terms are the first weights of the force, and then the first of the moment.
+const (
+	forceTerms = lift + 1
+	termCount  = forceTerms + 1
+)
+
 // Weights returns a copy of what has been learned of the vehicle.
 func (l *Learner) Weights() *Weights {
-	m := &l.model
-	return &Weights{Terms: slices.Clone(m.terms[:]), Force: slices.Clone(m.force[:]), Moment: slices.Clone(m.moment[:]), Agility: m.agility}
+	m := l.model
+	return &Weights{Terms: slices.Concat(m.force[:forceTerms], m.moment[:1]), Force: m.force[forceTerms:], Moment: m.moment[1:], Agility: m.agility}
 }
 
 // terms returns w's. Those of version 2 are what its network gave at the centre of its inputs: 5 m/s edgewise, on a hover's thrust.
@@ -51,9 +57,9 @@ func (l *Learner) load(w *Weights) error {
 	if err != nil {
 		return err
 	}
-	if len(terms) != len(m.terms) || len(w.Force) != len(m.force) || len(w.Moment) != len(m.moment) {
+	if len(terms) != termCount || len(w.Force) != forceWeights-forceTerms || len(w.Moment) != momentWeights-1 {
 		return fmt.Errorf("there are %d terms, %d other weights of the force and %d of the moment, where %d, %d and %d are needed",
-			len(terms), len(w.Force), len(w.Moment), len(m.terms), len(m.force), len(m.moment))
+			len(terms), len(w.Force), len(w.Moment), termCount, forceWeights-forceTerms, momentWeights-1)
 	}
 	if slices.ContainsFunc(slices.Concat(w.Force, w.Moment, terms), func(v float64) bool { return !(math.Abs(v) <= largest) }) {
 		return fmt.Errorf("a weight is not within ±%d", largest)
@@ -61,33 +67,31 @@ func (l *Learner) load(w *Weights) error {
 	if err := checkAgility(w.Agility); err != nil {
 		return err
 	}
-	m.agility = w.Agility
-	copy(m.terms[:], terms)
-	m.terms[dragTerm] = max(m.terms[dragTerm], leastDrag)
-	copy(m.force[:], w.Force)
-	copy(m.moment[:], w.Moment)
-	l.force.reopen(firstForceWeight, l.force.size, loadedSpread)
-	l.moment.reopen(firstMomentWeight, l.moment.size, loadedSpread)
+	m.agility, l.loaded = w.Agility, true
+	copy(m.force[:], slices.Concat(terms[:forceTerms], w.Force))
+	copy(m.moment[:], slices.Concat(terms[forceTerms:], w.Moment))
+	m.force[drag] = max(m.force[drag], leastDrag)
+	l.force.reset(firstForceWeight, l.force.size, loadedStdDev)
+	l.moment.reset(firstMomentWeight, l.moment.size, loadedStdDev)
 	return nil
 }
 
 // reviewLoaded begins afresh if the loaded weights have proved much worse than
 // none. They have lost their weight in the plan by then, but would be slow to unlearn.
-func (l *Learner) reviewLoaded(pace float64) {
-	const fairTrial = 3 // s
-	if l.cfg.Weights == nil || l.discarded || l.flown < fairTrial || pace < 0.5 {
+func (l *Learner) reviewLoaded(updateShare float64) {
+	const fairTrial = 3 // s in which the wind settles
+	if !l.loaded || l.flown < fairTrial || updateShare < 0.5 {
 		return
 	}
-	if now := l.Skill(); min(now.Drag.Foreseen, now.Tilt.Foreseen) > skill.Harmful {
+	if min(l.forceGates.across.Explained(), l.forceGates.along.Explained(), l.momentGates.across.Explained()) > gate.Harmful {
 		return
 	}
-	l.model.untrain()
+	l.model = untrained(l.model.agility)
 	l.force.mean, l.force.gust = r3.Vec{}, r3.Vec{}
-	l.force.reopen(0, l.force.size, 1)
-	l.moment.reopen(0, l.moment.size, 1)
-	l.patchiness = patchiness{}
-	l.missed, l.forceJudges, l.momentJudges = [6]misses{}, judges{}, judges{}
-	l.flown, l.unbroken, l.discarded = 0, false, true
+	l.force.reset(0, l.force.size, 1)
+	l.moment.reset(0, l.moment.size, 1)
+	l.jets, l.missed, l.forceGates, l.momentGates = jetDetector{}, [6]innovation{}, gates{}, gates{}
+	l.flown, l.unbroken, l.loaded = 0, false, false
 }
 
 func checkAgility(agility float64) error {

@@ -31,7 +31,7 @@ func TestWeightsHelpInAnotherDaysWind(t *testing.T) {
 	next := trial{path: fast, wind: r3.Scale(-1, breeze), vibration: 0.5, seconds: 6}
 	coldForce, coldMoment := next.left(newLearner(t, aero.Config{}))
 	force, moment := next.left(newLearner(t, aero.Config{Weights: trained(t)}))
-	if force > 0.6*coldForce || moment > 0.9*coldMoment {
+	if force > 0.6*coldForce || moment > 0.85*coldMoment {
 		t.Errorf("with weights %.2f of the force and %.2f of the moment are left; from cold %.2f and %.2f", force, moment, coldForce, coldMoment)
 	}
 }
@@ -41,16 +41,11 @@ func TestWrongWeightsLoseTheirWeightAndAreRelearned(t *testing.T) {
 		w := trained(t)
 		floats.Scale(scale, w.Terms)
 		l := newLearner(t, aero.Config{Weights: w})
-		trial{path: fast, wind: breeze, vibration: 0.5, seconds: 4}.fly(l, func(now *instant) {
-			skill := l.Skill()
-			for _, r := range []aero.Record{skill.Drag, skill.Lift, skill.Tilt} {
-				if now.time > 2.5 && !skill.Discarded && r.Foreseen < -0.5 && r.Weight > 0.05 {
-					t.Fatalf("weights %g times the truth, after %.1f s: %+v", scale, now.time, skill)
-				}
-			}
-		})
-		if !l.Skill().Discarded {
-			t.Errorf("weights %g times the truth are kept: %+v", scale, l.Skill())
+		if force, moment := (trial{path: fast, wind: breeze, vibration: 0.5, seconds: 4}).left(l); force > 1.1 || moment > 1.1 {
+			t.Errorf("weights %g times the truth did harm: %.2f of the force and %.2f of the moment are left", scale, force, moment)
+		}
+		if flapping := l.Weights().Terms[3] / trained(t).Terms[3]; !(flapping > 0.3 && flapping < 2) {
+			t.Errorf("weights %g times the truth are kept: the flapping is %.2f times the truth", scale, flapping)
 		}
 		l.Interrupt()
 		if force, moment := (trial{path: fast, wind: breeze, vibration: 0.5, seconds: 30}).left(l); force > 0.4 || moment > 0.4 {

@@ -50,8 +50,8 @@ type reader struct {
 func (r *reader) read(s *law.Situation) input {
 	const (
 		drag = 1.0  // 1/s: forgets a speed about as fast as the air and the position loop do
-		lag  = 0.02 // s, of a derivative
-		most = 6    // of an input
+		lag  = 0.02 // s, of a derivative: about a motor's
+		most = 6    // of an input: a step in the reference is not to be extrapolated
 	)
 	sp, dt := &s.Setpoint, s.Step
 	rate, accel, jerk := sp.Rate, sp.AngularAccel, sp.AngularJerk
@@ -98,10 +98,10 @@ var brisk = input{
 // and thrust, or of their rates of change. The motors are what is not linear.
 func drawUnits(net *ann.MLP, seed uint64) {
 	const (
-		tiltWeight   = 0.45
-		thrustWeight = 0.72
-		scatter      = 0.1 // rad, of a unit's direction
-		biasSpread   = 1.4 // a sigmoid has no curvature at its centre
+		tiltWeight   = 0.45 // with thrustWeight, puts brisk flight on a sigmoid's bend
+		thrustWeight = 0.72 // likewise
+		scatter      = 0.1  // rad, of a unit's direction
+		biasSpread   = 1.4  // a sigmoid has no curvature at its centre
 	)
 	random := rand.New(rand.NewPCG(seed, 78))
 	for j := range hiddenUnits {

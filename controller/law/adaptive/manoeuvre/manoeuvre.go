@@ -16,7 +16,7 @@ import (
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/controller/law"
-	"github.com/flightctl/flightctl/controller/law/adaptive/skill"
+	"github.com/flightctl/flightctl/controller/law/adaptive/gate"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -54,12 +54,12 @@ type Learner struct {
 	sum      frame
 	summed   float64 // s
 
-	strain   strain
-	labelled float64     // s, up to the regression's memory
-	square   flight.Axes // (rad/s²)²: the mean square of what the regression leaves of a change
-	scale    flight.Axes // its root, which is the unit of the network's outputs
+	saturation saturation
+	labelled   float64     // s, up to the regression's memory
+	square     flight.Axes // (rad/s²)²: the mean square of what the regression leaves of a change
+	scale      flight.Axes // its root, which is the unit of the network's outputs
 
-	linear, nonlinear [3]skill.Judge // by axis
+	linear, nonlinear [3]gate.Gate // by axis
 }
 
 // New returns a learner that corrects nothing yet.
@@ -72,10 +72,10 @@ func New(cfg Config) (*Learner, error) {
 		return l, err
 	}
 	drawUnits(l.net, cfg.Seed)
-	pace, gap := math.Sqrt(cfg.Period/tunedPeriod), l.inverse.frames(changeTime)
+	step, gap := math.Sqrt(cfg.Period/tunedPeriod), l.inverse.frames(changeTime)
 	l.trainer, err = ann.NewTrainer(l.net, ann.TrainerConfig{
-		Memory: replayFrames, Recency: replayFrames, Stretches: stretches, Points: 2, MinStride: gap, MaxStride: gap, Seed: cfg.Seed,
-		FirstRate: pace * firstRate, Rate: pace * rate, Decay: decay, Averaging: min(1, cfg.Period/averagingLag),
+		Memory: replayFrames, Recency: replayFrames, Stretches: 1, Points: stretchPoints, MinStride: gap, MaxStride: gap, Seed: cfg.Seed,
+		FirstRate: step * firstRate, Rate: step * rate, Decay: decay, Averaging: min(1, cfg.Period/averagingLag),
 		Frozen: cfg.FrozenHidden, Residual: l.leftByRegression,
 	})
 	return l, err
@@ -91,7 +91,7 @@ func (l *Learner) leftByRegression(x, wanted []float64) {
 // Design takes the loop that is being flown. Call it at each tick.
 func (l *Learner) Design(dt float64, estimates *estimate.Estimates, gains *[3]law.AxisGains) {
 	l.inverse.work(dt, estimates, gains)
-	l.strain.room = estimates.Model.Gain.Times(estimates.Plant.Authority.Vec())
+	l.saturation.authority = estimates.Model.Gain.Times(estimates.Plant.Authority.Vec())
 	if estimates.Probing {
 		l.Interrupt()
 	}
@@ -119,15 +119,14 @@ func (l *Learner) Correct(s *law.Situation, others r3.Vec) r3.Vec {
 	correction = s.MomentLimit.Clamp(correction)
 	now.applied = flight.Toward(r3.Scale(-1, others), correction, s.Share)
 
-	l.strain.follow(s)
-	// A flip is over before it can be learned, and nothing that was learned holds in it.
-	flipping := s.Setpoint.Aerobatic && s.Setpoint.Hold != flight.HoldPosition
+	l.saturation.follow(s)
 	switch {
-	case s.Yielding || flipping || l.strain.upset > 0:
+	// A flip or a race is flown at the motors' limits, where the loop that is inverted does not hold.
+	case s.Yielding || s.Setpoint.Aerobatic || l.saturation.upset > 0:
 		l.Interrupt()
 		for axis := range l.linear {
-			l.linear[axis].Revoke(s.Step)
-			l.nonlinear[axis].Revoke(s.Step)
+			l.linear[axis].Close(s.Step)
+			l.nonlinear[axis].Close(s.Step)
 		}
 	case !s.Learn:
 		l.Interrupt()
@@ -140,8 +139,8 @@ func (l *Learner) Correct(s *law.Situation, others r3.Vec) r3.Vec {
 	return correction
 }
 
-func weights(judges *[3]skill.Judge) flight.Axes {
-	return flight.Axes{judges[0].Weight(), judges[1].Weight(), judges[2].Weight()}
+func weights(gates *[3]gate.Gate) flight.Axes {
+	return flight.Axes{gates[0].Weight(), gates[1].Weight(), gates[2].Weight()}
 }
 
 // Norms returns the Euclidean norms of the network's hidden weights and of its output weights.
@@ -183,7 +182,7 @@ func (l *Learner) label() {
 		lacking = r3.Sub(lacking, l.inverse.taps[k].Times(l.ago(k).err))
 	}
 	// At a limit more input changes nothing, so the error there would wind the weights up. No correction is wanted then.
-	now.wanted = l.strain.free().Times(r3.Add(now.applied, lacking))
+	now.wanted = l.saturation.free().Times(r3.Add(now.applied, lacking))
 	if l.unbroken < l.inverse.length()+gap {
 		return
 	}

@@ -57,7 +57,7 @@ func (r *regression) learn(dt float64, moved *input, change, noise flight.Axes) 
 	r.turn = (r.turn + 1) % len(r.fitted)
 }
 
-func (r *regression) solve(axis int, doubt float64) {
+func (r *regression) solve(axis int, ridgeScale float64) {
 	const least = 1e-3 // s: keeps the matrix regular on data without noise
 	r.factor = r.normal
 	for i := range inputCount {
@@ -65,7 +65,7 @@ func (r *regression) solve(axis int, doubt float64) {
 		if belongs(i, axis) {
 			ridge = ownRidge
 		}
-		r.factor[i*(inputCount+1)] += least + doubt*ridge
+		r.factor[i*(inputCount+1)] += least + ridgeScale*ridge
 	}
 	factor, ok := lapack64.Potrf(blas64.Symmetric{N: inputCount, Stride: inputCount, Uplo: blas.Upper, Data: r.factor[:]})
 	if !ok || floats.HasNaN(r.right[axis][:]) {

@@ -2,7 +2,7 @@
 // in front of a fan or near the ground, and feeds them forward along the reference.
 //
 // A sigmoid network maps position to both. It is trained on the positions that were
-// flown, but judged and read only on the reference's, so it closes no loop of its own.
+// flown, but validated and read only on the reference's, so it closes no loop of its own.
 // It learns how the air changes from place to place: what is steady is feedback's.
 //
 // A law calls [Learner.Learn] and then [Learner.Plan] at each tick. Neither allocates,
@@ -15,7 +15,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/ann"
-	"github.com/flightctl/flightctl/controller/law/adaptive/skill"
+	"github.com/flightctl/flightctl/controller/law/adaptive/gate"
 	"github.com/flightctl/flightctl/flight"
 )
 
@@ -38,28 +38,29 @@ type Air struct {
 
 // Sample is one tick of free flight, unfiltered, over the step that just ended.
 type Sample struct {
-	Position  r3.Vec  // m, world
-	Reference r3.Vec  // m, world: where the vehicle was to be
-	Speed     float64 // m/s, of the reference
+	Position  r3.Vec // m, world
+	Reference r3.Vec // m, world: where the vehicle was to be
+	Velocity  r3.Vec // m/s, world, of the reference
 	Air
 }
 
 // outputs are the network's: the force, and then the moment in [Learner.momentUnit].
 type outputs [5]float64
 
-// parts returns what is judged apart: the level force, the vertical force and the moment.
+// parts returns what has a gate of its own: the level force, the vertical force and the moment.
 func (y *outputs) parts() [3]r3.Vec {
 	return [...]r3.Vec{{X: y[0], Y: y[1]}, {Z: y[2]}, {X: y[3], Y: y[4]}}
 }
 
 // frame is the mean of some ticks, in the map's frame.
 type frame struct {
-	position, reference r3.Vec
-	air                 outputs
+	position, reference, velocity r3.Vec
+	air                           outputs
 }
 
 func (f *frame) add(share float64, other *frame) {
 	f.position, f.reference = flight.AddScaled(f.position, share, other.position), flight.AddScaled(f.reference, share, other.reference)
+	f.velocity = flight.AddScaled(f.velocity, share, other.velocity)
 	for i, y := range other.air {
 		f.air[i] += share * y
 	}
@@ -75,12 +76,12 @@ type Learner struct {
 
 	sum      frame   // of the frame under way, times seconds
 	summed   float64 // s
-	recent   [judgedFrames + smoothedFrames]frame
+	recent   [changeFrames + smoothedFrames]frame
 	unbroken int // frames since the last interruption
 
-	judges [3]skill.Judge // of each part
-	spread outputs        // the mean size of each output's miss
-	proven bool           // the map has predicted well, so a failure means that the place has changed
+	gates    [3]gate.Gate // of each part
+	meanMiss outputs      // the mean size of each output's miss
+	proven   bool         // the map has predicted well, so a failure means that the place has changed
 
 	planner planner
 }
@@ -89,18 +90,18 @@ type Learner struct {
 func New(cfg Config) (*Learner, error) {
 	sizes := []int{3, firstUnits, secondUnits, len(outputs{})}
 	// Adam's steps are a random walk, so at a slower tick each must be longer by the root.
-	pace := math.Sqrt(cfg.Period / tunedPeriod)
+	scale := math.Sqrt(cfg.Period / tunedPeriod)
 	training := ann.TrainerConfig{
 		Memory: memoryFrames, Recency: recency / framePeriod, HeldOut: heldOutFrames, Seed: cfg.Seed,
-		Stretches: stretches, Points: stretchPoints, MinStride: minStride, MaxStride: maxStride,
-		FirstRate: pace * firstRate, Rate: pace * rate, Decay: decay, Averaging: min(1, cfg.Period/averagingLag), Frozen: cfg.FrozenHidden,
+		Stretches: 1, Points: stretchPoints, MinStride: minStride, MaxStride: maxStride,
+		FirstRate: scale * firstRate, Rate: scale * rate, Decay: decay, Averaging: min(1, cfg.Period/averagingLag), Frozen: cfg.FrozenHidden,
 	}
 	l := &Learner{momentUnit: momentShare * cfg.Agility, units: newUnits(cfg.Seed)}
 	if cfg.NoHiddenLayer {
-		sizes, training.FirstRate, l.units.absent = []int{3, len(outputs{})}, pace*linearRate, true
+		sizes, training.FirstRate, l.units.absent = []int{3, len(outputs{})}, scale*linearRate, true
 	}
-	for i := range l.spread {
-		l.spread[i] = usualMiss
+	for i := range l.meanMiss {
+		l.meanMiss[i] = usualMiss
 	}
 	var err error
 	if l.net, err = ann.NewMLP(cfg.Seed, sizes...); err != nil {
@@ -115,14 +116,19 @@ func New(cfg Config) (*Learner, error) {
 
 // Learn takes a sample, dt seconds after the last, and one step of training.
 func (l *Learner) Learn(dt float64, s *Sample) {
+	speed := flight.Length(s.Velocity)
+	if speed > fastest {
+		l.Yield(dt)
+		return
+	}
 	// In a hover the place changes only because a gust pushed, which a fit would take for the gust's cause.
-	if !(s.Speed >= slowest && dt > 0 && dt <= longestStep && r3.Norm2(s.Force)+r3.Norm2(s.Moment)/(l.momentUnit*l.momentUnit) < wildest*wildest) ||
+	if !(speed >= slowest && dt > 0 && dt <= longestStep && r3.Norm2(s.Force)+r3.Norm2(s.Moment)/(l.momentUnit*l.momentUnit) < wildest*wildest) ||
 		!flight.Finite(r3.Add(s.Position, s.Reference)) {
 		l.Interrupt()
 		return
 	}
 	l.sum.add(dt, &frame{
-		r3.Sub(s.Position, l.shift), r3.Sub(s.Reference, l.shift),
+		r3.Sub(s.Position, l.shift), r3.Sub(s.Reference, l.shift), s.Velocity,
 		outputs{s.Force.X, s.Force.Y, s.Force.Z, s.Moment.X / l.momentUnit, s.Moment.Y / l.momentUnit},
 	})
 	if l.summed += dt; l.summed+dt/2 >= framePeriod {
@@ -151,8 +157,8 @@ func (l *Learner) Shift(by r3.Vec) {
 // Yield stands in for [Learner.Learn] while something other than air moves the vehicle. The map loses its weight.
 func (l *Learner) Yield(dt float64) {
 	l.Interrupt()
-	for i := range l.judges {
-		l.judges[i].Revoke(dt)
+	for i := range l.gates {
+		l.gates[i].Close(dt)
 	}
 }
 
@@ -164,33 +170,33 @@ func (l *Learner) smoothed(age int) (mean frame) {
 	return mean
 }
 
-// take judges the map on the change that ends in the newest frame, and then remembers that.
+// take validates the map on the change that ends in the newest frame, and then remembers that.
 func (l *Learner) take(dt float64) {
 	if l.unbroken < smoothedFrames {
 		return
 	}
 	now := l.smoothed(0)
 	if l.unbroken >= len(l.recent) {
-		l.judge(dt, &now, new(l.smoothed(judgedFrames)))
+		l.validate(dt, &now, new(l.smoothed(changeFrames)))
 	}
-	l.units.visit(dt, l.net, l.trainer, now.position)
+	l.units.visit(dt, l.net, l.trainer, now.position, now.velocity)
 	at := flight.AxesOf(now.position)
 	_ = l.trainer.Remember(at[:], now.air[:]) // Learn has let only finite values through
 }
 
-func (l *Learner) judge(dt float64, now, then *frame) {
+func (l *Learner) validate(dt float64, now, then *frame) {
 	to, from := l.predict(now.reference), l.predict(then.reference)
-	var came, foreseen outputs
-	for i := range came {
-		came[i], foreseen[i] = now.air[i]-then.air[i], to[i]-from[i]
-		l.spread[i] += dt / spreadMemory * (math.Abs(came[i]-foreseen[i]) + leastMiss - l.spread[i])
-		l.trainer.Weigh(i, 1.5*usualMiss/(usualMiss/2+l.spread[i]), outlier*l.spread[i])
+	var measured, predicted outputs
+	for i := range measured {
+		measured[i], predicted[i] = now.air[i]-then.air[i], to[i]-from[i]
+		l.meanMiss[i] += dt / missMemory * (math.Abs(measured[i]-predicted[i]) + leastMiss - l.meanMiss[i])
+		l.trainer.Weigh(i, (usualMiss+missFloor)/(l.meanMiss[i]+missFloor), outlier*l.meanMiss[i])
 	}
-	for i, part := range came.parts() {
-		l.judges[i].Add(dt, part, foreseen.parts()[i])
+	for i, part := range measured.parts() {
+		l.gates[i].Add(dt, part, predicted.parts()[i])
 	}
 	// What was remembered before a fan was moved or switched off would go on teaching the old map.
-	level := l.judges[0].Foreseen()
+	level := l.gates[0].Explained()
 	if l.proven && level < disproof {
 		l.proven = false
 		l.trainer.Forget(keptFrames)
@@ -216,7 +222,7 @@ func (l *Learner) weighted(y *outputs) Air {
 // Weights are the shares of the map that are flown, each from 0 to 1.
 type Weights struct{ Level, Vertical, Moment float64 }
 
-// Weights returns how much of the map has earned its place in the command.
+// Weights returns how much of the map is fed forward.
 func (l *Learner) Weights() Weights {
-	return Weights{l.judges[0].Weight(), l.judges[1].Weight(), l.judges[2].Weight()}
+	return Weights{l.gates[0].Weight(), l.gates[1].Weight(), l.gates[2].Weight()}
 }

@@ -52,7 +52,7 @@ func (r *room) fly(seconds float64) float64 {
 		sp := flight.Setpoint{Hold: flight.HoldPosition, Position: r3.Add(r.origin, out), Velocity: along, Accel: r3.Scale(-rate*rate, out)}
 		r.gust = flight.AddScaled(r3.Scale(1-dt, r.gust), 0.01, r3.Vec{X: r.gusts.NormFloat64(), Y: r.gusts.NormFloat64()})
 		force := r3.Add(r.gust, r3.Vec{Y: r.jet * math.Exp(-4*(out.X-r.at)*(out.X-r.at))})
-		r.Learn(dt, &place.Sample{Position: sp.Position, Reference: sp.Position, Speed: radius * rate, Air: place.Air{Force: force}})
+		r.Learn(dt, &place.Sample{Position: sp.Position, Reference: sp.Position, Velocity: along, Air: place.Air{Force: force}})
 		r.plan = r.Plan(dt, &sp, 0.05)
 		for k, v := range [2]r3.Vec{r3.Sub(force, r.plan.Force), force} {
 			if observed[k] = flight.Toward(observed[k], v, dt/0.3); i == 0 {
@@ -93,8 +93,9 @@ func TestAFanThatIsSwitchedOffIsForgotten(t *testing.T) {
 		t.Error("the jet is still fed forward a lap later")
 	}
 	r.jet, r.at = 2, -1
-	if r.fly(2 * lapTime); r.fly(lapTime) > 0.6 {
-		t.Error("a jet in another place is not learned")
+	r.fly(2 * lapTime)
+	if left := r.fly(lapTime); left > 0.6 {
+		t.Errorf("%.2f of a jet in another place is left", left)
 	}
 }
 
@@ -171,9 +172,20 @@ func TestAMapThatDoesNotFitIsRefused(t *testing.T) {
 	}
 }
 
+func TestAMapThatIsCrossedTooFastToFollowLosesItsWeight(t *testing.T) {
+	r := trained(t, place.Config{})
+	before := r.Weights()
+	for range 30 {
+		r.Learn(dt, &place.Sample{Velocity: r3.Vec{X: 8}})
+	}
+	if after := r.Weights(); before.Level < 0.9 || after != (place.Weights{}) {
+		t.Errorf("its weights went from %+v to %+v", before, after)
+	}
+}
+
 func TestAHoverAndBadSamplesTeachNothing(t *testing.T) {
 	r, nan := newRoom(t, place.Config{}), r3.Vec{X: math.NaN()}
-	for _, s := range []place.Sample{{}, {Speed: 1, Position: nan}, {Speed: 1, Air: place.Air{Force: nan}}, {Speed: 1, Air: place.Air{Moment: r3.Vec{Y: 1e200}}}} {
+	for _, s := range []place.Sample{{}, {Velocity: r3.Vec{X: 1}, Position: nan}, {Velocity: r3.Vec{X: 1}, Air: place.Air{Force: nan}}, {Velocity: r3.Vec{X: 1}, Air: place.Air{Moment: r3.Vec{Y: 1e200}}}} {
 		for range 100 {
 			r.Learn(dt, &s)
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// Plan is what the map expects along a reference, as far as it has earned its weight. All is in the world frame.
+// Plan is what the map expects along a reference, each part times its weight. All is in the world frame.
 type Plan struct {
 	Force      r3.Vec // m/s², at this instant
 	ForceRate  r3.Vec // m/s³
@@ -62,7 +62,7 @@ func along(sp *flight.Setpoint, t float64) r3.Vec {
 
 // delay is a third-order Bessel filter that lags by just as much as the force was read ahead. Its states are the derivatives.
 func (p *planner) delay(dt float64, force r3.Vec) {
-	const longest = 0.002 // s, of a step of Euler's method
+	const longest = 0.002 // s, of a step of Euler's method: a tenth of the quickest pole's time
 	steps := math.Ceil(dt / longest)
 	h, w := dt/steps, 1/lookAhead
 	for range int(steps) {

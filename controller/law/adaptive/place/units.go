@@ -22,8 +22,8 @@ type units struct {
 
 func newUnits(seed uint64) units { return units{random: rand.New(rand.NewPCG(seed, 7))} }
 
-// visit takes the vehicle's position, m in the map's frame, dt seconds after the last.
-func (u *units) visit(dt float64, net *ann.MLP, trainer *ann.Trainer, position r3.Vec) {
+// visit takes the vehicle's position, m in the map's frame, and its velocity, dt seconds after the last.
+func (u *units) visit(dt float64, net *ann.MLP, trainer *ann.Trainer, position, velocity r3.Vec) {
 	if u.absent {
 		return
 	}
@@ -45,9 +45,10 @@ func (u *units) visit(dt float64, net *ann.MLP, trainer *ann.Trainer, position r
 	} else if unit = floats.MaxIdx(u.unseen[:]); u.unseen[unit] < unitLife {
 		return
 	}
-	centre, slopes := flight.AxesOf(position), flight.Axes{}
+	// The path has shown a change only along itself. A unit that began steep across it would invent one there.
+	centre, slopes := flight.AxesOf(position), flight.AxesOf(r3.Scale(unitSlope/max(slowest, flight.Length(velocity)), velocity))
 	for i := range slopes {
-		slopes[i] = unitSlope * u.random.NormFloat64()
+		slopes[i] += unitScatter * u.random.NormFloat64()
 	}
 	trainer.Place(unit, centre[:], slopes[:])
 	u.unseen[unit] = 0

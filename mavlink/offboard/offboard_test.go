@@ -54,10 +54,10 @@ func TestAGroundStationHearsTheWindOnlyFromALawThatKnowsIt(t *testing.T) {
 
 	tr.mission.Controller.Law = "adaptive"
 	tr.mission.Plan = offboard.Plan{Setpoint: trajectory.FigureEight(8, 4, 10*time.Second), Duration: 20 * time.Second}
-	var truth r3.Vec
+	var truths []r3.Vec // as each was heard
 	tr.vehicle.Script = func(v *standin.Vehicle) {
-		if v.Mode == standin.Offboard {
-			truth = v.Truth.Wind
+		for len(truths) < len(v.Winds) {
+			truths = append(truths, v.Truth.Wind)
 		}
 	}
 	heard := tr.fly(t).vehicle.Winds
@@ -65,8 +65,16 @@ func TestAGroundStationHearsTheWindOnlyFromALawThatKnowsIt(t *testing.T) {
 	if len(heard) < fewest || len(heard) > most {
 		t.Fatalf("%d winds were sent", len(heard))
 	}
-	if last := heard[len(heard)-1]; !(r3.Norm(r3.Sub(last, truth)) < 0.4*r3.Norm(truth)) {
-		t.Errorf("the wind is %.1f m/s, and was sent as %.1f", truth, last)
+	for i, truth := range truths {
+		m := heard[i]
+		miss := r3.Sub(r3.Vec{X: float64(m.WindX), Y: float64(m.WindY), Z: float64(m.WindZ)}, truth)
+		level, vertical := math.Sqrt(float64(m.VarHoriz)), math.Sqrt(float64(m.VarVert))
+		if !(math.Hypot(miss.X, miss.Y) < 2*level && math.Abs(miss.Z) < 4*vertical && vertical < level) {
+			t.Fatalf("a wind of %.1f m/s was sent as %+v", truth, *m)
+		}
+		if i == len(truths)-1 && !(r3.Norm(miss) < 0.4*r3.Norm(truth) && level < 0.6*r3.Norm(truth)) {
+			t.Errorf("in the end a wind of %.1f m/s was sent as %+v", truth, *m)
+		}
 	}
 }
 

@@ -68,7 +68,7 @@ func (v *Vehicle) receive(p packet) {
 	case *common.MessageStatustext:
 		v.Heard = append(v.Heard, strings.TrimSpace(m.Text))
 	case *common.MessageWindCov:
-		v.Winds = append(v.Winds, vec(m.WindX, m.WindY, m.WindZ))
+		v.Winds = append(v.Winds, m)
 	case *common.MessageHilSensor, *common.MessageHilGps:
 		if v.cfg.HITL && v.senseOutside(m) {
 			v.step()

@@ -23,10 +23,10 @@ type Status struct {
 	Motors   flight.Motors
 	Truth    flight.Truth // of its own vehicle
 
-	Modes     []Mode           // every mode entered
-	Commands  []common.MAV_CMD // every command addressed to it
-	Heard     []string         // every STATUSTEXT chunk sent to it
-	Winds     []r3.Vec         // m/s, world: every WIND_COV sent to it
+	Modes     []Mode                   // every mode entered
+	Commands  []common.MAV_CMD         // every command addressed to it
+	Heard     []string                 // every STATUSTEXT chunk sent to it
+	Winds     []*common.MessageWindCov // every one sent to it
 	Armings   int
 	Failsafes int // times that it entered a failsafe
 	ParamSets int

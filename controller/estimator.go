@@ -129,8 +129,8 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 			goal.Gain = flight.Axes{n.estimates.GainBound(0), n.estimates.GainBound(1), n.estimates.GainBound(2)}
 			if !n.estimates.Plant.Inner {
 				for axis, initial := range n.coarseGain.Initial(n.flown) {
- goal.Gain[axis] = max(goal.Gain[axis], initial)
-}
+					goal.Gain[axis] = max(goal.Gain[axis], initial)
+				}
 			}
 		}
 		if !n.untold && !n.estimates.Identified {
@@ -274,7 +274,7 @@ func (n *estimator) measureActivity(dt float64, d *cascade.Demand) {
 	}
 	n.tiltActivity += share * (r3.Norm2(flight.Horizontal(r3.Sub(d.FeedForward, n.demand.FeedForward)))/2*perSquare - n.tiltActivity)
 	// A motor's torque is its rotor's drag, and YawLead times the rate of that for the rotor's inertia.
-	spinUp := n.estimates.Plant.Hover.Divide(r3.Scale(n.estimates.Model.YawLead/n.model.Lag, r3.Sub(n.actuators.Input, n.model.Gain.Divide(n.actuators.Accel))))
+	spinUp := n.estimates.Plant.Hover.Divide(r3.Scale(n.estimates.YawLeadBound()/n.model.Lag, r3.Sub(n.actuators.Input, n.model.Gain.Divide(n.actuators.Accel))))
 	if !n.excitation.Active() {
 		n.estimates.Heat += share * (r3.Norm2(flight.Horizontal(spinUp)) - n.estimates.Heat)
 	}

@@ -65,6 +65,10 @@ func (s *Estimates) GainBound(axis int) float64 {
 	return s.Model.Gain[axis] * math.Exp(1.5*max(0, deviation-borne))
 }
 
+// YawLeadBound returns a [Model.YawLead], s, on which to judge the motors' heat. The fit tells
+// its product with the yaw gain far better than either, and often puts too much of that in the gain.
+func (s *Estimates) YawLeadBound() float64 { return s.Model.YawLead * max(1, s.Model.Gain[2]) }
+
 func (s *Estimates) judge() {
 	const fairlySure = 0.2
 	low, high := s.Plant.ProbeBand()

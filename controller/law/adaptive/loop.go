@@ -13,7 +13,6 @@ type loop struct {
 	period float64 // s
 	points [36]point
 
-	allowed     float64 // the peak, as it is now allowed
 	innerRate   float64 // 1/s: the gain of an autopilot's rate loop
 	leastCorner float64 // of the integral, over the attitude loop's bandwidth
 
@@ -92,9 +91,7 @@ func (l *loop) setDisturbance(estimates *estimate.Estimates, axis int, calibrati
 		mostHeat    = 0.05 // of a hover's, for each axis
 		usualNoise  = 40   // rad/s, where most of the activity lies
 		noiseBands  = 4
-		thrownAbout = 2 * flight.Degree   // RMS, at which the budget is doubled
-		unsteady    = 0.7 * flight.Degree // RMS, from which the peak may rise
-		mostRise    = 0.5                 // of the peak, at a degree more
+		thrownAbout = 2 * flight.Degree // RMS, at which the budget is doubled
 		mostNeed    = 2
 	)
 	l.calibration = 1
@@ -104,9 +101,6 @@ func (l *loop) setDisturbance(estimates *estimate.Estimates, axis int, calibrati
 	reach := estimates.Plant.Reach[axis]
 	// No motor is worth sparing while the vehicle is thrown about.
 	need := 1 + min(mostNeed, l.miss/thrownAbout)
-	// The air swings a small vehicle so fast that, behind a long delay, no gains keep the peak. The
-	// softest then come closest on the model, but in swings of degrees they have less margin than stiffer ones.
-	l.allowed = l.peak * (1 + mostRise*flight.Clamp((l.miss-unsteady)/flight.Degree, 0, 1))
 	free, most := need*l.goal.free*reach, need*slewShare*estimates.SlewRate()*reach
 	// Speeding a heavy rotor up and down heats its motor. The motor's own lag takes the edge off that.
 	m := &estimates.Model
@@ -178,9 +172,9 @@ func (l *loop) judge(x *parameters, normal *normalEquations) verdict {
 
 		// The curve must pass −1 at a distance, even if the plant is as wrong as it may be.
 		gainPart := p.doubt * openSize
-		needed := gainPart + 1/l.allowed
+		needed := gainPart + 1/l.peak
 		if openSize > 1 {
-			gainPart += openSize / l.allowed
+			gainPart += openSize / l.peak
 			needed = gainPart
 		}
 		shortfall := 0.0

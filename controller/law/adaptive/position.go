@@ -133,7 +133,7 @@ func (t *tiltBandwidth) adjust(s *law.Situation, estimates *estimate.Estimates, 
 func (t *tiltBandwidth) affordable(s *law.Situation, estimates *estimate.Estimates) float64 {
 	const (
 		slewShare = 0.1 // of a slew limit, RMS
-		mostHeat  = 0.4 // of a hover's, for speeding the rotors up and down
+		mostHeat  = 0.3 // of a hover's, for speeding the rotors up and down
 		sunk      = 0.3 // m
 	)
 	// The motors' activity grows with about the cube of the bandwidth, and their heat with its fourth power.

@@ -125,7 +125,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 		c.yield.step(s, c.foreseen, &c.gains.fallback)
 	}
 	s.Coupled = c.yield.cause() != flight.NotYielding
-	s.Yielding = s.Coupled || c.supervisor.rung.left > 0
+	s.Yielding = s.Coupled || c.supervisor.resonance.left > 0
 	gains := c.schedule(free)
 	if s.Learn && c.cfg.Airframe.Rotors.Count > flight.MinRotors {
 		c.watchRotors()
@@ -138,7 +138,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	est.foresee(s.Step, &plan)
 	target, limited := c.aim(&gains, &plan, reset)
 	if s.Setpoint.Hold != flight.HoldPosition {
-		c.gains.slew.temper(&target)
+		c.gains.slew.limitFeedForward(&target)
 	}
 	demand := c.follow(&target, &gains, &plan, free)
 	if c.land.recovering() {
@@ -148,12 +148,11 @@ func (c *Controller) fly(reset bool) flight.Command {
 
 	if free && !c.cfg.Unsupervised {
 		c.gains.slew.observe(s.Step, &est.estimates, est.actuators.Input, est.throttle.Collective(target.Thrust), s.Thrust/flight.Gravity, s.Setpoint.Aerobatic)
-		est.strained = est.strained || c.gains.slew.strained()
 	}
 	s.Saturated = c.output.limited || limited
 	status := &c.status
 	status.Target, status.Share, status.Gains, status.Learning, status.Saturated = target.Attitude, s.Share, gains.factors, s.Learn, c.output.limited
-	if status.Yield = c.yield.cause(); status.Yield == flight.NotYielding && c.supervisor.rung.left > 0 {
+	if status.Yield = c.yield.cause(); status.Yield == flight.NotYielding && c.supervisor.resonance.left > 0 {
 		status.Yield = flight.Resonance
 	}
 	c.target, c.foreseen, c.held, c.flying = target, plan.Force, s.Setpoint.Hold, true

@@ -16,7 +16,7 @@ import (
 // estimator conditions the sensors and identifies the vehicle, alike for every law.
 type estimator struct {
 	estimates estimate.Estimates
-	// model is what the residuals and the feed-forward rest on: the nominal one, or else it follows the estimated one.
+	// model is what the residuals and the feed-forward rest on: the nominal one, or else it follows the estimates.
 	model              estimate.Model
 	identified, untold bool
 
@@ -41,7 +41,6 @@ type estimator struct {
 	theirRate  r3.Vec  // rad/s, body: the last of them
 	unheard    float64 // s since
 	holdOff    float64 // s for which identification waits after a change of mode
-	strained   bool    // the motors' commands have come near a slew limit
 	flown      float64 // s of free flight
 
 	demand       cascade.Demand // of the last tick
@@ -58,7 +57,7 @@ const (
 	assumedSlew = 0.5
 	// leastSlew, s, stands for none: faster commands would only warm the motors.
 	leastSlew = 0.05
-	// weakestGuess is the least share of the told gain that is believed of strained actuators before they are identified.
+	// weakestGuess is the least share of the told gain that is believed of the actuators before they are identified.
 	weakestGuess = 0.9
 )
 
@@ -122,7 +121,12 @@ func (n *estimator) watch(s *Situation, ours flight.Command, theirs bool) flight
 // returns the angular acceleration that was measured over it, rad/s².
 func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Vec) (measured r3.Vec) {
 	// A step in the model must not jolt the vehicle, but at first it is better than the guess.
-	following := min(0.15, 0.01+n.flown/5) // s
+	const (
+		firstLag = 0.01 // s
+		lastLag  = 0.15 // s
+		growth   = 0.2  // of the time flown
+	)
+	following := min(lastLag, firstLag+growth*n.flown)
 	if n.identified {
 		goal := n.estimates.Model
 		if n.untold && !n.estimates.Identified {
@@ -136,11 +140,7 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 		if !n.untold && !n.estimates.Identified {
 			// A swing that meets a slew limit looks like weak motors, and more gain is the wrong answer to it.
 			for axis := range 2 {
-				least := weakestGuess
-				if !n.strained {
-					least = min(least, n.estimates.GainBound(axis))
-				}
-				goal.Gain[axis] = max(goal.Gain[axis], least)
+				goal.Gain[axis] = max(goal.Gain[axis], weakestGuess)
 			}
 		}
 		n.model.Follow(&goal, filter.Approach(dt, following))
@@ -178,7 +178,7 @@ func (n *estimator) condition(s *Situation, before r3.Vec, j *estimate.Jump, tru
 	// The step's mean attitude is half a step back.
 	mean := s.Attitude.Mul(flight.Exp(r3.Scale(-min(dt, n.estimates.Plant.Period)/2, s.Rate)))
 	s.Lead = max(0, n.model.Delay-n.estimates.Plant.GyroLag) + n.model.Lag + n.estimates.Plant.Period/2
-	n.navigation.Lively = s.Coupled
+	n.navigation.UnderLoad = s.Coupled
 	n.sink += filter.Approach(dt, s.Lead) * (n.planned - n.sink)
 	residual := mean.ToWorld(r3.Sub(s.BodyResidual, r3.Vec{Z: n.sink}))
 	n.navigation.Advance(dt, state, flight.AddScaled(r3.Vec{Z: flight.Gravity}, n.sink-s.Thrust, mean.Down()), residual, trusted)

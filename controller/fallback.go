@@ -43,11 +43,11 @@ func (f *fallback) gains(tuned, own *law.Gains, est *estimator, swing, floor flo
 		a := &g.Axes[axis]
 		*a = tuned.Axes[axis]
 		if plant.Inner {
-			pace := plant.TiltBandwidth(&est.model)
+			bandwidth := plant.TiltBandwidth(&est.model)
 			if axis == 2 {
-				pace = plant.YawBandwidth(&est.model)
+				bandwidth = plant.YawBandwidth(&est.model)
 			}
-			a.Attitude = min(a.Attitude, plant.RateLoop.P[axis]*flight.Clamp(f.attitude[axis], leastAttitude, max(leastAttitude, mostAttitude*pace)))
+			a.Attitude = min(a.Attitude, plant.RateLoop.P[axis]*flight.Clamp(f.attitude[axis], leastAttitude, max(leastAttitude, mostAttitude*bandwidth)))
 			a.Rate, a.Accel = 0, 0
 		} else {
 			// On motors no autopilot's gains are known to fly the vehicle.
@@ -62,8 +62,8 @@ func (f *fallback) gains(tuned, own *law.Gains, est *estimator, swing, floor flo
 	g.TiltFilter = max(min(tuned.TiltFilter, own.TiltFilter), min(overSwing*swing, fastestTilt))
 	tiltLag := law.TiltLag(g.TiltFilter) + est.model.Delay
 	for axis, lag := range [...]float64{tiltLag, tiltLag, est.model.Delay + est.model.Lag} {
-		pace := min(1, velocityLag/lag/f.velocity[axis], own.Velocity[axis]/f.velocity[axis])
-		g.Velocity[axis], g.Position[axis] = pace*f.velocity[axis], min(pace*pace*f.position[axis], own.Position[axis])
+		factor := min(1, velocityLag/lag/f.velocity[axis], own.Velocity[axis]/f.velocity[axis])
+		g.Velocity[axis], g.Position[axis] = factor*f.velocity[axis], min(factor*factor*f.position[axis], own.Position[axis])
 	}
 	return g
 }

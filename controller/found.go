@@ -13,7 +13,12 @@ import (
 // and whether it has been identified. Motion shows only ratios, so the mass stays
 // as it was told, and so does the size unless the airframe was only a guess.
 func (c *Controller) Found() (flight.Airframe, bool) {
-	const shortestLag = 0.002 // s
+	const (
+		// An airframe file takes nothing beyond these.
+		shortestLag  = 0.002 // s
+		longestDelay = 0.5   // s
+		mostThrottle = 0.95
+	)
 	estimates, throttle := &c.estimator.estimates, &c.estimator.throttle
 	a, m, told := c.given, &estimates.Model, &estimates.Plant
 	r := &a.Rotors
@@ -22,9 +27,9 @@ func (c *Controller) Found() (flight.Airframe, bool) {
 	r.MinSpeed = min(r.MinSpeed, r.MaxSpeed*a.HoverSpeed()/3)
 	slower := m.Lag / r.Lag()
 	r.LagUp, r.LagDown = max(shortestLag, slower*r.LagUp), max(shortestLag, slower*r.LagDown)
-	a.Loop.Delay = min(0.5, told.LinkDelay(m))
+	a.Loop.Delay = min(longestDelay, told.LinkDelay(m))
 	if c.cfg.UnderAutopilot {
-		a.Loop.HoverThrottle = min(0.95, throttle.Collective(flight.Gravity))
+		a.Loop.HoverThrottle = min(mostThrottle, throttle.Collective(flight.Gravity))
 	}
 
 	a.DeriveLoops()

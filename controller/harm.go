@@ -69,7 +69,7 @@ func (f *forecast) worseThanNone(harmless float64) bool {
 }
 
 // Swings smaller than these harm nothing, whatever their cause. They are well
-// above what the strongest vibration and gusts give a calm loop.
+// above what the strongest vibration and gusts give a stable loop.
 const (
 	harmfulTilt  = 3 * flight.Degree
 	harmfulYaw   = 8 * flight.Degree
@@ -78,8 +78,8 @@ const (
 
 	harmfulSwing = 0.7 // m/s²: a load of a quarter of the mass that swings by 20°
 
-	// wildTilt, RMS, is out of control, though a swing that saturates the motors may have no rhythm to count.
-	wildTilt = 12 * flight.Degree
+	// uncontrolledTilt, RMS, is out of control, though a swing that saturates the motors may have no rhythm to count.
+	uncontrolledTilt = 12 * flight.Degree
 )
 
 // usualSwing is what the gusts would do on the knobs' gains. A small vehicle is thrown about by
@@ -106,8 +106,8 @@ func (h *harmWatch) usual(s *Situation, est *estimator, tuned *law.AxisGains) us
 		g.moment += share * (r3.Norm2(flight.Horizontal(r3.Sub(moment, g.steady))) - g.moment)
 		g.force += share * (r3.Norm2(flight.Horizontal(r3.Sub(s.ForceEstimate, est.forceTrim))) - g.force)
 	}
-	drive := math.Sqrt(g.moment) / est.model.Gain[0]
-	return usualSwing{drive / tuned.Attitude, drive / (tuned.Rate + estimates.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
+	input := math.Sqrt(g.moment) / est.model.Gain[0]
+	return usualSwing{input / tuned.Attitude, input / (tuned.Rate + estimates.Plant.RateLoop.P[0]), math.Sqrt(g.force)}
 }
 
 // observe returns the harm that a tick shows, if any.
@@ -135,7 +135,7 @@ func (h *harmWatch) observe(s *Situation, in *harmInputs) flight.Reason {
 	}
 	if in.trusted {
 		h.attitudeError += share * (r3.Norm2(flight.Axes{1, 1, harmfulTilt / harmfulYaw}.Times(s.AttitudeError)) - h.attitudeError)
-		h.tiltError += filter.Approach(dt, giveUpTime) * (min(r3.Norm2(flight.Horizontal(s.AttitudeError)), 4*wildTilt*wildTilt) - h.tiltError)
+		h.tiltError += filter.Approach(dt, giveUpTime) * (min(r3.Norm2(flight.Horizontal(s.AttitudeError)), 4*uncontrolledTilt*uncontrolledTilt) - h.tiltError)
 	}
 	switch {
 	case s.Setpoint.Aerobatic:
@@ -159,8 +159,8 @@ func (h *harmWatch) oscillates(s *Situation, in *harmInputs) (oscillating bool) 
 		following = 0.4 // of that rate
 		lagging   = 0.2 // s of it
 
-		slam = 0.6             // of a correction's limit
-		sure = 3 * 2 * math.Pi // rad for which a swing must go on growing: gusts feed it for less
+		chatter = 0.6             // of a correction's limit
+		sure    = 3 * 2 * math.Pi // rad for which a swing must go on growing: gusts feed it for less
 	)
 	dt, usual, rates := s.Step, &in.usual, flight.AxesOf(s.RateError)
 	h.commanded = max(flight.Length(s.TargetRate), h.commanded*(1-filter.Approach(dt, release)))
@@ -174,8 +174,8 @@ func (h *harmWatch) oscillates(s *Situation, in *harmInputs) (oscillating bool) 
 	for axis := range h.feedback {
 		oscillating = h.feedback[axis].count(dt, flight.AxesOf(in.feedback)[axis], harmfulAccel+usual.accel) || oscillating
 		// A correction that slams from limit to limit wears the motors, even if it is too fast to move the vehicle.
-		slamming := h.correction[axis].count(dt, flight.AxesOf(in.moment)[axis], slam*s.MomentLimit[axis])
-		h.ringing = h.ringing || slamming && h.correction[axis].lasts(s.MomentLimit[axis])
+		chatters := h.correction[axis].count(dt, flight.AxesOf(in.moment)[axis], chatter*s.MomentLimit[axis])
+		h.ringing = h.ringing || chatters && h.correction[axis].lasts(s.MomentLimit[axis])
 	}
 	// A load that is pumped passes for gusts above, since its force grows with its swing.
 	if h.swung += dt * in.swing.Frequency; !in.swing.Lasting || in.swing.Force < harmfulSwing {

@@ -49,7 +49,7 @@ func (c *Controller) enforceLimits() {
 		c.giveUp(flight.DistanceLimit)
 	case limits.Stray > 0 && sp.Hold == flight.HoldPosition && flight.Length(c.situation.PositionError) > limits.Stray:
 		c.giveUp(flight.Strayed)
-	case c.supervisor.shaken > giveUpTime || c.supervisor.state == flight.Baseline && c.harm.tiltError > wildTilt*wildTilt:
+	case c.supervisor.oscillated > giveUpTime || c.supervisor.state == flight.Baseline && c.harm.tiltError > uncontrolledTilt*uncontrolledTilt:
 		c.giveUp(flight.Unstable)
 	}
 }

@@ -63,9 +63,9 @@ func (o *output) specific(thrust float64) float64 {
 	return thrust / o.airframe.Rotors.FullThrust() * o.estimator.throttle.PerShare()
 }
 
-func (o *output) allocate(thrust float64, drive r3.Vec, airborne bool) flight.Command {
+func (o *output) allocate(thrust float64, input r3.Vec, airborne bool) flight.Command {
 	a := &o.airframe
-	torque := a.Inertia.Times(drive)
+	torque := a.Inertia.Times(input)
 	cmd, limited := o.allocator.Allocate(thrust/o.estimator.throttle.PerShare()*a.Rotors.FullThrust(), torque, airborne)
 	const rounding = 1e-9 // N·m
 	o.limited = limited
@@ -96,9 +96,10 @@ func (o *output) command(s *Situation, d *cascade.Demand, thrust float64, airbor
 	cmd.Thrust = o.airframe.Mass * t.Thrust(cmd.Throttle)
 
 	// The autopilot does not say when its motors saturate, but our model of its loop does.
+	const overAuthority = 1.5 // its mixer finds some more room by moving the collective
 	inner := flight.AxesOf(o.estimator.actuators.Input)
 	for axis, cut := range flight.AxesOf(r3.Sub(rate, cmd.Rate)) {
-		o.saturated[axis] = cut != 0 || math.Abs(inner[axis]) > 1.5*plant.Authority[axis]
+		o.saturated[axis] = cut != 0 || math.Abs(inner[axis]) > overAuthority*plant.Authority[axis]
 	}
 	o.limited = collective > px4.MaxThrottle || cmd.Rate.X != rate.X || cmd.Rate.Y != rate.Y
 	return cmd

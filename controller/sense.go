@@ -39,7 +39,7 @@ func (c *Controller) sense(state *flight.State, sp *flight.Setpoint) (reset bool
 	}
 
 	if j.Attitude {
-		// The wind is where it was about the vehicle, and the lean against it must stay so too.
+		// The wind is where it was about the vehicle, and the tilt against it must stay so too.
 		turn := flight.Exp(r3.Vec{Z: now.Attitude.Mul(before.Attitude.Inverse()).Twist()})
 		est.navigation.Turn(turn)
 		est.forceTrim, c.yield.force = turn.ToWorld(est.forceTrim), turn.ToWorld(c.yield.force)

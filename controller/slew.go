@@ -18,7 +18,7 @@ import (
 // to small motions can see that coming, and once it has begun it is too late.
 type slewGuard struct {
 	started bool
-	drive   filter.SmoothedVec // rad/s², body
+	input   filter.SmoothedVec // rad/s², body
 	thrust  filter.Smoothed    // the collective
 	used    float64            // the share of the limit that is in use
 
@@ -26,11 +26,11 @@ type slewGuard struct {
 	// they may give no torque, so the collective gets only a small share of the limit.
 	slowed, slowedHeight float64
 	// The share of a commanded attitude's motion that is not fed forward, since the motors cannot give it.
-	unfollowed float64
+	trailed float64
 }
 
-// observe takes the drive that reached the motors, the collective from 0 to 1, and the thrust over the weight.
-func (g *slewGuard) observe(dt float64, estimates *estimate.Estimates, drive r3.Vec, collective, load float64, aerobatic bool) {
+// observe takes the input that reached the motors, the collective from 0 to 1, and the thrust over the weight.
+func (g *slewGuard) observe(dt float64, estimates *estimate.Estimates, input r3.Vec, collective, load float64, aerobatic bool) {
 	const (
 		noise          = 50   // rad/s: what is faster is cut off evenly, and costs little
 		free           = 0.65 // of the limit
@@ -44,13 +44,13 @@ func (g *slewGuard) observe(dt float64, estimates *estimate.Estimates, drive r3.
 	)
 	if !g.started {
 		g.started, g.thrust.Value = true, collective
-		g.drive.Rest(drive)
+		g.input.Rest(input)
 	}
 	smooth := filter.NewSecondOrder(dt, noise, filter.Butterworth)
-	g.drive.Follow(smooth, drive)
+	g.input.Follow(smooth, input)
 	g.thrust.Follow(smooth, collective)
 	plant := &estimates.Plant
-	shares := plant.Reach.Divide(g.drive.Rate())
+	shares := plant.Reach.Divide(g.input.Rate())
 	// A slow rotor must change its speed by more for the same torque.
 	g.used = (math.Abs(shares.X) + math.Abs(shares.Y)) / math.Sqrt(flight.Clamp(load, leastLoad, 1))
 	if plant.Slew > 0 {
@@ -63,9 +63,9 @@ func (g *slewGuard) observe(dt float64, estimates *estimate.Estimates, drive r3.
 		over, collectiveOver = 0, 0
 	}
 	g.slowed = slowing(dt, g.slowed, over, release)
-	g.unfollowed *= 1 - filter.Approach(dt, followRelease)
+	g.trailed *= 1 - filter.Approach(dt, followRelease)
 	if plant.Slew > 0 && !aerobatic {
-		g.unfollowed = min(1, g.unfollowed+dt/followAttack*max(0, g.used-met))
+		g.trailed = min(1, g.trailed+dt/followAttack*max(0, g.used-met))
 	}
 	g.slowedHeight = slowing(dt, g.slowedHeight, collectiveOver, heightRelease)
 }
@@ -83,18 +83,12 @@ func slowing(dt, slowed, over, release float64) float64 {
 	return min(most, slowed*(1-filter.Approach(dt, release))+dt/attack*max(0, over))
 }
 
-// temper takes out of a target the motion that has proved too quick for the motors.
+// limitFeedForward takes out of a target the motion that has proved too quick for the motors.
 // The vehicle then trails it, as it would under PX4, and does not tumble after it.
-func (g *slewGuard) temper(t *cascade.Target) {
-	if share := 1 - g.unfollowed; share < 1 {
+func (g *slewGuard) limitFeedForward(t *cascade.Target) {
+	if share := 1 - g.trailed; share < 1 {
 		t.Rate, t.Accel, t.Jerk = r3.Scale(share, t.Rate), r3.Scale(share, t.Accel), r3.Scale(share, t.Jerk)
 	}
-}
-
-// strained reports whether the commands have lately moved too fast for more than an instant.
-func (g *slewGuard) strained() bool {
-	const slowed = 0.3
-	return g.slowed > slowed
 }
 
 func (g *slewGuard) bandwidth() float64       { return 1 - g.slowed }

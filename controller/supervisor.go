@@ -13,7 +13,7 @@ const (
 	engaged  event = iota // the vehicle obeys us
 	harmed                // the correction does harm
 	fadedOut              // none of the correction is left
-	calmed                // all has been well for long enough
+	settled               // all has been well for long enough
 	restored              // the whole correction is back
 	exceeded              // a limit is broken or the data are unusable
 	lost                  // the vehicle no longer obeys us
@@ -36,7 +36,7 @@ var transitions = [...]struct {
 	{flight.Fading, exceeded, flight.HandBack},
 	{flight.Fading, lost, flight.Released},
 
-	{flight.Baseline, calmed, flight.Returning},
+	{flight.Baseline, settled, flight.Returning},
 	{flight.Baseline, exceeded, flight.HandBack},
 	{flight.Baseline, lost, flight.Released},
 
@@ -51,32 +51,32 @@ const (
 	fadeTime    = 0.15
 	returnTime  = 1
 	restoreTime = 5 // in which gains that were withheld come back
-	firstWait   = 1 // of calm before the correction returns; doubles with each fade
+	firstWait   = 1 // without harm, before the correction returns; doubles with each fade
 	longestWait = 64
 	forgiveTime = 30 // in Active, after which the wait is short again
 	giveUpTime  = 3  // of oscillation without the correction
 )
 
 type supervisor struct {
-	state  flight.Supervision
-	reason flight.Reason
-	share  float64 // of the correction
-	wait   float64 // s of calm that the next return needs
-	calm   float64 // s without harm
-	shaken float64 // s of oscillation in Baseline
+	state      flight.Supervision
+	reason     flight.Reason
+	share      float64 // of the correction
+	wait       float64 // s without harm that the next return needs
+	harmless   float64 // s without harm
+	oscillated float64 // s of oscillation in Baseline
 
 	// Gains that have rung are not flown again for a time, or until the vehicle has changed.
-	rung     probation
-	withheld float64     // share of the law's gains
-	rangWith flight.Axes // the actuators' gain at the time
-	rings    int         // fades for an oscillation since the probation began
+	resonance backoff
+	withheld  float64     // share of the law's gains
+	rangWith  flight.Axes // the actuators' gain at the time
+	rings     int         // fades for an oscillation since the backoff began
 
 	failure flight.Reason
 }
 
 // resume readies a supervisor that has given the vehicle up. What has rung is still remembered.
 func (s *supervisor) resume() {
-	s.state, s.reason, s.wait, s.calm, s.shaken = flight.Standby, flight.NoReason, 0, 0, 0
+	s.state, s.reason, s.wait, s.harmless, s.oscillated = flight.Standby, flight.NoReason, 0, 0, 0
 }
 
 // fail marks the flight as one that cannot count as completed. The first reason stays.
@@ -89,10 +89,10 @@ func (s *supervisor) remember() {
 		kept     = 0.3 // of the gains that rang, beyond the fallback's: a lightly damped mode needs that much less
 		repeated = 3   // fades, after which it is no passing upset
 	)
-	if s.rung.left == 0 {
+	if s.resonance.left == 0 {
 		s.rings = 0
 	}
-	s.rung.renew(first)
+	s.resonance.start(first)
 	s.withheld = 1 - kept*(1-s.withheld)
 	if s.rings++; s.rings == repeated {
 		s.fail(flight.LastingOscillation)
@@ -102,10 +102,10 @@ func (s *supervisor) remember() {
 // recall takes the actuators' gain. If the vehicle proves to be another than the one that rang, its gains are others too.
 func (s *supervisor) recall(gain flight.Axes, identified bool) {
 	const changed = 1.4 // more than identification errs by
-	if s.rung.left == 0 {
+	if s.resonance.left == 0 {
 		s.rangWith = gain
 	} else if identified && max(gain[0]/s.rangWith[0], gain[1]/s.rangWith[1]) > changed {
-		s.rung.left = 0
+		s.resonance.left = 0
 	}
 }
 
@@ -135,14 +135,14 @@ func (s *supervisor) bandwidth() float64 {
 		slowest = 0.5
 		slowing = 2 // s of oscillation in which it would fall to nothing
 	)
-	return 1 - (1-s.share)*min(1-slowest, s.shaken/slowing)
+	return 1 - (1-s.share)*min(1-slowest, s.oscillated/slowing)
 }
 
 // advance takes the harm seen over dt, if any, and moves the law's share.
 func (s *supervisor) advance(dt float64, harm flight.Reason) {
-	s.calm += dt
+	s.harmless += dt
 	if harm != flight.NoReason {
-		s.calm = 0
+		s.harmless = 0
 		if s.fire(harmed, harm) {
 			s.wait = flight.Clamp(2*s.wait, firstWait, longestWait)
 			if harm == flight.Oscillation {
@@ -150,20 +150,20 @@ func (s *supervisor) advance(dt float64, harm flight.Reason) {
 			}
 		}
 	}
-	if !s.rung.serve(dt) {
+	if !s.resonance.elapse(dt) {
 		s.withheld = max(0, s.withheld-dt/restoreTime)
 	}
 	if s.state == flight.Baseline && harm == flight.Oscillation {
-		s.shaken += dt
+		s.oscillated += dt
 	} else {
-		s.shaken = max(0, s.shaken-dt/4)
+		s.oscillated = max(0, s.oscillated-dt/4)
 	}
-	if s.shaken > giveUpTime {
+	if s.oscillated > giveUpTime {
 		s.fail(flight.LastingOscillation)
 	}
 	switch s.state {
 	case flight.Active:
-		if s.calm > forgiveTime {
+		if s.harmless > forgiveTime {
 			s.wait = 0
 		}
 	case flight.Fading:
@@ -172,8 +172,8 @@ func (s *supervisor) advance(dt float64, harm flight.Reason) {
 			s.fire(fadedOut, s.reason)
 		}
 	case flight.Baseline:
-		if s.calm >= s.wait {
-			s.fire(calmed, s.reason)
+		if s.harmless >= s.wait {
+			s.fire(settled, s.reason)
 		}
 	case flight.Returning:
 		s.share = min(1, s.share+dt/returnTime)

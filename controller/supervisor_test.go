@@ -12,7 +12,7 @@ func TestEveryEventInEveryState(t *testing.T) {
 		s, a, f, b = flight.Standby, flight.Active, flight.Fading, flight.Baseline
 		r, h, p    = flight.Returning, flight.HandBack, flight.Released
 	)
-	// Columns: engaged, harmed, fadedOut, calmed, restored, exceeded, lost.
+	// Columns: engaged, harmed, fadedOut, settled, restored, exceeded, lost.
 	for from, row := range map[flight.Supervision][7]flight.Supervision{
 		s: {a, s, s, s, s, s, s},
 		a: {a, f, a, a, a, h, p},

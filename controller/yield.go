@@ -15,9 +15,9 @@ type yielding struct {
 	swing   coupling.Swing
 	contact coupling.Contact
 
-	tone     coupling.Tone // that is heard now
-	load     probation
-	fastest  float64 // rad/s, of the swings that have been heard
+	tone     coupling.Tone // that is detected now
+	load     backoff
+	fastest  float64 // rad/s, of the swings that have been detected
 	slowest  float64 // likewise
 	held     bool
 	given    float64 // 0 to 1: how far the gains have gone to the fallback's
@@ -27,14 +27,14 @@ type yielding struct {
 	force r3.Vec // m/s², world: the steady part of the force, less what the law has foreseen
 }
 
-// probation is a time for which a law stays away from its own gains. It is four times as long each time that it is needed again.
-type probation struct {
+// backoff is a time for which a law stays away from its own gains. It is four times as long each time that it is needed again.
+type backoff struct {
 	length float64 // s
 	left   float64 // s
 }
 
-// renew starts a probation, or starts its time afresh.
-func (p *probation) renew(first float64) {
+// start begins a backoff, or starts its time afresh.
+func (p *backoff) start(first float64) {
 	const longer = 4
 	if p.left == 0 {
 		p.length = max(first, longer*p.length)
@@ -42,8 +42,8 @@ func (p *probation) renew(first float64) {
 	p.left = p.length
 }
 
-// serve lets dt pass, and reports whether the probation goes on.
-func (p *probation) serve(dt float64) bool {
+// elapse lets dt pass, and reports whether the backoff goes on.
+func (p *backoff) elapse(dt float64) bool {
 	const forgetting = 120 // s
 	if p.left = max(0, p.left-dt); p.left == 0 {
 		p.length *= 1 - filter.Approach(dt, forgetting)
@@ -64,7 +64,7 @@ func (y *yielding) step(s *Situation, foreseen r3.Vec, fallback *fallback) {
 	if sp.Hold != flight.HoldPosition || !s.State.Valid.Has(flight.HasPosition|flight.HasHeight) {
 		y.restart()
 	} else {
-		y.tone = y.swing.Listen(dt, &coupling.Motion{
+		y.tone = y.swing.Detect(dt, &coupling.Motion{
 			Velocity: s.Velocity, Thrust: r3.Scale(-s.Thrust, s.Attitude.Down()), Foreseen: foreseen, Speed: flight.Length(sp.Velocity),
 		})
 		y.held = y.enabled && !sp.Aerobatic && y.contact.Step(dt, &coupling.Push{
@@ -85,22 +85,22 @@ func (y *yielding) step(s *Situation, foreseen r3.Vec, fallback *fallback) {
 // giveWay moves the gains towards the fallback's, or back. It takes the position's error, m.
 func (y *yielding) giveWay(dt, distance float64) {
 	const (
-		firstProbation = 20   // s after the last swing. A load is still there, so a second one is longer
-		giving         = 0.05 // s
-		afterContact   = 0.5  // s
-		afterLoad      = 3    // s
-		closed         = 0.05 // m of error, from which the gains may come back in full
-		stillFar       = 0.4  // m more, from which they do not at all
+		firstBackoff = 20   // s after the last swing. A load is still there, so a second one is longer
+		giving       = 0.05 // s
+		afterContact = 0.5  // s
+		afterLoad    = 3    // s
+		closed       = 0.05 // m of error, from which the gains may come back in full
+		stillFar     = 0.4  // m more, from which they do not at all
 	)
 	if w := y.tone.Frequency; y.enabled && w > 0 {
 		if y.load.left == 0 {
 			y.slowest, y.fastest = w, w
 		}
-		y.load.renew(firstProbation)
+		y.load.start(firstBackoff)
 		y.slowest, y.fastest = min(y.slowest, w), max(y.fastest, w)
 	}
 	switch {
-	case y.load.serve(dt):
+	case y.load.elapse(dt):
 		y.given, y.recovery = min(1, y.given+dt/giving), afterLoad
 	case y.held:
 		y.given, y.recovery = min(1, y.given+dt/giving), afterContact

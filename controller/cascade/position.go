@@ -211,15 +211,17 @@ func (m Motion) within(tilt float64) Motion {
 // keepStation tilts a commanded attitude by a slow PID.
 func (p *Position) keepStation(dt float64, in *PositionInput, t Target) Target {
 	const (
-		w        = 0.6                  // rad/s: well below the attitude scenarios that fly on top of it
-		furthest = 10                   // m of error that count
-		most     = 0.7 * flight.Gravity // m/s²: 35° of tilt
+		w         = 0.6 // rad/s: well below the attitude scenarios that fly on top of it
+		damping   = 0.75
+		smoothing = 6 * w                // rad/s, of the tilt
+		furthest  = 10                   // m of error that count
+		most      = 0.7 * flight.Gravity // m/s²: 35° of tilt
 	)
 	offset, speed := flight.Shorten(flight.Horizontal(in.Error), furthest), flight.Horizontal(in.VelocityError)
 	p.station = flight.Shorten(flight.AddScaled(p.station, -dt*w*w*w/3, offset), most)
-	wanted := flight.AddScaled(flight.AddScaled(p.station, -w*w, offset), -1.5*w, speed)
+	wanted := flight.AddScaled(flight.AddScaled(p.station, -w*w, offset), -2*damping*w, speed)
 	before := p.demand.Rate()
-	p.demand.Follow(filter.NewSecondOrder(dt, 6*w, 0.8), flight.Shorten(wanted, most))
+	p.demand.Follow(filter.NewSecondOrder(dt, smoothing, damping), flight.Shorten(wanted, most))
 
 	force := p.demand.Value()
 	force.Z = -flight.Gravity

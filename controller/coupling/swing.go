@@ -27,7 +27,7 @@ const (
 	sweepTime    = 0.1  // s in which every band is tried once
 )
 
-// Swing listens for a pure tone in the level force on the vehicle.
+// Swing looks for a pure tone in the level force on the vehicle.
 //
 // The changes of a gust's force are close to white noise, so the share of their power that one
 // sinusoid explains has a known distribution, whatever the wind's strength. The test asks that a
@@ -45,7 +45,7 @@ type Swing struct {
 	owed  float64 // bands that are due to be tried
 	band  int
 	best  Tone // of the sweep that is under way
-	heard Tone // of the last whole one
+	found Tone // of the last whole one
 }
 
 // sums are integrals over time, so that the mean over any stretch is one subtraction.
@@ -74,12 +74,12 @@ type Tone struct {
 }
 
 // Restart forgets the record, for a sample that does not follow from the last.
-func (w *Swing) Restart() { w.count, w.started, w.best, w.heard = 0, false, Tone{}, Tone{} }
+func (w *Swing) Restart() { w.count, w.started, w.best, w.found = 0, false, Tone{}, Tone{} }
 
 func horizontal(v r3.Vec) r2.Vec { return r2.Vec{X: v.X, Y: v.Y} }
 
-// Listen takes a sample, and returns the clearest tone that has just been heard.
-func (w *Swing) Listen(dt float64, m *Motion) Tone {
+// Detect takes a sample, and returns the clearest tone that has just been found.
+func (w *Swing) Detect(dt float64, m *Motion) Tone {
 	velocity, thrust := horizontal(m.Velocity), horizontal(m.Thrust)
 	if !w.started {
 		w.started, w.velocity, w.thrust = true, velocity, thrust
@@ -99,10 +99,10 @@ func (w *Swing) Listen(dt float64, m *Motion) Tone {
 			w.best = tone
 		}
 		if w.band++; w.band == bandCount {
-			w.band, w.heard, w.best = 0, w.best, Tone{}
+			w.band, w.found, w.best = 0, w.best, Tone{}
 		}
 	}
-	return w.heard
+	return w.found
 }
 
 func (s *sums) toward(other *sums, share float64) sums {
@@ -162,6 +162,8 @@ const (
 	leastShare    = 0.35 // of the thrust's own tone
 	stillTravel   = 0.5  // m, of the reference during the fit
 	purest        = 0.93 // the share of the power that a tone needs beyond that
+	largeSwing    = 0.5  // m/s²: a path that is in step with a rope swings it ever wider
+	pureIfLarge   = 0.72 // the share for a tone of that size, which no jet's has reached
 	lastingPurity = 0.8  // and one that is [Tone.Lasting]
 )
 
@@ -199,7 +201,8 @@ func (w *Swing) fit(frequency float64) (best Tone) {
 			continue
 		}
 		// Air that depends on place pushes a moving vehicle in any rhythm, but hardly in so pure and long a one.
-		if newest.travel-older.travel > stillTravel && (n < longestFit || purity < purest) {
+		pure := purity > purest || purity > pureIfLarge && amplitude > largeSwing
+		if newest.travel-older.travel > stillTravel && (n < longestFit || !pure) {
 			continue
 		}
 		if odds := oddsOf(purity, n, all, &force); odds > max(leastOdds+oddsRise*math.Log(frequency/slowestSwing), best.Odds) {

@@ -35,7 +35,7 @@ func listen(seconds, speed float64, at func(time float64) (force, thrust r3.Vec)
 	for time := 0.0; time < seconds; time += dt {
 		force, thrust := at(time)
 		m.Velocity, m.Thrust = flight.AddScaled(m.Velocity, dt, r3.Add(force, thrust)), thrust
-		if tone := w.Listen(dt, &m); tone.Frequency > 0 {
+		if tone := w.Detect(dt, &m); tone.Frequency > 0 {
 			return tone, time
 		}
 	}
@@ -92,7 +92,7 @@ func TestOnlyASwingThatDoesNotDieAwayIsLasting(t *testing.T) {
 		var tone Tone
 		for time := 0.0; time < 20; time += dt {
 			m.Velocity.X += dt * math.Exp(growth*time) * math.Sin(4*time)
-			tone = w.Listen(dt, &m)
+			tone = w.Detect(dt, &m)
 		}
 		if tone.Frequency == 0 || tone.Lasting != want {
 			t.Errorf("growing by %g a second: %+v", growth, tone)

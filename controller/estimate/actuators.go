@@ -13,7 +13,7 @@ const IntegralLeak = 0.2
 
 // Actuators runs a [Model] beside the vehicle.
 type Actuators struct {
-	// Over the last step, rad/s² in the body frame. The drive is Commanded less
+	// Over the last step, rad/s² in the body frame. The input is Commanded less
 	// Fed, each after its delay. Fed is zero on motors.
 	Commanded, Fed r3.Vec
 	Input          r3.Vec  // as it reached the motors
@@ -23,7 +23,7 @@ type Actuators struct {
 	commands, feedback delayLine
 	asked, measured    rateTerms
 	slope              r3.Vec // rad/s², body: the rate loop's filtered derivative
-	spun               r3.Vec // rad/s², body: the drive through the motors' lag
+	spun               r3.Vec // rad/s², body: the input through the motors' lag
 	thrust             float64
 }
 
@@ -33,27 +33,27 @@ type rateTerms struct {
 	yaw      float64 // rad/s², after the yaw filter
 }
 
-func (t *rateTerms) drive(dt float64, l *RateLoop, rate, more r3.Vec) r3.Vec {
+func (t *rateTerms) input(dt float64, l *RateLoop, rate, more r3.Vec) r3.Vec {
 	change := r3.Scale(dt, flight.AddScaled(l.I.Times(rate), -IntegralLeak, t.integral))
-	drive := r3.Add(r3.Add(l.P.Times(rate), more), flight.AddScaled(t.integral, 0.5, change))
+	input := r3.Add(r3.Add(l.P.Times(rate), more), flight.AddScaled(t.integral, 0.5, change))
 	t.integral = r3.Add(t.integral, change)
 	before := t.yaw
-	t.yaw += filter.Approach(dt, l.YawLag) * (drive.Z - t.yaw)
+	t.yaw += filter.Approach(dt, l.YawLag) * (input.Z - t.yaw)
 	if l.YawLag > dt {
-		drive.Z = (before + t.yaw) / 2
+		input.Z = (before + t.yaw) / 2
 	}
-	return drive
+	return input
 }
 
-// Advance holds a command for dt: a drive on motors, and otherwise a body rate,
+// Advance holds a command for dt: an input on motors, and otherwise a body rate,
 // with a share of the full thrust. The gyro went from before to after meanwhile.
 func (a *Actuators) Advance(dt float64, p *Plant, m *Model, command r3.Vec, thrust float64, before, after r3.Vec) {
 	a.Commanded, a.Fed = command, r3.Vec{}
 	if l := &p.RateLoop; p.Inner {
 		slope := a.slope
 		a.slope = flight.Toward(slope, r3.Scale(1/dt, r3.Sub(after, before)), filter.Approach(dt, l.DerivativeLag))
-		a.Commanded = a.asked.drive(dt, l, command, l.FF.Times(command))
-		a.Fed = a.measured.drive(dt, l, flight.Toward(before, after, 0.5), l.D.Times(flight.Toward(slope, a.slope, 0.5)))
+		a.Commanded = a.asked.input(dt, l, command, l.FF.Times(command))
+		a.Fed = a.measured.input(dt, l, flight.Toward(before, after, 0.5), l.D.Times(flight.Toward(slope, a.slope, 0.5)))
 	}
 	a.commands.push(dt, a.Commanded, thrust)
 	a.Input, _ = a.commands.mean(m.Delay, dt)
@@ -86,23 +86,23 @@ func (a *Actuators) Rest(p *Plant, rate r3.Vec, thrust float64) {
 // delayLine keeps past values, each with how long it was held. Its index wraps by itself.
 type delayLine struct {
 	past [256]struct {
-		drive        r3.Vec
+		input        r3.Vec
 		thrust, held float64
 	}
 	newest uint8
 }
 
-func (d *delayLine) push(dt float64, drive r3.Vec, thrust float64) {
+func (d *delayLine) push(dt float64, input r3.Vec, thrust float64) {
 	d.newest++
 	entry := &d.past[d.newest]
-	entry.drive, entry.thrust, entry.held = drive, thrust, dt
+	entry.input, entry.thrust, entry.held = input, thrust, dt
 }
 
 // rest makes it as if these values had always held.
-func (d *delayLine) rest(drive r3.Vec, thrust float64) { d.push(0, drive, thrust) }
+func (d *delayLine) rest(input r3.Vec, thrust float64) { d.push(0, input, thrust) }
 
 // mean returns the mean of what came out of a delay during the last dt.
-func (d *delayLine) mean(delay, dt float64) (drive r3.Vec, thrust float64) {
+func (d *delayLine) mean(delay, dt float64) (input r3.Vec, thrust float64) {
 	need := dt
 	for age := uint8(0); ; age++ {
 		entry := &d.past[d.newest-age]
@@ -115,9 +115,9 @@ func (d *delayLine) mean(delay, dt float64) (drive r3.Vec, thrust float64) {
 			delay = -used
 			continue
 		}
-		drive, thrust = flight.AddScaled(drive, used/dt, entry.drive), thrust+used/dt*entry.thrust
+		input, thrust = flight.AddScaled(input, used/dt, entry.input), thrust+used/dt*entry.thrust
 		if last {
-			return drive, thrust
+			return input, thrust
 		}
 		delay, need = 0, need-used
 	}

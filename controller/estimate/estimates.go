@@ -12,7 +12,7 @@ import (
 type Estimates struct {
 	Plant Plant
 	Model Model
-	// Covariance is that of the logarithms of Model's gains, lag and kick, and then of its two delays.
+	// Covariance is that of the logarithms of Model's gains, lag and yaw lead, and then of its two delays.
 	Covariance [parameters][parameters]float64
 	// StdDev is the standard deviation of the tilt axes' response, over its size, where a loop would cross over.
 	StdDev float64
@@ -37,42 +37,43 @@ type Estimates struct {
 
 	// Activity is the mean square of the rate of change of the baseline's feedback, (rad/s³)².
 	Activity flight.Axes
-	// TiltActivity is the same of the drive that is fed forward in roll and pitch.
+	// TiltActivity is the same of the input that is fed forward in roll and pitch.
 	TiltActivity float64
 	// Heat is what speeding the rotors up and down for roll and pitch adds to the motors' heat, over that of a hover.
 	Heat float64
 }
 
 // SlewRate returns the rate of the motors' commands, 1/s of their range, that a budget for noise should be held against.
-func (s *Estimates) SlewRate() float64 {
+func (e *Estimates) SlewRate() float64 {
 	// Noise that meets an unknown limit only adds a little lag, which the identification has seen.
 	const unknown = 6
-	if s.Plant.Slew == 0 && !s.Plant.Inner {
+	if e.Plant.Slew == 0 && !e.Plant.Inner {
 		return unknown
 	}
-	return 1 / s.Slew
+	return 1 / e.Slew
 }
 
 // DelayStdDev returns the standard deviation of the model's delay, s.
-func (s *Estimates) DelayStdDev() float64 { return math.Sqrt(s.Covariance[delayIndex][delayIndex]) }
+func (e *Estimates) DelayStdDev() float64 { return math.Sqrt(e.Covariance[delayIndex][delayIndex]) }
 
 // GainBound returns the gain about an axis that the vehicle is unlikely to exceed.
-func (s *Estimates) GainBound(axis int) float64 {
+func (e *Estimates) GainBound(axis int) float64 {
 	// It is the gain over the lag that a loop meets at its crossover, and that a short run tells best.
-	c := &s.Covariance
-	const borne = 0.3 // the standard deviation that any law's gains are meant to bear
+	c := &e.Covariance
+	const borne = 0.3      // the standard deviation that any law's gains are meant to bear
+	const deviations = 1.5 // beyond that, which one vehicle in fifteen exceeds
 	deviation := math.Sqrt(max(0, min(c[axis][axis], c[axis][axis]+c[lagIndex][lagIndex]-2*c[axis][lagIndex])))
-	return s.Model.Gain[axis] * math.Exp(1.5*max(0, deviation-borne))
+	return e.Model.Gain[axis] * math.Exp(deviations*max(0, deviation-borne))
 }
 
 // YawLeadBound returns a [Model.YawLead], s, on which to judge the motors' heat. The fit tells
 // its product with the yaw gain far better than either, and often puts too much of that in the gain.
-func (s *Estimates) YawLeadBound() float64 { return s.Model.YawLead * max(1, s.Model.Gain[2]) }
+func (e *Estimates) YawLeadBound() float64 { return e.Model.YawLead * max(1, e.Model.Gain[2]) }
 
-func (s *Estimates) judge() {
+func (e *Estimates) judge() {
 	const fairlySure = 0.2
-	low, high := s.Plant.ProbeBand()
+	low, high := e.Plant.ProbeBand()
 	middle := math.Sqrt(low * high)
-	s.StdDev = math.Sqrt(max(s.Respond(0, middle).Variance, s.Respond(1, middle).Variance))
-	s.Identified = s.Identified || s.StdDev < fairlySure
+	e.StdDev = math.Sqrt(max(e.Respond(0, middle).Variance, e.Respond(1, middle).Variance))
+	e.Identified = e.Identified || e.StdDev < fairlySure
 }

@@ -63,9 +63,9 @@ func (p *pass) advance(run []cell, count int, inner bool) {
 		newer, older := at(p.next-int(outer)), at(p.next-int(outer)-1)
 		newerFed, olderFed := at(p.next-int(innerCells)), at(p.next-int(innerCells)-1)
 		for axis := range p.axes {
-			a, gain, kick := &p.axes[axis], m.Gain[axis], 0.0
+			a, gain, lead := &p.axes[axis], m.Gain[axis], 0.0
 			if axis == 2 {
-				kick = m.YawLead
+				lead = m.YawLead
 			}
 			commandStep, fedStep := newer.commanded[axis]-older.commanded[axis], newerFed.fed[axis]-olderFed.fed[axis]
 			command, fed := newer.commanded[axis]-outerPart*commandStep, newerFed.fed[axis]-innerPart*fedStep
@@ -74,7 +74,7 @@ func (p *pass) advance(run []cell, count int, inner bool) {
 			rate := commandRate - fedRate
 			once := command - fed - rate*m.Lag
 			twice := lagStep(&a.twice, share, once)
-			predicted := gain * (once + kick*rate)
+			predicted := gain * (once + lead*rate)
 			miss := c.measured[axis] - predicted
 
 			// A stretch with a large error, as in a gust or at the start, counts for less.
@@ -87,11 +87,11 @@ func (p *pass) advance(run []cell, count int, inner bool) {
 
 			var slopes vector
 			slopes[axis] = predicted
-			slopes[lagIndex] = gain*(twice+kick*(once-twice)*perLag) - predicted
-			slopes[yawLeadIndex] = gain * kick * rate
-			slopes[delayIndex] = -gain * (commandRate + kick*(commandStep/p.cell-commandRate)*perLag)
+			slopes[lagIndex] = gain*(twice+lead*(once-twice)*perLag) - predicted
+			slopes[yawLeadIndex] = gain * lead * rate
+			slopes[delayIndex] = -gain * (commandRate + lead*(commandStep/p.cell-commandRate)*perLag)
 			if inner {
-				slopes[innerDelayIndex] = gain * (fedRate + kick*(fedStep/p.cell-fedRate)*perLag)
+				slopes[innerDelayIndex] = gain * (fedRate + lead*(fedStep/p.cell-fedRate)*perLag)
 			}
 			p.gather(axis, &slopes, miss, weight)
 		}
@@ -130,8 +130,9 @@ func (id *Identifier) solve(s *Estimates) (information matrix) {
 	s.Covariance = covariance
 
 	// The slopes hold only so far: a factor of 1.5 in a gain, and a cell in a delay.
+	const factor = 0.4 // as a logarithm
 	var step vector
-	longest := vector{0.4, 0.4, 0.4, 0.4, 0.4, id.cell, id.cell}
+	longest := vector{factor, factor, factor, factor, factor, id.cell, id.cell}
 	scale := 1.0
 	for i := range parameters {
 		for j := range parameters {

@@ -32,7 +32,7 @@ const (
 
 // Identifier fits a [Model] to a run of excited flight.
 //
-// In a closed loop the commands echo gusts and noise, so a fit to calm flight tends
+// In a closed loop the commands echo gusts and noise, so a fit to steady flight tends
 // towards the controller's inverse. Only flight that is excited from outside the loop
 // is kept, and only the band in which that excitation lies. The fit is Gauss and Newton's,
 // on the whole run at once, which unlike a recursive one recovers from a poor first guess.
@@ -77,7 +77,9 @@ func NewIdentifier(s *Estimates, untold bool) *Identifier {
 	id := &Identifier{plant: *p, run: make([]cell, 0, longestRun), trusted: true}
 	id.cell = p.Period * math.Ceil(shortestCell/p.Period)
 	low, high := p.ProbeBand()
-	id.band, id.corner = filter.NewBand(id.cell, 0.8*low, 1.2*high), 1.2*high
+	const margin = 0.2 // beyond each end of the probe's band, so that its outer tones pass
+	id.corner = (1 + margin) * high
+	id.band = filter.NewBand(id.cell, (1-margin)*low, id.corner)
 	id.prior = pack(&p.Nominal)
 	id.Reopen(s, untold)
 	return id
@@ -85,10 +87,19 @@ func NewIdentifier(s *Estimates, untold bool) *Identifier {
 
 // Reopen drops all certainty about the model, but keeps it as the first guess.
 func (id *Identifier) Reopen(s *Estimates, untold bool) {
-	// These are standard deviations. An owner's inertia may be 40% off, and the lag by a factor of two.
-	spread := vector{0.35, 0.35, 0.4, 0.45, 0.7, id.plant.DelayStdDev, 0.0015 + id.plant.Slew/100}
+	// These are standard deviations, all but the last of logarithms.
+	const (
+		tiltGain   = 0.35   // an owner's inertia may be 40% off
+		yawGain    = 0.4    // and the rotors' drag is seldom known
+		lag        = 0.45   // the lag may be off by a factor of two
+		guessed    = 0.7    // of what nobody has measured
+		anyGain    = 1.2    // from a vehicle of 30 g to one of 25 kg
+		innerDelay = 0.0015 // s
+		perSlew    = 0.01   // of a slew limit, which acts as a delay too
+	)
+	spread := vector{tiltGain, tiltGain, yawGain, lag, guessed, id.plant.DelayStdDev, innerDelay + perSlew*id.plant.Slew}
 	if untold {
-		spread[0], spread[1], spread[2], spread[lagIndex] = 1.2, 1.2, 1.2, 0.7
+		spread[0], spread[1], spread[2], spread[lagIndex] = anyGain, anyGain, anyGain, guessed
 	}
 	id.information, s.Covariance = matrix{}, matrix{}
 	for i, sigma := range spread {
@@ -98,7 +109,7 @@ func (id *Identifier) Reopen(s *Estimates, untold bool) {
 	s.Model, s.StdDev, s.Identified = unpack(&id.guess), 1, false
 }
 
-// Rescale takes roll and pitch to be so many times livelier than they were fitted. Call it only between runs.
+// Rescale takes roll and pitch to be of so many times the gain that was fitted. Call it only between runs.
 func (id *Identifier) Rescale(s *Estimates, factor float64) {
 	for axis := range 2 {
 		id.guess[axis] = min(highest[axis], id.guess[axis]+math.Log(factor))

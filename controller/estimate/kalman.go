@@ -9,13 +9,18 @@ import (
 // kalman is the covariance of one axis of a [Navigation].
 type kalman [states][states]float64
 
-func (k *kalman) reckon(dt float64) {
+// firstCovariance allows 0.1 m, 0.3 m/s, a wind's force of 2 m/s² and a bias of 0.1 m/s².
+var firstCovariance = kalman{position: {position: 0.01}, velocity: {velocity: 0.1}, force: {force: 4}, bias: {bias: 0.01}}
+
+func (k *kalman) predict(dt float64) {
 	const vast = 1e6 // m²: an axis with no fixes must not grow without end
 	if k[position][position] > vast {
-		*k = kalman{position: {position: vast / 2}, velocity: {velocity: 100}, force: {force: 1}, bias: {bias: 0.01}}
+		const anySpeed = 100 // (m/s)²
+		*k = firstCovariance
+		k[position][position], k[velocity][velocity] = vast/2, anySpeed
 	}
 	for i := range k {
-		reckon(&k[i], dt, 0)
+		predict(&k[i], dt, 0)
 	}
 	for j := range states {
 		k[position][j] += dt * (k[velocity][j] + dt/2*k[force][j])

@@ -10,7 +10,7 @@ import (
 )
 
 // Lever finds where the accelerometer sits. Away from the centre of mass it feels
-// angular acceleration, so a law that leans against what it feels would close a loop on itself.
+// angular acceleration, so a law that tilts against what it feels would close a loop on itself.
 //
 // Gusts and vibration move both sensors at once, so the fit looks only at the probe's own tones.
 type Lever struct {
@@ -18,7 +18,7 @@ type Lever struct {
 	StdDev float64 // m: the standard deviation of its height, which is what closes that loop
 
 	low, high    float64 // rad/s: the probe's band
-	spread       float64 // m: the doubt before the flight
+	spread       float64 // m: the standard deviation before the flight
 	force, accel filter.BandPass
 	// How much of each tone, in each of its two phases, the two signals have held.
 	felt, turned [2 * tones]r3.Vec

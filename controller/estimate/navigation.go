@@ -15,8 +15,8 @@ import (
 type Navigation struct {
 	Age float64 // s, of a fix when it arrives
 
-	// Lively says that the level force changes faster than gusts make it, as under a load that swings.
-	Lively bool
+	// UnderLoad says that the level force changes faster than gusts make it, as under a load that swings.
+	UnderLoad bool
 
 	axes        [3]navigationAxis
 	level, down kalman         // the covariance that north and east share, and that of height
@@ -28,7 +28,7 @@ type Navigation struct {
 	past        track
 
 	position, velocity fixes
-	shaking            shaking
+	accelNoise         accelNoise
 	slip               slip    // of current fixes only
 	period             float64 // s
 }
@@ -55,6 +55,12 @@ const (
 	// A position that has not changed for this long, s, is taken for a new fix of the same place.
 	longestHold = 0.6
 
+	// Standard deviations of a fix: as they are assumed at first, and those of the best motion capture.
+	firstPositionNoise = 0.02  // m
+	leastPositionNoise = 0.002 // m
+	firstVelocityNoise = 0.06  // m/s
+	leastVelocityNoise = 0.01  // m/s
+
 	firstAge       = 0.015 // s: that of motion capture
 	firstAgeStdDev = 0.06  // s, which covers a satellite receiver's
 	oldest         = 0.4   // s: no source that can be flown on is older
@@ -64,8 +70,8 @@ const (
 // NewNavigation takes the time between samples, s, and whether fixes are known to have no age.
 func NewNavigation(period float64, current bool) Navigation {
 	n := Navigation{
-		Age: firstAge, ageVariance: firstAgeStdDev * firstAgeStdDev, period: period, shaking: shaking{scale: 1},
-		position: newFixes(0.02, 0.002), velocity: newFixes(0.06, 0.01),
+		Age: firstAge, ageVariance: firstAgeStdDev * firstAgeStdDev, period: period, accelNoise: accelNoise{scale: 1},
+		position: newFixes(firstPositionNoise, leastPositionNoise), velocity: newFixes(firstVelocityNoise, leastVelocityNoise),
 	}
 	if current {
 		n.Age, n.ageVariance, n.current = 0, currentStdDev*currentStdDev, true
@@ -80,8 +86,7 @@ func (n *Navigation) Begin(s *flight.State) {
 		a := &n.axes[i]
 		a.state[position], a.state[velocity], a.slope = p[i]+n.Age*v[i], v[i], [states]float64{position: v[i]}
 	}
-	n.level = kalman{position: {position: 0.01}, velocity: {velocity: 0.1}, force: {force: 4}, bias: {bias: 0.01}}
-	n.down = n.level
+	n.level, n.down = firstCovariance, firstCovariance
 	n.position.last, n.velocity.last, n.slip.position = s.Position, s.Velocity, s.Position
 }
 
@@ -136,20 +141,20 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 	before := n.Velocity()
 	for i, accel := range flight.AxesOf(modelled) {
 		a := &n.axes[i]
-		reckon(&a.state, dt, accel)
-		reckon(&a.slope, dt, 0)
+		predict(&a.state, dt, accel)
+		predict(&a.slope, dt, 0)
 	}
-	n.level.reckon(dt)
-	n.down.reckon(dt)
-	if n.Lively {
+	n.level.predict(dt)
+	n.down.predict(dt)
+	if n.UnderLoad {
 		n.level[force][force] += dt * loadWander
 	}
 	n.gains[0].forget(dt)
 	n.gains[1].forget(dt)
 	if s.Valid.Has(flight.HasAccel) {
-		variance := n.shaking.density(dt, n.period, residual) / dt
-		n.gains[0].Accel.add(n.feel(&n.level, n.axes[:2], []float64{residual.X, residual.Y}, variance))
-		n.gains[1].Accel.add(n.feel(&n.down, n.axes[2:], []float64{residual.Z}, variance))
+		variance := n.accelNoise.density(dt, n.period, residual) / dt
+		n.gains[0].Accel.add(n.updateAccel(&n.level, n.axes[:2], []float64{residual.X, residual.Y}, variance))
+		n.gains[1].Accel.add(n.updateAccel(&n.down, n.axes[2:], []float64{residual.Z}, variance))
 	}
 	n.past.add(dt, r3.Sub(n.Velocity(), before))
 
@@ -184,17 +189,17 @@ func (n *Navigation) checkAge(s *flight.State) {
 		n.axes[i].state[bias] = 0
 	}
 	// What was blamed on the sensors was the age's doing.
-	n.position.wander, n.position.steps, n.velocity.wander, n.shaking.scale = 0, 0, 0, 1
+	n.position.wander, n.position.steps, n.velocity.wander, n.accelNoise.scale = 0, 0, 0, 1
 }
 
-func reckon(x *[states]float64, dt, accel float64) {
+func predict(x *[states]float64, dt, accel float64) {
 	accel += x[force]
 	x[position] += dt * (x[velocity] + dt/2*accel)
 	x[velocity] += dt * accel
 }
 
-// feel takes the accelerometer's residual, and returns the gain.
-func (n *Navigation) feel(k *kalman, axes []navigationAxis, residuals []float64, variance float64) (gain [states]float64) {
+// updateAccel takes the accelerometer's residual, and returns the gain.
+func (n *Navigation) updateAccel(k *kalman, axes []navigationAxis, residuals []float64, variance float64) (gain [states]float64) {
 	gain, _ = k.measure(&[states]float64{force: 1, bias: 1}, variance)
 	for i := range axes {
 		a := &axes[i]
@@ -241,7 +246,7 @@ func (n *Navigation) fix(kind int, f *fixes, level, down, learn bool) {
 		return
 	}
 	// What the accelerometer's vibration cannot explain must be the source's own doing.
-	if surprise := m.surprise / m.count; kind == position || !n.shaking.explains(f.interval, surprise) {
+	if surprise := m.surprise / m.count; kind == position || !n.accelNoise.explains(f.interval, surprise) {
 		f.judge(surprise)
 	}
 	if learn && !n.current {
@@ -300,7 +305,7 @@ func (n *Navigation) learnAge(m *measurement, interval float64) {
 		correlated   = 4
 		settled      = 0.6   // s, before which the thrust is known too poorly to tell
 		ageWander    = 1e-6  // s² a second
-		fastestCreep = 0.006 // s a second: with more, the doubt would feed itself
+		fastestCreep = 0.006 // s a second: with more, the variance would feed itself
 		creepMemory  = 1     // s
 	)
 	if n.past.now.time < settled {

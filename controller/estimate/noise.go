@@ -67,18 +67,19 @@ func (f *fixes) judge(surprise float64) {
 // surpriseFactor returns by how much to raise a noise that leaves this surprise, or to lower it.
 func surpriseFactor(interval, surprise float64) float64 {
 	const (
-		rate    = 2   // 1/s
-		usual   = 1.3 // the surprise that is no news
-		largest = 10  // the most that counts
+		rate     = 2   // 1/s
+		usual    = 1.3 // the surprise that is no news
+		largest  = 10  // the most that counts
+		mostStep = 0.3 // of the surprise, in one fix
 	)
-	return 1 + min(0.3, rate*interval)*(min(surprise, largest)-usual)
+	return 1 + min(mostStep, rate*interval)*(min(surprise, largest)-usual)
 }
 
 // IMUInterval is the time, s, over which an IMU averages. Samples further apart fold vibration down to any frequency.
 const IMUInterval = 0.005
 
-// shaking measures the accelerometer's noise where a loop would feel it.
-type shaking struct {
+// accelNoise measures the accelerometer's noise where a loop would feel it.
+type accelNoise struct {
 	band          filter.SmoothedVec
 	last          r3.Vec
 	inBand, rapid float64 // mean squares
@@ -88,7 +89,7 @@ type shaking struct {
 }
 
 // density returns the noise's variance times the time over which it is averaged, (m/s²)²·s.
-func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
+func (s *accelNoise) density(dt, period float64, residual r3.Vec) float64 {
 	const (
 		centre       = 25   // rad/s: above the gusts
 		memory       = 2    // s
@@ -125,7 +126,7 @@ func (s *shaking) density(dt, period float64, residual r3.Vec) float64 {
 
 // explains takes a fix's squared innovation over its expected value, and reports whether vibration
 // may be the cause. A rotor's tone that is folded down to almost nothing looks like motion.
-func (s *shaking) explains(interval, surprise float64) bool {
+func (s *accelNoise) explains(interval, surprise float64) bool {
 	const most = 30
 	if !s.folds {
 		s.scale = 1

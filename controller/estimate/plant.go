@@ -1,7 +1,7 @@
 // Package estimate conditions a vehicle's sensors and identifies its actuators, in
 // flight. Nothing in it allocates after it has been made, and each call's work is bounded.
 //
-// A "drive" is a torque command, given as the angular acceleration, rad/s², that
+// An "input" is a torque command, given as the angular acceleration, rad/s², that
 // it would give the nominal vehicle.
 package estimate
 
@@ -12,10 +12,10 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// Model is how a vehicle's body rate answers a drive. All rotors are alike, so
+// Model is how a vehicle's body rate answers an input. All rotors are alike, so
 // the three axes share their lag and their delays.
 type Model struct {
-	Gain flight.Axes // angular acceleration over drive, by body axis
+	Gain flight.Axes // angular acceleration over input, by body axis
 	Lag  float64     // s, of the motors
 	// YawLead, s, is the yaw torque of speeding the rotors up, per rate of change of their lasting torque.
 	YawLead float64
@@ -33,7 +33,7 @@ func (m *Model) Follow(goal *Model, share float64) {
 	m.InnerDelay += share * (goal.InnerDelay - m.InnerDelay)
 }
 
-// RateLoop is an autopilot's rate controller, with gains that give a drive. It is zero on motors.
+// RateLoop is an autopilot's rate controller, with gains that give an input. It is zero on motors.
 type RateLoop struct {
 	P, I, D, FF   flight.Axes // 1/s, 1/s², 1 and 1/s
 	DerivativeLag float64     // s
@@ -51,14 +51,14 @@ type Plant struct {
 
 	Flapping float64 // 1/s³: [Estimates.Flapping] of a typical vehicle of this size
 
-	Authority flight.Axes // rad/s²: the largest drive in a hover
-	Reach     flight.Axes // rad/s²: the drive that moves the busiest motor's command by its whole range
-	Hover     flight.Axes // rad/s²: the drive that moves its thrust by as much as it gives in a hover
+	Authority flight.Axes // rad/s²: the largest input in a hover
+	Reach     flight.Axes // rad/s²: the input that moves the busiest motor's command by its whole range
+	Hover     flight.Axes // rad/s²: the input that moves its thrust by as much as it gives in a hover
 	Slew      float64     // s: the least time in which a command can cross that range, if known
 }
 
 const (
-	// usualYawLead is the kick over the lag. Air alone would slow a rotor two to six
+	// usualYawLead is the yaw lead over the lag. Air alone would slow a rotor two to six
 	// times as slowly as its motor does, and the ratio is the same.
 	usualYawLead = 3
 	leastYawLead = 0.001 // s: as good as none
@@ -68,7 +68,7 @@ const (
 	escDelay = 0.002
 )
 
-// HiddenDelay is the time, s, that a pace allows for beyond the delay that is known.
+// HiddenDelay is the time, s, that a bandwidth allows for beyond the delay that is known.
 const HiddenDelay = 0.02
 
 // NewPlant describes an airframe that is commanded by an output every period, s,
@@ -105,7 +105,7 @@ func NewPlant(a *flight.Airframe, output flight.Output, period, delay float64) (
 	return p, nil
 }
 
-// closeRateLoop turns PX4's gains, which give a normalised torque, into drives.
+// closeRateLoop turns PX4's gains, which give a normalised torque, into inputs.
 func (p *Plant) closeRateLoop(a *flight.Airframe) {
 	px4, unit := &a.Autopilot, a.RateAuthority()
 	hover := flight.ThrustCurve(px4.ThrustCurve, a.HoverSpeed())
@@ -164,16 +164,16 @@ func (p *Plant) rateLoopLag(m *Model, axis int) float64 {
 // YawBandwidth is [Plant.TiltBandwidth] for yaw.
 func (p *Plant) YawBandwidth(m *Model) float64 {
 	// Rotor inertia adds a zero to the yaw response, so rotors with little of it need a slower loop.
-	kicked := min(1, (m.YawLead+m.Lag)/(usualYawLead*m.Lag))
+	zeroShare := min(1, (m.YawLead+m.Lag)/(usualYawLead*m.Lag))
 	if !p.Inner {
-		// A gain must bear the kick, which is stronger than the lasting torque by this much.
-		return math.Sqrt(min(kicked, m.Lag/m.YawLead)) / (p.dead(m) + max(0, m.Lag-m.YawLead)/2) / 2
+		// A gain must bear the torque of speeding up, which is stronger than the lasting torque by this much.
+		return math.Sqrt(min(zeroShare, m.Lag/m.YawLead)) / (p.dead(m) + max(0, m.Lag-m.YawLead)/2) / 2
 	}
-	return kicked / (p.dead(m) + max(1/(m.Gain[2]*p.RateLoop.P[2]), p.RateLoop.YawLag+m.Lag))
+	return zeroShare / (p.dead(m) + max(1/(m.Gain[2]*p.RateLoop.P[2]), p.RateLoop.YawLag+m.Lag))
 }
 
 // HeightBandwidth is the same for height.
 func (p *Plant) HeightBandwidth(m *Model) float64 { return 1 / (p.dead(m) + m.Lag) }
 
-// Jerk returns how fast a drive can change, rad/s³, with a slew limit, s.
+// Jerk returns how fast an input can change, rad/s³, with a slew limit, s.
 func (p *Plant) Jerk(axis int, slew float64) float64 { return p.Reach[axis] / slew }

@@ -19,8 +19,8 @@ const (
 	lastProbeRate  = 0.13 // rad/s
 
 	// On a vehicle that shakes so much that the model stays vague, it grows by this factor more.
-	loudest = 2.5
-	vague   = 0.15 // a [Estimates.StdDev]
+	mostBoost = 2.5
+	vague     = 0.15 // a [Estimates.StdDev]
 
 	wellKnown = 0.03 // a [Estimates.StdDev] that ends the probe
 )
@@ -28,24 +28,31 @@ const (
 // ProbeBand returns the frequencies, rad/s, between which a loop on this plant will cross over.
 func (p *Plant) ProbeBand() (low, high float64) {
 	// Lower down, the air's answer to the tilt would pass for the motors'.
-	const slowest = 7 // rad/s
-	pace := 1 / (p.dead(&p.Nominal) + 0.2*p.Nominal.Lag)
-	high = min(2.6*pace, 0.9/p.Period)
-	return min(max(slowest, 0.5*pace), high/3), high
+	const (
+		slowest    = 7   // rad/s
+		lagShare   = 0.2 // of the motors' lag, which feedback cannot win back
+		below      = 0.5 // of the loop's bandwidth
+		above      = 2.6 // likewise
+		perTick    = 0.9 // rad: seven samples to a period
+		leastRatio = 3   // of the two ends
+	)
+	bandwidth := 1 / (p.dead(&p.Nominal) + lagShare*p.Nominal.Lag)
+	high = min(above*bandwidth, perTick/p.Period)
+	return min(max(slowest, below*bandwidth), high/leastRatio), high
 }
 
-// Probe is a brief, small drive of its own about each axis, from which the
+// Probe is a brief, small input of its own about each axis, from which the
 // actuators can be told from the gusts. It tilts the vehicle by a degree or two.
 type Probe struct {
 	elapsed, end float64            // s; end is 0 while there is no probe
-	louder       float64            // 0 to 1, of the way to the loudest
+	boost        float64            // 0 to 1, of the way to the mostBoost
 	waves        [2 * tones]float64 // the sine and the cosine of each tone, now
 }
 
 // Start begins a probe, or lets one go on for as long again.
 func (p *Probe) Start() {
 	if p.end == 0 {
-		p.elapsed, p.louder = 0, 0
+		p.elapsed, p.boost = 0, 0
 	}
 	p.end = p.elapsed + longestProbe
 }
@@ -73,36 +80,36 @@ func (p *Probe) Next(s *Estimates, dt float64) r3.Vec {
 	size := min(1, p.elapsed/probeRamp, (p.end-p.elapsed)/probeRamp)
 	rate := firstProbeRate + (lastProbeRate-firstProbeRate)*min(1, p.elapsed/(2*shortestProbe))
 	if s.StdDev > vague && p.elapsed > shortestProbe {
-		p.louder = min(1, p.louder+dt/shortestProbe)
+		p.boost = min(1, p.boost+dt/shortestProbe)
 	}
-	rate *= 1 + (loudest-1)*p.louder
+	rate *= 1 + (mostBoost-1)*p.boost
 
 	// The axes' tones are interleaved, so that no axis is mistaken for another.
-	var drive flight.Axes
+	var input flight.Axes
 	frequency, ratio := low, math.Pow(high/low, 1.0/(tones-1))
 	for tone := range tones {
 		axis := (tone + 2) % 3
 		phase := float64(tone*tone) * math.Pi / tones // Schroeder's, for a low peak
 		sin, cos := math.Sincos(frequency*p.elapsed + phase)
 		p.waves[2*tone], p.waves[2*tone+1] = size*sin, size*cos
-		drive[axis] += size * sin * toneDrive(s, axis, frequency, rate, 1+p.louder/2)
+		input[axis] += size * sin * toneInput(s, axis, frequency, rate, 1+p.boost/2)
 		frequency *= ratio
 	}
-	return drive.Vec()
+	return input.Vec()
 }
 
-// toneDrive returns the drive that swings an axis at about rate, rad/s, or as much as is prudent, times daring.
-func toneDrive(s *Estimates, axis int, frequency, rate, daring float64) float64 {
+// toneInput returns the input that swings an axis at about rate, rad/s, or as much as is prudent, times allowance.
+func toneInput(s *Estimates, axis int, frequency, rate, allowance float64) float64 {
 	const (
 		authorityShare = 0.07 // for each tone, so that all twelve leave half of the motors' range free
 		slewShare      = 0.1
 	)
 	p, m := &s.Plant, &s.Model
-	drive := rate * frequency * math.Hypot(1, m.Lag*frequency) / m.Gain[axis]
-	limit := min(daring*authorityShare*p.Authority[axis], slewShare*p.Jerk(axis, s.Slew)/frequency)
+	input := rate * frequency * math.Hypot(1, m.Lag*frequency) / m.Gain[axis]
+	limit := min(allowance*authorityShare*p.Authority[axis], slewShare*p.Jerk(axis, s.Slew)/frequency)
 	if axis == 2 {
 		// Yaw is weak, and matters least.
-		drive, limit = drive/math.Hypot(1, m.YawLead*frequency)/2, limit/2
+		input, limit = input/math.Hypot(1, m.YawLead*frequency)/2, limit/2
 	}
-	return min(max(drive, rate*p.RateLoop.P[axis]), limit)
+	return min(max(input, rate*p.RateLoop.P[axis]), limit)
 }

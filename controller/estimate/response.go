@@ -22,9 +22,9 @@ func (s *Estimates) Respond(axis int, frequency float64) Response {
 	var slopes [parameters]complex128 // of the logarithm of open
 	slopes[axis], slopes[lagIndex] = 1, lagged-1
 	if axis == 2 {
-		kick := complex(1, m.YawLead*frequency)
-		open *= Over(kick, complex(1, p.RateLoop.YawLag*frequency))
-		slopes[yawLeadIndex] = Over(kick-1, kick)
+		lead := complex(1, m.YawLead*frequency)
+		open *= Over(lead, complex(1, p.RateLoop.YawLag*frequency))
+		slopes[yawLeadIndex] = Over(lead-1, lead)
 	}
 	r := Response{Rate: open * delayed(frequency, m.Delay+p.Period/2), Inner: 1}
 	var rateLoop, air complex128

@@ -35,7 +35,11 @@ func (t *Throttle) ShareOf(collective float64) float64 {
 
 // PerShare returns the full thrust over the mass, m/s².
 func (t *Throttle) PerShare() float64 {
-	return flight.Gravity / flight.Clamp(t.share/t.load, 0.005, 0.95)
+	const (
+		leastHover = 0.005 // of full thrust: no multirotor hovers on less
+		mostHover  = 0.95  // or has any control left on more
+	)
+	return flight.Gravity / flight.Clamp(t.share/t.load, leastHover, mostHover)
 }
 
 // Collective returns the throttle for a thrust in m/s². It may exceed 1.
@@ -50,20 +54,24 @@ func (t *Throttle) Thrust(collective float64) float64 { return t.ShareOf(collect
 // flight or on its way off the ground.
 func (t *Throttle) Learn(dt, share float64, s *flight.State, flying, lifting bool) {
 	const (
-		shortest    = 0.3 // s of memory: with less, an unmodelled delay would make the estimate run away
-		firstWeight = 0.25
-		longest     = 4 // s: enough to follow a draining battery
+		shortest    = 0.3  // s of memory: with less, an unmodelled delay would make the estimate run away
+		firstWeight = 0.25 // of the first guess, against what is measured
+		onRamp      = 0.05 // s of memory in a lift-off
+		flattest    = 0.5  // cosine of the steepest tilt that counts
+		mostLoad    = 8    // g: more is vibration or a hit
+		leastLoad   = 0.05 // g, of the mean, which divides
+		longest     = 4    // s: enough to follow a draining battery
 		// Far below a hover the thrust curve is least known, and would spoil the estimate.
 		leastThrust = 0.2 * flight.Gravity // m/s²
 	)
 	load := -s.Accel.Z / flight.Gravity
 	if !s.Valid.Has(flight.HasAccel) {
-		load = 1 / max(0.5, s.Attitude.Down().Z)
+		load = 1 / max(flattest, s.Attitude.Down().Z)
 	}
 	switch {
 	case lifting:
 		// The ground carries the rest of the weight, so the throttle that ends the ramp is a hover's.
-		t.watched = 0.05
+		t.watched = onRamp
 	case !flying || share*t.PerShare() < leastThrust:
 		return
 	case t.watched == 0 && s.Authority != flight.Ours:
@@ -76,5 +84,5 @@ func (t *Throttle) Learn(dt, share float64, s *flight.State, flying, lifting boo
 		t.watched = flight.Clamp(t.watched+dt, shortest, longest)
 	}
 	t.share += filter.Approach(dt, t.watched) * (share - t.share)
-	t.load = max(0.05, t.load+filter.Approach(dt, t.watched)*(flight.Clamp(load, -8, 8)-t.load))
+	t.load = max(leastLoad, t.load+filter.Approach(dt, t.watched)*(flight.Clamp(load, -mostLoad, mostLoad)-t.load))
 }

@@ -5,7 +5,7 @@ import (
 	"github.com/flightctl/flightctl/flight"
 )
 
-// The lean follows the position loop through a first-order filter and a second-order
+// The tilt follows the position loop through a first-order filter and a second-order
 // one, which give the attitude loop a smooth rate and acceleration to feed forward.
 const (
 	TiltRolloff = 3    // of the first, over [Gains.TiltFilter]
@@ -21,7 +21,7 @@ type Gains struct {
 
 	Position   flight.Axes // 1/s², by world axis
 	Velocity   flight.Axes // 1/s
-	TiltFilter float64     // rad/s: the bandwidth with which the lean follows the position loop
+	TiltFilter float64     // rad/s: the bandwidth with which the tilt follows the position loop
 }
 
 // Toward moves the attitude loop's gains a share of the way to goal, and the position loop's another.
@@ -51,15 +51,15 @@ type AxisGains struct {
 	Rolloff float64 // rad/s
 }
 
-// Slowed returns gains whose closed loop is pace times as fast, and as well damped.
+// Slowed returns gains whose closed loop is factor times as fast, and as well damped.
 // Less gain alone would not do: with an integral, that too can be unstable.
-func (g AxisGains) Slowed(pace float64) AxisGains {
+func (g AxisGains) Slowed(factor float64) AxisGains {
 	// Feedback of acceleration acts as inertia, of which there is now less to move.
-	inertia := (1 + pace*g.Accel) / (1 + g.Accel)
-	g.Accel *= pace
-	g.Rate *= inertia * pace
-	g.Attitude *= inertia * pace * pace
-	g.Integral *= inertia * pace * pace * pace
+	inertia := (1 + factor*g.Accel) / (1 + g.Accel)
+	g.Accel *= factor
+	g.Rate *= inertia * factor
+	g.Attitude *= inertia * factor * factor
+	g.Integral *= inertia * factor * factor * factor
 	return g
 }
 

@@ -65,7 +65,7 @@ type Plan struct {
 	ForceAccel r3.Vec // m/s⁴, world
 	Moment     r3.Vec // rad/s², body, [Situation.Lead] ahead
 	// Sink, m/s² along the body's z axis and as far ahead, is the force beyond Force that comes of
-	// leaning otherwise than the reference does. Thrust answers it, and no estimate of the force holds it.
+	// tilting otherwise than the reference does. Thrust answers it, and no estimate of the force holds it.
 	Sink float64
 }
 

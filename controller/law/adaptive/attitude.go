@@ -19,7 +19,7 @@ type goal struct {
 	free float64
 }
 
-// attitudeDesign keeps one axis's gains at the best that the estimates allows.
+// attitudeDesign keeps one axis's gains at the best that the estimates allow.
 type attitudeDesign struct {
 	axis  int
 	loop  loop
@@ -53,7 +53,7 @@ func (d *attitudeDesign) unsettled() bool {
 // work takes one turn: it takes in a new model, or else improves the gains by a step.
 func (d *attitudeDesign) work(estimates *estimate.Estimates, first *law.AxisGains) {
 	const flappingSlip = 0.2 // a change of the flapping, over itself, that is worth a new model
-	// A probe that ended on a vague model still tells more than none, and the design allows for the doubt.
+	// A probe that ended on a vague model still tells more than none, and the design allows for its uncertainty.
 	const vague = 0.45
 	if !estimates.Identified && (estimates.Probing || estimates.StdDev > vague) {
 		d.valid, d.bandwidth, d.steps = false, 0, 0
@@ -81,13 +81,13 @@ func (d *attitudeDesign) step(probing bool) {
 	)
 	normal := &d.normal
 	*normal = normalEquations{}
-	now := d.loop.judge(&d.gains, normal)
+	now := d.loop.evaluate(&d.gains, normal)
 	for range retreats {
 		if now.stable {
 			break
 		}
 		d.gains, *normal = parametersOf(new(d.gains.gains().Slowed(retreat))), normalEquations{}
-		now = d.loop.judge(&d.gains, normal)
+		now = d.loop.evaluate(&d.gains, normal)
 	}
 	d.valid = now.stable
 	if !d.valid {
@@ -104,7 +104,7 @@ func (d *attitudeDesign) step(probing bool) {
 		mostDamping  = 1e3  // at more it would never recover
 	)
 	tried := d.loop.bounded(normal.solve(&d.gains, d.damping))
-	if next := d.loop.judge(&tried, nil); next.stable && next.cost < now.cost {
+	if next := d.loop.evaluate(&tried, nil); next.stable && next.cost < now.cost {
 		d.gains, d.damping = tried, max(leastDamping, d.damping/2)
 	} else {
 		d.damping = min(mostDamping, d.damping*3)
@@ -122,7 +122,7 @@ func (d *attitudeDesign) follow(dt float64, estimates *estimate.Estimates, first
 		goal = &d.designed
 	}
 	if d.designed.Attitude == 0 {
-		// The first gains follow what is being found of the vehicle, and a lively one cannot wait for them.
+		// The first gains follow what is being found of the vehicle, and an agile one cannot wait for them.
 		d.applied = *first
 	}
 	d.applied = d.applied.Toward(goal, filter.Approach(dt, easing))

@@ -30,18 +30,21 @@ type point struct {
 	width     float64 // rad/s, of the band that it stands for
 	change    float64 // (1/s)²: the gain of a difference from one tick to the next
 
-	plant complex128 // attitude over feedback
-	inner complex128 // one plus an autopilot's loop
-	doubt float64    // the plant's relative error
+	plant       complex128 // attitude over feedback
+	inner       complex128 // one plus an autopilot's loop
+	uncertainty float64    // the plant's relative error
 
 	drift float64 // rad²: what the band's disturbance would do with no feedback of ours
 	noise float64 // the same of all that the gyro reports
 }
 
 func newLoop(g goal, period float64) loop {
-	const lowest = 0.4 // rad/s: below every loop's integral
+	const (
+		lowest    = 0.4  // rad/s: below every loop's integral
+		ofNyquist = 0.92 // at which the trapezoid rule's warping is still finite
+	)
 	l := loop{goal: g, period: period}
-	highest := 0.92 * math.Pi / period
+	highest := ofNyquist * math.Pi / period
 	// The points are closer at the top, where the delay turns the phase fastest.
 	at := func(i float64) float64 {
 		const crowding = 0.35
@@ -61,46 +64,50 @@ func newLoop(g goal, period float64) loop {
 
 func (l *loop) setPlant(estimates *estimate.Estimates, axis int) {
 	const (
-		flappingSlip = 0.3   // of the air's part, which is hard to measure
-		gainSlip     = 0.05  // the gain changes with the thrust
-		jitter       = 0.001 // s
-		unseen       = 0.25  // of a tick: an autopilot's loop acts between our samples, which biases the delay that is found
-		hopeless     = 0.8   // beyond this the only safe loop has next to no gain there
+		flappingSlip  = 0.3   // of the air's part, which is hard to measure
+		corner        = 0.12  // the least of the integral, over the loop's bandwidth
+		cornerOverPX4 = 0.03  // the same where the autopilot has an integral of its own
+		gainSlip      = 0.05  // the gain changes with the thrust
+		jitter        = 0.001 // s
+		unseen        = 0.25  // of a tick: an autopilot's loop acts between our samples, which biases the delay that is found
+		mostUncertain = 0.8   // beyond this the only safe loop has next to no gain there
 	)
-	l.innerRate, l.leastCorner = estimates.Plant.RateLoop.P[axis], 0.12
+	l.innerRate, l.leastCorner = estimates.Plant.RateLoop.P[axis], corner
 	lateness := jitter
 	if estimates.Plant.Inner {
 		lateness += unseen * l.period
-		l.leastCorner = 0.03 // the autopilot has an integral of its own
+		l.leastCorner = cornerOverPX4
 	}
 	for i := range l.points {
 		p := &l.points[i]
 		r := estimates.Respond(axis, p.frequency)
 		p.plant, p.inner = r.Rate*complex(0, -1/p.frequency), r.Inner
-		p.doubt = math.Sqrt(max(0, r.Variance)) + gainSlip + lateness*p.frequency
+		p.uncertainty = math.Sqrt(max(0, r.Variance)) + gainSlip + lateness*p.frequency
 		if p.frequency < estimates.Plant.TiltBandwidth(&estimates.Model)/2 {
-			p.doubt = min(p.doubt, hopeless-1/l.peak)
+			p.uncertainty = min(p.uncertainty, mostUncertain-1/l.peak)
 		}
-		p.doubt += flappingSlip * math.Sqrt(norm2(r.Air))
+		p.uncertainty += flappingSlip * math.Sqrt(norm2(r.Air))
 	}
 }
 
 func (l *loop) setDisturbance(estimates *estimate.Estimates, axis int, calibration float64) {
 	const (
-		slewShare   = 0.2  // of a slew limit, RMS: the other axes and the thrust need theirs, and peaks are three times that
-		mostHeat    = 0.05 // of a hover's, for each axis
-		usualNoise  = 40   // rad/s, where most of the activity lies
-		noiseBands  = 4
-		thrownAbout = 2 * flight.Degree // RMS, at which the budget is doubled
-		mostNeed    = 2
+		slewShare        = 0.2  // of a slew limit, RMS: the other axes and the thrust need theirs, and peaks are three times that
+		mostHeat         = 0.05 // of a hover's, for each axis
+		usualNoise       = 40   // rad/s, where most of the activity lies
+		leastCalibration = 0.5  // of the predicted activity
+		mostCalibration  = 10   // likewise: the model misses whole paths of noise
+		noiseBands       = 4
+		largeError       = 2 * flight.Degree // RMS, at which the budget is doubled
+		mostNeed         = 2
 	)
 	l.calibration = 1
 	if calibration > 0 {
-		l.calibration = flight.Clamp(calibration, 0.5, 10)
+		l.calibration = flight.Clamp(calibration, leastCalibration, mostCalibration)
 	}
 	reach := estimates.Plant.Reach[axis]
-	// No motor is worth sparing while the vehicle is thrown about.
-	need := 1 + min(mostNeed, l.miss/thrownAbout)
+	// No motor is worth sparing while the error is large.
+	need := 1 + min(mostNeed, l.miss/largeError)
 	free, most := need*l.goal.free*reach, need*slewShare*estimates.SlewRate()*reach
 	// Speeding a heavy rotor up and down heats its motor. The motor's own lag takes the edge off that.
 	m := &estimates.Model
@@ -122,8 +129,8 @@ func (l *loop) setDisturbance(estimates *estimate.Estimates, axis int, calibrati
 
 func norm2(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
 
-// verdict is how good a loop is.
-type verdict struct {
+// evaluation is how good a loop is.
+type evaluation struct {
 	stable    bool
 	cost      float64
 	activity  float64 // (rad/s³)², before calibration
@@ -131,18 +138,18 @@ type verdict struct {
 	miss      float64 // rad, RMS
 }
 
-// judge returns the verdict on some gains. If normal is set, it gathers the cost's slope and curvature there.
+// evaluate returns the cost of some gains. If normal is set, it gathers the cost's slope and curvature there.
 //
 // The cost is the logarithm of the error's variance, plus the price of the activity,
 // plus steep penalties on a margin that is too small and on an activity beyond the slew limit.
-func (l *loop) judge(x *parameters, normal *normalEquations) verdict {
+func (l *loop) evaluate(x *parameters, normal *normalEquations) evaluation {
 	const (
 		marginPenalty   = 60 // times the square of the logarithm of a margin's shortfall
 		activityPenalty = 20 // likewise, of an activity's excess
 	)
 	const unknowable = 0.02 * flight.Degree // no estimate of the attitude is better, so less error is worth nothing
 	g := x.gains()
-	var v verdict
+	var v evaluation
 	var activities term
 	errors := term{sum: unknowable * unknowable}
 	var penalty, crossings float64
@@ -171,7 +178,7 @@ func (l *loop) judge(x *parameters, normal *normalEquations) verdict {
 		before = whole
 
 		// The curve must pass −1 at a distance, even if the plant is as wrong as it may be.
-		gainPart := p.doubt * openSize
+		gainPart := p.uncertainty * openSize
 		needed := gainPart + 1/l.peak
 		if openSize > 1 {
 			gainPart += openSize / l.peak

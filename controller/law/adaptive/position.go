@@ -46,7 +46,7 @@ func (d *positionDesign) schedule(s *law.Situation, estimates *estimate.Estimate
 		if d.waited, d.heightsTurn = 0, !d.heightsTurn; d.heightsTurn {
 			d.height.improve(&height, 0)
 		} else {
-			d.level.improve(&level, d.tilt.calm)
+			d.level.improve(&level, d.tilt.conservative)
 		}
 	}
 	for axis, t := range [...]*translation{&d.level, &d.level, &d.height} {
@@ -81,8 +81,8 @@ type tiltBandwidth struct {
 	activity float64 // setting, 1/s: the RMS rate of the motors' commands that tilting may take
 
 	bandwidth float64 // rad/s; 0 until a position has been held
-	// calm, 0 to 1, takes over where the bandwidth has fallen to what gives PX4's gains. Less of the force is then cancelled.
-	calm float64
+	// conservative, 0 to 1, takes over where the bandwidth has fallen to what gives PX4's gains. Less of the force is then cancelled.
+	conservative float64
 
 	// Mean squares.
 	err       float64 // m²
@@ -119,11 +119,11 @@ func (t *tiltBandwidth) adjust(s *law.Situation, estimates *estimate.Estimates, 
 	switch {
 	case s.Saturated:
 		// The error is large, or the vehicle weak. Neither is helped by cancelling less.
-		t.calm = max(0, t.calm-filter.Approach(s.Step, settling))
-	case t.calm > 0 || t.bandwidth <= least:
-		t.calm = flight.Clamp(t.calm-change/quickest, 0, 1)
+		t.conservative = max(0, t.conservative-filter.Approach(s.Step, settling))
+	case t.conservative > 0 || t.bandwidth <= least:
+		t.conservative = flight.Clamp(t.conservative-change/quickest, 0, 1)
 	}
-	if t.calm == 0 {
+	if t.conservative == 0 {
 		t.bandwidth *= 1 + change
 	}
 	t.bandwidth = max(least, t.bandwidth+filter.Approach(s.Step, settling/4.0)*min(0, fastest-t.bandwidth))

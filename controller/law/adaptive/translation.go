@@ -36,9 +36,9 @@ type shape struct {
 var (
 	firstShape = shape{0.35, 0.6, 0.35} // is safe on any estimator
 	// Between these two, k_v and k_x alone are always stable.
-	lowestShape  = shape{0.15, 0.3, 0.1}
-	highestShape = shape{0.7, 0.65, 1}
-	calmShape    = shape{0.35, 0.65, 0.1} // is the highest in still air
+	lowestShape       = shape{0.15, 0.3, 0.1}
+	highestShape      = shape{0.7, 0.65, 1}
+	conservativeShape = shape{0.35, 0.65, 0.1} // is the highest in still air
 )
 
 // restLag is that of W, over the loop's. At equal activity and margin, a share at once and the
@@ -80,7 +80,7 @@ func (p *translationPlant) motorLag() float64 {
 // respond returns G, E and Δ at a frequency, rad/s.
 func (p *translationPlant) respond(frequency float64) (thrust complex128, errors [3]complex128, unmodelled complex128) {
 	s := p.estimates
-	// A fix is held for half a tick, and its age is in doubt.
+	// A fix is held for half a tick, and its age is uncertain.
 	late := s.AgeStdDev + s.Plant.Period/2
 	if p.attitude == nil {
 		const steeper = 1.15 // the thrust curve's slope is not measured
@@ -114,8 +114,8 @@ func newTranslation(peak float64) translation {
 }
 
 // improve takes one damped Newton step on the logarithm of the error's variance, plus a barrier that rises steeply at the peak.
-// It takes every step, with no test, so that the gains move smoothly. calm is as in [tiltBandwidth].
-func (t *translation) improve(p *translationPlant, calm float64) {
+// It takes every step, with no test, so that the gains move smoothly. conservative is as in [tiltBandwidth].
+func (t *translation) improve(p *translationPlant, conservative float64) {
 	const (
 		points  = 24
 		lowest  = 0.05 // over the lag: below this the error no longer changes with frequency
@@ -147,8 +147,8 @@ func (t *translation) improve(p *translationPlant, calm float64) {
 			ofClosed[j] = -real(ofSum[j] * perClosed)
 		}
 		whole := norm2(left) / norm2(actual)
-		t.bar(whole, &ofWhole)
-		t.bar(1/norm2(closed), &ofClosed)
+		t.addBarrier(whole, &ofWhole)
+		t.addBarrier(1/norm2(closed), &ofClosed)
 
 		// The power of a gust's force falls with the square of the frequency.
 		width, square := w*(ratio-1), w*w
@@ -162,13 +162,13 @@ func (t *translation) improve(p *translationPlant, calm float64) {
 	}
 	t.normal.addSlope(2, new(variance.slope()))
 	step, s := t.normal.solve(&parameters{}, damping), &t.shape
-	s.velocity = flight.Clamp(s.velocity*math.Exp(step[0]), lowestShape.velocity, highestShape.velocity+calm*(calmShape.velocity-highestShape.velocity))
+	s.velocity = flight.Clamp(s.velocity*math.Exp(step[0]), lowestShape.velocity, highestShape.velocity+conservative*(conservativeShape.velocity-highestShape.velocity))
 	s.position = flight.Clamp(s.position*math.Exp(step[1]), lowestShape.position, highestShape.position)
-	s.direct = flight.Clamp(s.direct*math.Exp(step[2]), lowestShape.direct, highestShape.direct+calm*(calmShape.direct-highestShape.direct))
+	s.direct = flight.Clamp(s.direct*math.Exp(step[2]), lowestShape.direct, highestShape.direct+conservative*(conservativeShape.direct-highestShape.direct))
 }
 
-// bar adds the barrier at one frequency. It takes the square of a sensitivity, and the slopes of the sensitivity's logarithm.
-func (t *translation) bar(square float64, slopes *parameters) {
+// addBarrier adds the barrier at one frequency. It takes the square of a sensitivity, and the slopes of the sensitivity's logarithm.
+func (t *translation) addBarrier(square float64, slopes *parameters) {
 	const (
 		steepness = 32  // the barrier is the sensitivity over the peak to this power
 		weight    = 4   // its slope at the peak, which is about that of the error

@@ -15,7 +15,7 @@ import (
 
 // Revision counts the changes to the built-in laws that alter their commands.
 // A recording made with another revision cannot replay exactly.
-const Revision = 3
+const Revision = 4
 
 // Config describes a [Controller]. Only Airframe is required. A controller made
 // from the same Config and given the same inputs gives the same commands.

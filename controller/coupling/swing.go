@@ -162,9 +162,12 @@ const (
 	leastShare    = 0.35 // of the thrust's own tone
 	stillTravel   = 0.5  // m, of the reference during the fit
 	purest        = 0.93 // the share of the power that a tone needs beyond that
-	largeSwing    = 0.5  // m/s²: a path that is in step with a rope swings it ever wider
-	pureIfLarge   = 0.72 // the share for a tone of that size, which no jet's has reached
 	lastingPurity = 0.8  // and one that is [Tone.Lasting]
+
+	// A path that is in step with a rope swings it ever wider, whereas a jet's force stays as it is.
+	largeSwing    = 0.5  // m/s²
+	growth        = 1.4  // of its power, in two periods
+	pureIfGrowing = 0.72 // the share of the power that such a tone needs
 )
 
 // fit tries a sinusoid on the last half periods of the record, from three of them up to eight.
@@ -201,14 +204,15 @@ func (w *Swing) fit(frequency float64) (best Tone) {
 			continue
 		}
 		// Air that depends on place pushes a moving vehicle in any rhythm, but hardly in so pure and long a one.
-		pure := purity > purest || purity > pureIfLarge && amplitude > largeSwing
+		earlier := phasor{r2.Sub(force.cos, recent.cos), r2.Sub(force.sin, recent.sin)}
+		pure := purity > purest || purity > pureIfGrowing && amplitude > largeSwing && recent.power() > growth*earlier.power()
 		if newest.travel-older.travel > stillTravel && (n < longestFit || !pure) {
 			continue
 		}
 		if odds := oddsOf(purity, n, all, &force); odds > max(leastOdds+oddsRise*math.Log(frequency/slowestSwing), best.Odds) {
 			best = Tone{Frequency: frequency, Force: amplitude, Odds: odds}
 		}
-		if earlier := (phasor{r2.Sub(force.cos, recent.cos), r2.Sub(force.sin, recent.sin)}); n == longestFit && best.Odds > 0 {
+		if n == longestFit && best.Odds > 0 {
 			best.Lasting = purity > lastingPurity && recent.power() >= earlier.power()
 		}
 	}

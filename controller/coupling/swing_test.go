@@ -28,8 +28,8 @@ func (g *gusts) next() r3.Vec {
 	return g.force
 }
 
-// listen returns the first tone within so many seconds, and when it was heard. at gives the force and the thrust.
-func listen(seconds, speed float64, at func(time float64) (force, thrust r3.Vec)) (Tone, float64) {
+// detect returns the first tone within so many seconds, and when it was heard. at gives the force and the thrust.
+func detect(seconds, speed float64, at func(time float64) (force, thrust r3.Vec)) (Tone, float64) {
 	var w Swing
 	m := Motion{Speed: speed}
 	for time := 0.0; time < seconds; time += dt {
@@ -42,12 +42,12 @@ func listen(seconds, speed float64, at func(time float64) (force, thrust r3.Vec)
 	return Tone{}, seconds
 }
 
-func TestASwingIsHeardSoonerTheCleanerItIs(t *testing.T) {
+func TestASwingIsDetectedSoonerTheCleanerItIs(t *testing.T) {
 	const kick, size = 10, 0.6 // s and m/s²
 	for _, frequency := range []float64{2.2, 3.5, 5.7, 9.4, 15} {
 		for rms, periods := range map[float64]float64{0.01: 2.2, 0.3: 4.5} {
 			wind := newGusts(rms)
-			tone, when := listen(40, 0, func(time float64) (r3.Vec, r3.Vec) {
+			tone, when := detect(40, 0, func(time float64) (r3.Vec, r3.Vec) {
 				return r3.Add(wind.next(), r3.Vec{Y: size * math.Sin(frequency*max(0, time-kick))}), r3.Vec{}
 			})
 			took := (when - kick) * frequency / (2 * math.Pi)
@@ -58,7 +58,7 @@ func TestASwingIsHeardSoonerTheCleanerItIs(t *testing.T) {
 	}
 }
 
-func TestWhatIsNoLoadIsNotHeard(t *testing.T) {
+func TestWhatIsNoLoadIsNotDetected(t *testing.T) {
 	wind := newGusts(0.8)
 	for name, c := range map[string]struct {
 		speed float64
@@ -73,14 +73,24 @@ func TestWhatIsNoLoadIsNotHeard(t *testing.T) {
 		}},
 		"a faint swing": {0, func(time float64) (r3.Vec, r3.Vec) { return r3.Vec{X: 0.03 * math.Sin(3*time)}, r3.Vec{} }},
 	} {
-		if tone, when := listen(300, c.speed, c.at); tone.Frequency > 0 {
+		if tone, when := detect(300, c.speed, c.at); tone.Frequency > 0 {
 			t.Errorf("%s: %+v at %.1f s", name, tone, when)
 		}
 	}
 }
 
-func TestAPureSwingIsHeardOnTheMoveToo(t *testing.T) {
-	if tone, _ := listen(20, 3, func(time float64) (r3.Vec, r3.Vec) { return r3.Vec{X: math.Sin(4 * time)}, r3.Vec{} }); tone.Frequency == 0 {
+func TestASwingThatAPathPumpsIsFoundInGusts(t *testing.T) {
+	wind := newGusts(0.8)
+	tone, when := detect(40, 2, func(time float64) (r3.Vec, r3.Vec) {
+		return r3.Add(wind.next(), r3.Vec{Y: 0.04 * time * math.Sin(2*time)}), r3.Vec{}
+	})
+	if tone.Frequency == 0 || when > 35 {
+		t.Errorf("%+v at %.1f s", tone, when)
+	}
+}
+
+func TestAPureSwingIsDetectedOnTheMoveToo(t *testing.T) {
+	if tone, _ := detect(20, 3, func(time float64) (r3.Vec, r3.Vec) { return r3.Vec{X: math.Sin(4 * time)}, r3.Vec{} }); tone.Frequency == 0 {
 		t.Error("it was not heard")
 	}
 }

@@ -30,8 +30,8 @@ type network struct {
 	skipped  float64 // s since the last sample that the air's model learned from
 	flown    float64 // s since a take-off or a take-over
 
-	ofAir   aero.Plan
-	ofPlace place.Plan
+	ofAir     aero.Plan
+	ofPlace   place.Plan
 	placePeak float64 // (m/s²)²: the square of its force's recent peak
 	// The planned moments as they act now, rad/s².
 	airMoment   r3.Vec // body

@@ -39,7 +39,7 @@ const (
 	minStride     = 2     // frames between them: what is faster moves the vehicle little
 	maxStride     = 10    // and what is slower, feedback cancels
 	memoryFrames  = 4096  // nearly three minutes
-	recency       = 60.0 // s, over which replay thins out by 1/e
+	recency       = 60.0  // s, over which replay thins out by 1/e
 	savedFrames   = 750   // half a minute
 	usualMiss     = 0.2   // m/s², until it has been measured
 	leastMiss     = 0.01  // m/s²: keeps Huber's loss from becoming linear throughout

@@ -172,10 +172,12 @@ func TestWorse(t *testing.T) {
 			was.Outcome, is.Outcome = flight.Crashed.Because(""), flight.Crashed.Because("")
 			was.ScoredSeconds, is.ScoredSeconds = 7, 4
 		}, true},
-		"a swing":      {withLoad, func(_, is *score.Result) { is.SwingDeg = 9 }, true},
-		"hot motors":   {inShortHover, func(_, is *score.Result) { is.Heat = 1.25 }, true},
-		"hot in steps": {inSteps, func(_, is *score.Result) { is.Heat = 2 }, true},
-		"more error":   {inFreeAir, func(_, is *score.Result) { is.Position = 0.25 }, true},
+		"a swing that was too much, and grows": {withLoad, func(was, is *score.Result) { was.SwingDeg, is.SwingDeg = 20, 24 }, true},
+		"one that stays":                       {withLoad, func(was, is *score.Result) { was.SwingDeg, is.SwingDeg = 20, 20 }, false},
+		"a swing":                              {withLoad, func(_, is *score.Result) { is.SwingDeg = 9 }, true},
+		"hot motors":                           {inShortHover, func(_, is *score.Result) { is.Heat = 1.25 }, true},
+		"hot in steps":                         {inSteps, func(_, is *score.Result) { is.Heat = 2 }, true},
+		"more error":                           {inFreeAir, func(_, is *score.Result) { is.Position = 0.25 }, true},
 	} {
 		trial := Trial{kind: c.kind, Present: flew, Proposed: flew}
 		if c.change(&trial.Present, &trial.Proposed); trial.worse() != "" != c.worse {

@@ -42,22 +42,25 @@ const (
 	stepHeat      = 1.5  // the same in steps, which a stiffer tune follows harder
 	mostError     = 1.15 // over that of the present tune
 	mostSwing     = 1.25 // likewise, unless it is under harmlessSwing
+	sameSwing     = 1.05 // likewise, where the present one is already too much
 	harmlessSwing = 8    // degrees, RMS
-	// leastEndurance is the share of the present tune's time against a wall that a proposal must last, if both overturn.
+	// leastEndurance is the share of the present tune's time that a proposal must last, if both crash.
 	// It counts in still air alone: in wind, a gust picks the moment.
 	leastEndurance = 0.85
 )
 
-// worse says how the proposed tune did worse than the present one, if it did.
+// worse says how the proposed tune did worse than the present one, if it did. A flight that
+// both fail still counts, since the one that fails it by more also fails a milder one alone.
 func (t *Trial) worse() string {
 	was, is := &t.Present, &t.Proposed
 	switch {
-	case was.Failed() && t.kind >= atWall && was.Wind == 0 && is.ScoredSeconds < leastEndurance*was.ScoredSeconds:
-		return "it crashed sooner"
-	case was.Failed():
+	case !was.Outcome.Completed():
+		if t.kind >= withLoad && was.Wind == 0 && is.ScoredSeconds < leastEndurance*was.ScoredSeconds {
+			return "it crashed sooner"
+		}
 	case !is.Outcome.Completed():
 		return "it crashed"
-	case is.SwingDeg > min(score.FailedSwingDeg, max(harmlessSwing, mostSwing*was.SwingDeg)):
+	case is.SwingDeg > allowedSwing(was):
 		return "its load swung more"
 	case t.kind < inSteps && is.Heat > mostHeat*was.Heat, t.kind == inSteps && is.Heat > stepHeat*was.Heat:
 		return "its motors ran hotter"
@@ -65,6 +68,14 @@ func (t *Trial) worse() string {
 		return "its error was larger"
 	}
 	return ""
+}
+
+// allowedSwing returns the most, in degrees, beside the present tune's result.
+func allowedSwing(present *score.Result) score.Figure {
+	if present.Failed() {
+		return sameSwing * present.SwingDeg
+	}
+	return min(score.FailedSwingDeg, max(harmlessSwing, mostSwing*present.SwingDeg))
 }
 
 var variantNames = map[int]string{likeliest: "likeliest", weakSlow: "weak and slow", strongLate: "strong and late"}

@@ -56,13 +56,40 @@ func TestAYawThatSaturatesIsNotMadeWorse(t *testing.T) {
 	}
 }
 
-// In a gust this variant lacks the thrust for the lap. A map that asks for what was lacking overturns it.
-func TestARacerAtItsLimitsIsLeftToTheLinearModel(t *testing.T) {
+// In a gust this variant lacks the thrust for a race. A map that asks for what was lacking doubles the error.
+func TestARaceIsLeftToTheLinearModel(t *testing.T) {
 	t.Parallel()
-	racer, lap := logtest.Succeed(flight.BuiltIn("racer"))(t), logtest.Succeed(scenario.Named("lap"))(t)
-	cfg := scenario.VariantFlight(&racer, 31, lap.WithDuration(40*time.Second), adaptive.Name, flight.BodyRates)
-	if ratio := over(t, cfg, adaptive.NoLearners); math.Abs(ratio-1) > 0.005 {
-		t.Errorf("the error is %.3f of that without the learners", ratio)
+	racer, sprint := logtest.Succeed(flight.BuiltIn("racer"))(t), logtest.Succeed(scenario.Named("sprint"))(t)
+	if ratio := over(t, scenario.VariantFlight(&racer, 31, sprint, adaptive.Name, flight.BodyRates), adaptive.NoLearners); ratio != 1 {
+		t.Errorf("the error is %g of that without the learners", ratio)
+	}
+}
+
+func TestTheAirsMomentIsFedForward(t *testing.T) {
+	t.Parallel()
+	cfg := fleetFlight(t, "attitude", 6)
+	cfg.Controller.Ablation = adaptive.NoLearners
+	if ratio := over(t, cfg, adaptive.NoNetwork); ratio > 0.8 {
+		t.Errorf("the error is %.2f of that with no model of the air", ratio)
+	}
+}
+
+func TestAJetsMomentIsFedForward(t *testing.T) {
+	t.Parallel()
+	cfg := fleetFlight(t, "tunnel", 3)
+	unpredicted := func() (square float64) {
+		cfg.Observe = func(tick *flight.Tick) {
+			if tick.Scored {
+				square += r3.Norm2(r3.Sub(tick.Status.Disturbance, tick.Status.Prediction))
+			}
+		}
+		flown(t, cfg)
+		return math.Sqrt(square)
+	}
+	with := unpredicted()
+	cfg.Controller.Ablation = adaptive.NoLearners
+	if ratio := with / unpredicted(); ratio > 0.6 {
+		t.Errorf("the moment that is left to feedback is %.2f of that without the learners", ratio)
 	}
 }
 

@@ -147,7 +147,7 @@ func (n *network) learnPlace(s *law.Situation) {
 	const settling = 2 // s in which the estimates of thrust and wind are still moving
 	sp, dt := &s.Setpoint, s.Step
 	switch {
-	case s.Yielding || !s.State.Valid.Has(flight.HasPosition|flight.HasHeight):
+	case s.Yielding || sp.Aerobatic || !s.State.Valid.Has(flight.HasPosition|flight.HasHeight):
 		n.place.Yield(dt)
 	case !s.Learn || sp.Hold != flight.HoldPosition || n.flown < settling:
 		n.place.Interrupt()

@@ -13,8 +13,8 @@ import (
 )
 
 // rollError flies a PD loop about one axis, whose feed-forward lacks a function of the reference's
-// acceleration, and returns the RMS error of the last third. A nil cfg flies without a learner.
-func rollError(t *testing.T, cfg *manoeuvre.Config, lacking func(accel float64) float64) float64 {
+// acceleration, and returns the RMS error of the last third. A nil cfg flies without a learner. then goes on from the last tick.
+func rollError(t *testing.T, cfg *manoeuvre.Config, lacking func(accel float64) float64, then ...func(*manoeuvre.Learner, *law.Situation)) float64 {
 	t.Helper()
 	const dt, seconds, stiffness, damping = 0.005, 30, 150, 20
 	estimates := estimate.Estimates{Plant: estimate.Plant{Period: dt, Authority: flight.Axes{100, 100, 100}}, Model: estimate.Model{Gain: flight.Axes{1, 1, 1}, Lag: 1e-3}}
@@ -44,6 +44,9 @@ func rollError(t *testing.T, cfg *manoeuvre.Config, lacking func(accel float64) 
 			square += s.AttitudeError.X * s.AttitudeError.X
 		}
 	}
+	for _, f := range then {
+		f(l, &s)
+	}
 	return math.Sqrt(square * dt * 3 / seconds)
 }
 
@@ -52,6 +55,22 @@ func TestTheLinearPartLearnsAWrongGain(t *testing.T) {
 	if ratio := rollError(t, &manoeuvre.Config{NoHiddenLayer: true}, weak) / rollError(t, nil, weak); !(ratio < 0.2) {
 		t.Errorf("%.2f of the error is left", ratio)
 	}
+}
+
+func TestAnUpsetDropsTheCorrection(t *testing.T) {
+	rollError(t, &manoeuvre.Config{}, func(accel float64) float64 { return 0.3 * accel }, func(l *manoeuvre.Learner, s *law.Situation) {
+		s.Setpoint.AngularAccel.X = 5
+		before := l.Correct(s, r3.Vec{})
+		s.AttitudeError.Y = 10 * flight.Degree
+		l.Correct(s, r3.Vec{})
+		s.AttitudeError.Y = 0
+		for range 50 {
+			l.Correct(s, r3.Vec{})
+		}
+		if after := l.Correct(s, r3.Vec{}); before.X < 1 || after != (r3.Vec{}) {
+			t.Errorf("the correction went from %.2f to %.2f", before, after)
+		}
+	})
 }
 
 func TestTheNetworkLearnsWhatTheLinearPartCannot(t *testing.T) {

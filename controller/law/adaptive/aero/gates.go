@@ -10,7 +10,7 @@ import (
 
 // FeedForwardWeights returns the share of each body axis of the prediction that [Learner.Plan] uses.
 func (l *Learner) FeedForwardWeights() (force, moment flight.Axes) {
-	return l.forceGates.weights(), l.momentGates.weights()
+	return l.forceGates.Weights(), l.momentGates.Weights()
 }
 
 // validate scores the change that the model predicted since the last frame: any observer cancels
@@ -47,18 +47,12 @@ func (b *band) add(dt float64, change r3.Vec) r3.Vec {
 	return b.value
 }
 
-// gates weigh the prediction of a body vector. x and y share one, or the plan would turn with the vehicle's heading.
+// gates weigh the prediction of a body vector, within that band.
 type gates struct {
+	gate.Vector
 	measured, predicted band
-	across, along       gate.Gate // the rotors' axis
 }
 
 func (g *gates) add(dt float64, change, predictedChange r3.Vec) {
-	measured, predicted := g.measured.add(dt, change), g.predicted.add(dt, predictedChange)
-	g.across.Add(dt, flight.Horizontal(measured), flight.Horizontal(predicted))
-	g.along.Add(dt, r3.Vec{Z: measured.Z}, r3.Vec{Z: predicted.Z})
-}
-
-func (g *gates) weights() flight.Axes {
-	return flight.Axes{g.across.Weight(), g.across.Weight(), g.along.Weight()}
+	g.Add(dt, g.measured.add(dt, change), g.predicted.add(dt, predictedChange))
 }

@@ -62,7 +62,7 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 	ahead := l.Ahead(lead, flight.AddScaled(sp.Rate, lead, sp.AngularAccel))
 	if sp.Hold == flight.HoldPosition && !l.noVelocity {
 		l.balancePath(dt, sp)
-		weights := l.forceGates.weights()
+		weights := l.forceGates.Weights()
 		before, now, after := p.path[0].weighted(weights), p.path[1].weighted(weights), p.path[2].weighted(weights)
 		goal = flight.Shorten(r3.Sub(now, p.hover.weighted(weights)), maxForce)
 		rate = flight.Shorten(r3.Scale(0.5/planStep, r3.Sub(after, before)), maxForceRate)
@@ -78,7 +78,7 @@ func (l *Learner) Plan(dt float64, sp *flight.Setpoint, lead float64) Plan {
 	p.steadySink += filter.Approach(dt, sinkLeak) * (sink - p.steadySink)
 	p.Sink += filter.Approach(dt, sinkLag) * (sink - p.steadySink - p.Sink)
 	ahead.Turn = TurnOf(sp, lead)
-	l.planMoment(dt, ahead.flow(l.force.wind()), l.momentGates.weights())
+	l.planMoment(dt, ahead.flow(l.force.wind()), l.momentGates.Weights())
 	return p.Plan
 }
 

@@ -83,7 +83,7 @@ func (l *Learner) reviewLoaded(updateShare float64) {
 	if !l.loaded || l.flown < fairTrial || updateShare < 0.5 {
 		return
 	}
-	if min(l.forceGates.across.Explained(), l.forceGates.along.Explained(), l.momentGates.across.Explained()) > gate.Harmful {
+	if min(l.forceGates.XY.Explained(), l.forceGates.Z.Explained(), l.momentGates.XY.Explained()) > gate.Harmful {
 		return
 	}
 	l.model = untrained(l.model.agility)

@@ -59,7 +59,7 @@ type Learner struct {
 	square     flight.Axes // (rad/s²)²: the mean square of what the regression leaves of a change
 	scale      flight.Axes // its root, which is the unit of the network's outputs
 
-	linear, nonlinear [3]gate.Gate // by axis
+	linear, nonlinear gate.Vector
 }
 
 // New returns a learner that corrects nothing yet.
@@ -115,7 +115,7 @@ func (l *Learner) Correct(s *law.Situation, others r3.Vec) r3.Vec {
 		l.steady = flight.Toward(l.steady, y, filter.Approach(s.Step, steadyLag))
 		now.nonlinear = l.scale.Times(r3.Sub(y, l.steady))
 	}
-	correction := r3.Add(weights(&l.linear).Times(now.linear), weights(&l.nonlinear).Times(now.nonlinear))
+	correction := r3.Add(l.linear.Weights().Times(now.linear), l.nonlinear.Weights().Times(now.nonlinear))
 	correction = s.MomentLimit.Clamp(correction)
 	now.applied = flight.Toward(r3.Scale(-1, others), correction, s.Share)
 
@@ -124,10 +124,8 @@ func (l *Learner) Correct(s *law.Situation, others r3.Vec) r3.Vec {
 	// A flip or a race is flown at the motors' limits, where the loop that is inverted does not hold.
 	case s.Yielding || s.Setpoint.Aerobatic || l.saturation.upset > 0:
 		l.Interrupt()
-		for axis := range l.linear {
-			l.linear[axis].Close(s.Step)
-			l.nonlinear[axis].Close(s.Step)
-		}
+		l.linear.Close(s.Step)
+		l.nonlinear.Close(s.Step)
 	case !s.Learn:
 		l.Interrupt()
 	default:
@@ -137,10 +135,6 @@ func (l *Learner) Correct(s *law.Situation, others r3.Vec) r3.Vec {
 		}
 	}
 	return correction
-}
-
-func weights(gates *[3]gate.Gate) flight.Axes {
-	return flight.Axes{gates[0].Weight(), gates[1].Weight(), gates[2].Weight()}
 }
 
 // Norms returns the Euclidean norms of the network's hidden weights and of its output weights.
@@ -192,7 +186,6 @@ func (l *Learner) label() {
 	}
 	l.labelled = min(regressionMemory, l.labelled+dt)
 	change, fitted := flight.AxesOf(r3.Sub(now.wanted, before.wanted)), flight.AxesOf(l.fit.fitted.at(&moved))
-	linear, nonlinear := flight.AxesOf(r3.Sub(now.linear, before.linear)), flight.AxesOf(r3.Sub(now.nonlinear, before.nonlinear))
 	for axis := range change {
 		left := change[axis] - fitted[axis]
 		if l.labelled > futureTime {
@@ -201,9 +194,9 @@ func (l *Learner) label() {
 		change[axis] = fitted[axis] + left
 		l.square[axis] += dt / l.labelled * (left*left - l.square[axis])
 		l.scale[axis] = math.Sqrt(l.square[axis]) + 1e-6
-		l.linear[axis].Add(dt, r3.Vec{X: change[axis]}, r3.Vec{X: linear[axis]})
-		l.nonlinear[axis].Add(dt, r3.Vec{X: left}, r3.Vec{X: nonlinear[axis]})
 	}
+	l.linear.Add(dt, change.Vec(), r3.Sub(now.linear, before.linear))
+	l.nonlinear.Add(dt, r3.Sub(change.Vec(), fitted.Vec()), r3.Sub(now.nonlinear, before.nonlinear))
 	l.fit.learn(dt, &moved, change, l.scale)
 	if wanted := flight.AxesOf(now.wanted); l.trainer != nil {
 		_ = l.trainer.Remember(now.input[:], wanted[:]) // it refuses only what is not finite, which is best forgotten

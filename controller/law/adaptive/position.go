@@ -104,16 +104,20 @@ func (t *tiltBandwidth) begin(s *law.Situation, bandwidth float64) {
 // adjust takes the attitude loop's bandwidth, rad/s, the position gain, 1/s², and the steady force, m/s².
 func (t *tiltBandwidth) adjust(s *law.Situation, estimates *estimate.Estimates, attitude, stiffness float64, steady r3.Vec) {
 	const (
-		settling   = 1   // s
-		quickest   = 0.5 // of the bandwidth in that time
-		slowest    = 4   // rad/s: any vehicle that flies can tilt this fast
-		likePX4    = 9   // rad/s: it gives about the gains of PX4's own loop
-		leverError = 0.1 // of a known arm, since the gyro and the accelerometer are not sampled together
+		settling   = 1    // s
+		quickest   = 0.5  // of the bandwidth in that time
+		slowest    = 4    // rad/s: any vehicle that flies can tilt this fast
+		likePX4    = 9    // rad/s: it gives about the gains of PX4's own loop
+		smoothing  = 7    // rad/s, for a position that strays by poorWander
+		poorWander = 0.08 // m in a second: a poor satellite receiver's
+		leverError = 0.1  // of a known arm, since the gyro and the accelerometer are not sampled together
 	)
 	// A tilt of 1/g for each m/s² swings a misplaced accelerometer by arm·ω²/g of that, which must stay under 1.
 	arm := 2*estimates.LeverStdDev + leverError*math.Abs(estimates.Lever.Z)
 	fastest := min(t.share*attitude, math.Sqrt(flight.Gravity/arm))
-	least := max(slowest, min(likePX4, fastest))
+	// PX4's attitude loop lags, and so smooths the steps of a poor estimate. Ours follows them unless the filter is slower.
+	poor := min(1, estimates.Wander/poorWander)
+	least := max(slowest, min(likePX4-poor*poor*(likePX4-smoothing), fastest))
 
 	change := filter.Approach(s.Step, settling) * flight.Clamp(min(t.affordable(s, estimates), t.worthwhile(s, estimates, stiffness, steady)), -quickest, quickest)
 	switch {

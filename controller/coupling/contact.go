@@ -135,7 +135,9 @@ func (c *Contact) evidence(p *Push) (force r3.Vec, evidence float64) {
 	if beyond := max(distance/(2*near+farBeyond*c.errors.rms()), flight.Length(p.TiltError)/(2*level+farBeyond*c.tilts.rms())); beyond > 1 {
 		gusts /= 2 * beyond * beyond
 	}
-	return unusual, r3.Dot(unusual, p.Error) / distance / (least + min(moving, mostForSpeed) + gusts)
+	// A vehicle that makes headway against a force is not held by it.
+	drag := perSpeed * (-r3.Dot(p.Velocity, p.Error)/distance - creeping)
+	return unusual, r3.Dot(unusual, p.Error) / distance / (least + max(min(moving, mostForSpeed), drag) + gusts)
 }
 
 // learn follows what is usual in free flight.

@@ -133,3 +133,13 @@ func TestAGustThatComesDuringAContactDoesNotEndIt(t *testing.T) {
 		t.Errorf("it changed at %.2f s", changes)
 	}
 }
+
+func TestDragThatNoModelKnowsIsNoContact(t *testing.T) {
+	var contact Contact
+	for time := 0.0; time < 10; time += dt {
+		speed := flight.Clamp(3*(time-5), 0, 5)
+		if contact.Step(dt, &Push{Velocity: r3.Vec{X: speed}, Error: r3.Vec{X: -0.1 * speed}, Force: r3.Vec{X: -1.2 * speed}}) {
+			t.Fatalf("a contact at %.1f m/s", speed)
+		}
+	}
+}

@@ -136,7 +136,7 @@ func (c *Contact) evidence(p *Push) (force r3.Vec, evidence float64) {
 		gusts /= 2 * beyond * beyond
 	}
 	// A vehicle that makes headway against a force is not held by it.
-	drag := perSpeed * (-r3.Dot(p.Velocity, p.Error)/distance - creeping)
+	drag := -perSpeed * r3.Dot(p.Velocity, p.Error) / distance
 	return unusual, r3.Dot(unusual, p.Error) / distance / (least + max(min(moving, mostForSpeed), drag) + gusts)
 }
 

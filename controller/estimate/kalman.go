@@ -100,14 +100,15 @@ func (t *track) at(time float64) (position, velocity r3.Vec) {
 }
 
 // since returns what the last age, s, added to the velocity, what that did to
-// the position as seen from now, and the acceleration at its start.
-func (t *track) since(age float64) (moved, gained, accel flight.Axes) {
+// the position as seen from now, and the acceleration at its start. more, m/s², is added to the track's throughout.
+func (t *track) since(age float64, more r3.Vec) (moved, gained, accel flight.Axes) {
 	const reach = 0.03 // s either way, over which the acceleration is taken
 	then := t.now.time - age
 	position, velocity := t.at(then)
 	from, to := then-reach, min(t.now.time, then+reach)
 	_, before := t.at(from)
 	_, after := t.at(to)
-	return flight.AxesOf(r3.Sub(r3.Scale(age, t.now.velocity), r3.Sub(t.now.position, position))),
-		flight.AxesOf(r3.Sub(t.now.velocity, velocity)), flight.AxesOf(r3.Scale(1/(to-from), r3.Sub(after, before)))
+	moves := r3.Sub(r3.Scale(age, t.now.velocity), r3.Sub(t.now.position, position))
+	return flight.AxesOf(flight.AddScaled(moves, age*age/2, more)),
+		flight.AxesOf(flight.AddScaled(r3.Sub(t.now.velocity, velocity), age, more)), flight.AxesOf(flight.AddScaled(more, 1/(to-from), r3.Sub(after, before)))
 }

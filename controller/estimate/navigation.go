@@ -25,7 +25,8 @@ type Navigation struct {
 	ageCreep    float64 // s a second by which Age has lately moved
 	current     bool    // the age is known
 	search      ageSearch
-	past        track
+	past        track  // less mended
+	mended      r3.Vec // m/s², world: all that fixes have added to the force. They tell of the past, so it is added to the whole track
 
 	position, velocity fixes
 	accelNoise         accelNoise
@@ -156,7 +157,7 @@ func (n *Navigation) Advance(dt float64, s *flight.State, modelled, residual r3.
 		n.gains[0].Accel.add(n.updateAccel(&n.level, n.axes[:2], []float64{residual.X, residual.Y}, variance))
 		n.gains[1].Accel.add(n.updateAccel(&n.down, n.axes[2:], []float64{residual.Z}, variance))
 	}
-	n.past.add(dt, r3.Sub(n.Velocity(), before))
+	n.past.add(dt, flight.AddScaled(r3.Sub(n.Velocity(), before), -dt, n.mended))
 
 	if n.current {
 		n.slip.add(dt, s)
@@ -218,8 +219,8 @@ func (a *navigationAxis) correct(gain *[states]float64, innovation, slope float6
 
 // fix takes a position or a velocity, which was measured Age ago.
 func (n *Navigation) fix(kind int, f *fixes, level, down, learn bool) {
-	age := n.Age
-	moved, gained, accel := n.past.since(age)
+	age, before := n.Age, n.Force()
+	moved, gained, accel := n.past.since(age, n.mended)
 	m := measurement{kind: kind, observes: [states]float64{velocity: 1, force: -age}}
 	reading := r3.Add(f.last, n.slip.speed)
 	if kind == position {
@@ -245,6 +246,7 @@ func (n *Navigation) fix(kind int, f *fixes, level, down, learn bool) {
 	if m.count == 0 {
 		return
 	}
+	n.mended = r3.Add(n.mended, r3.Sub(n.Force(), before))
 	// What the accelerometer's vibration cannot explain must be the source's own doing.
 	if surprise := m.surprise / m.count; kind == position || !n.accelNoise.explains(f.interval, surprise) {
 		f.judge(surprise)

@@ -58,7 +58,10 @@ func newGatedPass(cfg GatedConfig) gatedPass {
 
 // NewGated returns an untrained network, whose outputs are zero.
 func NewGated(cfg GatedConfig) (*Gated, error) {
-	const widest, longest = 64, 1 << 16
+	const (
+		widest  = 64      // of any size: bounds the work of a step
+		longest = 1 << 16 // changes: bounds the memory
+	)
 	if min(cfg.Inputs, cfg.Hidden+1, cfg.Terms, cfg.Outputs, cfg.Memory) < 1 || max(cfg.Inputs, cfg.Hidden, cfg.Terms, cfg.Outputs) > widest || cfg.Memory > longest {
 		return nil, fmt.Errorf("%w: in %+v, the memory is at most %d, the other sizes at most %d, and only the hidden units may be none", ErrShape, cfg, longest, widest)
 	}

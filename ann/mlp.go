@@ -38,7 +38,10 @@ func newPass(sizes []int) (p pass) {
 // NewMLP returns a network of the given sizes, from the inputs to the outputs. Its
 // outputs are zero. The first layer is zero too, for the caller to draw: see [MLP.Unit].
 func NewMLP(seed uint64, sizes ...int) (*MLP, error) {
-	const widest, deepest = 256, 8
+	const (
+		widest  = 256 // units in a layer: with deepest, bounds the work of a step
+		deepest = 8   // layers, the inputs included
+	)
 	if len(sizes) < 2 || len(sizes) > deepest || slices.Min(sizes) < 1 || slices.Max(sizes) > widest {
 		return nil, fmt.Errorf("%w: sizes are %v, want 2 to %d of them, each from 1 to %d", ErrShape, sizes, deepest, widest)
 	}

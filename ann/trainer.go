@@ -59,7 +59,10 @@ type Trainer struct {
 
 // NewTrainer returns a trainer of net, which goes on from the weights that net has now.
 func NewTrainer(net *MLP, cfg TrainerConfig) (*Trainer, error) {
-	const longest, most = 1 << 20, 64
+	const (
+		longest = 1 << 20 // samples: bounds the memory
+		most    = 64      // stretches, or points in one: bounds the work of a step
+	)
 	if min(cfg.Stretches, cfg.Points-1, cfg.MinStride, cfg.HeldOut+1) < 1 || cfg.MaxStride < cfg.MinStride ||
 		max(cfg.Stretches, cfg.Points) > most || max(cfg.Memory, cfg.MaxStride, cfg.HeldOut) > longest || cfg.Memory <= cfg.HeldOut+cfg.MaxStride*(cfg.Points-1) {
 		return nil, fmt.Errorf("%w: a stretch needs two points and a stride, and must fit in a memory of at most %d", ErrShape, longest)

@@ -83,7 +83,7 @@ def fly(args, law, seed):
     vehicle, state = hovering()
     speeds, errors, changes = HOVER, [], []
 
-    with subprocess.Popen([args.flightctl, "pipe", "--law", law], text=True, bufsize=1,
+    with subprocess.Popen([args.flightctl, "pipe", "--current-position", "--law", law], text=True, bufsize=1,
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE) as pipe:
         def ask(line):
             print(line, file=pipe.stdin)

@@ -14,7 +14,8 @@ import (
 
 type pipeFlags struct {
 	controlFlags
-	connect string
+	connect         string
+	currentPosition bool
 }
 
 func newPipeCommand() *cobra.Command {
@@ -44,6 +45,7 @@ stop the motors, and the exit code is then 1.`,
 	}
 	f.register(cmd, "x500")
 	cmd.Flags().StringVar(&f.connect, "connect", "", "serial port `URL`, such as serial:///dev/ttyACM0?baud=921600, in place of standard streams")
+	cmd.Flags().BoolVar(&f.currentPosition, "current-position", false, "position and velocity have no delay, so do not estimate one")
 	return cmd
 }
 
@@ -52,6 +54,7 @@ func (f *pipeFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	cfg.CurrentPosition = f.currentPosition
 	control, err := controller.New(cfg)
 	if err != nil {
 		return err

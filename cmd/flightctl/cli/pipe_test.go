@@ -17,6 +17,7 @@ import (
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
+	"github.com/flightctl/flightctl/flightlog/record"
 	"github.com/flightctl/flightctl/sim"
 )
 
@@ -116,6 +117,23 @@ func TestPipeHoldsAPositionAndItsRecordingReplays(t *testing.T) {
 	var printed strings.Builder
 	if code := run(t.Context(), []string{"replay", path}, nil, &printed, &printed); code != exitDone {
 		t.Errorf("exit %d: %s", code, &printed)
+	}
+}
+
+func TestPipeTakesThePositionAsCurrentOnlyIfTold(t *testing.T) {
+	for _, want := range []bool{false, true} {
+		path := filepath.Join(t.TempDir(), "pipe.ulg")
+		throughPipe(t, []string{"--record", path, fmt.Sprint("--current-position=", want)}, func(p *pipePeer) {
+			p.fly(5*time.Millisecond, 100*time.Millisecond, "sp_pos_x,sp_pos_y,sp_pos_z", "0,0,-100")
+		})
+		recording, err := record.Open(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := recording.Header.Config.CurrentPosition; got != want {
+			t.Errorf("--current-position=%v gave the controller %v", want, got)
+		}
+		recording.Close()
 	}
 }
 

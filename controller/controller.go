@@ -182,7 +182,7 @@ func (c *Controller) schedule(free bool) loopGains {
 		in.maxThrust = flight.Gravity
 	}
 	if c.yield.load.left > 0 {
-		in.swing = c.yield.fastest
+		in.swing = c.yield.band
 	}
 	gains := c.gains.step(s, est, &tuned, own, &in)
 	gains.lawIntegrates = integrates

@@ -29,13 +29,13 @@ type gainSchedule struct {
 
 // gainInputs is what the rest of the controller has to say about the gains.
 type gainInputs struct {
-	share       float64 // the supervisor's
-	yield       float64 // 1 less how far the law has given way
-	push        float64 // the share of the fallback's position gain that a contact bears
-	resonance   float64 // as in [flight.GainFactors]
-	oscillation float64 // likewise
-	swing       float64 // rad/s, of a load; zero without one
-	maxThrust   float64 // m/s²
+	share       float64   // the supervisor's
+	yield       float64   // 1 less how far the law has given way
+	push        float64   // the share of the fallback's position gain that a contact bears
+	resonance   float64   // as in [flight.GainFactors]
+	oscillation float64   // likewise
+	swing       swingBand // zero without a load
+	maxThrust   float64   // m/s²
 }
 
 // loopGains are one tick's.
@@ -63,7 +63,7 @@ func (g *gainSchedule) tuned(s *Situation, est *estimator) (gains law.Gains, sca
 }
 
 func (g *gainSchedule) step(s *Situation, est *estimator, tuned, own *law.Gains, in *gainInputs) (out loopGains) {
-	gains, fallback := *own, g.fallback.gains(tuned, own, est, in.swing, g.knobs.overFlapping)
+	gains, fallback := *own, g.fallback.gains(tuned, own, est, in.swing.fastest, g.knobs.overFlapping)
 	fallback.Position = flight.AxesOf(r3.Scale(in.push, fallback.Position.Vec()))
 	// The attitude loop does not yield: a stiff one best bears the moment of a rope or a wall.
 	if share := in.share * in.resonance; share*in.yield < 1 {
@@ -72,7 +72,7 @@ func (g *gainSchedule) step(s *Situation, est *estimator, tuned, own *law.Gains,
 	}
 	out.factors = flight.GainFactors{Yield: in.yield, Resonance: in.resonance, Oscillation: in.oscillation, Slew: min(g.slew.bandwidth(), g.slew.heightBandwidth())}
 	g.errors.follow(s, gains.Velocity[0])
-	out.attitude, out.factors.Saturation = g.attitude(&gains, &fallback, est, in.oscillation)
+	out.attitude, out.factors.Saturation = g.attitude(&gains, &fallback, est, in)
 	var saturation float64
 	out.position, saturation = g.position(&gains, est, in)
 	out.factors.Saturation = min(out.factors.Saturation, saturation)
@@ -82,8 +82,9 @@ func (g *gainSchedule) step(s *Situation, est *estimator, tuned, own *law.Gains,
 }
 
 // attitude slows each axis, and returns the least factor that an error has asked for.
-func (g *gainSchedule) attitude(gains, fallback *law.Gains, est *estimator, oscillation float64) (out cascade.AttitudeGains, saturation float64) {
-	estimates, saturation := &est.estimates, 1.0
+func (g *gainSchedule) attitude(gains, fallback *law.Gains, est *estimator, in *gainInputs) (out cascade.AttitudeGains, saturation float64) {
+	const integralLead = 0.25 // the most that the integral gives at a swing's frequency, over what the rate gain does
+	estimates, oscillation, saturation := &est.estimates, in.oscillation, 1.0
 	for axis, a := range gains.Axes {
 		bandwidth := min(oscillation, g.slew.bandwidth())
 		if bandwidth < 1 {
@@ -97,6 +98,10 @@ func (g *gainSchedule) attitude(gains, fallback *law.Gains, est *estimator, osci
 			a.Attitude = max(a.Attitude, oscillation*min(gains.Axes[axis].Attitude, fallback.Axes[axis].Attitude))
 		}
 		out.Axes[axis], out.Observer[axis] = a, observerRate(est, bandwidth)
+		if w := in.swing.slowest; w > 0 && axis < 2 {
+			// A rope's moment tilts the vehicle. An integral makes that tilt lead the swing, and the thrust then pumps it.
+			out.Axes[axis].Integral = min(a.Integral, integralLead*(a.Rate+estimates.Plant.RateLoop.P[axis])*w*w)
+		}
 	}
 	return out, saturation
 }

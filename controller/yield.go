@@ -17,8 +17,7 @@ type yielding struct {
 
 	tone     coupling.Tone // that is detected now
 	load     backoff
-	fastest  float64 // rad/s, of the swings that have been detected
-	slowest  float64 // likewise
+	band     swingBand
 	held     bool
 	given    float64 // 0 to 1: how far the gains have gone to the fallback's
 	recovery float64 // s in which they will come back
@@ -26,6 +25,9 @@ type yielding struct {
 
 	force r3.Vec // m/s², world: the steady part of the force, less what the law has foreseen
 }
+
+// swingBand holds the frequencies, rad/s, at which a load has been seen to swing.
+type swingBand struct{ slowest, fastest float64 }
 
 // restart is for a flight that does not follow from the last tick. A load is still believed in.
 func (y *yielding) restart() {
@@ -45,7 +47,7 @@ func (y *yielding) step(s *Situation, foreseen r3.Vec, fallback *fallback) {
 		})
 		y.held = y.enabled && !sp.Aerobatic && y.contact.Step(dt, &coupling.Push{
 			Error: s.PositionError, Velocity: s.Velocity, Force: force, Felt: r3.Sub(s.ForceResidual, foreseen),
-			TiltError: flight.Horizontal(s.AttitudeError), YawRateError: s.RateError.Z, Manoeuvre: flight.Length(sp.Accel),
+			TiltError: flight.Horizontal(s.AttitudeError), RateError: s.RateError, Manoeuvre: flight.Length(sp.Accel),
 		})
 	}
 	// A vehicle bounces on a wall in a rhythm too.
@@ -70,10 +72,10 @@ func (y *yielding) giveWay(dt, distance float64) {
 	)
 	if w := y.tone.Frequency; y.enabled && w > 0 {
 		if y.load.left == 0 {
-			y.slowest, y.fastest = w, w
+			y.band = swingBand{w, w}
 		}
 		y.load.start(firstBackoff)
-		y.slowest, y.fastest = min(y.slowest, w), max(y.fastest, w)
+		y.band = swingBand{min(y.band.slowest, w), max(y.band.fastest, w)}
 	}
 	switch {
 	case y.load.elapse(dt):
@@ -95,10 +97,13 @@ func (y *yielding) push(s *Situation) float64 {
 	return min(1, deepest/flight.Length(s.PositionError)) * y.upright()
 }
 
-// upright falls from 1 as the vehicle tips. A wall's moment grows with the square of the tilt,
+// upright falls from 1 as a vehicle in contact tips. A wall's moment grows with the square of the tilt,
 // so it overturns a vehicle that pushes too hard, and the attitude loop's error is the first sign.
 func (y *yielding) upright() float64 {
 	const tipping = 3 * flight.Degree // at which the push is halved
+	if !y.held {
+		return 1
+	}
 	return 1 / (1 + y.tipped*y.tipped/(tipping*tipping))
 }
 
@@ -113,7 +118,7 @@ func (y *yielding) followForce(s *Situation, force r3.Vec, fallback *fallback) {
 	if !y.held {
 		lag := usualLag
 		if y.load.left > 0 {
-			lag = max(lag, radians/y.slowest)
+			lag = max(lag, radians/y.band.slowest)
 		}
 		if s.Learn {
 			y.force = s.ForceLimit.Clamp(flight.Toward(y.force, force, filter.Approach(s.Step, lag)))

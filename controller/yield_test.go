@@ -125,6 +125,15 @@ func TestItDampsALoadAsPX4DoesAndHoldsItsPlaceBetter(t *testing.T) {
 	}
 }
 
+func TestASoftAttitudeLoopDoesNotPumpALoad(t *testing.T) {
+	// Slow motors behind a long delay, so the rope tilts the vehicle by a third of its own angle.
+	const vehicle = 193
+	r := must(scenario.Fly(t.Context(), scenario.FleetFlight(vehicle, must(scenario.Named("slung")), controller.DefaultLaw, flight.Torque)))
+	if r.Failed() {
+		t.Errorf("%v, with a swing of %.0f°", r.Outcome, r.SwingDeg)
+	}
+}
+
 func TestItDoesNotReturnToGainsThatHaveRung(t *testing.T) {
 	hot := &meddler{spoil: func(g *law.Gains) {
 		g.Axes[0].Attitude, g.Axes[0].Rate, g.Axes[0].Accel, g.Axes[0].Cutoff = 1500, 160, 0, 150

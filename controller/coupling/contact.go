@@ -36,13 +36,13 @@ type Contact struct {
 
 // Push is one sample for a [Contact], in the world frame.
 type Push struct {
-	Error        r3.Vec  // m: the position less the setpoint
-	Velocity     r3.Vec  // m/s
-	Force        r3.Vec  // m/s²: what neither the thrust, gravity nor a model of the air explains
-	Felt         r3.Vec  // m/s²: the same as the accelerometer gives it, at once and with its vibration
-	TiltError    r3.Vec  // rad, body: of the attitude loop
-	YawRateError float64 // rad/s: likewise
-	Manoeuvre    float64 // m/s²: the size of the reference's acceleration
+	Error     r3.Vec  // m: the position less the setpoint
+	Velocity  r3.Vec  // m/s
+	Force     r3.Vec  // m/s²: what neither the thrust, gravity nor a model of the air explains
+	Felt      r3.Vec  // m/s²: the same as the accelerometer gives it, at once and with its vibration
+	TiltError r3.Vec  // rad, body: of the attitude loop
+	RateError r3.Vec  // rad/s, body: likewise
+	Manoeuvre float64 // m/s²: the size of the reference's acceleration
 }
 
 const (

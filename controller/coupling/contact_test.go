@@ -92,13 +92,13 @@ func TestGustsAreNoContact(t *testing.T) {
 }
 
 // hit shakes a vehicle that travels at 2 m/s, and at 5 s gives it a brief force, m/s², and a spin, rad/s.
-func hit(force, spin float64) (noticed float64) {
+func hit(force float64, spin r3.Vec) (noticed float64) {
 	var contact Contact
 	random := rand.New(rand.NewPCG(1, 2))
 	for time := 0.0; time < 20; time += dt {
-		p := Push{Velocity: r3.Vec{X: 2}, Felt: r3.Vec{X: random.NormFloat64(), Y: random.NormFloat64()}, YawRateError: 0.02 * random.NormFloat64()}
+		p := Push{Velocity: r3.Vec{X: 2}, Felt: r3.Vec{X: random.NormFloat64(), Y: random.NormFloat64()}, RateError: r3.Vec{Z: 0.02 * random.NormFloat64()}}
 		if time > 5 && time < 5.08 {
-			p.Felt.Y, p.YawRateError = p.Felt.Y+force, spin
+			p.Felt.Y, p.RateError = p.Felt.Y+force, spin
 		}
 		if contact.Step(dt, &p) {
 			return time
@@ -109,10 +109,12 @@ func hit(force, spin float64) (noticed float64) {
 
 func TestAHitAtSpeedIsNoticedAtOnce(t *testing.T) {
 	for name, c := range map[string]struct {
-		force, spin float64
-		want        bool
+		force float64
+		spin  r3.Vec
+		want  bool
 	}{
-		"a graze": {8, 1, true}, "a hit with no friction": {20, 0, true}, "a burst of vibration": {8, 0, false}, "a lag in yaw": {0, 1, false},
+		"a graze": {8, r3.Vec{Z: 1}, true}, "one with no friction": {8, r3.Vec{X: 1}, true}, "a hard hit at the centre": {20, r3.Vec{}, true},
+		"a burst of vibration": {8, r3.Vec{}, false}, "a lag in yaw": {0, r3.Vec{Z: 1}, false},
 	} {
 		if at := hit(c.force, c.spin); c.want != (at > 5 && at < 5.06) || !c.want && at > 0 {
 			t.Errorf("%s: a contact at %.2f s", name, at)

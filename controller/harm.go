@@ -163,7 +163,8 @@ func (h *harmWatch) oscillates(s *Situation, in *harmInputs) (oscillating bool) 
 		sure    = 3 * 2 * math.Pi // rad for which a swing must go on growing: gusts feed it for less
 	)
 	dt, usual, rates := s.Step, &in.usual, flight.AxesOf(s.RateError)
-	h.commanded = max(flight.Length(s.TargetRate), h.commanded*(1-filter.Approach(dt, release)))
+	// At a slew limit the target's rate is left out, but the setpoint swings all the same.
+	h.commanded = max(flight.Length(s.TargetRate), flight.Length(s.Setpoint.Rate), h.commanded*(1-filter.Approach(dt, release)))
 	h.ringing = false
 	for axis, err := range flight.AxesOf(s.AttitudeError) {
 		harmful := [...]float64{harmfulTilt + usual.tilt, harmfulTilt + usual.tilt, harmfulYaw}[axis]

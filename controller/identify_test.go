@@ -234,3 +234,11 @@ func TestAnUnknownVehicleIsCaughtFromStoppedRotors(t *testing.T) {
 		}
 	}
 }
+
+func TestTrailingAQuickSwingIsNoOscillation(t *testing.T) {
+	const slewLimited = 224
+	r := must(scenario.Fly(t.Context(), scenario.FleetFlight(slewLimited, brief("agile", 15*time.Second), controller.DefaultLaw, flight.BodyRates)))
+	if !r.Outcome.Completed() || r.Interventions > 0 || r.AttitudeDeg < 5 {
+		t.Errorf("%v after %d fades, %.1f° off", r.Outcome, r.Interventions, r.AttitudeDeg)
+	}
+}

@@ -64,7 +64,7 @@ func (l flightSet) spread() string {
 	}
 	slices.SortStableFunc(scored, func(a, b entry) int { return cmp.Compare(a.Result.AttitudeDeg, b.Result.AttitudeDeg) })
 	least, most := scored[0], scored[len(scored)-1]
-	return fmt.Sprintf("RMS attitude error runs from %.2f° in %s to %.2f° in %s. ", least.Result.AttitudeDeg, least.label, most.Result.AttitudeDeg, most.label)
+	return fmt.Sprintf("RMS attitude error runs from %.3f° in %s to %.3f° in %s. ", least.Result.AttitudeDeg, least.label, most.Result.AttitudeDeg, most.label)
 }
 
 // ratios compares the last flight with each of the others.

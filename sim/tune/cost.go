@@ -21,10 +21,10 @@ const (
 
 // The limits are aimed at from a little inside, so that they hold on other vehicles.
 const (
-	aimedHeat = 0.97 * scenario.HeatLimit
-	aimedHot  = 0.04 // the share of vehicles whose peak passes the limit, in each loop
-	mostHot   = 0.05
-	farPeak   = 8 // a higher peak says no more
+	aimedHeat = 0.97 * scenario.HeatLimit // of the median
+	aimedHot  = 0.035                     // the share of vehicles whose peak passes the limit, in each loop
+	mostHot   = 0.05                      // and the share that the rule allows
+	farPeak   = 8                         // a higher peak says no more
 )
 
 // flown is one flight beside stock PX4's.
@@ -87,7 +87,8 @@ const (
 	peakFigure = "peak "
 )
 
-// figures returns what the search follows of a flight, as logarithms. Its cost counts for a share of the whole.
+// figures returns what the search follows of a flight. Its cost counts for a share of the whole. A peak is
+// followed as the loop's distance from −1, negated, which stays smooth and bounded up to instability.
 func (f *flown) figures(share float64) figures {
 	found := figures{f.on.Name: share * f.cost()}
 	if f.completed() && f.stock.Outcome.Completed() {
@@ -95,16 +96,23 @@ func (f *flown) figures(share float64) figures {
 		found[f.on.Name] += share * heatCost * found[heatFigure]
 	}
 	for _, m := range f.margins {
-		found[peakFigure+m.Loop] = math.Log(min(farPeak, float64(m.Peak)))
+		found[peakFigure+m.Loop] = -1 / float64(m.Peak)
 	}
 	return found
 }
 
-func limitOf(figure string) (limit, bool) {
-	if figure == heatFigure {
-		return limit{0.5, math.Log(aimedHeat)}, true
+func limitOf(figure string) *limit {
+	const (
+		heatWidth = 0.3  // of its logarithm: most vehicles tell of a median
+		peakWidth = 0.05 // of the distance from −1: peaks from 1.8 to 2.2
+	)
+	switch {
+	case figure == heatFigure:
+		return &limit{quantile: 0.5, most: math.Log(aimedHeat), width: heatWidth}
+	case strings.HasPrefix(figure, peakFigure):
+		return &limit{quantile: 1 - aimedHot, most: -1.0 / scenario.PeakLimit, width: peakWidth}
 	}
-	return limit{1 - aimedHot, math.Log(scenario.PeakLimit)}, strings.HasPrefix(figure, peakFigure)
+	return nil
 }
 
 // Trial is how one set of parameters flew on vehicles that the search has not seen.
@@ -143,16 +151,26 @@ func newTrial(flights []flown, loop scenario.Quantity) Trial {
 		}
 		// How far beyond counts too, so that a step towards the limit is kept.
 		for _, peak := range found {
-			t.cost += steepness * max(0, hot-mostHot) * math.Log(flight.Clamp(peak, scenario.PeakLimit, farPeak)/scenario.PeakLimit) / float64(len(found))
+			t.cost += steepness * max(0, hot-allowedHot(len(found))) * math.Log(flight.Clamp(peak, scenario.PeakLimit, farPeak)/scenario.PeakLimit) / float64(len(found))
 		}
 	}
 	t.Error = stat.GeometricMean(errs, nil)
-	t.cost += steepness * (math.Log(max(1, t.Heat/scenario.HeatLimit)) + max(0, t.Hot-mostHot))
+	t.cost += steepness * (math.Log(max(1, t.Heat/scenario.HeatLimit)) + max(0, t.Hot-allowedHot(t.measured)))
 	return t
 }
 
 // WithinLimits reports whether the trial keeps the benchmark's rules, as far as so few flights can tell.
 func (t Trial) WithinLimits() bool {
-	chance := 2 * math.Sqrt(mostHot*(1-mostHot)/float64(max(1, t.measured)))
-	return t.Crashes == 0 && t.Heat <= scenario.HeatLimit && t.Hot <= mostHot+chance
+	return t.Crashes == 0 && t.Heat <= scenario.HeatLimit && t.Hot <= allowedHot(t.measured)
+}
+
+// allowedHot returns the share that chance may make hot of so many flights, under a law that keeps the rule.
+func allowedHot(flights int) float64 {
+	return mostHot + 2*math.Sqrt(mostHot*(1-mostHot)/float64(max(1, flights)))
+}
+
+// beats reports whether the start of a search is better than its answer. The search has seen more
+// vehicles than a trial, so a start that is hotter never is, and an answer may be as hot as chance allows.
+func (t Trial) beats(answer Trial) bool {
+	return t.cost <= answer.cost && t.Hot <= max(aimedHot, answer.Hot)
 }

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"math/rand/v2"
@@ -9,99 +10,185 @@ import (
 	"gonum.org/v1/gonum/floats"
 )
 
-// Distances are in the logarithm of a knob.
+// Distances are in the logarithm of a knob. A gain is the step for a slope of 1.
 const (
-	probe       = 0.1 // how far either way each knob is tried
-	firstPace   = 0.5 // the step for a slope of 1, at the start
-	lastPace    = 0.1 // and at the end
-	longestStep = 0.4 // of any knob, over the pace
-	mostRise    = 1   // of a figure across a pair: a crash shows the way, but must not drown the rest
+	probe       = 0.1  // how far either way each knob is tried
+	firstGain   = 0.7  // at the start
+	lastGain    = 0.15 // at the end
+	longestStep = 0.3  // of any knob, over the gain
 )
 
-// limit bounds a quantile of a figure over the vehicles.
-type limit struct{ quantile, most float64 }
+// How the flights are spent.
+const (
+	mostSteps    = 25
+	leastPairs   = 6   // in a step
+	repeatShare  = 0.5 // of a step's pairs, which fly a case near a limit again
+	surveyShare  = 0.2 // of all flights, which find the limited quantiles at the end of the descent
+	settleShare  = 0.1 // of all flights, which then bring those to their limits
+	settleRounds = 4
+)
 
 // figures are those of one flight, by name. Each is a cost, unless it has a limit.
 type figures map[string]float64
 
-// descent minimises a sum of noisy costs within limits. It probes by Spall's simultaneous
-// perturbation: each pair has a direction of its own and shares all else, such as the vehicle
-// and the wind. It steps down the costs' slope, as far as the limits' slopes allow.
+// problem is a sum of costs to minimise within limits, over cases that differ widely, such as vehicles.
+type problem struct {
+	low, high []float64 // of each knob; the start is zero
+	limits    func(figure string) *limit
+
+	series  func(i int) (id int) // of all cases, without end
+	limited []int                // the cases that give every limited figure
+	fly     func(ids []int, points [][]float64) ([]figures, error)
+}
+
+// descent probes by Spall's simultaneous perturbation: each pair has a direction of its own and
+// shares all else, such as the vehicle and the wind. It steps down the costs' slope, as far as the
+// limits' slopes allow. A few cases decide a limit on a high quantile, so those are flown most.
 type descent struct {
-	at, low, high []float64
-	steps, taken  int
-	limitOf       func(figure string) (limit, bool)
-	random        *rand.Rand
-
-	directions [][]float64 // of the last probes
-	trends     map[string]*trend
-	sum        []float64 // of the points in the last quarter, whose mean is the answer
-	summed     float64
+	problem
+	at     []float64
+	random *rand.Rand
+	trends map[string]*trend
 }
 
-// newDescent starts at zero.
-func newDescent(low, high []float64, steps int, limitOf func(string) (limit, bool)) *descent {
-	return &descent{
-		at: make([]float64, len(low)), sum: make([]float64, len(low)), low: low, high: high,
-		steps: steps, limitOf: limitOf, random: rand.New(rand.NewPCG(1, 1)), trends: map[string]*trend{},
+// solve returns the best point that it finds in about so many flights.
+func (p problem) solve(flights int) ([]float64, error) {
+	d := descent{problem: p, at: make([]float64, len(p.low)), random: rand.New(rand.NewPCG(1, 1)), trends: map[string]*trend{}}
+	survey, settling := min(len(p.limited), int(surveyShare*float64(flights))), int(settleShare*float64(flights))
+	if err := d.descend(max(1, (flights-survey-settling)/2)); err != nil {
+		return nil, err
 	}
+	return d.settle(p.limited[:survey], settling/settleRounds)
 }
 
-// probes returns the points to try next, in pairs.
-func (d *descent) probes(pairs int) (points [][]float64) {
-	d.directions = nil
-	for range pairs {
-		direction := make([]float64, len(d.at))
-		ahead, behind := make([]float64, len(d.at)), make([]float64, len(d.at))
-		for i, x := range d.at {
-			direction[i] = float64(2*d.random.IntN(2) - 1)
-			ahead[i], behind[i] = x+probe*direction[i], x-probe*direction[i]
+// descend ends at the mean of its last quarter.
+func (d *descent) descend(allPairs int) error {
+	steps := max(1, min(mostSteps, allPairs/leastPairs))
+	pairs, averaged, next := allPairs/steps, (steps+3)/4, 0
+	mean := make([]float64, len(d.at))
+	for step := range steps {
+		ids := d.nearLimits(int(repeatShare * float64(pairs)))
+		repeats := len(ids)
+		for ; len(ids) < pairs; next++ {
+			ids = append(ids, d.series(next))
 		}
-		d.directions, points = append(d.directions, direction), append(points, ahead, behind)
+		if err := d.probe(ids, repeats); err != nil {
+			return err
+		}
+		d.step(firstGain * math.Pow(lastGain/firstGain, float64(step)/float64(max(1, steps-1))))
+		if step >= steps-averaged {
+			floats.AddScaled(mean, 1/float64(averaged), d.at)
+		}
 	}
-	return points
+	d.at = mean
+	return nil
 }
 
-// step takes the figures of the last probes.
-func (d *descent) step(found []figures) {
-	for i, direction := range d.directions {
-		d.learn(direction, found[2*i], found[2*i+1])
+// probe flies a pair in each case, and fits the slopes. The repeats, which come first, are no fair sample of the costs.
+func (d *descent) probe(ids []int, repeats int) error {
+	var twice []int
+	var directions, points [][]float64
+	for _, id := range ids {
+		direction := make([]float64, len(d.at))
+		for i := range direction {
+			direction[i] = float64(2*d.random.IntN(2) - 1)
+		}
+		twice, directions = append(twice, id, id), append(directions, direction)
+		for _, distance := range []float64{probe, -probe} {
+			points = append(points, floats.AddScaledTo(make([]float64, len(d.at)), d.at, distance, direction))
+		}
 	}
-	pace := firstPace * math.Pow(lastPace/firstPace, float64(d.taken)/float64(max(1, d.steps-1)))
+	found, err := d.fly(twice, points)
+	if err != nil {
+		return err
+	}
+	for i, id := range ids {
+		for name, ahead := range found[2*i] {
+			if behind, both := found[2*i+1][name]; both && (i >= repeats || d.limits(name) != nil) {
+				d.trend(name).addPair(id, d.at, directions[i], ahead, behind)
+			}
+		}
+	}
+	d.findLevels()
+	for _, t := range d.trends {
+		t.fit()
+	}
+	d.findLevels()
+	return nil
+}
+
+// settle flies the point itself, since probes blur a limit, and moves it onto the limits.
+// It returns the last point that is within them, or else the nearest.
+func (d *descent) settle(ids []int, each int) ([]float64, error) {
+	best, least := d.at, math.Inf(1)
+	for round := 0; round <= settleRounds && len(ids) > 0; round++ {
+		found, err := d.fly(ids, slices.Repeat([][]float64{d.at}, len(ids)))
+		if err != nil {
+			return nil, err
+		}
+		for i, id := range ids {
+			for name, value := range found[i] {
+				d.trend(name).latest[id] = reading{d.at, value, value}
+			}
+		}
+		if excess := d.findLevels(); excess <= least {
+			best, least = d.at, excess
+		}
+		d.step(lastGain)
+		ids = d.nearLimits(each)
+	}
+	return best, nil
+}
+
+func (d *descent) trend(name string) *trend {
+	if d.trends[name] == nil {
+		d.trends[name] = newTrend(d.limits(name), len(d.at))
+	}
+	return d.trends[name]
+}
+
+// findLevels returns the most by which a limit is passed, in its widths.
+func (d *descent) findLevels() (excess float64) {
+	for _, t := range d.trends {
+		if t.limit != nil {
+			t.findLevel(d.at)
+			excess = max(excess, (t.level-t.limit.most)/t.limit.width)
+		}
+	}
+	return excess
+}
+
+// nearLimits draws up to n cases, each as likely as it is relevant to a limit on a high quantile.
+func (d *descent) nearLimits(n int) []int {
+	relevance := map[int]float64{}
+	for _, t := range d.trends {
+		if t.limit != nil && t.limit.quantile > 0.5 {
+			for id, r := range t.latest {
+				relevance[id] = max(relevance[id], t.relevance(t.carried(r, d.at)))
+			}
+		}
+	}
+	ids, wait := slices.Sorted(maps.Keys(relevance)), map[int]float64{}
+	for _, id := range ids {
+		wait[id] = d.random.ExpFloat64() / relevance[id]
+	}
+	slices.SortStableFunc(ids, func(a, b int) int { return cmp.Compare(wait[a], wait[b]) })
+	return ids[:min(n, len(ids))]
+}
+
+func (d *descent) step(gain float64) {
+	const closing = 0.6 // of the room inside a limit, in one step: the slopes are only estimates
 	downhill := make([]float64, len(d.at))
 	var bounds []bound
 	for _, name := range slices.Sorted(maps.Keys(d.trends)) {
-		t := d.trends[name]
-		t.fit()
-		if l, limited := d.limitOf(name); limited {
-			bounds = append(bounds, bound{slope: t.slope, room: l.most - t.level(l.quantile, d.at)})
+		if t := d.trends[name]; t.limit == nil {
+			floats.AddScaled(downhill, -gain, t.slope)
 		} else {
-			floats.AddScaled(downhill, -pace, t.slope)
+			room := t.limit.most - t.level
+			bounds = append(bounds, bound{slope: t.slope, room: min(room, closing*room)})
 		}
 	}
-	d.at = floats.AddTo(make([]float64, len(d.at)), d.at, d.within(downhill, bounds, pace))
-	if d.taken++; 4*d.taken > 3*d.steps {
-		floats.Add(d.sum, d.at)
-		d.summed++
-	}
-}
-
-func (d *descent) learn(direction []float64, ahead, behind figures) {
-	const tailWidth = 0.15 // of a limited figure: vehicles this far inside the limit count half for its slope
-	for name, value := range ahead {
-		other, both := behind[name]
-		if !both {
-			continue
-		}
-		p := pair{at: d.at, direction: direction, mean: (value + other) / 2, rise: max(-mostRise, min(mostRise, value-other)) / (2 * probe), weight: 1}
-		if l, limited := d.limitOf(name); limited && l.quantile > 0.5 {
-			p.weight = 2 / (1 + math.Exp((l.most-tailWidth-p.mean)/(tailWidth/2)))
-		}
-		if d.trends[name] == nil {
-			d.trends[name] = &trend{}
-		}
-		d.trends[name].pairs = append(d.trends[name].pairs, p)
-	}
+	d.at = floats.AddTo(make([]float64, len(d.at)), d.at, d.within(downhill, bounds, gain))
 }
 
 // bound is a limit as it stands for the next step.
@@ -112,34 +199,28 @@ type bound struct {
 }
 
 // within returns the step nearest to one that is wanted that keeps the bounds and the knobs' ranges, by Hildreth's method.
-func (d *descent) within(wanted []float64, bounds []bound, pace float64) []float64 {
+func (d *descent) within(wanted []float64, bounds []bound, gain float64) []float64 {
 	const (
 		sweeps    = 50
-		closing   = 0.6 // of the room, in one step: the slopes are only estimates
-		mostPrice = 20  // of cost for a unit of excess, so that a limit that cannot be kept does not take all
+		mostPrice = 25 // of cost for a unit of excess, so that a limit that cannot be kept does not take all
 	)
 	step := make([]float64, len(wanted))
-	settle := func() {
+	confine := func() {
 		for i, move := range wanted {
-			move = max(-longestStep*pace, min(longestStep*pace, move))
+			move = max(-longestStep*gain, min(longestStep*gain, move))
 			step[i] = max(d.low[i]-d.at[i], min(d.high[i]-d.at[i], move))
 		}
 	}
-	settle()
+	confine()
 	for range sweeps {
 		for i := range bounds {
 			b := &bounds[i]
-			excess := floats.Dot(b.slope, step) - closing*b.room
-			price := max(0, min(mostPrice*pace, b.price+excess/(floats.Dot(b.slope, b.slope)+math.SmallestNonzeroFloat32)))
+			excess := floats.Dot(b.slope, step) - b.room
+			price := max(0, min(mostPrice*gain, b.price+excess/(floats.Dot(b.slope, b.slope)+math.SmallestNonzeroFloat32)))
 			floats.AddScaled(wanted, b.price-price, b.slope)
 			b.price = price
-			settle()
+			confine()
 		}
 	}
 	return step
-}
-
-// answer is valid after the last step.
-func (d *descent) answer() []float64 {
-	return floats.ScaleTo(make([]float64, len(d.sum)), 1/d.summed, d.sum)
 }

@@ -21,10 +21,10 @@ type Factors map[string]flight.Values
 func Fleet(ctx context.Context, cfg Config) (Factors, []Fit, error) {
 	factors := Factors{}
 	maps.Copy(factors, cfg.Start)
-	fleet := newProvingGround(&cfg, func(n uint64, s scenario.Scenario, name string, output flight.Output) scenario.Config {
-		sortie := scenario.FleetFlight(n, s, name, output)
-		factors.Apply(&sortie)
-		return sortie
+	fleet := newTestbed(&cfg, func(n uint64, s scenario.Scenario, name string, output flight.Output) scenario.Config {
+		one := scenario.FleetFlight(n, s, name, output)
+		factors.Apply(&one)
+		return one
 	})
 	fits, err := cfg.each(func(name string, loop scenario.Quantity) (Fit, error) {
 		start := ownFactors(name, cfg.Output)
@@ -35,7 +35,7 @@ func Fleet(ctx context.Context, cfg Config) (Factors, []Fit, error) {
 		}
 		fit, err := fleet.fit(ctx, stage{
 			law: name, loop: loop, start: start, typical: typical,
-			set: func(sortie *scenario.Config, tried flight.Values) { Factors{name: tried}.Apply(sortie) },
+			set: func(one *scenario.Config, tried flight.Values) { Factors{name: tried}.Apply(one) },
 		})
 		if err == nil {
 			factors[name] = fit.Values

@@ -15,44 +15,36 @@ import (
 
 const (
 	scoredTime = 10 * time.Second // of a flight: twice the flights are worth more than twice the length
-	mostSteps  = 30
-	leastPairs = 8 // in a step
 
 	// The search flies the tuning vehicles up to searchVehicles. The rest check its answer,
-	// on checkShare flights for each of an evaluation's.
+	// checkShare of them for each flight of an evaluation.
 	searchVehicles = 400
 	checkShare     = (sim.TuningVehicles - searchVehicles) / MaxSeeds
 )
 
-// sortie is one vehicle in one scenario.
-type sortie struct {
-	vehicle  uint64
-	scenario int // its place in the proving ground's
-}
-
-// provingGround fits knobs, each flight on another vehicle or seed.
-type provingGround struct {
+// testbed fits knobs on many cases. A case is one vehicle or seed in one scenario.
+type testbed struct {
 	cfg       *Config
 	flight    flightMaker
 	scenarios []scenario.Scenario
-	stock     map[sortie]scenario.Result
+	stock     map[int]scenario.Result // by case
 }
 
 // flightMaker returns the flight of a vehicle.
 type flightMaker func(n uint64, s scenario.Scenario, law string, output flight.Output) scenario.Config
 
-func newProvingGround(cfg *Config, flight flightMaker) *provingGround {
-	g := &provingGround{cfg: cfg, flight: flight, stock: map[sortie]scenario.Result{}}
-	g.scenarios = slices.Clone(cfg.Scenarios)
+func newTestbed(cfg *Config, flight flightMaker) *testbed {
+	b := &testbed{cfg: cfg, flight: flight, stock: map[int]scenario.Result{}}
+	b.scenarios = slices.Clone(cfg.Scenarios)
 	if cfg.Scenarios == nil {
-		g.scenarios = scenario.FleetScenarios()
+		b.scenarios = scenario.FleetScenarios()
 	}
-	for i, s := range g.scenarios {
+	for i, s := range b.scenarios {
 		if s.Plant == nil { // one with a fault needs its whole length
-			g.scenarios[i].Duration = min(s.Duration, s.Unscored+scoredTime)
+			b.scenarios[i].Duration = min(s.Duration, s.Unscored+scoredTime)
 		}
 	}
-	return g
+	return b
 }
 
 // stage is one loop of one law. Its values may be the knobs' own or their factors.
@@ -74,30 +66,30 @@ func (s *stage) moved(knobs []law.Knob, point []float64) flight.Values {
 }
 
 // fit keeps the start if the search's answer does no better on vehicles that it has not seen.
-func (g *provingGround) fit(ctx context.Context, s stage) (Fit, error) {
-	fit := Fit{Law: s.law, Loop: s.loop, Knobs: g.cfg.knobs(s.law, s.loop), Values: s.start}
+func (b *testbed) fit(ctx context.Context, s stage) (Fit, error) {
+	fit := Fit{Law: s.law, Loop: s.loop, Knobs: b.cfg.knobs(s.law, s.loop), Values: s.start}
 	var err error
-	if fit.Before, err = g.check(ctx, &s, s.start); err != nil {
+	if fit.Before, err = b.check(ctx, &s, s.start); err != nil {
 		return fit, err
 	}
-	answer, err := g.search(ctx, &s, fit.Knobs)
+	answer, err := b.search(ctx, &s, fit.Knobs)
 	if err != nil {
 		return fit, err
 	}
-	after, err := g.check(ctx, &s, answer)
+	after, err := b.check(ctx, &s, answer)
 	if err == nil && after.AllCrashes == after.Flights && fit.Before.AllCrashes == fit.Before.Flights {
 		return fit, errUnflyable
 	}
 	fit.After = fit.Before
-	if after.cost < fit.Before.cost {
+	if !fit.Before.beats(after) {
 		fit.After, fit.Values = after, answer
 	}
 	return fit, err
 }
 
 // flownIn returns the places of a stage's scenarios.
-func (g *provingGround) flownIn(loop scenario.Quantity) (places []int) {
-	for i, s := range g.scenarios {
+func (b *testbed) flownIn(loop scenario.Quantity) (places []int) {
+	for i, s := range b.scenarios {
 		if s.ScoredOn == loop {
 			places = append(places, i)
 		}
@@ -105,78 +97,93 @@ func (g *provingGround) flownIn(loop scenario.Quantity) (places []int) {
 	return places
 }
 
-// sorties returns some of an endless series, which goes round the vehicles and the stage's scenarios.
-func (g *provingGround) sorties(loop scenario.Quantity, from, count, firstVehicle, vehicles int) (series []sortie) {
-	flown := g.flownIn(loop)
-	for i := from; i < from+count; i++ {
-		series = append(series, sortie{uint64(firstVehicle + i%vehicles), flown[(i%vehicles+i/vehicles)%len(flown)]})
+// casesOf returns the cases of some vehicles in some scenarios.
+func (b *testbed) casesOf(firstVehicle, vehicles int, scenarios []int) (ids []int) {
+	for vehicle := firstVehicle; vehicle < firstVehicle+vehicles; vehicle++ {
+		for _, place := range scenarios {
+			ids = append(ids, vehicle*len(b.scenarios)+place)
+		}
 	}
-	return series
+	return ids
 }
 
-func (g *provingGround) search(ctx context.Context, s *stage, knobs []law.Knob) (flight.Values, error) {
-	var low, high []float64
+// caseOf returns the vehicle and the scenario's place that a case stands for.
+func (b *testbed) caseOf(id int) (vehicle uint64, place int) {
+	return uint64(id / len(b.scenarios)), id % len(b.scenarios)
+}
+
+// series goes round the search's vehicles and some scenarios without end.
+func (b *testbed) series(scenarios []int) func(i int) int {
+	return func(i int) int {
+		vehicle, round := i%searchVehicles, i/searchVehicles
+		return (1+vehicle)*len(b.scenarios) + scenarios[(vehicle+round)%len(scenarios)]
+	}
+}
+
+func (b *testbed) search(ctx context.Context, s *stage, knobs []law.Knob) (flight.Values, error) {
+	scenarios := b.flownIn(s.loop)
+	// Margins are measured in the first scenario.
+	p := problem{limits: limitOf, series: b.series(scenarios), limited: b.casesOf(1, searchVehicles, scenarios[:1])}
 	for _, knob := range knobs {
 		typical := s.typical[knob.Name]
-		low, high = append(low, min(0, math.Log(knob.Min/typical))), append(high, max(0, math.Log(knob.Max/typical)))
+		p.low, p.high = append(p.low, min(0, math.Log(knob.Min/typical))), append(p.high, max(0, math.Log(knob.Max/typical)))
 	}
-	allPairs := max(1, g.cfg.Budget*g.cfg.Seeds/2)
-	steps := max(1, min(mostSteps, allPairs/leastPairs))
-	pairs, d := allPairs/steps, newDescent(low, high, steps, limitOf)
-	share := 1 / math.Sqrt(float64(len(g.flownIn(s.loop))))
-	for step, evaluated := 0, 0; step < steps; step++ {
-		points := d.probes(pairs)
-		var twice []sortie
-		for _, one := range g.sorties(s.loop, step*pairs, pairs, 1, searchVehicles) {
-			twice = append(twice, one, one)
+	done, evaluated := 0, 0
+	report := func(evaluations int) {
+		for ; evaluated < min(evaluations, b.cfg.Budget) && b.cfg.Evaluated != nil; evaluated++ {
+			b.cfg.Evaluated()
 		}
-		flights, err := g.fly(ctx, s, twice, func(i int) flight.Values { return s.moved(knobs, points[i]) })
-		if err != nil {
-			return nil, err
-		}
-		found := make([]figures, len(flights))
+	}
+	p.fly = func(ids []int, points [][]float64) (found []figures, err error) {
+		flights, err := b.fly(ctx, s, ids, func(i int) flight.Values { return s.moved(knobs, points[i]) })
 		for i := range flights {
-			found[i] = flights[i].figures(share)
+			found = append(found, flights[i].figures(1/float64(len(scenarios))))
 		}
-		d.step(found)
-		for ; evaluated < g.cfg.Budget*(step+1)/steps && g.cfg.Evaluated != nil; evaluated++ {
-			g.cfg.Evaluated()
-		}
+		done += len(flights)
+		report(done / b.cfg.Seeds)
+		return found, err
 	}
-	return s.moved(knobs, d.answer()), ctx.Err()
+	answer, err := p.solve(b.cfg.Budget * b.cfg.Seeds)
+	if err != nil {
+		return nil, err
+	}
+	report(b.cfg.Budget)
+	return s.moved(knobs, answer), ctx.Err()
 }
 
-// fly flies the stage's law on values(i) in each sortie, and stock PX4 in those that it has not flown yet.
-func (g *provingGround) fly(ctx context.Context, s *stage, sorties []sortie, values func(i int) flight.Values) ([]flown, error) {
-	fresh := slices.DeleteFunc(slices.Compact(slices.Clone(sorties)), func(one sortie) bool {
-		_, known := g.stock[one]
+// fly flies the stage's law on values(i) in each case, and stock PX4 in those that it has not flown yet.
+func (b *testbed) fly(ctx context.Context, s *stage, ids []int, values func(i int) flight.Values) ([]flown, error) {
+	fresh := slices.DeleteFunc(slices.Compact(slices.Clone(ids)), func(id int) bool {
+		_, known := b.stock[id]
 		return known
 	})
-	results, margins, err := scenario.MeasureAll(ctx, len(sorties)+len(fresh), func(i int) (scenario.Config, bool) {
-		if i >= len(sorties) {
-			one := fresh[i-len(sorties)]
-			return g.flight(one.vehicle, g.scenarios[one.scenario], scenario.StockLaw, flight.BodyRates), false
+	results, margins, err := scenario.MeasureAll(ctx, len(ids)+len(fresh), func(i int) (scenario.Config, bool) {
+		if i >= len(ids) {
+			vehicle, place := b.caseOf(fresh[i-len(ids)])
+			return b.flight(vehicle, b.scenarios[place], scenario.StockLaw, flight.BodyRates), false
 		}
-		cfg := g.flight(sorties[i].vehicle, g.scenarios[sorties[i].scenario], s.law, g.cfg.Output)
+		vehicle, place := b.caseOf(ids[i])
+		cfg := b.flight(vehicle, b.scenarios[place], s.law, b.cfg.Output)
 		s.set(&cfg, values(i))
-		return cfg, scenario.Measured(g.scenarios, sorties[i].scenario)
+		return cfg, scenario.Measured(b.scenarios, place)
 	})
 	if err != nil {
 		return nil, err
 	}
-	for i, one := range fresh {
-		g.stock[one] = results[len(sorties)+i]
+	for i, id := range fresh {
+		b.stock[id] = results[len(ids)+i]
 	}
-	flights := make([]flown, len(sorties))
-	for i, one := range sorties {
-		flights[i] = flown{&g.scenarios[one.scenario], results[i], g.stock[one], margins[i]}
+	flights := make([]flown, len(ids))
+	for i, id := range ids {
+		_, place := b.caseOf(id)
+		flights[i] = flown{&b.scenarios[place], results[i], b.stock[id], margins[i]}
 	}
 	return flights, nil
 }
 
-func (g *provingGround) check(ctx context.Context, s *stage, values flight.Values) (Trial, error) {
-	sorties := g.sorties(s.loop, 0, checkShare*g.cfg.Seeds, searchVehicles+1, sim.TuningVehicles-searchVehicles)
-	flights, err := g.fly(ctx, s, sorties, func(int) flight.Values { return values })
+func (b *testbed) check(ctx context.Context, s *stage, values flight.Values) (Trial, error) {
+	ids := b.casesOf(searchVehicles+1, checkShare*b.cfg.Seeds, b.flownIn(s.loop))
+	flights, err := b.fly(ctx, s, ids, func(int) flight.Values { return values })
 	if err != nil {
 		return Trial{}, err
 	}

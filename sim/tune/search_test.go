@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
@@ -14,45 +16,67 @@ import (
 	"github.com/flightctl/flightctl/sim/scenario"
 )
 
-// Each made-up vehicle has an optimum of its own. The cost falls along the first knob, but a limited figure rises with it and the fifth.
+// madeUp returns a problem in which each vehicle has an optimum of its own. The cost falls along the first knob,
+// but a limited figure rises with it and the fifth. Every lost-th vehicle is far beyond the limit, whatever the knobs.
+func madeUp(lost int) (p problem, share func(x []float64) float64) {
+	const knobs, vehicles, most = 10, 400, 0.7
+	figuresOf := func(id int, x []float64) figures {
+		random := rand.New(rand.NewPCG(7, uint64(id)))
+		own, hot, size := 0.3*random.NormFloat64(), 0.1*random.NormFloat64(), 3*random.NormFloat64()
+		cost := size - 0.5*x[0] + math.Hypot(0.5, x[1]+1+own) + 0.3*math.Hypot(0.5, x[2]-0.8) - 0.5*x[3] + 0.5*x[4]*x[4]
+		if id%lost == lost-1 {
+			return figures{"cost": cost, "peak": 20 + 9*math.Sin(1e3*floats.Sum(x)) - 9*x[0]}
+		}
+		return figures{"cost": cost, "peak": hot + x[0] + x[4]}
+	}
+	p = problem{
+		low: slices.Repeat([]float64{-1.5}, knobs), high: slices.Repeat([]float64{1.2}, knobs),
+		limits: func(name string) *limit { return map[string]*limit{"peak": {0.95, most, 0.15}}[name] },
+		series: func(i int) int { return i % vehicles },
+		fly: func(ids []int, points [][]float64) (found []figures, _ error) {
+			for i, id := range ids {
+				found = append(found, figuresOf(id, points[i]))
+			}
+			return found, nil
+		},
+	}
+	for id := range vehicles {
+		p.limited = append(p.limited, id)
+	}
+	return p, func(x []float64) float64 {
+		return float64(len(slices.DeleteFunc(slices.Clone(p.limited), func(id int) bool { return figuresOf(id, x)["peak"] <= most }))) / vehicles
+	}
+}
+
 func TestDescentFindsTheOptimumWithinALimit(t *testing.T) {
-	const knobs, steps, pairs, spread = 10, 30, 33, 0.1
-	random := rand.New(rand.NewPCG(7, 7))
-	d := newDescent(slices.Repeat([]float64{-1.5}, knobs), slices.Repeat([]float64{1.2}, knobs), steps, func(name string) (limit, bool) {
-		return limit{0.95, 0.7}, name == "peak"
-	})
-	for range steps {
-		var found []figures
-		for pair := range slices.Chunk(d.probes(pairs), 2) {
-			own, hot, size := 0.3*random.NormFloat64(), spread*random.NormFloat64(), 3*random.NormFloat64()
-			for _, x := range pair {
-				cost := size - 0.5*x[0] + math.Hypot(0.5, x[1]+1+own) + 0.3*math.Hypot(0.5, x[2]-0.8) - 0.5*x[3] + 0.5*x[4]*x[4]
-				found = append(found, figures{"cost": cost, "peak": hot + x[0] + x[4]})
+	const edge = 0.7 - 1.645*0.1 // of the first knob and the fifth together
+	for name, lost := range map[string]int{"alone": math.MaxInt, "with 3% of the vehicles lost": 33} {
+		p, share := madeUp(lost)
+		got, err := p.solve(2000)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i, want := range []float64{edge + 0.5, -1, 0.8, 1.2, -0.5, 0, 0, 0, 0, 0} {
+			if math.Abs(got[i]-want) > 0.2 {
+				t.Errorf("%s: knob %d is %.2f, want %.2f", name, i, got[i], want)
 			}
 		}
-		d.step(found)
-	}
-	got := d.answer()
-	edge := 0.7 - 1.645*spread
-	want := []float64{edge + 0.5, -1, 0.8, 1.2, -0.5, 0, 0, 0, 0, 0}
-	for i := range want {
-		if math.Abs(got[i]-want[i]) > 0.2 {
-			t.Errorf("knob %d is %.2f, want %.2f", i, got[i], want[i])
+		if beyond := share(got); math.Abs(beyond-0.05) > 0.005 {
+			t.Errorf("%s: %.2f%% are beyond a limit of 5%%", name, 100*beyond)
 		}
-	}
-	if math.Abs(got[0]+got[4]-edge) > 0.04 {
-		t.Errorf("the limited figure is %.2f, want %.2f", got[0]+got[4], edge)
 	}
 }
 
 func TestTheSearchAndItsCheckShareNoVehicle(t *testing.T) {
-	g := newProvingGround(&Config{Loops: []scenario.Quantity{scenario.Attitude, scenario.Position}}, nil)
-	seen := map[sortie]bool{}
-	for _, one := range g.sorties(scenario.Position, 0, 2*searchVehicles, 1, searchVehicles) {
-		seen[one] = one.vehicle >= 1 && one.vehicle <= searchVehicles
+	b := newTestbed(&Config{}, nil)
+	series, seen := b.series(b.flownIn(scenario.Position)), map[int]bool{}
+	for i := range 2 * searchVehicles {
+		if vehicle, _ := b.caseOf(series(i)); vehicle >= 1 && vehicle <= searchVehicles {
+			seen[series(i)] = true
+		}
 	}
 	if len(seen) != 2*searchVehicles || searchVehicles+checkShare*MaxSeeds > sim.TuningVehicles {
-		t.Errorf("two rounds flew %d different sorties", len(seen))
+		t.Errorf("two rounds flew %d different cases", len(seen))
 	}
 }
 

@@ -108,7 +108,7 @@ func (c *Config) each(fit func(name string, loop scenario.Quantity) (Fit, error)
 // limits it keeps the closest, and that fit's After says so. If ctx is cancelled,
 // a holds the fits that were finished.
 func Run(ctx context.Context, a *flight.Airframe, cfg Config) ([]Fit, error) {
-	variants := newProvingGround(&cfg, func(n uint64, s scenario.Scenario, name string, output flight.Output) scenario.Config {
+	variants := newTestbed(&cfg, func(n uint64, s scenario.Scenario, name string, output flight.Output) scenario.Config {
 		if cfg.Clean {
 			return scenario.IdealFlight(a, n, s, name, output)
 		}
@@ -143,7 +143,7 @@ func (c *Config) reset(a *flight.Airframe, name string, loop scenario.Quantity) 
 	a.Tuning = a.Tuning.With(c.Output, name, values)
 }
 
-func fitVariants(ctx context.Context, a *flight.Airframe, name string, loop scenario.Quantity, variants *provingGround) (Fit, error) {
+func fitVariants(ctx context.Context, a *flight.Airframe, name string, loop scenario.Quantity, variants *testbed) (Fit, error) {
 	start, err := controller.Values(controller.Config{Airframe: *a, Law: name, Output: variants.cfg.Output})
 	if err != nil {
 		return Fit{}, err

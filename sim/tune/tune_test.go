@@ -46,9 +46,16 @@ func TestATrialBeyondALimitLosesToOneWithin(t *testing.T) {
 		"little margin":             trial(0.02, 1, func(f *flown) { f.margins[0].Peak = 2.1 }),
 		"crashing where px4 cannot": trial(0.02, 1, func(f *flown) { f.result.End(flight.Crashed.Because("made up")) }),
 	} {
-		if unfair.WithinLimits() || unfair.cost < fair.cost {
+		if unfair.WithinLimits() || unfair.beats(fair) {
 			t.Errorf("%s: got %+v", name, unfair)
 		}
+	}
+}
+
+func TestChanceInAFewFlightsDoesNotUndoASearch(t *testing.T) {
+	soft, best, hot := Trial{Hot: 0.01, cost: 1}, Trial{Hot: 0.06, cost: 0.8}, Trial{Hot: 0.08, cost: 0.7}
+	if soft.beats(best) || hot.beats(best) || !best.beats(Trial{Hot: 0.06, cost: 0.9}) {
+		t.Error("the wrong one of a start and an answer is kept")
 	}
 }
 
@@ -64,7 +71,7 @@ func TestAFitOfTheIdealVehicleCoolsAHotLoop(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if fit := fits[0]; fit.Before.Hot < 0.9 || fit.Values[law.BaselineAttitude] > 22 {
+	if fit := fits[0]; fit.Before.Hot < 0.9 || fit.After.Hot > 0.2 {
 		t.Errorf("got %+v", fit)
 	}
 	if tuned.Tuning.Clean.Motors["pd"][law.BaselineAttitude] != fits[0].Values[law.BaselineAttitude] {

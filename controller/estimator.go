@@ -16,9 +16,10 @@ import (
 // estimator conditions the sensors and identifies the vehicle, alike for every law.
 type estimator struct {
 	estimates estimate.Estimates
-	// model is what the residuals and the feed-forward rest on: the nominal one, or else it follows the estimates.
-	model              estimate.Model
-	identified, untold bool
+	// design is what the baseline's gains rest on: the nominal model, or if identified it follows the estimates.
+	// model is what the residuals and the feed-forward rest on: the same, unless nominal keeps it as it was told.
+	design, model               estimate.Model
+	identified, nominal, untold bool
 
 	samples    estimate.SampleWatch
 	actuators  estimate.Actuators
@@ -65,13 +66,15 @@ func newEstimator(cfg *Config, told *law.Config, identified bool) estimator {
 	a, plant := &cfg.Airframe, &told.Plant
 	s := estimator{
 		estimates: estimate.Estimates{Plant: *plant, Flapping: plant.Flapping, Moment: estimate.NewSpectrum(plant.Period), Slew: max(plant.Slew, leastSlew)},
-		model:     plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold, unheard: math.Inf(1),
+		design:    plant.Nominal, model: plant.Nominal, identified: identified || cfg.Untold, untold: cfg.Untold, unheard: math.Inf(1),
 		lever: estimate.NewLever(plant, a.Rotors.Arm()), navigation: estimate.NewNavigation(plant.Period, cfg.CurrentPosition),
 		throttle: estimate.NewThrottle(a, cfg.Output), inertia: a.Inertia, fullThrust: a.Rotors.FullThrust(),
 		quiet: cfg.NoProbe || cfg.Output > flight.BodyRates,
 	}
 	if cfg.Output == flight.Torque {
 		s.estimates.Slew = cmp.Or(plant.Slew, assumedSlew)
+		// With no rate loop to hide an owner's errors in gain, lag and delay, fixed gains are either hot or too soft for the wind.
+		s.nominal, s.identified = !s.identified, s.identified || a.Gains == flight.Gains{}
 	}
 	s.identifier = estimate.NewIdentifier(&s.estimates, cfg.Untold)
 	return s
@@ -109,7 +112,7 @@ func (n *estimator) watch(s *Situation, ours flight.Command, theirs bool) flight
 	if watching != n.watching {
 		n.watching = watching
 		n.identifier.HandOver(&n.estimates, watching)
-		n.model.Delay = n.estimates.Plant.Nominal.Delay
+		n.design.Delay, n.model.Delay = n.estimates.Plant.Nominal.Delay, n.estimates.Plant.Nominal.Delay
 	}
 	if watching {
 		ours.Rate = n.theirRate
@@ -143,7 +146,10 @@ func (n *estimator) explain(dt float64, cmd *flight.Command, before, after r3.Ve
 				goal.Gain[axis] = max(goal.Gain[axis], weakestGuess)
 			}
 		}
-		n.model.Follow(&goal, filter.Approach(dt, following))
+		n.design.Follow(&goal, filter.Approach(dt, following))
+		if !n.nominal {
+			n.model = n.design
+		}
 	}
 	plant := &n.estimates.Plant
 	command, share := n.inertia.Divide(cmd.Torque), cmd.Thrust/n.fullThrust

@@ -12,6 +12,7 @@ import (
 
 	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/controller/estimate"
+	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim"
 	"github.com/flightctl/flightctl/sim/scenario"
@@ -46,6 +47,25 @@ func responseError(s *estimate.Estimates, truth *sim.Config, output flight.Outpu
 		worst = max(worst, cmplx.Abs(ratio-1))
 	}
 	return worst
+}
+
+// The motors are twice as strong as the law is told, so the same error must get less torque.
+func TestOnMotorsEveryLawsGainsFollowTheActuatorsUnlessTheyAreGiven(t *testing.T) {
+	stiffness := func(frame flight.Airframe, strength float64) (gain float64) {
+		spy := &meddler{spoil: func(g *law.Gains) { gain = g.Axes[0].Attitude }}
+		cfg := controller.Config{Airframe: frame, Law: "spy", NewLaw: func(controller.Config) (controller.Law, error) { return spy, nil }}
+		newRig(t, cfg, func(world *sim.Config) {
+			world.Airframe.Inertia = flight.AxesOf(r3.Scale(1/strength, frame.Inertia.Vec()))
+		}).fly(7 * time.Second)
+		return gain
+	}
+	given := x500()
+	given.Gains.Attitude, given.Gains.Rate = flight.Axes{100, 100, 20}, flight.Axes{14, 14, 6}
+	for want, frame := range map[float64]flight.Airframe{0.5: x500(), 1: given} {
+		if got := stiffness(frame, 2) / stiffness(frame, 1); math.Abs(got/want-1) > 0.2 {
+			t.Errorf("it gets %.2f times the torque, want %g", got, want)
+		}
+	}
 }
 
 func TestTheProbeFindsFleetVehiclesToldOrNot(t *testing.T) {

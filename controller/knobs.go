@@ -33,12 +33,10 @@ func knobsOf(v flight.Values) knobs {
 	}
 }
 
-// scaled returns the knobs' gains for the model in use and a gyro filter's cut-offs, rad/s,
+// scaled returns the knobs' gains for the estimator's design model and a gyro filter's cut-offs, rad/s,
 // and the bandwidth of their tilt loop over the nominal vehicle's.
 func (k *knobs) scaled(est *estimator, cutoff flight.Axes) (gains law.Gains, bandwidth float64) {
-	// Until an untold vehicle has been identified, its position loop is about as slow as PX4's.
-	const unidentified = 0.6
-	plant, m := &est.estimates.Plant, &est.model
+	plant, m := &est.estimates.Plant, &est.design
 	slowest := *m
 	slowest.Delay += k.hiddenDelay - estimate.HiddenDelay
 	slowest.Delay += 2 * filter.Butterworth / min(cutoff[0], cutoff[1])
@@ -63,14 +61,10 @@ func (k *knobs) scaled(est *estimator, cutoff flight.Axes) (gains law.Gains, ban
 			Cutoff: cutoff[axis], Damping: filter.Butterworth, Rolloff: 2 / plant.Period,
 		}
 	}
-	level := tilt
-	if est.untold && !est.estimates.Identified {
-		level *= unidentified
-	}
-	velocity, climb := k.velocity*level, k.climb*height
+	velocity, climb := k.velocity*tilt, k.climb*height
 	gains.Velocity = flight.Axes{velocity, velocity, climb}
-	gains.Position = flight.Axes{k.position * level * velocity, k.position * level * velocity, k.height * height * climb}
-	gains.TiltFilter = k.tilt * level
+	gains.Position = flight.Axes{k.position * tilt * velocity, k.position * tilt * velocity, k.height * height * climb}
+	gains.TiltFilter = k.tilt * tilt
 	return gains, tilt
 }
 
@@ -90,13 +84,13 @@ func newGyroFilter() gyroFilter {
 func (f *gyroFilter) tune(dt float64, est *estimator, tiltError, allowed float64) {
 	const (
 		interval   = 0.04              // s between steps
-		stride     = 1.06              // each step's factor
+		ratio      = 1.06              // of a cut-off, from one step to the next
 		crossovers = 2.5               // the least cut-off, over the loop's bandwidth
-		thrown     = 8 * flight.Degree // so large a swing passes for vibration, and more lag would feed it
+		largeError = 8 * flight.Degree // so large a swing passes for vibration, and more lag would feed it
 		hold       = 0.3               // s for which the cut-offs then stay
 	)
 	f.waited += dt
-	if tiltError > thrown {
+	if tiltError > largeError {
 		f.waited = -hold
 	}
 	if f.waited < interval {
@@ -104,7 +98,7 @@ func (f *gyroFilter) tune(dt float64, est *estimator, tiltError, allowed float64
 	}
 	f.waited = 0
 	plant, spectrum := &est.estimates.Plant, &est.estimates.Moment
-	least := crossovers * plant.TiltBandwidth(&est.model)
+	least := crossovers * plant.TiltBandwidth(&est.design)
 	for axis, cutoff := range f.cutoff {
 		noise := 0.0
 		for band, frequency := range spectrum.Frequency {
@@ -115,9 +109,9 @@ func (f *gyroFilter) tune(dt float64, est *estimator, tiltError, allowed float64
 			noise += spectrum.Density[band][axis] * frequency * math.Ln2 / (1 + over*over)
 		}
 		if noise > allowed*allowed {
-			cutoff /= stride
+			cutoff /= ratio
 		} else {
-			cutoff *= stride
+			cutoff *= ratio
 		}
 		f.cutoff[axis] = flight.Clamp(cutoff, least, max(least, 2/plant.Period))
 	}

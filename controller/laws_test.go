@@ -69,12 +69,7 @@ func TestAdaptiveLeadsOnTheFleet(t *testing.T) {
 				if stock := errorOf(scenario.StockLaw, flight.BodyRates); !(ours < bar.stock*stock) {
 					t.Errorf("stock PX4 %.4f, adaptive %.4f", stock, ours)
 				}
-				rivals := []string{"pd", "pid", "mrac", "indi", "indi-id", "l1"}
-				if output == flight.Torque && name == "hover" {
-					// On motors the others exceed the sensitivity peak, and hover closer for it.
-					rivals = []string{"pd", "indi-id"}
-				}
-				for _, law := range rivals {
+				for _, law := range []string{"pd", "pid", "mrac", "indi", "indi-id", "l1"} {
 					if rival := errorOf(law, output); !(ours < bar.rival*rival) {
 						t.Errorf("%s %.4f, adaptive %.4f", law, rival, ours)
 					}

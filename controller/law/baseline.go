@@ -16,8 +16,8 @@ func YawBandwidth(cfg *Config) float64 { return cfg.Plant.YawBandwidth(&cfg.Plan
 // HeightBandwidth is the same for height.
 func HeightBandwidth(cfg *Config) float64 { return cfg.Plant.HeightBandwidth(&cfg.Plant.Nominal) }
 
-// reach is the drive, rad/s², that takes a motor through its range. Noise costs activity in proportion to its share of that.
-func reach(cfg *Config) float64 { return min(cfg.Plant.Reach[0], cfg.Plant.Reach[1]) }
+// motorRange is the control input, rad/s², that takes a motor through its range. Noise costs activity in proportion to its share of that.
+func motorRange(cfg *Config) float64 { return min(cfg.Plant.Reach[0], cfg.Plant.Reach[1]) }
 
 // Squared returns the square of a scale, for a gain per s².
 func Squared(scale func(*Config) float64) func(*Config) float64 {
@@ -53,7 +53,7 @@ func BaselineKnobs() []Knob {
 		{Name: BaselineDelayLead, Min: 0.01, Max: 1, Motors: 0.01, BodyRates: 0.01}, // unused under a rate loop
 		{Name: BaselineYaw, Min: 0.3, Max: 30, Motors: 0.5, BodyRates: 0.5, Scale: YawBandwidth},
 		{Name: BaselineYawRate, Min: 0.02, Max: 60, Motors: 0.8, BodyRates: 0.1, Scale: YawBandwidth},
-		{Name: BaselineGyroJitter, Min: 0.1, Max: 1000, Motors: 0.01, BodyRates: 0.01, Scale: reach},
+		{Name: BaselineGyroJitter, Min: 0.1, Max: 1000, Motors: 0.01, BodyRates: 0.01, Scale: motorRange},
 		{Name: BaselineDelay, Min: 0.002, Max: 0.1, Motors: 0.02, BodyRates: 0.02},
 		// However a loop is slowed, its gains' product stays this far above the air's flapping. At 10 that swing has a damping of about 0.3.
 		{Name: BaselineStiffness, Min: 2, Max: 100, Motors: 10, BodyRates: 10},

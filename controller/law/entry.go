@@ -22,6 +22,7 @@ type Entry struct {
 	Defaults map[string]Factors
 	// Identified makes the residuals, the feed-forward and the baseline's gains
 	// follow the actuators as they are identified in flight, and not the airframe.
+	// On motors the gains do so for every law, unless the airframe has [flight.Gains].
 	Identified bool
 	// Yields has the law give way to the fallback while a load swings or something holds the
 	// vehicle. A law that cancels forces needs it, unless it is meant to deal with those itself.

@@ -25,7 +25,7 @@ type Situation struct {
 	Share float64
 	// AttitudeScale and PositionScale are how fast the baseline's attitude and position loops now are, over
 	// what their knobs say. A law's own bandwidths should follow. Both fall near a slew limit, and the
-	// second also for a large error. With [Entry.Identified] they follow the actuators too.
+	// second also for a large error. On motors, or with [Entry.Identified], they follow the actuators too.
 	AttitudeScale, PositionScale float64
 
 	// The state at this instant, with the sensors' lags, offsets and noise allowed for.

@@ -58,7 +58,8 @@ type estimate struct {
 
 func (e *estimate) cancel(s *law.Situation, residual r3.Vec) r3.Vec {
 	if s.Learn {
-		e.value = flight.Toward(e.value, residual, min(1, s.Step*e.bandwidth))
+		// The observer slows when the baseline does, as behind a long delay.
+		e.value = flight.Toward(e.value, residual, min(1, s.Step*s.AttitudeScale*e.bandwidth))
 	}
 	return r3.Scale(-1, e.value)
 }

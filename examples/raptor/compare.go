@@ -123,7 +123,7 @@ func (e entrant) flight(vehicle uint64, guess flight.Airframe, clean bool) scena
 	return cfg
 }
 
-// randomPath swings each axis out and back from rest, at its own pace. It asks
+// randomPath swings each axis out and back from rest, at its own frequency. It asks
 // for at most 1.2 m/s and 2 m/s² on an axis, which the weakest vehicle can give.
 func randomPath(seed uint64) trajectory.Trajectory {
 	random := rand.New(rand.NewPCG(seed, 0))

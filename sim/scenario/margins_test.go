@@ -1,11 +1,14 @@
 package scenario
 
 import (
+	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 	"testing"
 	"time"
 
+	"github.com/flightctl/flightctl/controller"
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/sim"
 )
@@ -67,6 +70,39 @@ func TestStockPX4sHeightLoopMeasuresAsItsEquationsSay(t *testing.T) {
 	got, want := margins[2], MarginsOf(tones)
 	if math.Abs(float64(got.Peak-want.Peak)) > 0.03 || math.Abs(float64(got.PhaseDeg-want.PhaseDeg)) > 2 || math.Abs(float64(got.Crossover-want.Crossover)) > 0.1 {
 		t.Errorf("measured %+v, want %+v", got, want)
+	}
+}
+
+// A few vehicles of the design fleet stand for it. bench --margins gives the figures.
+func TestNoDefaultLawIsHot(t *testing.T) {
+	const (
+		vehicles = 8
+		mostHot  = 2 // in a loop. With the 5% that are allowed, more come once in 170 draws
+	)
+	for _, output := range []flight.Output{flight.Torque, flight.BodyRates} {
+		for _, law := range controller.Laws() {
+			t.Run(fmt.Sprint(output, " ", law), func(t *testing.T) {
+				t.Parallel()
+				hot := map[string][]uint64{}
+				for _, s := range []Scenario{mustName("attitude"), mustName("hover")} {
+					s.Duration = s.Unscored + leastMeasuredTime
+					for n := uint64(1); n <= vehicles; n++ {
+						_, margins, err := Measure(t.Context(), FleetFlight(n, s, law, output))
+						if err != nil {
+							t.Fatal(err)
+						}
+						for _, m := range slices.DeleteFunc(margins, Margins.Sound) {
+							hot[m.Loop] = append(hot[m.Loop], n)
+						}
+					}
+				}
+				for loop, found := range hot {
+					if len(found) > mostHot {
+						t.Errorf("%s has a sensitivity peak over %d on vehicles %v of %d", loop, PeakLimit, found, vehicles)
+					}
+				}
+			})
+		}
 	}
 }
 

@@ -46,8 +46,8 @@ type indi struct {
 
 func (n *indi) CorrectAttitude(s *law.Situation) r3.Vec {
 	t := &n.tuning
-	pace := attitudeFactor(s, t.AttitudeFactor)
-	return invert(&n.moment, s, s.MomentResidual, pace*t.Bandwidth, pace*t.YawBandwidth, t.Damping)
+	factor := attitudeFactor(s, t.AttitudeFactor)
+	return invert(&n.moment, s, s.MomentResidual, factor*t.Bandwidth, factor*t.YawBandwidth, t.Damping)
 }
 
 func (n *indi) CorrectPosition(s *law.Situation) r3.Vec {

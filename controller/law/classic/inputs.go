@@ -23,9 +23,12 @@ type attitudeInputs struct {
 func (in *attitudeInputs) read(s *law.Situation) []float64 {
 	// Sideways force is rotor drag, and so airspeed. Two lags let the network
 	// trade the accelerometer's noise against its delay.
-	accel := s.BodyResidual
-	in.quick = flight.Toward(in.quick, accel, filter.Approach(s.Step, 0.012))
-	in.steady = flight.Toward(in.steady, in.quick, filter.Approach(s.Step, 0.04))
+	const (
+		quickLag  = 0.012 // s
+		steadyLag = 0.04  // s
+	)
+	in.quick = flight.Toward(in.quick, s.BodyResidual, filter.Approach(s.Step, quickLag))
+	in.steady = flight.Toward(in.steady, in.quick, filter.Approach(s.Step, steadyLag))
 	// The setpoint, not the target: feedback's share of that is noisy, and would close a loop through the network.
 	rate, wanted, jerk := s.Setpoint.Rate, s.Setpoint.AngularAccel, s.Setpoint.AngularJerk
 	down := s.Attitude.ToBody(r3.Vec{Z: 1})
@@ -36,7 +39,7 @@ func (in *attitudeInputs) read(s *law.Situation) []float64 {
 		wanted.X / 5, wanted.Y / 5, wanted.Z,
 		jerk.X / 30, jerk.Y / 30, jerk.Z / 10,
 	}
-	return confined(in.values[:])
+	return clipped(in.values[:])
 }
 
 const positionInputCount = 12
@@ -51,16 +54,16 @@ func (in *positionInputs) read(s *law.Situation) []float64 {
 		sp.Jerk.X / 4, sp.Jerk.Y / 4, sp.Jerk.Z / 4,
 		sp.Snap.X / 8, sp.Snap.Y / 8, sp.Snap.Z / 8,
 	}
-	return confined(in.values[:])
+	return clipped(in.values[:])
 }
 
-// confined clips the inputs, so that a step in the setpoint or a knock on the
+// clipped clips the inputs, so that a step in the setpoint or a knock on the
 // accelerometer cannot take a network far beyond what it has seen.
-func confined(inputs []float64) []float64 {
-	const reach = 8
+func clipped(inputs []float64) []float64 {
+	const largest = 8 // times an input's usual size
 	for i, v := range inputs {
-		if v > reach || v < -reach {
-			inputs[i] = math.Copysign(reach, v)
+		if v > largest || v < -largest {
+			inputs[i] = math.Copysign(largest, v)
 		}
 	}
 	return inputs

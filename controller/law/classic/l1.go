@@ -42,21 +42,21 @@ type l1 struct {
 
 func (l *l1) CorrectAttitude(s *law.Situation) r3.Vec {
 	t := &l.tuning
-	pace := attitudeFactor(s, t.AttitudeFactor)
-	return l.moment.step(s, s.MomentResidual, t.Pole, t.Smoothing, flight.Axes{pace * t.Bandwidth, pace * t.Bandwidth, pace * t.YawBandwidth})
+	factor := attitudeFactor(s, t.AttitudeFactor)
+	return l.moment.step(s, s.MomentResidual, t.Pole, t.Smoothing, flight.Axes{factor * t.Bandwidth, factor * t.Bandwidth, factor * t.YawBandwidth})
 }
 
 func (l *l1) CorrectPosition(s *law.Situation) r3.Vec {
 	t := &l.tuning
-	bandwidth := flight.Axes{s.AttitudeScale * t.PositionBandwidth, s.AttitudeScale * t.PositionBandwidth, t.HeightBandwidth}
+	bandwidth := flight.Axes{s.AttitudeScale * t.PositionBandwidth, s.AttitudeScale * t.PositionBandwidth, s.AttitudeScale * t.HeightBandwidth}
 	return l.force.step(s, s.ForceResidual, t.Pole, t.PositionSmoothing, bandwidth)
 }
 
 type l1Loop struct {
-	miss     r3.Vec // the predictor's rate or velocity less the measured one
-	estimate r3.Vec
-	smooth   r3.Vec // the estimate after the filter's first stage
-	filtered flight.Axes
+	predictorError r3.Vec // the predictor's rate or velocity less the measured one
+	estimate       r3.Vec
+	smooth         r3.Vec // the estimate after the filter's first stage
+	filtered       flight.Axes
 }
 
 // step runs the predictor in terms of its error. The predictor and the vehicle
@@ -64,9 +64,9 @@ type l1Loop struct {
 func (l *l1Loop) step(s *law.Situation, residual r3.Vec, pole, smoothing float64, bandwidth flight.Axes) r3.Vec {
 	if s.Learn {
 		decay := math.Exp(-pole * s.Step)
-		reach := (1 - decay) / pole
-		l.miss = flight.AddScaled(r3.Scale(decay, l.miss), reach, r3.Sub(l.estimate, residual))
-		l.estimate = r3.Scale(-decay/reach, l.miss)
+		gain := (1 - decay) / pole // s: of the predictor's error, for an input held over the step
+		l.predictorError = flight.AddScaled(r3.Scale(decay, l.predictorError), gain, r3.Sub(l.estimate, residual))
+		l.estimate = r3.Scale(-decay/gain, l.predictorError)
 		l.smooth = flight.Toward(l.smooth, l.estimate, filter.Approach(s.Step, 1/smoothing))
 		for i, value := range flight.AxesOf(l.smooth) {
 			l.filtered[i] += filter.Approach(s.Step, 1/bandwidth[i]) * (value - l.filtered[i])

@@ -25,7 +25,7 @@ var MRAC = law.Entry{
 }
 
 const (
-	hiddenUnits = 12
+	hiddenUnits = 12  // of each network
 	weightBound = 100 // of an output weight, per unit of input
 )
 
@@ -58,20 +58,20 @@ func newMRAC(cfg *law.Config) (*mrac, error) {
 
 func (m *mrac) CorrectAttitude(s *law.Situation) r3.Vec {
 	t := &m.tuning
-	miss := m.bias.momentRate(s)
-	return r3.Add(m.bias.CorrectAttitude(s), m.moment.step(s, m.attitudeIn.read(s), miss, t.OutputRate, t.HiddenRate, t.Leak))
+	descent := m.bias.momentRate(s)
+	return r3.Add(m.bias.CorrectAttitude(s), m.moment.step(s, m.attitudeIn.read(s), descent, t.OutputRate, t.HiddenRate, t.Leak))
 }
 
 func (m *mrac) CorrectPosition(s *law.Situation) r3.Vec {
 	t := &m.tuning
-	miss := m.bias.forceRate(s)
-	return r3.Add(m.bias.CorrectPosition(s), m.force.step(s, m.positionIn.read(s), miss, t.PositionOutputRate, t.PositionHiddenRate, t.Leak))
+	descent := m.bias.forceRate(s)
+	return r3.Add(m.bias.CorrectPosition(s), m.force.step(s, m.positionIn.read(s), descent, t.PositionOutputRate, t.PositionHiddenRate, t.Leak))
 }
 
 type mracNetwork struct {
-	net          *ann.Online
-	features     []float64
-	miss, output flight.Axes
+	net             *ann.Online
+	features        []float64
+	descent, output flight.Axes
 }
 
 func newMRACNetwork(inputs int, seed uint64) (mracNetwork, error) {
@@ -82,13 +82,13 @@ func newMRACNetwork(inputs int, seed uint64) (mracNetwork, error) {
 	return mracNetwork{net: net, features: make([]float64, net.Width())}, nil
 }
 
-func (n *mracNetwork) step(s *law.Situation, input []float64, miss r3.Vec, outputRate, hiddenRate, leak float64) r3.Vec {
+func (n *mracNetwork) step(s *law.Situation, input []float64, descent r3.Vec, outputRate, hiddenRate, leak float64) r3.Vec {
 	n.net.Features(n.features, input)
 	if integrating(s) {
 		// Normalised, so that a large input does not raise the loop's gain.
-		n.miss = flight.AxesOf(r3.Scale(1/(1+floats.Dot(n.features, n.features)), miss))
-		n.net.Backpropagate(n.features, n.miss[:], hiddenRate*s.Step)
-		n.net.Descend(n.features, n.miss[:], outputRate*s.Step, min(1, leak*s.Step))
+		n.descent = flight.AxesOf(r3.Scale(1/(1+floats.Dot(n.features, n.features)), descent))
+		n.net.Backpropagate(n.features, n.descent[:], hiddenRate*s.Step)
+		n.net.Descend(n.features, n.descent[:], outputRate*s.Step, min(1, leak*s.Step))
 	}
 	n.net.Output(n.output[:], n.features)
 	return n.output.Vec()

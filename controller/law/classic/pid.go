@@ -59,10 +59,10 @@ func (p *pid) momentRate(s *law.Situation) r3.Vec {
 
 func (p *pid) forceRate(s *law.Situation) r3.Vec {
 	t := &p.tuning
-	const reach = 0.5 // m: a larger error is a step of the setpoint, and would only wind the integral up
-	gain := s.PositionScale * s.PositionScale * t.PositionGain
-	miss := flight.AddScaled(s.VelocityError, s.PositionScale*t.PositionMix, flight.Shorten(s.PositionError, reach))
-	return flight.Axes{-gain, -gain, -t.HeightGain}.Times(miss)
+	const largest = 0.5 // m: a larger error is a step of the setpoint, and would only wind the integral up
+	gain, heightGain := s.PositionScale*s.PositionScale*t.PositionGain, s.AttitudeScale*s.AttitudeScale*t.HeightGain
+	sliding := flight.AddScaled(s.VelocityError, s.PositionScale*t.PositionMix, flight.Shorten(s.PositionError, largest))
+	return flight.Axes{-gain, -gain, -heightGain}.Times(sliding)
 }
 
 // integrating reports whether a tracking error can be blamed on the correction.
@@ -70,8 +70,9 @@ func integrating(s *law.Situation) bool { return s.Learn && !s.Saturated && s.Sh
 
 // unwind forgets an integral while the supervisor keeps it out of the loop.
 func unwind(s *law.Situation, integral r3.Vec) r3.Vec {
+	const memory = 1 // s
 	if s.Share > 0 {
 		return integral
 	}
-	return r3.Scale(1-filter.Approach(s.Step, 1), integral)
+	return r3.Scale(1-filter.Approach(s.Step, memory), integral)
 }

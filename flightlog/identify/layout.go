@@ -64,7 +64,7 @@ func (v *vehicle) findLayout(t *trace.Trace) (Origin, error) {
 	default:
 		return "", fmt.Errorf("the log has %d rotors, and does not show where they are: name an airframe with their layout, with --airframe", count)
 	}
-	if !v.sparse && v.turnRightWayRound() {
+	if !v.sparse && v.turnRightWayRound(origin) {
 		origin = FromMotion
 	}
 	if origin == FromMotion && v.base.Rotors.Count == count {
@@ -183,8 +183,11 @@ func snap(bearings []float64) bool {
 
 // turnRightWayRound mirrors the layout about each axis on which the vehicle
 // clearly turns against its commands, and reports whether there was one.
-func (v *vehicle) turnRightWayRound() (mirrored bool) {
-	const clearly = 3 // deviations
+func (v *vehicle) turnRightWayRound(origin Origin) (mirrored bool) {
+	clearly := 3.0 // deviations
+	if origin == FromMotion {
+		clearly = 1.5 // its signs are only a guess, which feed-forward misleads
+	}
 	v.prepare()
 	p := v.rotationProblem()
 	for axis := range p.Channels {

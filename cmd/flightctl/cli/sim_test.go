@@ -41,7 +41,7 @@ func TestSimComparesPIDAndAdaptive(t *testing.T) {
 	if len(flights) != 2 || flights[0].Law != "pid" || flights[1].Law != "adaptive" {
 		t.Fatalf("got %+v", flights)
 	}
-	if pid, ours := flights[0], flights[1]; ours.Error > pid.Error || ours.Activity > pid.Activity/2 {
+	if pid, ours := flights[0], flights[1]; ours.Error > 0.7*pid.Error || ours.Activity > 0.7*pid.Activity {
 		t.Errorf("got %+v", flights)
 	}
 }

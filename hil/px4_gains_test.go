@@ -70,14 +70,19 @@ func TestRealSITLGains(t *testing.T) {
 // tunesFor returns those that a vehicle gets.
 func tunesFor(t *testing.T, n uint64) map[string]parameters {
 	tunes := map[string]parameters{}
-	t.Run("autotune", func(t *testing.T) {
-		f, _ := startFleetVehicle(t, n, named(t, "hover"), calmWind, nil)
-		if tune, progress := f.pilot(t).Autotune(); tune != nil {
-			tunes["autotuned"] = tune
-		} else {
-			t.Logf("PX4 gave up at %d%%", progress)
+	// PX4's default amplitude is often too faint to identify yaw in time.
+	for _, amplitude := range []float64{0.7, 2, 4} {
+		t.Run("autotune", func(t *testing.T) {
+			f, _ := startFleetVehicle(t, n, named(t, "hover"), calmWind, parameters{"MC_AT_SYSID_AMP": amplitude})
+			tune, progress := f.pilot(t).Autotune()
+			if t.Logf("at an amplitude of %g it came to %d%%", amplitude, progress); tune != nil {
+				tunes["autotuned"] = tune
+			}
+		})
+		if len(tunes) > 0 {
+			break
 		}
-	})
+	}
 	t.Run("log", func(t *testing.T) {
 		f, dir := startFleetVehicle(t, n, rocking(t), calmWind, nil)
 		result, err := f.Fly(t.Context(), nil)

@@ -170,7 +170,10 @@ func allowedHot(flights int) float64 {
 }
 
 // beats reports whether the start of a search is better than its answer. The search has seen more
-// vehicles than a trial, so a start that is hotter never is, and an answer may be as hot as chance allows.
+// vehicles than a trial, so an answer may be as hot as chance allows, and only fewer crashes excuse a hotter start.
 func (t Trial) beats(answer Trial) bool {
-	return t.cost <= answer.cost && t.Hot <= max(aimedHot, answer.Hot)
+	if t.WithinLimits() != answer.WithinLimits() {
+		return t.WithinLimits()
+	}
+	return t.cost <= answer.cost && (t.Hot <= max(aimedHot, answer.Hot) || t.Crashes < answer.Crashes)
 }

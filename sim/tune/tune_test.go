@@ -57,6 +57,12 @@ func TestChanceInAFewFlightsDoesNotUndoASearch(t *testing.T) {
 	if soft.beats(best) || hot.beats(best) || !best.beats(Trial{Hot: 0.06, cost: 0.9}) {
 		t.Error("the wrong one of a start and an answer is kept")
 	}
+	if !soft.beats(Trial{Hot: 0.12, measured: 100, cost: 0.7}) {
+		t.Error("an answer beyond the limit replaces a start within it")
+	}
+	if best.Crashes = 1; !best.beats(Trial{Hot: 0.04, Crashes: 2, cost: 1}) {
+		t.Error("an answer is kept that is cooler only by crashing")
+	}
 }
 
 func TestAFitOfTheIdealVehicleCoolsAHotLoop(t *testing.T) {

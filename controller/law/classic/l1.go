@@ -49,7 +49,7 @@ func (l *l1) CorrectAttitude(s *law.Situation) r3.Vec {
 func (l *l1) CorrectPosition(s *law.Situation) r3.Vec {
 	t := &l.tuning
 	bandwidth := flight.Axes{s.AttitudeScale * t.PositionBandwidth, s.AttitudeScale * t.PositionBandwidth, s.AttitudeScale * t.HeightBandwidth}
-	return l.force.step(s, s.ForceResidual, t.Pole, t.PositionSmoothing, bandwidth)
+	return l.force.step(s, s.ForceEstimate, t.Pole, t.PositionSmoothing, bandwidth)
 }
 
 type l1Loop struct {

@@ -25,12 +25,18 @@ var entry = law.Entry{
 	Summary: "the baseline and a first-order disturbance observer",
 	// The defaults are shares of the vehicle's own bandwidth, so they suit a large one and a small one.
 	Knobs: []law.Knob{
-		{Name: "moment_bandwidth_rad_s", Min: 0.1, Max: 100, Motors: 0.15, BodyRates: 0.1, Scale: law.TiltBandwidth},
-		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.06, BodyRates: 0.1, Scale: law.TiltBandwidth, Position: true},
+		{Name: "moment_bandwidth_rad_s", Min: 0.1, Max: 100, Motors: 0.25, BodyRates: 0.4, Scale: law.TiltBandwidth},
+		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.11, BodyRates: 0.3, Scale: law.TiltBandwidth, Position: true},
 	},
-	// The observer holds the position, so the baseline may be softer than pd's.
-	Defaults: map[string]law.Factors{"baseline_position_per_s": {0.08, 0.15}},
-	Yields:   true, // it would cancel a wall's force too, and push ever harder
+	// The observer takes some of the stability margin, so the baseline is softer than pd's.
+	Defaults: map[string]law.Factors{ // on motors, and through PX4's rate loop
+		law.BaselineAttitude:  {0.38, 0.8},
+		law.BaselineStiffness: {50, 10},
+		law.BaselineTilt:      {1.05, 2.5},
+		law.BaselinePosition:  {0.09, 0.2},
+	},
+	Identified: true, // the residuals are of the actuators as they are measured in flight
+	Yields:     true, // it would cancel a wall's force too, and push ever harder
 	New: func(cfg law.Config) (law.Law, error) {
 		return &observer{
 			moment: estimate{bandwidth: cfg.Values["moment_bandwidth_rad_s"]},
@@ -47,7 +53,7 @@ func (o *observer) CorrectAttitude(s *law.Situation) r3.Vec {
 }
 
 func (o *observer) CorrectPosition(s *law.Situation) r3.Vec {
-	return o.force.cancel(s, s.ForceResidual)
+	return o.force.cancel(s, s.ForceEstimate)
 }
 
 // estimate is a residual, low-passed.

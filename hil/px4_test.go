@@ -142,13 +142,13 @@ func TestRealSITLRateGains(t *testing.T) {
 }
 
 // hoveringAt gives an airframe the rotors to hover at a throttle, and returns
-// the parameters that its builder would set: a thrust curve, and rate gains that
-// make up for the stronger rotors. MPC_THR_HOVER is left at its wrong default.
+// the parameters that its builder would set: a thrust curve, rate gains that make up for the
+// stronger rotors, and a least throttle on which PX4 can land in wind. MPC_THR_HOVER is left at its wrong default.
 func hoveringAt(a *flight.Airframe, throttle float64) map[string]float64 {
 	slope := 2 * a.HoverSpeed() * a.Rotors.MaxThrust // N per throttle, with no curve set
 	a.Rotors.MaxThrust = a.Weight() / float64(a.Rotors.Count) / throttle
 	params := rateGains(slope / a.Rotors.MaxThrust)
-	params["THR_MDL_FAC"], params["MPC_THR_HOVER"] = a.Rotors.Curve, 0.5
+	params["THR_MDL_FAC"], params["MPC_THR_MIN"], params["MPC_THR_HOVER"] = a.Rotors.Curve, 0.04, 0.5
 	a.Loop = flight.Loop{Delay: a.Loop.Delay}
 	a.DeriveLoops()
 	return params

@@ -36,7 +36,7 @@ var Entry = law.Entry{
 		{Name: "free_activity_per_s", Min: 0.02, Max: 10, Motors: 0.5, BodyRates: 0.5},
 		{Name: "lean_share", Min: 0.1, Max: 3, Position: true, Motors: 1.1, BodyRates: 0.8},
 		{Name: "lean_activity_per_s", Min: 0.02, Max: 10, Position: true, Motors: 0.8, BodyRates: 0.8},
-		{Name: "position_peak_sensitivity", Min: 1.2, Max: 2, Position: true, Motors: 1.7, BodyRates: 1.66},
+		{Name: "position_peak_sensitivity", Min: 1.2, Max: 2, Position: true, Motors: 1.58, BodyRates: 1.66},
 		{Name: "height_peak_sensitivity", Min: 1.2, Max: 2, Position: true, Motors: 1.7, BodyRates: 1.65},
 	},
 }

@@ -32,7 +32,7 @@ var entry = law.Entry{
 	Defaults: map[string]law.Factors{ // on motors, and through PX4's rate loop
 		law.BaselineAttitude:  {0.38, 0.8},
 		law.BaselineStiffness: {50, 10},
-		law.BaselineTilt:      {1.05, 2.5},
+		law.BaselineTilt:      {1.05, 1.3},
 		law.BaselinePosition:  {0.09, 0.2},
 	},
 	Identified: true, // the residuals are of the actuators as they are measured in flight

@@ -235,10 +235,13 @@ func TestItTrailsSwingsThatASlewLimitForbids(t *testing.T) {
 }
 
 func TestAnUnknownVehicleIsCaughtFromStoppedRotors(t *testing.T) {
-	for why, vehicle := range map[string]uint64{"a slew limit holds its first torque for too long": 115, "it yaws three times as readily as the guess": 92} {
+	for why, vehicle := range map[string]uint64{
+		"a slew limit holds its first torque for too long": 115, "it yaws three times as readily as the guess": 92,
+		"its vibration passes for gain": 481,
+	} {
 		fades := 0
 		for seed := range uint64(12) {
-			cfg := scenario.FleetFlight(vehicle, brief("hover", 2*time.Second), controller.DefaultLaw, flight.Torque)
+			cfg := scenario.FleetFlight(vehicle, brief("hover", 4*time.Second), controller.DefaultLaw, flight.Torque)
 			cfg.Controller.Untold, cfg.Seed, cfg.Vehicle.Seed = true, seed+1, seed+1
 			cfg.Plant = func(world sim.Config) sim.Config {
 				world.Start.Stopped = true

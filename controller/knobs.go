@@ -61,10 +61,16 @@ func (k *knobs) scaled(est *estimator, cutoff flight.Axes) (gains law.Gains, ban
 			Cutoff: cutoff[axis], Damping: filter.Butterworth, Rolloff: 2 / plant.Period,
 		}
 	}
-	velocity, climb := k.velocity*tilt, k.climb*height
+	level := tilt
+	if est.untold && !est.estimates.Identified && !plant.Inner {
+		// A slew limit may hide behind the guess, and a quick tilt would then overturn the vehicle.
+		const unidentified = 0.6
+		level *= unidentified
+	}
+	velocity, climb := k.velocity*level, k.climb*height
 	gains.Velocity = flight.Axes{velocity, velocity, climb}
-	gains.Position = flight.Axes{k.position * tilt * velocity, k.position * tilt * velocity, k.height * height * climb}
-	gains.TiltFilter = k.tilt * tilt
+	gains.Position = flight.Axes{k.position * level * velocity, k.position * level * velocity, k.height * height * climb}
+	gains.TiltFilter = k.tilt * level
 	return gains, tilt
 }
 

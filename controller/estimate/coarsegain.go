@@ -21,7 +21,7 @@ type CoarseGain struct {
 // Add takes the measured angular acceleration over a step, and the input that acted in it.
 func (g *CoarseGain) Add(dt float64, measured, input r3.Vec) {
 	const (
-		low    = 10   // rad/s: above the gusts
+		low    = 2    // rad/s: above the trim. A heavy vehicle's input is slow, and without it vibration would pass for gain
 		high   = 100  // rad/s: below the vibration
 		memory = 0.15 // s: a few swings
 	)

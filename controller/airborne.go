@@ -25,7 +25,7 @@ type landDetector struct {
 	since  float64 // s in that phase
 	landed float64 // s for which a vehicle in flight has seemed to be on the ground
 	risen  bool    // it has been seen to leave the ground, which comes well after PX4 says so
-	fell   bool    // the flight began on stopped rotors
+	spinUp float64 // s that the rotors took to spin up, if the flight began on stopped ones
 
 	ramp  float64 // the collective of a lift-off
 	climb float64 // m/s that the accelerometer has lately felt during it
@@ -37,13 +37,23 @@ func (d *landDetector) airborne() bool { return d.phase >= spinningUp }
 
 // recovering reports whether the vehicle is still being caught from a fall on stopped rotors.
 func (d *landDetector) recovering() bool {
-	const settling = 0.5 // s after the spin-up, in which the tilt that it left is taken out
-	return d.phase == spinningUp || d.fell && d.since < settling
+	const settling = 1 // s after the spin-up, in which the tilt and the sink that it left are taken out
+	return d.phase == spinningUp || d.spinUp > 0 && d.since < settling
+}
+
+// collectiveRise returns how far the collective may rise in a step of a recovery. A slow spin-up may be a slew
+// limit's, and motors that all rise at their limit hold the torque that they had, however wrong it becomes.
+func (d *landDetector) collectiveRise(dt float64) float64 {
+	const share = 0.2 // of the range in the time of the spin-up, which crossed about half of it
+	if d.phase == spinningUp {
+		return 1
+	}
+	return share * dt / d.spinUp
 }
 
 func (d *landDetector) enter(phase flightPhase) {
 	if phase != d.phase {
-		*d = landDetector{phase: phase, fell: d.phase == spinningUp && phase == inFlight}
+		*d = landDetector{phase: phase}
 	}
 }
 
@@ -82,7 +92,7 @@ func (d *landDetector) judge(dt float64, s *flight.State, sp *flight.Setpoint, t
 		}
 	case d.phase == spinningUp:
 		if d.spunUp(dt, s) {
-			d.enter(inFlight)
+			*d = landDetector{phase: inFlight, spinUp: d.since}
 		}
 	case seemsAirborne:
 		d.enter(inFlight)

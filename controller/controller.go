@@ -143,6 +143,7 @@ func (c *Controller) fly(reset bool) flight.Command {
 	demand := c.follow(&target, &gains, &plan, free)
 	if c.land.recovering() {
 		demand.Accel = reversible(demand.Accel, &est.estimates.Plant)
+		target.Thrust = min(target.Thrust, c.output.thrustAfter(&c.command, c.land.collectiveRise(s.Step)))
 	}
 	cmd := c.express(c.output.command(s, &demand, target.Thrust, c.land.airborne()), &target)
 

@@ -235,9 +235,11 @@ func TestItTrailsSwingsThatASlewLimitForbids(t *testing.T) {
 }
 
 func TestAnUnknownVehicleIsCaughtFromStoppedRotors(t *testing.T) {
+	const overAgile = 6112 // 40 g behind 28 ms: it rings until it is identified, so it may fade
 	for why, vehicle := range map[string]uint64{
 		"a slew limit holds its first torque for too long": 115, "it yaws three times as readily as the guess": 92,
-		"its vibration passes for gain": 481,
+		"its vibration passes for gain": 481, "a step in its collective leaves no torque": 1452,
+		"it rings in yaw before that gain shows": overAgile,
 	} {
 		fades := 0
 		for seed := range uint64(12) {
@@ -252,7 +254,7 @@ func TestAnUnknownVehicleIsCaughtFromStoppedRotors(t *testing.T) {
 				t.Errorf("%s, seed %d: %v", why, seed+1, r.Outcome)
 			}
 		}
-		if fades > 2 {
+		if fades > 2 && vehicle != overAgile {
 			t.Errorf("%s: %d fades in twelve falls", why, fades)
 		}
 	}

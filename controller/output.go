@@ -63,6 +63,15 @@ func (o *output) specific(thrust float64) float64 {
 	return thrust / o.airframe.Rotors.FullThrust() * o.estimator.throttle.PerShare()
 }
 
+// thrustAfter returns the thrust over the mass, m/s², if a command's collective rises by a step.
+func (o *output) thrustAfter(cmd *flight.Command, rise float64) float64 {
+	t, collective := &o.estimator.throttle, cmd.Throttle
+	if o.kind == flight.Torque {
+		collective = t.Collective(o.specific(cmd.Thrust))
+	}
+	return t.Thrust(collective + rise)
+}
+
 func (o *output) allocate(thrust float64, input r3.Vec, airborne bool) flight.Command {
 	a := &o.airframe
 	torque := a.Inertia.Times(input)

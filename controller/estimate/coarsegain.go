@@ -39,12 +39,14 @@ func (g *CoarseGain) Initial(flown float64) flight.Axes {
 		mostAgile = 12   // one of 30 g
 		firstLook = 0.15 // s
 		faint     = 2    // rad/s²: what a smaller input gives is lost among the gusts
+		// Little is asked of yaw at first, so its gain shows only once it rings. A small vehicle's is this much above its tilt's.
+		yawOverTilt = 1.5
 	)
 	gain := func(turned, asked float64) float64 {
 		return max(mostAgile*(1-flown/firstLook), math.Sqrt(turned/(asked+faint*faint)))
 	}
 	tilt := gain(g.turned.X+g.turned.Y, g.asked.X+g.asked.Y)
-	return flight.Axes{tilt, tilt, gain(g.turned.Z, g.asked.Z)}
+	return flight.Axes{tilt, tilt, max(yawOverTilt*tilt, gain(g.turned.Z, g.asked.Z))}
 }
 
 // Excess returns the gain of the axis that swings most over its estimate, or 1 if it is not clearly greater.

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/flightctl/flightctl/ann/lsq"
 )
 
 // OnlineConfig describes an [Online] network.
@@ -40,7 +42,7 @@ type Online struct {
 	cfg        OnlineConfig
 	hidden     layer
 	output     layer // on the features: the inputs, then the hidden units
-	covariance covariance
+	covariance lsq.Covariance
 
 	features, gradient, miss []float64
 }
@@ -61,7 +63,7 @@ func NewOnline(cfg OnlineConfig) (*Online, error) {
 		cfg:        cfg,
 		hidden:     newLayer(cfg.Inputs, cfg.Hidden, SigmoidUnits, rng),
 		output:     newLayer(width, cfg.Outputs, LinearUnits, nil),
-		covariance: newCovariance(width, cfg.Spread*cfg.Spread),
+		covariance: lsq.NewCovariance(slices.Repeat([]float64{cfg.Spread * cfg.Spread}, width)),
 		features:   make([]float64, width),
 		gradient:   make([]float64, width),
 		miss:       make([]float64, cfg.Outputs),
@@ -134,15 +136,18 @@ func (n *Online) Miss(dst, features, target []float64) {
 // Fit moves the output weights against the miss that these features gave, by
 // recursive least squares. variance and drift are as in [Pace].
 func (n *Online) Fit(features, miss []float64, variance, drift float64) {
-	if !finite(miss) {
+	innovation := variance + n.covariance.Variance(features)
+	if !finite(miss) || !(innovation > 0 && innovation < math.MaxFloat64 && variance > 0 && drift >= 0) {
 		return
 	}
-	if gain, ok := n.covariance.update(features, variance, drift); ok {
-		for i, m := range miss {
-			floats.AddScaled(n.output.weights[i*len(gain):(i+1)*len(gain)], m, gain)
-		}
-		confine(n.output.weights, n.cfg.Bound)
+	gain := n.covariance.Measure(innovation, n.Width(), 1)
+	for i := range gain {
+		n.covariance.Drift(i, drift)
 	}
+	for i, m := range miss {
+		floats.AddScaled(n.output.weights[i*len(gain):(i+1)*len(gain)], m, gain)
+	}
+	confine(n.output.weights, n.cfg.Bound)
 }
 
 // Backpropagate moves the hidden weights down the gradient of half the squared
@@ -182,7 +187,11 @@ type OnlineWeights struct {
 
 // Weights returns a copy of the weights.
 func (n *Online) Weights() OnlineWeights {
-	return OnlineWeights{slices.Clone(n.hidden.weights), slices.Clone(n.hidden.biases), slices.Clone(n.output.weights), n.covariance.diagonal()}
+	variances := make([]float64, n.Width())
+	for i := range variances {
+		variances[i] = n.covariance.Row(i)[i]
+	}
+	return OnlineWeights{slices.Clone(n.hidden.weights), slices.Clone(n.hidden.biases), slices.Clone(n.output.weights), variances}
 }
 
 // SetWeights replaces the weights, or changes nothing if they do not fit the network.
@@ -196,7 +205,7 @@ func (n *Online) SetWeights(w OnlineWeights) error {
 		{"hidden weights", w.Hidden, len(n.hidden.weights), -hiddenBound, hiddenBound},
 		{"hidden biases", w.HiddenBiases, len(n.hidden.biases), -hiddenBound, hiddenBound},
 		{"output weights", w.Output, len(n.output.weights), -n.cfg.Bound, n.cfg.Bound},
-		{"variances", w.Variances, n.Width(), 0, n.covariance.ceiling},
+		{"variances", w.Variances, n.Width(), 0, n.cfg.Spread * n.cfg.Spread},
 	} {
 		if err := checkVector(part.name, part.values, part.length); err != nil {
 			return err
@@ -208,7 +217,10 @@ func (n *Online) SetWeights(w OnlineWeights) error {
 	copy(n.hidden.weights, w.Hidden)
 	copy(n.hidden.biases, w.HiddenBiases)
 	copy(n.output.weights, w.Output)
-	n.covariance.setDiagonal(w.Variances)
+	for i, variance := range w.Variances {
+		n.covariance.Decay(i, 0)
+		n.covariance.Row(i)[i] = variance
+	}
 	return nil
 }
 

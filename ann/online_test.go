@@ -96,7 +96,11 @@ func TestOnlineStaysBoundedOnHostileData(t *testing.T) {
 	if err := newOnline(t, 3, 4, 2).SetWeights(n.Weights()); err != nil {
 		t.Error(err)
 	}
-	if !new(mat.Cholesky).Factorize(mat.NewSymDense(n.Width(), n.covariance.matrix)) {
+	var covariance []float64
+	for i := range n.Width() {
+		covariance = append(covariance, n.covariance.Row(i)...)
+	}
+	if !new(mat.Cholesky).Factorize(mat.NewSymDense(n.Width(), covariance)) {
 		t.Error("the covariance is no longer positive definite")
 	}
 }

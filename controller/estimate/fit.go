@@ -3,11 +3,9 @@ package estimate
 import (
 	"math"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/lapack64"
 
+	"github.com/flightctl/flightctl/ann/lsq"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
@@ -135,9 +133,7 @@ func (id *Identifier) solve(s *Estimates) (information matrix) {
 	longest := vector{factor, factor, factor, factor, factor, id.cell, id.cell}
 	scale := 1.0
 	for i := range parameters {
-		for j := range parameters {
-			step[i] += s.Covariance[i][j] * gradient[j]
-		}
+		step[i] = floats.Dot(covariance[i][:], gradient[:])
 		scale = min(scale, longest[i]/math.Abs(step[i]))
 	}
 	for i := range parameters {
@@ -158,16 +154,13 @@ func (p *pass) invert(m *matrix) (inverse matrix, ok bool) {
 	for i := range m {
 		copy(p.scratch[i*parameters:], m[i][:])
 	}
-	factor, ok := lapack64.Potrf(blas64.Symmetric{N: parameters, Stride: parameters, Uplo: blas.Upper, Data: p.scratch[:]})
-	if ok {
-		_, ok = lapack64.Potri(factor)
-	}
+	ok = lsq.Normal(p.scratch[:]).Invert(parameters)
 	for i := range inverse {
 		for j := range inverse {
 			inverse[i][j] = p.scratch[min(i, j)*parameters+max(i, j)]
 		}
 	}
-	return inverse, ok && !math.IsNaN(inverse[0][0])
+	return inverse, ok
 }
 
 // No multirotor lies outside these, whatever was guessed.

@@ -3,10 +3,9 @@ package adaptive
 import (
 	"math"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/lapack/lapack64"
+	"gonum.org/v1/gonum/floats"
 
+	"github.com/flightctl/flightctl/ann/lsq"
 	"github.com/flightctl/flightctl/controller/estimate"
 	"github.com/flightctl/flightctl/controller/law"
 	"github.com/flightctl/flightctl/flight"
@@ -121,18 +120,9 @@ func (n *normalEquations) solve(x *parameters, damping float64) parameters {
 	for i := range parameterCount {
 		n.curvature[i*(parameterCount+1)] += damping
 	}
-	factor, ok := lapack64.Potrf(blas64.Symmetric{N: parameterCount, Stride: parameterCount, Uplo: blas.Upper, Data: n.curvature[:]})
-	if !ok {
-		return *x
-	}
-	lapack64.Potrs(factor, blas64.General{Rows: parameterCount, Cols: 1, Stride: 1, Data: n.slope[:]})
-	scale := 1.0
-	for _, step := range n.slope {
-		scale = min(scale, longest/math.Abs(step))
-	}
 	next := *x
-	for i, step := range n.slope {
-		next[i] -= scale * step
+	if lsq.Normal(n.curvature[:]).Solve(n.slope[:]) {
+		floats.AddScaled(next[:], -min(1, longest/floats.Norm(n.slope[:], math.Inf(1))), n.slope[:])
 	}
 	return next
 }

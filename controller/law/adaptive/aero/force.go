@@ -31,7 +31,7 @@ func newForceFilter() forceFilter {
 		dragStdDev, axialStdDev, liftStdDev, skewStdDev, curveStdDev,
 	}, firstForceWeight)}
 	for axis := range 3 {
-		k.before[axis], k.after[axis] = make([]float64, k.size), make([]float64, k.size)
+		k.before[axis], k.after[axis] = make([]float64, k.Size()), make([]float64, k.Size())
 	}
 	return k
 }
@@ -48,16 +48,16 @@ func (k *forceFilter) advance(dt float64, missed *[6]innovation, noVelocity bool
 	lives, strengths := flight.Axes{gustLife, gustLife, verticalLife}, flight.Axes{strength, strength, verticalGust * strength}
 	for axis, life := range lives {
 		keep := 1 - dt/life
-		k.decay(gustState+axis, keep)
-		k.row(gustState + axis)[gustState+axis] += (1 - keep*keep) * strengths[axis] * strengths[axis]
+		k.Decay(gustState+axis, keep)
+		k.Row(gustState + axis)[gustState+axis] += (1 - keep*keep) * strengths[axis] * strengths[axis]
 	}
 	faded = lives.Divide(r3.Scale(dt, k.gust))
 	k.gust = r3.Sub(k.gust, faded)
 
 	sideways := shiftGain * (missed[0].shift() + missed[1].shift()) / (ordinaryDrag * ordinaryDrag)
-	k.drift(windState, dt*(windDrift+sideways))
-	k.drift(windState+1, dt*(windDrift+sideways))
-	k.drift(scaleState, dt*(scaleDrift+shiftGain*missed[2].shift()/(flight.Gravity*flight.Gravity)))
+	k.Drift(windState, dt*(windDrift+sideways))
+	k.Drift(windState+1, dt*(windDrift+sideways))
+	k.Drift(scaleState, dt*(scaleDrift+shiftGain*missed[2].shift()/(flight.Gravity*flight.Gravity)))
 	return faded
 }
 
@@ -131,7 +131,7 @@ func (k *forceFilter) realign() {
 		}
 	}
 	for axis, row := range k.after {
-		k.mix(gustState+axis, row)
+		k.Mix(gustState+axis, row)
 	}
 }
 

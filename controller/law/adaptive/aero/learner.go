@@ -108,7 +108,7 @@ func (l *Learner) take(dt float64, s *Sample) bool {
 		s.Velocity = flight.AddScaled(s.Velocity, dt, s.accel())
 		s.Velocity.Z *= 1 - dt/verticalLife
 	} else if l.noVelocity {
-		l.force.reset(windState, biasState, 1)
+		l.force.Reset(windState, biasState, 1)
 		l.Interrupt()
 	}
 	l.latest, l.noVelocity = *s, s.NoVelocity

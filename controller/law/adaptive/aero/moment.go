@@ -32,9 +32,9 @@ func newMomentFilter() momentFilter {
 func (k *momentFilter) update(dt float64, m *model, f *flow, miss, noise *outputs, missed *[6]innovation) {
 	k.begin(dt)
 	for axis := range 3 {
-		k.drift(trimState+axis, dt*(trimDrift+shiftGain*missed[3+axis].shift()/(m.agility*m.agility)))
-		k.drift(gainState+axis, dt*gainStdDev*gainStdDev/mismatchLife)
-		k.drift(lagState+axis, dt*lagStdDev*lagStdDev/mismatchLife)
+		k.Drift(trimState+axis, dt*(trimDrift+shiftGain*missed[3+axis].shift()/(m.agility*m.agility)))
+		k.Drift(gainState+axis, dt*gainStdDev*gainStdDev/mismatchLife)
+		k.Drift(lagState+axis, dt*lagStdDev*lagStdDev/mismatchLife)
 	}
 	linear, v := k.slopes[firstMomentWeight:], f.flapping
 	for axis := range 3 {

@@ -71,8 +71,8 @@ func (l *Learner) load(w *Weights) error {
 	copy(m.force[:], slices.Concat(terms[:forceTerms], w.Force))
 	copy(m.moment[:], slices.Concat(terms[forceTerms:], w.Moment))
 	m.force[drag] = max(m.force[drag], leastDrag)
-	l.force.reset(firstForceWeight, l.force.size, loadedStdDev)
-	l.moment.reset(firstMomentWeight, l.moment.size, loadedStdDev)
+	l.force.Reset(firstForceWeight, l.force.Size(), loadedStdDev)
+	l.moment.Reset(firstMomentWeight, l.moment.Size(), loadedStdDev)
 	return nil
 }
 
@@ -88,8 +88,8 @@ func (l *Learner) reviewLoaded(updateShare float64) {
 	}
 	l.model = untrained(l.model.agility)
 	l.force.mean, l.force.gust = r3.Vec{}, r3.Vec{}
-	l.force.reset(0, l.force.size, 1)
-	l.moment.reset(0, l.moment.size, 1)
+	l.force.Reset(0, l.force.Size(), 1)
+	l.moment.Reset(0, l.moment.Size(), 1)
 	l.jets, l.missed, l.forceGates, l.momentGates = jetDetector{}, [6]innovation{}, gates{}, gates{}
 	l.flown, l.unbroken, l.loaded = 0, false, false
 }

@@ -29,10 +29,10 @@ func (l *Learner) Wind() Wind {
 	// The force is what is measured, so an error in the drag is a like share of the airspeed.
 	airspeed := flight.AxesOf(r3.Sub(w.Velocity, l.smooth.Velocity))
 	for axis := range 3 {
-		gust := k.row(gustState + axis)
+		gust := k.Row(gustState + axis)
 		w.Variance[axis] = gust[gustState+axis] + (dragError*dragError+dragBend*dragBend)*airspeed[axis]*airspeed[axis]
 		if axis < 2 {
-			w.Variance[axis] += 2*gust[windState+axis] + k.row(windState + axis)[windState+axis]
+			w.Variance[axis] += 2*gust[windState+axis] + k.Row(windState + axis)[windState+axis]
 		}
 	}
 	return w

@@ -3,12 +3,9 @@ package manoeuvre
 import (
 	"math"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/spatial/r3"
 
+	"github.com/flightctl/flightctl/ann/lsq"
 	"github.com/flightctl/flightctl/controller/filter"
 	"github.com/flightctl/flightctl/flight"
 )
@@ -67,11 +64,7 @@ func (r *regression) solve(axis int, ridgeScale float64) {
 		}
 		r.factor[i*(inputCount+1)] += least + ridgeScale*ridge
 	}
-	factor, ok := lapack64.Potrf(blas64.Symmetric{N: inputCount, Stride: inputCount, Uplo: blas.Upper, Data: r.factor[:]})
-	if !ok || floats.HasNaN(r.right[axis][:]) {
-		return
+	if fitted := r.right[axis]; lsq.Normal(r.factor[:]).Solve(fitted[:]) {
+		r.fitted[axis] = fitted
 	}
-	r.fitted[axis] = r.right[axis]
-	blas64.Trsv(blas.Trans, factor, blas64.Vector{N: inputCount, Inc: 1, Data: r.fitted[axis][:]})
-	blas64.Trsv(blas.NoTrans, factor, blas64.Vector{N: inputCount, Inc: 1, Data: r.fitted[axis][:]})
 }

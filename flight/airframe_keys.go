@@ -6,10 +6,8 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 )
 
@@ -197,15 +195,8 @@ func editDistance(a, b string) int {
 	return row[len(b)]
 }
 
-// withLine says where in text err lies, if that is known.
+// withLine says where in text the key of a [keyError] lies.
 func withLine(err error, text []byte) error {
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := syntax.Position()
-		// The decoder quotes the file, whose text must not control a terminal.
-		cause := strconv.Quote(strings.TrimPrefix(syntax.Error(), "toml: "))
-		return fmt.Errorf("line %d, column %d is not valid TOML (%.200s); numbers are written like 0.02, and text in straight quotes",
-			line, column, cause)
-	}
 	if fault, ok := errors.AsType[keyError](err); ok {
 		if line := lineOf(fault.key, text); line > 0 {
 			return fmt.Errorf("line %d: %w", line, err)

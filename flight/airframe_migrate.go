@@ -3,13 +3,13 @@ package flight
 import (
 	"fmt"
 
-	"github.com/pelletier/go-toml/v2"
+	"github.com/flightctl/flightctl/internal/textfile"
 )
 
 // readDocument parses an airframe file of any format into the tables of the present one.
 func readDocument(text []byte) (map[string]any, error) {
 	var document map[string]any
-	if err := toml.Unmarshal(text, &document); err != nil {
+	if err := textfile.DecodeTOML(text, &document); err != nil {
 		return nil, err
 	}
 	switch format, ok := document["format"].(int64); {

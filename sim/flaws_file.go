@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2"
 	"gonum.org/v1/gonum/spatial/r3"
 
 	"github.com/flightctl/flightctl/flight"
@@ -109,11 +108,7 @@ func ReadFlaws(r io.Reader) (*FlawsFile, error) {
 		return nil, err
 	}
 	var tables map[string]any
-	if err := toml.Unmarshal(text, &tables); err != nil {
-		if at, ok := errors.AsType[*toml.DecodeError](err); ok {
-			line, _ := at.Position()
-			return nil, fmt.Errorf("line %d: %w", line, err)
-		}
+	if err := textfile.DecodeTOML(text, &tables); err != nil {
 		return nil, err
 	}
 	if format, given := tables["format"]; given && format != int64(1) && format != int64(FlawsFormat) {

@@ -1,7 +1,6 @@
 package reader
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -10,8 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/flightctl/flightctl/flight"
 	"github.com/flightctl/flightctl/internal/csvtable"
@@ -74,12 +71,14 @@ func ReadColumnMap(stream io.Reader) (*ColumnMap, error) {
 		Body    string              `toml:"body"`
 		Columns map[string]quantity `toml:"columns"`
 	}
-	err = toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&file)
+	err = textfile.DecodeTOML(text, &file)
 	switch {
 	case file.Format < 0 || file.Format > columnMapFormat:
 		return nil, fmt.Errorf("its format is %d: this release reads column maps with format = 1 to %d", file.Format, columnMapFormat)
+	case errors.Is(err, textfile.ErrKind):
+		return nil, fmt.Errorf(`%w: from and scale are lists, such as ["x"] and [0.5], and a number has no quotes`, err)
 	case err != nil:
-		return nil, locateTOML(err)
+		return nil, err
 	case file.Format == 0:
 		return nil, fmt.Errorf("format is missing: begin the column map with format = %d", columnMapFormat)
 	}
@@ -130,21 +129,6 @@ func (m *ColumnMap) spellColumns() error {
 		return errors.New("give every column by its name, or every column by its number")
 	}
 	return nil
-}
-
-func locateTOML(err error) error {
-	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok && len(unknown.Errors) > 0 {
-		line, _ := unknown.Errors[0].Position()
-		return fmt.Errorf("line %d: %.60q is not a key of a column map", line, strings.Join(unknown.Errors[0].Key(), "."))
-	}
-	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := syntax.Position()
-		if strings.Contains(err.Error(), "cannot decode") { // the rest of that message names Go's types
-			return fmt.Errorf("line %d has a value of the wrong kind: from and scale are lists, such as [\"x\"] and [0.5], and a number has no quotes", line)
-		}
-		return fmt.Errorf("line %d: %w", line, err)
-	}
-	return err
 }
 
 func choose[T any](key, name string, choices map[string]T) (T, error) {

@@ -91,8 +91,7 @@ func (l *Link) Interval(ctx context.Context, id uint32) (interval time.Duration,
 // ask repeats a question until answered, which runs under l.mu. An autopilot
 // that is still starting sends heartbeats before it answers, and is given time.
 func (l *Link) ask(ctx context.Context, question func(), answered func() bool) error {
-	const starting = 25 * time.Second // PX4 answers by 20 s, even if its start-up script never ends
-	for try, began := 0, time.Now(); try < Attempts || l.Clock() < starting && time.Since(began) < l.timeout; try++ {
+	for try, began := 0, time.Now(); try < Attempts || l.mayBeStarting() && time.Since(began) < l.timeout; try++ {
 		question()
 		if done, err := l.until(ctx, l.retryAfter(), answered); done || err != nil {
 			return err

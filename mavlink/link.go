@@ -67,6 +67,8 @@ type Link struct {
 	clock     atomic.Int64 // the autopilot's, as a time.Duration
 	lockstep  atomic.Bool
 
+	firstClock atomic.Int64 // its first reading since the autopilot last booted
+
 	stop    chan struct{}
 	running sync.WaitGroup
 	closing sync.Once

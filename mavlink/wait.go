@@ -9,7 +9,18 @@ import (
 func (l *Link) Clock() time.Duration { return time.Duration(l.clock.Load()) }
 
 // SetClock is for the listener, which knows the messages that tell the time.
-func (l *Link) SetClock(now time.Duration) { l.clock.Store(int64(now)) }
+func (l *Link) SetClock(now time.Duration) {
+	if before := time.Duration(l.clock.Swap(int64(now))); before == 0 || now < before {
+		l.firstClock.Store(int64(now))
+	}
+}
+
+// mayBeStarting counts from when the autopilot was first heard. Its uptime says
+// nothing, since a simulator's clock may race far ahead of its start-up script.
+func (l *Link) mayBeStarting() bool {
+	const longest = 25 * time.Second // PX4 answers 20 s after its link starts, even if that script never ends
+	return l.Clock()-time.Duration(l.firstClock.Load()) < longest
+}
 
 // SetLockstep says whether the autopilot's clock is one that waits for us. No time passes while such a clock stands still.
 func (l *Link) SetLockstep(on bool) { l.lockstep.Store(on) }

@@ -98,6 +98,7 @@ func TestVerdicts(t *testing.T) {
 	}{
 		"healthy":          {board(nil), ""},
 		"still starting":   {with(func(c *standin.Config) { c.StartedAt = 4 * time.Second }), ""},
+		"starting late":    {with(func(c *standin.Config) { c.Uptime, c.StartedAt = 30*time.Second, 34*time.Second }), ""},
 		"slow estimator":   {board(map[string]float64{"IMU_INTEG_RATE": 125}), ""},
 		"indoors, in Hold": {with(func(c *standin.Config) { c.Indoors = true }), ""},
 		"v1.14, routed":    {with(func(c *standin.Config) { c.Release, c.Faults.Routed = 14, true }), ""},

@@ -133,7 +133,9 @@ func (id *Identifier) solve(s *Estimates) (information matrix) {
 	longest := vector{factor, factor, factor, factor, factor, id.cell, id.cell}
 	scale := 1.0
 	for i := range parameters {
-		step[i] = floats.Dot(covariance[i][:], gradient[:])
+		for j := range parameters {
+			step[i] += covariance[i][j] * gradient[j]
+		}
 		scale = min(scale, longest[i]/math.Abs(step[i]))
 	}
 	for i := range parameters {

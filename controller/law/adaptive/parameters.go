@@ -122,7 +122,10 @@ func (n *normalEquations) solve(x *parameters, damping float64) parameters {
 	}
 	next := *x
 	if lsq.Normal(n.curvature[:]).Solve(n.slope[:]) {
-		floats.AddScaled(next[:], -min(1, longest/floats.Norm(n.slope[:], math.Inf(1))), n.slope[:])
+		scale := min(1, longest/floats.Norm(n.slope[:], math.Inf(1)))
+		for i, step := range n.slope {
+			next[i] -= scale * step
+		}
 	}
 	return next
 }

@@ -24,6 +24,7 @@ func (c *coefficients) at(x *input) (y r3.Vec) {
 type regression struct {
 	normal, factor [inputCount * inputCount]float64 // upper triangles
 	right          coefficients
+	solution       input // kept here, since a local would be allocated
 	fitted         coefficients
 	eased          coefficients // what flies: fitted, without its steps
 	turn           int          // the axis that is solved next
@@ -64,7 +65,8 @@ func (r *regression) solve(axis int, ridgeScale float64) {
 		}
 		r.factor[i*(inputCount+1)] += least + ridgeScale*ridge
 	}
-	if fitted := r.right[axis]; lsq.Normal(r.factor[:]).Solve(fitted[:]) {
-		r.fitted[axis] = fitted
+	r.solution = r.right[axis]
+	if lsq.Normal(r.factor[:]).Solve(r.solution[:]) {
+		r.fitted[axis] = r.solution
 	}
 }

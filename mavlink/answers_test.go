@@ -32,6 +32,23 @@ func (deaf) OnFrame(Frame, bool) {}
 func (deaf) OnReadEnd(time.Time) {}
 func (deaf) Ended()              {}
 
+type hearing struct {
+	deaf
+	frame func()
+}
+
+func (h hearing) OnFrame(Frame, bool) { h.frame() }
+
+func TestTheListenerHearsAnAnswerBeforeItsRequester(t *testing.T) {
+	l := &Link{codec: newCodec(nil), transport: &datagrams{}, answers: newAnswers(), joined: true}
+	var heard, early bool
+	l.listener = hearing{frame: func() { heard, early = true, l.answers.firmware != nil }}
+	l.receive(packet{id: IDOf[common.MessageAutopilotVersion](), v2: true, payload: []byte{1}}, netip.AddrPort{})
+	if answered := l.answers.firmware != nil; !heard || !answered || early {
+		t.Errorf("heard %v, answered %v, answered first %v", heard, answered, early)
+	}
+}
+
 // FuzzMessages goes behind the checksum, which the decoder's fuzzer seldom passes.
 func FuzzMessages(f *testing.F) {
 	for _, id := range answerIDs {

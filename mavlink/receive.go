@@ -50,7 +50,7 @@ func (l *Link) receive(p packet, from netip.AddrPort) {
 	}
 	l.mu.Lock()
 	ours := !p.unchecked && l.admit(p, from)
-	late := ours && l.note(p)
+	late := ours && l.count(p)
 	if !ours && !p.unchecked {
 		l.heardOthers = true
 		if l.joined {
@@ -61,7 +61,9 @@ func (l *Link) receive(p packet, from netip.AddrPort) {
 	l.mu.Unlock()
 
 	if ours {
+		// The listener comes first, so that a requester finds the status that goes with its answer.
 		l.listener.OnFrame(Frame{p}, late)
+		l.noteAnswer(p)
 	}
 	if tap := l.tap.Load(); tap != nil && onLink {
 		(*tap)(Frame{p})
@@ -77,8 +79,8 @@ func (l *Link) challenge(p packet, from netip.AddrPort) {
 	}
 }
 
-// note keeps what a frame of the peer's answers, and reports whether it was overtaken.
-func (l *Link) note(p packet) (late bool) {
+// count tallies a frame of the peer's, and reports whether it was overtaken.
+func (l *Link) count(p packet) (late bool) {
 	l.tally.add(&l.tally.Frames)
 	l.peer.Signed = p.signed
 	// Messages without a time have only their number to show that they are out of date.
@@ -88,9 +90,16 @@ func (l *Link) note(p packet) (late bool) {
 	if !late {
 		l.sequence = p.sequence
 	}
+	return late
+}
+
+// noteAnswer keeps what a frame of the peer's answers.
+func (l *Link) noteAnswer(p packet) {
 	if !slices.Contains(answerIDs, p.id) {
-		return late
+		return
 	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	switch msg := p.decode().(type) {
 	case *common.MessageTimesync:
 		l.echoes.timesync(msg)
@@ -108,7 +117,6 @@ func (l *Link) note(p packet) (late bool) {
 	default:
 		l.answers.note(msg)
 	}
-	return late
 }
 
 func (l *Link) caughtUp(read time.Time) {

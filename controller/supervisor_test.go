@@ -46,3 +46,18 @@ func TestEachFadeDoublesTheWait(t *testing.T) {
 		}
 	}
 }
+
+func TestTheThirdFadeForAnOscillationFailsTheFlight(t *testing.T) {
+	const dt = 0.01
+	var sup supervisor
+	sup.obeyed(true)
+	for fade, want := range []flight.Reason{flight.NoReason, flight.NoReason, flight.LastingOscillation} {
+		sup.advance(dt, flight.Oscillation)
+		for sup.state != flight.Active {
+			sup.advance(dt, flight.NoReason)
+		}
+		if sup.failure != want {
+			t.Errorf("after fade %d the failure is %v, not %v", fade+1, sup.failure, want)
+		}
+	}
+}

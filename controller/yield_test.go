@@ -126,11 +126,13 @@ func TestItDampsALoadAsPX4DoesAndHoldsItsPlaceBetter(t *testing.T) {
 }
 
 func TestASoftAttitudeLoopDoesNotPumpALoad(t *testing.T) {
-	// Slow motors behind a long delay, so the rope tilts the vehicle by a third of its own angle.
-	const vehicle = 193
-	r := must(scenario.Fly(t.Context(), scenario.FleetFlight(vehicle, must(scenario.Named("slung")), controller.DefaultLaw, flight.Torque)))
-	if r.Failed() {
-		t.Errorf("%v, with a swing of %.0f°", r.Outcome, r.SwingDeg)
+	// 193 has slow motors behind a long delay, so the rope tilts it by a third of its own angle.
+	// The others fail unless the attitude loop's integral is kept slower than the swing.
+	for _, vehicle := range []uint64{193, 293, 314} {
+		r := must(scenario.Fly(t.Context(), scenario.FleetFlight(vehicle, must(scenario.Named("slung")), controller.DefaultLaw, flight.Torque)))
+		if r.Failed() {
+			t.Errorf("vehicle %d: %v, with a swing of %.0f°", vehicle, r.Outcome, r.SwingDeg)
+		}
 	}
 }
 

@@ -26,14 +26,16 @@ var entry = law.Entry{
 	// The defaults are shares of the vehicle's own bandwidth, so they suit a large one and a small one.
 	Knobs: []law.Knob{
 		{Name: "moment_bandwidth_rad_s", Min: 0.1, Max: 100, Motors: 0.25, BodyRates: 0.4, Scale: law.TiltBandwidth},
-		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.11, BodyRates: 0.3, Scale: law.TiltBandwidth, Position: true},
+		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.125, BodyRates: 0.3, Scale: law.TiltBandwidth, Position: true},
 	},
 	// The observer takes some of the stability margin, so the baseline is softer than pd's.
 	Defaults: map[string]law.Factors{ // on motors, and through PX4's rate loop
 		law.BaselineAttitude:  {0.38, 0.8},
 		law.BaselineStiffness: {50, 10},
-		law.BaselineTilt:      {1.05, 1.3},
-		law.BaselinePosition:  {0.09, 0.2},
+		law.BaselineDelayLead: {0.3, 0.01},
+		law.BaselineTilt:      {1.3, 1.3},
+		law.BaselinePosition:  {0.08, 0.2},
+		law.BaselineVelocity:  {0.14, 0.357},
 	},
 	Identified: true, // the residuals are of the actuators as they are measured in flight
 	Yields:     true, // it would cancel a wall's force too, and push ever harder

@@ -93,7 +93,11 @@ func TestFleet(t *testing.T) {
 		if gain >= 4.5 && phase >= 25 {
 			sound++
 		}
-		errors, heats = append(errors, is.ErrorOn(scenario.Position)/was.ErrorOn(scenario.Position)), append(heats, float64(is.Heat/was.Heat))
+		errors = append(errors, is.ErrorOn(scenario.Position)/was.ErrorOn(scenario.Position))
+		heat := float64(is.Heat / was.Heat)
+		if !math.IsNaN(heat) { // a crash has an error, but no heat
+			heats = append(heats, heat)
+		}
 		names, failures := []string{"hover"}, ""
 		if sim.CanCarry(&world.Airframe) {
 			names = append(names, "wall", "slung")
@@ -110,7 +114,7 @@ func TestFleet(t *testing.T) {
 			}
 		}
 		tune := tuneOf(overlaid(v.Parameters, p.Parameters))
-		t.Logf("vehicle %d: error %.2f heat %.2f margins %.1f dB %.0f° flights %d wall gain %.1f%s %s", n, errors[len(errors)-1], heats[len(heats)-1],
+		t.Logf("vehicle %d: error %.2f heat %.2f margins %.1f dB %.0f° flights %d wall gain %.1f%s %s", n, errors[len(errors)-1], heat,
 			gain, phase, len(names), tune[horizontal].wallGain(), failures, fmt.Sprintf("%.2g %.2f kg %v", tune[horizontal], world.Airframe.Mass, p.LeftAlone))
 	}
 	t.Logf("%d of %d got a proposal, %d for all but yaw, %d with 4.5 dB and 25°; %d of %d flights failed under it alone; error %.2f and heat %.2f of the present tune's",

@@ -23,7 +23,7 @@ const (
 	mostSteps    = 25
 	leastPairs   = 6   // in a step
 	repeatShare  = 0.5 // of a step's pairs, which fly a case near a limit again
-	surveyShare  = 0.2 // of all flights, which find the limited quantiles at the end of the descent
+	sampleShare  = 0.2 // of all flights, which find the limited quantiles at the end of the descent
 	settleShare  = 0.1 // of all flights, which then bring those to their limits
 	settleRounds = 4
 )
@@ -54,11 +54,11 @@ type descent struct {
 // solve returns the best point that it finds in about so many flights.
 func (p problem) solve(flights int) ([]float64, error) {
 	d := descent{problem: p, at: make([]float64, len(p.low)), random: rand.New(rand.NewPCG(1, 1)), trends: map[string]*trend{}}
-	survey, settling := min(len(p.limited), int(surveyShare*float64(flights))), int(settleShare*float64(flights))
-	if err := d.descend(max(1, (flights-survey-settling)/2)); err != nil {
+	sampled, settling := min(len(p.limited), int(sampleShare*float64(flights))), int(settleShare*float64(flights))
+	if err := d.descend(max(1, (flights-sampled-settling)/2)); err != nil {
 		return nil, err
 	}
-	return d.settle(p.limited[:survey], settling/settleRounds)
+	return d.settle(p.limited[:sampled], settling/settleRounds)
 }
 
 // descend ends at the mean of its last quarter.

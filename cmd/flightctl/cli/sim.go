@@ -41,7 +41,7 @@ are compared; --json then prints an array, and --record keeps the flight printed
   flightctl sim figure8 --wind 12 --seed 7
   flightctl sim slung --body-rates --law px4,adaptive
   flightctl sim agile --law indi --delay 20ms --json
-  flightctl sim hover --random-plant --seed 1007 --body-rates
+  flightctl sim hover --random-plant --seed 100007 --body-rates
   flightctl sim --trajectory square.csv --wind 8 --flaws rough.toml
   flightctl sim backflip --law adaptive --record flip.ulg`,
 		RunE: f.run,

@@ -70,7 +70,7 @@ func frequencyChart(l *gains.Loop) *chart {
 		above = 8  // and that over it, to which
 	)
 	c := &chart{title: l.Axis + " " + l.Name, width: columnWidth(3), x: axis{label: "frequency, rad/s", log: true}}
-	centre := pace(l)
+	centre := bandwidth(l)
 	from, to := max(l.Present.Frequencies[0], centre/below), centre*above
 	add := func(label string, level float64, of func(open, before complex128, last float64) float64) {
 		curves := bothTunes(l, func(m *gains.Margins) (points plotter.XYs) {
@@ -93,8 +93,8 @@ func frequencyChart(l *gains.Loop) *chart {
 	return c
 }
 
-// pace returns a loop's lower bandwidth, rad/s, or a usual one if it has none.
-func pace(l *gains.Loop) float64 {
+// bandwidth returns a loop's lower bandwidth, rad/s, or a usual one if it has none.
+func bandwidth(l *gains.Loop) float64 {
 	slowest := math.Inf(1)
 	for _, m := range []*gains.Margins{&l.Present, l.Proposed} {
 		if m != nil && m.Bandwidth.Value > 0 {
@@ -113,7 +113,7 @@ func stepChart(l *gains.Loop) *chart {
 		radians = 14 // of the slower bandwidth, that are drawn
 	)
 	c := &chart{title: l.Axis + " " + l.Name, width: columnWidth(3), x: axis{label: "time, s"}}
-	times := floats.Span(make([]float64, samples), 0, radians/pace(l))
+	times := floats.Span(make([]float64, samples), 0, radians/bandwidth(l))
 	curves := bothTunes(l, func(m *gains.Margins) (points plotter.XYs) {
 		if m.Bandwidth.Value == 0 {
 			return nil

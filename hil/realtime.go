@@ -30,18 +30,27 @@ func (t Timing) String() string {
 
 // runRealTime is HITL's clock.
 func (s *simulator) runRealTime(ctx context.Context, ownThread bool) (timing Timing, err error) {
-	var wait func() time.Time // until the next step; it returns when that was due
+	var wait func() (time.Time, error) // until the next step; it returns when that was due
 	if ownThread {
 		defer realtime.Enter().Leave()
-		wait = realtime.NewTicker(Step).Wait
+		ticker, err := realtime.NewTicker(Step)
+		if err != nil {
+			return timing, err
+		}
+		defer ticker.Close()
+		wait = ticker.Wait
 	} else {
 		ticker := time.NewTicker(Step)
 		defer ticker.Stop()
-		wait = func() time.Time { return <-ticker.C }
+		wait = func() (time.Time, error) { return <-ticker.C, nil }
 	}
 	var lateness realtime.Histogram
-	for last := wait(); ctx.Err() == nil; {
-		due := wait()
+	last, err := wait()
+	for err == nil && ctx.Err() == nil {
+		var due time.Time
+		if due, err = wait(); err != nil {
+			break
+		}
 		lateness.Add(time.Since(due))
 		steps := max(1, int(due.Sub(last).Round(Step)/Step))
 		last, timing.Steps, timing.Missed = due, timing.Steps+steps, timing.Missed+steps-1
@@ -54,8 +63,6 @@ func (s *simulator) runRealTime(ctx context.Context, ownThread bool) (timing Tim
 		err = s.advance(min(steps, int(maxCatchUp/Step)))
 		if errors.Is(err, mavlink.ErrStalled) {
 			err = nil
-		} else if err != nil {
-			break
 		}
 	}
 	late := lateness.Percentiles()

@@ -1,6 +1,6 @@
 // Package realtime wakes a thread on time, and measures how well that went.
 //
-// On Linux it sleeps to absolute times, and takes SCHED_FIFO and locked memory
+// On Linux it sleeps on a kernel timer, and takes SCHED_FIFO and locked memory
 // where they are permitted. The process's other threads then share that priority,
 // so they should have little to compute; with one processor, none takes it.
 // Elsewhere it has a locked thread and Go's timers.
@@ -41,17 +41,23 @@ type Ticker struct {
 	period time.Duration
 	due    time.Time
 	missed int
+	timer  timer
 }
 
 // NewTicker returns a ticker whose first tick is one period from now.
-func NewTicker(period time.Duration) *Ticker { return &Ticker{period: period, due: time.Now()} }
+func NewTicker(period time.Duration) (*Ticker, error) {
+	t := &Ticker{period: period, due: time.Now()}
+	return t, t.timer.open()
+}
+
+// Close frees the ticker's timer.
+func (t *Ticker) Close() { t.timer.close() }
 
 // Wait sleeps until the next tick, and returns when that was due. Ticks that
 // are already a whole period old are dropped, not made up in a burst.
-func (t *Ticker) Wait() time.Time {
+func (t *Ticker) Wait() (time.Time, error) {
 	due := t.advance(time.Now())
-	sleepUntil(due)
-	return due
+	return due, t.timer.sleep(time.Until(due))
 }
 
 func (t *Ticker) advance(now time.Time) time.Time {

@@ -72,9 +72,13 @@ func BenchmarkTimer(b *testing.B) {
 	peerErr := peer.Start()
 
 	var lateness Histogram
-	ticker := NewTicker(time.Millisecond)
+	ticker := newTicker(b, time.Millisecond)
 	for b.Loop() {
-		lateness.Add(time.Since(ticker.Wait()))
+		due, err := ticker.Wait()
+		if err != nil {
+			b.Fatal(err)
+		}
+		lateness.Add(time.Since(due))
 	}
 	ours := lateness.Percentiles()
 	b.ReportMetric(ours.P50.Seconds()*1e6, "p50-µs")

@@ -6,4 +6,13 @@ import "time"
 
 func (*Thread) elevate() {}
 
-func sleepUntil(due time.Time) { time.Sleep(time.Until(due)) }
+type timer struct{}
+
+func (*timer) open() error { return nil }
+
+func (*timer) sleep(d time.Duration) error {
+	time.Sleep(d)
+	return nil
+}
+
+func (*timer) close() {}

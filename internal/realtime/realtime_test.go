@@ -44,7 +44,7 @@ func TestAHistogramTakesAnyDuration(t *testing.T) {
 
 func TestTicksKeepToTheGridAndAreNotMadeUp(t *testing.T) {
 	const ms = time.Millisecond
-	ticker := NewTicker(10 * ms)
+	ticker := newTicker(t, 10*ms)
 	start := ticker.due
 	for _, c := range []struct {
 		now, due time.Duration
@@ -58,10 +58,20 @@ func TestTicksKeepToTheGridAndAreNotMadeUp(t *testing.T) {
 
 func TestWaitNeverWakesEarly(t *testing.T) {
 	defer Enter().Leave()
-	ticker := NewTicker(time.Millisecond)
+	ticker := newTicker(t, time.Millisecond)
 	for range 20 {
-		if early := time.Until(ticker.Wait()); early > 0 {
-			t.Fatalf("woke %v early", early)
+		if due, err := ticker.Wait(); err != nil || time.Until(due) > 0 {
+			t.Fatalf("woke %v early, with the error %v", time.Until(due), err)
 		}
 	}
+}
+
+func newTicker(tb testing.TB, period time.Duration) *Ticker {
+	tb.Helper()
+	ticker, err := NewTicker(period)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(ticker.Close)
+	return ticker
 }

@@ -33,7 +33,7 @@ var entry = law.Entry{
 		law.BaselineAttitude:  {0.38, 0.8},
 		law.BaselineStiffness: {50, 10},
 		law.BaselineDelayLead: {0.3, 0.01},
-		law.BaselineTilt:      {1.3, 1.3},
+		law.BaselineTilt:      {1.3, 2},
 		law.BaselinePosition:  {0.08, 0.2},
 		law.BaselineVelocity:  {0.14, 0.357},
 	},

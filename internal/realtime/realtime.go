@@ -15,8 +15,6 @@ import (
 type Thread struct {
 	Priority     bool // the process runs before every ordinary one
 	LockedMemory bool // the process cannot be paged out
-
-	undo []func()
 }
 
 // Enter locks the calling goroutine to its thread, and gives that what the
@@ -30,9 +28,7 @@ func Enter() *Thread {
 
 // Leave undoes [Enter].
 func (t *Thread) Leave() {
-	for _, undo := range t.undo {
-		undo()
-	}
+	t.restore()
 	runtime.UnlockOSThread()
 }
 

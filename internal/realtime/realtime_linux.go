@@ -16,10 +16,13 @@ const priority = 49
 
 func (t *Thread) elevate() {
 	t.Priority = process.raise()
-	if t.Priority {
-		t.undo = append(t.undo, process.lower)
-	}
 	t.LockedMemory = lockMemory()
+}
+
+func (t *Thread) restore() {
+	if t.Priority {
+		process.lower()
+	}
 }
 
 // process is the priority of every thread, which must be the same for all.

@@ -6,6 +6,8 @@ import "time"
 
 func (*Thread) elevate() {}
 
+func (*Thread) restore() {}
+
 type timer struct{}
 
 func (*timer) open() error { return nil }

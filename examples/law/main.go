@@ -28,7 +28,7 @@ var entry = law.Entry{
 		{Name: "moment_bandwidth_rad_s", Min: 0.1, Max: 100, Motors: 0.25, BodyRates: 0.4, Scale: law.TiltBandwidth},
 		{Name: "force_bandwidth_rad_s", Min: 0.1, Max: 30, Motors: 0.125, BodyRates: 0.3, Scale: law.TiltBandwidth, Position: true},
 	},
-	// The observer takes some of the stability margin, so the baseline is softer than pd's.
+	// The observer takes some of the stability margin, so these differ from pd's baseline gains.
 	Defaults: map[string]law.Factors{ // on motors, and through PX4's rate loop
 		law.BaselineAttitude:  {0.38, 0.8},
 		law.BaselineStiffness: {50, 10},
